@@ -1,0 +1,111 @@
+"""The one record behind an issue's screen, JSON, Markdown and comments."""
+
+from msgspec import Struct
+
+from perftriage.core.model.evidence import Evidence, Override
+from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
+from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.judgement import Judgement, Verdict
+from perftriage.core.model.suspects import Shortlist
+
+
+class Spark(Struct, frozen=True):
+    """A history in a few cells, each a height from 0 to 7."""
+
+    before: bytes = b""
+    after: bytes = b""  # from the filed point on
+
+
+class TestAssessment(Struct, frozen=True):
+    __test__ = False
+
+    filed: FiledTest
+    judgement: Judgement  # the history's word alone
+    verdict: Verdict  # after measurements and overrides
+    reason: str
+    range: CommitRange | None = None  # the best known: picked, measured, narrowed or filed
+    spark: Spark = Spark()
+    history_source: str = ""
+    history_problem: str = ""  # why there is no history
+    points: int = 0
+    evidence: tuple[Evidence, ...] = ()  # what still stands, oldest first
+    culprits: tuple[Evidence, ...] = ()  # of the highest level there is
+    override: Override | None = None
+    finding_confidence: int = 1
+    finding_rationale: str = ""
+    regression_confidence: int = 1
+    regression_rationale: str = ""
+
+
+class Sibling(Struct, frozen=True):
+    key: str
+    ref: IssueRef | None
+    platform: str
+    verdict: Verdict
+
+
+class Event(Struct, frozen=True):
+    """One cause as seen from one of its issues. An issue with no siblings is its own event."""
+
+    id: str  # the same for all its issues
+    name: str
+    lead: str  # an issue's key; "" when all its issues are improvements
+    siblings: tuple[Sibling, ...] = ()  # the other issues, the lead first
+    range: CommitRange | None = None  # what the issues' ranges share
+    # The lead's measured or confirmed culprits that lie in this issue's range, each with `test`
+    # set to the test here that it explains.
+    lead_culprits: tuple[Evidence, ...] = ()
+    # (test id, sibling's key): closable here, but a lasting step there.
+    contradictions: tuple[tuple[str, str], ...] = ()
+
+
+class Assessment(Struct, frozen=True):
+    key: str
+    title: str
+    verdict: Verdict
+    tests: tuple[TestAssessment, ...]
+    source: Source = Source.GITHUB
+    repo: str = ""
+    number: int | None = None
+    url: str = ""
+    platform: str = ""
+    filed_at: float | None = None
+    is_open: bool = True
+    locked: bool = False
+    labels: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    last_comment_id: int = 0  # the newest comment that this assessment read
+    problems: tuple[str, ...] = ()  # unread rows or comments, a count unlike the title's
+    notes: tuple[str, ...] = ()
+    second_opinion: SecondOpinion | None = None
+    shortlists: tuple[Shortlist, ...] = ()
+    event: Event | None = None
+    assessed_at: float = 0.0
+
+    @property
+    def ref(self) -> IssueRef | None:
+        if self.source is not Source.GITHUB or self.number is None:
+            return None
+        return IssueRef(self.repo, self.number)
+
+    @property
+    def label(self) -> str:
+        """How people call it."""
+        return f"#{self.number}" if self.number is not None else self.source.value
+
+    @property
+    def closable(self) -> bool:
+        contradicted = self.event is not None and bool(self.event.contradictions)
+        return self.verdict.closable and bool(self.tests) and not self.problems and not contradicted
+
+    @property
+    def worst_test(self) -> TestAssessment | None:
+        """The largest change among the tests with the worst verdict."""
+        return min(
+            self.tests,
+            key=lambda test: (test.verdict.rank, -abs(test.filed.change_percent or 0)),
+            default=None,
+        )
+
+    def test(self, test_id: str) -> TestAssessment | None:
+        return next((test for test in self.tests if test.filed.id == test_id), None)

@@ -1,0 +1,64 @@
+"""What is known about a cause, and how well. These types are stored in the journal."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.judgement import Effect, Verdict
+
+
+class Level(StrEnum):
+    """In order: a later level replaces an earlier one."""
+
+    GUESSED = "guessed"
+    MEASURED = "measured"
+    CONFIRMED = "confirmed"
+
+    @property
+    def rank(self) -> int:
+        return list(Level).index(self)
+
+
+class Finding(StrEnum):
+    CULPRIT = "culprit"
+    CLEARED = "cleared"  # this commit is not the cause
+    REPRODUCED = "reproduced"
+    NARROWED = "narrowed"
+    NOT_REPRODUCED = "not_reproduced"
+    INCONCLUSIVE = "inconclusive"  # also a measurement that failed or is unsupported
+    OUTSIDE_CAUSE = "outside_cause"
+
+
+class Blame(Struct, frozen=True):
+    """A commit, and whom to tell about it."""
+
+    sha: str
+    title: str = ""
+    pull: int | None = None
+    authors: tuple[str, ...] = ()  # logins of people, never bots
+    area_owners: tuple[str, ...] = ()  # logins or org/team, for when there is no author
+    area_label: str = ""
+
+
+class Evidence(Struct, frozen=True):
+    level: Level
+    finding: Finding
+    test: str = ""  # a FiledTest.id; "" speaks of every test that is not closable
+    commit: Blame | None = None
+    range: CommitRange | None = None
+    effect: Effect | None = None
+    share: float | None = None  # of the filed change that the commit explains; 1.0 is all
+    note: str = ""  # one sentence
+    by: str = ""  # the person, for a confirmation
+    job: int | None = None
+    at: float = 0.0
+
+
+class Override(Struct, frozen=True):
+    """A triager's own verdict on a test."""
+
+    verdict: Verdict
+    note: str
+    by: str = ""
+    at: float = 0.0

@@ -1,0 +1,109 @@
+"""What a regression report claims, before any judgement."""
+
+from msgspec import Struct
+
+from perftriage.core.units import Quantity, percent_change
+
+
+class CommitRange(Struct, frozen=True):
+    """The commits after `baseline`, up to and including `compare`. Hashes may be shortened."""
+
+    baseline: str
+    compare: str
+
+    def __str__(self) -> str:
+        return f"{self.baseline[:7]}..{self.compare[:7]}"
+
+
+def same_commit(one: str, other: str) -> bool:
+    """Whether two hashes, either of which may be shortened, name one commit."""
+    shortest = min(len(one), len(other))
+    return bool(one) and (one == other or shortest >= 7 and one[:shortest] == other[:shortest])
+
+
+class Config(Struct, frozen=True):
+    os: str = ""  # as filed: "ubuntu 22.04"
+    arch: str = ""
+    queue: str = ""
+    options: tuple[tuple[str, str], ...] = ()  # (("RunKind", "micro"), ...)
+
+    @property
+    def os_family(self) -> str:
+        name = self.os.lower()
+        if name.startswith("win"):
+            return "Windows"
+        if name.startswith(("mac", "osx", "darwin")):
+            return "macOS"
+        if name.startswith(("ubuntu", "debian", "alpine", "mariner")) or "linux" in name:
+            return "Linux"
+        return self.os
+
+    def option(self, name: str) -> str:
+        """The option's value in lower case, or ""."""
+        return next((v.lower() for k, v in self.options if k.lower() == name.lower()), "")
+
+    def __str__(self) -> str:
+        options = ", ".join(f"{name}:{value}" for name, value in self.options)
+        return " ".join(part for part in (self.os, self.arch, self.queue, options) if part)
+
+
+class FiledTest(Struct, frozen=True):
+    name: str  # in full, with type arguments and parameters
+    baseline: Quantity
+    compare: Quantity
+    range: CommitRange | None = None  # its own group's
+    config: Config = Config()
+    group: str = ""  # the class in the group's heading
+    counter: str = ""  # "" for the default counter, the duration of one invocation
+    higher_is_better: bool = False
+    history_url: str = ""
+    source_url: str = ""
+    ordinal: int = 0  # tells apart rows whose names were printed alike
+
+    @property
+    def id(self) -> str:
+        """Unique within an issue, and the same for this test on another configuration."""
+        name = f"{self.name} - {self.counter}" if self.counter else self.name
+        return f"{name} ({self.ordinal + 1})" if self.ordinal else name
+
+    @property
+    def change_percent(self) -> float | None:
+        return percent_change(self.baseline.value, self.compare.value)
+
+
+class OpinionRow(Struct, frozen=True):
+    test: str
+    change_percent: float | None = None
+    is_noise: bool | None = None
+    remark: str = ""
+    likely_commit: str = ""
+
+
+class OpinionBisection(Struct, frozen=True):
+    test: str
+    status: str
+    culprit: str = ""
+
+
+class SecondOpinion(Struct, frozen=True):
+    """The earlier PerfTriageAgent's comment. It is shown, and never counts as evidence."""
+
+    summary: str = ""
+    generated_at: float | None = None
+    finding_confidence: int | None = None
+    regression_confidence: int | None = None
+    likely_commit: str = ""
+    rows: tuple[OpinionRow, ...] = ()
+    bisections: tuple[OpinionBisection, ...] = ()
+    rule: str = ""
+    actions: tuple[str, ...] = ()
+
+
+class Filing(Struct, frozen=True):
+    tests: tuple[FiledTest, ...]
+    platform: str = ""  # as filed: "Linux/x64"
+    filed_at: float | None = None  # the date in the title
+    announced: int | None = None  # the count in the title
+    problems: tuple[str, ...] = ()  # what could not be read; any of these blocks a close
+    notes: tuple[str, ...] = ()  # worth knowing, such as tests taken from a comment
+    second_opinion: SecondOpinion | None = None

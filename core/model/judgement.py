@@ -1,0 +1,103 @@
+"""What a history says about one filed point."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import CommitRange
+
+
+class Verdict(StrEnum):
+    """In order, the worst first."""
+
+    REGRESSION = "regression"
+    UNCLEAR = "unclear"
+    IMPROVEMENT = "improvement"
+    RECOVERED = "recovered"
+    NOISE = "noise"
+
+    @property
+    def closable(self) -> bool:
+        return self in (Verdict.NOISE, Verdict.RECOVERED)
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_RANKS.__getitem__, default=Verdict.UNCLEAR)
+
+
+class Shape(StrEnum):
+    STEP = "step"
+    SPIKE = "spike"
+    BIMODAL = "bimodal"
+    DRIFT = "drift"
+    FLAT = "flat"
+    TOO_FEW_POINTS = "too few points"
+
+
+class Effect(Struct, frozen=True):
+    """A change of the value in percent, with its 95% interval. Positive means a larger value."""
+
+    percent: float
+    low: float
+    high: float
+
+
+class Segment(Struct, frozen=True):
+    start: int
+    stop: int  # exclusive
+    level: float
+
+
+class ClassicFigures(Struct, frozen=True):
+    """The earlier agent's figures, over all prior runs. Shown; they decide nothing."""
+
+    mean: float | None = None
+    deviation: float | None = None
+    count: int = 0
+    z: float | None = None
+    threshold_percent: float = 5.0
+
+
+class CaveatKind(StrEnum):
+    OUTSIDE_FILED_RANGE = "outside filed range"
+    HARNESS_CHANGED = "benchmark changed"
+    MACHINE_CHANGED = "machine changed"
+    DATA_GAP = "gap in the data"
+    SEEN_BEFORE = "seen before"
+    UNIT_MISMATCH = "unit mismatch"
+
+
+class Caveat(Struct, frozen=True):
+    kind: CaveatKind
+    text: str
+    range: CommitRange | None = None  # for HARNESS_CHANGED, in the benchmark repository
+
+
+class Judgement(Struct, frozen=True):
+    """Indices point into the series that was judged."""
+
+    verdict: Verdict
+    shape: Shape
+    reason: str  # one plain sentence
+    score: float = 0.0  # higher: likelier a real regression
+    size: Effect | None = None
+    would_settle: str = ""  # for an unclear verdict
+    classic: ClassicFigures = ClassicFigures()
+    segments: tuple[Segment, ...] = ()
+    baseline_index: int | None = None
+    filed_index: int | None = None
+    step_index: int | None = None  # the first point of the new level
+    later_points: int = 0  # from the filed point on
+    range: CommitRange | None = None  # narrowed or corrected from the history's own commits
+    span: tuple[float, float] | None = None  # the dates at the ends of that range, or the filed one
+    recovered_at: float | None = None
+    recovered_commit: str = ""
+    caveats: tuple[Caveat, ...] = ()

@@ -1,0 +1,103 @@
+"""Numbers with units. Times are held in ns and sizes in B from the moment they are parsed."""
+
+import math
+import re
+
+from msgspec import Struct
+
+NANOSECONDS = "ns"
+BYTES = "B"
+PER_SECOND = "ops/s"
+
+_SPELLINGS: dict[tuple[str, float], str] = {
+    (NANOSECONDS, 1e-3): "ps",
+    (NANOSECONDS, 1): "ns nsec nanosecond nanoseconds",
+    (NANOSECONDS, 1e3): "μs µs us usec microsecond microseconds",
+    (NANOSECONDS, 1e6): "ms msec millisecond milliseconds",
+    (NANOSECONDS, 1e9): "s sec secs second seconds",
+    (NANOSECONDS, 6e10): "min mins minute minutes",
+    (BYTES, 1): "b byte bytes",
+    (BYTES, 1024): "kb kib",
+    (BYTES, 1024**2): "mb mib",
+    (BYTES, 1024**3): "gb gib",
+    (PER_SECOND, 1): "ops/s op/s ops/sec iter/s iter/sec it/s",
+    (PER_SECOND, 1e3): "ops/ms",
+    (PER_SECOND, 1e6): "ops/us ops/μs ops/µs",
+}
+_UNITS = {name: unit for unit, names in _SPELLINGS.items() for name in names.split()}
+_DISPLAY_SCALES = {
+    NANOSECONDS: ((1e9, "s"), (1e6, "ms"), (1e3, "μs")),
+    BYTES: ((1024.0**3, "GB"), (1024.0**2, "MB"), (1024.0, "KB")),
+}
+_PER_OPERATION = re.compile(r"/(?:op|iter)$")
+_QUANTITY = re.compile(
+    r"([-+]?(?:\d{1,3}(?:,\d{3})+(?:\.\d*)?|\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+    r"\s*((?:[^\W\d]|%)[\w/%]{0,23})?"
+)
+_LONGEST_QUANTITY = 80
+
+
+class Quantity(Struct, frozen=True):
+    value: float
+    unit: str | None  # None when the source printed none; never guessed
+
+    def __str__(self) -> str:
+        return format_value(self.value, self.unit)
+
+
+def canonical_unit(spelling: str | None) -> tuple[str | None, float]:
+    """The unit that values are held in, and the factor to it. Unknown units stay as written."""
+    if not spelling or not spelling.strip():
+        return None, 1.0
+    name = spelling.strip()
+    return _UNITS.get(_PER_OPERATION.sub("", name.lower()), (name, 1.0))
+
+
+def quantity(value: float, spelling: str | None) -> Quantity:
+    unit, factor = canonical_unit(spelling)
+    # 2.26 * 1000 is 2259.9999999999995; people filed 2260.
+    return Quantity(float(f"{value * factor:.15g}") if factor != 1 else float(value), unit)
+
+
+def parse_quantity(text: str) -> Quantity | None:
+    """Read "1.90 μs" or "1,024". None unless the whole text is a finite number and its unit."""
+    text = text.strip()
+    match = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST_QUANTITY else None
+    if match is None:
+        return None
+    parsed = quantity(float(match[1].replace(",", "")), match[2])
+    return parsed if math.isfinite(parsed.value) else None
+
+
+def is_rate(unit: str | None) -> bool:
+    """Whether the unit counts work per second, so that higher is better."""
+    return unit is not None and unit.lower().endswith(("/s", "/sec", "/second"))
+
+
+def display_scale(value: float, unit: str | None) -> tuple[float, str]:
+    """The divisor and unit name in which a person would read this value."""
+    for divisor, name in _DISPLAY_SCALES.get(unit or "", ()):
+        if abs(value) >= divisor:
+            return divisor, name
+    return 1.0, unit or ""
+
+
+def format_value(value: float, unit: str | None) -> str:
+    divisor, name = display_scale(value, unit)
+    scaled = value / divisor
+    digits = f"{scaled:.3g}" if 0 < abs(scaled) < 0.1 else f"{scaled:.2f}"
+    return f"{digits} {name}".rstrip()
+
+
+def percent_change(before: float, after: float) -> float | None:
+    """None when there is nothing to take a percentage of."""
+    if before == 0:
+        return 0.0 if after == 0 else None
+    change = (after - before) / abs(before) * 100
+    return change if math.isfinite(change) else None
+
+
+def format_percent(percent: float | None) -> str:
+    if percent is None:
+        return "n/a"
+    return f"{percent:+.1f}%" if abs(percent) < 9.95 else f"{percent:+.0f}%"
