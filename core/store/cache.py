@@ -1,0 +1,98 @@
+"""The cache's file. Anything wrong with it is mended by starting it again."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from perftriage.core.store.database import DamagedError, Database
+
+T = TypeVar("T")
+
+# Raise this when a table or a stored type changes shape; the old cache is then dropped.
+_FORMAT = 1
+_SCHEMA = """
+CREATE TABLE notes (shelf TEXT, name TEXT, record BLOB NOT NULL, PRIMARY KEY (shelf, name));
+CREATE TABLE issues (
+    key TEXT PRIMARY KEY,
+    scope TEXT NOT NULL,
+    updated_at REAL NOT NULL,
+    history_due REAL NOT NULL,
+    record BLOB NOT NULL
+);
+CREATE INDEX issues_by_scope ON issues (scope, history_due, updated_at, key);
+CREATE TABLE assessments (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    record BLOB NOT NULL
+);
+CREATE TABLE rows (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    scope TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    record BLOB NOT NULL
+);
+CREATE INDEX rows_by_revision ON rows (scope, revision);
+CREATE TABLE digests (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    scope TEXT NOT NULL,
+    event_hash BLOB NOT NULL,
+    record BLOB NOT NULL
+);
+CREATE TABLE axes (id BLOB PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE histories (
+    key TEXT REFERENCES issues ON DELETE CASCADE,
+    test TEXT,
+    axis BLOB,
+    record BLOB NOT NULL,
+    PRIMARY KEY (key, test)
+);
+"""
+
+
+class Cache(Database):
+    synchronous = "NORMAL"
+    damage_remedy = "Run the command again, and it will be rebuilt."
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.notice = ""
+        try:
+            found = self.value("PRAGMA user_version")
+            if found == 0:
+                self._create()
+            elif found != _FORMAT:
+                self._start_again()
+        except DamagedError:
+            self.rebuild()
+
+    def rebuild(self) -> None:
+        self._start_again()
+        self.notice = "The cache was damaged and has been rebuilt. Your journal is intact."
+
+    def recall(self, shelf: str, name: str, record_type: type[T]) -> T | None:
+        """Something that `remember` kept. None when it is missing or has another shape now."""
+        record = self.value("SELECT record FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
+        try:
+            return None if record is None else msgspec.msgpack.decode(record, type=record_type)
+        except msgspec.DecodeError:
+            return None
+
+    def remember(self, shelf: str, name: str, record: Any) -> None:
+        sql = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)"
+        self.execute(sql, (shelf, name, msgspec.msgpack.encode(record)))
+
+    def forget(self, shelf: str, name: str) -> None:
+        self.execute("DELETE FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
+
+    def _start_again(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        self._create()
+
+    def _create(self) -> None:
+        self.share()
+        with self.transaction():
+            if self.value("PRAGMA user_version") == 0:
+                self.run_script(_SCHEMA)
+                self.execute(f"PRAGMA user_version = {_FORMAT}")

@@ -1,0 +1,41 @@
+"""The journal's file and its migrations. It is never rebuilt or overwritten.
+
+Format N is what the scripts in migrations/1 to migrations/N make. A released folder never
+changes. Records are JSON, so a type stored here may gain fields only with defaults.
+"""
+
+from pathlib import Path
+
+from perftriage.core.errors import StoreError
+from perftriage.core.store.database import Database
+
+FORMAT = 1
+_MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+class Journal(Database):
+    damage_remedy = "It was left as it is. Restore it from a backup, or move it away to start anew."
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        if self._format() < FORMAT:
+            self._migrate()
+
+    def _format(self) -> int:
+        found = int(self.value("PRAGMA user_version"))
+        if found > FORMAT:
+            self.close()
+            raise StoreError(
+                f"{self.path} was written by a newer perftriage (format {found}; this one reads "
+                f"{FORMAT}). It was left as it is. Upgrade perftriage."
+            )
+        return found
+
+    def _migrate(self) -> None:
+        self.share()
+        with self.transaction():
+            # Asked again under the lock: another console may have migrated meanwhile.
+            for number in range(self._format() + 1, FORMAT + 1):
+                for script in sorted((_MIGRATIONS / str(number)).glob("*.sql")):
+                    self.run_script(script.read_text(encoding="utf-8"))
+            self.execute(f"PRAGMA user_version = {FORMAT}")
