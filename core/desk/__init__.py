@@ -1,0 +1,63 @@
+"""The use cases that both front ends call, a module each. Every one takes a Desk first."""
+
+from __future__ import annotations
+
+import getpass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from perftriage.core.clock import Clock
+from perftriage.core.home import Home
+from perftriage.core.settings import Settings
+from perftriage.core.settings.loading import load_settings
+from perftriage.core.store.cache import Cache
+from perftriage.core.store.journal import Journal
+
+if TYPE_CHECKING:
+    import httpx
+
+    from perftriage.core.github.client import GitHub
+
+
+class Desk:
+    """Settings, the two stores and the outside world. Opening one touches no network."""
+
+    def __init__(
+        self,
+        home: Home,
+        *,
+        repo: str | None = None,
+        read_only: bool = False,
+        clock: Clock | None = None,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self.home = home
+        self.read_only = read_only
+        self.clock = clock or Clock()
+        self.settings: Settings = load_settings(home.config, repo)
+        self.journal = Journal(home.journal)
+        self.cache = Cache(home.cache)
+        self._transport = transport
+
+    @cached_property
+    def transport(self) -> httpx.BaseTransport | None:
+        """What every HTTP client must be built on. None is the real network."""
+        if self._transport is None and self.home.simulated:
+            from perftriage.core.sandbox.demo import demo_transport
+
+            return demo_transport(self.home, self.clock)
+        return self._transport
+
+    @cached_property
+    def github(self) -> GitHub:
+        from perftriage.core.desk.connection import connect
+
+        return connect(self)
+
+    @cached_property
+    def user(self) -> str:
+        """Whose decisions these are: the account on this machine, known even offline."""
+        try:
+            return "demo-triager" if self.home.simulated else getpass.getuser()
+        except (KeyError, OSError):
+            return "unknown"

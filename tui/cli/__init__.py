@@ -1,0 +1,103 @@
+"""The command line. A command's module is imported only when that command runs.
+
+Each has `add_arguments(parser)` and `run(args) -> exit status`.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from perftriage.core.errors import InputError, PerftriageError
+
+_INTERRUPTED = 130
+_CONSOLE = "console"
+# name: (module, summary)
+_COMMANDS = {
+    "demo": ("console", "try the console on simulated data; no token, no network"),
+    "open": ("console", "the console on saved issues, or on a lab's result files"),
+    "sync": ("sync", "fetch issues, comments and histories, and assess them"),
+    "list": ("queue", "the stored queue"),
+    "report": ("report", "an issue's assessment"),
+    "judge": ("judge", "verdicts on bare series in a JSON Lines file"),
+    "suspects": ("suspects", "a range's commits, the likeliest culprit first"),
+    "culprit": ("culprit", "record that a commit caused an issue"),
+    "verify": ("measure", "measure whether two commits differ"),
+    "bisect": ("measure", "search a range for the commits that changed a benchmark"),
+    "profile": ("measure", "compare the profiles of two commits"),
+    "jobs": ("jobs", "list, follow, cancel and resume jobs"),
+    "plan": ("plan", "show the proposed actions; writes nothing"),
+    "approve": ("approve", "put the proposed actions in the outbox; executes nothing"),
+    "apply": ("apply", "execute or resume the outbox"),
+    "undo": ("undo", "put the reverse of executed actions in the outbox"),
+    "log": ("log", "the audit trail"),
+    "summary": ("summary", "the hand-over for the next person on rotation"),
+    "scan": ("scan", "find regressions in a lab's own result files"),
+    "doctor": ("doctor", "check settings, token, clone and hosts; print the paths"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--repo", metavar="OWNER/NAME", help="the repository of the reports")
+    parser.add_argument("--read-only", action="store_true", help="write nothing to GitHub")
+    parser.add_argument("--demo", action="store_true", help="work on the demo's simulated data")
+    parser.add_argument("--json", action="store_true", help="print only JSON")
+
+
+def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
+    listing = "\n".join(f"  {name:<10}{summary}" for name, (_, summary) in _COMMANDS.items())
+    top = _Parser(
+        prog="perftriage",
+        usage="%(prog)s [options] [COMMAND ...]",
+        description="Triage performance regressions. With no command, open the console.",
+        epilog=f"commands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    _add_shared_options(top)
+    top.add_argument("--version", action="store_true", help="print the version")
+    top.add_argument("command", nargs="?", help=argparse.SUPPRESS)
+    top.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    args = top.parse_args(arguments)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"perftriage {version('perftriage')}")
+        top.exit()
+    if args.command is None:
+        return _CONSOLE, args
+    if args.command not in _COMMANDS:
+        top.error(f"{args.command!r} is not a command")
+    module, summary = _COMMANDS[args.command]
+    parser = _Parser(prog=f"perftriage {args.command}", description=summary)
+    parser.set_defaults(command=args.command)
+    importlib.import_module(f"{__name__}.{module}").add_arguments(parser)
+    _add_shared_options(parser)
+    return module, parser.parse_args(args.rest, args)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # One thread each for the numeric libraries: the box's cores belong to its benchmarks.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        module, args = _parse(sys.argv[1:] if arguments is None else arguments)
+        status: int = importlib.import_module(f"{__name__}.{module}").run(args)
+        sys.stdout.flush()
+    except PerftriageError as error:
+        from perftriage.tui.cli.output import warn
+
+        warn(f"perftriage: {error}")
+        return error.exit_status
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader left, as `head` does. Keep the flush at exit from complaining too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status

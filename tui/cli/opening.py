@@ -1,0 +1,20 @@
+"""Opening the desk that a command's options ask for."""
+
+import argparse
+
+from perftriage.core.desk import Desk
+from perftriage.core.home import Home
+from perftriage.tui.cli.output import warn
+
+
+def open_desk(args: argparse.Namespace) -> Desk:
+    home = Home.locate()
+    if args.demo:
+        from perftriage.core.sandbox.demo import ensure_demo
+
+        home = home.demo()
+        ensure_demo(home)
+    desk = Desk(home, repo=args.repo, read_only=args.read_only)
+    if desk.cache.notice:
+        warn(desk.cache.notice)
+    return desk
