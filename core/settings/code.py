@@ -1,6 +1,16 @@
 """The [code] and [ranking] tables: where commits live, and what their paths mean."""
 
+import re
+
 from perftriage.core.settings.section import Repo, Section
+
+
+def _check(**patterns: str) -> None:
+    for key, pattern in patterns.items():
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"{key} is not a regular expression ({error})") from error
 
 
 class CodeSettings(Section, frozen=True):
@@ -8,7 +18,57 @@ class CodeSettings(Section, frozen=True):
     benchmarks: Repo = ""
     benchmarks_clone: str = ""
     owners_file: str = ""
+    area_prefix: str = "area-"  # of the labels that name an area
+    bots: tuple[str, ...] = ()  # accounts that GitHub does not mark as bots
+
+
+class Area(Section, frozen=True):
+    """A part of the code. Its name and label may use the groups of `paths`, as in \\1."""
+
+    name: str
+    paths: str
+    label: str = ""
+    everywhere: bool = False  # every benchmark runs on it, whatever its name
+    words: str = ""  # what the benchmarks that lean on it are called
+
+    def __post_init__(self) -> None:
+        _check(paths=self.paths)
+        try:
+            re.sub(self.paths, self.name + self.label, "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"name or label does not fit paths ({error})") from error
+
+
+class Scope(Section, frozen=True):
+    """Code that only some configurations run.
+
+    `when` and `unless` search text such as "os:linux arch:arm64 runkind:micro".
+    """
+
+    name: str
+    paths: str
+    when: str = ""
+    unless: str = ""
+
+    def __post_init__(self) -> None:
+        _check(paths=self.paths, when=self.when, unless=self.unless)
 
 
 class RankingSettings(Section, frozen=True):
-    pass
+    """Patterns are regular expressions, searched for in a path whatever its case."""
+
+    benchmarks: str = r"(^|/)(benchmarks?|benches|asv_bench)/"
+    tests: str = (
+        r"(^|/)(tests?|testing|testdata|__tests__|[^/]*\.tests)/"
+        r"|(^|/)(test_[^/]*|conftest\.py)$|[._](test|spec)\.\w+$"
+    )
+    docs: str = (
+        r"^(docs?|documentation|examples?|samples?)/|\.(md|rst|adoc|png|svg|jpg|pyi)$"
+        r"|(^|/)(?!cmakelists)[^/]*\.txt$|(^|/)(license|readme|changelog|authors|thanks)$"
+    )
+    ci: str = r"(^|/)\.[^/]+(/|$)|\.ya?ml$|^(ci|tools)/|(^|/)(codeowners|dockerfile)$"
+    areas: tuple[Area, ...] = ()  # the first that matches a path is its area
+    scopes: tuple[Scope, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check(benchmarks=self.benchmarks, tests=self.tests, docs=self.docs, ci=self.ci)

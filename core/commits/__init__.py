@@ -1,0 +1,1 @@
+"""A range's commits and diffs, their ranking, and their owners."""

@@ -1,0 +1,93 @@
+"""Commits, their diffs, and a ranking of them."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.suspects import Relevance, Shortlist, Suspect
+
+_SHORTLISTED = 5
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    added: int = 0
+    deleted: int = 0
+    status: str = "modified"  # or added, removed, renamed
+    old_path: str = ""  # before a rename
+    binary: bool = False
+    symbols: tuple[str, ...] = ()  # the functions and types that it changes
+
+    @property
+    def lines(self) -> int:
+        return self.added + self.deleted
+
+
+class FileDiff(Struct, frozen=True):
+    change: FileChange
+    patch: str = ""  # from the first hunk header on
+    note: str = ""  # why the patch is missing or cut short
+
+
+class Commit(Struct, frozen=True):
+    """Its files are what it changes against its first parent."""
+
+    sha: str
+    title: str  # for a merge, the title of what was merged
+    body: str = ""
+    author: str = ""  # a name, for reading
+    login: str = ""  # the author's account, where that is certain
+    date: float = 0.0
+    parents: tuple[str, ...] = ()
+    pull: int | None = None
+    files: tuple[FileChange, ...] | None = None  # None until they have been read
+
+
+class Standing(StrEnum):
+    """What is known about a candidate, in the order of a ranking."""
+
+    CONFIRMED = "confirmed"
+    MEASURED = "measured"
+    GUESSED = "guessed"
+    OUTSIDE = "outside"  # filed, but not in the part of the range where the step lies
+    CLEARED = "cleared"
+
+
+class Candidate(Struct, frozen=True):
+    commit: Commit
+    position: int  # in the range, the oldest first
+    score: float
+    reasons: tuple[str, ...]
+    relevance: Relevance = Relevance.SHARED
+    standing: Standing = Standing.GUESSED
+    areas: tuple[str, ...] = ()
+    matching: tuple[str, ...] = ()  # the paths that match the test, the best first
+
+
+class Ranking(Struct, frozen=True):
+    range: CommitRange
+    tests: tuple[str, ...]  # FiledTest ids
+    candidates: tuple[Candidate, ...]  # the whole range, the best first
+    stands_out: bool
+    advice: str  # one sentence: how far to trust it, and what to do next
+    outside: tuple[str, ...] = ()  # suspects outside the range, a sentence each
+    notes: tuple[str, ...] = ()  # what could not be read
+    can_fetch: bool = False  # the clone lacks something that a fetch would bring
+
+    def shortlist(self) -> Shortlist:
+        open_ones = [
+            Suspect(c.commit.sha, c.commit.title, c.score, c.reasons, c.relevance)
+            for c in self.candidates
+            if c.standing not in (Standing.OUTSIDE, Standing.CLEARED)
+        ]
+        best = tuple(open_ones[:_SHORTLISTED])
+        size = len(self.candidates)
+        return Shortlist(self.range, self.tests, size, best, self.stands_out, self.outside)
+
+
+class BenchmarkSource(Struct, frozen=True):
+    path: str
+    text: str
+    first_line: int = 1  # of the benchmark itself, counted from 1
+    last_line: int = 1

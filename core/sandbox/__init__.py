@@ -1,0 +1,1 @@
+"""The simulated GitHub and lab behind `demo` and the tests."""
