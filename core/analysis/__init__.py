@@ -1,0 +1,1 @@
+"""From series to verdicts, and from issues to events. Everything here is pure."""
