@@ -1,0 +1,121 @@
+"""Commit ranges laid on one line, so that overlap is a comparison of numbers.
+
+A hash gets one date however many machines ran it. Ranges with an end in common therefore
+overlap, and ranges that follow each other only touch.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from operator import itemgetter
+from typing import Generic, TypeVar
+
+from perftriage.core.analysis.digests import Window
+
+T = TypeVar("T")
+Interval = tuple[float, float]
+
+_INSTANT = 1e-3
+_SHORTEST_HASH, _FULL_HASH = 7, 40
+
+
+def overlap(one: Interval, other: Interval) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
+class Timeline:
+    def __init__(self, windows: Sequence[Window]) -> None:
+        self._full = _full_hashes(windows)
+        self._dates: dict[str, float] = {}
+        for window in windows:
+            if window.span and window.range:
+                self._note(window.range.baseline, window.span[0])
+                self._note(window.range.compare, window.span[1])
+        self._lenders: dict[str, Interval] = {}
+        self._undated = 0
+        if not all(window.span for window in windows):
+            for window in windows:
+                if window.span:
+                    self._lend(window, self.interval(window))
+
+    def date(self, sha: str) -> float | None:
+        return self._dates.get(self._full.get(sha, sha))
+
+    def ends(self, window: Window) -> list[str]:
+        """Two windows that have one of these in common share a commit, as filed or as narrowed."""
+        full = self._full
+        return [
+            end
+            for one in (window.range, window.filed)
+            if one
+            for end in (
+                f"{full.get(one.baseline, one.baseline)}..",
+                full.get(one.compare, one.compare),
+            )
+        ]
+
+    def interval(self, window: Window) -> Interval:
+        start, end = window.span or (None, None)
+        if window.range:
+            start, end = self.date(window.range.baseline), self.date(window.range.compare)
+        if start is None or end is None:
+            return self._borrow(window)
+        return min(start, end - _INSTANT), end
+
+    def _note(self, sha: str, date: float) -> None:
+        sha = self._full.get(sha, sha)
+        if date < self._dates.setdefault(sha, date):
+            self._dates[sha] = date
+
+    def _borrow(self, window: Window) -> Interval:
+        """Without a history, the place of a range with an end in common, or one of its own."""
+        lent = next((self._lenders[end] for end in self.ends(window) if end in self._lenders), None)
+        if lent is None:
+            self._undated += 1
+            lent = (-self._undated - 1.0, -float(self._undated))
+        self._lend(window, lent)
+        return lent
+
+    def _lend(self, window: Window, interval: Interval) -> None:
+        for end in self.ends(window):
+            self._lenders.setdefault(end, interval)
+
+
+def _full_hashes(windows: Iterable[Window]) -> dict[str, str]:
+    """Each shortened hash with the longest spelling of it."""
+    ranges = [one for window in windows for one in (window.range, window.filed) if one]
+    hashes = {one.baseline for one in ranges} | {one.compare for one in ranges}
+    lengths = {size for size in set(map(len, hashes)) if _SHORTEST_HASH <= size < _FULL_HASH}
+    if not lengths:
+        return {}
+    ordered = sorted(hashes, key=lambda sha: (len(sha), sha))
+    return {sha[:size]: sha for sha in ordered for size in lengths if sha[:size] in hashes}
+
+
+class IntervalIndex(Generic[T]):
+    """Finds, under a name, one entry that overlaps an interval. Add everything before asking."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, list[tuple[Interval, T]]] = {}
+        self._sorted: dict[str, tuple[list[float], list[tuple[Interval, T]]]] = {}
+
+    def add(self, names: Iterable[str], interval: Interval, value: T) -> None:
+        entry = (interval, value)
+        for name in names:
+            self._entries.setdefault(name, []).append(entry)
+
+    def find(self, name: str, interval: Interval) -> T | None:
+        if name not in self._entries:
+            return None
+        ends, earliest = self._sorted.get(name) or self._sort(name)
+        place = bisect_right(ends, interval[0])
+        if place < len(ends) and earliest[place][0][0] < interval[1]:
+            return earliest[place][1]
+        return None
+
+    def _sort(self, name: str) -> tuple[list[float], list[tuple[Interval, T]]]:
+        """The ends in order, and beside each the entry that starts first from there on."""
+        entries = sorted(self._entries[name], key=lambda entry: entry[0][1])
+        earliest = list(accumulate(reversed(entries), lambda a, b: min(b, a, key=itemgetter(0))))
+        self._sorted[name] = [entry[0][1] for entry in entries], earliest[::-1]
+        return self._sorted[name]
