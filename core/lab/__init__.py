@@ -1,0 +1,1 @@
+"""Measurement: jobs, the search that steers them, and the machines they run on."""

@@ -1,0 +1,1 @@
+"""The statistics of verification and bisection: pure functions of a problem and its samples."""

@@ -1,0 +1,144 @@
+"""Findings put into an outcome and a sentence."""
+
+from msgspec.structs import replace
+
+from perftriage.core.lab.search.duel import Span
+from perftriage.core.lab.search.findings import Z_TO_CLEAR, Findings, Standing
+from perftriage.core.lab.search.locating import locate
+from perftriage.core.lab.search.model import Conclusion, Culprit, Kind, Outcome, Problem
+from perftriage.core.model.judgement import Effect
+from perftriage.core.units import format_percent
+
+_NARROWED_MASS = 0.998
+
+
+def fail(problem: Problem) -> Conclusion:
+    if problem.kind is Kind.VERIFY:
+        return Conclusion(Outcome.FAILED, "One or both of the commits could not be measured.")
+    return Conclusion(Outcome.FAILED, "Fewer than two commits of the range could be measured.")
+
+
+def conclude(findings: Findings) -> Conclusion:
+    """For a search that has nothing more to measure."""
+    change = _describe(_effect(findings, findings.ends))
+    if findings.overall is Standing.NO_WORSE:
+        return _not_reproduced(findings)
+    if findings.overall is Standing.TOO_NOISY:
+        sentence = f"The measurements are too noisy to tell: the ends differ by {change}."
+        return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+    if findings.problem.kind is Kind.VERIFY:
+        return _conclusion(findings, Outcome.CONFIRMED, f"The change reproduced: {change}.")
+    if findings.steps:
+        return _with_steps(findings)
+    sentence = f"The ends differ by {change}, but no single commit could be shown to cause it."
+    return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+
+
+def conclude_early(findings: Findings, shortage: str) -> Conclusion:
+    """For a search that has run out of runs, builds or time."""
+    return replace(_so_far(findings, f"The budget of {shortage} ran out"), out_of_budget=True)
+
+
+def _so_far(findings: Findings, ran_out: str) -> Conclusion:
+    if findings.overall is not Standing.WORSE:
+        sentence = f"{ran_out} before the ends could be told apart or shown to be alike."
+        return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+    if findings.steps:
+        found = _with_steps(findings)
+        sentence = f"{found.sentence} {ran_out} before the rest of the range was checked."
+        return replace(found, sentence=sentence)
+    span = min(innermost_worse(findings), key=lambda span: -findings.duels[span].rise)
+    belief = locate(findings.problem, findings.readings, span, findings.duels[span])
+    good, bad = belief.likely_span(_NARROWED_MASS)
+    if bad - good == findings.problem.last:
+        change = _describe(_effect(findings, findings.ends))
+        sentence = f"{ran_out} before the change of {change} could be narrowed down."
+        return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+    where = "one commit, not yet confirmed" if bad - good == 1 else f"{bad - good} commits"
+    sentence = f"{ran_out} with the change narrowed to {where}."
+    return replace(_conclusion(findings, Outcome.NARROWED, sentence), narrowed=(good, bad))
+
+
+def innermost_worse(findings: Findings) -> list[Span]:
+    """The narrowest spans that are known to hold a step, in order."""
+    return findings.having(Standing.WORSE) or [findings.ends]
+
+
+def _with_steps(findings: Findings) -> Conclusion:
+    blamed = [span for span in findings.steps if span[1] - span[0] == 1]
+    gap = next((span for span in findings.steps if span not in blamed), None)
+    culprits = tuple(
+        Culprit(span[1], _effect(findings, span), _share(findings, span)) for span in blamed
+    )
+    sentences = [_describe_culprits(findings, culprits)] if culprits else []
+    if gap:
+        sentences.append(
+            f"A step of {_describe(_effect(findings, gap))} lies within {gap[1] - gap[0]} commits"
+            " that cannot be told apart, because all but the last could not be measured."
+        )
+    outcome = Outcome.CULPRIT if culprits else Outcome.NARROWED
+    conclusion = _conclusion(findings, outcome, " ".join(sentences))
+    return replace(conclusion, culprits=culprits, narrowed=gap)
+
+
+def _describe_culprits(findings: Findings, culprits: tuple[Culprit, ...]) -> str:
+    steps = " and ".join(_describe(culprit.effect) for culprit in culprits)
+    share = sum(culprit.share or 0.0 for culprit in culprits)
+    whole = "the filed change" if findings.filed else "the change between the ends"
+    if len(culprits) == 1:
+        return f"One commit differs from its parent by {steps}, which is {share:.0%} of {whole}."
+    count = len(culprits)
+    return f"{count} commits differ from their parents by {steps}, together {share:.0%} of {whole}."
+
+
+def _not_reproduced(findings: Findings) -> Conclusion:
+    effect = _effect(findings, findings.ends)
+    if findings.ends != (0, findings.problem.last):
+        sentence = (
+            "The commits that could be measured show no regression, but an end of the range"
+            " could not be measured, so the change may lie there."
+        )
+        return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+    duel = findings.duels[findings.ends]
+    low, high = duel.interval(Z_TO_CLEAR)
+    seen = findings.readings.percent(max(high, (high - low) / 2), since=0)
+    size = f"a change of {abs(seen):.2g}% or more" if seen and abs(seen) < 99 else "any change"
+    if seen and abs(seen) >= 99:
+        size = f"a change of {abs(seen):.0f}% or more"
+    measured = f"the ends differ by {_describe(effect)}" if effect else "the later end is no worse"
+    sentence = f"The regression did not reproduce: {measured}, and {size} would have shown."
+    conclusion = _conclusion(findings, Outcome.NOT_REPRODUCED, sentence)
+    return replace(conclusion, detectable_percent=None if seen is None else abs(seen))
+
+
+def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusion:
+    measured = findings.ends in findings.duels
+    return Conclusion(
+        outcome,
+        sentence,
+        effect=_effect(findings, findings.ends) if measured else None,
+        share=_share(findings, findings.ends) if measured and findings.filed else None,
+        cleared=tuple(bad for good, bad in findings.having(Standing.NO_WORSE) if bad - good == 1),
+    )
+
+
+def _effect(findings: Findings, span: Span) -> Effect | None:
+    duel = findings.duels[span]
+    percent, one, other = (
+        findings.readings.percent(rise, since=span[0]) for rise in (duel.rise, *duel.interval())
+    )
+    if percent is None or one is None or other is None:
+        return None
+    return Effect(percent, min(one, other), max(one, other))
+
+
+def _share(findings: Findings, span: Span) -> float:
+    """Taken on the scale of levels, so that the shares of successive steps add up."""
+    return findings.duels[span].rise / (findings.filed or findings.duels[findings.ends].rise)
+
+
+def _describe(effect: Effect | None) -> str:
+    if effect is None:
+        return "a move away from zero"
+    percent, low, high = map(format_percent, (effect.percent, effect.low, effect.high))
+    return percent if low == high else f"{percent} ({low} to {high})"

@@ -1,0 +1,126 @@
+"""The next round to measure, or the conclusion."""
+
+import math
+import random
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from perftriage.core.lab.search.concluding import conclude, conclude_early, fail
+from perftriage.core.lab.search.duel import MIN_PAIRS, Span
+from perftriage.core.lab.search.findings import Findings, Standing, measurable
+from perftriage.core.lab.search.locating import Belief, locate, relative_noise
+from perftriage.core.lab.search.model import Conclusion, Problem, Round, Sample
+
+_SURE_ENOUGH = 0.98  # of a step's place, to put it to a duel
+_FIRST_PAIRS = 4  # the fewest that can start a search
+_CONFIRMING_PAIRS = 5  # the fewest that can blame
+_WORTH_OF_UNBUILT = 0.5  # a probe that needs a build must split the odds twice as well
+_WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
+
+# A round before it is ordered: the positions of one pass, the number of passes, and the purpose.
+_Plan = tuple[list[int], int, str]
+
+
+def decide(problem: Problem, samples: Sequence[Sample]) -> Round | Conclusion:
+    """Deterministic and stateless: after a round, a crash or a raised budget, just ask again."""
+    if len(measurable(problem)) < 2:
+        return fail(problem)
+    findings = Findings(problem, samples)
+    plan = _plan(findings)
+    if plan is None:
+        return conclude(findings)
+    positions, passes, purpose = plan
+    passes = max(passes, math.ceil(problem.min_round / len(positions)))
+    if shortage := _shortage(findings, positions, passes):
+        return conclude_early(findings, shortage)
+    number = max((sample.round for sample in samples), default=-1) + 1
+    return Round(number, _interleave(positions, passes, seed=number), purpose)
+
+
+def _plan(findings: Findings) -> _Plan | None:
+    if findings.overall in (Standing.UNTRIED, Standing.OPEN):
+        return _duel(findings, findings.ends)
+    if findings.overall is not Standing.WORSE:
+        return None
+    for span in findings.having(Standing.OPEN):
+        return _duel(findings, span)
+    for span in findings.having(Standing.WORSE):
+        if findings.inside(span):
+            return _narrow(findings, span)
+    if (untried := findings.having(Standing.UNTRIED)) and findings.much_is_left:
+        return _duel(findings, max(untried, key=findings.apparent_rise))
+    return None
+
+
+def _duel(findings: Findings, span: Span) -> _Plan:
+    confirming = not findings.inside(span)
+    if span in findings.duels:
+        pairs = max(MIN_PAIRS, findings.duels[span].pairs // 3)
+    else:
+        pairs = _CONFIRMING_PAIRS if confirming else _FIRST_PAIRS
+    if span == findings.ends:
+        return list(span), pairs, "comparing the ends"
+    return list(span), pairs, "confirming a step" if confirming else "checking part of the range"
+
+
+def _narrow(findings: Findings, span: Span) -> _Plan:
+    duel, inside = findings.duels[span], findings.inside(span)
+    belief = locate(findings.problem, findings.readings, span, duel)
+    below = np.cumsum(belief.probabilities).tolist()
+    neighbours = pairwise([span[0], *inside, span[1]])
+    likeliest = max(neighbours, key=lambda pair: below[pair[1]] - below[pair[0]])
+    if below[likeliest[1]] - below[likeliest[0]] >= _SURE_ENOUGH:
+        return _duel(findings, likeliest)
+    probe = max(inside, key=lambda at: min(below[at], 1 - below[at]) * _worth(findings, at))
+    variance = relative_noise(duel) ** 2
+    launches = min(2 + int(4 * variance), 8)
+    if len(findings.readings.by_position.get(probe, ())) >= _patience(findings, variance):
+        # Neither good nor bad after all these launches: there may be a step on each side.
+        return _duel(findings, max((span[0], probe), (probe, span[1]), key=findings.apparent_rise))
+    if _needs_anchors(findings, belief):
+        return [span[0], probe, span[1]], launches, "narrowing the range"
+    return [probe], launches, "narrowing the range"
+
+
+def _patience(findings: Findings, variance: float) -> float:
+    return max(6 + 50 * variance, findings.problem.min_round)
+
+
+def _worth(findings: Findings, position: int) -> float:
+    problem = findings.problem
+    if _is_built(findings, position):
+        return 1.0
+    if problem.budget.builds_left is not None and problem.budget.builds_left <= 0:
+        return 0.01
+    beside_broken = not problem.unmeasurable.isdisjoint(range(position - 2, position + 3))
+    return _WORTH_OF_UNBUILT * (_WORTH_BESIDE_BROKEN if beside_broken else 1.0)
+
+
+def _is_built(findings: Findings, position: int) -> bool:
+    return position in findings.problem.cheap or position in findings.readings.by_position
+
+
+def _needs_anchors(findings: Findings, belief: Belief) -> bool:
+    """Whether a probe cannot be compared with earlier rounds, and so needs the ends beside it."""
+    machines = {batch.machine for batch in findings.readings.batches}
+    return belief.drifting or len(machines) > 1 or findings.problem.min_round > 1
+
+
+def _shortage(findings: Findings, positions: list[int], passes: int) -> str:
+    budget = findings.problem.budget
+    builds = sum(not _is_built(findings, at) for at in positions)
+    if budget.out_of_time:
+        return "time"
+    if budget.runs_left is not None and len(positions) * passes > budget.runs_left:
+        return "runs"
+    if budget.builds_left is not None and builds > max(budget.builds_left, 0):
+        return "builds"
+    return ""
+
+
+def _interleave(positions: list[int], passes: int, seed: int) -> tuple[int, ...]:
+    """Each pass is shuffled, so that no rhythm of the machine favours one commit."""
+    shuffler = random.Random(seed)
+    return tuple(at for _ in range(passes) for at in shuffler.sample(positions, len(positions)))

@@ -1,0 +1,81 @@
+"""How a search stands and what it should cost, for showing. Nothing here decides."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from perftriage.core.lab.search.concluding import innermost_worse
+from perftriage.core.lab.search.deciding import decide
+from perftriage.core.lab.search.findings import Findings, Standing, measurable
+from perftriage.core.lab.search.locating import Floats, locate, prior, relative_noise
+from perftriage.core.lab.search.model import Cost, Kind, Mark, Problem, Round, Sample, View
+
+_TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
+_SURE_TO_MARK = 0.95
+
+
+def expected_cost(problem: Problem) -> Cost:
+    """For one culprit whose step is about three times the noise."""
+    builds = len({0, problem.last} - problem.cheap)
+    runs = _duel_runs(problem, _TYPICAL_NOISE)
+    if problem.kind is Kind.BISECT and problem.last > 1:
+        halvings = _bits(prior(problem))
+        unbuilt = len(set(range(1, problem.last)) - problem.cheap)
+        builds += min(unbuilt, math.ceil(halvings * unbuilt / (problem.last - 1)))
+        runs += _narrowing_runs(problem, halvings, _TYPICAL_NOISE) + runs
+    return Cost(builds, runs)
+
+
+def view(problem: Problem, samples: Sequence[Sample]) -> View:
+    marks = [Mark.UNKNOWN] * (problem.last + 1)
+    if len(measurable(problem)) < 2:
+        return View((0.0,) * len(marks), tuple(marks), 0)
+    findings = Findings(problem, samples)
+    probabilities = prior(problem)
+    runs_left = expected_cost(problem).runs - len(samples)
+    if findings.overall is Standing.NO_WORSE:
+        probabilities = np.zeros(len(marks))
+        marks[findings.ends[0]] = marks[findings.ends[1]] = Mark.GOOD
+    elif findings.overall is Standing.WORSE:
+        probabilities, runs_left = _steps(findings)
+        for position in findings.readings.by_position:
+            marks[position] = _mark(float(probabilities[: position + 1].sum()))
+    upcoming = decide(problem, samples)
+    runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, Round) else 0
+    return View(tuple(probabilities.tolist()), tuple(marks), runs_left)
+
+
+def _steps(findings: Findings) -> tuple[Floats, int]:
+    """Where the steps probably are, and the runs that it should take to confirm them."""
+    problem = findings.problem
+    probabilities, runs = np.zeros(problem.last + 1), 0
+    for span in innermost_worse(findings):
+        duel = findings.duels[span]
+        belief = locate(problem, findings.readings, span, duel)
+        probabilities += belief.probabilities
+        if findings.inside(span):
+            noise = relative_noise(duel)
+            runs += _narrowing_runs(problem, _bits(belief.probabilities), noise)
+            runs += _duel_runs(problem, noise)
+    begun = sum(2 * findings.duels[span].pairs for span in findings.having(Standing.OPEN))
+    return probabilities, runs - begun
+
+
+def _mark(steps_so_far: float) -> Mark:
+    if steps_so_far >= _SURE_TO_MARK:
+        return Mark.BAD
+    return Mark.GOOD if steps_so_far <= 1 - _SURE_TO_MARK else Mark.UNKNOWN
+
+
+def _bits(probabilities: Floats) -> float:
+    possible = probabilities[probabilities > 0]
+    return float(-(possible * np.log2(possible)).sum())
+
+
+def _duel_runs(problem: Problem, noise: float) -> int:
+    return max(round(9 + 32 * noise**2), problem.min_round)
+
+
+def _narrowing_runs(problem: Problem, halvings: float, noise: float) -> int:
+    return round(halvings * max(2.4 + 8 * noise**2, problem.min_round))
