@@ -1,0 +1,98 @@
+"""GitHub's JSON as our records. A field that is missing or has another type reads as empty."""
+
+import re
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from perftriage.core.clock import parse_iso
+from perftriage.core.model.issue import Comment, Issue
+
+T = TypeVar("T", str, int, bool, list[Any], dict[str, Any])
+_REPO_IN_URL = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+$")
+
+
+class Permissions(Struct, frozen=True):
+    triage: bool  # label, assign and close
+    push: bool  # transfer, too
+
+
+class Repository(Struct, frozen=True):
+    name: str  # its current one, if it was renamed
+    node_id: str
+    permissions: Permissions | None  # None when the server does not say
+
+
+def field(item: Any, name: str, empty: T) -> T:
+    value = item.get(name) if isinstance(item, dict) else None
+    return value if type(value) is type(empty) else empty  # type: ignore[return-value]
+
+
+def names_in(items: Any, name: str) -> tuple[str, ...]:
+    """Of labels or people, which come as objects or as plain strings."""
+    listed = items if isinstance(items, list) else []
+    found = (item if isinstance(item, str) else field(item, name, "") for item in listed)
+    return tuple(filter(None, found))
+
+
+def _moment(item: Any, name: str) -> float:
+    try:
+        return parse_iso(field(item, name, ""))
+    except ValueError:
+        return 0.0
+
+
+def _author(item: Any) -> str:
+    return field(field(item, "user", {}), "login", "")
+
+
+def repo_of(item: Any, address: str) -> str:
+    """Where an issue that was read at `address` lives, or ""."""
+    if named := field(item, "repository_url", "").partition("/repos/")[2]:
+        return named
+    for url in (field(item, "html_url", ""), field(item, "url", ""), address):
+        if (found := _REPO_IN_URL.search(url)) and not found[1].startswith("repositories/"):
+            return found[1]
+    return ""
+
+
+def read_issue(item: Any, repo: str) -> Issue | None:
+    if (number := field(item, "number", 0)) <= 0:
+        return None
+    return Issue(
+        key=f"{repo}#{number}",
+        title=field(item, "title", ""),
+        body=field(item, "body", ""),
+        repo=repo,
+        number=number,
+        author=_author(item),
+        is_open=field(item, "state", "").lower() != "closed",
+        state_reason=field(item, "state_reason", ""),
+        locked=field(item, "locked", False),
+        labels=names_in(item.get("labels"), "name"),
+        assignees=names_in(item.get("assignees"), "login"),
+        created_at=_moment(item, "created_at"),
+        updated_at=_moment(item, "updated_at"),
+        comment_count=field(item, "comments", 0),
+        url=field(item, "html_url", ""),
+        id=field(item, "id", 0),
+        node_id=field(item, "node_id", ""),
+    )
+
+
+def read_comment(item: Any) -> Comment | None:
+    if not (comment_id := field(item, "id", 0)):
+        return None
+    created_at = _moment(item, "created_at") or None
+    return Comment(comment_id, _author(item), field(item, "body", ""), created_at)
+
+
+def read_repository(item: Any, name: str) -> Repository:
+    granted = {right for right, held in field(item, "permissions", {}).items() if held}
+    push = bool(granted & {"push", "maintain", "admin"})
+    told = bool(field(item, "permissions", {}))
+    return Repository(
+        field(item, "full_name", "") or name,
+        field(item, "node_id", ""),
+        Permissions(triage=push or "triage" in granted, push=push) if told else None,
+    )
