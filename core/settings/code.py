@@ -30,9 +30,10 @@ class Area(Section, frozen=True):
     label: str = ""
     everywhere: bool = False  # every benchmark runs on it, whatever its name
     words: str = ""  # what the benchmarks that lean on it are called
+    message: str = ""  # a pattern that the commit's message must hold too
 
     def __post_init__(self) -> None:
-        _check(paths=self.paths)
+        _check(paths=self.paths, message=self.message)
         try:
             re.sub(self.paths, self.name + self.label, "")
         except (re.error, IndexError) as error:

@@ -1,0 +1,129 @@
+"""Commits, diffs and files from a local clone: full, bare, shallow or partial.
+
+Only plumbing is run, and revisions go in on standard input, so none can become an option.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perftriage.core.commits.git import Git, GitFailedError
+from perftriage.core.commits.messages import make_commit
+from perftriage.core.commits.patches import read_patches
+from perftriage.core.errors import InputError
+from perftriage.core.model.commit import Commit, FileDiff
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.text import decode
+
+FETCH_REMEDY = "Fetch it with `perftriage suspects --fetch`"
+_FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ct%x00%B%x00"
+_FIELDS = 7  # with the line that rev-list puts before each commit
+_FOUND = re.compile(r"([0-9a-f]{40,64}) commit ")
+
+
+class IncompleteCloneError(InputError):
+    """The clone lacks something that a fetch may bring."""
+
+
+def pairs(commits: Sequence[Commit]) -> list[str]:
+    """What `diff-tree --stdin` reads to compare each commit with its first parent."""
+    return [" ".join((commit.sha, *commit.parents[:1])) for commit in commits]
+
+
+class Clone:
+    def __init__(self, folder: Path) -> None:
+        self.git = Git(folder)
+
+    def resolve(self, revision: str) -> str:
+        found = None
+        if revision.isprintable():
+            reply = self.git.answer("cat-file", "--batch-check", feed=[f"{revision}^{{commit}}"])
+            found = _FOUND.match(reply)
+        if found is None:
+            raise IncompleteCloneError(
+                f"{self.git.folder} has no commit {revision}. {FETCH_REMEDY}, or check its name."
+            )
+        return found[1]
+
+    def commit(self, revision: str) -> Commit:
+        (commit,), _ = self.read_files(self._log("--max-count=1", self.resolve(revision)))
+        return commit
+
+    def commits(self, span: CommitRange) -> list[Commit]:
+        """The range's first-parent line, oldest first, without files."""
+        good, bad = self.resolve(span.baseline), self.resolve(span.compare)
+        shared = self.git.answer("merge-base", good, bad).strip()
+        if shared == good:
+            return self._log("--first-parent", "--reverse", f"{good}..{bad}")
+        if shared == bad:
+            raise InputError(
+                f"{span.baseline} comes after {span.compare}. Give the older commit as good."
+            )
+        if self.git.is_shallow:
+            raise IncompleteCloneError(
+                f"{self.git.folder} is too shallow for the history of {span}. {FETCH_REMEDY}."
+            )
+        raise InputError(
+            f"{span.baseline} is not an ancestor of {span.compare}. Give two commits of one branch."
+        )
+
+    def read_files(self, commits: Sequence[Commit]) -> tuple[list[Commit], bool]:
+        """The commits with their files, and whether the clone had all that this takes.
+
+        A partial clone gives what it has: paths without sizes and symbols, or no files at all.
+        """
+        for options in (("-M", "-p", "-U0"), ()):
+            try:
+                files = {
+                    sha: tuple(diff.change for diff in diffs)
+                    for sha, diffs in self._patches(commits, *options)
+                }
+            except GitFailedError:
+                continue
+            return [replace(c, files=files.get(c.sha)) for c in commits], bool(options)
+        return list(commits), False
+
+    def diff(self, commit: Commit) -> list[FileDiff]:
+        try:
+            return dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
+        except GitFailedError as error:
+            raise IncompleteCloneError(
+                f"{self.git.folder} lacks the content of {commit.sha[:7]}. {FETCH_REMEDY}."
+            ) from error
+
+    def read(self, path: str, revision: str = "HEAD") -> str | None:
+        """A file's text; None when it is not there."""
+        name = f"{revision}:{path}"
+        try:
+            reply = self.git.output("cat-file", "--batch", feed=[name] * name.isprintable())
+        except GitFailedError:
+            return None
+        header, _, content = reply.partition(b"\n")
+        return decode(content[:-1]) if re.fullmatch(rb"\w+ blob \d+", header) else None
+
+    def benchmark_files(self, word: str, sha: str) -> list[str]:
+        """The files with "bench" in their path that hold the word."""
+        options = ("-l", "-z", "-I", "-w", "-F", "--no-color", "--no-recurse-submodules")
+        found = self.git.answer("grep", *options, "-e", word, sha, "--", ":(top,icase)*bench*")
+        return [name.partition(":")[2] for name in found.split("\0") if name]
+
+    def _log(self, *arguments: str) -> list[Commit]:
+        fields = self.git.text("rev-list", "--encoding=UTF-8", _FORMAT, *arguments, "--")
+        values = fields.split("\0")
+        records = (values[at + 1 : at + _FIELDS] for at in range(0, len(values) - 1, _FIELDS))
+        return [
+            make_commit(sha, message, author, email, float(date or 0), parents.split())
+            for sha, parents, author, email, date, message in records
+        ]
+
+    def _patches(
+        self, commits: Sequence[Commit], *options: str
+    ) -> Iterator[tuple[str, list[FileDiff]]]:
+        # The oldest commit of a shallow clone looks like a root, and would seem to add everything.
+        root = () if self.git.is_shallow else ("--root",)
+        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+        command = ("diff-tree", "--stdin", "--always", "-r", "--raw", "-l1000", *plain, *root)
+        output = self.git.lines(*command, *options, feed=pairs(commits))
+        return read_patches(output, [commit.sha for commit in commits])

@@ -1,0 +1,80 @@
+"""What a commit's message says: its real title, its pull request, and what it reverts."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from perftriage.core.model.commit import Commit
+from perftriage.core.model.filing import same_commit
+
+_MERGED_PULL = re.compile(r"Merge pull request #(\d{1,9})\b")
+_MERGE = re.compile(r"Merge (pull request|branch|remote-tracking branch) ")
+_OWN_PULL = re.compile(r"\((?:#|gh-)(\d{1,9})\)\s*$")
+_NUMBER = re.compile(r"(?:#|gh-)(\d{1,9})\b")
+_PRIVATE_EMAIL = re.compile(r"(?:\d+\+)?([A-Za-z0-9-]+(?:\[bot\])?)@users\.noreply\.github\.com")
+_UNDOING = re.compile(
+    r"(?:\[[^\]]*\]\s*|\w+:\s*)*(?:partially\s+)?"
+    r"(?:(?P<again>re-?apply|re-?land|revert\s+\W?revert)|revert)\b",
+    re.IGNORECASE,
+)
+_UNDOING_WORDS = re.compile(r"\b(re-?apply|re-?land|revert|partially)\b|(#|gh-)\d+|\W+", re.I)
+_REVERTED_SHA = re.compile(r"reverts commit ([0-9a-f]{7,64})")
+_SHORTEST_GIST = 15  # GitHub cuts long titles, so they are compared by their start
+
+
+def make_commit(
+    sha: str, message: str, author: str, email: str, date: float, parents: Sequence[str]
+) -> Commit:
+    subject, _, body = message.replace("\r\n", "\n").strip().partition("\n")
+    title, body = subject, body.strip()
+    if _MERGE.match(subject) and body:
+        title, _, rest = body.partition("\n")
+        body = f"{rest.strip()}\n\n{subject}".strip()
+    number = _MERGED_PULL.match(subject) or _OWN_PULL.search(subject) or _MERGED_PULL.search(body)
+    # A merge's author is whoever pressed the button, not whoever wrote the change.
+    account = _PRIVATE_EMAIL.fullmatch(email) if len(parents) < 2 else None
+    login = account[1] if account else ""
+    pull = int(number[1]) if number else None
+    return Commit(sha, title.strip(), body, author, login, date, tuple(parents), pull)
+
+
+class Undoing(Struct, frozen=True):
+    """A commit that reverts a change, or reapplies one."""
+
+    reapplies: bool
+    target: Commit | None  # what it undoes, when that is in the range
+    pull: int | None  # what it undoes, by number; for a reapply that is the revert
+
+    def __str__(self) -> str:
+        name = f"#{self.pull}" if self.pull else ""
+        if self.target:
+            name = self.target.sha[:7] + (f" ({name})" if name else "")
+        if self.reapplies:
+            return f"reapplies what {name} reverted" if name else "reapplies a reverted change"
+        return f"reverts {name or 'an earlier change'}"
+
+
+def find_undoings(commits: Sequence[Commit]) -> dict[str, Undoing]:
+    """By the hash of the revert or reapply. `commits` are oldest first."""
+    undoings = {}
+    for position, commit in enumerate(commits):
+        if kind := _UNDOING.match(commit.title):
+            numbers = [int(n) for n in _NUMBER.findall(commit.title) if int(n) != commit.pull]
+            pull = numbers[-1] if numbers else None
+            earlier = reversed(commits[:position])
+            target = next((other for other in earlier if _undoes(commit, pull, other)), None)
+            reapplies = bool(kind["again"])
+            if target and reapplies and target.sha not in undoings:
+                target = None  # the original change, whose revert was not recognised
+            undoings[commit.sha] = Undoing(reapplies, target, target.pull if target else pull)
+    return undoings
+
+
+def _undoes(commit: Commit, pull: int | None, other: Commit) -> bool:
+    if named := _REVERTED_SHA.findall(commit.body):
+        return any(same_commit(sha, other.sha) for sha in named)
+    one, two = (_UNDOING_WORDS.sub("", c.title).lower() for c in (commit, other))
+    shared = min(len(one), len(two))
+    alike = one == two or shared >= _SHORTEST_GIST and one[:shared] == two[:shared]
+    return alike or pull is not None and other.pull == pull

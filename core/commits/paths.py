@@ -1,0 +1,86 @@
+"""What a path means: product code or not, its area, and which configurations run it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+from msgspec import Struct
+
+from perftriage.core.model.commit import Commit, FileChange
+from perftriage.core.model.filing import Config
+from perftriage.core.settings.code import Area, RankingSettings, Scope
+
+_KEY = re.compile(r"\b(arch|os):")
+
+
+@lru_cache(maxsize=256)
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+def _holds(pattern: str, text: str) -> bool:
+    return bool(pattern) and _pattern(pattern).search(text) is not None
+
+
+class Place(Struct, frozen=True):
+    """A changed file, and what the rules say about it."""
+
+    change: FileChange
+    kind: str = ""  # "benchmarks", "tests", "docs" or "CI"; "" for the product itself
+    area: Area | None = None  # with its name and label filled in
+    scopes: tuple[Scope, ...] = ()
+
+
+def places_of(commit: Commit, rules: RankingSettings) -> list[Place]:
+    message = f"{commit.title}\n{commit.body}"
+    areas = [area for area in rules.areas if not area.message or _holds(area.message, message)]
+    kinds = (
+        ("docs", rules.docs),
+        ("benchmarks", rules.benchmarks),
+        ("tests", rules.tests),
+        ("CI", rules.ci),
+    )
+    places = []
+    for change in commit.files or ():
+        path = change.path
+        if kind := next((kind for kind, pattern in kinds if _holds(pattern, path)), ""):
+            places.append(Place(change, kind))
+        else:
+            scopes = tuple(scope for scope in rules.scopes if _holds(scope.paths, path))
+            places.append(Place(change, "", _area(path, areas), scopes))
+    return places
+
+
+def _area(path: str, areas: Iterable[Area]) -> Area | None:
+    for area in areas:
+        if found := _pattern(area.paths).search(path):
+            if "\\" not in area.name + area.label:
+                return area
+            name, label = found.expand(area.name), found.expand(area.label)
+            return Area(name, "", label, area.everywhere, area.words)
+    return None
+
+
+def main_areas(places: Iterable[Place]) -> list[Area]:
+    """The most changed first."""
+    lines: Counter[Area] = Counter()
+    for place in places:
+        if place.area:
+            lines[place.area] += place.change.lines + 1
+    return [area for area, _ in lines.most_common()]
+
+
+def names_platform(scope: Scope) -> bool:
+    """Whether it is an architecture or an operating system, not a choice of runtime."""
+    return _KEY.search(scope.when) is not None
+
+
+def runs_on(scope: Scope, config: Config) -> bool | None:
+    """None when too little is known of the configuration."""
+    known = {"os": config.os_family, "arch": config.arch}
+    needed = [known[key] for key in _KEY.findall(scope.when)] or [config.options]
+    if not all(needed):
+        return None
+    text = " ".join(f"{key}:{value}" for key, value in (*known.items(), *config.options))
+    return (not scope.when or _holds(scope.when, text)) and not _holds(scope.unless, text)
