@@ -1,0 +1,105 @@
+"""Looking at jobs. This reads only the journal, and is light enough for the first frame."""
+
+import os
+from pathlib import Path
+
+from perftriage.core.desk import Desk
+from perftriage.core.errors import InputError
+from perftriage.core.model.job import Job, Measured, Standing
+from perftriage.core.store.jobs import JobRecord, read_jobs
+from perftriage.core.text import printable
+
+_START_SECONDS = 30.0
+_LOG_TAIL_BYTES = 64 * 1024
+
+
+def list_jobs(desk: Desk, issue: str | None = None) -> list[Job]:
+    """Newest first. `issue` is an issue's key."""
+    return read_jobs(desk.journal, lambda *job: _is_alive(desk, *job), issue=issue)
+
+
+def job_of(desk: Desk, job_id: int) -> Job:
+    found = 0 < job_id < 2**63 and read_jobs(
+        desk.journal, lambda *job: _is_alive(desk, *job), job_id=job_id
+    )
+    if not found:
+        raise InputError(f"There is no job {job_id}. `perftriage jobs` lists them.")
+    return found[0]
+
+
+def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
+    """Every commit of the job, the good end first, with its samples if it has any."""
+    record = JobRecord(desk.journal, job_id)
+    values: dict[str, list[float]] = {}
+    problems = {build.commit: build.problem for build in record.builds()}
+    unit = None
+    for launch in record.launches():
+        problems[launch.commit] = launch.problem
+        if launch.value is not None:
+            values.setdefault(launch.commit, []).append(launch.value)
+            unit = launch.unit
+    standings = record.standings()
+    return [
+        Measured(
+            commit,
+            tuple(values.get(commit.sha, ())),
+            unit,
+            standings.get(commit.sha, Standing()),
+            problems.get(commit.sha, ""),
+        )
+        for commit in record.course().commits
+    ]
+
+
+def measured_values(desk: Desk, issue: str, test_id: str | None = None) -> dict[str, Measured]:
+    """An issue's measured commits by hash, for one test: by default the one measured last.
+
+    Values from different hosts cannot be compared, so only the newest job's host counts.
+    """
+    found: dict[str, Measured] = {}
+    chosen = None
+    for job in list_jobs(desk, issue):
+        setup = (job.request.test_id, job.request.host)
+        if job.progress.runs and test_id in (None, setup[0]) and chosen in (None, setup):
+            chosen = setup
+            rows = measured_commits(desk, job.id)
+            found = {row.commit.sha: row for row in rows if row.values} | found
+    return found
+
+
+def log_path(desk: Desk, job_id: int) -> Path:
+    return desk.home.logs / f"job-{job_id}.log"
+
+
+def log_tail(desk: Desk, job_id: int) -> list[str]:
+    try:
+        with log_path(desk, job_id).open("rb") as log:
+            start = log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
+            text = log.read(_LOG_TAIL_BYTES).decode(errors="replace")
+    except OSError:
+        return []
+    return printable(text).expandtabs().splitlines()[1 if start else 0 :]
+
+
+def lock_path(desk: Desk, job_id: int) -> Path:
+    """A job's process holds this. Unlike a pid, a lock does not survive a crash or a reboot."""
+    return desk.home.data_dir / "jobs" / f"{job_id}.lock"
+
+
+def has_process(desk: Desk, job_id: int) -> bool:
+    path = lock_path(desk, job_id)
+    if not path.exists():
+        return False
+    from filelock import FileLock, Timeout
+
+    try:
+        # Long enough to outlast another console that is asking the same question.
+        with FileLock(path).acquire(timeout=0.004, poll_interval=0.002):
+            return False
+    except Timeout:
+        return True
+
+
+def _is_alive(desk: Desk, job_id: int, spawned_at: float | None) -> bool:
+    starting = spawned_at is not None and abs(desk.clock.now() - spawned_at) < _START_SECONDS
+    return starting or has_process(desk, job_id)

@@ -1,0 +1,171 @@
+"""A recipe says what to build and run, a host says where, and both report to an observer."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.errors import LabError
+from perftriage.core.model.job import Build, Launch, RemoteJob
+from perftriage.core.units import Quantity
+
+T = TypeVar("T")
+SKIP_STATUS = 125
+
+
+class CancelledError(Exception):
+    """Raised by `Observer.check`, and caught only where the job ends."""
+
+
+class UnmeasurableError(LabError):
+    """This commit gave no build or no sample. The message is a clause: "the run timed out"."""
+
+    def __init__(self, message: str, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.final = final  # trying again would not help
+
+
+class DisconnectedError(LabError):
+    """The host went away. The job waits, opens it again and repeats what was in flight."""
+
+
+class Platform(Struct, frozen=True):
+    os: str  # as Config.os_family spells it
+    arch: str  # as issues spell it: x64, x86, arm64
+    machine: str = ""
+
+
+class Command(Struct, frozen=True):
+    """A shell command. Names and other outside text belong in `env`, never in `script`."""
+
+    script: str
+    env: Mapping[str, str] = {}
+    results: str = ""  # a pattern for the files that it writes and that should come back
+
+
+class Output(Struct, frozen=True):
+    status: int | None  # None when it timed out
+    stdout: str = ""  # the end of it
+    stderr: str = ""
+    seconds: float = 0.0
+    files: Mapping[str, bytes] = {}
+
+    def require_success(self, what: str) -> None:
+        if self.status is None:
+            raise UnmeasurableError(f"{what} timed out after {self.seconds:.0f}s", final=True)
+        if self.status == SKIP_STATUS:
+            raise UnmeasurableError(f"{what} asked to skip it (exit status 125)", final=True)
+        if self.status:
+            said = last_line(self.stderr) or last_line(self.stdout)
+            detail = f" ({said[:200]})" if said else ""
+            raise UnmeasurableError(f"{what} exited with status {self.status}{detail}")
+
+
+def last_line(text: str) -> str:
+    lines = text.strip().splitlines()
+    return lines[-1].strip() if lines else ""
+
+
+class Round(Struct, frozen=True):
+    """Launches that are compared with each other, and so must share a machine."""
+
+    number: int
+    launches: tuple[tuple[int, str], ...]  # (position, commit), in the order to run them
+
+    @property
+    def commits(self) -> list[str]:
+        return list(dict.fromkeys(commit for _, commit in self.launches))
+
+
+class Observer(Protocol):
+    """The job, as a host or a recipe sees it."""
+
+    def check(self) -> None:
+        """Raises CancelledError. Call it at least once a second while waiting."""
+
+    def doing(self, activity: str, done: float = 0, total: float | None = None) -> None: ...
+
+    def log(self, text: str) -> None: ...
+
+    def built(self, build: Build) -> None: ...
+
+    def launched(self, launch: Launch) -> None:
+        """Reporting one launch twice keeps the first."""
+
+    def remote(self, job: RemoteJob) -> None:
+        """Shows remote work, in place of what was said of the same id before."""
+
+    def remember(self, name: str, record: object) -> None:
+        """Keeps a record in the journal, so that it is there after a restart."""
+
+    def recall(self, name: str, record_type: type[T]) -> T | None: ...
+
+
+class Workspace(Protocol):
+    """The folder of one commit's build, on a host."""
+
+    @property
+    def folder(self) -> str: ...
+
+    @property
+    def platform(self) -> Platform: ...
+
+    def run(self, command: Command) -> Output: ...
+
+    def put(self, source: Path, name: str) -> None: ...
+
+    def fetch(self, pattern: str) -> dict[str, bytes]: ...
+
+
+class Recipe(Protocol):
+    @property
+    def key(self) -> str:
+        """Recipes with equal keys share their builds."""
+
+    @property
+    def needs_checkout(self) -> bool:
+        """Whether a workspace starts as a checkout of its commit, or empty."""
+
+    def describe(self) -> list[tuple[str, str]]:
+        """For people: ("Build", "make"), ("Run", ...)."""
+
+    def why_unsupported(self, platform: Platform) -> str: ...
+
+    def prebuilt(self, commits: Sequence[str], observer: Observer) -> Collection[str]:
+        """The commits whose builds cost next to nothing."""
+
+    def build(self, commit: str, workspace: Workspace, observer: Observer) -> None:
+        """Raises UnmeasurableError."""
+
+    def command(self, commit: str) -> Command:
+        """One launch, to be run in the commit's workspace."""
+
+    def read(self, output: Output) -> Quantity:
+        """Raises UnmeasurableError."""
+
+
+class Host(Protocol):
+    def open(self) -> Platform:
+        """Connect, or connect again. Raises DisconnectedError if that may work later."""
+
+    def built(self, recipe: Recipe) -> Collection[str]:
+        """The commits whose builds it has kept."""
+
+    def measure(self, recipe: Recipe, round_: Round) -> None:
+        """Report each build and launch. A commit that fails loses its other launches."""
+
+    def cancel(self) -> None:
+        """Stop whatever still runs for this job, also from before a restart."""
+
+    def close(self) -> None: ...
+
+
+def read_launch(recipe: Recipe, output: Output, place: Launch) -> Launch:
+    """`place`, with the sample that the output holds or the reason why it holds none."""
+    try:
+        sample = recipe.read(output)
+    except UnmeasurableError as error:
+        return replace(place, seconds=output.seconds, problem=str(error), final=error.final)
+    return replace(place, seconds=output.seconds, value=sample.value, unit=sample.unit)

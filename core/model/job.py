@@ -1,0 +1,189 @@
+"""A measurement that runs in a process of its own. These types are stored in the journal."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import CommitRange, Config
+from perftriage.core.model.judgement import Effect
+
+LOCAL_HOST = "local"
+
+
+class Kind(StrEnum):
+    VERIFY = "verify"
+    BISECT = "bisect"
+    PROFILE = "profile"
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"  # its process is gone, and it can be resumed
+    FINISHED = "finished"
+
+
+class Outcome(StrEnum):
+    CULPRIT = "culprit"
+    CONFIRMED = "confirmed"
+    NARROWED = "narrowed"
+    NOT_REPRODUCED = "not_reproduced"
+    INCONCLUSIVE = "inconclusive"
+    FAILED = "failed"
+    UNSUPPORTED = "unsupported"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_answer(self) -> bool:
+        return self not in (Outcome.FAILED, Outcome.UNSUPPORTED, Outcome.CANCELLED)
+
+
+class Commands(Struct, frozen=True):
+    """The user's own shell commands, and how a run gives its number."""
+
+    build: str = ""
+    run: str = ""
+    wall_clock: bool = False
+    bdn_json: str = ""  # a pattern, relative to the checkout
+
+
+class Budget(Struct, frozen=True):
+    runs: int
+    builds: int
+    seconds: float  # of building and running; waiting for the machine is free
+
+
+class Request(Struct, frozen=True):
+    """What to measure. Two equal requests are the same job."""
+
+    kind: Kind
+    range: CommitRange  # full hashes
+    clone: str = ""
+    test: str = ""  # the benchmark's name
+    host: str = LOCAL_HOST
+    recipe: str = ""  # a named recipe; "" runs `commands`
+    commands: Commands = Commands()
+    higher_is_better: bool = False
+    issue: str = ""  # the key of the issue that gets the evidence
+    test_id: str = ""
+    config: Config = Config()
+    filed_percent: float | None = None
+    of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
+
+
+class Revision(Struct, frozen=True):
+    sha: str
+    title: str = ""
+
+
+class Course(Struct, frozen=True):
+    """The commits that a job chooses from, the good end first, and the guesses about them."""
+
+    commits: tuple[Revision, ...]
+    hint: CommitRange | None = None  # where the history puts the step
+    scores: dict[str, float] | None = None  # the suspects' ranking; None until it was asked
+
+
+class Launch(Struct, frozen=True):
+    """One run of the benchmark: a sample, or the reason why there is none."""
+
+    round: int
+    position: int
+    commit: str
+    value: float | None = None
+    unit: str | None = None
+    seconds: float = 0.0
+    machine: str = ""
+    problem: str = ""
+    final: bool = False  # the problem would only repeat, so the commit is skipped
+
+
+class Build(Struct, frozen=True):
+    commit: str
+    seconds: float
+    problem: str = ""
+
+
+class Side(StrEnum):
+    GOOD = "good"
+    BAD = "bad"
+    CULPRIT = "culprit"
+    SKIPPED = "skipped"
+
+
+class Standing(Struct, frozen=True):
+    """What the search makes of a commit."""
+
+    side: Side | None = None
+    probability: float | None = None  # that it is the culprit
+
+
+class RemoteJob(Struct, frozen=True):
+    """Work that another service runs for a job."""
+
+    id: str
+    state: str
+    commits: tuple[str, ...] = ()
+    machine: str = ""
+
+
+class Progress(Struct, frozen=True):
+    activity: str = "Starting"
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    runs: int = 0
+    builds: int = 0
+    remote: tuple[RemoteJob, ...] = ()
+
+
+class Culprit(Struct, frozen=True):
+    sha: str
+    title: str = ""
+    effect: Effect | None = None
+    share: float | None = None  # of the filed change; 1.0 is all
+
+
+class Result(Struct, frozen=True):
+    outcome: Outcome
+    summary: str  # a sentence or two
+    culprits: tuple[Culprit, ...] = ()
+    range: CommitRange | None = None  # where an unexplained change lies
+    effect: Effect | None = None  # between the ends
+    detectable_percent: float | None = None  # the smallest change that would have been seen
+    out_of_budget: bool = False
+
+
+class Job(Struct, frozen=True):
+    id: int
+    request: Request
+    budget: Budget
+    state: State
+    progress: Progress
+    result: Result | None
+    created_at: float
+    ended_at: float | None = None
+    cancelling: bool = False
+
+    @property
+    def status(self) -> str:
+        """The outcome, or the state while there is none."""
+        return self.result.outcome.value if self.result else self.state.value
+
+    @property
+    def resumable(self) -> bool:
+        if self.result is None:
+            return self.state is State.INTERRUPTED
+        return self.result.outcome in (Outcome.FAILED, Outcome.CANCELLED)
+
+    @property
+    def extendable(self) -> bool:
+        return self.result is None or self.result.out_of_budget
+
+
+class Measured(Struct, frozen=True):
+    """The samples of one commit."""
+
+    commit: Revision
+    values: tuple[float, ...] = ()
+    unit: str | None = None
+    standing: Standing = Standing()
+    problem: str = ""
