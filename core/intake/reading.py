@@ -1,0 +1,192 @@
+"""An issue to a Filing. What cannot be read is reported, and never hides the rest."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from msgspec.structs import replace
+
+from perftriage.core.errors import InputError
+from perftriage.core.intake.markup import excerpt
+from perftriage.core.intake.names import Name, name_rows
+from perftriage.core.intake.opinion import AgentComment, split_off_opinion
+from perftriage.core.intake.rows import Row, read_value
+from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
+from perftriage.core.intake.sections import Group, read_groups
+from perftriage.core.intake.titles import read_title
+from perftriage.core.model.filing import Config, FiledTest, Filing
+from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.text import MEGABYTE, counted
+from perftriage.core.units import is_rate
+
+LIMIT_MEGABYTES = 16
+_OUR_MARKER = "<!-- perftriage:"
+_MOST_REMARKS = 50
+
+
+class _Reading:
+    """What has been read so far, from the body and then from each comment."""
+
+    def __init__(self, hidden: Config) -> None:
+        self.tests: list[FiledTest] = []
+        self.problems: list[str] = []
+        self.notes: list[str] = []
+        self._hidden = hidden
+        self._seen: set[Hashable] = set()
+
+    def add(self, groups: list[Group]) -> None:
+        """Rows that an earlier text already gave are dropped."""
+        tests = [test for group in groups for test in self._read_group(group)]
+        self.tests += [test for test in tests if _identity(test) not in self._seen]
+        self._seen.update(map(_identity, tests))
+
+    def _read_group(self, group: Group) -> Iterable[FiledTest]:
+        run = read_run(group)
+        config = read_config(group, self._hidden)
+        better = group.facts.get("better", "")
+        self.notes.append(run.note)
+        self.problems.append(run.problem)
+        if not group.rows:
+            self.problems.append(f"The group {excerpt(group.name)} has no table of results.")
+        for row, name in zip(group.rows, name_rows(group), strict=True):
+            baseline, compare = read_value(row.baseline), read_value(row.compare)
+            if not (name.short and baseline and compare and baseline.unit == compare.unit):
+                self.problems.append(_why_unreadable(row, name))
+                continue
+            if not name.is_certain:
+                self.notes.append(
+                    "Some names may lack parameters: the report's details are missing."
+                )
+            yield FiledTest(
+                name.full,
+                baseline,
+                compare,
+                run.range,
+                config,
+                group.name,
+                name.counter,
+                better == "higher" if better else is_rate(baseline.unit),
+                row.history_url,
+                row.source_url,
+            )
+
+
+def read_filing(issue: Issue) -> Filing:
+    """Raises InputError if the issue is no regression report, or is beyond the limits."""
+    _check_size(issue)
+    title = read_title(issue.title)
+    body, _ = split_off_opinion(_with_newlines(issue.body))
+    hidden, hidden_date = read_hidden_data(body)
+    groups = read_groups(body)
+    agent = find_agent_comment(issue)
+    if not (groups or title.is_report or agent):
+        raise InputError(
+            f"{_called(issue)} is not a regression report: it has no table of results. "
+            "Give an issue that the filing bot wrote."
+        )
+    reading = _Reading(hidden)
+    reading.add(groups)
+    for comment in issue.comments:
+        _continue(reading, issue, comment, title.announced)
+    if agent and not groups and not reading.tests:
+        _take_from_agent(reading, agent, issue)
+    if not reading.tests:
+        reading.problems.append("No test could be read from this report. Read it by hand.")
+    return Filing(
+        _told_apart(reading.tests),
+        title.platform or _platform(reading.tests),
+        hidden_date if title.filed_at is None else title.filed_at,
+        title.announced,
+        _remarks(reading.problems),
+        _remarks(reading.notes),
+        agent.opinion() if agent else None,
+    )
+
+
+def find_agent_comment(issue: Issue) -> AgentComment | None:
+    """The latest one. In a file saved without its authors, it follows the body."""
+    for text in (*(comment.body for comment in reversed(issue.comments)), issue.body):
+        if _OUR_MARKER not in text and (found := split_off_opinion(_with_newlines(text))[1]):
+            return AgentComment(found)
+    return None
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\xa0", " ")
+
+
+def _called(issue: Issue) -> str:
+    return issue.key.removeprefix("file:")
+
+
+def _check_size(issue: Issue) -> None:
+    size = len(issue.body) + sum(len(comment.body) for comment in issue.comments)
+    if size > LIMIT_MEGABYTES * MEGABYTE:
+        raise InputError(f"{_called(issue)} is over the limit of {LIMIT_MEGABYTES} MB. Trim it.")
+
+
+def _continue(reading: _Reading, issue: Issue, comment: Comment, announced: int | None) -> None:
+    """Someone else's table is taken only while rows that the title announces are missing."""
+    if _OUR_MARKER in comment.body:
+        return
+    groups = read_groups(split_off_opinion(_with_newlines(comment.body))[0])
+    if not any(group.facts for group in groups):
+        return
+    author, filer = (name.removesuffix("[bot]") for name in (comment.author, issue.author))
+    if author == filer or not (author and filer) or len(reading.tests) < (announced or 0):
+        reading.add(groups)
+    else:
+        reading.notes.append(f"The results in a comment by {author} are not part of this report.")
+
+
+def _take_from_agent(reading: _Reading, agent: AgentComment, issue: Issue) -> None:
+    tests, problems = agent.tests()
+    reading.tests += tests
+    reading.problems += problems
+    if tests:
+        reading.notes.append(
+            "The issue's body is missing. Its tests come from the PerfTriageAgent comment, "
+            "with names and units as printed there."
+        )
+    if issue.source is Source.GITHUB:
+        reading.problems.append("The issue's body has no table of results.")
+
+
+def _why_unreadable(row: Row, name: Name) -> str:
+    bad = [cell for cell in (row.baseline, row.compare) if read_value(cell) is None]
+    if not name.short:
+        cause = "it names no test"
+    elif not bad:
+        cause = f"{excerpt(row.baseline)} and {excerpt(row.compare)} are in unlike units"
+    else:
+        cause = f"{excerpt(bad[0])} is not a number" if bad[0] else "a value is missing"
+    return f"The row {excerpt(name.short)} was not read: {cause}."
+
+
+def _identity(test: FiledTest) -> Hashable:
+    return test.history_url or test.name, test.counter, test.range, test.baseline, test.compare
+
+
+def _told_apart(tests: list[FiledTest]) -> tuple[FiledTest, ...]:
+    repeats: Counter[str] = Counter()
+    taken: set[str] = set()
+    unique = []
+    for test in tests:
+        printed = test.id
+        while test.id in taken:
+            repeats[printed] += 1
+            test = replace(test, ordinal=repeats[printed])
+        taken.add(test.id)
+        unique.append(test)
+    return tuple(unique)
+
+
+def _platform(tests: list[FiledTest]) -> str:
+    config = tests[0].config if tests else Config()
+    return "/".join(part for part in (config.os_family, config.arch) if part)
+
+
+def _remarks(texts: list[str]) -> tuple[str, ...]:
+    unique = [text for text in dict.fromkeys(texts) if text]
+    if len(unique) > _MOST_REMARKS:
+        unique[_MOST_REMARKS:] = [f"And {counted(len(unique) - _MOST_REMARKS, 'other')}."]
+    return tuple(unique)

@@ -1,0 +1,116 @@
+"""A Filing in the bot's layout, which `reading` gives back unchanged."""
+
+import re
+from datetime import UTC, datetime
+from itertools import groupby
+
+from perftriage.core.intake.markup import ZERO_WIDTH, entity, escape, escape_address
+from perftriage.core.intake.names import short_name
+from perftriage.core.intake.rows import DEFAULT_COUNTER
+from perftriage.core.intake.runs import is_hash
+from perftriage.core.model.filing import FiledTest, Filing
+from perftriage.core.text import one_line
+from perftriage.core.units import Quantity, display_scale, is_rate, parse_quantity
+
+_SIGNIFICANT_DIGITS = 6
+_LONGEST_PLATFORM = 150  # GitHub takes titles of 256 characters
+_HEADER = (
+    "Benchmark | Baseline | Test | Test/Base | Test Quality | Edge Detector"
+    " | Baseline IR | Compare IR | IR Ratio\n" + " | ".join(["--"] * 9)
+)
+
+
+def write_title(filing: Filing) -> str:
+    count = len(filing.tests) if filing.announced is None else filing.announced
+    platform = one_line(filing.platform)[:_LONGEST_PLATFORM].replace("@", "@" + ZERO_WIDTH)
+    improved = bool(filing.tests) and all(map(_improved, filing.tests))
+    kind = ("Improvement" if improved else "Regression") + ("" if count == 1 else "s")
+    date = "" if filing.filed_at is None else f" on {_date(filing.filed_at)}"
+    return f"[Perf] {platform + ': ' if platform else ''}{count} {kind}{date}"
+
+
+def write_body(filing: Filing) -> str:
+    """Tests keep their order; neighbours that share a run and a class share a table."""
+    groups = groupby(filing.tests, key=lambda test: (_run(test), _heading(test)))
+    return "\n---\n\n".join(_group(run, heading, list(tests)) for (run, heading), tests in groups)
+
+
+def _date(moment: float) -> str:
+    at = datetime.fromtimestamp(moment, UTC)
+    half = "AM" if at.hour < 12 else "PM"
+    return f"{at.month}/{at.day}/{at.year} {at.hour % 12 or 12}:{at:%M:%S} {half} +00:00"
+
+
+def _improved(test: FiledTest) -> bool:
+    change = test.compare.value - test.baseline.value
+    return change > 0 if test.higher_is_better else change < 0
+
+
+def _group(run: str, heading: str, tests: list[FiledTest]) -> str:
+    rows = "\n".join(map(_row, tests))
+    details = "".join(f"### {_name(test.name)}\n\n" for test in tests)
+    return f"{run}\n\n### {heading}\n\n{_HEADER}\n{rows}\n\n<details>\n\n{details}</details>\n"
+
+
+def _run(test: FiledTest) -> str:
+    config = test.config
+    facts = {"Architecture": escape(config.arch), "OS": escape(config.os)}
+    facts["Queue"] = escape(config.queue)
+    if test.range and is_hash(test.range.baseline) and is_hash(test.range.compare):
+        facts |= {"Baseline": test.range.baseline, "Compare": test.range.compare}
+    facts["Configs"] = ", ".join(":".join(map(_option, pair)) for pair in config.options)
+    if test.higher_is_better != is_rate(test.baseline.unit):
+        facts["Better"] = "higher" if test.higher_is_better else "lower"
+    table = "\n".join(f"{name} | {value}" for name, value in facts.items())
+    return f"### Run Information\n\nName | Value\n-- | --\n{table}"
+
+
+def _option(text: str) -> str:
+    return re.sub("[,:]", lambda match: entity(match[0]), escape(text))
+
+
+def _heading(test: FiledTest) -> str:
+    kind = "Improvements" if _improved(test) else "Regressions"
+    return f"{kind} in {escape(test.group)}" if test.group else kind
+
+
+def _name(name: str) -> str:
+    """A test called "Docs" or "Run Information" must not be taken for that section."""
+    if "." in name.partition(" ")[0] and name[0].isalpha():
+        return escape(name)
+    return "".join(map(entity, name[:1])) + escape(name[1:])
+
+
+def _row(test: FiledTest) -> str:
+    label = escape(short_name(test.name, test.group))
+    if test.counter:
+        # Entities mark the label as ours, with a single dash before its counter.
+        label = re.sub("[()]", lambda match: entity(match[0]), label)
+        label += f" - {entity(test.counter[0])}{escape(test.counter[1:])}"
+    else:
+        label += f" - {DEFAULT_COUNTER}"
+    items = [f"[{label}](<{escape_address(test.history_url)}>)" if test.history_url else label]
+    if test.source_url:
+        items.append(f"📝 - [Benchmark Source](<{escape_address(test.source_url)}>)")
+    listed = "".join(f"<li>{item}</li>" for item in items)
+    ratio = f"{test.compare.value / test.baseline.value:.2f}" if test.baseline.value else ""
+    return f"|<ul>{listed}</ul> | {_value(test.baseline)} | {_value(test.compare)} | {ratio} | | |"
+
+
+def _value(quantity: Quantity) -> str:
+    divisor, unit = display_scale(quantity.value, quantity.unit)
+    number = _number(quantity.value / divisor)
+    plain = f"{number} {unit}".rstrip()
+    read = parse_quantity(plain)
+    if read and read.unit == quantity.unit and escape(unit) == unit:
+        return plain
+    return f"{_number(quantity.value)} <code>{escape(quantity.unit or '')}</code>"
+
+
+def _number(value: float) -> str:
+    """Two decimals, as the bot prints, and more where they carry significant digits."""
+    rounded = f"{value:.{_SIGNIFICANT_DIGITS}g}"
+    fixed = f"{value:.2f}"
+    if abs(value) >= 1e15:
+        return repr(value)
+    return fixed if abs(value) >= 1e4 or float(fixed) == float(rounded) else rounded
