@@ -1,0 +1,1 @@
+"""Where a test's series comes from: lab pages, Kusto and result files."""

@@ -1,0 +1,102 @@
+"""The series on one of the lab's history pages."""
+
+import math
+import re
+from datetime import datetime
+
+from perftriage.core.history.script import ScriptError, read_array, read_object
+from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.units import NANOSECONDS
+
+SOURCE = "lab page"
+_DEFAULT_COUNTER = re.compile(r"defaultCounter\s*+=\s*+new\s++CounterEntry\(\s*+([0-9]{1,18})\b")
+_FLAT_HASHES = re.compile(r"""gitHashruntime["']?\s*+:\s*+(?=\[)""")
+_FIRST = {key: re.compile(rf""""{key}"\s*+:\s*+(?=\[)""") for key in ("x", "y", "perfRepoHash")}
+_HEX = re.compile(r"[0-9a-f]*+")
+_NO_VALUE = frozenset(("null", "undefined"))
+_EPOCH = datetime(1970, 1, 1)
+
+
+def parse_page(page: str) -> History:
+    """The default counter's series, oldest first; or why the page was not understood."""
+    try:
+        columns = {key: read_array(page, start) for key, start in _find_columns(page).items()}
+        return _series(columns)
+    except ScriptError as error:
+        return NoHistory(f"The history page was not understood: {error}.")
+
+
+def _find_columns(page: str) -> dict[str, int]:
+    counter = _DEFAULT_COUNTER.search(page)
+    if counter is None or "trendData[" not in page:
+        return _older_columns(page)
+    opening = re.compile(rf"trendData\[\s*+{counter[1]}\s*+\]\s*+=\s*+\[\s*+(?=\{{)")
+    trace = opening.search(page, counter.end()) or opening.search(page)
+    if trace is None:
+        raise ScriptError("it holds no data for its default counter")
+    starts = read_object(page, trace.end())
+    if "gitHash" in starts and page[starts["gitHash"]] == "{":
+        repositories = read_object(page, starts["gitHash"])
+        if "runtime" in repositories:
+            starts["gitHashruntime"] = repositories["runtime"]
+    wanted = ("x", "y", "gitHashruntime", "perfRepoHash")
+    return {key: starts[key] for key in wanted if key in starts}
+
+
+def _older_columns(page: str) -> dict[str, int]:
+    """Older pages name no default counter: the first trace is the test's."""
+    hashes = _FLAT_HASHES.search(page)
+    if hashes is None:
+        raise ScriptError("it holds no chart data in a known layout")
+    found = {key: pattern.search(page) for key, pattern in _FIRST.items()}
+    return {key: match.end() for key, match in found.items() if match} | {
+        "gitHashruntime": hashes.end()
+    }
+
+
+def _series(columns: dict[str, list[str]]) -> History:
+    if "x" not in columns or "y" not in columns:
+        raise ScriptError("its chart has no dates or no values")
+    if not columns["x"] and not columns["y"]:
+        return NoHistory("The history page holds no points.")
+    columns = {key: items for key, items in columns.items() if items or key in ("x", "y")}
+    if len({len(items) for items in columns.values()}) > 1:
+        raise ScriptError("its columns differ in length")
+    values, dates = _values(columns["y"]), _dates(columns["x"])
+    measured = (index for index, value in enumerate(values) if math.isfinite(value))
+    order = sorted(measured, key=dates.__getitem__)
+    if not order:
+        raise ScriptError("none of its values is a number")
+    commits, harness = (_hashes(columns.get(key, [])) for key in ("gitHashruntime", "perfRepoHash"))
+    return Series(
+        tuple(map(values.__getitem__, order)),
+        NANOSECONDS,
+        tuple(map(dates.__getitem__, order)),
+        tuple(map(commits.__getitem__, order)) if commits else (),
+        tuple(map(harness.__getitem__, order)) if harness else (),
+        source=SOURCE,
+    )
+
+
+def _values(items: list[str]) -> list[float]:
+    try:
+        return [math.nan if item.strip() in _NO_VALUE else float(item) for item in items]
+    except ValueError as error:
+        raise ScriptError("one of its values is not a number") from error
+
+
+def _dates(items: list[str]) -> list[float]:
+    try:
+        return [
+            moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+            for moment in map(datetime.fromisoformat, items)
+        ]
+    except ValueError as error:
+        raise ScriptError("one of its dates is not year-month-day") from error
+
+
+def _hashes(items: list[str]) -> list[str]:
+    """These reach git's command line, so whatever is no hash becomes "", an unknown commit."""
+    if _HEX.fullmatch("".join(items)):
+        return items
+    return [item if _HEX.fullmatch(item) else "" for item in map(str.lower, items)]
