@@ -1,6 +1,22 @@
 """The [actions] table: labels and comment templates."""
 
-from perftriage.core.settings.section import Section
+from string import Formatter
+
+from perftriage.core.errors import SettingsError
+from perftriage.core.settings.section import Repo, Section
+
+_PLACEHOLDERS = {
+    "noise_comment": ("why",),
+    "recovered_comment": ("when",),
+    "improvement_comment": ("why",),
+    "duplicate_comment": ("lead", "culprit"),
+    "related_comment": ("issue", "culprit"),
+    "culprit_comment": ("culprit", "how", "tests"),
+    "ping_comment": ("people",),
+    "pull_comment": ("issue", "how", "tests"),
+    "outside_cause_comment": ("why",),
+    "reopen_comment": ("why",),
+}
 
 
 class ActionSettings(Section, frozen=True):
@@ -8,4 +24,36 @@ class ActionSettings(Section, frozen=True):
     regression_labels: tuple[str, ...] = ()  # added after a transfer
     outside_cause_label: str = ""
     filing_labels: tuple[str, ...] = ()  # on a draft that is filed
-    bot_repo: str = ""  # where EgorBot listens; "" when there is none
+    bot_repo: Repo = ""  # where EgorBot listens; "" when there is none
+
+    # The opening of each comment. Lists and folded details follow it.
+    noise_comment: str = "This looks like noise. {why}"
+    recovered_comment: str = "This has recovered: it was back at its earlier level {when}."
+    improvement_comment: str = "This is an improvement, so there is nothing to fix. {why}"
+    duplicate_comment: str = "Duplicate of {lead}\n\nThe cause looks to be the same, {culprit}."
+    related_comment: str = "Related to {issue}, likely through {culprit}."
+    culprit_comment: str = "The regression in {tests} looks to be from {culprit}, {how}."
+    ping_comment: str = "{people}, could you take a look?"
+    pull_comment: str = "This change looks to have regressed {tests}, {how}. See {issue}."
+    outside_cause_comment: str = "This does not look to come from a change in the code. {why}"
+    reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
+
+    def __post_init__(self) -> None:
+        for key, allowed in _PLACEHOLDERS.items():
+            if problem := _template_problem(getattr(self, key), allowed):
+                offered = ", ".join(f"{{{name}}}" for name in allowed)
+                raise SettingsError(
+                    f"The setting actions.{key} {problem}. It can use {offered}; "
+                    "write {{ and }} for braces."
+                )
+
+
+def _template_problem(template: str, allowed: tuple[str, ...]) -> str:
+    try:
+        fields = list(Formatter().parse(template))
+    except ValueError:
+        return "has an unmatched brace"
+    for _, name, spec, conversion in fields:
+        if name is not None and (name not in allowed or spec or conversion):
+            return f"has a placeholder that cannot be filled, {{{name}}}"
+    return "" if template.strip() else "is empty"

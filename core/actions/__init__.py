@@ -1,0 +1,1 @@
+"""What to write to GitHub, and the outbox that writes it."""

@@ -1,0 +1,49 @@
+"""Whom the evidence points at, and for which tests."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Blame, Evidence, Level
+from perftriage.core.model.filing import same_commit
+from perftriage.core.model.judgement import Verdict
+
+_HANDLE = re.compile(r"[A-Za-z0-9][\w-]{0,38}(/[\w.-]{1,100})?", re.ASCII)
+
+
+class Charge(NamedTuple):
+    """A measured or confirmed culprit."""
+
+    commit: Blame
+    evidence: Evidence
+    tests: list[TestAssessment]
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        return handles(self.commit.authors) or handles(self.commit.area_owners)
+
+
+def charges(assessment: Assessment) -> list[Charge]:
+    """The culprits of its regressions, each once. A guess is never among them."""
+    found: list[Charge] = []
+    for test in assessment.tests:
+        for record in test.culprits if test.verdict is Verdict.REGRESSION else ():
+            if record.commit is None or record.level is Level.GUESSED:
+                continue
+            known = next((c for c in found if same_commit(c.commit.sha, record.commit.sha)), None)
+            if known:
+                known.tests.append(test)
+            else:
+                found.append(Charge(record.commit, record, [test]))
+    return found
+
+
+def handles(names: Iterable[str]) -> tuple[str, ...]:
+    """Those that are a login or an org/team, without the @, each once."""
+    bare = (name.strip().removeprefix("@") for name in names)
+    return tuple({name.lower(): name for name in bare if _HANDLE.fullmatch(name)}.values())
+
+
+def is_team(handle: str) -> bool:
+    return "/" in handle

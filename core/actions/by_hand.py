@@ -1,0 +1,243 @@
+"""Actions that a person stages, and changes to a plan.
+
+Each action takes the plan staged so far, or None, and returns it with the action merged in.
+What cannot be done is an InputError that says why.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.actions import egorbot, rules, steps
+from perftriage.core.actions.blaming import handles, is_team
+from perftriage.core.actions.steps import plan_for, same_repo
+from perftriage.core.actions.wording import Wording, mentions
+from perftriage.core.errors import InputError
+from perftriage.core.markdown import fit
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.settings import Settings
+from perftriage.core.text import printable
+
+# Labels are added after a transfer, which would drop them, and a close comes last.
+_ORDER = (
+    StepKind.CREATE_ISSUE,
+    StepKind.REOPEN,
+    StepKind.DELETE_COMMENT,
+    StepKind.UNASSIGN,
+    StepKind.REMOVE_LABEL,
+    StepKind.TRANSFER,
+    StepKind.ADD_LABELS,
+    StepKind.COMMENT,
+    StepKind.ASSIGN,
+    StepKind.CLOSE,
+)
+
+
+def close_as_noise(
+    plan: Plan | None, assessment: Assessment, settings: Settings, override_reason: str = ""
+) -> Plan:
+    if plan and any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps):
+        return plan
+    _check_can_close(plan, assessment)
+    if assessment.closable:
+        closing = rules.closing(assessment, settings)
+        if plan is None or not plan.steps:
+            _check_writable(assessment)
+            return closing
+        merged = _merged(plan, assessment, closing.reason, closing.steps)
+        return replace(merged, rule=closing.rule, reason=closing.reason)
+    reason = _override(assessment, override_reason)
+    writes = (
+        steps.comment(Wording(assessment, settings).overruled(reason)),
+        *rules.triaged(assessment, settings),
+        steps.close(CloseReason.NOT_PLANNED),
+    )
+    merged = _merged(plan, assessment, "Closed as noise by hand.", writes)
+    return replace(merged, rule=Rule.BY_HAND, override_reason=reason)
+
+
+def duplicate(
+    plan: Plan | None,
+    assessment: Assessment,
+    settings: Settings,
+    of: IssueRef,
+    override_reason: str = "",
+) -> Plan:
+    """Naming the original is reason enough to close an issue that is not closable."""
+    if assessment.ref and str(of).lower() == str(assessment.ref).lower():
+        raise InputError("An issue cannot be a duplicate of itself. Name another one.")
+    _check_can_close(plan, assessment)
+    wording = Wording(assessment, settings)
+    writes = (
+        steps.comment(wording.duplicate(of, ())),
+        steps.comment(wording.back_link(()), of),
+        *rules.triaged(assessment, settings),
+        steps.close(CloseReason.DUPLICATE, of),
+    )
+    reason = f"A duplicate of {of}."
+    return replace(
+        _merged(plan, assessment, reason, writes),
+        rule=Rule.BY_HAND,
+        override_reason="" if assessment.closable else override_reason.strip() or reason,
+        waits_for=str(of),
+    )
+
+
+def label(
+    plan: Plan | None, assessment: Assessment, add: Sequence[str] = (), remove: Sequence[str] = ()
+) -> Plan:
+    """The latest word on a label stands."""
+    base = _merged(plan, assessment, "Labelled by hand.", ())
+    touched = {name.lower() for name in (*add, *remove)}
+    kept: list[Step] = []
+    adding: list[str] = []
+    for step in base.steps:
+        if step.kind is StepKind.ADD_LABELS:
+            adding += (name for name in step.names if name.lower() not in touched)
+        elif step.kind is not StepKind.REMOVE_LABEL or step.names[0].lower() not in touched:
+            kept.append(step)
+    present = () if base.has(StepKind.TRANSFER) else assessment.labels
+    writes = steps.remove_labels(assessment, *remove) + steps.add_labels([*adding, *add], present)
+    return replace(base, steps=_inserted(kept, writes))
+
+
+def ping(
+    plan: Plan | None,
+    assessment: Assessment,
+    settings: Settings,
+    people: Sequence[str],
+    text: str = "",
+) -> Plan:
+    """Mention them all, and assign those who are not teams."""
+    names = _people(people)
+    said = (
+        f"{mentions(names)} {text}" if text.strip() else Wording(assessment, settings).ping(names)
+    )
+    writes = (steps.comment(_typed(said)), *steps.assign(assessment, names))
+    return _merged(plan, assessment, "A ping by hand.", writes)
+
+
+def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:
+    return _merged(plan, assessment, "A comment by hand.", [steps.comment(_typed(text))])
+
+
+def post_analysis(plan: Plan | None, assessment: Assessment, markdown: str) -> Plan:
+    return _merged(plan, assessment, "Post the analysis.", [steps.comment(_typed(markdown))])
+
+
+def transfer(plan: Plan | None, assessment: Assessment, repo: str) -> Plan:
+    owner, _, name = repo.partition("/")
+    if same_repo(repo, assessment.repo):
+        raise InputError(f"{assessment.label} is in {repo} already.")
+    if not name or assessment.repo and not same_repo(owner, assessment.repo.partition("/")[0]):
+        raise InputError(f"GitHub transfers only to an OWNER/NAME of the same owner, not {repo!r}.")
+    if not assessment.is_open and not (plan and plan.has(StepKind.REOPEN)):
+        raise InputError(f"{assessment.label} is closed. Reopen it before a transfer.")
+    if plan and plan.has(StepKind.CLOSE):
+        raise InputError("The staged plan closes this issue. Unstage it before a transfer.")
+    if plan:
+        plan = replace(plan, steps=tuple(s for s in plan.steps if s.kind is not StepKind.TRANSFER))
+    return _merged(plan, assessment, "Transferred by hand.", [Step(StepKind.TRANSFER, repo=repo)])
+
+
+def ask_egorbot(
+    plan: Plan | None, assessment: Assessment, settings: Settings, test: TestAssessment
+) -> Plan:
+    if not (listens := settings.actions.bot_repo):
+        raise InputError("No repository has EgorBot. Set [actions] bot_repo in config.toml.")
+    text = egorbot.request(test)
+    moves = (s.repo for s in (plan.steps if plan else ()) if s.kind is StepKind.TRANSFER)
+    if not same_repo(next(moves, assessment.repo), listens):
+        raise InputError(f"EgorBot listens only in {listens}. Stage a transfer there first.")
+    return _merged(plan, assessment, "Ask EgorBot to measure it.", [steps.comment(text)])
+
+
+def drop_step(plan: Plan, index: int) -> Plan:
+    plan = replace(plan, steps=plan.steps[:index] + plan.steps[index + 1 :])
+    return plan if plan.has(StepKind.CLOSE) else replace(plan, override_reason="", waits_for="")
+
+
+def replace_text(plan: Plan, index: int, text: str) -> Plan:
+    step = plan.steps[index]
+    if not step.text:
+        raise InputError("This step has no text. Choose a comment.")
+    keeps_request = egorbot.is_request(step.text) and egorbot.is_request(text)
+    edited = fit(printable(text).strip()) if keeps_request else _typed(text)
+    return _with_step(plan, index, replace(step, text=edited))
+
+
+def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
+    """With no names left, the step goes."""
+    step = plan.steps[index]
+    chosen = tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+    if step.kind is StepKind.CREATE_ISSUE:
+        return _with_step(plan, index, replace(step, names=chosen))
+    if not step.names:
+        raise InputError("This step names no labels or people. Choose one that does.")
+    if step.kind is StepKind.REMOVE_LABEL:
+        return _with_step(plan, index, *(replace(step, names=(name,)) for name in chosen))
+    if chosen and step.kind in (StepKind.ASSIGN, StepKind.UNASSIGN):
+        chosen = _people(chosen)
+        if team := next(filter(is_team, chosen), None):
+            raise InputError(f"{team} is a team and cannot be assigned. Ping it instead.")
+    return (
+        _with_step(plan, index, replace(step, names=chosen)) if chosen else drop_step(plan, index)
+    )
+
+
+def _with_step(plan: Plan, index: int, *new: Step) -> Plan:
+    return replace(plan, steps=plan.steps[:index] + new + plan.steps[index + 1 :])
+
+
+def _merged(plan: Plan | None, assessment: Assessment, reason: str, writes: Iterable[Step]) -> Plan:
+    _check_writable(assessment)
+    if plan is None or not plan.steps:
+        plan = plan_for(assessment, Rule.BY_HAND, reason)
+    return replace(plan, steps=_inserted(plan.steps, writes))
+
+
+def _inserted(existing: Sequence[Step], writes: Iterable[Step]) -> tuple[Step, ...]:
+    result = list(existing)
+    for step in writes:
+        if step not in result:
+            later = _ORDER[_ORDER.index(step.kind) + 1 :]
+            place = next((i for i, other in enumerate(result) if other.kind in later), len(result))
+            result.insert(place, step)
+    return tuple(result)
+
+
+def _check_writable(assessment: Assessment) -> None:
+    if assessment.ref is None:
+        raise InputError(f"This {assessment.source} is not on GitHub, so nothing can be written.")
+    if assessment.locked:
+        raise InputError(f"{assessment.label} is locked. Unlock it on GitHub, then sync.")
+
+
+def _check_can_close(plan: Plan | None, assessment: Assessment) -> None:
+    if not assessment.is_open:
+        raise InputError(f"{assessment.label} is closed already.")
+    if plan and (plan.has(StepKind.TRANSFER) or plan.has(StepKind.CLOSE)):
+        does = "closes" if plan.has(StepKind.CLOSE) else "transfers"
+        raise InputError(f"The staged plan {does} this issue. Unstage it first.")
+
+
+def _override(assessment: Assessment, reason: str) -> str:
+    if not reason.strip():
+        raise InputError(f"{assessment.label} is not closable. Give a reason to close it anyway.")
+    return reason.strip()
+
+
+def _people(people: Sequence[str]) -> tuple[str, ...]:
+    if bad := next((name for name in people if not handles([name])), None):
+        raise InputError(f"{bad!r} is not a login or an org/team. Check its spelling.")
+    if not (names := handles(people)):
+        raise InputError("There is nobody to ping. Name a person or a team.")
+    return names
+
+
+def _typed(text: str) -> str:
+    if not text.strip():
+        raise InputError("The comment is empty. Write something, or drop the step.")
+    return fit(egorbot.disarm(printable(text).strip()))

@@ -1,0 +1,287 @@
+"""The rules. The first that matches proposes the plan."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from perftriage.core.actions import steps
+from perftriage.core.actions.blaming import charges, handles
+from perftriage.core.actions.steps import plan_for, same_repo
+from perftriage.core.actions.wording import Wording
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Blame, Finding, Level
+from perftriage.core.model.filing import Config
+from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.model.judgement import CaveatKind, Verdict
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.settings import Settings
+from perftriage.core.text import counted
+
+# The first word of the reason when a plan measures one suspect instead of bisecting.
+VERIFY = "Verify"
+
+_OUTSIDE_CAUSES = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
+_DEAD_ENDS = {
+    Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
+    Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
+    Finding.INCONCLUSIVE: "A measurement gave no answer.",
+}
+
+
+def propose(
+    assessment: Assessment, settings: Settings, why_unmeasurable: Callable[[Config], str]
+) -> Plan:
+    if not assessment.is_open:
+        return plan_for(assessment, Rule.WAIT, "It is closed.")
+    return _unless_locked(assessment, _Rules(assessment, settings, why_unmeasurable).first_match())
+
+
+def closing(assessment: Assessment, settings: Settings) -> Plan:
+    """R1 or R2, for an issue that is closable."""
+    wording = Wording(assessment, settings)
+    if assessment.verdict is Verdict.NOISE:
+        rule, reason, text = Rule.NOISE, "Every test is noise.", wording.noise()
+    else:
+        rule, reason = Rule.RECOVERED, "Every test has recovered or is noise."
+        text = wording.recovered()
+    writes = (
+        steps.comment(text),
+        *triaged(assessment, settings),
+        steps.close(CloseReason.NOT_PLANNED),
+    )
+    return plan_for(assessment, rule, reason, writes)
+
+
+def reopening(assessment: Assessment, settings: Settings) -> Plan:
+    writes = (
+        Step(StepKind.REOPEN),
+        steps.comment(Wording(assessment, settings).reopen()),
+        *steps.add_labels([settings.actions.untriaged_label], assessment.labels),
+    )
+    reason = "It was closed as noise, but the step has lasted."
+    return _unless_locked(assessment, plan_for(assessment, Rule.REOPEN, reason, writes))
+
+
+def filing(assessment: Assessment, draft: Issue, settings: Settings) -> Plan:
+    if assessment.verdict.closable:
+        return plan_for(assessment, Rule.WAIT, f"Nothing to file: it is {assessment.verdict}.")
+    if not (repo := settings.github.issues):
+        return plan_for(assessment, Rule.WAIT, "There is nowhere to file it. Set [github] issues.")
+    labels = tuple(filter(None, settings.actions.filing_labels))
+    create = Step(
+        StepKind.CREATE_ISSUE, text=draft.body, title=draft.title, names=labels, repo=repo
+    )
+    return plan_for(assessment, Rule.FILE, "A scan found it, and it is not filed yet.", [create])
+
+
+def triaged(assessment: Assessment, settings: Settings) -> list[Step]:
+    """After a transfer the untriaged label is the area owner's, not ours to remove."""
+    if _handed_over(assessment, settings):
+        return []
+    return steps.remove_labels(assessment, settings.actions.untriaged_label)
+
+
+def _handed_over(assessment: Assessment, settings: Settings) -> bool:
+    github = settings.github
+    return same_repo(assessment.repo, github.code_repo) and not same_repo(
+        github.issues, github.code_repo
+    )
+
+
+def _unless_locked(assessment: Assessment, plan: Plan) -> Plan:
+    if not (assessment.locked and plan.steps):
+        return plan
+    return plan_for(assessment, Rule.WAIT, f"It is locked; unlock it on GitHub. {plan.reason}")
+
+
+class _Rules:
+    def __init__(
+        self, issue: Assessment, settings: Settings, why_unmeasurable: Callable[[Config], str]
+    ) -> None:
+        self._issue = issue
+        self._settings = settings
+        self._why_unmeasurable = why_unmeasurable
+        self._wording = Wording(issue, settings)
+        self._lead_evidence = issue.event.lead_culprits if issue.event and self._lead else ()
+        explained = {record.test for record in self._lead_evidence}
+        self._unexplained = [
+            test
+            for test in issue.tests
+            if not test.verdict.closable and test.filed.id not in explained
+        ]
+        self._regressions = sorted(
+            (test for test in self._unexplained if test.verdict is Verdict.REGRESSION),
+            key=lambda test: -test.judgement.score,
+        )
+
+    def first_match(self) -> Plan:
+        if self._issue.closable:
+            return closing(self._issue, self._settings)
+        return (
+            self._improvement()
+            or self._duplicate()
+            or self._linked(
+                self._known_regression()
+                or self._outside_cause()
+                or self._needs_measurement()
+                or plan_for(self._issue, Rule.WAIT, self._what_is_missing())
+            )
+        )
+
+    @cached_property
+    def _lead(self) -> IssueRef | None:
+        event = self._issue.event
+        if event is None or _handed_over(self._issue, self._settings):
+            return None
+        return next((one.ref for one in event.siblings if one.key == event.lead), None)
+
+    @cached_property
+    def _lead_culprits(self) -> list[Blame]:
+        return list({r.commit.sha: r.commit for r in self._lead_evidence if r.commit}.values())
+
+    @cached_property
+    def _obstacle(self) -> str:
+        """What forbids every rule to close the issue."""
+        issue = self._issue
+        if issue.problems or not issue.tests:
+            return " ".join(issue.problems) or "No test could be read."
+        if issue.event and issue.event.contradictions:
+            test, sibling = issue.event.contradictions[0]
+            return f"{sibling} shows a lasting step in {test}. Compare them, or set its verdict."
+        return ""
+
+    def _improvement(self) -> Plan | None:
+        if self._issue.verdict is not Verdict.IMPROVEMENT or self._obstacle:
+            return None
+        writes = (
+            steps.comment(self._wording.improvement()),
+            *triaged(self._issue, self._settings),
+            steps.close(CloseReason.COMPLETED),
+        )
+        reason = "It improved, and no test regressed."
+        return plan_for(self._issue, Rule.IMPROVEMENT, reason, writes)
+
+    def _duplicate(self) -> Plan | None:
+        lead, culprits = self._lead, self._lead_culprits
+        if not (lead and culprits) or self._unexplained or self._obstacle:
+            return None
+        writes = (
+            steps.comment(self._wording.duplicate(lead, culprits)),
+            steps.comment(self._wording.back_link(culprits), lead),
+            *triaged(self._issue, self._settings),
+            steps.close(CloseReason.DUPLICATE, lead),
+        )
+        reason = f"The culprit of {lead}, {_hashes(culprits)}, explains every test that moved."
+        shas = [commit.sha for commit in culprits]
+        return plan_for(
+            self._issue, Rule.DUPLICATE, reason, writes, culprits=shas, waits_for=str(lead)
+        )
+
+    def _linked(self, plan: Plan) -> Plan:
+        lead, culprits = self._lead, self._lead_culprits
+        if not (lead and culprits):
+            return plan
+        links = (
+            steps.comment(self._wording.partly_explained(lead, culprits, self._unexplained)),
+            steps.comment(self._wording.back_link(culprits), lead),
+        )
+        explained = counted(len({record.test for record in self._lead_evidence}), "test")
+        return replace(
+            plan,
+            reason=f"{plan.reason} The culprit of {lead} explains {explained} here.",
+            steps=links + plan.steps,
+            culprits=tuple(dict.fromkeys([*plan.culprits, *(c.sha for c in culprits)])),
+        )
+
+    def _known_regression(self) -> Plan | None:
+        issue, github = self._issue, self._settings.github
+        if not (found := charges(issue)):
+            return None
+        repo = github.code_repo
+        stays = same_repo(issue.repo, repo) or same_repo(github.issues, repo)
+        area = "" if _handed_over(issue, self._settings) else found[0].commit.area_label
+        pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
+        writes = (
+            *triaged(issue, self._settings),
+            *(() if stays else [Step(StepKind.TRANSFER, repo=repo)]),
+            *steps.add_labels(
+                [*self._settings.actions.regression_labels, area], issue.labels if stays else ()
+            ),
+            steps.comment(self._wording.known_regression(found)),
+            *steps.assign(issue, handles(name for c in found for name in c.commit.authors)),
+            *(
+                steps.comment(self._wording.on_pull(charge), IssueRef(repo, pull))
+                for pull, charge in sorted(pulls.items())
+            ),
+        )
+        reason = " ".join(
+            f"{c.commit.sha[:7]} is the {c.evidence.level} culprit of "
+            f"{counted(len(c.tests), 'test')}{'' if c.people else '; nobody is known to ping'}."
+            for c in found
+        )
+        shas = [charge.commit.sha for charge in found]
+        return plan_for(issue, Rule.KNOWN_REGRESSION, reason, writes, culprits=shas)
+
+    def _outside_cause(self) -> Plan | None:
+        candidates = (t for t in self._unexplained if t.verdict is not Verdict.IMPROVEMENT)
+        why = next(filter(None, map(_outside_cause_of, candidates)), "")
+        if not why or not all(_outside_cause_of(t) or _coincidence(t) for t in self._regressions):
+            return None
+        writes = (
+            steps.comment(self._wording.outside_cause(why)),
+            *steps.add_labels([self._settings.actions.outside_cause_label], self._issue.labels),
+        )
+        return plan_for(self._issue, Rule.OUTSIDE_CAUSE, why, writes)
+
+    def _needs_measurement(self) -> Plan | None:
+        test = next((t for t in self._regressions if not self._why_not_measure(t)), None)
+        if test is None:
+            return None
+        if test.culprits and (suspect := test.culprits[0].commit):
+            reason = f"{VERIFY} {suspect.sha[:7]}, the top suspect for {test.filed.id}."
+        else:
+            reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
+        return plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason)
+
+    def _why_not_measure(self, test: TestAssessment) -> str:
+        """One try speaks for all the tests of a range."""
+        tried = (
+            _DEAD_ENDS[record.finding]
+            for other in self._issue.tests
+            if other.evidence and other.filed.range == test.filed.range
+            for record in reversed(other.evidence)
+            if record.level is Level.MEASURED and record.finding in _DEAD_ENDS
+        )
+        if test.range is None:
+            return "It has no commit range."
+        return next(tried, "") or self._why_unmeasurable(test.filed.config)
+
+    def _what_is_missing(self) -> str:
+        if self._regressions:
+            why = self._why_not_measure(self._regressions[0])
+            return f"The regression needs a measured or confirmed culprit. {why}"
+        unclear = [test for test in self._unexplained if test.verdict is Verdict.UNCLEAR]
+        if not unclear:
+            return self._obstacle
+        first = unclear[0]
+        remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
+        count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."
+        return " ".join(filter(None, (count, first.reason, remedy, self._obstacle)))
+
+
+def _hashes(commits: Sequence[Blame]) -> str:
+    return " and ".join(commit.sha[:7] for commit in commits)
+
+
+def _coincidence(test: TestAssessment) -> str:
+    return next((c.text for c in test.judgement.caveats if c.kind in _OUTSIDE_CAUSES), "")
+
+
+def _outside_cause_of(test: TestAssessment) -> str:
+    for record in test.evidence:
+        if record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED:
+            return record.note or "The cause was found to lie outside the code."
+        if record.finding is Finding.NOT_REPRODUCED and (coincidence := _coincidence(test)):
+            return f"A measurement did not reproduce it. {coincidence}"
+    return ""

@@ -1,0 +1,85 @@
+"""Building plans from steps. A step that would change nothing is left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from perftriage.core.actions.blaming import is_team
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.text import counted
+
+_MOST_ASSIGNEES = 10
+
+
+def plan_for(
+    assessment: Assessment,
+    rule: Rule,
+    reason: str,
+    steps: Iterable[Step] = (),
+    *,
+    culprits: Sequence[str] = (),
+    waits_for: str = "",
+) -> Plan:
+    return Plan(
+        assessment.key,
+        assessment.ref,
+        rule,
+        reason,
+        tuple(steps),
+        assessment.verdict,
+        _evidence(assessment),
+        tuple(culprits),
+        assessment.last_comment_id,
+        waits_for=waits_for,
+    )
+
+
+def comment(text: str, target: IssueRef | None = None) -> Step:
+    return Step(StepKind.COMMENT, target, text)
+
+
+def close(reason: CloseReason, duplicate_of: IssueRef | None = None) -> Step:
+    return Step(StepKind.CLOSE, close_reason=reason, duplicate_of=duplicate_of)
+
+
+def remove_labels(assessment: Assessment, *names: str) -> list[Step]:
+    unwanted = {name.lower() for name in names}
+    present = (label for label in assessment.labels if label.lower() in unwanted)
+    return [Step(StepKind.REMOVE_LABEL, names=(label,)) for label in present]
+
+
+def add_labels(names: Iterable[str], present: Iterable[str] = ()) -> list[Step]:
+    missing = _missing(names, present)
+    return [Step(StepKind.ADD_LABELS, names=missing)] if missing else []
+
+
+def assign(assessment: Assessment, people: Iterable[str]) -> list[Step]:
+    missing = _missing((name for name in people if not is_team(name)), assessment.assignees)
+    return [Step(StepKind.ASSIGN, names=missing[:_MOST_ASSIGNEES])] if missing else []
+
+
+def same_repo(one: str, other: str) -> bool:
+    return one.lower() == other.lower()
+
+
+def _missing(names: Iterable[str], present: Iterable[str]) -> tuple[str, ...]:
+    known = {name.lower() for name in present}
+    return tuple({n.lower(): n for n in names if n and n.lower() not in known}.values())
+
+
+def _evidence(assessment: Assessment) -> str:
+    if (test := assessment.worst_test) is None:
+        return "no tests"
+    counts = Counter(one.verdict for one in assessment.tests)
+    parts = [", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])]
+    if test.points:
+        later = test.judgement.later_points
+        parts.append(f"{counted(test.points, 'run')}, {later} from the filed one on")
+    named = (c for one in assessment.tests for c in one.culprits)
+    parts += dict.fromkeys(f"{c.commit.sha[:7]} {c.level}" for c in named if c.commit)
+    if any(one.override for one in assessment.tests):
+        parts.append("a triager's override")
+    parts.append(f"confidence {test.finding_confidence}/5")
+    return "; ".join(parts)
