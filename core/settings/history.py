@@ -1,8 +1,32 @@
 """The [history] table: where a test's series comes from."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from perftriage.core.settings.section import PositiveFloat, PositiveInt, Section, Url
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal["point", "comma"]
+
+
+class FileSettings(Section, frozen=True):
+    """Off while `paths` is empty. `scan` and `open` read their own paths with the other keys."""
+
+    paths: tuple[str, ...] = ()
+    dates: DateOrder | None = None  # None: as the file itself shows
+    decimal: DecimalMark | None = None
+
+
+class KustoSettings(Section, frozen=True):
+    """Off while `cluster` is empty."""
+
+    cluster: Url = ""
+    database: str = "PerformanceData"
+    table: Annotated[str, Meta(pattern=r"^\w+$")] = "Measurements"
+    branch: str = "refs/heads/main"
+    days: PositiveInt = 120
+    queues: dict[str, str] = {}  # an issue's Queue: the table's RunQueue
 
 
 class HistorySettings(Section, frozen=True):
@@ -10,3 +34,5 @@ class HistorySettings(Section, frozen=True):
     origins: tuple[Url, ...] = ()
     connections: PositiveInt = 16
     refresh_hours: PositiveFloat = 6.0
+    files: FileSettings = FileSettings()
+    kusto: KustoSettings = KustoSettings()

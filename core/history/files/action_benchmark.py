@@ -1,0 +1,63 @@
+"""github-action-benchmark's data.js: every run of every suite, as JSON behind an assignment."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.collecting import Collector, Measure, Place, Run
+from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.model.filing import Config
+
+NAME = "github-action-benchmark"
+_ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
+_STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
+
+
+class _Commit(Struct):
+    id: str
+    timestamp: str | None = None
+
+
+class _Bench(Struct):
+    name: str
+    value: float | None = None
+    unit: str = ""
+
+
+class _Entry(Struct):
+    commit: _Commit
+    benches: list[_Bench]
+    date: float | None = None
+    tool: str = ""
+
+
+class _Data(Struct):
+    entries: dict[str, list[Any]]
+
+
+def json_of(text: str) -> str | None:
+    """The script's JSON, on the lines that it had. None when it is not this script."""
+    match = _ASSIGNMENT.match(text)
+    return match and "\n" * match[0].count("\n") + text[match.end() :].rstrip("; \t\n")
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("entries"), dict)
+
+
+def collect(document: Any, place: Place, into: Collector) -> None:
+    for suite, entries in shaped(document, _Data, "the data").entries.items():
+        for number, written in enumerate(entries, 1):
+            try:
+                entry = shaped(written, _Entry, f"run {number} of {suite}")
+                # Runs can finish out of order, so the commit's own date is the better one.
+                run = Run(entry.commit.id, date_of(entry.commit.timestamp or entry.date))
+            except InputError as error:
+                into.complain(f"{place.path}: {error}")
+                continue
+            for bench in entry.benches:
+                # Go's further metrics trail the unit, after a tab, and have entries of their own.
+                measure = Measure(bench.name, Config(queue=suite), bench.unit.partition("\t")[0])
+                into.add(place, run, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))

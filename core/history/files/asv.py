@@ -1,0 +1,97 @@
+"""asv's results: a file for each commit and environment, with units in benchmarks.json."""
+
+import itertools
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.collecting import Collector, Measure, Place, Run
+from perftriage.core.history.files.documents import date_of, parse_document, shaped
+from perftriage.core.model.filing import Config
+from perftriage.core.text import read_text
+
+NAME = "asv"
+SETTINGS = "asv.conf.json"
+COMPANIONS = (SETTINGS, "benchmarks.json", "machine.json")
+_CATALOGUE_MEGABYTES = 64
+_UNITS_BY_PREFIX = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}
+
+
+class _File(Struct):
+    commit_hash: str
+    results: dict[str, Any]
+    date: float | None = None  # the commit's
+    env_name: str = ""
+    params: dict[str, Any] = {}
+    result_columns: list[str] = []  # absent from version 1 of the format
+    benchmark_version: dict[str, str | None] = {}
+
+
+class _Result(Struct):
+    result: list[float | None] | float | None = None
+    params: list[list[Any]] | None = None
+    version: str | None = None
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and {"commit_hash", "results"} <= document.keys()
+
+
+def collect(document: Any, place: Place, into: Collector) -> None:
+    file = shaped(document, _File, "the result file")
+    options = (("Environment", file.env_name),) if file.env_name else ()
+    config = Config(queue=str(file.params.get("machine", "")), options=options)
+    machine = " ".join(str(file.params[key]) for key in ("cpu", "os") if key in file.params)
+    units, date = _units(place.path.absolute().parent.parent), date_of(file.date)
+    for name, entry in file.results.items():
+        unit = units.get(name) or _UNITS_BY_PREFIX.get(name.rpartition(".")[2].partition("_")[0])
+        try:
+            result = shaped(_fields(entry, file.result_columns), _Result, name)
+            values = _by_parameters(name, result)
+        except InputError as error:
+            into.complain(f"{place.path}: {error}")
+            continue
+        version = result.version or file.benchmark_version.get(name) or ""
+        run = Run(file.commit_hash, date, machine, version)
+        for test, value in values:
+            # NaN marks parameters that the benchmark itself skips.
+            if value is None or not math.isnan(value):
+                into.add(place, run, Measure(test, config, unit), value)
+
+
+def _fields(entry: object, columns: list[str]) -> object:
+    if columns and isinstance(entry, list):
+        return dict(zip(columns, entry, strict=False))
+    return entry if isinstance(entry, dict) else {"result": entry}
+
+
+def _by_parameters(name: str, result: _Result) -> list[tuple[str, float | None]]:
+    if not isinstance(result.result, list):
+        return [(name, result.result)]
+    axes = result.params or []
+    if math.prod(map(len, axes)) != len(result.result):
+        raise InputError(f"{name} has more or fewer results than parameters. Run it again.")
+    names = (
+        f"{name}({', '.join(map(str, choice))})" if choice else name
+        for choice in itertools.product(*axes)
+    )
+    return list(zip(names, result.result, strict=True))
+
+
+def _units(folder: Path) -> dict[str, str]:
+    catalogue = folder / "benchmarks.json"
+    return _read_units(catalogue, catalogue.stat().st_mtime_ns) if catalogue.is_file() else {}
+
+
+@lru_cache(maxsize=4)
+def _read_units(catalogue: Path, modified: int) -> dict[str, str]:
+    try:
+        document = parse_document(read_text(catalogue, _CATALOGUE_MEGABYTES))
+    except InputError:
+        return {}  # asv's naming rule gives the unit of all but tracked values
+    entries = document.items() if isinstance(document, dict) else ()
+    return {name: str(entry.get("unit") or "") for name, entry in entries if type(entry) is dict}

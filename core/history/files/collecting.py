@@ -1,0 +1,117 @@
+"""What every format's reader fills: results by test, and what could not be read."""
+
+import re
+from array import array
+from pathlib import Path
+from typing import NamedTuple
+
+from perftriage.core.model.filing import Config
+from perftriage.core.units import canonical_unit
+
+LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
+_LISTED_PROBLEMS = 1000
+_LONGEST_QUOTE = 40
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+class Run(NamedTuple):
+    """When a result was measured, and on what."""
+
+    commit: str = ""
+    date: float | None = None
+    machine: str = ""
+    harness: str = ""  # the version of the benchmark's own code
+
+
+class Measure(NamedTuple):
+    """What was measured. Results with the same measure make one series."""
+
+    test: str
+    config: Config
+    unit: str | None
+    counter: str = ""
+
+
+class Place(NamedTuple):
+    """A file, and what its name and folders say of results that lack a commit or a date."""
+
+    path: Path
+    commit: str = ""
+    date: float | None = None
+
+
+class Track:
+    """A measure's results as they were read, in arrays because there can be millions."""
+
+    def __init__(self, place: Place, line: int | None) -> None:
+        self.path = place.path
+        self.line = line
+        self.in_one_file = True
+        self.higher_is_better: bool | None = None
+        self.runs = array("I")  # indices into Collector.runs
+        self.values = array("d")
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.tracks: dict[Measure, Track] = {}
+        self.notices: list[str] = []
+        self._run_indices: dict[Run, int] = {}
+        self._problems: list[str] = []
+        self._unlisted = 0
+
+    def run_index(self, run: Run) -> int:
+        if not run.commit.islower() and _HASH.fullmatch(run.commit):
+            run = run._replace(commit=run.commit.lower())
+        index = self._run_indices.setdefault(run, len(self.runs))
+        if index == len(self.runs):
+            self.runs.append(run)
+        return index
+
+    def track(self, measure: Measure, place: Place, line: int | None = None) -> Track:
+        track = self.tracks.get(measure)
+        if track is None:
+            track = self.tracks[measure] = Track(place, line)
+        elif track.path is not place.path:
+            track.in_one_file = False
+        return track
+
+    def add(
+        self,
+        place: Place,
+        run: Run,
+        measure: Measure,
+        value: float | None,
+        higher_is_better: bool | None = None,
+    ) -> None:
+        """One result, in its unit as the file spells it. None is a benchmark that failed."""
+        unit, factor = canonical_unit(measure.unit)
+        if value is None or not abs(value * factor) < LARGEST_VALUE:
+            self.notices.append(f"{place.path}: {measure.test} has no result.")
+            return
+        track = self.track(measure._replace(unit=unit), place)
+        track.higher_is_better = higher_is_better
+        date = place.date if run.date is None else run.date
+        run = run._replace(commit=run.commit or place.commit, date=date)
+        track.runs.append(self.run_index(run))
+        track.values.append(value * factor)
+
+    def complain(self, problem: str) -> None:
+        if len(self._problems) < _LISTED_PROBLEMS:
+            self._problems.append(problem)
+        else:
+            self._unlisted += 1
+
+    def problems(self) -> tuple[str, ...]:
+        rest = [f"... and {self._unlisted:,} more. Mend those above to see them."]
+        return tuple(self._problems + rest if self._unlisted else self._problems)
+
+
+def located(path: Path, line: int | None) -> str:
+    return str(path) if line is None else f"{path}, line {line}"
+
+
+def quoted(cell: object) -> str:
+    text = str(cell)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}..."'

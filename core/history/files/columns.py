@@ -1,0 +1,42 @@
+"""The columns of a table, and the names that people give them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# The name that the manual gives comes first, and wins when a table has two of them.
+_NAMES = {
+    "test": ("test", "testname", "benchmark", "benchmarkname", "name"),
+    "value": ("value", "result"),
+    "commit": ("commit", "commitsha", "commithash", "commitid", "sha", "hash", "revision"),
+    "date": ("date", "datetime", "timestamp"),
+    "unit": ("unit", "units"),
+    "config": ("config", "configuration"),
+    "higher_is_better": ("higherisbetter",),
+}
+COLUMNS = tuple(_NAMES)
+_LONGEST_HEADING = 80
+_REMARK = re.compile(r"[(\[]([^()\[\]]*)[)\]]\W*$")
+
+
+class Header(NamedTuple):
+    positions: dict[str, int]  # of the COLUMNS that it has
+    width: int
+    unit: str = ""  # from a heading such as "Value (ms)"
+    repeated: str = ""  # a column that it has twice
+
+    @property
+    def is_complete(self) -> bool:
+        return "test" in self.positions and "value" in self.positions
+
+
+def read_header(cells: Iterable[str]) -> Header:
+    headings = [cell[:_LONGEST_HEADING] for cell in cells]
+    names = [re.sub(r"[\W_]", "", _REMARK.sub("", heading).lower()) for heading in headings]
+    positions = {}
+    for column, spellings in _NAMES.items():
+        if found := next((name for name in spellings if name in names), None):
+            positions[column] = names.index(found)
+    remark = _REMARK.search(headings[positions["value"]]) if "value" in positions else None
+    repeated = next((column for column, at in positions.items() if names.count(names[at]) > 1), "")
+    return Header(positions, len(headings), remark[1].strip() if remark else "", repeated)

@@ -1,0 +1,79 @@
+"""Finding result files in folders, and what their names say of the commit and the date."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from perftriage.core.clock import parse_iso
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.collecting import Collector, Place
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+LINES_SUFFIXES = (".jsonl", ".ndjson")
+DOCUMENT_SUFFIXES = (".json", ".js")
+_SUFFIXES = (*TABLE_SUFFIXES, *LINES_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt")
+_MOST_FILES = 200_000
+_DEEPEST = 32
+_HIDDEN_RESULTS = (".asv", ".benchmarks")
+_NOT_RESULTS = ("node_modules", "__MACOSX")
+# COMMIT/BenchmarkDotNet.Artifacts/results/FILE is the deepest usual layout.
+_NAMING_PARTS = 4
+_HASH = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,40}(?![0-9A-Za-z])")
+_TIMESTAMP = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|1\d{9}(?:\d{3})?")
+_DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
+
+
+def files_under(root: Path, into: Collector) -> list[Path]:
+    """In a fixed order. Links to folders are not followed, so there are no cycles."""
+    found: list[Path] = []
+    seen = 0
+    for folder, names in _walk(root, into):
+        seen += len(names)
+        if seen > _MOST_FILES:
+            raise InputError(
+                f"{root} holds more than the limit of {_MOST_FILES:,} files. Give a smaller folder."
+            )
+        wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+        found += (path for name in wanted if (path := folder / name).is_file())
+    return sorted(found, key=_natural)
+
+
+def _walk(root: Path, into: Collector) -> Iterator[tuple[Path, list[str]]]:
+    def complain(error: OSError) -> None:
+        into.complain(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+    for name, subfolders, names in os.walk(root, onerror=complain):
+        folder = Path(name)
+        if len(folder.parts) - len(root.parts) > _DEEPEST:
+            raise InputError(f"{root} is over {_DEEPEST} folders deep. Give a folder further in.")
+        subfolders[:] = [each for each in subfolders if _may_hold_results(folder, each)]
+        yield folder, names
+
+
+def _may_hold_results(parent: Path, name: str) -> bool:
+    if parent.name == ".asv":
+        return name == "results"  # beside it are whole environments and a web site
+    return name in _HIDDEN_RESULTS or not (name.startswith(".") or name in _NOT_RESULTS)
+
+
+def _natural(path: Path) -> list[str]:
+    """run9 comes before run10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def place_of(path: Path) -> Place:
+    """The nearest folder that names a commit or a date counts, and then the file's own name."""
+    *folders, name = path.absolute().parts[-_NAMING_PARTS:]
+    parts = [*reversed(folders), name]
+    hashes = (word for part in parts for word in _HASH.findall(part))
+    commit = next((word.lower() for word in hashes if not _TIMESTAMP.fullmatch(word)), "")
+    return Place(path, commit, next(_dates([name, *reversed(folders)]), None))
+
+
+def _dates(parts: list[str]) -> Iterator[float]:
+    for part in parts:
+        for day in _DATE.findall(part):
+            with suppress(ValueError):
+                yield parse_iso("-".join(day))

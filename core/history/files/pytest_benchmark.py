@@ -1,0 +1,73 @@
+"""pytest-benchmark's JSON, from --benchmark-json or --benchmark-autosave: one run, in seconds."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.collecting import Collector, Measure, Place, Run
+from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.model.filing import Config
+
+NAME = "pytest-benchmark"
+_NO_COMMIT = ("unversioned", "unknown", None)
+
+
+class _Machine(Struct):
+    system: str = ""
+    machine: str = ""
+    python_implementation: str = ""
+    python_version: str = ""
+    cpu: dict[str, Any] | None = None
+
+
+class _Commit(Struct):
+    id: str | None = None
+    time: str | None = None
+
+
+class _Statistics(Struct):
+    median: float | None = None
+    mean: float | None = None
+
+
+class _Benchmark(Struct):
+    stats: _Statistics
+    name: str = ""
+    fullname: str = ""
+
+
+class _Report(Struct):
+    benchmarks: list[Any]
+    machine_info: _Machine | None = None
+    commit_info: _Commit | None = None
+    datetime: str | None = None
+
+
+def recognises(document: Any) -> bool:
+    keys = document.keys() if isinstance(document, dict) else set()
+    return "benchmarks" in keys and bool({"machine_info", "commit_info"} & keys)
+
+
+def collect(document: Any, place: Place, into: Collector) -> None:
+    report = shaped(document, _Report, "the report")
+    machine, commit = report.machine_info or _Machine(), report.commit_info or _Commit()
+    run = Run(
+        "" if commit.id in _NO_COMMIT else str(commit.id),
+        date_of(commit.time or report.datetime),
+        str((machine.cpu or {}).get("brand_raw", "")),
+    )
+    minor_version = ".".join(machine.python_version.split(".")[:2])
+    python = f"{machine.python_implementation} {minor_version}".strip()
+    config = Config(
+        machine.system, machine.machine, options=(("Python", python),) if python else ()
+    )
+    for number, written in enumerate(report.benchmarks, 1):
+        try:
+            benchmark = shaped(written, _Benchmark, f"benchmark {number}")
+        except InputError as error:
+            into.complain(f"{place.path}: {error}")
+            continue
+        stats, name = benchmark.stats, benchmark.fullname or benchmark.name
+        value = stats.mean if stats.median is None else stats.median
+        into.add(place, run, Measure(name or f"benchmark {number}", config, "s"), value)

@@ -1,0 +1,104 @@
+"""Reading result files and folders into series."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from perftriage.core.errors import InputError
+from perftriage.core.history.files import asv
+from perftriage.core.history.files.assembling import TestSeries, assemble
+from perftriage.core.history.files.collecting import Collector
+from perftriage.core.history.files.conventions import AmbiguityError
+from perftriage.core.history.files.folders import files_under, place_of
+from perftriage.core.history.files.formats import collect_text, read_file
+from perftriage.core.history.files.ordering import Position
+from perftriage.core.settings.history import FileSettings
+from perftriage.core.text import counted
+
+Locate = Callable[[Collection[str]], Mapping[str, Position]]  # those that the clone has
+Progress = Callable[[str, float, float | None], None]  # what, done, total
+
+_FORMATS = (
+    "A table needs a header with test, commit, date, value and unit; "
+    "docs/your-data.md lists the other formats."
+)
+
+
+class Results(Struct, frozen=True):
+    tests: tuple[TestSeries, ...]
+    files: dict[str, int]  # how many were read, by format
+    notices: tuple[str, ...]
+    problems: tuple[str, ...]  # what should have been read and was not
+
+
+def no_progress(what: str, done: float, total: float | None) -> None:
+    pass
+
+
+def read_results(
+    paths: Sequence[Path],
+    options: FileSettings,
+    locate: Locate | None = None,
+    progress: Progress = no_progress,
+) -> Results:
+    """Raises InputError when a table is ambiguous, or when nothing at all could be read."""
+    collector = Collector()
+    files = _find_files(paths, collector)
+    formats: Counter[str] = Counter()
+    for done, path in enumerate(files):
+        progress(f"Reading {path.name}", done, len(files) if len(files) > 1 else None)
+        if found := _collect(path, options, collector, was_named=path in paths):
+            formats[found] += 1
+    if not collector.tracks:
+        nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
+        raise InputError(next(iter(collector.problems()), nothing))
+    progress("Ordering", 0, None)
+    tests = tuple(assemble(collector, _positions(collector, locate)))
+    return Results(tests, dict(formats), tuple(collector.notices), collector.problems())
+
+
+def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        for file in files_under(path, collector) if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
+
+
+def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool) -> str | None:
+    is_companion = path.name in asv.COMPANIONS and not was_named
+    try:
+        text = read_file(path)
+    except InputError as error:
+        into.complain(str(error))
+        return None
+    try:
+        found = collect_text(text, place_of(path), options, into)
+    except AmbiguityError:
+        raise
+    except InputError as error:
+        if path.name != asv.SETTINGS:  # which may hold comments
+            into.complain(f"{path}: {error}")
+        return None
+    if found is None and was_named:
+        into.complain(f"{path} holds no results in a known format. {_FORMATS}")
+    elif found is None and not is_companion:
+        into.notices.append(f"Skipped {path}: it holds no results in a known format.")
+    return found
+
+
+def _positions(collector: Collector, locate: Locate | None) -> Mapping[str, Position]:
+    commits = {run.commit for run in collector.runs if run.commit}
+    if locate is None or not commits:
+        return {}
+    positions = locate(commits)
+    if missing := len(commits) - len(positions):
+        collector.notices.append(
+            f"The clone lacks {missing:,} of {counted(len(commits), 'commit')}, "
+            "which are ordered by date. Run `git fetch` there."
+        )
+    return positions

@@ -1,0 +1,203 @@
+"""Rows of test, commit, date, value and unit, whether a table or JSON Lines held them."""
+
+from collections.abc import Callable, Iterator
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from perftriage.core.history.files.collecting import (
+    LARGEST_VALUE,
+    Collector,
+    Measure,
+    Place,
+    Run,
+    Track,
+    located,
+    quoted,
+)
+from perftriage.core.history.files.columns import Header, read_header
+from perftriage.core.history.files.conventions import Cells, find_date_order, find_decimal_mark
+from perftriage.core.history.files.dates import parse_date
+from perftriage.core.history.files.numbers import parse_number, plain_with_comma
+from perftriage.core.model.filing import Config
+from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
+from perftriage.core.units import canonical_unit
+
+Row = list[Any]  # text, except that JSON's value may be a number
+Reject = Callable[[int, str], None]  # a line, and what is wrong with it
+
+_LONGEST_CELL = 2000
+_TRUTHS = {
+    "": None,
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False),
+}
+
+
+class Rows(NamedTuple):
+    header: Header
+    # Gives each row with its line. It is called again to look ahead at a column.
+    read: Callable[[Reject], Iterator[tuple[int, Row]]]
+    delimiter: str = ""
+    decimal: DecimalMark | None = None  # where the format leaves no choice
+
+
+class _BadRowError(Exception):
+    pass
+
+
+def collect_rows(rows: Rows, place: Place, options: FileSettings, into: Collector) -> None:
+    _RowReader(rows, place, options, into).read()
+
+
+class _RowReader:
+    def __init__(self, rows: Rows, place: Place, options: FileSettings, into: Collector) -> None:
+        self._rows, self._place, self._into = rows, place, into
+        self._at = rows.header.positions
+        self._date_order = options.dates
+        self._decimal = (
+            options.decimal
+            or rows.decimal
+            or find_decimal_mark(self._column("value"), rows.delimiter, place, into)
+        )
+        self._filled: dict[str, bool] = {}
+        self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
+        self._run_cells = self._getter("commit", "date")
+        self._tracks: dict[object, tuple[Track, float]] = {}
+        self._runs: dict[object, int] = {}
+
+    def read(self) -> None:
+        """Nearly every row repeats cells that were checked before, and takes the short way."""
+        tracks, measure_cells = self._tracks, self._measure_cells
+        runs, run_cells = self._runs, self._run_cells
+        width, value_at = self._rows.header.width, self._at["value"]
+        plain = float if self._decimal == "point" else plain_with_comma
+        for line, row in self._rows.read(self._reject):
+            try:
+                track, factor = tracks[measure_cells(row)]
+                run = runs[run_cells(row)]
+                value = plain(row[value_at]) * factor
+            except (LookupError, ValueError):
+                self._read_carefully(line, row)
+                continue
+            if len(row) <= width and -LARGEST_VALUE < value < LARGEST_VALUE:
+                track.runs.append(run)
+                track.values.append(value)
+            else:
+                self._read_carefully(line, row)
+
+    def _read_carefully(self, line: int, row: Row) -> None:
+        row += [""] * (self._rows.header.width - len(row))
+        try:
+            self._add(line, row)
+        except _BadRowError as error:
+            filled = [text for cell in row if (text := str(cell).strip())]
+            is_comment = bool(filled) and filled[0].startswith("#")
+            if filled and not is_comment and not read_header(filled).is_complete:
+                self._reject(line, str(error))
+
+    def _add(self, line: int, row: Row) -> None:
+        width = self._rows.header.width
+        if any(cell.strip() for cell in row[width:]):
+            raise _BadRowError(
+                f"it has {len(row)} cells under {width} headings. "
+                "Put quotes around a cell that holds the separator."
+            )
+        number, own_unit = self._number(row[self._at["value"]])
+        run = self._runs.get(self._run_cells(row))
+        if run is None:
+            run = self._runs[self._run_cells(row)] = self._run(line, row)
+        key = (self._measure_cells(row), own_unit) if own_unit else self._measure_cells(row)
+        if key not in self._tracks:
+            self._tracks[key] = self._track(line, row, own_unit)
+        track, factor = self._tracks[key]
+        track.runs.append(run)
+        track.values.append(number * factor)
+
+    def _number(self, cell: str | float) -> tuple[float, str]:
+        if isinstance(cell, str) and not cell.strip():
+            raise _BadRowError("it has no value. Fill it in or remove the row.")
+        try:
+            number, unit = (
+                parse_number(cell, self._decimal) if isinstance(cell, str) else (cell, "")
+            )
+        except ValueError:
+            raise _BadRowError(
+                f"the value {quoted(cell)} is not a number with a decimal {self._decimal}. "
+                "Correct it or remove the row."
+            ) from None
+        if not abs(number) < LARGEST_VALUE:
+            raise _BadRowError(f"the value {quoted(cell)} is out of range. Correct it.")
+        return number, unit
+
+    def _run(self, line: int, row: Row) -> int:
+        commit, date = self._needed(row, "commit"), self._needed(row, "date")
+        try:
+            moment = parse_date(date, lambda: self._order(line, date)) if date else self._place.date
+        except ValueError:
+            raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
+        return self._into.run_index(Run(commit or self._place.commit, moment))
+
+    def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
+        test, stated = self._text(row, "test"), self._text(row, "unit") or self._rows.header.unit
+        if not test:
+            raise _BadRowError("it names no test. Fill it in or remove the row.")
+        if stated.replace(".", "").isdigit():
+            raise _BadRowError(f"its unit is {quoted(stated)}. Put quotes around a value's comma.")
+        if own_unit and stated and canonical_unit(own_unit) != canonical_unit(stated):
+            raise _BadRowError(f"it has two units, {own_unit} and {quoted(stated)}. Keep one.")
+        direction = self._text(row, "higher_is_better")
+        if direction.lower() not in _TRUTHS:
+            raise _BadRowError(f"higher_is_better is {quoted(direction)}. Write true or false.")
+        unit, factor = canonical_unit(own_unit or stated)
+        measure = Measure(test, Config(queue=self._text(row, "config")), unit)
+        track = self._into.track(measure, self._place, line)
+        if (higher := _TRUTHS[direction.lower()]) is not None:
+            if track.higher_is_better not in (None, higher):
+                raise _BadRowError("higher_is_better differs from this test's earlier rows.")
+            track.higher_is_better = higher
+        return track, factor
+
+    def _text(self, row: Row, column: str) -> str:
+        text: str = row[self._at[column]].strip() if column in self._at else ""
+        if len(text) > _LONGEST_CELL:
+            raise _BadRowError(f"its {column} is over {_LONGEST_CELL:,} characters. Shorten it.")
+        if "\n" in text:
+            raise _BadRowError(f"its {column} runs over several lines. Check the quotes.")
+        return text
+
+    def _needed(self, row: Row, column: str) -> str:
+        """A column may be empty throughout, but not here and there."""
+        text = self._text(row, column)
+        if not text and column in self._at:
+            if column not in self._filled:
+                self._filled[column] = any(cell.strip() for _, cell in self._column(column))
+            if self._filled[column]:
+                raise _BadRowError(f"it has no {column}. Fill it in or remove the row.")
+        return text
+
+    def _order(self, line: int, date: str) -> DateOrder:
+        if self._date_order is None:
+            self._date_order = find_date_order(self._column("date"), (line, date), self._place)
+        return self._date_order
+
+    def _column(self, name: str) -> Cells:
+        at = self._at[name]
+        for line, row in self._rows.read(lambda line, reason: None):
+            if at < len(row) and isinstance(row[at], str):
+                yield line, row[at]
+
+    def _getter(self, *names: str) -> Callable[[Row], object]:
+        positions = [self._at[name] for name in names if name in self._at]
+        return itemgetter(*positions) if positions else lambda row: None
+
+    def _reject(self, line: int, reason: str) -> None:
+        self._into.complain(f"{located(self._place.path, line)}: {reason}")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Like splitlines(keepends=True), but only at newlines and without a copy of the whole."""
+    start = 0
+    while start < len(text):
+        stop = text.find("\n", start) + 1 or len(text)
+        yield text[start:stop]
+        start = stop

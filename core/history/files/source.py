@@ -1,0 +1,71 @@
+"""Result files as a source of history for issues, such as the drafts that were filed."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from perftriage.core.errors import PerftriageError
+from perftriage.core.history.files.assembling import TestSeries
+from perftriage.core.history.files.reading import Locate, read_results
+from perftriage.core.model.filing import Config, FiledTest
+from perftriage.core.model.series import History, NoHistory
+from perftriage.core.settings.history import FileSettings
+
+
+class FileSource:
+    """Thread-safe. The files are read once, when the first test is asked for."""
+
+    def __init__(self, paths: Sequence[Path], options: FileSettings, locate: Locate | None) -> None:
+        self._paths, self._options, self._locate = paths, options, locate
+        self._lock = threading.Lock()
+        self._by_id: dict[str, list[TestSeries]] | NoHistory | None = None
+
+    def fetch(self, tests: Sequence[FiledTest]) -> list[History]:
+        with self._lock:
+            if self._by_id is None:
+                self._by_id = self._read()
+            by_id = self._by_id
+        if isinstance(by_id, NoHistory):
+            return [by_id for _ in tests]
+        return [_choose(test, by_id.get(test.id, [])) for test in tests]
+
+    def close(self) -> None:
+        with self._lock:
+            self._by_id = None
+
+    def _read(self) -> dict[str, list[TestSeries]] | NoHistory:
+        try:
+            results = read_results(self._paths, self._options, self._locate)
+        except PerftriageError as error:
+            return NoHistory(str(error), transient=True)
+        by_id = defaultdict(list)
+        for test in results.tests:
+            by_id[test.id].append(test)
+        return dict(by_id)
+
+
+def _choose(test: FiledTest, candidates: list[TestSeries]) -> History:
+    if not candidates:
+        return NoHistory("The result files do not have this test.")
+    exact = [each for each in candidates if each.config == test.config]
+    fitting = exact or [each for each in candidates if _fits(each.config, test.config)]
+    if len(fitting) == 1:
+        return fitting[0].series
+    names = "; ".join(str(each.config) for each in candidates[:3])
+    return NoHistory(f"The result files have this test only for other configurations ({names}).")
+
+
+def _fits(ours: Config, filed: Config) -> bool:
+    """Whether the issue bears out all that the files say of their configuration."""
+    platform = f"{filed.os_family}/{filed.arch}"
+    return (
+        ours.os_family.lower() in ("", filed.os_family.lower())
+        and ours.arch.lower() in ("", filed.arch.lower())
+        and ours.queue.lower() in ("", filed.queue.lower(), platform.lower())
+        and (not ours.options or _options(ours) == _options(filed))
+    )
+
+
+def _options(config: Config) -> set[tuple[str, str]]:
+    return {(name.lower(), value.lower()) for name, value in config.options}

@@ -1,0 +1,51 @@
+"""CSV and TSV, with any of the usual separators and title rows above the header."""
+
+import csv
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.columns import read_header
+from perftriage.core.history.files.rows import Reject, Row, Rows, lines_of
+
+_DELIMITERS = ",;\t|"
+_HEADER_LINES = 100
+_HEADER_CHARACTERS = 100_000
+
+
+def table_rows(text: str) -> Rows | None:
+    """None when there is no header with a test and a value."""
+    for number, line in enumerate(islice(lines_of(text[:_HEADER_CHARACTERS]), _HEADER_LINES), 1):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            header = read_header(cells)
+            if not header.is_complete:
+                continue
+            if header.repeated:
+                raise InputError(f"line {number} has two {header.repeated} columns. Rename one.")
+            read = partial(_read, text, delimiter, number)
+            # Only a quoted cell can hold a comma when commas separate the cells.
+            commaless = (
+                '"' not in text if delimiter == "," else delimiter != ";" and "," not in text
+            )
+            return Rows(header, read, delimiter, "point" if commaless else None)
+    return None
+
+
+def _read(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
+    lines = islice(lines_of(text), skipped, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    while True:
+        try:
+            for row in reader:
+                if row:
+                    yield line, row
+                line = skipped + reader.line_num + 1
+            return
+        except csv.Error:
+            last = skipped + reader.line_num
+            lost = f", which hides the rows up to line {last}" if last > line else ""
+            reject(line, f"a quote is misplaced or a cell is too long{lost}. Check its quotes.")
+            line = last + 1
