@@ -1,0 +1,1 @@
+"""Executing approved plans, each step exactly once. No other code writes to GitHub."""

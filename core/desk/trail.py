@@ -1,0 +1,43 @@
+"""The audit trail: who approved what, when, on which evidence, and what came of it."""
+
+from perftriage.core.desk import Desk
+from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.plan import StepKind
+from perftriage.core.store import outbox
+
+
+def origin(desk: Desk) -> str:
+    """The API that this desk's approvals are for."""
+    return desk.settings.github.api_url.rstrip("/")
+
+
+def entries(desk: Desk, since: float = 0.0) -> list[Approval]:
+    """What was approved or made progress since then, oldest first."""
+    return outbox.touched_since(desk.journal, since)
+
+
+def entries_of(desk: Desk, key: str) -> list[Approval]:
+    """One issue's approvals, oldest first, without those that were withdrawn."""
+    return outbox.of_issue(desk.journal, key, origin(desk))
+
+
+def unfinished(desk: Desk) -> list[Approval]:
+    """What is still in the outbox, including what failed or waits for a person."""
+    return outbox.unfinished(desk.journal)
+
+
+def states(desk: Desk) -> dict[str, ApprovalState]:
+    """The state of each issue's latest approval."""
+    return outbox.latest_states(desk.journal, origin(desk))
+
+
+def closed_as_noise(desk: Desk, since: float) -> dict[str, float]:
+    """When we closed each issue as noise or recovered, unless we have reopened it."""
+    return outbox.closed_as_noise(desk.journal, origin(desk), since)
+
+
+def filed_as(desk: Desk, draft_key: str) -> IssueRef | None:
+    """The issue that a draft became, whether we filed it or found it filed."""
+    filings = (a.ref for a in entries_of(desk, draft_key) if a.plan.has(StepKind.CREATE_ISSUE))
+    return next(filter(None, filings), None)

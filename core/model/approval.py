@@ -1,0 +1,96 @@
+"""An approved plan, and how far it has got. These types are stored in the journal."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.plan import Plan, Step, StepKind
+
+
+class ApprovalState(StrEnum):
+    PENDING = "pending"  # nothing has been sent
+    STARTED = "started"
+    FAILED = "failed"  # until it is retried or given up
+    UNKNOWN = "unknown"  # a person must say whether a write landed
+    DONE = "done"
+    SKIPPED = "skipped"  # an outcome, not a failure
+    WITHDRAWN = "withdrawn"
+    ABANDONED = "abandoned"
+
+    @property
+    def active(self) -> bool:
+        return self in (ApprovalState.PENDING, ApprovalState.STARTED)
+
+    @property
+    def stuck(self) -> bool:
+        return self in (ApprovalState.FAILED, ApprovalState.UNKNOWN)
+
+    @property
+    def ended(self) -> bool:
+        return not self.active and not self.stuck
+
+
+class StepState(StrEnum):
+    PENDING = "pending"
+    SENT = "sent"  # recorded before the request leaves, so its outcome is not known
+    DONE = "done"  # we changed something
+    SKIPPED = "skipped"  # there was nothing for us to change, or no way to
+
+    @property
+    def ended(self) -> bool:
+        return self in (StepState.DONE, StepState.SKIPPED)
+
+
+class Progress(Struct, frozen=True, omit_defaults=True):
+    """Of one step."""
+
+    state: StepState = StepState.PENDING
+    note: str = ""
+    at: float | None = None  # when it ended
+    target: IssueRef | None = None  # where it really went
+    names: tuple[str, ...] = ()  # the labels or people that it changes
+    comment_id: int | None = None
+    result: IssueRef | None = None  # the issue after a transfer, or the one that was filed
+    earlier_reason: str = ""  # the issue's state_reason before a close or a reopening
+    sent_at: float | None = None
+    attempts: int = 0  # with an unclear outcome, since a person last asked
+    timed_out: bool = False
+
+
+class Approval(Struct, frozen=True):
+    id: int
+    plan: Plan
+    origin: str  # the API's address
+    login: str
+    by: str  # the account on this machine
+    approved_at: float
+    progress: tuple[Progress, ...]  # one for each of the plan's steps
+    was_open: bool = True
+    undoes: int | None = None  # an approval's id
+    state: ApprovalState = ApprovalState.PENDING
+    note: str = ""  # why it is in that state
+    ended_at: float | None = None
+
+    @property
+    def key(self) -> str:
+        return self.plan.key
+
+    @property
+    def ref(self) -> IssueRef | None:
+        """Where its issue is now, after any transfer or filing."""
+        return next((p.result for p in reversed(self.progress) if p.result), self.plan.issue)
+
+    @property
+    def position(self) -> int | None:
+        """Of the first step that has not ended."""
+        return next((i for i, p in enumerate(self.progress) if not p.state.ended), None)
+
+    def steps(self) -> Iterator[tuple[Step, Progress]]:
+        return zip(self.plan.steps, self.progress, strict=True)
+
+    def did(self, kind: StepKind) -> Progress | None:
+        """The step of this kind that really changed something."""
+        done = (p for step, p in self.steps() if step.kind is kind and p.state is StepState.DONE)
+        return next(done, None)

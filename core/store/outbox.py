@@ -1,0 +1,150 @@
+"""The outbox in the journal: approvals, recent writes, and what the executor is doing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from perftriage.core.clock import HOUR
+from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import CloseReason, Rule, StepKind
+from perftriage.core.store.journal import Journal
+
+_DECODER = msgspec.json.Decoder(Approval)
+_ACTIVE = "state IN ('pending', 'started')"
+_UNFINISHED = "state IN ('pending', 'started', 'failed', 'unknown')"
+
+
+class Executor(NamedTuple):
+    began: bool
+    held_until: float
+    waiting_until: float
+    problem: str
+
+
+def add(journal: Journal, approval: Approval) -> Approval:
+    """Returns it with its id."""
+    with journal.transaction():
+        last_id, batch, busy = journal.query(
+            "SELECT (SELECT max(id) FROM approvals), (SELECT max(batch) FROM approvals), "
+            f"EXISTS (SELECT 1 FROM approvals WHERE {_ACTIVE})"
+        )[0]
+        added = replace(approval, id=(last_id or 0) + 1)
+        journal.execute(
+            "INSERT INTO approvals VALUES (?, ?, ?, ?, '', 0, NULL, '')",
+            (added.id, (batch or 0) + (not busy), added.origin, added.key),
+        )
+        return save(journal, added)
+
+
+def save(journal: Journal, approval: Approval) -> Approval:
+    moments = [approval.approved_at, approval.ended_at, *(p.at for p in approval.progress)]
+    with journal.transaction():
+        if approval.did(StepKind.REOPEN):
+            sql = "UPDATE approvals SET closed_as_noise_at = NULL WHERE issue = ? AND origin = ?"
+            journal.execute(sql, (approval.key, approval.origin))
+        journal.execute(
+            "UPDATE approvals SET state = ?, touched_at = ?, closed_as_noise_at = ?, record = ?, "
+            "batch = (SELECT max(batch) FROM approvals) WHERE id = ?",
+            (
+                approval.state.value,
+                max(moment or 0 for moment in moments),
+                _closed_as_noise_at(approval),
+                msgspec.json.encode(approval).decode(),
+                approval.id,
+            ),
+        )
+    return approval
+
+
+def _closed_as_noise_at(approval: Approval) -> float | None:
+    plan, close = approval.plan, approval.did(StepKind.CLOSE)
+    # Whoever closes a known regression, or undoes a reopening, has already seen the step last.
+    knowingly = plan.verdict is Verdict.REGRESSION or plan.rule is Rule.UNDO
+    not_planned = any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps)
+    as_noise = plan.rule in (Rule.NOISE, Rule.RECOVERED) or (not_planned and not knowingly)
+    return close.at if close and as_noise else None
+
+
+def _select(journal: Journal, condition: str, parameters: Sequence[object] = ()) -> list[Approval]:
+    rows = journal.query(f"SELECT record FROM approvals WHERE {condition} ORDER BY id", parameters)
+    return [_DECODER.decode(record) for (record,) in rows]
+
+
+def get(journal: Journal, approval_id: int) -> Approval:
+    return _select(journal, "id = ?", (approval_id,))[0]
+
+
+def of_issue(journal: Journal, key: str, origin: str) -> list[Approval]:
+    """Oldest first, like every list here. Withdrawn approvals are left out."""
+    return _select(journal, "issue = ? AND origin = ? AND state != 'withdrawn'", (key, origin))
+
+
+def unfinished(journal: Journal) -> list[Approval]:
+    return _select(journal, _UNFINISHED)
+
+
+def unfinished_of_issue(journal: Journal, key: str) -> list[Approval]:
+    """Whatever origin they were approved for."""
+    return _select(journal, f"issue = ? AND {_UNFINISHED}", (key,))
+
+
+def touched_since(journal: Journal, since: float) -> list[Approval]:
+    return _select(journal, "touched_at >= ?", (since,))
+
+
+def latest_states(journal: Journal, origin: str) -> dict[str, ApprovalState]:
+    rows = journal.query(
+        "SELECT issue, state FROM approvals INDEXED BY approvals_by_issue "
+        "WHERE origin = ? AND state != 'withdrawn' ORDER BY issue, id",
+        (origin,),
+    )
+    return {key: ApprovalState(state) for key, state in rows}
+
+
+def closed_as_noise(journal: Journal, origin: str, since: float) -> dict[str, float]:
+    sql = "SELECT issue, closed_as_noise_at FROM approvals WHERE closed_as_noise_at >= ?"
+    return dict(journal.query(f"{sql} AND origin = ? ORDER BY closed_as_noise_at", (since, origin)))
+
+
+def counts(journal: Journal) -> dict[ApprovalState, int]:
+    """Of everything unfinished, and of what has ended in the latest batch."""
+    rows = journal.query(
+        f"SELECT state, count(*) FROM approvals WHERE {_UNFINISHED} "
+        "OR batch = (SELECT max(batch) FROM approvals) GROUP BY state"
+    )
+    return dict.fromkeys(ApprovalState, 0) | {ApprovalState(state): n for state, n in rows}
+
+
+def recent_writes(journal: Journal, now: float) -> list[float]:
+    """In order. Ones from the future are left out, in case the clock was set back."""
+    sql = "SELECT at FROM writes WHERE at > ? AND at <= ? ORDER BY at"
+    return [at for (at,) in journal.query(sql, (now - HOUR, now + 1))]
+
+
+def count_write(journal: Journal, now: float) -> None:
+    journal.execute("DELETE FROM writes WHERE at <= ?", (now - HOUR,))
+    journal.execute("INSERT INTO writes (at) VALUES (?)", (now,))
+
+
+def redate_last_write(journal: Journal, now: float) -> None:
+    journal.execute("UPDATE writes SET at = ? WHERE id = (SELECT max(id) FROM writes)", (now,))
+
+
+def executor(journal: Journal) -> Executor:
+    return Executor(*journal.query("SELECT * FROM executor")[0])
+
+
+def note_run(journal: Journal, *, began: bool, problem: str = "") -> None:
+    sql = "UPDATE executor SET began = ?, problem = ?, waiting_until = 0"
+    journal.execute(sql, (began, problem))
+
+
+def note_wait(journal: Journal, until: float) -> None:
+    journal.execute("UPDATE executor SET waiting_until = ?", (until,))
+
+
+def hold(journal: Journal, until: float) -> None:
+    journal.execute("UPDATE executor SET held_until = ?", (until,))
