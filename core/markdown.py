@@ -16,7 +16,7 @@ _BREAK = "\u200b"
 # Bots and our own marker search read the raw text, so a code span alone is not enough.
 _ACTIVE_ANYWHERE = re.compile(r"@(?=\w)|<(?=!--|/?details|/?summary)|--(?=>)|\\(?=\|)", re.I)
 _ACTIVE_IN_PROSE = re.compile(r"#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|^/", re.I)
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#=]|^[-+](?=[- ])")
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=[- ])")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
@@ -30,13 +30,13 @@ def code(text: str) -> str:
 
 def plain(text: str) -> str:
     """A sentence that may quote outside text, with no markup, mention or link left in it."""
-    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text).strip(), _LONGEST_COPY))
+    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), _LONGEST_COPY))
     text = _ACTIVE_IN_PROSE.sub(rf"\g<0>{_BREAK}", text)
     return html.escape(_MARKUP.sub(r"\\\g<0>", text), quote=False)
 
 
 def commit_link(sha: str, repo: str, beside: str) -> str:
-    """A link on the host of the issue at `beside`, which survives a transfer as a bare hash won't."""
+    """A link on the host of the issue at `beside`. Unlike a bare hash, it works in any repo."""
     address = urlsplit(beside)
     if not (repo and _HASH.fullmatch(sha) and re.fullmatch(r"[\w.:-]+", address.netloc)):
         return code(sha[:7])

@@ -16,8 +16,9 @@ _LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
 _MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
 
 
-def describe(step: Step) -> str:
-    return one_line(_action(step) + (f" on {step.target}" if step.target else "") + _excerpt(step))
+def describe(step: Step, *, excerpt: bool = True) -> str:
+    target = f" on {step.target}" if step.target else ""
+    return one_line(_action(step) + target + (_excerpt(step) if excerpt else ""))
 
 
 def summarise(plan: Plan) -> str:

@@ -1,0 +1,1 @@
+"""An assessment as text, Markdown and JSON. Pure."""

@@ -1,0 +1,254 @@
+"""What a report says, section by section. A section with nothing to say is left out."""
+
+from collections.abc import Iterator, Sequence
+
+from perftriage.core.clock import format_date
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.filing import CommitRange, SecondOpinion
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.report import facts
+from perftriage.core.report.document import (
+    Commit,
+    Document,
+    Figures,
+    Item,
+    Line,
+    Name,
+    Part,
+    Proposal,
+    Row,
+    Section,
+)
+from perftriage.core.text import counted
+from perftriage.core.units import format_percent, format_value
+
+_HEADER = ("Baseline", "Compare", "Δ%", "μ", "σ", "n", "z", "Thresh%")
+_LEGEND = (
+    "μ, σ and n describe all earlier runs; z and Thresh% follow from them. "
+    "They are shown because they are familiar, and decide nothing."
+)
+_ABSENT = "-"
+_MOST_CANDIDATES = 5
+_MOST_NAMED = 5
+_CAUSES = {
+    Level.GUESSED: "Suspect (a guess)",
+    Level.MEASURED: "Culprit (measured)",
+    Level.CONFIRMED: "Culprit (confirmed by a person)",
+}
+_OUTCOMES = {
+    Finding.CULPRIT: "Found ",
+    Finding.CLEARED: "Cleared ",
+    Finding.REPRODUCED: "Reproduced",
+    Finding.NARROWED: "Narrowed",
+    Finding.NOT_REPRODUCED: "Not reproduced",
+    Finding.INCONCLUSIVE: "Inconclusive",
+    Finding.OUTSIDE_CAUSE: "Outside cause",
+}
+
+
+def compose(assessment: Assessment, proposal: Proposal) -> Document:
+    def having(*verdicts: Verdict) -> list[TestAssessment]:
+        return [test for test in assessment.tests if test.verdict in verdicts]
+
+    rows = [_row(test) for test in assessment.tests]
+    sections = (
+        Section("Overview", list(_overview(assessment))),
+        Section("Tests", figures=Figures(_HEADER, rows) if rows else None, note=_LEGEND),
+        Section("Confirmed regressions", [_in_depth(t) for t in having(Verdict.REGRESSION)]),
+        Section("Unclear", _by_reason(having(Verdict.UNCLEAR))),
+        Section("Improvements", [_in_depth(test) for test in having(Verdict.IMPROVEMENT)]),
+        Section("Recovered", _by_reason(having(Verdict.RECOVERED))),
+        Section("Noise", _by_reason(having(Verdict.NOISE))),
+        Section("Candidates", list(_candidates(assessment))),
+        Section("Bisection", list(_bisection(assessment))),
+        Section("Related issues", list(_related(assessment))),
+        Section("Open questions", [_about(*one) for one in facts.open_questions(assessment)]),
+        Section("Next actions", [_next_actions(proposal)]),
+        _second_opinion(assessment.second_opinion),
+    )
+    title = assessment.title or assessment.key
+    if assessment.number is not None:
+        title = f"{assessment.label} {title}"
+    return Document(title, _summary(assessment), [s for s in sections if s.items or s.figures])
+
+
+def _summary(assessment: Assessment) -> Line:
+    line: list[Part] = [f"Verdict: {assessment.verdict}. {facts.tally(assessment)}"]
+    causes = {
+        (record.commit.sha, record.level): record
+        for test in assessment.tests
+        for record in test.culprits
+        if record.commit and not test.verdict.closable
+    }
+    for record in list(causes.values())[:_MOST_NAMED]:
+        line += (" ", *_cause(record), ".")
+    if assessment.verdict.closable and not assessment.closable:
+        line.append(" It cannot be closed yet; see the open questions.")
+    return line
+
+
+def _overview(assessment: Assessment) -> Iterator[Item]:
+    tests = assessment.tests
+    if assessment.filed_at is not None:
+        yield Item([f"Filed: {format_date(assessment.filed_at)}"])
+    for config in dict.fromkeys(str(test.filed.config) for test in tests):
+        if config:
+            yield Item([f"Configuration: {config}"])
+    for commits in dict.fromkeys(test.filed.range for test in tests):
+        if commits:
+            yield Item(["Filed range: ", *_range(assessment, commits)])
+    if assessment.labels:
+        yield Item([f"Labels: {', '.join(assessment.labels)}"])
+    yield Item([f"History: {facts.history_note(assessment)}"])
+    if worst := assessment.worst_test:
+        yield from map(Item, _confidence(worst))
+
+
+def _range(assessment: Assessment, commits: CommitRange) -> Line:
+    size = facts.range_size(assessment, commits)
+    return Name(str(commits)), f" ({counted(size, 'commit')})" if size else ""
+
+
+def _confidence(test: TestAssessment) -> list[Line]:
+    return [
+        [f"Finding confidence {test.finding_confidence}/5: {test.finding_rationale}"],
+        [f"Regression confidence {test.regression_confidence}/5: {test.regression_rationale}"],
+    ]
+
+
+def _row(test: TestAssessment) -> Row:
+    filed, classic = test.filed, test.judgement.classic
+
+    def value(number: float | None) -> str:
+        return _ABSENT if number is None else format_value(number, filed.compare.unit)
+
+    figures = (
+        str(filed.baseline),
+        str(filed.compare),
+        _ABSENT if filed.change_percent is None else f"{filed.change_percent:+.2f}%",
+        value(classic.mean),
+        value(classic.deviation),
+        str(classic.count or _ABSENT),
+        _ABSENT if classic.z is None else f"{classic.z:.2f}",
+        f"{classic.threshold_percent:.2f}%",
+    )
+    return Row(filed.id, test.verdict, figures)
+
+
+def _in_depth(test: TestAssessment) -> Item:
+    judgement = test.judgement
+    details: list[Line] = [[test.reason]]
+    if judgement.size:
+        details.append(
+            [f"In the history: {judgement.shape}, {facts.describe_effect(judgement.size)}."]
+        )
+    if test.range and test.range != test.filed.range:
+        details.append(["Range: ", Name(str(test.range)), ", in place of the filed one."])
+    details += ([*_cause(record), "."] for record in test.culprits)
+    finding, regression = test.finding_confidence, test.regression_confidence
+    details.append([f"Confidence: finding {finding}/5, regression {regression}/5."])
+    return Item([Name(test.filed.id)], details)
+
+
+def _cause(record: Evidence) -> Line:
+    if (commit := record.commit) is None:
+        return ()
+    title: Line = (" ", Name(commit.title)) if commit.title else ()
+    return f"{_CAUSES[record.level]}: ", Commit(commit.sha), *title
+
+
+def _by_reason(tests: Sequence[TestAssessment]) -> list[Item]:
+    alike: dict[str, list[Line]] = {}
+    for test in tests:
+        change = f" ({format_percent(test.filed.change_percent)})"
+        alike.setdefault(test.reason, []).append([Name(test.filed.id), change])
+    return [Item([reason], lines) for reason, lines in alike.items()]
+
+
+def _about(text: str, tests: Sequence[str]) -> Item:
+    return Item([text], _names(tests))
+
+
+def _names(tests: Sequence[str]) -> list[Line]:
+    lines: list[Line] = [[Name(test)] for test in tests[:_MOST_NAMED]]
+    more = len(tests) - len(lines)
+    return [*lines, [f"and {more} more"]] if more else lines
+
+
+def _candidates(assessment: Assessment) -> Iterator[Item]:
+    for shortlist in assessment.shortlists:
+        tests = [test for test in assessment.tests if test.filed.id in shortlist.tests]
+        levels = [record.level for test in tests for record in test.culprits]
+        # A ranking is a guess, and must not stand beside the answer that replaced it.
+        if all(t.verdict.closable for t in tests) or any(v is not Level.GUESSED for v in levels):
+            continue
+        cleared = {
+            record.commit.sha
+            for test in tests
+            for record in test.evidence
+            if record.finding is Finding.CLEARED and record.commit
+        }
+        suspects = [one for one in shortlist.suspects if one.sha not in cleared]
+        lines: list[Line] = [
+            [Commit(s.sha), " ", Name(s.title), f" ({s.relevance}) {'; '.join(s.reasons)}".rstrip()]
+            for s in suspects[:_MOST_CANDIDATES]
+        ]
+        if lines:
+            heading = ["Ranked, not measured, in ", *_range(assessment, shortlist.range), ":"]
+            yield Item(heading, lines)
+
+
+def _bisection(assessment: Assessment) -> Iterator[Item]:
+    measured: dict[Evidence, list[str]] = {}
+    for test in assessment.tests:
+        for record in facts.measurements(test):
+            measured.setdefault(record, []).append(test.filed.id)
+    for record, tests in measured.items():
+        line: list[Part] = [_OUTCOMES[record.finding]]
+        line += [Commit(record.commit.sha)] if record.commit else []
+        if record.range:
+            line += (
+                " to " if record.finding is Finding.NARROWED else " in ",
+                Name(str(record.range)),
+            )
+        if record.effect:
+            line.append(f": {facts.describe_effect(record.effect)}")
+        if record.share is not None:
+            line.append(f", {record.share:.0%} of the filed change")
+        job = "" if record.job is None else f" (job {record.job})"
+        yield Item([*line, f"{job}. {facts.sentence(record.note)}".rstrip()], _names(tests))
+    if not measured and assessment.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR):
+        yield Item(["Nothing has been measured."])
+
+
+def _related(assessment: Assessment) -> Iterator[Item]:
+    if event := assessment.event:
+        for sibling in event.siblings:
+            lead = ", the lead" if sibling.key == event.lead else ""
+            facts_of_it = f" {sibling.platform}: {sibling.verdict}{lead}"
+            yield Item([sibling.ref or Name(sibling.key), facts_of_it])
+
+
+def _next_actions(proposal: Proposal) -> Item:
+    return Item([Name(proposal.rule), f": {proposal.reason}"], [[s] for s in proposal.steps])
+
+
+def _second_opinion(opinion: SecondOpinion | None) -> Section:
+    title = "Second opinion"
+    if opinion is None:
+        return Section(title)
+    items = []
+    if opinion.finding_confidence and opinion.regression_confidence:
+        finding, regression = opinion.finding_confidence, opinion.regression_confidence
+        items.append(Item([f"Its confidence: finding {finding}/5, regression {regression}/5."]))
+    if opinion.rows:
+        noise = sum(bool(row.is_noise) for row in opinion.rows)
+        items.append(Item([f"It calls {noise} of {counted(len(opinion.rows), 'test')} noise."]))
+    if opinion.likely_commit:
+        items.append(Item(["It suspects ", Commit(opinion.likely_commit), "."]))
+    for one in opinion.bisections:
+        named: Line = (", naming ", Commit(one.culprit)) if one.culprit else ()
+        items.append(Item(["Its bisection of ", Name(one.test), f": {one.status}", *named, "."]))
+    note = "From the earlier agent's comment. None of it counts as evidence here."
+    return Section(title, items, note=note)

@@ -1,0 +1,79 @@
+"""`plan`: what the rules propose. It writes nothing."""
+
+import argparse
+import textwrap
+from collections.abc import Iterator
+
+from perftriage.core.actions.describing import describe
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Source
+from perftriage.core.model.plan import Plan, Step
+from perftriage.core.report.text import wrap
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "issues",
+        nargs="*",
+        metavar="ISSUE",
+        help="show these plans with their exact text; with none, the whole queue's in brief",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.issues import assessment_of, open_assessments, resolve
+    from perftriage.core.desk.proposals import propose
+
+    desk = open_desk(args)
+    named = {one.key: one for one in (resolve(desk, text) for text in args.issues)}
+    # Read them again: a later one may have joined the event of an earlier one.
+    found = [assessment_of(desk, key) or one for key, one in named.items()]
+    plans = [(one, propose(desk, one)) for one in found or open_assessments(desk)]
+    if args.json:
+        say_json([_document(*pair) for pair in plans])
+    elif plans:
+        say("\n\n".join("\n".join(_lines(*pair, in_full=bool(named))) for pair in plans))
+    else:
+        say("The stored queue is empty. Run `perftriage sync`, or name an issue.")
+    return 0
+
+
+def _lines(assessment: Assessment, plan: Plan, *, in_full: bool) -> Iterator[str]:
+    yield wrap(f"{assessment.label} {assessment.title}", rest="  ")
+    yield wrap(f"{plan.rule}: {plan.reason}", "  ")
+    yield wrap(f"Evidence: {plan.evidence}", "  ", "    ")
+    for number, step in enumerate(plan.steps, 1):
+        yield wrap(describe(step, excerpt=not in_full), f"  {number}. ")
+        if in_full and step.text:
+            yield textwrap.indent(step.text, "     > ", lambda line: True)
+    if plan.steps and assessment.source is Source.FILE:
+        yield "  This is a saved file, so its plan can be read but not approved."
+
+
+def _document(assessment: Assessment, plan: Plan) -> dict[str, object]:
+    return {
+        "number": assessment.number,
+        "key": plan.key,
+        "title": assessment.title,
+        "verdict": plan.verdict,
+        "rule": plan.rule,
+        "reason": plan.reason,
+        "evidence": plan.evidence,
+        "steps": [_step(plan, step) for step in plan.steps],
+    }
+
+
+def _step(plan: Plan, step: Step) -> dict[str, object]:
+    target = step.target or plan.issue
+    optional = {
+        "title": step.title,
+        "text": step.text,
+        "names": list(step.names),
+        "repo": step.repo,
+        "closeReason": step.close_reason,
+        "duplicateOf": step.duplicate_of and str(step.duplicate_of),
+    }
+    given = {key: value for key, value in optional.items() if value}
+    return {"kind": step.kind, "target": target and str(target), **given}

@@ -1,0 +1,29 @@
+"""`report`: an issue's assessment."""
+
+import argparse
+
+from perftriage.core.errors import InputError
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("issue", metavar="ISSUE", help="a number, a URL or a saved file")
+    parser.add_argument("--markdown", action="store_true", help="print Markdown, ready to post")
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk import reporting
+    from perftriage.core.desk.issues import resolve
+
+    if args.json and args.markdown:
+        raise InputError("--json and --markdown are two formats. Pass one of them.")
+    desk = open_desk(args)
+    assessment = resolve(desk, args.issue)
+    if args.json:
+        say_json(reporting.json_report(desk, assessment))
+    elif args.markdown:
+        say(reporting.markdown_report(desk, assessment))
+    else:
+        say(reporting.text_report(desk, assessment))
+    return 0
