@@ -49,14 +49,14 @@ def _choose(test: FiledTest, candidates: list[TestSeries]) -> History:
     if not candidates:
         return NoHistory("The result files do not have this test.")
     exact = [each for each in candidates if each.config == test.config]
-    fitting = exact or [each for each in candidates if _fits(each.config, test.config)]
+    fitting = exact or [each for each in candidates if fits(each.config, test.config)]
     if len(fitting) == 1:
         return fitting[0].series
     names = "; ".join(str(each.config) for each in candidates[:3])
     return NoHistory(f"The result files have this test only for other configurations ({names}).")
 
 
-def _fits(ours: Config, filed: Config) -> bool:
+def fits(ours: Config, filed: Config) -> bool:
     """Whether the issue bears out all that the files say of their configuration."""
     platform = f"{filed.os_family}/{filed.arch}"
     return (

@@ -1,0 +1,90 @@
+"""The lasting steps of a scan, grouped as the filing bot would file them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.series import Series
+from perftriage.core.units import Quantity, percent_change
+
+_HASH = re.compile(r"[0-9a-f]{4,64}")
+_CLASS = re.compile(r"([\w.]+)\.\w+(?:\(.*\))?")
+
+
+class Finding(Struct, frozen=True, eq=False):
+    """One lasting step in one series."""
+
+    name: str
+    counter: str
+    config: Config
+    series: Series
+    index: int  # the first point of the new level
+    before: float
+    after: float
+    verdict: Verdict
+
+    @property
+    def test(self) -> str:
+        return f"{self.name} - {self.counter}" if self.counter else self.name
+
+    @property
+    def percent(self) -> float | None:
+        return percent_change(self.before, self.after)
+
+    @property
+    def date(self) -> float | None:
+        return self.series.dates[self.index] if self.series.dates else None
+
+    @property
+    def range(self) -> CommitRange | None:
+        ends = self.series.commits[self.index - 1 : self.index + 1]
+        return CommitRange(*ends) if ends and all(ends) else None
+
+    @property
+    def place(self) -> str:
+        """Where the step is, in the best terms that its series has."""
+        if self.range:
+            return f"{self.range.baseline}..{self.range.compare}"
+        return f"point {self.index}" if self.date is None else f"date {self.date}"
+
+
+def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """By range, configuration and verdict: regressions first, then the newest, then the largest."""
+    groups: defaultdict[tuple[str, Config, Verdict], list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=_importance):
+        groups[finding.place, finding.config, finding.verdict].append(finding)
+    return [sorted(group, key=lambda finding: finding.test) for group in groups.values()]
+
+
+def _importance(finding: Finding) -> tuple[int, float, float]:
+    newest = finding.index if finding.date is None else finding.date
+    return finding.verdict.rank, -newest, -abs(finding.percent or 0)
+
+
+def as_filing(group: Sequence[Finding]) -> Filing:
+    config = group[0].config
+    named = f"{config.os_family}/{config.arch}" if config.os and config.arch else config.queue
+    return Filing(tuple(map(_as_test, group)), named, group[0].date, len(group))
+
+
+def _as_test(finding: Finding) -> FiledTest:
+    series, span = finding.series, finding.range
+    before, after = finding.before, finding.after
+    if span is None or not (_HASH.fullmatch(span.baseline) and _HASH.fullmatch(span.compare)):
+        # Without hashes, only the two values themselves tell a reader which runs are meant.
+        span, (before, after) = None, series.values[finding.index - 1 : finding.index + 1]
+    owner = _CLASS.fullmatch(finding.name)
+    return FiledTest(
+        finding.name,
+        Quantity(before, series.unit),
+        Quantity(after, series.unit),
+        span,
+        finding.config,
+        group=owner[1] if owner else "",
+        counter=finding.counter,
+        higher_is_better=series.higher_is_better,
+    )

@@ -1,0 +1,81 @@
+"""Knowing a step again at a later scan, when its series has grown and it has moved a little."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from perftriage.core.analysis.findings import Finding
+from perftriage.core.model.filing import Config, FiledTest, same_commit
+from perftriage.core.model.series import Series
+
+_DRIFT_POINTS = 3
+
+
+class Landmark(Struct, frozen=True):
+    """Where a step was. It is kept in the journal."""
+
+    test: str
+    config: Config
+    rose: bool
+    commit: str = ""  # the first of the new level
+    since: str = ""  # for a filed range, the last commit known to be at the old level
+    date: float | None = None
+    index: int | None = None
+
+
+def landmark_of(finding: Finding) -> Landmark:
+    commit = finding.range.compare if finding.range else ""
+    rose = finding.after > finding.before
+    return Landmark(finding.test, finding.config, rose, commit, "", finding.date, finding.index)
+
+
+def filed_landmark(test: FiledTest, config: Config) -> Landmark:
+    """Where an issue puts a step. Without a range, it matches nothing."""
+    commit, since = (test.range.compare, test.range.baseline) if test.range else ("", "")
+    return Landmark(test.id, config, test.compare.value > test.baseline.value, commit, since)
+
+
+class Steps:
+    """A scan's findings, to be looked up by landmark."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self._by_test: defaultdict[str, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            self._by_test[finding.test].append(finding)
+
+    def configs_of(self, test: str) -> set[Config]:
+        return {finding.config for finding in self._by_test.get(test, ())}
+
+    def at(self, landmarks: Iterable[Landmark]) -> Iterator[Finding]:
+        """Each landmark stands for the nearest step only, so that it cannot hide a second one."""
+        for mark in landmarks:
+            alike = [
+                finding
+                for finding in self._by_test.get(mark.test, ())
+                if finding.config == mark.config and (finding.after > finding.before) == mark.rose
+            ]
+            if alike and (points := _points(mark, alike[0].series)):
+                away = {f: max(points[0] - f.index, f.index - points[1], 0) for f in alike}
+                nearest = min(away, key=away.__getitem__)
+                if away[nearest] <= _DRIFT_POINTS:
+                    yield nearest
+
+
+def _points(mark: Landmark, series: Series) -> tuple[int, int] | None:
+    """The first and last index that the landmark may mean."""
+    last, before = _index_of(mark.commit, series), _index_of(mark.since, series)
+    if before is not None:
+        return before + 1, before + 1 if last is None else last
+    if last is None and mark.date is not None and series.dates:
+        # Old results may have been dropped, or this run alone.
+        if min(series.dates) <= mark.date <= max(series.dates):
+            last = sum(date < mark.date for date in series.dates)
+    elif last is None and not mark.commit:
+        last = mark.index
+    return None if last is None else (last, last)
+
+
+def _index_of(commit: str, series: Series) -> int | None:
+    found = (index for index, other in enumerate(series.commits) if same_commit(commit, other))
+    return next(found, None) if commit else None

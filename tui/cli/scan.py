@@ -1,0 +1,131 @@
+"""`scan`: the lasting steps in a lab's own result files."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perftriage.core.clock import format_date, format_iso
+from perftriage.core.text import counted, one_line
+from perftriage.core.units import format_percent, format_value
+from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+
+if TYPE_CHECKING:
+    from perftriage.core.analysis.findings import Finding
+    from perftriage.core.desk.draft_ledger import Claim
+    from perftriage.core.desk.drafts import Group
+    from perftriage.core.desk.scanning import ReadingOptions
+
+_SHOWN_NOTICES = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+", type=Path, help="a result file, or a folder of them"
+    )
+    add_reading_options(parser)
+    for flag, summary in (
+        ("--dismiss", "first dismiss this draft, so that its steps are never drafted again"),
+        ("--restore", "first bring back this dismissed draft"),
+    ):
+        parser.add_argument(flag, metavar="DRAFT", action="append", default=[], help=summary)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--clone", metavar="DIR", type=Path, help="order results by this clone's history"
+    )
+    parser.add_argument(
+        "--dates", choices=("day-first", "month-first"), help="how to read 01/02/2026 in a table"
+    )
+    parser.add_argument(
+        "--decimal", choices=("point", "comma"), help="the decimal mark of a table's values"
+    )
+
+
+def reading_options(args: argparse.Namespace) -> ReadingOptions:
+    from perftriage.core.desk.scanning import ReadingOptions
+
+    return ReadingOptions(args.dates, args.decimal, args.clone)
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk import drafts
+    from perftriage.core.desk.scanning import scan
+    from perftriage.tui.cli.opening import open_desk
+
+    desk = open_desk(args)
+    for key in args.dismiss:
+        drafts.dismiss(desk, key)
+    for key in args.restore:
+        drafts.restore(desk, key)
+    with progress_bar() as advance:
+        found = scan(desk, args.paths, reading_options(args), advance)
+        groups = drafts.keep_drafts(desk, args.paths, found.findings, advance)
+    if args.json:
+        say_json([_as_json(each, group.claim) for group in groups for each in group.findings])
+    else:
+        for group in groups:
+            _show(group)
+        say(f"{found.summary} {drafts.tally(groups)}")
+        if any(group.is_draft for group in groups):
+            say("`perftriage open PATH` shows their charts; `perftriage approve DRAFT` files one.")
+    for notice in found.notices[:_SHOWN_NOTICES]:
+        warn(notice)
+    if len(found.notices) > _SHOWN_NOTICES:
+        warn(f"... and {counted(len(found.notices) - _SHOWN_NOTICES, 'more notice')}.")
+    for problem in found.problems:
+        warn(f"perftriage: {problem}")
+    return 1 if found.problems else 0
+
+
+def _as_json(finding: Finding, claim: Claim) -> dict[str, object]:
+    span = finding.range
+    return {
+        "test": finding.test,
+        "verdict": finding.verdict.value,
+        "baseline": _tidy(finding.before),
+        "compare": _tidy(finding.after),
+        "unit": finding.series.unit,
+        "baselineCommit": span.baseline if span else None,
+        "compareCommit": span.compare if span else None,
+        "date": None if finding.date is None else format_iso(finding.date),
+        "config": str(finding.config),
+        "draft": claim.key or None,
+        "status": claim.fate.value,
+        "filedAs": str(claim.issue) if claim.issue else None,
+    }
+
+
+def _tidy(value: float) -> float:
+    """Without the last digits, which only tell what unit the file had."""
+    return float(f"{value:.12g}")
+
+
+def _show(group: Group) -> None:
+    first, claim = group.findings[0], group.claim
+    heading = (
+        claim.key,
+        counted(len(group.findings), first.verdict.value),
+        _place(first),
+        "" if first.date is None else format_date(first.date),
+        str(first.config),
+        f"(filed as {claim.issue})" if claim.issue else f"({claim.fate})".replace("(open)", ""),
+    )
+    say(one_line("  ".join(part for part in heading if part)))
+    for finding in group.findings:
+        before, after = (
+            format_value(v, finding.series.unit) for v in (finding.before, finding.after)
+        )
+        change = f"{format_percent(finding.percent):>8}  {before:>10} -> {after:<10}"
+        say(one_line(f"{change}  {finding.test}"))
+    say()
+
+
+def _place(finding: Finding) -> str:
+    span = finding.range
+    if span is None:
+        return f"at point {finding.index + 1}"
+    # Cutting a tag or a build's name as if it were a hash would hide what tells two apart.
+    return str(span) if len(span.compare) >= 40 else f"{span.baseline}..{span.compare}"
