@@ -14,7 +14,7 @@ _OWN_PULL = re.compile(r"\((?:#|gh-)(\d{1,9})\)\s*$")
 _NUMBER = re.compile(r"(?:#|gh-)(\d{1,9})\b")
 _PRIVATE_EMAIL = re.compile(r"(?:\d+\+)?([A-Za-z0-9-]+(?:\[bot\])?)@users\.noreply\.github\.com")
 _UNDOING = re.compile(
-    r"(?:\[[^\]]*\]\s*|\w+:\s*)*(?:partially\s+)?"
+    r"(?:\[[^\]]*\]\s*|\w+:\s*)*(?P<partly>partial(?:ly)?\s+)?"
     r"(?:(?P<again>re-?apply|re-?land|revert\s+\W?revert)|revert)\b",
     re.IGNORECASE,
 )
@@ -43,6 +43,7 @@ class Undoing(Struct, frozen=True):
     """A commit that reverts a change, or reapplies one."""
 
     reapplies: bool
+    partly: bool
     target: Commit | None  # what it undoes, when that is in the range
     pull: int | None  # what it undoes, by number; for a reapply that is the revert
 
@@ -52,7 +53,7 @@ class Undoing(Struct, frozen=True):
             name = self.target.sha[:7] + (f" ({name})" if name else "")
         if self.reapplies:
             return f"reapplies what {name} reverted" if name else "reapplies a reverted change"
-        return f"reverts {name or 'an earlier change'}"
+        return f"{'partly ' * self.partly}reverts {name or 'an earlier change'}"
 
 
 def find_undoings(commits: Sequence[Commit]) -> dict[str, Undoing]:
@@ -67,7 +68,8 @@ def find_undoings(commits: Sequence[Commit]) -> dict[str, Undoing]:
             reapplies = bool(kind["again"])
             if target and reapplies and target.sha not in undoings:
                 target = None  # the original change, whose revert was not recognised
-            undoings[commit.sha] = Undoing(reapplies, target, target.pull if target else pull)
+            number = target.pull if target else pull
+            undoings[commit.sha] = Undoing(reapplies, bool(kind["partly"]), target, number)
     return undoings
 
 

@@ -1,0 +1,165 @@
+"""The few things that make a commit a likely culprit, each a number with its reason."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from perftriage.core.commits.paths import Place, main_areas, names_platform, runs_on
+from perftriage.core.commits.words import Match, Query, family, match_all, terms
+from perftriage.core.model.commit import Commit
+from perftriage.core.model.filing import Config
+from perftriage.core.model.suspects import Relevance
+from perftriage.core.settings.code import Scope
+from perftriage.core.text import counted
+
+_SPEED = re.compile(
+    r"\b(perf|performance|speed|speed-?ups?|fast|faster|slow|slower|optimi[sz](e[ds]?|ations?|ing)"
+    r"|simd|vectori[sz]\w+|inlin\w+|overhead|efficien\w+|accelerate\w*)\b",
+    re.IGNORECASE,
+)
+_CHORE = re.compile(
+    r"^\W*(docs?|tst|tests?|ci|sty|style|rel|typ|chore)\b[^\s:]*[:\]]|\b(typos?|docstrings?)\b",
+    re.IGNORECASE,
+)
+_COMPILED = re.compile(
+    r"\.(c|cc|cpp|cxx|h|hpp|inl|s|asm|pyx|pxd|f|f90|rs|go|cs|java)(\.\w+)?$", re.I
+)
+_LARGE_CHANGE = 1000  # lines; beyond this, size says no more
+_MANY_FAMILIES = 8
+
+
+class Situation(Struct, frozen=True):
+    """What is known of the regression."""
+
+    test: str
+    source: str = ""  # the benchmark's code
+    config: Config = Config()
+    moved: tuple[str, ...] = ()  # the tests that moved with it, in any issue of its event
+    also_on: tuple[Config, ...] = ()  # the other configurations where its event shows
+
+
+class Signals(Struct, frozen=True):
+    words: float = 0.0  # its words match the benchmark's
+    size: float = 0.0  # more changed code is more chances
+    compiled: float = 0.0  # hot loops live in compiled code
+    speed: float = 0.0  # its author set out to change performance
+    chore: float = 0.0  # its author calls it documentation or style
+    everywhere: float = 0.0  # every benchmark runs on it
+    particular: float = 0.0  # it is for just the configurations that moved; negative if others did
+
+
+class Reading(Struct, frozen=True):
+    signals: Signals
+    reasons: tuple[str, ...]
+    relevance: Relevance
+    areas: tuple[str, ...]
+    matching: tuple[str, ...]
+
+
+def read_commits(
+    commits: Sequence[Commit], places: Sequence[Sequence[Place]], situation: Situation
+) -> list[Reading]:
+    scopes = {scope for own in places for place in own for scope in place.scopes}
+    foreign = {scope for scope in scopes if runs_on(scope, situation.config) is False}
+    # Code that this configuration never runs can neither match nor count.
+    running = [[place for place in own if foreign.isdisjoint(place.scopes)] for own in places]
+    matches = match_all(Query.of(situation.test, situation.source), commits, running)
+    families = len({family(test) for test in (situation.test, *situation.moved)})
+    return [
+        _read(commit, own, run, match, situation, families)
+        for commit, own, run, match in zip(commits, places, running, matches, strict=True)
+    ]
+
+
+def _read(
+    commit: Commit,
+    places: Sequence[Place],
+    running: Sequence[Place],
+    match: Match,
+    situation: Situation,
+    families: int,
+) -> Reading:
+    code = [place for place in running if not place.kind]
+    areas = _area_names(places)
+    words = math.log1p(match.strength)
+    if commit.files is not None and not code:
+        reason = _why_irrelevant(places, situation.config)
+        return Reading(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
+    lines = sum(place.change.lines for place in code)
+    speed, chore = _SPEED.search(commit.title), _CHORE.search(commit.title)
+    everywhere, why_everywhere = _everywhere(code, situation.test, families)
+    particular, why_particular = _particular(code, situation)
+    signals = Signals(
+        words,
+        min(1.0, math.log1p(lines) / math.log1p(_LARGE_CHANGE)),
+        any(_COMPILED.search(place.change.path) for place in code),
+        speed is not None,
+        chore is not None,
+        everywhere,
+        particular,
+    )
+    size = f"{counted(lines, 'line')} of {'compiled ' if signals.compiled else ''}code"
+    reasons = (
+        *(why_everywhere, why_particular, *match.reasons),
+        "its title is about speed" if speed else "",
+        "its title calls it a chore" if chore else "",
+        size if lines else "its files or their sizes are not known",
+    )
+    specific = any(runs_on(s, situation.config) for place in code for s in place.scopes)
+    relevance = Relevance.RELEVANT if specific else Relevance.SHARED
+    return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
+
+
+def _area_names(places: Sequence[Place]) -> tuple[str, ...]:
+    """By the rules, or else the folders; for a commit without code, what it is instead."""
+    folders = ["/".join(p.change.path.split("/")[:-1][:2]) for p in places if not p.kind]
+    names = [area.name for area in main_areas(places)] or folders or [p.kind for p in places]
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _why_irrelevant(places: Sequence[Place], config: Config) -> str:
+    scopes = [s.name for place in places for s in place.scopes if runs_on(s, config) is False]
+    if scopes:
+        return f"only for {', '.join(dict.fromkeys(scopes))}, which this configuration does not run"
+    kinds = sorted({place.kind for place in places})
+    return f"changes only {' and '.join(kinds)}" if kinds else "changes no files"
+
+
+def _everywhere(code: Sequence[Place], test: str, families: int) -> tuple[float, str]:
+    """Grows with the number of unrelated tests that moved together."""
+    areas = [area for area in main_areas(code) if area.everywhere]
+    if not areas:
+        return 0.0, ""
+    spread = min(1.0, math.log(families) / math.log(_MANY_FAMILIES))
+    crowd = f", and {families} unrelated groups of tests moved" if families > 1 else ""
+    for area in areas:
+        if terms(area.words) & terms(test):
+            return 1.75 + 2 * spread, f"changes the {area.name}, which such tests lean on{crowd}"
+    return 1 + 2 * spread, f"changes the {areas[0].name}, which everything runs on{crowd}"
+
+
+def _particular(code: Sequence[Place], situation: Situation) -> tuple[float, str]:
+    def missed(place: Place) -> Config | None:
+        others = situation.also_on
+        return next((c for c in others for s in place.scopes if runs_on(s, c) is False), None)
+
+    misses = [missed(place) for place in code]
+    if misses and (other := misses[0]) and all(misses):
+        return -1.0, f"cannot explain the same step on {other}"
+    chosen = [
+        scope
+        for place, miss in zip(code, misses, strict=True)
+        for scope in place.scopes
+        if miss is None and scope.when and runs_on(scope, situation.config)
+    ]
+    if not chosen:
+        return 0.0, ""
+    scope = max(chosen, key=_telling)
+    return _telling(scope), f"has {scope.name} code, and the step is seen only there"
+
+
+def _telling(scope: Scope) -> float:
+    """An unusual runtime says more than a platform, which every configuration has."""
+    return 0.5 if names_platform(scope) else 1.0

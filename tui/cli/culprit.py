@@ -1,0 +1,48 @@
+"""`perftriage culprit`: record a person's word on a commit."""
+
+import argparse
+
+from perftriage.core.model.evidence import Blame
+from perftriage.core.text import one_line
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("issue", metavar="ISSUE", help="a number, a URL or a saved file")
+    parser.add_argument("sha", metavar="SHA", help="the commit's hash, of 7 digits or more")
+    parser.add_argument("--test", metavar="NAME", help="speak of this test alone")
+    parser.add_argument("--rule-out", action="store_true", help="say that it is not the cause")
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.attribution import confirm_culprit, rule_out
+    from perftriage.core.desk.issues import resolve
+
+    desk = open_desk(args)
+    record = rule_out if args.rule_out else confirm_culprit
+    result = record(desk, resolve(desk, args.issue), args.sha, args.test)
+    commit = result.commit
+    if result.warning:
+        warn(result.warning)
+    if args.json:
+        say_json(_document(commit))
+        return 0
+    verb = "is ruled out for" if args.rule_out else "is the culprit of"
+    say(one_line(f"{commit.sha[:10]} {verb} {result.assessment.label}. {commit.title}").rstrip())
+    if not args.rule_out:
+        owners = ", ".join(commit.authors or commit.area_owners) or "none found"
+        say(one_line(f"Owners: {owners}. Area: {commit.area_label or 'none found'}."))
+        say("Nothing was written to GitHub. `perftriage plan` shows what is proposed now.")
+    return 0
+
+
+def _document(commit: Blame) -> dict[str, object]:
+    return {
+        "sha": commit.sha,
+        "title": commit.title,
+        "pull": commit.pull,
+        "authors": commit.authors,
+        "areaOwners": commit.area_owners,
+        "areaLabel": commit.area_label,
+    }

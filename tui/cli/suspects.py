@@ -1,0 +1,89 @@
+"""`perftriage suspects`: a range's commits, the likeliest culprit first."""
+
+import argparse
+from pathlib import Path
+
+from perftriage.core.errors import InputError
+from perftriage.core.model.commit import Candidate, Ranking, Standing
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.text import counted, one_line
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("issue", metavar="ISSUE", nargs="?", help="a number, a URL or a saved file")
+    parser.add_argument("--clone", metavar="DIR", help="rank a range of this clone instead")
+    parser.add_argument("--good", metavar="REV", help="the commit before the change")
+    parser.add_argument("--bad", metavar="REV", help="a commit that has the change")
+    parser.add_argument("--test", metavar="NAME", help="the benchmark; an issue's worst by default")
+    parser.add_argument("--fetch", action="store_true", help="first fetch what the clone lacks")
+
+
+def run(args: argparse.Namespace) -> int:
+    own_range = (args.clone, args.good, args.bad)
+    if any(own_range) if args.issue else not all((*own_range, args.test)):
+        raise InputError("Give an ISSUE, or else all of --clone, --good, --bad and --test.")
+    ranking = _of_issue(args) if args.issue else _of_clone(args)
+    for note in ranking.notes:
+        warn(note)
+    if args.json:
+        say_json([_document(candidate) for candidate in ranking.candidates])
+        for line in (ranking.advice, *ranking.outside):
+            warn(line)
+    else:
+        _show(ranking)
+    return 0
+
+
+def _of_issue(args: argparse.Namespace) -> Ranking:
+    from perftriage.core.desk.issues import resolve
+    from perftriage.core.desk.suspects import fetch_for, rank_issue
+
+    desk = open_desk(args)
+    assessment = resolve(desk, args.issue)
+    if args.fetch:
+        fetch_for(desk, assessment, args.test)
+    return rank_issue(desk, assessment, args.test)
+
+
+def _of_clone(args: argparse.Namespace) -> Ranking:
+    from perftriage.core.commits.clone import Clone
+    from perftriage.core.commits.fetching import fetch_missing
+    from perftriage.core.desk.suspects import rank_clone
+
+    desk = open_desk(args)
+    clone, span = Clone(Path(args.clone).expanduser()), CommitRange(args.good, args.bad)
+    if args.fetch:
+        fetch_missing(clone, span)
+    return rank_clone(desk, clone, span, args.test)
+
+
+def _document(candidate: Candidate) -> dict[str, object]:
+    commit = candidate.commit
+    return {
+        "sha": commit.sha,
+        "title": commit.title,
+        "score": candidate.score,
+        "reasons": candidate.reasons,
+        "standing": candidate.standing.value,
+        "relevance": candidate.relevance.value,
+        "areas": candidate.areas,
+        "author": commit.author,
+        "pull": commit.pull,
+    }
+
+
+def _show(ranking: Ranking) -> None:
+    say(one_line(f"{counted(len(ranking.candidates), 'commit')} for {ranking.tests[0]}"))
+    say(ranking.advice)
+    say()
+    for number, candidate in enumerate(ranking.candidates, 1):
+        commit, guessed = candidate.commit, candidate.standing is Standing.GUESSED
+        mark = candidate.relevance if guessed else candidate.standing
+        say(f"{number:>3} {commit.sha[:10]} {mark:<10} {one_line(commit.title)}")
+        say(f"{'':>15}{one_line('; '.join(candidate.reasons))}")
+    if ranking.outside:
+        say("\nOutside the range:")
+        for line in ranking.outside:
+            say(f"  {one_line(line)}")
