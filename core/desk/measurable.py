@@ -1,4 +1,4 @@
-"""Whether the settings allow a measurement. The rules ask this of every issue, so it does no I/O."""
+"""Whether the settings allow a measurement. It is asked of every issue, so it does no I/O."""
 
 from perftriage.core.model.filing import Config
 from perftriage.core.settings import Settings

@@ -147,6 +147,10 @@ class Recipe(Protocol):
 
 
 class Host(Protocol):
+    @property
+    def min_round(self) -> int:
+        """The fewest launches that are worth a round."""
+
     def open(self) -> Platform:
         """Connect, or connect again. Raises DisconnectedError if that may work later."""
 
@@ -154,7 +158,10 @@ class Host(Protocol):
         """The commits whose builds it has kept."""
 
     def measure(self, recipe: Recipe, round_: Round) -> None:
-        """Report each build and launch. A commit that fails loses its other launches."""
+        """Report each build and launch.
+
+        A commit that fails may lose its other launches; the job asks again for those it wants.
+        """
 
     def cancel(self) -> None:
         """Stop whatever still runs for this job, also from before a restart."""

@@ -67,6 +67,7 @@ class Request(Struct, frozen=True):
     test_id: str = ""
     config: Config = Config()
     filed_percent: float | None = None
+    filed_unit: str | None = None
     of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
 
 
@@ -149,6 +150,7 @@ class Result(Struct, frozen=True):
     range: CommitRange | None = None  # where an unexplained change lies
     effect: Effect | None = None  # between the ends
     detectable_percent: float | None = None  # the smallest change that would have been seen
+    cleared: tuple[str, ...] = ()  # measured against their parents, and no worse
     out_of_budget: bool = False
 
 

@@ -1,0 +1,99 @@
+"""A job's own process."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.equipment import host_for, recipe_for
+from perftriage.core.desk.job_evidence import submit_evidence
+from perftriage.core.desk.jobs import job_of, lock_path, log_path
+from perftriage.core.errors import PerftriageError, StoreError
+from perftriage.core.home import private_file, private_folder
+from perftriage.core.lab.protocols import CancelledError, Host, Recipe
+from perftriage.core.lab.reporter import Reporter
+from perftriage.core.lab.running import Search, on_host
+from perftriage.core.model.job import Course, Job, Kind, Outcome, Result
+from perftriage.core.store.jobs import JobRecord
+
+# The process before this one may be on its way out.
+_LOCK_SECONDS = 10
+
+
+def work(desk: Desk, number: str) -> None:
+    job_id = int(number)
+    private_folder(lock_path(desk, job_id).parent)
+    with suppress(Timeout), FileLock(lock_path(desk, job_id), timeout=_LOCK_SECONDS):
+        record = JobRecord(desk.journal, job_id)
+        record.claim()
+        job = job_of(desk, job_id)
+        if job.result is None:
+            reporter = Reporter(job, record, private_file(log_path(desk, job_id)), desk.clock)
+            result = _attempt(desk, job, reporter)
+            reporter.note(f"{result.outcome}: {result.summary}")
+            # Before the job ends, so that whoever sees it end also sees what it changed.
+            submit_evidence(desk, job, result)
+            record.finish(result, desk.clock.now())
+
+
+def _attempt(desk: Desk, job: Job, reporter: Reporter) -> Result:
+    request = job.request
+    try:
+        recipe = recipe_for(desk, request)
+        host = host_for(desk, request.host, request.clone, reporter.record.token(), reporter)
+        reporter.note(f"{request.kind} {request.range} on {request.host}")
+        with closing(host):
+            return _until_cancelled(desk, job, recipe, host, reporter)
+    except StoreError:
+        raise
+    except PerftriageError as error:
+        return Result(Outcome.FAILED, str(error))
+    except Exception as error:
+        reporter.log(traceback.format_exc())
+        return Result(Outcome.FAILED, f"The job broke ({error!r}). Its log has the details.")
+
+
+def _until_cancelled(
+    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: Reporter
+) -> Result:
+    try:
+        reporter.check()
+        task = _task(desk, job, recipe, host, reporter)
+        return on_host(host, recipe, reporter, desk.clock, task)
+    except CancelledError:
+        try:
+            host.cancel()
+        except PerftriageError as error:
+            reporter.note(str(error))
+        return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
+
+
+def _task(
+    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: Reporter
+) -> Callable[[], Result]:
+    """What this kind of job does once its host is open."""
+    return Search(job.request, _ranked_course(desk, job, reporter), recipe, host, reporter).run
+
+
+def _ranked_course(desk: Desk, job: Job, reporter: Reporter) -> Course:
+    """The ranking is asked for once, so that a resumed search starts from the same prior."""
+    course, request = reporter.record.course(), job.request
+    if course.scores is not None or request.kind is not Kind.BISECT or not request.issue:
+        return course
+    from perftriage.core.desk.issues import assessment_of
+    from perftriage.core.desk.suspects import rank_issue
+
+    reporter.doing("Ranking the suspects")
+    scores = {}
+    try:
+        if assessment := assessment_of(desk, request.issue):
+            ranking = rank_issue(desk, assessment, request.test_id)
+            scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
+    except PerftriageError as error:
+        reporter.note(f"Searching without a ranking: {error}")
+    course = replace(course, scores=scores)
+    reporter.record.keep_course(course)
+    return course

@@ -1,0 +1,53 @@
+"""Private checkouts on a host, made from a store of commits that is filled from our clone."""
+
+import hashlib
+import platform
+import tempfile
+from shlex import quote
+
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.shell import LocalLink, Shell
+from perftriage.core.lab.protocols import Command
+
+_INIT = "git -c init.defaultBranch=main init -q --template="
+
+
+class Checkouts:
+    def __init__(self, shell: Shell, root: str, clone: Clone) -> None:
+        self._shell = shell
+        self._clone = clone
+        identity = f"{platform.node()}\0{clone.objects}\0{clone.is_complete}"
+        self._store = f"{root}/commits/{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+
+    def command(self, commit: str) -> Command:
+        """Makes the commit available, and gives what checks it out into an empty folder."""
+        borrows = isinstance(self._shell.link, LocalLink) and self._clone.is_complete
+        if not borrows:
+            self._send(commit)
+        steps = [
+            f"{_INIT} {_object_format(commit)} .",
+            'printf "%s\\n" "$OBJECTS" >.git/objects/info/alternates',
+            *([] if self._clone.is_complete else ["echo $COMMIT >.git/shallow"]),
+            "git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT",
+        ]
+        objects = str(self._clone.objects) if borrows else f"{self._store}/objects"
+        return Command(" && ".join(steps), {"OBJECTS": objects, "COMMIT": commit})
+
+    def _send(self, commit: str) -> None:
+        store = quote(self._store)
+        listing = (
+            f"mkdir -p {store}/known && cd {store} && "
+            f"{_INIT} {_object_format(commit)} --bare . && ls known"
+        )
+        known = [sha for sha in self._shell.ask(listing).decode().split() if sha.isalnum()]
+        if commit in known:
+            return
+        with tempfile.TemporaryFile() as pack:
+            if self._clone.write_pack(commit, known, pack):
+                pack.seek(0)
+                receive = f"git --git-dir={store} index-pack --stdin && : >{store}/known/{commit}"
+                self._shell.ask(receive, pack)
+
+
+def _object_format(commit: str) -> str:
+    return "--object-format=sha256" if len(commit) == 64 else ""

@@ -1,0 +1,185 @@
+"""A host that is one machine with a shell."""
+
+import io
+import tarfile
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from shlex import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.errors import LabError
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.builds import Builds
+from perftriage.core.lab.hosts.checkouts import Checkouts
+from perftriage.core.lab.hosts.shell import Link, Shell
+from perftriage.core.lab.protocols import (
+    Command,
+    Observer,
+    Output,
+    Platform,
+    Recipe,
+    Round,
+    UnmeasurableError,
+    read_launch,
+)
+from perftriage.core.model.job import Build, Launch
+
+_SYSTEMS = {"Darwin": "macOS"}
+_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
+_GREETING = """
+for tool in git tar; do
+    command -v $tool >/dev/null || {{ echo "$tool is missing" >&2; exit 1; }}
+done
+umask 077 && mkdir -p {root} && cd {root} || exit
+[ -w . ] || {{ echo "$PWD is read-only" >&2; exit 1; }}
+pwd && uname -snm
+"""
+
+
+class Limits(Struct, frozen=True):
+    build_seconds: float
+    run_seconds: float
+    cache_gb: float
+
+
+class Folder:
+    """A Workspace."""
+
+    def __init__(self, shell: Shell, folder: str, platform: Platform, timeout: float) -> None:
+        self.folder = folder
+        self.platform = platform
+        self._shell = shell
+        self._timeout = timeout
+
+    def run(self, command: Command) -> Output:
+        if not command.results:
+            return self._shell.execute(command, self.folder, self._timeout)
+        # Files that are older than the stamp are an earlier launch's.
+        stamp = quote(f"{self.folder}/../stamp")
+        self._shell.ask(f"touch {stamp}")
+        output = self._shell.execute(command, self.folder, self._timeout)
+        is_fresh = f'[ -z "$(find {stamp} -newer "$file")" ]'
+        return replace(output, files=self._fetch(command.results, is_fresh))
+
+    def put(self, source: Path, name: str) -> None:
+        with source.open("rb") as file:
+            self._shell.ask(f"cat >{quote(f'{self.folder}/{name}')}", file)
+
+    def fetch(self, pattern: str) -> dict[str, bytes]:
+        return self._fetch(pattern, "true")
+
+    def _fetch(self, pattern: str, condition: str) -> dict[str, bytes]:
+        archive = self._shell.ask(
+            f"cd {quote(self.folder)} || exit\nIFS= pattern={quote(pattern)}\nset --\n"
+            f'for file in $pattern; do [ -f "$file" ] && {condition} && set -- "$@" "$file"; done\n'
+            '[ $# = 0 ] || COPYFILE_DISABLE=1 tar -chf - -- "$@"'
+        )
+        if not archive:
+            return {}
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            contents = ((member.name, files.extractfile(member)) for member in files)
+            return {name: file.read() for name, file in contents if file is not None}
+
+
+class ShellHost:
+    """`root` is where it keeps commits and builds; it may start with `~/`."""
+
+    min_round = 1
+
+    def __init__(
+        self,
+        link: Link,
+        root: str,
+        clone: Clone | None,
+        limits: Limits,
+        token: str,
+        observer: Observer,
+    ) -> None:
+        self.shell = Shell(link, token, observer)
+        self._root = root
+        self._clone = clone
+        self._limits = limits
+        self._observer = observer
+        self._platform = Platform("", "")
+
+    def open(self) -> Platform:
+        self.cancel()
+        in_home = self._root == "~" or self._root.startswith("~/")
+        root = f'"$HOME"/{quote(self._root[2:])}' if in_home else quote(self._root)
+        answer = self.shell.ask(_GREETING.format(root=root)).decode(errors="replace")
+        self._root, description = answer.splitlines()[-2:]
+        system, *name, arch = description.split()
+        self._platform = Platform(
+            _SYSTEMS.get(system, system), _ARCHITECTURES.get(arch, arch), " ".join(name)
+        )
+        return self._platform
+
+    def built(self, recipe: Recipe) -> Collection[str]:
+        return self._builds().ready(recipe)
+
+    def measure(self, recipe: Recipe, round_: Round) -> None:
+        with self.reserve(recipe, round_.commits) as workspaces:
+            for position, commit in round_.launches:
+                if commit not in workspaces:
+                    continue
+                self._observer.doing(f"Running {commit[:7]}")
+                output = workspaces[commit].run(recipe.command(commit))
+                place = Launch(round_.number, position, commit, machine=self._platform.machine)
+                launch = read_launch(recipe, output, place)
+                self._observer.launched(launch)
+                if launch.problem:
+                    del workspaces[commit]
+
+    @contextmanager
+    def reserve(self, recipe: Recipe, commits: Sequence[str]) -> Iterator[dict[str, Folder]]:
+        """The machine to ourselves, and a workspace for each commit that could be built."""
+        builds = self._builds()
+        with self.shell.turn():
+            missing = builds.use(recipe, commits)
+            failed = [commit for commit in missing if not self._build(recipe, commit)]
+            if missing:
+                builds.trim(recipe, commits)
+            yield {
+                commit: self._workspace(recipe, commit, self._limits.run_seconds)
+                for commit in commits
+                if commit not in failed
+            }
+
+    def cancel(self) -> None:
+        self.shell.link.connect(self._observer)
+        self.shell.sweep()
+
+    def close(self) -> None:
+        self.shell.link.close()
+
+    def _build(self, recipe: Recipe, commit: str) -> bool:
+        builds, started, problem = self._builds(), time.monotonic(), ""
+        self._observer.doing(f"Building {commit[:7]}")
+        builds.begin(recipe, commit)
+        workspace = self._workspace(recipe, commit, self._limits.build_seconds)
+        try:
+            if recipe.needs_checkout:
+                workspace.run(self._checkouts().command(commit)).require_success("the checkout")
+            recipe.build(commit, workspace, self._observer)
+        except UnmeasurableError as error:
+            problem = str(error)
+            builds.abandon(recipe, commit)
+        else:
+            builds.keep(recipe, commit)
+        self._observer.built(Build(commit, time.monotonic() - started, problem))
+        return not problem
+
+    def _workspace(self, recipe: Recipe, commit: str, timeout: float) -> Folder:
+        return Folder(self.shell, self._builds().folder(recipe, commit), self._platform, timeout)
+
+    def _builds(self) -> Builds:
+        return Builds(self.shell, self._root, self._platform, self._limits.cache_gb)
+
+    def _checkouts(self) -> Checkouts:
+        if self._clone is None:
+            raise LabError("There is no clone to build from. Set [code] clone in config.toml.")
+        return Checkouts(self.shell, self._root, self._clone)

@@ -1,0 +1,170 @@
+"""Running scripts on a machine. Here and over SSH they are the same scripts."""
+
+import math
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from perftriage.core.errors import LabError
+from perftriage.core.lab.hosts.session import Session
+from perftriage.core.lab.protocols import Command, DisconnectedError, Observer, Output, last_line
+
+_QUEUE_VARIABLE = "PERFTRIAGE_QUEUE_DIR"
+# Not under $TMPDIR, which differs between the users who must all find it.
+_QUEUE = "/tmp/perftriage-queue"
+_START_SECONDS = 120.0
+_CHORE_SECONDS = 3600.0
+_UNNOTICED_WAIT_SECONDS = 0.5
+
+
+class Link(Protocol):
+    """The way to a machine."""
+
+    @property
+    def name(self) -> str: ...
+
+    def connect(self, observer: Observer) -> None: ...
+
+    def launcher(self, words: list[str]) -> list[str]:
+        """The arguments that run these words there, as the leader of a new process group."""
+
+    def close(self) -> None: ...
+
+
+class LocalLink:
+    name = "this machine"
+
+    def connect(self, observer: Observer) -> None:
+        if os.name != "posix":
+            raise LabError("Jobs need a POSIX shell. Run perftriage under WSL.")
+
+    def launcher(self, words: list[str]) -> list[str]:
+        return words
+
+    def close(self) -> None:
+        pass
+
+
+@cache
+def _script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.sh").read_text(encoding="utf-8")
+
+
+def _assigned(**values: str) -> str:
+    return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
+
+
+class Shell:
+    """`token` tags every process of one job, so that they can be found after it died."""
+
+    def __init__(self, link: Link, token: str, observer: Observer) -> None:
+        self.link = link
+        self._token = token
+        self._observer = observer
+        self._turn: Session | None = None
+
+    def sweep(self) -> None:
+        """Kill what an earlier process or connection of this job left running."""
+        script = f"{_script('sweep')}\nsweep {self._token}\n:"
+        self._ask(self.link.launcher(["sh"]), script, None)
+
+    def ask(self, script: str, feed: BinaryIO | None = None) -> bytes:
+        """The output of one of our own scripts. Raises LabError when it fails."""
+        return self._ask(self._launcher(), script, feed)
+
+    def execute(self, command: Command, folder: str, timeout: float) -> Output:
+        """Run a command, into the log. Nothing that it started outlives it."""
+        if self._turn is not None and not self._turn.is_open:
+            raise self._lost(self._turn)
+        tag = f"{self._token}.work"
+        variables = {**command.env, "PERFTRIAGE_TAG": tag}
+        words = [f"{name}={value}".replace("\0", "") for name, value in variables.items()]
+        start = shlex.join(["exec", "env", *words, "sh", "-c", command.script])
+        script = (
+            _assigned(tag=tag, ticket=self._turn.start or "" if self._turn else "")
+            + f"work() {{ cd {shlex.quote(folder)} && {start}; }}\n"
+            + _script("sweep")
+            + _script("supervise")
+        )
+        with Session(self._launcher(), script, self._observer.log) as session:
+            self._await_start(session)
+            in_time = session.wait(lambda: session.end is not None, self._observer.check, timeout)
+            if in_time and session.end is None:
+                raise self._lost(session)
+        out, err = (text.decode(errors="replace") for text in (session.out, session.err))
+        if not in_time:
+            return Output(None, out, err, timeout)
+        return Output(_status(session), out, err, _seconds(session))
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Have the machine to ourselves, after everyone who asked for it earlier."""
+        queue = os.environ.get(_QUEUE_VARIABLE) or _QUEUE
+        with Session(self._launcher(), _assigned(queue=queue) + _script("turn")) as session:
+            check = self._observer.check
+            if not session.wait(lambda: bool(session.start), check, _UNNOTICED_WAIT_SECONDS):
+                self._observer.doing(f"Waiting for other measurements on {self.link.name}")
+                session.wait(lambda: bool(session.start), check, math.inf)
+            if not session.start:
+                self.ask(":")
+                said = last_line(session.err.decode(errors="replace"))
+                if queue not in said and "mkfifo" not in said and "ticket" not in said:
+                    raise self._lost(session)
+                raise LabError(
+                    f"Cannot join the queue in {queue} on {self.link.name} ({said}). "
+                    f"Let every user write there, or set {_QUEUE_VARIABLE}."
+                )
+            self._turn = session
+            try:
+                yield
+            finally:
+                self._turn = None
+
+    def _launcher(self) -> list[str]:
+        return self.link.launcher(["env", f"PERFTRIAGE_TAG={self._token}", "sh"])
+
+    def _ask(self, launcher: list[str], script: str, feed: BinaryIO | None) -> bytes:
+        marked = (
+            f"printf '\\n%s start \\n' $mark\n(\n{script}\n){'' if feed else ' </dev/null'}\n"
+            "printf '\\n%s end %s\\n' $mark $?"
+        )
+        with Session(launcher, marked) as session:
+            self._await_start(session)
+            if feed is not None:
+                session.feed(feed)
+            session.wait(lambda: session.end is not None, self._observer.check, _CHORE_SECONDS)
+        if session.end is None:
+            raise self._lost(session)
+        if _status(session):
+            said = last_line(session.err.decode(errors="replace")) or "a command failed"
+            raise LabError(
+                f"On {self.link.name}: {said}. Check that it has git, tar, free disk space and "
+                "a folder that you can write."
+            )
+        return bytes(session.out)
+
+    def _await_start(self, session: Session) -> None:
+        session.wait(lambda: session.start is not None, self._observer.check, _START_SECONDS)
+        if session.start is None:
+            raise self._lost(session)
+
+    def _lost(self, session: Session) -> DisconnectedError:
+        said = last_line(session.err.decode(errors="replace"))
+        detail = f" ({said[:200]})" if said else ""
+        return DisconnectedError(f"Lost the shell on {self.link.name}{detail}.")
+
+
+def _status(session: Session) -> int:
+    return int((session.end or "").split()[0])
+
+
+def _seconds(session: Session) -> float:
+    """By the machine's own clock if it tells nanoseconds, which keeps the network out of it."""
+    start, end = session.start or "", (session.end or "").partition(" ")[2]
+    if all(len(moment) > 18 and moment.isdigit() for moment in (start, end)) and end > start:
+        return (int(end) - int(start)) / 1e9
+    return session.ended_at - session.started_at

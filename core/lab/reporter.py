@@ -1,0 +1,133 @@
+"""The observer of a running job: what hosts and recipes report goes to the journal and the log."""
+
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from perftriage.core.clock import Clock, format_duration, format_iso
+from perftriage.core.lab.protocols import CancelledError
+from perftriage.core.model.job import Build, Job, Launch, RemoteJob
+from perftriage.core.store.jobs import JobRecord
+from perftriage.core.units import BYTES, NANOSECONDS, format_value
+
+T = TypeVar("T")
+
+_CHECK_SECONDS = 0.1
+_DOWNLOAD_SECONDS = 0.5
+
+
+class Reporter:
+    def __init__(self, job: Job, record: JobRecord, log: Path, clock: Clock) -> None:
+        self.record = record
+        self.launches = record.launches()
+        self.builds = record.builds()
+        self.purpose = ""
+        self._filed_unit = job.request.filed_unit
+        self._progress = job.progress
+        self._log = log
+        self._clock = clock
+        self._runs_expected = self._builds_expected = 0
+        self._checked_at = self._shown_at = float("-inf")
+        self._cancelled = False
+
+    @property
+    def unit(self) -> str | None:
+        return next((launch.unit for launch in self.launches if launch.value is not None), None)
+
+    @property
+    def seconds_spent(self) -> float:
+        return sum(b.seconds for b in self.builds) + sum(run.seconds for run in self.launches)
+
+    def check(self) -> None:
+        """Raises only once, so that the clean-up after it can wait for its own commands."""
+        if self._cancelled or time.monotonic() - self._checked_at < _CHECK_SECONDS:
+            return
+        self._checked_at = time.monotonic()
+        if self.record.is_cancelling():
+            self._cancelled = True
+            raise CancelledError
+
+    def doing(self, activity: str, done: float = 0, total: float | None = None) -> None:
+        if done and done != total and time.monotonic() - self._shown_at < _DOWNLOAD_SECONDS:
+            return
+        self._shown_at = time.monotonic()
+        portion = f" {done / total:.0%}" if total else ""
+        purpose = f" ({self.purpose})" if self.purpose else ""
+        self._progress = replace(self._progress, activity=f"{activity}{portion}{purpose}")
+        self._publish()
+
+    def expect(self, runs_left: int, builds_left: int) -> None:
+        self._runs_expected = len(self.launches) + runs_left
+        self._builds_expected = len(self.builds) + builds_left
+
+    def log(self, text: str) -> None:
+        with self._log.open("a", encoding="utf-8", errors="replace") as log:
+            log.write(f"{text}\n")
+
+    def note(self, text: str) -> None:
+        """Our own line in the log, among the commands' output."""
+        self.log(f"[{format_iso(self._clock.now())[11:19]}] {text}")
+
+    def built(self, build: Build) -> None:
+        self.record.add_build(build)
+        self.builds.append(build)
+        said = build.problem or f"built in {format_duration(build.seconds)}"
+        self.note(f"{build.commit[:7]}: {said}")
+        self._publish()
+
+    def launched(self, launch: Launch) -> None:
+        place = (launch.round, launch.position)
+        if any((known.round, known.position) == place for known in self.launches):
+            return
+        if problem := self._unit_problem(launch):
+            launch = replace(launch, value=None, problem=problem)
+        self.record.add_launch(launch)
+        self.launches.append(launch)
+        said = launch.problem if launch.value is None else format_value(launch.value, launch.unit)
+        self.note(f"{launch.commit[:7]}: {said}")
+        self._publish()
+
+    def remote(self, job: RemoteJob) -> None:
+        known = {other.id: other for other in self._progress.remote}
+        if known.get(job.id) != job:
+            self.note(f"{job.id}: {job.state}")
+            remote = tuple((known | {job.id: job}).values())
+            self._progress = replace(self._progress, remote=remote)
+            self._publish()
+
+    def remember(self, name: str, record: object) -> None:
+        self.record.remember(name, record)
+
+    def recall(self, name: str, record_type: type[T]) -> T | None:
+        return self.record.recall(name, record_type)
+
+    def _unit_problem(self, launch: Launch) -> str:
+        if launch.value is None:
+            return ""
+        if {launch.unit, self._filed_unit} == {BYTES, NANOSECONDS}:
+            return f"the run measures {launch.unit}, but the issue was filed in {self._filed_unit}"
+        if launch.unit != self.unit and any(run.value is not None for run in self.launches):
+            now, before = (unit or "no unit" for unit in (launch.unit, self.unit))
+            return f"the run printed {now} where earlier ones printed {before}"
+        return ""
+
+    def _publish(self) -> None:
+        runs, builds = len(self.launches), len(self.builds)
+        runs_left = max(self._runs_expected - runs, 1)
+        seconds_left = None
+        if self.launches and self._runs_expected:
+            seconds_left = runs_left * fmean(launch.seconds for launch in self.launches)
+            if self.builds:
+                builds_left = max(self._builds_expected - builds, 0)
+                seconds_left += builds_left * fmean(build.seconds for build in self.builds)
+        self._progress = replace(
+            self._progress,
+            runs=runs,
+            builds=builds,
+            seconds_left=seconds_left,
+            fraction=runs / (runs + runs_left) if self._runs_expected else self._progress.fraction,
+        )
+        self.record.set_progress(self._progress)

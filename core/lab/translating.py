@@ -1,0 +1,106 @@
+"""Between a job, which speaks of commits, and the search, which speaks of positions."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from perftriage.core.lab.search import model as search
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import (
+    Build,
+    Course,
+    Culprit,
+    Kind,
+    Launch,
+    Outcome,
+    Request,
+    Result,
+    Side,
+    Standing,
+)
+
+_FAILURES_IN_A_ROW = 3
+
+
+def positions(course: Course) -> dict[str, int]:
+    return {commit.sha: position for position, commit in enumerate(course.commits)}
+
+
+def to_problem(request: Request, course: Course, cheap: Collection[str]) -> search.Problem:
+    at, hint = positions(course), course.hint
+    return search.Problem(
+        search.Kind.BISECT if request.kind is Kind.BISECT else search.Kind.VERIFY,
+        len(course.commits) - 1,
+        request.higher_is_better,
+        request.filed_percent,
+        {at[sha]: score for sha, score in (course.scores or {}).items() if sha in at},
+        (at[hint.baseline], at[hint.compare]) if hint else None,
+        frozenset(at[sha] for sha in cheap if sha in at),
+    )
+
+
+def to_samples(course: Course, launches: Sequence[Launch]) -> list[search.Sample]:
+    at = positions(course)
+    return [
+        search.Sample(at[launch.commit], launch.value, launch.round, launch.machine)
+        for launch in launches
+        if launch.value is not None
+    ]
+
+
+def unmeasurable(builds: Sequence[Build], launches: Sequence[Launch]) -> dict[str, str]:
+    """The commits to skip, and why. One that has given samples is forgiven a stray failure."""
+    skipped = {build.commit: build.problem for build in builds if build.problem}
+    failures: dict[str, int] = {}
+    sampled = set()
+    for launch in launches:
+        commit = launch.commit
+        failures[commit] = failures.get(commit, 0) + 1 if launch.problem else 0
+        if not launch.problem:
+            sampled.add(commit)
+        elif failures[commit] >= _FAILURES_IN_A_ROW or (launch.final and commit not in sampled):
+            skipped[commit] = launch.problem
+    return skipped
+
+
+def to_standings(
+    course: Course, problem: search.Problem, view: search.View, culprits: Collection[str] = ()
+) -> dict[str, Standing]:
+    standings = {}
+    for position, commit in enumerate(course.commits):
+        side = Side(view.marks[position]) if view.marks[position] else None
+        if position in problem.unmeasurable:
+            side = Side.SKIPPED
+        elif commit.sha in culprits:
+            side = Side.CULPRIT
+        is_candidate = position and problem.kind is search.Kind.BISECT
+        probability = round(view.probabilities[position], 4) if is_candidate else None
+        standings[commit.sha] = Standing(side, probability)
+    return standings
+
+
+def to_result(course: Course, conclusion: search.Conclusion, skipped: Mapping[str, str]) -> Result:
+    commits, outcome = course.commits, Outcome(conclusion.outcome)
+    found = conclusion.culprits
+    if outcome is Outcome.CONFIRMED and len(commits) == 2:
+        found = (search.Culprit(1, conclusion.effect, conclusion.share),)
+    narrowed = conclusion.narrowed
+    summary = conclusion.sentence
+    if outcome is Outcome.FAILED:
+        summary = f"{summary} {first_problem(skipped)}"
+    return Result(
+        outcome,
+        summary,
+        tuple(
+            Culprit(commits[c.position].sha, commits[c.position].title, c.effect, c.share)
+            for c in found
+        ),
+        CommitRange(commits[narrowed[0]].sha, commits[narrowed[1]].sha) if narrowed else None,
+        conclusion.effect,
+        conclusion.detectable_percent,
+        tuple(commits[position].sha for position in conclusion.cleared),
+        conclusion.out_of_budget,
+    )
+
+
+def first_problem(skipped: Mapping[str, str]) -> str:
+    commit, problem = next(iter(skipped.items()))
+    return f"At {commit[:7]}, {problem}. Check the commands against the job's log."

@@ -1,0 +1,89 @@
+"""`jobs`: list, follow, cancel, resume and extend them."""
+
+import argparse
+
+from perftriage.core.desk import Desk, measuring
+from perftriage.core.desk.jobs import job_of, list_jobs
+from perftriage.core.errors import InputError
+from perftriage.core.model.job import Job, State
+from perftriage.core.text import one_line
+from perftriage.tui import job_words
+from perftriage.tui.cli.following import document, follow_to_end, positive, show, wait
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json
+
+_ACTIONS = ("list", "follow", "cancel", "resume", "extend")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", nargs="?", choices=_ACTIONS, default="list", help="list by default")
+    add("job", nargs="?", type=positive, metavar="JOB", help="without it, resume takes them all")
+    add("--runs", metavar="N", type=positive, help="how many runs extend adds")
+    add("--detach", action="store_true", help="do not wait for the job")
+
+
+def run(args: argparse.Namespace) -> int:
+    desk = open_desk(args)
+    if args.action == "list":
+        return _list(desk, [job_of(desk, args.job)] if args.job else list_jobs(desk), args.json)
+    if args.action == "resume" and args.job is None:
+        return _resume_all(desk, args)
+    if args.job is None:
+        raise InputError(f"Name the job to {args.action}. `perftriage jobs` lists them.")
+    if args.action == "cancel":
+        job = measuring.cancel(desk, args.job)
+        if not args.detach:
+            wait(desk, job)
+        show(desk, job_of(desk, job.id), args.json)
+        return 0
+    if args.action == "resume":
+        return follow_to_end(desk, measuring.resume(desk, args.job), args)
+    if args.action == "extend":
+        return follow_to_end(desk, measuring.extend(desk, args.job, args.runs), args)
+    return follow_to_end(desk, job_of(desk, args.job), args)
+
+
+def _resume_all(desk: Desk, args: argparse.Namespace) -> int:
+    resumed = measuring.resume_interrupted(desk)
+    if not resumed and not args.json:
+        say("No job is interrupted.")
+        return 0
+    if not args.detach:
+        for job in resumed:
+            wait(desk, job)
+    jobs = [job_of(desk, job.id) for job in resumed]
+    _list(desk, jobs, args.json)
+    return 0 if args.detach or all(j.result and j.result.outcome.is_answer for j in jobs) else 1
+
+
+def _list(desk: Desk, jobs: list[Job], as_json: bool) -> int:
+    if as_json:
+        say_json([document(desk, job) for job in jobs])
+        return 0
+    if not jobs:
+        say("No jobs yet. `perftriage verify` and `perftriage bisect` start one.")
+        return 0
+    rows = [("Job", "Kind", "Issue", "State", "Culprits", "Runs", "Host", "Test"), *map(_row, jobs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        say(one_line("  ".join(cells).rstrip()))
+    if any(job.state is State.INTERRUPTED for job in jobs):
+        say("`perftriage jobs resume` carries on with the interrupted ones.")
+    return 0
+
+
+def _row(job: Job) -> tuple[str, ...]:
+    portion = f" {job.progress.fraction:.0%}" if job.state is State.RUNNING else ""
+    culprits = job.result.culprits if job.result else ()
+    return (
+        str(job.id),
+        job.request.kind,
+        job_words.issue_label(job),
+        job.status + portion,
+        " ".join(culprit.sha[:7] for culprit in culprits),
+        str(job.progress.runs),
+        job.request.host,
+        job_words.subject(job),
+    )

@@ -1,0 +1,76 @@
+"""`verify` and `bisect`: start a job and follow it."""
+
+import argparse
+
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.job_plans import JobPlan, plan_issue, plan_range
+from perftriage.core.desk.measuring import start
+from perftriage.core.errors import InputError
+from perftriage.core.model.job import Commands, Kind
+from perftriage.tui.cli.following import follow_to_end, positive
+from perftriage.tui.cli.opening import open_desk
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("issue", nargs="?", metavar="ISSUE", help="a number, a URL or a saved file")
+    add("--clone", metavar="DIR", help="the git repository; it is only read")
+    add("--good", metavar="REV", help="the last commit known to be good")
+    add("--bad", metavar="REV", help="the first commit known to be bad")
+    add("--build", metavar="CMD", help="builds a private checkout")
+    add("--run", metavar="CMD", help="runs the benchmark once; its last line is the sample")
+    add("--test", metavar="NAME", help="for $PERFTRIAGE_TEST; an issue's clearest by default")
+    if parser.get_default("command") == Kind.VERIFY:
+        add("--commit", metavar="REV", help="compare this suspect of ISSUE with its parent")
+    add("--higher-is-better", action="store_true", help="a fall is the regression")
+    reading = parser.add_mutually_exclusive_group().add_argument
+    reading("--wall-clock", action="store_true", help="the sample is how long --run takes")
+    reading("--bdn-json", metavar="PATTERN", help="the sample is in this BenchmarkDotNet report")
+    add("--host", metavar="H", help="a configured host, or any ssh destination")
+    add("--max-runs", metavar="N", type=positive, help="the budget of runs")
+    add("--detach", action="store_true", help="start the job and return")
+    parser.set_defaults(commit=None)
+
+
+def run(args: argparse.Namespace) -> int:
+    desk = open_desk(args)
+    plan = _plan_issue(desk, args) if args.issue else _plan_range(desk, args)
+    request = replace(
+        plan.request,
+        host=args.host or plan.request.host,
+        higher_is_better=args.higher_is_better or plan.request.higher_is_better,
+    )
+    return follow_to_end(desk, start(desk, JobPlan(request, plan.course), args.max_runs), args)
+
+
+def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
+    if args.commit:
+        raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
+    if missing := [name for name in ("clone", "good", "bad", "run") if not getattr(args, name)]:
+        raise InputError(
+            f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
+        )
+    commands = Commands(args.build or "", args.run, args.wall_clock, args.bdn_json or "")
+    host = desk.settings.lab.host
+    return plan_range(
+        Kind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
+    )
+
+
+def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
+    from perftriage.core.desk.issues import resolve
+
+    if args.good or args.bad:
+        raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
+    lab, code = desk.settings.lab, desk.settings.code
+    if args.wall_clock or args.bdn_json:
+        lab = replace(lab, wall_clock=args.wall_clock, bdn_json=args.bdn_json or "")
+    settings = replace(
+        desk.settings,
+        lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),
+        code=replace(code, clone=args.clone or code.clone),
+    )
+    assessment = resolve(desk, args.issue)
+    return plan_issue(desk, assessment, Kind(args.command), args.test, args.commit, settings)

@@ -1,0 +1,47 @@
+"""How both front ends put a job into words."""
+
+from perftriage.core.clock import format_duration
+from perftriage.core.model.job import Culprit, Job, State
+from perftriage.core.text import counted
+from perftriage.core.units import format_percent
+
+
+def issue_label(job: Job) -> str:
+    issue = job.request.issue
+    if issue.startswith(("file:", "draft:")):
+        return issue.partition(":")[0]
+    return f"#{issue.rpartition('#')[2]}" if issue else ""
+
+
+def subject(job: Job) -> str:
+    request = job.request
+    return request.test_id or request.test or request.commands.run
+
+
+def spent(job: Job) -> str:
+    return f"{counted(job.progress.builds, 'build')}, {counted(job.progress.runs, 'run')}"
+
+
+def activity(job: Job) -> str:
+    if job.state is State.INTERRUPTED:
+        return "Its process is gone. Its samples are kept"
+    return "Cancelling" if job.cancelling else job.progress.activity
+
+
+def time_left(job: Job) -> str:
+    seconds = job.progress.seconds_left
+    if seconds is None or job.state is not State.RUNNING:
+        return ""
+    return f"about {format_duration(max(seconds, 1))} left"
+
+
+def culprit_line(culprit: Culprit) -> str:
+    step = f" {format_percent(culprit.effect.percent)}" if culprit.effect else ""
+    return f"{culprit.sha[:7]}{step}  {culprit.title}"
+
+
+def ending(job: Job) -> str:
+    """One line for the moment when a job stops."""
+    name = " ".join(filter(None, (f"Job {job.id}", f"({job.request.kind}", issue_label(job))))
+    culprits = ", ".join(culprit.sha[:7] for culprit in job.result.culprits) if job.result else ""
+    return f"{name}): {job.status.replace('_', ' ')} {culprits}".rstrip()
