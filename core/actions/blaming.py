@@ -35,8 +35,15 @@ def charges(assessment: Assessment) -> list[Charge]:
             if known:
                 known.tests.append(test)
             else:
-                found.append(Charge(record.commit, record, [test]))
+                found.append(Charge(_best_known(record.commit, test), record, [test]))
     return found
+
+
+def _best_known(commit: Blame, test: TestAssessment) -> Blame:
+    """A confirmation made offline lacks the people that an earlier measurement looked up."""
+    named = (record.commit for record in test.evidence if record.commit)
+    same = [commit, *(other for other in named if same_commit(other.sha, commit.sha))]
+    return max(same, key=lambda one: (bool(one.authors), bool(one.area_owners), bool(one.pull)))
 
 
 def handles(names: Iterable[str]) -> tuple[str, ...]:

@@ -266,6 +266,7 @@ class _Rules:
             return self._obstacle
         first = unclear[0]
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
+        remedy = remedy and f"What would settle it: {remedy}"
         count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."
         return " ".join(filter(None, (count, first.reason, remedy, self._obstacle)))
 

@@ -179,10 +179,12 @@ class _LeadBlame:
         here, there = member.digest.windows[test.window], self._lead.digest.windows[lead_window]
         if here.range is None:
             return False
+        if here.range == there.range:
+            return True
         if (known := self._holds(here.range, sha)) is not None:
             return known
         if not (here.span and there.span):
-            return here.range in (there.range, there.filed)
+            return here.range == there.filed
         start, end = member.intervals[test.window]
         if (date := self._timeline.date(sha)) is not None:
             return start < date <= end

@@ -11,6 +11,13 @@ from perftriage.core.text import counted
 from perftriage.core.units import format_percent
 
 _SEARCHED = (Finding.CULPRIT, Finding.NARROWED)
+_PREDICATES = {
+    Verdict.REGRESSION: "regressed",
+    Verdict.UNCLEAR: "are unclear",
+    Verdict.IMPROVEMENT: "improved",
+    Verdict.RECOVERED: "have recovered",
+    Verdict.NOISE: "are noise",
+}
 
 
 def measurements(test: TestAssessment) -> list[Evidence]:
@@ -35,7 +42,8 @@ def tally(assessment: Assessment) -> str:
         return tests[0].reason if tests else "No test could be read."
     counts = Counter(test.verdict for test in tests)
     if len(counts) == 1:
-        return f"The verdict is the same for {'both' if len(tests) == 2 else 'all the'} tests."
+        subject = "Both" if len(tests) == 2 else f"All {len(tests)}"
+        return f"{subject} tests {_PREDICATES[tests[0].verdict]}."
     parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"Of {len(tests)} tests: {parts}."
 

@@ -1,5 +1,6 @@
 """What a report says, section by section. A section with nothing to say is left out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from perftriage.core.clock import format_date
@@ -51,15 +52,18 @@ def compose(assessment: Assessment, proposal: Proposal) -> Document:
     def having(*verdicts: Verdict) -> list[TestAssessment]:
         return [test for test in assessment.tests if test.verdict in verdicts]
 
+    def by_reason(verdict: Verdict) -> list[Item]:
+        return _by_reason(having(verdict), len(assessment.tests))
+
     rows = [_row(test) for test in assessment.tests]
     sections = (
         Section("Overview", list(_overview(assessment))),
         Section("Tests", figures=Figures(_HEADER, rows) if rows else None, note=_LEGEND),
         Section("Confirmed regressions", [_in_depth(t) for t in having(Verdict.REGRESSION)]),
-        Section("Unclear", _by_reason(having(Verdict.UNCLEAR))),
+        Section("Unclear", by_reason(Verdict.UNCLEAR)),
         Section("Improvements", [_in_depth(test) for test in having(Verdict.IMPROVEMENT)]),
-        Section("Recovered", _by_reason(having(Verdict.RECOVERED))),
-        Section("Noise", _by_reason(having(Verdict.NOISE))),
+        Section("Recovered", by_reason(Verdict.RECOVERED)),
+        Section("Noise", by_reason(Verdict.NOISE)),
         Section("Candidates", list(_candidates(assessment))),
         Section("Bisection", list(_bisection(assessment))),
         Section("Related issues", list(_related(assessment))),
@@ -158,12 +162,15 @@ def _cause(record: Evidence) -> Line:
     return f"{_CAUSES[record.level]}: ", Commit(commit.sha), *title
 
 
-def _by_reason(tests: Sequence[TestAssessment]) -> list[Item]:
+def _by_reason(tests: Sequence[TestAssessment], everything: int) -> list[Item]:
+    """A reason that holds for every test of the issue needs no names."""
     alike: dict[str, list[Line]] = {}
     for test in tests:
         change = f" ({format_percent(test.filed.change_percent)})"
         alike.setdefault(test.reason, []).append([Name(test.filed.id), change])
-    return [Item([reason], lines) for reason, lines in alike.items()]
+    return [
+        Item([reason], lines if len(lines) < everything else ()) for reason, lines in alike.items()
+    ]
 
 
 def _about(text: str, tests: Sequence[str]) -> Item:
@@ -235,7 +242,7 @@ def _next_actions(proposal: Proposal) -> Item:
 
 
 def _second_opinion(opinion: SecondOpinion | None) -> Section:
-    title = "Second opinion"
+    title = "Second opinion (the earlier agent's; not evidence)"
     if opinion is None:
         return Section(title)
     items = []
@@ -247,8 +254,7 @@ def _second_opinion(opinion: SecondOpinion | None) -> Section:
         items.append(Item([f"It calls {noise} of {counted(len(opinion.rows), 'test')} noise."]))
     if opinion.likely_commit:
         items.append(Item(["It suspects ", Commit(opinion.likely_commit), "."]))
-    for one in opinion.bisections:
-        named: Line = (", naming ", Commit(one.culprit)) if one.culprit else ()
-        items.append(Item(["Its bisection of ", Name(one.test), f": {one.status}", *named, "."]))
-    note = "From the earlier agent's comment. None of it counts as evidence here."
-    return Section(title, items, note=note)
+    for (status, sha), count in Counter((b.status, b.culprit) for b in opinion.bisections).items():
+        named: Line = (", naming ", Commit(sha)) if sha else ()
+        items.append(Item([f"Its bisection of {counted(count, 'test')}: {status}", *named, "."]))
+    return Section(title, items)
