@@ -17,11 +17,18 @@ from perftriage.core.settings.code import RankingSettings
 
 # Scores are log odds: one point more is about e times as likely.
 WEIGHTS = Signals(
-    words=3.0, size=2.0, compiled=1.0, speed=1.0, chore=-1.5, everywhere=1.25, particular=1.5
+    words=2.5,
+    size=3.0,
+    package=2.0,
+    core=2.0,
+    speed=1.25,
+    chore=-1.0,
+    everywhere=2.75,
+    particular=3.0,
 )
 _REAPPLIED = 0.5  # it has been trouble before
-_UNDONE = -4.0  # a change and its revert, both in the range, add up to nothing
-_IRRELEVANT = -20.0
+_UNDONE = -8.0  # a change and its revert, both in the range, add up to nothing
+_IRRELEVANT = -30.0
 _CLEAR_LEAD = 0.6  # the first one's share of all the odds
 _ORDER = {standing: order for order, standing in enumerate(Standing)}
 _BY_LEVEL = {Level.MEASURED: Standing.MEASURED, Level.CONFIRMED: Standing.CONFIRMED}

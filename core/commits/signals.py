@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from perftriage.core.commits.paths import Place, main_areas, names_platform, runs_on
-from perftriage.core.commits.words import Match, Query, family, match_all, terms
+from perftriage.core.commits.words import Match, Query, family, in_namespace, match_all, terms
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import Config
 from perftriage.core.model.suspects import Relevance
@@ -15,7 +15,7 @@ from perftriage.core.settings.code import Scope
 from perftriage.core.text import counted
 
 _SPEED = re.compile(
-    r"\b(perf|performance|speed|speed-?ups?|fast|faster|slow|slower|optimi[sz](e[ds]?|ations?|ing)"
+    r"\b(perf|performance|speed|speed-?ups?|fast|faster|slow|slower|optimi[sz](?:e[ds]?|ations?|ing)"
     r"|simd|vectori[sz]\w+|inlin\w+|overhead|efficien\w+|accelerate\w*)\b",
     re.IGNORECASE,
 )
@@ -23,9 +23,7 @@ _CHORE = re.compile(
     r"^\W*(docs?|tst|tests?|ci|sty|style|rel|typ|chore)\b[^\s:]*[:\]]|\b(typos?|docstrings?)\b",
     re.IGNORECASE,
 )
-_COMPILED = re.compile(
-    r"\.(c|cc|cpp|cxx|h|hpp|inl|s|asm|pyx|pxd|f|f90|rs|go|cs|java)(\.\w+)?$", re.I
-)
+_CORE = re.compile(r"(^|/)_?(core|runtime)/")
 _LARGE_CHANGE = 1000  # lines; beyond this, size says no more
 _MANY_FAMILIES = 8
 
@@ -43,7 +41,8 @@ class Situation(Struct, frozen=True):
 class Signals(Struct, frozen=True):
     words: float = 0.0  # its words match the benchmark's
     size: float = 0.0  # more changed code is more chances
-    compiled: float = 0.0  # hot loops live in compiled code
+    package: float = 0.0  # the share of that code in the benchmark's own package
+    core: float = 0.0  # the size of its change to what the project calls its core
     speed: float = 0.0  # its author set out to change performance
     chore: float = 0.0  # its author calls it documentation or style
     everywhere: float = 0.0  # every benchmark runs on it
@@ -88,19 +87,26 @@ def _read(
         reason = _why_irrelevant(places, situation.config)
         return Reading(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
     lines = sum(place.change.lines for place in code)
-    speed, chore = _SPEED.search(commit.title), _CHORE.search(commit.title)
+    own = [place.change for place in code if in_namespace(situation.test, place.change.path)]
+    core_lines = sum(p.change.lines for p in code if not p.area and _CORE.search(p.change.path))
+    folders = {folder for place in code for folder in place.change.path.lower().split("/")}
+    speed = set(_SPEED.findall(commit.title.lower())) - folders  # "optimize" may be a package
+    chore = _CHORE.search(commit.title)
     everywhere, why_everywhere = _everywhere(code, situation.test, families)
     particular, why_particular = _particular(code, situation)
     signals = Signals(
         words,
-        min(1.0, math.log1p(lines) / math.log1p(_LARGE_CHANGE)),
-        any(_COMPILED.search(place.change.path) for place in code),
-        speed is not None,
+        _size(lines),
+        sum(change.lines + 1 for change in own) / max(1, lines + len(code)),
+        _size(core_lines),
+        bool(speed),
         chore is not None,
         everywhere,
         particular,
     )
-    size = f"{counted(lines, 'line')} of {'compiled ' if signals.compiled else ''}code"
+    size = f"{counted(lines, 'line')} of code" + (
+        f", {core_lines:,} in the core" if core_lines else ""
+    )
     reasons = (
         *(why_everywhere, why_particular, *match.reasons),
         "its title is about speed" if speed else "",
@@ -110,6 +116,10 @@ def _read(
     specific = any(runs_on(s, situation.config) for place in code for s in place.scopes)
     relevance = Relevance.RELEVANT if specific else Relevance.SHARED
     return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
+
+
+def _size(lines: int) -> float:
+    return min(1.0, math.log1p(lines) / math.log1p(_LARGE_CHANGE))
 
 
 def _area_names(places: Sequence[Place]) -> tuple[str, ...]:
@@ -136,8 +146,8 @@ def _everywhere(code: Sequence[Place], test: str, families: int) -> tuple[float,
     crowd = f", and {families} unrelated groups of tests moved" if families > 1 else ""
     for area in areas:
         if terms(area.words) & terms(test):
-            return 1.75 + 2 * spread, f"changes the {area.name}, which such tests lean on{crowd}"
-    return 1 + 2 * spread, f"changes the {areas[0].name}, which everything runs on{crowd}"
+            return 2 + spread, f"changes the {area.name}, which such tests lean on{crowd}"
+    return 1 + spread, f"changes the {areas[0].name}, which everything runs on{crowd}"
 
 
 def _particular(code: Sequence[Place], situation: Situation) -> tuple[float, str]:
@@ -162,4 +172,4 @@ def _particular(code: Sequence[Place], situation: Situation) -> tuple[float, str
 
 def _telling(scope: Scope) -> float:
     """An unusual runtime says more than a platform, which every configuration has."""
-    return 0.5 if names_platform(scope) else 1.0
+    return 0.4 if names_platform(scope) else 1.0

@@ -20,9 +20,16 @@ _EMPTY_WORDS = frozenset(
     _WORD.findall(
         "time bench benchmark perf performance test micro true false none null class function "
         "self the and for with from def return new var public private static void int param "
-        "setup src system then use"
+        "setup src system microsoft then use of to in is on by as at if or an"
     )
 )
+# What a benchmark calls or constructs, as opposed to its own variables.
+_USED = re.compile(r"\b([A-Za-z_]\w*)\s*[(<]|\b([A-Z]\w*)")
+# Every title says what it does; that is no word about a benchmark of adding or removing.
+_OPENING = re.compile(
+    r"^(\[?[\w/, .]{1,20}[:\]] ?){0,3}(add|remove|fix|update|make|set)\w{0,3}\b", re.I
+)
+_WHOLE = "="  # marks a term that matches only a whole identifier
 _LONGEST_BODY = 4_000
 # What a word is worth by its place in the benchmark, and by its place in the commit.
 _NAME, _PARAMETER, _SOURCE = 1.0, 0.7, 0.5
@@ -40,9 +47,13 @@ def terms(text: str) -> frozenset[str]:
     """Words, neighbours joined, and whole identifiers: `thread_pool` meets "ThreadPool"."""
     words = [word.lower() for word in _WORD.findall(text)]
     joined = [one + two for one, two in pairwise(words) if not {one, two} & _EMPTY_WORDS]
-    whole = [name.replace("_", "") for name in _IDENTIFIER.findall(text)]
-    stems = map(_stem, (*words, *joined, *whole))
-    return frozenset(stem for stem in stems if len(stem) > 2) - _EMPTY_WORDS
+    names = _IDENTIFIER.findall(text)
+    return _stems((*words, *joined, *names)) | {_WHOLE + stem for stem in _stems(names)}
+
+
+def _stems(words: Iterable[str]) -> frozenset[str]:
+    stems = (_stem(word.replace("_", "")) for word in words)
+    return frozenset(stem for stem in stems if len(stem) > 1) - _EMPTY_WORDS
 
 
 def _terms_of(texts: Iterable[str]) -> frozenset[str]:
@@ -55,6 +66,12 @@ def family(test: str) -> str:
     return name.rpartition(".")[0] or name
 
 
+def in_namespace(test: str, path: str) -> bool:
+    """Whether one of the file's folders is named after the test's namespace or module."""
+    namespace = family(test).split(".")
+    return not _terms_of(namespace[:-1] or namespace).isdisjoint(_terms_of(path.split("/")[:-1]))
+
+
 class Query(Struct, frozen=True):
     weights: dict[str, float]
     used: frozenset[str]  # whole identifiers in the benchmark's source
@@ -63,11 +80,11 @@ class Query(Struct, frozen=True):
     def of(cls, test: str, source: str = "") -> "Query":
         name, _, parameters = test.partition("(")
         # The source's names count only whole: their parts would match nearly everything.
-        names = {_stem(found.replace("_", "")) for found in _IDENTIFIER.findall(source)}
-        used = frozenset(found for found in names if len(found) > 2) - _EMPTY_WORDS
-        weights = dict.fromkeys(used, _SOURCE)
-        weights |= dict.fromkeys(_terms_of(_LABEL.sub("", parameters).split(",")), _PARAMETER)
+        used = _stems(called or named for called, named in _USED.findall(source))
+        weights = dict.fromkeys(_terms_of(_LABEL.sub("", parameters).split(",")), _PARAMETER)
         weights |= dict.fromkeys(_terms_of(name.split(".")), _NAME)
+        weights = {term: weight for term, weight in weights.items() if term[0] != _WHOLE}
+        weights |= {_WHOLE + stem: _SOURCE for stem in used}
         return cls(weights, used)
 
 
@@ -89,7 +106,7 @@ def _fields(commit: Commit, places: Sequence[Place]) -> list[_Field]:
     fields = (
         ("path", _PATH, [part for change in code for part in change.path.split("/")]),
         ("symbol", _SYMBOL, [symbol for change in code for symbol in change.symbols]),
-        ("title", _TITLE, [commit.title]),
+        ("title", _TITLE, [_OPENING.sub(lambda m: m[0][: m.start(2)], commit.title)]),
         ("tests", _BESIDE, [t for c in beside for t in (*c.path.split("/"), *c.symbols)]),
         ("message", _BODY, commit.body[:_LONGEST_BODY].splitlines()),
     )
@@ -153,7 +170,8 @@ def _match(
 
 def _distinct(found: Sequence[str]) -> list[str]:
     """Without the joined forms of words that are there already."""
-    return [term for term in found if not any(o != term and o in term for o in found)]
+    plain = dict.fromkeys(term.removeprefix(_WHOLE) for term in found)
+    return [term for term in plain if not any(other != term and other in term for other in plain)]
 
 
 def _short(path: str, worth: dict[str, float]) -> str:

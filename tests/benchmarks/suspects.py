@@ -40,13 +40,15 @@ RIDGE = 0.1
 
 
 def symbols_by_file(row):
-    """The data lists symbols per commit; they are put in its largest file of code."""
+    """The data lists symbols per commit. Each is put in its largest file of code, or of tests."""
     changes = tuple(FileChange(f["path"], f["added"], f["deleted"]) for f in row["files"])
     places = places_of(Commit("", "", files=changes), RULES)
-    if not places:
-        return {}
-    home = max(places, key=lambda place: (not place.kind, place.change.lines))
-    return {home.change.path: tuple(row["symbols"])}
+    symbols = {}
+    for symbol in row["symbols"] if places else ():
+        kind = "tests" if symbol.lower().startswith("test") else ""
+        path = max((p.kind == kind, p.change.lines, p.change.path) for p in places)[2]
+        symbols[path] = (*symbols.get(path, ()), symbol)
+    return symbols
 
 
 def commits_of(case):
@@ -119,7 +121,7 @@ def signal_table(case, checkouts):
     places = [places_of(commit, RULES) for commit in commits]
     readings = read_commits(commits, places, situation_of(case, checkouts))
     table = np.array([astuple(reading.signals) for reading in readings], dtype=float)
-    return table, np.array([-20.0 * (r.relevance is Relevance.IRRELEVANT) for r in readings])
+    return table, np.array([-30.0 * (r.relevance is Relevance.IRRELEVANT) for r in readings])
 
 
 def fit(tables, culprits):
