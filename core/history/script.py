@@ -73,7 +73,7 @@ def read_array(script: str, start: int) -> list[str]:
 
 
 def _plain_items(text: str) -> list[str] | None:
-    """The usual array, of numbers or of simple strings in one kind of quote, several times faster."""
+    """A fast path for the usual array: numbers, or simple strings in one kind of quote."""
     text = text.strip().removesuffix(",")
     if not text or any(mark in text for mark in "\\/`[("):
         return None

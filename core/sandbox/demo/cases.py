@@ -1,0 +1,157 @@
+"""The demo's issues: one or more of every kind of case that a triager meets."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from itertools import cycle
+
+from msgspec import Struct
+
+from perftriage.core.model.filing import Config
+from perftriage.core.sandbox.demo import plants
+from perftriage.core.sandbox.demo.traces import Kind, Trace
+
+_MICRO = (("CompilationMode", "tiered"), ("RunKind", "micro"))
+_LINUX_ARM = Config("ubuntu 22.04", "arm64", "DemoArmUbuntu", _MICRO)
+_LINUX = Config("ubuntu 22.04", "x64", "DemoUbuntu", _MICRO)
+_WINDOWS = Config("Windows 10.0.22621", "x64", "DemoWindows", _MICRO)
+_WINDOWS_ARM = Config("Windows 10.0.22621", "arm64", "DemoArmWindows", _MICRO)
+_AZURE = Config("azurelinux 3.0", "arm64", "DemoAzureLinux", _MICRO)
+_BLAZOR = Config(
+    "ubuntu 22.04",
+    "x64",
+    "DemoUbuntu",
+    (("CompilationMode", "wasm"), ("RunKind", "blazor_scenarios")),
+)
+
+
+class Twist(Enum):
+    NONE = auto()
+    AGENT_COMMENT = auto()
+    CONTINUED = auto()  # its last rows are in a comment
+    TRANSFERRED = auto()
+    TRIAGED = auto()  # someone has removed `untriaged`
+
+
+class Case(Struct, frozen=True):
+    name: str
+    config: Config
+    run: int  # the one that the bot filed
+    traces: tuple[Trace, ...]
+    twist: Twist = Twist.NONE
+
+
+def _pool(element: str, shared: bool) -> Trace:
+    arguments = f"RentalSize: 4096, Async: False, UseSharedPool: {shared}"
+    name = f"System.Buffers.Tests.RentReturnArrayPoolTests<{element}>.ProducerConsumer({arguments})"
+    return Trace(name, 3100 if shared else 2700)
+
+
+_CHANNEL = "System.Threading.Channels.Tests.BoundedChannelPerfTests.PingPong"
+_THREAD_POOL = (
+    *(_pool(element, shared) for element in ("Byte", "Object") for shared in (False, True)),
+    Trace(_CHANNEL, 2900),
+)
+_ARRAY_STORE = (
+    Trace("System.Collections.IndexerSet<String>.Array(Size: 512)", 390),
+    Trace("System.Collections.IndexerSetReverse<String>.Array(Size: 512)", 440),
+)
+_TAR = (Trace("System.Formats.Tar.Tests.Perf_TarWriter.PaxTarEntry_WriteEntry", 1800),)
+_BASE64 = tuple(
+    Trace(f"System.Buffers.Text.Tests.Base64Tests.{method}(NumberOfBytes: 1000)", 700)
+    for method in ("Base64Encode", "Base64EncodeInPlace")
+)
+_REGEX = tuple(
+    Trace(f"System.Text.RegularExpressions.Tests.Perf_Regex_Common.{method}(Options: None)", 1050)
+    for method in ("Email_IsMatch", "Uri_IsMatch", "MatchesWords")
+)
+_MIXED = (
+    Trace("System.Linq.Tests.Perf_Enumerable.OrderBy(input: IEnumerable)", 7000),
+    Trace("System.Linq.Tests.Perf_Enumerable.Reverse(input: IEnumerable)", 610, Kind.SPIKE),
+    Trace("System.IO.Tests.MemoryStreamTests.ReadByte(Size: 1024)", 1900, Kind.BIMODAL),
+)
+_SIZES = tuple(
+    Trace("SOD - Demo Blazor Template - Publish", kilobytes * 1024, Kind.SIZE, counter)
+    for kilobytes, counter in ((20, "pub/_framework/System.Linq.wasm"), (96, "Aggregate - .js"))
+)
+
+# A class, its time in ns, and its methods.
+_NOISY = (
+    ("System.Tests.Perf_Int32", 14, "Parse(value: 12345); ToString(value: 4); TryFormat(value: 4)"),
+    ("System.Memory.Span<Byte>", 21, "Fill(Size: 512); Reverse(Size: 512); Clear(Size: 33)"),
+    ("System.Tests.Perf_String", 38, "Trim(s: \" Test \"); Replace_Char; Split(separator: '|')"),
+    ("System.Collections.ContainsKeyTrue<Int32, Int32>", 2900, "Dictionary(Size: 512)"),
+    ("System.Tests.Perf_Guid", 27, "NewGuid; Parse; GuidToString"),
+    ("System.Text.Tests.Perf_StringBuilder", 260, "Append_Char(length: 100); Insert_Strings"),
+    ("System.IO.Tests.Perf_File", 41_000, "Exists; ReadAllBytes(size: 4096); Delete"),
+    ("System.Tests.Perf_DateTime", 96, 'GetNow; ParseR; ToString(format: "o")'),
+    ("System.Collections.Sort<BigStruct>", 24_000, "List(Size: 512); Array(Size: 512)"),
+    ("System.Net.Primitives.Tests.IPAddressTests", 58, "TryFormat; GetAddressBytes"),
+    ("System.Numerics.Tests.Perf_Vector3", 2.4, "CrossBenchmark; DotBenchmark; LerpBenchmark"),
+    ("System.Reflection.Activator<EmptyClass>", 11, "CreateInstanceGeneric; CreateInstanceType"),
+    ("System.Tests.Perf_Enum", 19, "HasFlag; IsDefined; GetName_Generic_Flags"),
+    ("Benchstone.BenchI.BubbleSort", 13_400, "Test"),
+    ("System.Globalization.Tests.StringSearch", 830, "IndexOf_Word_NotFound; IsPrefix_FirstHalf"),
+    ("System.Tests.Perf_Double", 150, 'Parse(value: "12345"); ToString(value: 12345)'),
+    ("System.Collections.CtorDefaultSize<String>", 9.5, "HashSet; Queue; Stack; SortedList"),
+    (
+        "System.IO.Compression.Gzip",
+        2_400_000,
+        "Compress(level: Fastest); Decompress(level: Optimal)",
+    ),
+    ("System.Xml.Linq.Perf_XElement", 72, "CreateElement; GetAttribute; GetValue"),
+    ("System.Security.Cryptography.Tests.Perf_Hashing", 1200, "Sha256; Sha512"),
+    ("System.Tests.Perf_Random", 5.2, "Next_int; NextDouble; NextSingle"),
+    ("System.Diagnostics.Perf_Activity", 310, "ActivityAllocations; EnumerateTags"),
+)
+_CONTINUED = tuple(
+    Trace(f"System.Memory.ReadOnlySpan.IndexOfString(Length: {length})", 9 + length / 8, Kind.SPIKE)
+    for length in (8, 16, 32, 64, 128, 256, 512, 1024)
+)
+
+
+def _alone(name: str, config: Config, run: int, test: str, level: float, kind: Kind) -> Case:
+    return Case(name, config, run, (Trace(test, level, kind),))
+
+
+def _noise() -> Iterator[Case]:
+    configs = cycle((_LINUX, _WINDOWS, _LINUX_ARM, _WINDOWS_ARM, _AZURE))
+    for index, (group, level, methods) in enumerate(_NOISY):
+        kind = Kind.BIMODAL if index % 3 == 1 else Kind.SPIKE
+        traces = tuple(
+            Trace(f"{group}.{name}", level * (1 + place / 3), kind)
+            for place, name in enumerate(methods.split("; "))
+        )
+        twist = Twist.TRIAGED if index == len(_NOISY) - 1 else Twist.NONE
+        yield Case(kind.name.lower(), next(configs), 61 + index * 7 % 17, traces, twist)
+
+
+_POOL_RUN, _STORE_RUN = plants.THREAD_POOL.run, plants.ARRAY_STORE.run
+_MULTIPLY = "System.Numerics.Tests.Perf_BigInteger.Multiply(arguments: 1024,1024 bits)"
+_READ_JSON = "System.Text.Json.Serialization.Tests.ReadJson<Location>.DeserializeFromString"
+_HEADERS = "System.Net.Http.Tests.HttpHeadersTests.AddAndEnumerate"
+_CONCURRENT = "System.Collections.Concurrent.AddRemove<Int32>.ConcurrentBag(Size: 512)"
+_SOCKET = "System.Net.Sockets.Tests.SocketSendReceivePerfTest.SendThenReceive"
+_STORIES = (
+    Case("thread pool", _LINUX_ARM, _POOL_RUN, _THREAD_POOL, Twist.AGENT_COMMENT),
+    Case("thread pool", _LINUX, _POOL_RUN, _THREAD_POOL[:4]),
+    Case("thread pool", _WINDOWS, _POOL_RUN, _THREAD_POOL[1:4]),
+    Case("thread pool", _AZURE, _POOL_RUN, _THREAD_POOL[2:]),
+    _alone("contradicted", _WINDOWS_ARM, _POOL_RUN, _CHANNEL, 2900, Kind.SPIKE),
+    Case("array store", _LINUX_ARM, _STORE_RUN, _ARRAY_STORE, Twist.TRANSFERRED),
+    Case("array store", _WINDOWS_ARM, _STORE_RUN, _ARRAY_STORE),
+    Case("array store", _AZURE, _STORE_RUN, _ARRAY_STORE[:1]),
+    Case("step", _LINUX, plants.TAR.run, _TAR),
+    Case("improvement", _WINDOWS, plants.BASE64.run, _BASE64),
+    Case("recovered", _LINUX, plants.REGEX.run, _REGEX),
+    Case("recovered", _WINDOWS, plants.REGEX.run, _REGEX[:2]),
+    Case("mixed", _WINDOWS, plants.ORDER_BY.run, _MIXED),
+    Case("continued", _LINUX_ARM, 68, _CONTINUED, Twist.CONTINUED),
+    Case("size", _BLAZOR, 90, _SIZES),
+    _alone("outside the range", _LINUX, plants.MULTIPLY.run - 2, _MULTIPLY, 1150, Kind.EARLY_ALARM),
+    _alone("new benchmark", _LINUX, plants.BENCHMARK_CHANGE, _READ_JSON, 1400, Kind.NEW_BENCHMARK),
+    _alone("too early", _LINUX_ARM, plants.HEADERS.run, _HEADERS, 350, Kind.CODE),
+    _alone("drift", _AZURE, 75, _CONCURRENT, 18_000, Kind.DRIFT),
+    _alone("no history", _WINDOWS, 88, _SOCKET, 52_000, Kind.NO_PAGE),
+    _alone("odd page", _LINUX, 92, "System.Tests.Perf_Uri.Ctor", 180, Kind.ODD_PAGE),
+)
+CASES = tuple(sorted((*_STORIES, *_noise()), key=lambda case: case.run))

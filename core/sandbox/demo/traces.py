@@ -1,0 +1,57 @@
+"""The shapes of the demo's histories."""
+
+import random
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from perftriage.core.sandbox.demo.plants import RUNS, slowdown
+
+
+class Kind(Enum):
+    CODE = auto()  # follows the planted commits
+    EARLY_ALARM = auto()  # the same, but a blip was filed a few runs before the step
+    SPIKE = auto()
+    BIMODAL = auto()
+    DRIFT = auto()
+    NEW_BENCHMARK = auto()  # steps where the benchmark repository changed
+    NO_PAGE = auto()
+    ODD_PAGE = auto()
+    SIZE = auto()
+
+
+class Trace(Struct, frozen=True):
+    test: str
+    level: float
+    kind: Kind = Kind.CODE
+    counter: str = ""
+
+
+def values_of(trace: Trace, machine: str, filed: int) -> list[float]:
+    """One value a run. The same arguments always give the same values."""
+    chance = random.Random(f"{trace.test} on {machine}")
+    if trace.kind is Kind.SIZE:
+        return [trace.level * (1.125 if run >= filed else 1) for run in range(RUNS)]
+    level, noise = trace.level * chance.uniform(0.85, 1.2), chance.uniform(0.005, 0.014)
+    factors = _factors(trace, filed, chance)
+    return [float(f"{level * factor * chance.gauss(1, noise):.5g}") for factor in factors]
+
+
+def _factors(trace: Trace, filed: int, chance: random.Random) -> list[float]:
+    runs = range(RUNS)
+    height = 1 + chance.uniform(0.12, 0.35)
+    match trace.kind:
+        case Kind.CODE:
+            return [slowdown(trace.test, run) for run in runs]
+        case Kind.EARLY_ALARM:
+            return [1.07 if run == filed else slowdown(trace.test, run) for run in runs]
+        case Kind.SPIKE:
+            spikes = {filed, *chance.sample(range(filed - 8), chance.randrange(4))}
+            return [height if run in spikes else 1 for run in runs]
+        case Kind.BIMODAL:
+            slow = [run == filed or run != filed - 1 and chance.random() < 0.35 for run in runs]
+            return [height if is_slow else 1 for is_slow in slow]
+        case Kind.DRIFT:
+            return [1 + 0.003 * run + 0.045 * (run == filed) for run in runs]
+        case _:
+            return [1.35 if run >= filed else 1 for run in runs]
