@@ -117,19 +117,11 @@ def estimate(desk: Desk, plan: JobPlan) -> Estimate:
 
 
 def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
-    if not assessment.tests:
-        raise InputError(f"{assessment.label} has no test that could be read.")
-    if not wanted:
-        return min(assessment.tests, key=_clearest_first)
-    named = [test for test in assessment.tests if test.filed.id == wanted]
-    named = named or [test for test in assessment.tests if test.filed.name == wanted]
-    named = named or [test for test in assessment.tests if wanted in test.filed.id]
-    if len(named) != 1:
-        raise InputError(
-            f"{assessment.label} has {len(named) or 'no'} tests named like {wanted!r}. "
-            "`perftriage report` lists their full names."
-        )
-    return named[0]
+    if wanted or not assessment.tests:
+        from perftriage.core.desk.suspects import find_test
+
+        return find_test(assessment, wanted or None)
+    return min(assessment.tests, key=_clearest_first)
 
 
 def _clearest_first(test: TestAssessment) -> tuple[bool, int, float, float]:

@@ -1,0 +1,151 @@
+"""The dialog before a job starts: what will run, where, and at what cost."""
+
+from typing import Literal, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from perftriage.core.clock import format_duration
+from perftriage.core.desk import Desk
+from perftriage.core.desk.equipment import host_names
+from perftriage.core.desk.job_plans import Estimate, JobPlan, describe, estimate, plan_issue
+from perftriage.core.desk.measuring import start
+from perftriage.core.errors import PerftriageError
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.job import Kind
+from perftriage.core.text import counted, one_line
+from perftriage.tui import look
+from perftriage.tui.keys.common import DIALOG
+from perftriage.tui.keys.jobs import LAUNCHING
+from perftriage.tui.screens.ask import Choice, Pick
+from perftriage.tui.screens.page import Dialog
+from perftriage.tui.shell import Shell
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.drawing import wrap
+
+_LABEL_WIDTH = 9
+
+
+class _Offer(NamedTuple):
+    plan: JobPlan
+    commands: list[tuple[str, str]]
+    cost: Estimate
+
+
+def launch(
+    app: Shell,
+    assessment: Assessment,
+    kind: Literal["verify", "bisect"],
+    test_id: str | None = None,
+    commit: str | None = None,
+) -> None:
+    """With `commit`, that commit is verified against its parent."""
+    dialog = LaunchDialog(f"{kind.capitalize()} {assessment.label}")
+    app.open(dialog)
+    desk = app.desk
+    app.fetch(
+        lambda: _offer(desk, plan_issue(desk, assessment, Kind(kind), test_id, commit)),
+        dialog.show,
+        dialog.refuse,
+    )
+
+
+def _offer(desk: Desk, plan: JobPlan) -> _Offer:
+    return _Offer(plan, describe(desk, plan.request), estimate(desk, plan))
+
+
+class LaunchDialog(Dialog):
+    KEYS = (DIALOG, LAUNCHING)
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+        self._offer: _Offer | None = None
+        self._problem = ""
+        self._body = Canvas(self._draw, classes="note")
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self._body, self.footer, classes="dialog")
+
+    def show(self, offer: _Offer) -> None:
+        self._offer = offer
+        self._redraw()
+
+    def refuse(self, error: PerftriageError) -> None:
+        self._problem = str(error)
+        self._redraw()
+
+    def action_accept(self) -> None:
+        shell = self.shell
+        if self._problem:
+            self.close()
+        elif self._offer is None:
+            shell.say("Nothing can start until its commands are shown.", look.QUIET)
+        else:
+            plan, key = self._offer.plan, shell.keymap.name("all_jobs")
+            self.close()
+            shell.change(
+                lambda: (
+                    f"Job {start(shell.desk, plan).id} runs on {plan.request.host}, and "
+                    f"outlives this console. {key} shows it."
+                )
+            )
+
+    def action_choose_machine(self) -> None:
+        if self._offer is not None:
+            names = [self._offer.plan.request.host, *host_names(self.shell.desk.settings)]
+            choices = [Choice(name) for name in dict.fromkeys(names)]
+            question = "Measure on which machine? Any ssh destination will do."
+            self.shell.open(Pick(question, choices, self._move, open_ended=True))
+
+    def _move(self, hosts: list[str]) -> None:
+        if (before := self._offer) is None:
+            return
+
+        def stay(error: PerftriageError) -> None:
+            self.show(before)
+            self.shell.complain(error)
+
+        # Until the new offer is shown, enter must not start the old one.
+        self._offer, desk = None, self.shell.desk
+        self.shell.fetch(
+            lambda: _offer(desk, before.plan.on(hosts[0])), self.show, stay, owner=self
+        )
+
+    def _redraw(self) -> None:
+        if self.is_attached:
+            self._body.redraw()
+
+    def _draw(self, width: int, height: int) -> list[Text]:
+        console, lines = self.app.console, [Text(self._heading, look.STRONG)]
+        if self._problem:
+            problem = Text(f"It cannot run. {self._problem}", look.CAUTION)
+            return [*lines, *wrap([problem], width, console)]
+        if self._offer is None:
+            return [*lines, Text("Reading the range…", look.QUIET)]
+        for label, value in _facts(self._offer):
+            parts = wrap([Text(one_line(value))], max(width - _LABEL_WIDTH, 1), console)
+            for index, part in enumerate(parts):
+                margin = ("" if index else label).ljust(_LABEL_WIDTH)
+                lines.append(Text.assemble((margin, look.QUIET), part))
+        return lines
+
+
+def _facts(offer: _Offer) -> list[tuple[str, str]]:
+    request, commits, cost = offer.plan.request, offer.plan.course.commits, offer.cost
+    if request.of_suspect:
+        where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
+    else:
+        where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
+        where += "; only its ends are measured" if request.kind is Kind.VERIFY else ""
+    filed_on = " ".join(filter(None, (request.config.os, request.config.arch)))
+    time = format_duration(max(cost.seconds, 1)) if cost.seconds is not None else ""
+    work = f"about {counted(cost.builds, 'build')} and {counted(cost.runs, 'run')}"
+    return [
+        ("Test", request.test_id),
+        ("Commits", where),
+        *offer.commands,
+        ("Machine", request.host + (f" (it was filed on {filed_on})" if filed_on else "")),
+        ("Cost", f"{work}, some {time}" if time else f"{work}; none has been timed here yet"),
+    ]
