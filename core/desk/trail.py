@@ -22,6 +22,12 @@ def entries_of(desk: Desk, key: str) -> list[Approval]:
     return outbox.of_issue(desk.journal, key, origin(desk))
 
 
+def former_key(desk: Desk, ref: IssueRef | None) -> str | None:
+    """The key under which we transferred or filed this issue."""
+    makers = outbox.that_led_to(desk.journal, ref, origin(desk)) if ref else []
+    return makers[0].key if makers else None
+
+
 def unfinished(desk: Desk) -> list[Approval]:
     """What is still in the outbox, including what failed or waits for a person."""
     return outbox.unfinished(desk.journal)

@@ -7,6 +7,10 @@ class UnclearError(ServiceError):
     """No usable reply. If the request was a write, it may have happened, or may still."""
 
 
+class TimedOutError(UnclearError):
+    """Somebody stopped waiting, and the request may be alive yet."""
+
+
 class RefusedError(ServiceError):
     """GitHub understood the request and did nothing."""
 

@@ -22,6 +22,7 @@ from perftriage.core.github.errors import (
     ReadOnlyError,
     RedirectedError,
     RefusedError,
+    TimedOutError,
     UnclearError,
 )
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
@@ -147,7 +148,8 @@ class Wire:
                 "Check the network and github.api_url."
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise UnclearError(
+            kind = TimedOutError if isinstance(error, httpx.TimeoutException) else UnclearError
+            raise kind(
                 f"No reply from {host}: {self.quote(error) or 'timed out'}. "
                 "Check the network, and try again."
             ) from None
@@ -182,7 +184,8 @@ class Wire:
         status, said = reply.status_code, self.quote(_message(reply))
         subject = _subject(reply.url)
         if status >= 500 or status == 408:
-            return UnclearError(f"GitHub failed with status {status}. Try again in a moment.")
+            kind = TimedOutError if status in (408, 504) else UnclearError
+            return kind(f"GitHub failed with status {status}. Try again in a moment.")
         if status == 429 or (status == 403 and _is_limit(reply.headers, said)):
             return self.rate_limit(reply)
         if status == 401:
@@ -193,7 +196,7 @@ class Wire:
         if status == 404:
             hint = "that the token can see it" if self.token else "set GH_TOKEN if it is private"
             return NotFoundError(f"{subject} was not found on GitHub. Check the name, and {hint}.")
-        if needed := reply.headers.get("x-accepted-github-permissions", "") * (status == 403):
+        if status == 403 and (needed := reply.headers.get("x-accepted-github-permissions")):
             remedy = f"Use a token that has {self.quote(needed)}."
         else:
             remedy = "Check your access to it." if status == 403 else "Check it on GitHub."

@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from perftriage.core.github.errors import RefusedError, UnclearError
-from perftriage.core.github.shapes import field, names_in
+from perftriage.core.github.shapes import field, names_in, read_comment, read_issue
 from perftriage.core.github.wire import Wire, parse_json
-from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.plan import CloseReason
 
 TRANSFER_MUTATION = """
@@ -27,7 +27,9 @@ class Writer:
 
     def comment(self, ref: IssueRef, body: str) -> int:
         """The new comment's id."""
-        return _identity(self._send("POST", f"{_path(ref)}/comments", {"body": body}), "id")
+        if created := read_comment(self._send("POST", f"{_path(ref)}/comments", {"body": body})):
+            return created.id
+        raise UnclearError("GitHub's reply does not say which comment it created.")
 
     def delete_comment(self, repo: str, comment_id: int) -> None:
         self._send("DELETE", f"repos/{repo}/issues/comments/{comment_id}")
@@ -60,11 +62,12 @@ class Writer:
         change = {"state": "open", "state_reason": "reopened"}
         return field(self._send("PATCH", _path(ref), change), "state", "") != "closed"
 
-    def create_issue(self, repo: str, title: str, body: str, labels: Sequence[str]) -> IssueRef:
+    def create_issue(self, repo: str, title: str, body: str, labels: Sequence[str]) -> Issue:
+        """Without push access, GitHub drops the labels silently."""
         issue = {"title": title, "body": body, "labels": labels}
-        return IssueRef(
-            repo, _identity(self._send("POST", f"repos/{repo}/issues", issue), "number")
-        )
+        if created := read_issue(self._send("POST", f"repos/{repo}/issues", issue), repo):
+            return created
+        raise UnclearError("GitHub's reply does not say which issue it created.")
 
     def transfer(self, issue_node_id: str, repo: str, repo_node_id: str) -> IssueRef:
         """Where the issue is afterwards."""
@@ -99,9 +102,3 @@ class Writer:
 
 def _path(ref: IssueRef) -> str:
     return f"repos/{ref.repo}/issues/{ref.number}"
-
-
-def _identity(created: Any, name: str) -> int:
-    if not (identity := field(created, name, 0)):
-        raise UnclearError("GitHub's reply does not say what it created.")
-    return identity

@@ -87,6 +87,15 @@ class Approval(Struct, frozen=True):
         """Of the first step that has not ended."""
         return next((i for i, p in enumerate(self.progress) if not p.state.ended), None)
 
+    @property
+    def steps_left(self) -> int:
+        return sum(not progress.state.ended for progress in self.progress)
+
+    @property
+    def untouched(self) -> bool:
+        """Whether none of its writes can have reached GitHub."""
+        return all(progress.sent_at is None for progress in self.progress)
+
     def steps(self) -> Iterator[tuple[Step, Progress]]:
         return zip(self.plan.steps, self.progress, strict=True)
 

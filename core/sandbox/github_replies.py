@@ -74,7 +74,7 @@ def labels_json(names: tuple[str, ...]) -> list[dict[str, str]]:
     return [{"name": name, "color": "ededed"} for name in names]
 
 
-def repo_json(repo: Repo, signed_in: bool) -> dict[str, object]:
+def repo_json(repo: Repo, open_count: int, signed_in: bool) -> dict[str, object]:
     rights = {"pull": True, "triage": repo.access != "read", "push": repo.access == "push"}
     return {
         "id": repo.id,
@@ -82,6 +82,7 @@ def repo_json(repo: Repo, signed_in: bool) -> dict[str, object]:
         "full_name": repo.name,
         "private": repo.private,
         "default_branch": "main",
+        "open_issues_count": open_count,
         **({"permissions": {**rights, "admin": False}} if signed_in else {}),
     }
 

@@ -81,7 +81,9 @@ class _RepoRoutes:
     def answer(self, path: str) -> httpx.Response:
         match self.call.method, path.split("/")[1:]:
             case "GET", []:
-                return reply(200, repo_json(self.repo, bool(self.call.login)))
+                sql = "SELECT count(*) FROM issues WHERE repo = ? AND state = 'open'"
+                open_count = self.state.rows(sql, self.repo.name)[0][0]
+                return reply(200, repo_json(self.repo, open_count, bool(self.call.login)))
             case "GET", ["labels"]:
                 return _paged(self.call, labels_json(self.repo.labels))
             case "GET", ["assignees", login]:

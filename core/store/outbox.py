@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import HOUR
 from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import CloseReason, Rule, StepKind
 from perftriage.core.store.journal import Journal
@@ -80,6 +81,15 @@ def get(journal: Journal, approval_id: int) -> Approval:
 def of_issue(journal: Journal, key: str, origin: str) -> list[Approval]:
     """Oldest first, like every list here. Withdrawn approvals are left out."""
     return _select(journal, "issue = ? AND origin = ? AND state != 'withdrawn'", (key, origin))
+
+
+def that_led_to(journal: Journal, ref: IssueRef, origin: str) -> list[Approval]:
+    """Those whose transfer or filing made this issue."""
+    made = (
+        "EXISTS (SELECT 1 FROM json_each(record, '$.progress') WHERE "
+        "json_extract(value, '$.result.repo') = ? AND json_extract(value, '$.result.number') = ?)"
+    )
+    return _select(journal, f"origin = ? AND {made}", (origin, ref.repo, ref.number))
 
 
 def unfinished(journal: Journal) -> list[Approval]:

@@ -1,0 +1,285 @@
+"""Each kind of step: whether it is needed, how it is sent, and how to see that it landed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
+from perftriage.core.actions.outbox.names import among, outside
+from perftriage.core.actions.outbox.scene import address, is_ours
+from perftriage.core.clock import DAY
+from perftriage.core.github.client import GitHub
+from perftriage.core.github.errors import RefusedError
+from perftriage.core.github.writing import Writer
+from perftriage.core.model.approval import Approval, Progress, StepState
+from perftriage.core.model.issue import Comment, Issue, IssueRef
+from perftriage.core.model.plan import CloseReason, Step, StepKind
+
+# How far back a repository is searched for another triager's filing of the same draft.
+_FILING_MEMORY = 90 * DAY
+
+
+class Access(NamedTuple):
+    github: GitHub
+    writer: Writer
+
+
+class Effect(ABC):
+    repeatable = True  # whether sending it twice does what sending it once does
+
+    def __init__(self, access: Access, approval: Approval, step: Step, issue: Issue) -> None:
+        """`issue` is the step's target, just read."""
+        self.github, self.writer = access
+        self.approval, self.step, self.issue = approval, step, issue
+        self.ref = address(issue)
+
+    @abstractmethod
+    def prepare(self) -> Progress:
+        """What to record before sending, or a skipped step when there is nothing to send."""
+
+    @abstractmethod
+    def send(self, intent: Progress) -> Progress:
+        """Makes one write."""
+
+    @abstractmethod
+    def landed(self, intent: Progress) -> Progress | None:
+        """The ended step, if an earlier attempt shows on GitHub."""
+
+
+def _intent(names: Iterable[str] = (), note: str = "") -> Progress:
+    return Progress(StepState.SENT, note, names=tuple(names))
+
+
+def _needless(note: str) -> Progress:
+    return Progress(StepState.SKIPPED, note)
+
+
+def _done(intent: Progress) -> Progress:
+    return replace(intent, state=StepState.DONE)
+
+
+def _ignored(what: str) -> RefusedError:
+    return RefusedError(
+        f"GitHub answered, but did not {what}. Check your access to the repository."
+    )
+
+
+def _existing_labels(github: GitHub, repo: str, names: tuple[str, ...]) -> Progress:
+    """Adding an unknown label would create it."""
+    existing = github.labels(repo) if names else []
+    unknown = ", ".join(outside(names, existing))
+    return _intent(among(names, existing), unknown and f"{repo} has no label {unknown}; left out.")
+
+
+class _Comment(Effect):
+    repeatable = False
+
+    def prepare(self) -> Progress:
+        return _needless("This comment is there already.") if self._find() else _intent()
+
+    def send(self, intent: Progress) -> Progress:
+        body = marked_body(self.approval.plan, self.step)
+        return replace(_done(intent), comment_id=self.writer.comment(self.ref, body))
+
+    def landed(self, intent: Progress) -> Progress | None:
+        if (comment := self._find()) is None:
+            return None
+        if comment.author.lower() not in ("", self.approval.login.lower()):
+            return _needless(f"{comment.author} made the same comment.")
+        return replace(_done(intent), comment_id=comment.id)
+
+    def _find(self) -> Comment | None:
+        mark = marker(self.approval.plan, self.step)
+        found = (c for c in self.issue.comments if mark in c.body and is_ours(self.approval, c))
+        return next(found, None)
+
+
+class _DeleteComment(Effect):
+    def prepare(self) -> Progress:
+        if comment_id := self._find():
+            return replace(_intent(), comment_id=comment_id)
+        return _needless("The comment is gone already.")
+
+    def send(self, intent: Progress) -> Progress:
+        self.writer.delete_comment(self.ref.repo, intent.comment_id or 0)
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        return None if self._find() else _done(intent)
+
+    def _find(self) -> int | None:
+        """By its id, or by its text, since a transfer may have given it another id."""
+        by_id = (c.id for c in self.issue.comments if c.id == self.step.comment_id)
+        by_text = (
+            c.id
+            for c in self.issue.comments
+            if c.author == self.approval.login
+            and is_marked(c.body)
+            and same_text(c.body.rpartition("<!--")[0], self.step.text)
+        )
+        return next(by_id, None) or next(by_text, None)
+
+
+class _AddLabels(Effect):
+    def prepare(self) -> Progress:
+        missing = outside(self.step.names, self.issue.labels)
+        intent = _existing_labels(self.github, self.ref.repo, missing)
+        return intent if intent.names else _needless(intent.note or "It is labelled so already.")
+
+    def send(self, intent: Progress) -> Progress:
+        if ignored := outside(intent.names, self.writer.add_labels(self.ref, intent.names)):
+            raise _ignored(f"add {', '.join(ignored)}")
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        return None if outside(intent.names, self.issue.labels) else _done(intent)
+
+
+class _RemoveLabel(Effect):
+    def prepare(self) -> Progress:
+        present = among(self.step.names, self.issue.labels)
+        return _intent(present) if present else _needless("The label is off already.")
+
+    def send(self, intent: Progress) -> Progress:
+        if among(intent.names, self.writer.remove_label(self.ref, intent.names[0])):
+            raise _ignored(f"remove {intent.names[0]}")
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        return None if among(intent.names, self.issue.labels) else _done(intent)
+
+
+class _Assign(Effect):
+    def prepare(self) -> Progress:
+        missing = outside(self.step.names, self.issue.assignees)
+        return _intent(missing) if missing else _needless("They are assigned already.")
+
+    def send(self, intent: Progress) -> Progress:
+        return self._outcome(intent, self.writer.assign(self.ref, intent.names))
+
+    def landed(self, intent: Progress) -> Progress | None:
+        outcome = self._outcome(intent, self.issue.assignees)
+        return outcome if outcome.state is StepState.DONE else None
+
+    def _outcome(self, intent: Progress, assignees: tuple[str, ...]) -> Progress:
+        # An outside author often cannot be assigned. The ping reaches them, so the plan goes on.
+        ignored = ", ".join(outside(intent.names, assignees))
+        note = ignored and f"GitHub did not assign {ignored}: they, or you, lack access."
+        taken = among(intent.names, assignees)
+        return replace(_done(intent), names=taken, note=note) if taken else _needless(note)
+
+
+class _Unassign(Effect):
+    def prepare(self) -> Progress:
+        present = among(self.step.names, self.issue.assignees)
+        return _intent(present) if present else _needless("They are not assigned.")
+
+    def send(self, intent: Progress) -> Progress:
+        if left := among(intent.names, self.writer.unassign(self.ref, intent.names)):
+            raise _ignored(f"unassign {', '.join(left)}")
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        return None if among(intent.names, self.issue.assignees) else _done(intent)
+
+
+class _Close(Effect):
+    _original_id = 0
+
+    def prepare(self) -> Progress:
+        if not self.issue.is_open:
+            return _needless("It is closed already.")
+        if self.step.duplicate_of:
+            self._original_id = self.github.issue(self.step.duplicate_of).id
+        return replace(_intent(), earlier_reason=self.issue.state_reason)
+
+    def send(self, intent: Progress) -> Progress:
+        reason = self.step.close_reason or CloseReason.COMPLETED
+        if not self.writer.close(self.ref, reason, self._original_id):
+            raise _ignored("close it")
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        if not self.issue.is_open:
+            return _done(intent)
+        if self.issue.state_reason != intent.earlier_reason:
+            return _needless("It was closed, and someone has reopened it.")
+        return None
+
+
+class _Reopen(Effect):
+    def prepare(self) -> Progress:
+        if self.issue.is_open:
+            return _needless("It is open already.")
+        return replace(_intent(), earlier_reason=self.issue.state_reason)
+
+    def send(self, intent: Progress) -> Progress:
+        if not self.writer.reopen(self.ref):
+            raise _ignored("reopen it")
+        return _done(intent)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        return _done(intent) if self.issue.is_open else None
+
+
+class _Transfer(Effect):
+    _repo_node_id = ""
+
+    def prepare(self) -> Progress:
+        if self._arrived():
+            return _needless(f"It is in {self.step.repo} already.")
+        self._repo_node_id = self.github.repository(self.step.repo).node_id
+        return _intent()
+
+    def send(self, intent: Progress) -> Progress:
+        moved = self.writer.transfer(self.issue.node_id, self.step.repo, self._repo_node_id)
+        return replace(_done(intent), result=moved)
+
+    def landed(self, intent: Progress) -> Progress | None:
+        moved = IssueRef(self.step.repo, self.ref.number)
+        return replace(_done(intent), result=moved) if self._arrived() else None
+
+    def _arrived(self) -> bool:
+        return self.issue.repo.lower() == self.step.repo.lower()
+
+
+class _CreateIssue(Effect):
+    repeatable = False
+
+    def prepare(self) -> Progress:
+        if filed := self._find():
+            return replace(_needless(f"It was filed already, as {filed.key}."), result=filed.ref)
+        return _existing_labels(self.github, self.step.repo, self.step.names)
+
+    def send(self, intent: Progress) -> Progress:
+        step, body = self.step, marked_body(self.approval.plan, self.step)
+        filed = self.writer.create_issue(step.repo, step.title, body, intent.names)
+        ignored = ", ".join(outside(intent.names, filed.labels))
+        note = f"{intent.note} GitHub dropped the label {ignored}." if ignored else intent.note
+        return replace(_done(intent), result=filed.ref, note=note.strip())
+
+    def landed(self, intent: Progress) -> Progress | None:
+        filed = self._find()
+        return replace(_done(intent), result=filed.ref) if filed else None
+
+    def _find(self) -> Issue | None:
+        mark = marker(self.approval.plan, self.step)
+        since = (self.approval.approved_at - _FILING_MEMORY) // DAY * DAY
+        pages = self.github.issue_pages(self.step.repo, state="all", since=since)
+        return next((issue for page in pages for issue in page if mark in issue.body), None)
+
+
+EFFECTS: dict[StepKind, type[Effect]] = {
+    StepKind.COMMENT: _Comment,
+    StepKind.DELETE_COMMENT: _DeleteComment,
+    StepKind.ADD_LABELS: _AddLabels,
+    StepKind.REMOVE_LABEL: _RemoveLabel,
+    StepKind.ASSIGN: _Assign,
+    StepKind.UNASSIGN: _Unassign,
+    StepKind.CLOSE: _Close,
+    StepKind.REOPEN: _Reopen,
+    StepKind.TRANSFER: _Transfer,
+    StepKind.CREATE_ISSUE: _CreateIssue,
+}

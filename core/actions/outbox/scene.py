@@ -1,0 +1,72 @@
+"""An issue as it is just before a write, and what others have done to it since the approval."""
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.markers import is_marked, marked_body, same_text
+from perftriage.core.errors import NotFoundError
+from perftriage.core.github.client import GitHub
+from perftriage.core.model.approval import Approval
+from perftriage.core.model.issue import Comment, Issue, IssueRef
+from perftriage.core.model.plan import Rule, StepKind
+
+
+def address(issue: Issue) -> IssueRef:
+    return IssueRef(issue.repo, issue.number or 0)
+
+
+def read_thread(github: GitHub, ref: IssueRef) -> Issue:
+    """With its comments, wherever it has been transferred."""
+    issue = github.issue(ref)
+    comments = github.comments(address(issue))
+    return replace(issue, comments=comments, comment_count=max(issue.comment_count, len(comments)))
+
+
+def read_other_thread(github: GitHub, ref: IssueRef) -> Issue:
+    """A lead, or a pull request, of which some servers show only the comments as an issue's."""
+    try:
+        return read_thread(github, ref)
+    except NotFoundError:
+        comments = github.comments(ref)
+        return Issue(str(ref), "", "", repo=ref.repo, number=ref.number, comments=comments)
+
+
+def interference(approval: Approval, issue: Issue) -> str:
+    """What someone else did that stops the plan, or ""."""
+    if issue.key.lower() != str(approval.ref).lower():
+        return f"Someone moved it to {issue.key}."
+    if issue.locked:
+        return "Someone locked it."
+    if approval.was_open and not issue.is_open and not _passed(approval, StepKind.CLOSE):
+        return "Someone closed it."
+    if approval.plan.rule is Rule.UNDO:
+        return ""  # a protest in the thread is a reason for undoing, not against it
+    if approval.plan.has(StepKind.REOPEN) and issue.is_open != _passed(approval, StepKind.REOPEN):
+        return f"Someone {'reopened' if issue.is_open else 'closed'} it."
+    for comment in issue.comments:
+        if _is_new(approval, comment) and not is_ours(approval, comment):
+            return f"{comment.author or 'Someone'} commented on it."
+    return ""
+
+
+def is_ours(approval: Approval, comment: Comment) -> bool:
+    """Marked and under our login, or the very comment that this plan makes, from anyone."""
+    if not is_marked(comment.body):
+        return False
+    plan = approval.plan
+    planned = (marked_body(plan, step) for step in plan.steps if step.kind is StepKind.COMMENT)
+    by_us = comment.author.lower() == approval.login.lower()
+    return by_us or any(same_text(comment.body, body) for body in planned)
+
+
+def _passed(approval: Approval, kind: StepKind) -> bool:
+    return any(step.kind is kind and progress.state.ended for step, progress in approval.steps())
+
+
+def _is_new(approval: Approval, comment: Comment) -> bool:
+    if comment.id <= approval.plan.last_comment_id:
+        return False
+    if (transfer := approval.did(StepKind.TRANSFER)) is None:
+        return True
+    # A transfer may renumber old comments, and bots greet an issue that arrives.
+    old = comment.created_at is not None and comment.created_at < int(transfer.sent_at or 0)
+    return not old and not comment.author.endswith("[bot]")

@@ -1,0 +1,75 @@
+"""Whether an assessment supports a plan: asked at approval, and again before writing."""
+
+from collections.abc import Iterator
+
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.evidence import Evidence, Level
+from perftriage.core.model.filing import same_commit
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Plan, Rule, StepKind
+
+
+def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
+    """Why the plan no longer follows from the assessment, or "". `lead` is its original's."""
+    if plan.rule is Rule.UNDO:
+        return ""
+    if plan.has(StepKind.CLOSE) and (why := _against_closing(plan, assessment, lead)):
+        return why
+    blamed = [
+        record.commit.sha
+        for record in _culprits(assessment, lead)
+        if record.commit and record.level is not Level.GUESSED
+    ]
+    for sha in plan.culprits:
+        if not any(same_commit(sha, other) for other in blamed):
+            return f"{sha[:7]} is no longer a measured or confirmed culprit"
+    rests_on_a_step = plan.rule in (Rule.KNOWN_REGRESSION, Rule.REOPEN, Rule.FILE)
+    if rests_on_a_step and assessment.verdict.closable and not plan.verdict.closable:
+        return f"its verdict is now {assessment.verdict}"
+    return ""
+
+
+def why_not_closable(assessment: Assessment) -> str:
+    if not assessment.verdict.closable:
+        return f"its verdict is {assessment.verdict}"
+    return _unread_or_contradicted(assessment)
+
+
+def _against_closing(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
+    if plan.override_reason:
+        worse = assessment.verdict.rank < plan.verdict.rank and not assessment.closable
+        return f"its verdict is now {assessment.verdict}" if worse else ""
+    if plan.rule is Rule.DUPLICATE:
+        return _unread_or_contradicted(assessment) or _unexplained(assessment, lead)
+    if plan.rule is Rule.IMPROVEMENT and assessment.verdict is Verdict.IMPROVEMENT:
+        return _unread_or_contradicted(assessment)
+    return why_not_closable(assessment)
+
+
+def _unread_or_contradicted(assessment: Assessment) -> str:
+    if assessment.problems or not assessment.tests:
+        return "not all of it could be read"
+    if assessment.event and assessment.event.contradictions:
+        test, sibling = assessment.event.contradictions[0]
+        return f"{sibling} shows a lasting step in {test}"
+    return ""
+
+
+def _unexplained(assessment: Assessment, lead: Assessment | None) -> str:
+    event = assessment.event
+    if event is None or not event.lead_culprits:
+        # A lead that was closed or moved away leaves its event, and its culprits stand.
+        departed = lead is not None and not lead.is_open
+        return "" if departed else "its lead's culprit no longer explains it"
+    explained = {record.test for record in event.lead_culprits}
+    for test in assessment.tests:
+        if not test.verdict.closable and test.filed.id not in explained:
+            return f"its lead's culprit does not explain {test.filed.id}"
+    return ""
+
+
+def _culprits(assessment: Assessment, lead: Assessment | None) -> Iterator[Evidence]:
+    for test in assessment.tests + (lead.tests if lead else ()):
+        yield from test.culprits
+    if assessment.event:
+        yield from assessment.event.lead_culprits

@@ -1,0 +1,64 @@
+"""Keeping to the rate limits. The count is in the journal, so it outlives a process."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from perftriage.core.actions.outbox.pace import Pace
+from perftriage.core.clock import MINUTE, Clock
+from perftriage.core.errors import RateLimitError
+from perftriage.core.store import outbox
+from perftriage.core.store.journal import Journal
+
+_WORTH_SHOWING_SECONDS = 2.0
+_MOST_LIMITS_IN_A_ROW = 6
+_LONGEST_BACK_OFF = 15 * MINUTE
+_LONGEST_NAP = MINUTE  # a sleep does not count the time that a laptop spends suspended
+
+
+class Throttle:
+    def __init__(
+        self, journal: Journal, clock: Clock, pace: Pace, on_wait: Callable[[], None]
+    ) -> None:
+        self._journal, self._clock, self._pace, self._on_wait = journal, clock, pace, on_wait
+        self._limits_in_a_row = 0
+
+    def await_turn(self, writes: int) -> None:
+        now = self._clock.now()
+        self.sleep_until(
+            self._pace.next_turn(outbox.recent_writes(self._journal, now), now, writes)
+        )
+
+    def await_release(self) -> None:
+        """Until GitHub's Retry-After is over, nothing is sent, not even a read."""
+        self.sleep_until(outbox.executor(self._journal).held_until)
+
+    def obey(self, limit: RateLimitError) -> None:
+        """Hold for longer each time, and give up before pressing on earns a ban."""
+        seconds = limit.retry_after * 2**self._limits_in_a_row
+        self._limits_in_a_row += 1
+        giving_up = self._limits_in_a_row >= _MOST_LIMITS_IN_A_ROW
+        longest = max(limit.retry_after, _LONGEST_BACK_OFF)
+        outbox.hold(self._journal, self._clock.now() + min(seconds, longest))
+        if giving_up:
+            raise limit
+
+    @contextmanager
+    def counted(self) -> Iterator[None]:
+        """Around one write. It counts even if we are killed; the next is spaced from its end."""
+        outbox.count_write(self._journal, self._clock.now())
+        try:
+            yield
+        finally:
+            outbox.redate_last_write(self._journal, self._clock.now())
+        self._limits_in_a_row = 0
+
+    def sleep_until(self, moment: float) -> None:
+        if moment - self._clock.now() >= _WORTH_SHOWING_SECONDS:
+            self.announce(moment)
+        while (left := moment - self._clock.now()) > 0:
+            self._clock.sleep(min(left, _LONGEST_NAP))
+
+    def announce(self, moment: float) -> None:
+        if outbox.executor(self._journal).waiting_until != moment:
+            outbox.note_wait(self._journal, moment)
+            self._on_wait()

@@ -1,0 +1,124 @@
+"""Executing the outbox, watching it, and answering it. Watching imports nothing heavy."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from perftriage.core.actions.outbox.answers import called_off, confirmed, retried
+from perftriage.core.desk import Desk
+from perftriage.core.errors import InputError
+from perftriage.core.github.errors import ReadOnlyError
+from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.store import outbox
+
+
+class Status(Struct, frozen=True):
+    """Counts of plans. Done and skipped count from when the outbox was last idle."""
+
+    pending: int = 0
+    done: int = 0
+    skipped: int = 0
+    failed: int = 0
+    needs_person: int = 0
+    running: bool = False
+    waiting_until: float | None = None  # for a rate limit, or to look again for a lost write
+    problem: str = ""  # why the last run stopped with plans pending
+
+    @property
+    def left(self) -> int:
+        return self.pending + self.failed + self.needs_person
+
+
+class Outcome(Struct, frozen=True):
+    # What was in the outbox during the run, as it stands now. A plan that is held says why.
+    approvals: tuple[Approval, ...]
+    problem: str = ""  # what stopped the run early
+
+    @property
+    def complete(self) -> bool:
+        return all(approval.state.ended for approval in self.approvals)
+
+
+class Answer(StrEnum):
+    LANDED = "landed"  # the write in doubt is on GitHub; go on after it
+    RETRY = "retry"  # send the failed or unknown step again, unless it shows by now
+    GIVE_UP = "give up"
+
+
+def lock_path(desk: Desk) -> Path:
+    return desk.home.journal.with_name("outbox.lock")
+
+
+def status(desk: Desk) -> Status:
+    counts, executor = outbox.counts(desk.journal), outbox.executor(desk.journal)
+    pending = counts[ApprovalState.PENDING] + counts[ApprovalState.STARTED]
+    running = bool(executor.began) and _is_locked(desk)
+    waiting = running and executor.waiting_until > desk.clock.now()
+    return Status(
+        pending,
+        counts[ApprovalState.DONE],
+        counts[ApprovalState.SKIPPED],
+        counts[ApprovalState.FAILED],
+        counts[ApprovalState.UNKNOWN],
+        running,
+        executor.waiting_until if waiting else None,
+        executor.problem if pending else "",
+    )
+
+
+def apply(desk: Desk, on_progress: Callable[[Status], None] = lambda status: None) -> Outcome:
+    """Retry what failed and execute the rest, here. Waits for any other executor to finish."""
+    from perftriage.core.desk.executing import execute
+
+    _check_writable(desk)
+    with desk.journal.transaction():
+        for approval in outbox.unfinished(desk.journal):
+            if approval.state is ApprovalState.FAILED:
+                outbox.save(desk.journal, retried(approval))
+    return execute(desk, lambda: on_progress(status(desk)))
+
+
+def start(desk: Desk) -> None:
+    """Execute in a process that outlives the terminal. Safe to call while one is running."""
+    from perftriage.core.desk.background import spawn
+
+    _check_writable(desk)
+    spawn(desk, "executing:execute_in_background", log="outbox")
+
+
+def answer(desk: Desk, key: str, word: Answer) -> Approval:
+    """For a plan that failed or is in doubt. Call `start` or `apply` afterwards."""
+    now = desk.clock.now()
+    with desk.journal.transaction():
+        approval = _answerable(desk, key, word)
+        if word is Answer.GIVE_UP:
+            return outbox.save(desk.journal, called_off(approval, f"{desk.user} gave up.", now))
+        if word is Answer.LANDED:
+            return outbox.save(desk.journal, confirmed(approval, desk.user, now))
+        return outbox.save(desk.journal, retried(approval))
+
+
+def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
+    for approval in outbox.unfinished_of_issue(desk.journal, key):
+        if approval.state is ApprovalState.UNKNOWN or word is Answer.GIVE_UP:
+            return approval
+        if approval.state is ApprovalState.FAILED and word is Answer.RETRY:
+            return approval
+    raise InputError(f"No plan for {key} waits for that answer. See `perftriage log`.")
+
+
+def _check_writable(desk: Desk) -> None:
+    if desk.read_only:
+        raise ReadOnlyError
+
+
+def _is_locked(desk: Desk) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(lock_path(desk), blocking=False):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,163 @@
+"""A run of the outbox's executor, with the lock that it needs and the desk's word on each plan."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.effects import Access
+from perftriage.core.actions.outbox.errand import Workplace
+from perftriage.core.actions.outbox.executor import Executor
+from perftriage.core.actions.outbox.pace import Pace
+from perftriage.core.actions.outbox.support import objection
+from perftriage.core.actions.outbox.throttle import Throttle
+from perftriage.core.desk import Desk, assess, trail
+from perftriage.core.desk.applying import Outcome, lock_path
+from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk.issues import assessment_of, parse_reference
+from perftriage.core.desk.opening import admit_reference
+from perftriage.core.errors import InputError, OfflineError, ServiceError
+from perftriage.core.model.approval import Approval
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Issue
+from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.store import decisions, histories, issues, outbox
+
+_LOCK_POLL_SECONDS = 0.5
+_LOCK_POLLS_IN_BACKGROUND = 6
+_OFFLINE_PAUSES = (10.0, 30.0, 60.0, 300.0, 600.0)
+
+
+def execute(desk: Desk, on_progress: Callable[[], None]) -> Outcome:
+    run = _Run(desk, on_progress)
+    run.until_idle(lock_polls=None, offline_pauses=())
+    return run.outcome()
+
+
+def execute_in_background(desk: Desk) -> None:
+    """Leaves the work to an executor that is running already, and sits out a lost network."""
+    run = _Run(desk, lambda: None)
+    run.until_idle(_LOCK_POLLS_IN_BACKGROUND, _OFFLINE_PAUSES)
+    if problem := run.outcome().problem:
+        raise ServiceError(problem)
+
+
+class _Run:
+    def __init__(self, desk: Desk, on_progress: Callable[[], None]) -> None:
+        self._desk, self._on_progress = desk, on_progress
+        settings = desk.settings.github
+        pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
+        self._throttle = Throttle(desk.journal, desk.clock, pace, on_progress)
+        access = Access(*connect_outbox(desk))
+        recheck, observe = partial(_recheck, desk), partial(_observe, desk)
+        place = Workplace(desk.journal, desk.clock, access, self._throttle, recheck, observe)
+        self._executor = Executor(place, trail.origin(desk), on_progress)
+        self._ids = {approval.id for approval in trail.unfinished(desk)}
+        self._problem = ""
+
+    def until_idle(self, lock_polls: int | None, offline_pauses: Sequence[float]) -> None:
+        with suppress(Timeout):
+            while True:
+                with self._locked(lock_polls):
+                    self._drain(list(offline_pauses))
+                # Asked after unlocking: whoever approved meanwhile left the work to us.
+                if self._problem or not self._executor.has_work():
+                    return
+
+    def outcome(self) -> Outcome:
+        journal = self._desk.journal
+        ids = self._ids | self._executor.handled | {a.id for a in outbox.unfinished(journal)}
+        approvals = (outbox.get(journal, approval_id) for approval_id in sorted(ids))
+        explained = (
+            replace(a, note=self._executor.why_held(a)) if a.state.active else a for a in approvals
+        )
+        return Outcome(tuple(explained), self._problem)
+
+    def _drain(self, offline_pauses: list[float]) -> None:
+        while True:
+            try:
+                return self._executor.drain()
+            except ServiceError as error:
+                was_working = isinstance(error, OfflineError) and self._executor.handled
+                if not (was_working and offline_pauses):
+                    self._problem = str(error)
+                    return None
+                self._throttle.sleep_until(self._desk.clock.now() + offline_pauses.pop(0))
+
+    @contextmanager
+    def _locked(self, polls: int | None) -> Iterator[None]:
+        """The operating system drops this lock with the process, however it dies."""
+        lock = FileLock(lock_path(self._desk), timeout=_LOCK_POLL_SECONDS)
+        while not lock.is_locked:
+            try:
+                lock.acquire()
+            except Timeout:
+                if polls is not None and (polls := polls - 1) <= 0:
+                    raise
+                self._on_progress()
+        try:
+            outbox.note_run(self._desk.journal, began=True)
+            self._on_progress()
+            yield
+            outbox.note_run(self._desk.journal, began=False, problem=self._problem)
+        finally:
+            lock.release()
+
+
+def _recheck(desk: Desk, plan: Plan) -> str:
+    if plan.rule is Rule.UNDO:
+        return ""
+    try:
+        lead = _newest(desk, plan.waits_for, needed=plan.rule is Rule.DUPLICATE)
+        assessment = _newest(desk, plan.key, needed=plan.has(StepKind.CLOSE))
+    except InputError:
+        return "it is no longer a regression report"
+    return objection(plan, assessment, lead) if assessment else ""
+
+
+def _newest(desk: Desk, key: str, *, needed: bool) -> Assessment | None:
+    """A close is never sent unassessed, even after the cache was deleted."""
+    if assessment_of(desk, key):
+        return assess.refresh(desk, key)
+    ref = parse_reference(desk, key) if needed else None
+    return admit_reference(desk, ref) if ref else None
+
+
+def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
+    """Bring the cache in step with GitHub, so that the queue is right without a sync."""
+    if approval.plan.issue is None:
+        assess.reassess(desk, approval.key)
+    elif issue.key != str(approval.plan.issue):
+        _carry_over(desk, approval.key, issue)
+        assess.restate(desk, approval.key, is_open=False)
+    assess.restate(
+        desk,
+        issue.key,
+        is_open=issue.is_open,
+        state_reason=issue.state_reason,
+        locked=issue.locked,
+        labels=issue.labels,
+        assignees=issue.assignees,
+        comments=issue.comments,
+        comment_count=issue.comment_count,
+    )
+
+
+def _carry_over(desk: Desk, old_key: str, moved: Issue) -> None:
+    """A transferred lead keeps its evidence, so that its duplicates still find their culprit."""
+    journal = desk.journal
+    with journal.transaction():
+        for evidence in decisions.evidence_of(journal, old_key):
+            decisions.add_evidence(journal, moved.key, evidence)
+        for test_id, override in decisions.OVERRIDES.of_issue(journal, old_key).items():
+            decisions.OVERRIDES.put(journal, moved.key, override, test_id)
+        if picked := decisions.PICKED_RANGES.get(journal, old_key):
+            decisions.PICKED_RANGES.put(journal, moved.key, picked)
+        for key, joined_to in decisions.GROUPINGS.of_all(journal).items():
+            if key == old_key:
+                decisions.GROUPINGS.put(journal, moved.key, joined_to)
+    scope = issues.scope_of(desk.cache, old_key)
+    if scope and not issues.scope_of(desk.cache, moved.key):
+        assess.store(desk, moved, scope, histories.histories_of(desk.cache, old_key))

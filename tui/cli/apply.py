@@ -1,0 +1,96 @@
+"""`perftriage apply`: execute or resume the outbox, and settle what waits for a person."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from perftriage.core.clock import format_duration
+from perftriage.core.text import one_line
+from perftriage.tui.cli.approve import open_writable_desk
+from perftriage.tui.cli.log import entry_json, key_of
+from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+
+if TYPE_CHECKING:
+    from perftriage.core.desk import Desk
+    from perftriage.core.desk.applying import Outcome, Status
+    from perftriage.core.model.approval import Approval
+
+_ANSWERS = {
+    "landed": "its write in doubt is on GitHub; go on after it",
+    "retry": "send its write in doubt again",
+    "give-up": "drop the rest of its plan",
+}
+_WORTH_A_LINE_SECONDS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for name, meaning in _ANSWERS.items():
+        parser.add_argument(f"--{name}", nargs="+", default=[], metavar="ISSUE", help=meaning)
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.applying import Answer, answer
+
+    desk = open_writable_desk(args)
+    given = {Answer.LANDED: args.landed, Answer.RETRY: args.retry, Answer.GIVE_UP: args.give_up}
+    with desk.journal.transaction():
+        for word, texts in given.items():
+            for text in texts:
+                answer(desk, key_of(desk, text), word)
+    outcome = _apply(desk)
+    if args.json:
+        say_json([entry_json(approval) for approval in outcome.approvals])
+    else:
+        _say_outcome(outcome)
+    for approval in outcome.approvals:
+        if not approval.state.ended and approval.note:
+            warn(f"perftriage: {approval.key}: {_trouble(approval)}")
+    if outcome.problem:
+        warn(f"perftriage: {outcome.problem} The outbox is kept; `perftriage apply` resumes it.")
+    return 0 if outcome.complete else 1
+
+
+def _apply(desk: Desk) -> Outcome:
+    from perftriage.core.desk.applying import apply
+
+    announced: set[float] = set()
+    with progress_bar() as advance:
+
+        def show(status: Status) -> None:
+            ended = status.done + status.skipped + status.failed + status.needs_person
+            advance("Waiting" if status.waiting_until else "Writing", ended, ended + status.pending)
+            until = status.waiting_until or 0
+            if (
+                wait := until - desk.clock.now()
+            ) > _WORTH_A_LINE_SECONDS and until not in announced:
+                announced.add(until)
+                warn(f"Waiting {format_duration(wait)} for GitHub. Ctrl+C loses nothing.")
+
+        return apply(desk, show)
+
+
+def _say_outcome(outcome: Outcome) -> None:
+    for approval in outcome.approvals:
+        if approval.state.ended:
+            moved = f" Now {approval.ref}." if approval.ref != approval.plan.issue else ""
+            notes = " ".join(filter(None, [approval.note, *(p.note for p in approval.progress)]))
+            line = f"{approval.key}  {approval.plan.rule}  {approval.state}.{moved} {notes}"
+            say(one_line(line).rstrip())
+    counts = Counter("pending" if a.state.active else a.state.value for a in outcome.approvals)
+    totals = ", ".join(f"{count} {state}" for state, count in counts.items())
+    say(f"{totals}." if totals else "The outbox is empty.")
+
+
+def _trouble(approval: Approval) -> str:
+    from perftriage.core.actions.describing import describe
+    from perftriage.core.model.approval import ApprovalState
+
+    if approval.state.active:
+        return approval.note
+    step = describe(approval.plan.steps[approval.position or 0])
+    if approval.state is ApprovalState.UNKNOWN:
+        remedy = f"Look on GitHub, then run `perftriage apply --landed {approval.key}` or --retry."
+        return f"in doubt ({step}). {approval.note} {remedy}"
+    return f"failed ({step}). {approval.note} `perftriage apply` retries; --give-up drops it."

@@ -1,0 +1,101 @@
+"""`perftriage log`: who approved what, when, on which evidence, and what came of it."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from perftriage.core.clock import format_iso, format_time
+from perftriage.core.errors import InputError
+from perftriage.core.text import one_line
+from perftriage.tui.cli.approve import identify
+from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from perftriage.core.desk import Desk
+    from perftriage.core.model.approval import Approval, Progress
+    from perftriage.core.model.plan import Step
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("issues", nargs="*", metavar="ISSUE", help="only these issues")
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk import trail
+
+    desk = open_desk(args)
+    keys = {key_of(desk, text) for text in args.issues}
+    entries = [a for a in trail.entries(desk) if not keys or keys & {a.key, str(a.ref)}]
+    if args.json:
+        say_json([entry_json(approval) for approval in entries])
+    else:
+        say("\n\n".join("\n".join(_lines(a)) for a in entries) or "Nothing has been approved.")
+    return 0
+
+
+def key_of(desk: Desk, text: str) -> str:
+    """The journal answers for an issue that is no longer in the cache, or on GitHub."""
+    from perftriage.core.desk.issues import parse_reference
+
+    if text.startswith("draft:"):
+        return text
+    if (ref := parse_reference(desk, text)) is None:
+        raise InputError(f"{text} is not an issue on GitHub. Give its number or its URL.")
+    return str(ref)
+
+
+def entry_json(approval: Approval) -> dict[str, object]:
+    plan = approval.plan
+    return {
+        "id": approval.id,
+        **identify(plan),
+        "state": approval.state.value,
+        "note": approval.note,
+        "login": approval.login,
+        "user": approval.by,
+        "apiUrl": approval.origin,
+        "approvedAt": format_iso(approval.approved_at),
+        "reason": plan.reason,
+        "verdict": plan.verdict.value,
+        "evidence": plan.evidence,
+        "culprits": plan.culprits,
+        "overrideReason": plan.override_reason,
+        "steps": [_step_json(step, progress) for step, progress in approval.steps()],
+    }
+
+
+def _step_json(step: Step, progress: Progress) -> dict[str, object]:
+    from perftriage.core.actions.outbox.previewing import action_of
+
+    target = progress.target or step.target
+    return {
+        "kind": step.kind.value,
+        "action": action_of(step),
+        "text": step.text,
+        "state": progress.state.value,
+        "note": progress.note,
+        "at": format_iso(progress.at) if progress.at else None,
+        "target": str(target) if target else None,
+        "result": str(progress.result) if progress.result else None,
+    }
+
+
+def _lines(approval: Approval) -> list[str]:
+    from perftriage.core.actions.describing import describe
+
+    plan = approval.plan
+    lines = [
+        f"{approval.id}. {plan.key}  {plan.rule}  {approval.state}  {approval.note}",
+        f"  approved {format_time(approval.approved_at)} UTC by {approval.login} ({approval.by})",
+        f"  because  {plan.reason}",
+        *([f"  evidence {plan.evidence}"] if plan.evidence else []),
+        *([f"  override {plan.override_reason}"] if plan.override_reason else []),
+    ]
+    for step, progress in approval.steps():
+        state = "not sent" if approval.state.ended and not progress.sent_at else progress.state
+        when = f"{format_time(progress.at)}  " if progress.at else ""
+        result = f" -> {progress.result}" if progress.result else ""
+        lines.append(f"  {state:<8} {when}{describe(step)}{result}  {progress.note}")
+    return [one_line(line).rstrip() for line in lines]
