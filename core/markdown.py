@@ -15,7 +15,7 @@ _ROOM_FOR_NOTE = 300
 _BREAK = "\u200b"
 # Bots and our own marker search read the raw text, so a code span alone is not enough.
 _ACTIVE_ANYWHERE = re.compile(r"@(?=\w)|<(?=!--|/?details|/?summary)|--(?=>)|\\(?=\|)", re.I)
-_ACTIVE_IN_PROSE = re.compile(r"#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.)|^/", re.I)
+_ACTIVE_IN_PROSE = re.compile(r"#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)|^/", re.I)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=[- ])")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASH = re.compile(r"[0-9a-f]{7,64}")

@@ -199,12 +199,15 @@ def _merged(plan: Plan | None, assessment: Assessment, reason: str, writes: Iter
 
 
 def _inserted(existing: Sequence[Step], writes: Iterable[Step]) -> tuple[Step, ...]:
-    result = list(existing)
+    """Each in its place among the existing steps, and in the given order among themselves."""
+    result, first = list(existing), 0
     for step in writes:
         if step not in result:
             later = _ORDER[_ORDER.index(step.kind) + 1 :]
-            place = next((i for i, other in enumerate(result) if other.kind in later), len(result))
+            places = (i for i in range(first, len(result)) if result[i].kind in later)
+            place = next(places, len(result))
             result.insert(place, step)
+            first = place + 1
     return tuple(result)
 
 

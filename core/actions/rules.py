@@ -238,20 +238,22 @@ class _Rules:
         test = next((t for t in self._regressions if not self._why_not_measure(t)), None)
         if test is None:
             return None
-        if test.culprits and (suspect := test.culprits[0].commit):
+        suspect = test.culprits[0].commit if test.culprits else None
+        if suspect and not any(r.level is Level.MEASURED and r.commit for r in test.evidence):
             reason = f"{VERIFY} {suspect.sha[:7]}, the top suspect for {test.filed.id}."
         else:
             reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
         return plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason)
 
     def _why_not_measure(self, test: TestAssessment) -> str:
-        """One try speaks for all the tests of a range."""
+        """One try at a whole range speaks for all its tests. A try at one suspect does not."""
         tried = (
             _DEAD_ENDS[record.finding]
             for other in self._issue.tests
             if other.evidence and other.filed.range == test.filed.range
             for record in reversed(other.evidence)
             if record.level is Level.MEASURED and record.finding in _DEAD_ENDS
+            if record.commit is None
         )
         if test.range is None:
             return "It has no commit range."

@@ -53,14 +53,14 @@ def _disagree(old: Evidence, new: Evidence) -> bool:
     findings = {old.finding, new.finding}
     if findings == {Finding.CULPRIT}:
         return old.level is new.level if _same_commit(old, new) else not _share_blame(old, new)
-    if findings == {Finding.CLEARED}:
-        return old.level is new.level and _same_commit(old, new)
     if findings == {Finding.CULPRIT, Finding.CLEARED}:
         return _same_commit(old, new)
     if len(findings) == 1:
-        return old.level is new.level
+        same_subject = old.commit == new.commit or _same_commit(old, new)
+        return old.level is new.level and same_subject
     if old.finding is Finding.INCONCLUSIVE:
-        return new.level is Level.MEASURED and not _same_occasion(old, new)
+        answers = new.level is Level.MEASURED and new.finding is not Finding.CLEARED
+        return answers and not _same_occasion(old, new)
     if Finding.NOT_REPRODUCED in findings:
         return bool(findings & _SHOWS_A_CHANGE)
     return findings == {Finding.CULPRIT, Finding.OUTSIDE_CAUSE}

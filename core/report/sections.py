@@ -38,8 +38,8 @@ _CAUSES = {
     Level.CONFIRMED: "Culprit (confirmed by a person)",
 }
 _OUTCOMES = {
-    Finding.CULPRIT: "Found ",
-    Finding.CLEARED: "Cleared ",
+    Finding.CULPRIT: "Found",
+    Finding.CLEARED: "Cleared",
     Finding.REPRODUCED: "Reproduced",
     Finding.NARROWED: "Narrowed",
     Finding.NOT_REPRODUCED: "Not reproduced",
@@ -213,7 +213,7 @@ def _bisection(assessment: Assessment) -> Iterator[Item]:
             measured.setdefault(record, []).append(test.filed.id)
     for record, tests in measured.items():
         line: list[Part] = [_OUTCOMES[record.finding]]
-        line += [Commit(record.commit.sha)] if record.commit else []
+        line += [" ", Commit(record.commit.sha)] if record.commit else []
         if record.range:
             line += (
                 " to " if record.finding is Finding.NARROWED else " in ",

@@ -1,0 +1,130 @@
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+from perftriage.core.actions import by_hand
+from perftriage.core.actions.describing import describe, summarise
+from perftriage.core.errors import InputError
+from perftriage.core.model.filing import Config
+from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.plan import Rule
+from perftriage.core.settings.loading import load_settings
+from tests.support.records import CODE, ISSUES, NAME, assessed, blamed, judged, sha
+
+SETTINGS = load_settings(Path(__file__).with_name("no-config.toml"))
+REAL, NOISE = assessed(judged()), assessed(judged("noise"))
+
+
+def actions(plan):
+    return [describe(step, excerpt=False) for step in plan.steps]
+
+
+def test_actions_fall_into_a_sensible_order():
+    plan = by_hand.ping(None, REAL, SETTINGS, ["@demo-dev", "demo-org/shop"])
+    plan = by_hand.label(plan, REAL, ["area-Shop"], ["Untriaged", "absent"])
+    plan = by_hand.transfer(plan, REAL, CODE)
+    assert actions(plan) == [
+        "remove the label untriaged",
+        f"transfer to {CODE}",
+        "add the label area-Shop",
+        "comment",
+        "assign demo-dev",
+    ]
+    assert describe(plan.steps[3]) == "comment: @demo-dev @demo-org/shop, could you take a look?"
+    assert (plan.rule, summarise(plan)) == (Rule.BY_HAND, "transfer, ping")
+
+
+def test_a_close_stays_last_and_is_staged_once():
+    plan = by_hand.close_as_noise(by_hand.comment(None, NOISE, "First."), NOISE, SETTINGS)
+    plan = by_hand.close_as_noise(by_hand.comment(plan, NOISE, "Second."), NOISE, SETTINGS)
+    assert actions(plan)[1:] == ["comment"] * 3 + ["close as not planned"]
+    assert plan.rule is Rule.NOISE
+
+
+def test_closing_what_is_not_closable_takes_a_reason():
+    with pytest.raises(InputError, match="Give a reason"):
+        by_hand.close_as_noise(None, REAL, SETTINGS, " ")
+    plan = by_hand.close_as_noise(None, REAL, SETTINGS, "Code alignment.")
+    assert plan.override_reason == "Code alignment."
+    assert "Code alignment." in plan.steps[0].text
+    assert by_hand.drop_step(plan, len(plan.steps) - 1).override_reason == ""
+
+
+def test_a_duplicate_by_hand():
+    plan = by_hand.duplicate(None, REAL, SETTINGS, IssueRef(CODE, 5))
+    assert actions(plan)[-1] == f"close as a duplicate of {CODE}#5"
+    assert plan.override_reason and plan.waits_for == f"{CODE}#5"
+
+
+def test_the_latest_word_on_a_label_stands():
+    plan = by_hand.label(None, REAL, ["a", "b"], ["untriaged"])
+    assert actions(by_hand.label(plan, REAL, ["untriaged"], ["a"])) == ["add the label b"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "words"),
+    [
+        (lambda: by_hand.ping(None, REAL, SETTINGS, []), "nobody"),
+        (lambda: by_hand.ping(None, REAL, SETTINGS, ["two words"]), "not a login"),
+        (lambda: by_hand.comment(None, REAL, "\n"), "empty"),
+        (lambda: by_hand.comment(None, assessed(source=Source.FILE), "Hi"), "not on GitHub"),
+        (lambda: by_hand.comment(None, assessed(locked=True), "Hi"), "locked"),
+        (lambda: by_hand.transfer(None, REAL, ISSUES), "already"),
+        (lambda: by_hand.transfer(None, REAL, "elsewhere/code"), "same owner"),
+        (lambda: by_hand.duplicate(None, REAL, SETTINGS, REAL.ref), "itself"),
+        (
+            lambda: by_hand.transfer(by_hand.close_as_noise(None, NOISE, SETTINGS), NOISE, CODE),
+            "Unstage",
+        ),
+        (lambda: by_hand.ask_egorbot(None, REAL, SETTINGS, REAL.tests[0]), "listens only"),
+    ],
+)
+def test_a_refusal_says_why(stage, words):
+    with pytest.raises(InputError, match=words):
+        stage()
+
+
+def test_editing():
+    plan = by_hand.ping(None, REAL, SETTINGS, ["demo-dev"])
+    plan = by_hand.replace_names(by_hand.replace_text(plan, 0, "Yours?"), 1, ["demo-two"])
+    assert [describe(step) for step in plan.steps] == ["comment: Yours?", "assign demo-two"]
+    assert actions(by_hand.replace_names(plan, 1, [])) == ["comment"]
+    with pytest.raises(InputError, match="team"):
+        by_hand.replace_names(plan, 1, ["demo-org/shop"])
+
+
+def test_pasted_text_cannot_start_the_bot():
+    plan = by_hand.comment(None, REAL, "See:\n```\n  @egorbot -amd\n```")
+    assert "@egorbot" not in plan.steps[0].text
+
+
+def ask(test):
+    issue = assessed(test)
+    plan = by_hand.ask_egorbot(by_hand.transfer(None, issue, CODE), issue, SETTINGS, test)
+    return plan.steps[-1].text
+
+
+def test_the_bot_is_asked_about_the_culprit_or_else_the_range():
+    arm = Config("azurelinux 3.0", "arm64")
+    command, _, glob = ask(judged(evidence=[blamed()], config=arm)).partition(" --filter ")
+    assert command == f"@EgorBot -linux_arm64 -commits {sha(15)}~1,{sha(15)}"
+    assert fnmatch(NAME, glob.strip('"'))
+    assert f"-linux_x64 -commits {sha(10)},{sha(20)} " in ask(judged())
+
+
+def test_a_name_cannot_add_to_the_bots_command():
+    assert ask(judged(name='A.B" -pr 1 `x`\n@all $(y)')).endswith('--filter "A.B*pr*1*x*all*y*"')
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        Config("Windows 10", "x86"),
+        Config("ubuntu", "x64", options=(("RunKind", "micro_mono"),)),
+        Config("ubuntu", "x64", options=(("R2RType", "r2r_interpreter"),)),
+    ],
+)
+def test_the_bot_is_not_asked_what_it_cannot_run(config):
+    with pytest.raises(InputError, match="cannot run"):
+        ask(judged(config=config))

@@ -1,0 +1,52 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from perftriage.core.actions.wording import Wording
+from perftriage.core.markdown import LONGEST_COMMENT, code, fit, plain, table
+from perftriage.core.settings import Settings
+from tests.support.records import assessed, judged
+
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+PIECES = [
+    *"`|\\\n\r*_~[]()<>&#! a1",
+    *("@octo", "@EgorBot -amd", "#12", "GH-3", "<!-- x -->", "</details>", "https://x.test", "```"),
+]
+HOSTILE = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+
+
+@given(HOSTILE)
+def test_outside_text_stays_in_its_cell_and_stays_text(text):
+    written = table(("a", "b", "c"), [(code(text), plain(text), "end")])
+    *_, name, prose, end = (t for t in PARSER.parse(written) if t.type == "inline")
+    assert [child.type for child in name.children] == ["code_inline"]
+    assert {child.type for child in prose.children} <= {"text"}
+    assert end.content == "end"
+    assert not re.search(r"@\w|<!--|</details", written)
+    assert not re.search(r"#\d|GH-\d|://", "".join(child.content for child in prose.children))
+
+
+def test_an_ordinary_name_is_copied_exactly():
+    name = 'Shop.Set<String>.Find_All(Text: "a*b", Size: 512)'
+    assert code(name) == f"`{name}`"
+
+
+def test_an_oversized_comment_is_shortened_in_the_open():
+    tests = [judged("noise", f"Shop.Tests.Basket.Add(Items: {n})") for n in range(2000)]
+    text = Wording(assessed(*tests), Settings()).noise()
+    *_, last_row, closer, note = (line for line in text.split("\n") if line)
+    assert len(text) <= LONGEST_COMMENT
+    assert last_row.endswith("noise. |")
+    assert closer == "</details>"
+    assert "Shortened" in note
+
+
+@pytest.mark.parametrize("opening", ["", "```\n"])
+def test_one_long_line_is_cut_between_words(opening):
+    text = fit(opening + "benchmark " * 20_000)
+    assert len(text) <= LONGEST_COMMENT
+    assert set(re.findall(r"\bb\w*", text)) == {"benchmark"}
+    assert text.count("```") % 2 == 0
