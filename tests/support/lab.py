@@ -68,6 +68,14 @@ class Lab:
         self.commits = make_history(self.clone, values)
         return self.commits
 
+    def with_home(self, name):
+        """Another user's console, on the same machine and repository."""
+        other = Lab(self.folder, self.folder / name)
+        other.commits = self.commits
+        other.home.mkdir()
+        other.configure("")
+        return other
+
     def configure(self, text):
         (self.home / "config.toml").write_text(f'profile = "none"\n{text}')
 

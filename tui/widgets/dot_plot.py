@@ -35,7 +35,8 @@ def fold(commits: Sequence[Measured]) -> list[Stretch]:
 
     stretches: list[Stretch] = []
     for alone, group in groupby(commits, stands_alone):
-        stretches += [(commit,) for commit in group] if alone else [tuple(group)]
+        run = tuple(group)
+        stretches += [(commit,) for commit in run] if alone else [run]
     return stretches
 
 

@@ -27,8 +27,8 @@ exec 8<&0
     # Listed before anything is killed, since an orphan no longer shows whose it was.
     doomed=$(descendants)
     own=$(exec sh -c 'echo $PPID')
-    sweep "$tag"
     for pid in $doomed; do [ "$pid" = "$own" ] || kill -KILL "$pid"; done
+    sweep "$tag"
     kill -KILL 0
 } <&8 >/dev/null 2>&1 &
 

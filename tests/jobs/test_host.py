@@ -1,0 +1,146 @@
+"""A shell host and the user's own commands, without a job around them."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.host import Limits, ShellHost
+from perftriage.core.lab.hosts.shell import LocalLink, Shell
+from perftriage.core.lab.own_commands import OwnCommands
+from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
+from perftriage.core.lab.quiet import Quiet
+from perftriage.core.lab.translating import unmeasurable
+from perftriage.core.model.job import Commands, Launch
+from perftriage.core.units import Quantity
+from tests.support.lab import git, is_running, wait_for
+
+
+class Listener(Quiet):
+    def __init__(self):
+        self.builds, self.launches = [], []
+
+    def built(self, build):
+        self.builds.append(build)
+
+    def launched(self, launch):
+        self.launches.append(launch)
+
+
+def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60):
+    heard = Listener()
+    limits = Limits(build_seconds, 60, cache_gb)
+    source = Clone(str(clone or lab.clone))
+    host = ShellHost(LocalLink(), str(lab.home / "a lab"), source, limits, token(), heard)
+    host.open()
+    recipe = OwnCommands(commands, test)
+    host.measure(recipe, Round(0, tuple(enumerate(commits))))
+    heard.kept = host.built(recipe)
+    return heard
+
+
+def token():
+    return os.urandom(8).hex()
+
+
+def report(**means):
+    rows = [{"FullName": n, "Statistics": m and {"Mean": m}} for n, m in means.items()]
+    return json.dumps({"Benchmarks": rows})
+
+
+def test_the_cache_drops_the_build_used_longest_ago(lab):
+    commits = lab.plant(1, 2, 3)
+    commands = Commands("head -c 1000000 /dev/urandom >big", "cat speed")
+    for at in (0, 1, 0, 2):
+        heard = measure(lab, commands, [commits[at]], cache_gb=2.6 / 1024)
+    assert heard.kept == {commits[0], commits[2]}
+    assert len(list(lab.home.glob("a lab/builds/*/big"))) == 2
+
+
+def test_a_failed_build_is_reported_and_not_kept(lab):
+    heard = measure(lab, Commands("echo no compiler >&2; exit 2", "cat speed"), lab.plant(1))
+    assert heard.builds[0].problem == "the build exited with status 2 (no compiler)"
+    assert (heard.launches, heard.kept) == ([], set())
+
+
+def test_a_hung_build_times_out(lab):
+    heard = measure(lab, Commands("sleep 600", "cat speed"), lab.plant(1), build_seconds=0.3)
+    assert "timed out" in heard.builds[0].problem
+
+
+def test_a_shallow_clone_is_enough(lab):
+    commits = lab.plant(1, 2, 3)
+    git(lab.folder, "clone", "-q", "--depth=2", lab.clone.as_uri(), "shallow")
+    commands = Commands("git log --oneline", "cat speed")
+    heard = measure(lab, commands, commits[1:], clone=lab.folder / "shallow")
+    assert [launch.value for launch in heard.launches] == [2, 3]
+
+
+def test_the_wall_clock(lab):
+    (launch,) = measure(lab, Commands(run="sleep 0.1", wall_clock=True), lab.plant(1)).launches
+    assert launch.unit == "ns" and launch.value >= 1e8
+
+
+def test_a_report_is_read_by_full_name_and_never_twice(lab):
+    (lab.folder / "report").write_text(report(Sort=12.5, SortAll=99))
+    run = f"test -d out || {{ mkdir out; cp {lab.path('report')} 'out/a b.json'; sleep 0.05; }}"
+    heard = measure(lab, Commands(run=run, bdn_json="out/*.json"), lab.plant(1) * 2, test="Sort")
+    assert [(launch.value, launch.problem) for launch in heard.launches] == [
+        (12.5, ""),
+        (None, "the run wrote no BenchmarkDotNet report"),
+    ]
+
+
+def test_a_run_leaves_nothing_behind_however_much_it_prints(lab):
+    run = f"sleep 600 & echo $! >{lab.path('pids')}; seq 100000; printf 7"
+    assert measure(lab, Commands(run=run), lab.plant(1)).launches[0].value == 7
+    wait_for(lambda: not is_running(lab.lines("pids")[0]), seconds=10)
+
+
+def test_turns_never_overlap(lab):
+    def take_turns(_):
+        shell = Shell(LocalLink(), token(), Quiet())
+        statuses = []
+        for _ in range(4):
+            with shell.turn():
+                alone = Command("mkdir busy && sleep 0.01 && rmdir busy")
+                statuses.append(shell.execute(alone, str(lab.folder), 60).status)
+        return statuses
+
+    with ThreadPoolExecutor(5) as pool:
+        assert list(pool.map(take_turns, range(5))) == [[0] * 4] * 5
+
+
+@pytest.mark.parametrize(
+    ("printed", "sample"),
+    [
+        ("1\n2.5 ms\n\n", Quantity(2.5e6, "ns")),
+        ("\x1b[32m1,024\x1b[0m\r\n", Quantity(1024, None)),
+        ("3e3 ops/s", Quantity(3000, "ops/s")),
+    ],
+)
+def test_the_last_line_is_the_sample(printed, sample):
+    assert OwnCommands(Commands(), "").read(Output(0, printed)) == sample
+
+
+@pytest.mark.parametrize(
+    ("test", "text", "complaint"),
+    [
+        ("", report(A=1, B=2), "name one with --test"),
+        ("C", report(A=1), "no benchmark named"),
+        ("A", report(A=None), "failed"),
+        ("A", "{", "not valid JSON"),
+        ("A", "[]", "no list of Benchmarks"),
+    ],
+)
+def test_a_report_without_one_clear_sample(test, text, complaint):
+    with pytest.raises(UnmeasurableError, match=complaint):
+        OwnCommands(Commands(bdn_json="*"), test).read(Output(0, files={"r": text.encode()}))
+
+
+def test_a_stray_failure_does_not_skip_a_commit():
+    good, bad = Launch(0, 0, "a", 1.0), Launch(0, 0, "a", problem="it crashed")
+    assert unmeasurable([], [bad, bad, good, bad, bad]) == {}
+    assert unmeasurable([], [good, bad, bad, bad]) == {"a": "it crashed"}
