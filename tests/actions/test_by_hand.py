@@ -38,7 +38,11 @@ def test_actions_fall_into_a_sensible_order():
 def test_a_close_stays_last_and_is_staged_once():
     plan = by_hand.close_as_noise(by_hand.comment(None, NOISE, "First."), NOISE, SETTINGS)
     plan = by_hand.close_as_noise(by_hand.comment(plan, NOISE, "Second."), NOISE, SETTINGS)
-    assert actions(plan)[1:] == ["comment"] * 3 + ["close as not planned"]
+    assert actions(plan) == ["comment"] * 2 + [
+        "remove the label untriaged",
+        "comment",
+        "close as not planned",
+    ]
     assert plan.rule is Rule.NOISE
 
 
