@@ -87,7 +87,7 @@ def _read(
         reason = _why_irrelevant(places, situation.config)
         return Reading(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
     lines = sum(place.change.lines for place in code)
-    own = [place.change for place in code if in_namespace(situation.test, place.change.path)]
+    own_lines = sum((p.change.lines + 1) * _closeness(p, situation.test) for p in code)
     core_lines = sum(p.change.lines for p in code if not p.area and _CORE.search(p.change.path))
     folders = {folder for place in code for folder in place.change.path.lower().split("/")}
     speed = set(_SPEED.findall(commit.title.lower())) - folders  # "optimize" may be a package
@@ -97,7 +97,7 @@ def _read(
     signals = Signals(
         words,
         _size(lines),
-        sum(change.lines + 1 for change in own) / max(1, lines + len(code)),
+        own_lines / max(1, lines + len(code)),
         _size(core_lines),
         bool(speed),
         chore is not None,
@@ -116,6 +116,13 @@ def _read(
     specific = any(runs_on(s, situation.config) for place in code for s in place.scopes)
     relevance = Relevance.RELEVANT if specific else Relevance.SHARED
     return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
+
+
+def _closeness(place: Place, test: str) -> int:
+    """2 for the very library that the test is named after, and 1 for a folder named like it."""
+    if place.area and test.startswith(f"{place.area.name}."):
+        return 2
+    return in_namespace(test, place.change.path)
 
 
 def _size(lines: int) -> float:

@@ -23,8 +23,7 @@ from perftriage.core.model.judgement import CaveatKind, Verdict
 from perftriage.core.text import counted
 
 _OUTSIDE_KINDS = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
-_MOVED = (Verdict.REGRESSION, Verdict.IMPROVEMENT, Verdict.UNCLEAR)
-_MOST_SIBLINGS = 30
+_LASTING = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
 _HARNESS_COMMITS_SHOWN = 5
 
 
@@ -61,10 +60,11 @@ def rank_issue(
     source = None
     with suppress(PerftriageError):  # a ranking can do without it
         source = benchmark_source(desk, test.filed, ask=not quick)
-    situation = _situation(desk, assessment, test, code_of(source) if source else "")
+    siblings = _siblings(desk, assessment)
+    situation = _situation(assessment, test, siblings, code_of(source) if source else "")
     inherited = assessment.event.lead_culprits if assessment.event else ()
     evidence = [*(item for item in inherited if item.test == test.filed.id), *test.evidence]
-    windows = _windows(assessment, test)
+    windows = _windows(test, siblings)
     candidates = rank(commits, situation, desk.settings.ranking, evidence, windows)
     ranking = Ranking(
         span,
@@ -130,12 +130,18 @@ def _alike(test: TestAssessment, other: TestAssessment) -> bool:
     ) and family(other.filed.name) == family(test.filed.name)
 
 
-def _situation(desk: Desk, assessment: Assessment, test: TestAssessment, source: str) -> Situation:
-    siblings = assessment.event.siblings[:_MOST_SIBLINGS] if assessment.event else ()
-    others = filter(None, (assessment_of(desk, sibling.key) for sibling in siblings))
-    # Only a step that lasts is proof that the cause shows on another configuration.
-    elsewhere = [t for other in others for t in other.tests if t.verdict in _MOVED[:2]]
-    here = [t for t in assessment.tests if t.verdict in _MOVED]
+def _siblings(desk: Desk, assessment: Assessment) -> list[Assessment]:
+    """Only a step that lasts is proof that the cause shows on another configuration."""
+    listed = assessment.event.siblings if assessment.event else ()
+    found = (assessment_of(desk, sibling.key) for sibling in listed if sibling.verdict in _LASTING)
+    return [sibling for sibling in found if sibling]
+
+
+def _situation(
+    assessment: Assessment, test: TestAssessment, siblings: Sequence[Assessment], source: str
+) -> Situation:
+    here = [t for t in assessment.tests if not t.verdict.closable]
+    elsewhere = [t for sibling in siblings for t in sibling.tests if t.verdict in _LASTING]
     return Situation(
         test.filed.name,
         source,
@@ -145,14 +151,16 @@ def _situation(desk: Desk, assessment: Assessment, test: TestAssessment, source:
     )
 
 
-def _windows(assessment: Assessment, test: TestAssessment) -> Iterator[Window]:
+def _windows(test: TestAssessment, siblings: Sequence[Assessment]) -> Iterator[Window]:
     for item in reversed(test.evidence):
         if item.finding is Finding.NARROWED and item.range:
             yield Window(item.range, "the range that a measurement left")
     if test.range:
         yield Window(test.range, "the range where the step lies")
-    if assessment.event and assessment.event.siblings and assessment.event.range:
-        yield Window(assessment.event.range, "the range that its sibling issues share")
+    for sibling in siblings:
+        twin = sibling.test(test.filed.id) or sibling.worst_test
+        if twin and twin.range and twin.verdict in _LASTING:
+            yield Window(twin.range, f"the range of its sibling {sibling.label}")
 
 
 def _outside_suspects(desk: Desk, test: TestAssessment, ask: bool) -> Iterator[str]:
