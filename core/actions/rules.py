@@ -265,7 +265,7 @@ class _Rules:
             return f"The regression needs a measured or confirmed culprit. {why}"
         unclear = [test for test in self._unexplained if test.verdict is Verdict.UNCLEAR]
         if not unclear:
-            return self._obstacle
+            return self._obstacle or "Some tests improved for a reason that is not known."
         first = unclear[0]
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
         remedy = remedy and f"What would settle it: {remedy}"

@@ -1,5 +1,6 @@
 """The hand-over for the next person on rotation."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.job import Job
 from perftriage.core.model.plan import CloseReason, Rule, StepKind
 from perftriage.core.store.decisions import SNOOZES, STAGED
+from perftriage.core.units import format_percent
 
 # In the order of the hand-over: what needs the next person comes before what is done.
 TOPICS = {
@@ -30,6 +32,7 @@ TOPICS = {
     "reopened": "Reopened",
     "closed": "Closed",
 }
+_REFERENCE = re.compile(r"[\w.-]+/[\w.-]+#\d+")
 _ALWAYS_SHOWN = ("running", "waiting", "transferred", "closed")
 
 
@@ -53,22 +56,34 @@ def entries(desk: Desk, since: float) -> list[Entry]:
 
 def hand_over(desk: Desk, since: float) -> str:
     """As Markdown."""
-    found = entries(desk, since)
+    found, repo = entries(desk, since), desk.settings.github.issues
     sections = []
     for topic, title in TOPICS.items():
-        items = [_item(entry) for entry in found if entry.topic == topic]
-        if items:
-            sections.append(bullets(f"## {title} ({len(items)})", items))
+        if own := [entry for entry in found if entry.topic == topic]:
+            sections.append(bullets(f"## {title} ({len(own)})", _items(own, repo)))
         elif topic in _ALWAYS_SHOWN:
             sections.append(f"## {title}\n\nNothing.")
     period = f"From {format_time(since)} to {format_time(desk.clock.now())} UTC."
-    return paragraphs(f"# Hand-over: {desk.settings.github.issues}", period, *sections)
+    return paragraphs(f"# Hand-over: {repo}", period, *sections)
 
 
-def _item(entry: Entry) -> str:
-    subject = entry.issue if "#" in entry.issue and ":" not in entry.issue else plain(entry.issue)
-    subject += f" → {entry.became}" if entry.became else ""
-    return f"{subject}: {plain(entry.text)}" if subject else plain(entry.text)
+def _items(found: Sequence[Entry], repo: str) -> list[str]:
+    """Issues with the same story share a line, since a week holds hundreds that are noise."""
+    stories: dict[str, list[str]] = {}
+    for entry in found:
+        subject = entry.issue if _REFERENCE.fullmatch(entry.issue) else plain(entry.issue)
+        subject += f" → {entry.became}" if entry.became else ""
+        stories.setdefault(entry.text, []).append(subject)
+    return [
+        ": ".join(filter(None, (", ".join(filter(None, subjects)), _prose(text, repo))))
+        for text, subjects in stories.items()
+    ]
+
+
+def _prose(text: str, repo: str) -> str:
+    """Only references to the queue's own issues stay links."""
+    parts = re.split(rf"(?<!\S)({re.escape(repo)}#\d+)", text)
+    return "".join(part if index % 2 else plain(part) for index, part in enumerate(parts))
 
 
 def _state(approval: Approval) -> str:
@@ -89,7 +104,7 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[Entry]:
             became = str(progress.result or "")
             if step.kind is StepKind.CLOSE:
                 how = (step.close_reason or CloseReason.COMPLETED).replace("_", " ")
-                latest[key, "state"] = Entry("closed", key, f"{how}. {reason}")
+                latest[key, "state"] = Entry("closed", key, f"closed as {how}. {reason}")
             elif step.kind is StepKind.REOPEN:
                 latest[key, "state"] = Entry("reopened", key, reason)
             elif step.kind is StepKind.TRANSFER:
@@ -109,13 +124,21 @@ def _jobs(jobs: Sequence[Job], since: float) -> Iterator[Entry]:
             yield Entry("measured", request.issue, f"{what}: {job.status}. {job.result.summary}")
 
 
+def _about(assessment: Assessment) -> str:
+    worst = assessment.worst_test
+    if worst is None or assessment.closable:
+        return assessment.verdict
+    change = format_percent(worst.filed.change_percent)
+    return f"{assessment.platform} {assessment.verdict}, {change}".strip()
+
+
 def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
     snoozes, staged = SNOOZES.of_all(desk.journal), STAGED.of_all(desk.journal)
     for assessment in open_assessments(desk):
         key, plan = assessment.key, propose(desk, assessment)
         worst = assessment.worst_test
         missing = snoozes.get(key, 0) - (worst.judgement.later_points if worst else 0)
-        about = " ".join(filter(None, (assessment.platform, assessment.verdict)))
+        about = _about(assessment)
         if plan.rule is Rule.REOPEN:
             yield Entry("reopen", key, f"{about}. {plan.reason}")
         elif key in accounted or not assessment.is_open:

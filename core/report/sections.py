@@ -31,7 +31,8 @@ _LEGEND = (
 )
 _ABSENT = "-"
 _MOST_CANDIDATES = 5
-_MOST_NAMED = 5
+_MOST_NAMED = 3
+_MOST_CAUSES = 10
 _CAUSES = {
     Level.GUESSED: "Suspect (a guess)",
     Level.MEASURED: "Culprit (measured)",
@@ -85,7 +86,7 @@ def _summary(assessment: Assessment) -> Line:
         for record in test.culprits
         if record.commit and not test.verdict.closable
     }
-    for record in list(causes.values())[:_MOST_NAMED]:
+    for record in list(causes.values())[:_MOST_CAUSES]:
         line += (" ", *_cause(record), ".")
     if assessment.verdict.closable and not assessment.closable:
         line.append(" It cannot be closed yet; see the open questions.")
@@ -149,16 +150,16 @@ def _in_depth(test: TestAssessment) -> Item:
         )
     if test.range and test.range != test.filed.range:
         details.append(["Range: ", Name(str(test.range)), ", in place of the filed one."])
-    details += ([*_cause(record), "."] for record in test.culprits)
+    details += ([*_cause(record, titled=False), "."] for record in test.culprits)
     finding, regression = test.finding_confidence, test.regression_confidence
     details.append([f"Confidence: finding {finding}/5, regression {regression}/5."])
     return Item([Name(test.filed.id)], details)
 
 
-def _cause(record: Evidence) -> Line:
+def _cause(record: Evidence, *, titled: bool = True) -> Line:
     if (commit := record.commit) is None:
         return ()
-    title: Line = (" ", Name(commit.title)) if commit.title else ()
+    title: Line = (" ", Name(commit.title)) if titled and commit.title else ()
     return f"{_CAUSES[record.level]}: ", Commit(commit.sha), *title
 
 
@@ -198,7 +199,7 @@ def _candidates(assessment: Assessment) -> Iterator[Item]:
         }
         suspects = [one for one in shortlist.suspects if one.sha not in cleared]
         lines: list[Line] = [
-            [Commit(s.sha), " ", Name(s.title), f" ({s.relevance}) {'; '.join(s.reasons)}".rstrip()]
+            [Commit(s.sha), " ", Name(s.title), f". {'; '.join((s.relevance, *s.reasons))}."]
             for s in suspects[:_MOST_CANDIDATES]
         ]
         if lines:

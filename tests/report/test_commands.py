@@ -1,11 +1,14 @@
 """`report`, `plan` and `summary` on a real store."""
 
+import subprocess
+
 import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.assess import admit, regroup, restate
+from perftriage.core.desk.containment import Containment
 from perftriage.core.desk.issues import assessment_of
 from perftriage.core.desk.proposals import people_to_ping, propose, with_egorbot
 from perftriage.core.desk.reporting import with_analysis
@@ -15,7 +18,7 @@ from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.approval import Approval, ApprovalState, Progress, StepState
 from perftriage.core.model.evidence import Level
-from perftriage.core.model.filing import Filing
+from perftriage.core.model.filing import CommitRange, Filing
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.plan import Rule, StepKind
 from perftriage.core.model.series import Series
@@ -93,6 +96,19 @@ def test_noise_that_lasts_is_reopened_for_thirty_days(desk, days_ago, rule):
     assert propose(desk, store(desk, 1, STEP, is_open=False)).rule is rule
 
 
+def test_a_clone_says_whether_a_range_holds_a_commit(desk, home_dir, tmp_path):
+    git = ["git", "-C", str(tmp_path), "-c", "user.name=Demo", "-c", "user.email=demo@x.test"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for message in "abc":
+        subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", message], check=True)
+    third, second, first = subprocess.check_output([*git, "rev-list", "HEAD"], text=True).split()
+    (home_dir / "config.toml").write_text(f'profile = "none"\n[code]\nclone = "{tmp_path}"')
+    holds = Containment(Desk(Home.locate()))
+    assert holds(CommitRange(first, third), second) is True
+    assert holds(CommitRange(second, third), second) is False
+    assert holds(CommitRange(first, sha(1)), second) is None
+
+
 def test_the_hand_over_places_every_issue(desk, cli):
     for number, days_ago in ((1, 1), (2, 9), (3, 9)):
         closed = store(desk, number, SPIKE)
@@ -113,7 +129,8 @@ def test_the_hand_over_places_every_issue(desk, cli):
         "7": "ready",
     }
     assert f"{ISSUES}#4 → {CODE}#500" in hand_over(desk, since)
-    assert "## Closed (3)" in cli("summary", "--since", "2w").out
+    fortnight = cli("summary", "--since", "2w").out
+    assert f"## Closed (3)\n\n- {ISSUES}#1, {ISSUES}#2, {ISSUES}#3: closed" in fortnight
     assert len(cli("summary", "--json").json["closed"]) == 1
 
 
