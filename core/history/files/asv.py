@@ -44,7 +44,7 @@ def recognises(document: Any) -> bool:
 def collect(document: Any, place: Place, into: Collector) -> None:
     file = shaped(document, _File, "the result file")
     options = (("Environment", file.env_name),) if file.env_name else ()
-    config = Config(queue=str(file.params.get("machine", "")), options=options)
+    config = Config(queue=str(file.params.get("machine") or ""), options=options)
     machine = " ".join(str(file.params[key]) for key in ("cpu", "os") if key in file.params)
     units, date = _units(place.path.absolute().parent.parent), date_of(file.date)
     for name, entry in file.results.items():

@@ -12,7 +12,7 @@ from perftriage.core.model.filing import Config
 from perftriage.core.units import NANOSECONDS
 
 NAME = "BenchmarkDotNet"
-_STAMP = re.compile(r"-(20\d{6})-(\d{6})$")
+_STAMP = re.compile(r"-(20\d{6})-(\d{6})\b")
 # A job without a name of its own gets a made-up one, which can differ from run to run.
 _MADE_UP_JOB = re.compile(r"^(?:Job-[A-Z]{6}|DefaultJob)")
 

@@ -57,6 +57,8 @@ class Collector:
         self.runs: list[Run] = []
         self.tracks: dict[Measure, Track] = {}
         self.notices: list[str] = []
+        self.failures: list[str] = []  # benchmarks that ran without a result
+        self.skipped: list[str] = []  # files that are something else
         self._run_indices: dict[Run, int] = {}
         self._problems: list[str] = []
         self._unlisted = 0
@@ -88,7 +90,7 @@ class Collector:
         """One result, in its unit as the file spells it. None is a benchmark that failed."""
         unit, factor = canonical_unit(measure.unit)
         if value is None or not abs(value * factor) < LARGEST_VALUE:
-            self.notices.append(f"{place.path}: {measure.test} has no result.")
+            self.failures.append(f"{place.path}: {measure.test} has no result. Run it again.")
             return
         track = self.track(measure._replace(unit=unit), place)
         track.higher_is_better = higher_is_better

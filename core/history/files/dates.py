@@ -16,9 +16,9 @@ _MONTHS = (
     *("august", "september", "october", "november", "december"),
 )
 _TIME = re.compile(r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?\s*(?:([ap])\.?m\b\.?)?")
-_ZONE = re.compile(r"\s*(?:utc|gmt|z)?\s*(?:([-+])(\d\d?):?(\d\d)?)?\s*(?:utc)?")
+_ZONE = re.compile(r"(?:z|([-+])(\d\d?):?(\d\d)?)?(?: utc)?$")
 _FILLER = re.compile(
-    r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b|(?<=\d)(?:st|nd|rd|th)"
+    r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of|utc|gmt)\b|(?<=\d)(?:st|nd|rd|th)"
 )
 _PART = re.compile(r"\d+|[^\W\d]+")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([-/. ]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
@@ -32,12 +32,12 @@ def parse_date(text: str, order: Callable[[], DateOrder]) -> float:
     if re.fullmatch(r"\d+(?:[.,]\d+)?", text):
         return _from_number(text)
     try:
-        return plausible(parse_iso(text))
+        return _plausible(parse_iso(text))
     except ValueError:
-        return plausible(_from_words(text.lower(), order))
+        return _plausible(_from_words(text.lower(), order))
 
 
-def plausible(moment: float) -> float:
+def _plausible(moment: float) -> float:
     if not 0 <= moment < _YEAR_2200:
         raise ValueError("a date is outside the years 1970 to 2199")
     return moment
@@ -56,10 +56,10 @@ def order_shown(text: str) -> DateOrder | None:
 
 def _from_number(text: str) -> float:
     if text.isdigit() and len(text) in (8, 12, 14) and text.startswith(("19", "20")):
-        return plausible(parse_iso(f"{text[:8]}T{text[8:] or '00'}"))
+        return _plausible(parse_iso(f"{text[:8]}T{text[8:] or '00'}"))
     number = float(text.replace(",", "."))
     if _SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1]:
-        return plausible(round((number - _SPREADSHEET_EPOCH) * DAY))
+        return _plausible(round((number - _SPREADSHEET_EPOCH) * DAY, 0))
     for per_second in (1, 1e3, 1e6, 1e9):
         if 1e8 <= number / per_second < _YEAR_2200:
             return number / per_second
@@ -70,13 +70,13 @@ def _from_words(text: str, order: Callable[[], DateOrder]) -> float:
     time = _TIME.search(text)
     if time is None:
         return datetime(*_day(text, order), tzinfo=UTC).timestamp()
-    zone = _ZONE.match(text, time.end())
+    zone = _ZONE.search(text, time.end())
     assert zone is not None  # every part of it is optional
     offset = timedelta(hours=int(zone[2] or 0), minutes=int(zone[3] or 0))
     hour = int(time[1])
     if time[5]:
         hour = hour % 12 + (12 if time[5] == "p" else 0)
-    day = _day(f"{text[: time.start()]} {text[zone.end() :]}", order)
+    day = _day(f"{text[: time.start()]} {text[time.end() : zone.start()]}", order)
     moment = datetime(*day, hour, int(time[2]), int(time[3] or 0))
     fraction = float((time[4] or "0").replace(",", "."))
     where = timezone(-offset if zone[1] == "-" else offset)

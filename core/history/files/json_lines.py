@@ -55,7 +55,7 @@ def _decoded(text: str, reject: Reject) -> _Records:
             reject(number, "it is nested too deeply. Write one flat object on a line.")
         except ValueError:
             if line.strip() and not line.lstrip().startswith(("#", "//")):
-                reject(number, "it is not valid JSON. Write one object on a line.")
+                reject(number, "it is not valid JSON. Write one object on a line, without NaN.")
 
 
 @lru_cache(maxsize=64)

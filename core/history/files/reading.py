@@ -53,10 +53,11 @@ def read_results(
             formats[found] += 1
     if not collector.tracks:
         nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
-        raise InputError(next(iter(collector.problems()), nothing))
+        raise InputError([*collector.problems(), *collector.failures, nothing][0])
     progress("Ordering", 0, None)
     tests = tuple(assemble(collector, _positions(collector, locate)))
-    return Results(tests, dict(formats), tuple(collector.notices), collector.problems())
+    notices = (*collector.notices, *collector.failures, *collector.skipped)
+    return Results(tests, dict(formats), notices, collector.problems())
 
 
 def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:
@@ -87,7 +88,7 @@ def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool
     if found is None and was_named:
         into.complain(f"{path} holds no results in a known format. {_FORMATS}")
     elif found is None and not is_companion:
-        into.notices.append(f"Skipped {path}: it holds no results in a known format.")
+        into.skipped.append(f"Skipped {path}: it holds no results in a known format.")
     return found
 
 

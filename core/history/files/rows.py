@@ -1,5 +1,7 @@
 """Rows of test, commit, date, value and unit, whether a table or JSON Lines held them."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -26,6 +28,9 @@ Row = list[Any]  # text, except that JSON's value may be a number
 Reject = Callable[[int, str], None]  # a line, and what is wrong with it
 
 _LONGEST_CELL = 2000
+# Colour codes, padding and zero-width marks, which would split one test into two that look alike.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]")
+_REMARKS = ("#", "```")
 _TRUTHS = {
     "": None,
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True),
@@ -91,8 +96,8 @@ class _RowReader:
             self._add(line, row)
         except _BadRowError as error:
             filled = [text for cell in row if (text := str(cell).strip())]
-            is_comment = bool(filled) and filled[0].startswith("#")
-            if filled and not is_comment and not read_header(filled).is_complete:
+            is_remark = str(row[0]).startswith(_REMARKS) and row[self._at["value"]] == ""
+            if filled and not is_remark and not read_header(filled).is_complete:
                 self._reject(line, str(error))
 
     def _add(self, line: int, row: Row) -> None:
@@ -163,7 +168,7 @@ class _RowReader:
             raise _BadRowError(f"its {column} is over {_LONGEST_CELL:,} characters. Shorten it.")
         if "\n" in text:
             raise _BadRowError(f"its {column} runs over several lines. Check the quotes.")
-        return text
+        return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
     def _needed(self, row: Row, column: str) -> str:
         """A column may be empty throughout, but not here and there."""

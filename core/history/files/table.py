@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.columns import read_header
+from perftriage.core.history.files.columns import Header, read_header
 from perftriage.core.history.files.rows import Reject, Row, Rows, lines_of
 
 _DELIMITERS = ",;\t|"
@@ -16,21 +16,27 @@ _HEADER_CHARACTERS = 100_000
 
 def table_rows(text: str) -> Rows | None:
     """None when there is no header with a test and a value."""
+    # A title block may have headings such as "Name, Value" too, so the fullest header wins.
+    found = max(_headers(text), key=lambda each: len(each[2].positions), default=None)
+    if found is None:
+        return None
+    number, delimiter, header = found
+    if header.repeated:
+        raise InputError(f"line {number} has two {header.repeated} columns. Rename one.")
+    # Only a quoted cell can hold a comma when commas separate the cells.
+    commaless = '"' not in text if delimiter == "," else delimiter != ";" and "," not in text
+    read = partial(_read, text, delimiter, number)
+    return Rows(header, read, delimiter, "point" if commaless else None)
+
+
+def _headers(text: str) -> Iterator[tuple[int, str, Header]]:
     for number, line in enumerate(islice(lines_of(text[:_HEADER_CHARACTERS]), _HEADER_LINES), 1):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = read_header(cells)
-            if not header.is_complete:
-                continue
-            if header.repeated:
-                raise InputError(f"line {number} has two {header.repeated} columns. Rename one.")
-            read = partial(_read, text, delimiter, number)
-            # Only a quoted cell can hold a comma when commas separate the cells.
-            commaless = (
-                '"' not in text if delimiter == "," else delimiter != ";" and "," not in text
-            )
-            return Rows(header, read, delimiter, "point" if commaless else None)
-    return None
+            # Bars around a mere name and value are Markdown, as in a saved issue.
+            if header.is_complete and (delimiter != "|" or len(header.positions) > 2):
+                yield number, delimiter, header
 
 
 def _read(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:

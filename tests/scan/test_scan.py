@@ -1,0 +1,109 @@
+import subprocess
+
+import pytest
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.sources import history_sources
+from perftriage.core.history.source import fetch_histories
+from perftriage.core.home import Home
+from perftriage.core.model.filing import Config, FiledTest
+from perftriage.core.units import Quantity
+from tests.support.results import data_js, rows_of, sha, stepping, table, write
+
+
+@pytest.fixture(autouse=True)
+def settings(home_dir):
+    return write(home_dir / "config.toml", 'profile = "none"\n')
+
+
+def test_only_lasting_steps_are_listed(cli, tmp_path):
+    spike = stepping(after=100)
+    spike[20] = 200
+    reverted = stepping(count=30, at=15) + stepping(count=20, after=100)
+    series = {"slower": stepping(), "faster": stepping(after=70), "spike": spike, "back": reverted}
+    rows = [row for name, values in series.items() for row in rows_of(name, values)]
+    outcome = cli("scan", write(tmp_path / "results.csv", table(rows)), "--json")
+    slower, faster = outcome.json
+    assert (outcome.status, outcome.err) == (0, "")
+    assert (slower["test"], slower["verdict"], slower["unit"]) == ("slower", "regression", "ns")
+    assert (slower["baseline"], slower["compare"]) == pytest.approx((100e6, 130e6), rel=0.01)
+    assert (slower["baselineCommit"], slower["compareCommit"]) == (sha(19), sha(20))
+    assert (faster["test"], faster["verdict"]) == ("faster", "improvement")
+
+
+def test_fewer_operations_a_second_is_a_regression(cli, tmp_path):
+    path = write(tmp_path / "data.js", data_js(stepping(after=70), "ops/sec"))
+    assert [each["verdict"] for each in cli("scan", path, "--json").json] == ["regression"]
+
+
+def test_the_text_groups_by_range_and_says_what_was_read(cli, tmp_path):
+    rows = rows_of("a", stepping()) + rows_of("b", stepping()) + rows_of("c", stepping(at=12))
+    out = cli("scan", write(tmp_path / "results.csv", table(rows))).out
+    headings = [line for line in out.splitlines() if line.startswith("draft:")]
+    assert f"2 regressions  {sha(19)[:7]}..{sha(20)[:7]}  2026-01-25" in headings[0]
+    assert f"1 regression  {sha(11)[:7]}..{sha(12)[:7]}" in headings[1]
+    assert "Read 3 series with 120 points from 1 file (table). Found 3 lasting steps" in out
+
+
+def test_a_bad_row_fails_the_scan_in_part(cli, tmp_path):
+    text = table(rows_of("a", stepping())) + "a,abc,2026-01-01,fast,ms\n"
+    outcome = cli("scan", write(tmp_path / "results.csv", text), "--json")
+    assert (outcome.status, len(outcome.json)) == (1, 1)
+    assert "line 42" in outcome.err
+
+
+def test_ambiguity_is_settled_by_a_flag_or_a_setting(cli, tmp_path, settings):
+    path = write(tmp_path / "results.csv", "test,date,value\na,01/02/2026,1\n")
+    refused = cli("scan", path, "--json")
+    assert (refused.status, refused.out) == (2, "") and "--dates" in refused.err
+    assert cli("scan", path, "--dates", "day-first").status == 0
+    write(settings, 'profile = "none"\n[history.files]\ndates = "month-first"\n')
+    assert cli("scan", path).status == 0
+
+
+def test_nothing_to_read_is_bad_input(cli, tmp_path):
+    assert cli("scan", tmp_path / "missing.csv").status == 2
+    assert cli("scan", write(tmp_path / "notes.txt", "hello")).status == 2
+
+
+def test_the_clone_orders_commits_and_tags_whatever_their_dates(cli, tmp_path):
+    def git(*arguments, feed=None):
+        command = ["git", "-C", str(tmp_path), *arguments]
+        return subprocess.check_output(command, input=feed, text=True)
+
+    git("init", "-q", "-b", "main")
+    commit = "commit refs/heads/main\ncommitter T <t@example.com> {} +0000\ndata 0\n\n"
+    git("fast-import", "--quiet", feed="".join(commit.format(10**9 - n) for n in range(40)))
+    shas = git("rev-list", "--reverse", "main").split()
+    git("tag", "v2", shas[20])
+    names = ["v2" if at == 20 else each[:10] for at, each in enumerate(shas)]
+    rows = rows_of("a", stepping()[::-1], commits=names[::-1])
+    path = write(tmp_path / "results.csv", table(rows))
+    assert cli("scan", path, "--json").json[0]["verdict"] == "improvement"
+    (found,) = cli("scan", path, "--clone", tmp_path, "--json").json
+    assert found["verdict"] == "regression"
+    assert (found["baselineCommit"], found["compareCommit"]) == (shas[19][:10], shas[20])
+
+
+def fetched(home_dir, *configs):
+    sources = history_sources(Desk(Home.under(home_dir)))
+    tests = [FiledTest("a", Quantity(1, "ns"), Quantity(2, "ns"), config=c) for c in configs]
+    try:
+        return fetch_histories(sources, tests)
+    finally:
+        for source in sources:
+            source.close()
+
+
+def test_sources_that_are_not_configured_say_nothing(home_dir):
+    (history,) = fetched(home_dir, Config())
+    assert "Kusto" not in history.reason and "result files" not in history.reason
+
+
+def test_files_serve_only_the_configuration_that_was_filed(home_dir, settings):
+    write(home_dir / "r.csv", "test,value,config\na,1,Small\na,2,Linux/arm64\n")
+    write(settings, 'profile = "none"\n[history.files]\npaths = ["r.csv"]\n')
+    configs = Config(queue="Small"), Config("ubuntu", "arm64"), Config(queue="Large")
+    small, arm, large = fetched(home_dir, *configs)
+    assert (small.values, arm.values, small.source) == ((1,), (2,), "r.csv")
+    assert large.reason.startswith("The result files have this test only for other")
