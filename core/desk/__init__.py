@@ -12,6 +12,7 @@ from perftriage.core.settings import Settings
 from perftriage.core.settings.loading import load_settings
 from perftriage.core.store.cache import Cache
 from perftriage.core.store.journal import Journal
+from perftriage.core.store.locality import network_warning
 
 if TYPE_CHECKING:
     import httpx
@@ -38,6 +39,11 @@ class Desk:
         self.journal = Journal(home.journal)
         self.cache = Cache(home.cache)
         self._transport = transport
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What a person should know about the stores."""
+        return list(filter(None, (self.cache.notice, network_warning(self.home.journal))))
 
     @cached_property
     def transport(self) -> httpx.BaseTransport | None:

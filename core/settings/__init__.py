@@ -24,7 +24,7 @@ class GitHubSettings(Section, frozen=True):
 
 class ConsoleSettings(Section, frozen=True):
     filter: str = ""
-    theme: Literal["dark", "light"] = "dark"
+    theme: Literal["dark", "light", "terminal"] = "dark"
     ascii: bool = False
     sync_minutes: PositiveInt = 15
 

@@ -16,11 +16,13 @@ CREATE TABLE notes (shelf TEXT, name TEXT, record BLOB NOT NULL, PRIMARY KEY (sh
 CREATE TABLE issues (
     key TEXT PRIMARY KEY,
     scope TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    is_open INTEGER NOT NULL,
     updated_at REAL NOT NULL,
     history_due REAL NOT NULL,
     record BLOB NOT NULL
 );
-CREATE INDEX issues_by_scope ON issues (scope, history_due, updated_at, key);
+CREATE INDEX issues_by_scope ON issues (scope, repo, is_open, history_due, updated_at, key);
 CREATE TABLE assessments (
     key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
     record BLOB NOT NULL
@@ -80,6 +82,9 @@ class Cache(Database):
     def remember(self, shelf: str, name: str, record: Any) -> None:
         sql = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)"
         self.execute(sql, (shelf, name, msgspec.msgpack.encode(record)))
+
+    def names(self, shelf: str) -> list[str]:
+        return [name for (name,) in self.query("SELECT name FROM notes WHERE shelf = ?", (shelf,))]
 
     def forget(self, shelf: str, name: str) -> None:
         self.execute("DELETE FROM notes WHERE shelf = ? AND name = ?", (shelf, name))

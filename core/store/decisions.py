@@ -52,6 +52,7 @@ GROUPINGS = Decision("grouping", str)  # the key of the issue it was joined to; 
 SNOOZES = Decision("snooze", int)  # wakes when its worst test has this many later points
 MARKS = Decision("mark", bool)
 STAGED = Decision("staged", Plan)
+UNSENT_TEXTS = Decision("unsent", str)  # a comment being written
 DISMISSED = Decision("dismissed", str)  # a draft, with what identifies its steps
 
 

@@ -7,14 +7,14 @@ from perftriage.core.home import Home
 from perftriage.tui.cli.output import warn
 
 
-def open_desk(args: argparse.Namespace) -> Desk:
+def open_desk(args: argparse.Namespace, *, reset_demo: bool = False) -> Desk:
     home = Home.locate()
     if args.demo:
         from perftriage.core.sandbox.demo import ensure_demo
 
         home = home.demo()
-        ensure_demo(home)
+        ensure_demo(home, reset=reset_demo)
     desk = Desk(home, repo=args.repo, read_only=args.read_only)
-    if desk.cache.notice:
-        warn(desk.cache.notice)
+    for notice in desk.notices:
+        warn(notice)
     return desk

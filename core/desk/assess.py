@@ -1,0 +1,189 @@
+"""Keeping each stored issue's assessment in step with its text, its histories and the journal."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from perftriage.core.clock import HOUR
+from perftriage.core.desk import Desk, trail
+from perftriage.core.desk.events import mark_ungrouped, publish
+from perftriage.core.desk.events import regroup as regroup
+from perftriage.core.desk.issues import NOT_FETCHED, assessment_of, issue_of
+from perftriage.core.errors import InputError
+from perftriage.core.history.source import Source, fetch_histories
+from perftriage.core.intake.reading import read_filing
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import Filing
+from perftriage.core.model.issue import Issue
+from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.model.suspects import Shortlist
+from perftriage.core.store import decisions, issues
+from perftriage.core.store.histories import get_history, histories_of, put_history
+
+_SHORTLISTS = "shortlists"
+
+
+def filing_of(issue: Issue) -> Filing | None:
+    """None for an issue that is no regression report."""
+    try:
+        return read_filing(issue)
+    except InputError:
+        return None
+
+
+@contextmanager
+def open_sources(desk: Desk) -> Iterator[Sequence[Source]]:
+    from perftriage.core.desk.sources import history_sources
+
+    sources = history_sources(desk)
+    try:
+        yield sources
+    finally:
+        for source in sources:
+            source.close()
+
+
+def fetch(sources: Sequence[Source], filing: Filing) -> dict[str, History]:
+    found = fetch_histories(sources, filing.tests)
+    return {test.id: history for test, history in zip(filing.tests, found, strict=True)}
+
+
+def admit(
+    desk: Desk, issue: Issue, scope: str, histories: Mapping[str, History] | None = None
+) -> None:
+    """Store and assess an issue. Histories that are given are never fetched again."""
+    with desk.cache.transaction():
+        store(desk, issue, scope, histories)
+        if histories is not None:
+            issues.set_due(desk.cache, issue.key, math.inf)
+    _fetch_if_due(desk, issue.key)
+
+
+def store(
+    desk: Desk,
+    issue: Issue,
+    scope: str,
+    fetched: Mapping[str, History] | None = None,
+    filing: Filing | None = None,
+) -> bool:
+    """Store and assess with no network. False when the issue is no regression report."""
+    filing = filing or filing_of(issue)
+    # One transaction, so that a slower process cannot overwrite this with older decisions.
+    with desk.cache.transaction():
+        issues.put_issue(desk.cache, issue, scope)
+        if filing is None:
+            issues.drop_assessment(desk.cache, issue.key)
+            return False
+        histories = _merge_histories(desk, issue.key, filing, fetched)
+        assessment = _assess(desk, issue, filing, histories)
+        publish(desk, assessment, scope)
+    return True
+
+
+def reassess(desk: Desk, key: str) -> Assessment | None:
+    """Take in what changed in the journal."""
+    return restate(desk, key)
+
+
+def restate(desk: Desk, key: str, **changes: object) -> Assessment | None:
+    """Change fields of the stored issue, as our own writes changed them on GitHub."""
+    with desk.cache.transaction():
+        issue, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
+        if issue is None or scope is None:
+            return None
+        store(desk, replace(issue, **changes), scope)
+    regroup(desk, scope)
+    return assessment_of(desk, key)
+
+
+def refresh(desk: Desk, key: str) -> Assessment | None:
+    """The assessment, on histories fetched again if they are due."""
+    _fetch_if_due(desk, key)
+    return reassess(desk, key)
+
+
+def keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
+    with desk.cache.transaction():
+        kept = _shortlists(desk, key)
+        if shortlist in kept:
+            return
+        others = [other for other in kept if not set(other.tests) & set(shortlist.tests)]
+        desk.cache.remember(_SHORTLISTS, key, [*others, shortlist])
+    reassess(desk, key)
+
+
+def forget(desk: Desk, key: str) -> None:
+    with desk.cache.transaction():
+        if scope := issues.scope_of(desk.cache, key):
+            issues.drop_issue(desk.cache, key)
+            desk.cache.forget(_SHORTLISTS, key)
+            mark_ungrouped(desk, scope)
+
+
+def _fetch_if_due(desk: Desk, key: str) -> None:
+    issue = issue_of(desk, key)
+    if issue is None or issues.due_at(desk.cache, key) > desk.clock.now():
+        return
+    if (filing := filing_of(issue)) is None:
+        return
+    with open_sources(desk) as sources:
+        fetched = fetch(sources, filing)
+    with desk.cache.transaction():
+        latest, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
+        if latest and scope:
+            store(desk, latest, scope, fetched)
+
+
+def _merge_histories(
+    desk: Desk, key: str, filing: Filing, fetched: Mapping[str, History] | None
+) -> dict[str, History]:
+    """Keep what was fetched, note when to fetch again, and give every test its history."""
+    histories = histories_of(desk.cache, key) if fetched is None else _keep(desk, key, fetched)
+    if any(test.id not in histories for test in filing.tests):
+        issues.set_due(desk.cache, key, 0)
+    return {test.id: histories.get(test.id, NOT_FETCHED) for test in filing.tests}
+
+
+def _keep(desk: Desk, key: str, fetched: Mapping[str, History]) -> dict[str, History]:
+    kept = dict(fetched)
+    due = desk.clock.now() + desk.settings.history.refresh_hours * HOUR
+    for test_id, history in fetched.items():
+        if isinstance(history, NoHistory) and history.transient:
+            due = desk.clock.now()
+            # Going offline must not cost us the series that we have.
+            if isinstance(older := get_history(desk.cache, key, test_id), Series):
+                kept[test_id] = older
+                continue
+        put_history(desk.cache, key, test_id, history)
+    issues.set_due(desk.cache, key, due)
+    return kept
+
+
+def _assess(
+    desk: Desk, issue: Issue, filing: Filing, histories: Mapping[str, History]
+) -> Assessment:
+    from perftriage.core.analysis.assessing import assess  # numpy
+
+    # What was learnt about a report before we transferred it still holds under its new number.
+    former = issue.repo != desk.settings.github.issues and trail.former_key(desk, issue.ref)
+    keys = [former, issue.key] if former else [issue.key]
+    journal = desk.journal
+    assessment = assess(
+        issue,
+        filing,
+        histories,
+        evidence=tuple(record for key in keys for record in decisions.evidence_of(journal, key)),
+        overrides=dict(ChainMap(*(decisions.OVERRIDES.of_issue(journal, k) for k in keys[::-1]))),
+        picked=decisions.PICKED_RANGES.get(journal, issue.key),
+        shortlists=_shortlists(desk, issue.key),
+        now=desk.clock.now(),
+    )
+    earlier = assessment_of(desk, issue.key)
+    return replace(assessment, event=earlier.event) if earlier else assessment
+
+
+def _shortlists(desk: Desk, key: str) -> tuple[Shortlist, ...]:
+    return desk.cache.recall(_SHORTLISTS, key, tuple[Shortlist, ...]) or ()

@@ -1,0 +1,91 @@
+"""Finding an issue and what is known about it."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from perftriage.core.desk import Desk
+from perftriage.core.errors import InputError, SettingsError
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.model.row import Row
+from perftriage.core.model.series import History, NoHistory
+from perftriage.core.store import histories, issues
+
+NOT_FETCHED = NoHistory("The history has not been fetched yet.", transient=True)
+
+_REFERENCE = re.compile(r"(?:(?:([\w.-]+/[\w.-]+))?#)?([0-9]{1,12})")
+_ADDRESS = re.compile(r"https?://[^/]+/(?:.*/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,12})/?([#?].*)?")
+
+
+def queue_repo(desk: Desk) -> str:
+    if not desk.settings.github.issues:
+        raise SettingsError(
+            f"No repository is set. Pass --repo, or set github.issues in {desk.home.config}."
+        )
+    return desk.settings.github.issues
+
+
+def issue_of(desk: Desk, key: str) -> Issue | None:
+    return issues.get_issue(desk.cache, key)
+
+
+def assessment_of(desk: Desk, key: str) -> Assessment | None:
+    return issues.get_assessment(desk.cache, key)
+
+
+def history_of(desk: Desk, key: str, test_id: str) -> History:
+    return histories.get_history(desk.cache, key, test_id) or NOT_FETCHED
+
+
+def open_assessments(desk: Desk) -> list[Assessment]:
+    """The stored queue, worst first."""
+    from perftriage.core.desk.queue import stored_rows
+
+    found = (assessment_of(desk, row.key) for row in stored_rows(desk))
+    return [assessment for assessment in found if assessment is not None]
+
+
+def same_test_elsewhere(
+    desk: Desk, rows: Iterable[Row], key: str, test_id: str, limit: int
+) -> list[tuple[Assessment, TestAssessment]]:
+    """The test in the issue's siblings, transferred ones too, and then in the rest of the queue."""
+    own = assessment_of(desk, key)
+    siblings = [sibling.key for sibling in own.event.siblings] if own and own.event else []
+    mentions = [row.key for row in rows if test_id in row.test_names and row.key != key]
+    others = (assessment_of(desk, other) for other in dict.fromkeys([*siblings, *mentions]))
+    found = ((other, test) for other in others if other and (test := other.test(test_id)))
+    return list(islice(found, max(limit, 0)))
+
+
+def parse_reference(desk: Desk, text: str) -> IssueRef | None:
+    """A number, #number, owner/name#number or an issue's address. The address is never fetched."""
+    match = _REFERENCE.fullmatch(text.strip()) or _ADDRESS.fullmatch(text.strip())
+    return IssueRef(match[1] or queue_repo(desk), int(match[2])) if match else None
+
+
+def resolve(desk: Desk, text: str) -> Assessment:
+    """The assessment of an ISSUE argument. The store answers when it can."""
+    if ref := parse_reference(desk, text):
+        return _resolve_reference(desk, ref)
+    if text.startswith("draft:"):
+        draft = assessment_of(desk, text)
+        if draft is None:
+            raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
+        return draft
+    if "://" in text:
+        raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")
+    from perftriage.core.desk.opening import admit_file
+
+    return admit_file(desk, Path(text))
+
+
+def _resolve_reference(desk: Desk, ref: IssueRef) -> Assessment:
+    stored = assessment_of(desk, str(ref))
+    if stored is not None and issues.due_at(desk.cache, stored.key):
+        return stored
+    from perftriage.core.desk.assess import refresh
+    from perftriage.core.desk.opening import admit_reference
+
+    return (refresh(desk, stored.key) if stored else None) or admit_reference(desk, ref)

@@ -1,0 +1,68 @@
+"""Issues that arrive one at a time, not by a sync: a saved file, or a number."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk, assess
+from perftriage.core.desk.issues import assessment_of
+from perftriage.core.errors import InputError
+from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.saved import read_saved
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.store import issues
+
+
+def admit_file(desk: Desk, path: Path) -> Assessment:
+    issue = _checked(read_saved(path), str(path))
+    return _admit_alone(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
+
+
+def admit_reference(desk: Desk, ref: IssueRef) -> Assessment:
+    issue = desk.github.issue(ref)
+    if issue.comment_count and issue.ref:
+        issue = replace(issue, comments=desk.github.comments(issue.ref))
+    github = desk.settings.github
+    scope = github.issues if issue.repo == github.code else issue.repo
+    return _admit_alone(desk, _checked(issue, str(ref)), scope)
+
+
+def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
+    """Store the issues in one scope, for a console to show. Also says which were unreadable.
+
+    Histories are left due, so that nothing waits for the network.
+    """
+    readable, problems = [], []
+    for path in paths:
+        try:
+            readable.append(_checked(read_saved(path), str(path)))
+        except InputError as error:
+            problems.append(str(error))
+    if not readable:
+        raise InputError(" ".join(problems) or "There is nothing to open. Name a saved issue.")
+    keys = "\n".join(sorted(issue.key for issue in readable))
+    scope = "files:" + hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:12]
+    for issue in readable:
+        assess.store(desk, issue, scope)
+    assess.regroup(desk, scope)
+    return scope, problems
+
+
+def _checked(issue: Issue, name: str) -> Issue:
+    try:
+        read_filing(issue)
+    except InputError as error:
+        message = str(error)
+        raise InputError(message if name in message else f"{name}: {message}") from error
+    return issue
+
+
+def _admit_alone(desk: Desk, issue: Issue, scope: str) -> Assessment:
+    assess.admit(desk, issue, scope)
+    assess.regroup(desk, scope)
+    assessment = assessment_of(desk, issue.key)
+    assert assessment is not None
+    return assessment

@@ -1,0 +1,85 @@
+"""The stored queue, and everything in the journal that its screen shows. No network, no numpy."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import queue_repo
+from perftriage.core.model.plan import Plan
+from perftriage.core.model.row import Row
+from perftriage.core.queue.arranging import Fold, Sort, View, arrange
+from perftriage.core.queue.filtering import parse_filter
+from perftriage.core.store import decisions, rows
+
+
+class Place(Struct, frozen=True):
+    """Where a triager was, so that a restart returns there."""
+
+    filter: str = ""
+    view: View = View.ALL
+    sort: Sort = Sort.IMPACT
+    cursor: str = ""
+    closed_folds: frozenset[str] = frozenset()
+    open_issue: str = ""
+    tab: str = ""
+
+
+class Queue(Struct, frozen=True):
+    rows: Mapping[str, Row] = {}
+    revision: int = 0
+    marks: frozenset[str] = frozenset()
+    staged: Mapping[str, Plan] = {}
+    snoozes: Mapping[str, int] = {}
+
+
+def load_queue(desk: Desk, scope: str, known: Queue | None = None) -> Queue:
+    """Reads only the rows that changed since `known`."""
+    known = known or Queue()
+    found, revision = rows.load_rows(desk.cache, scope, known.rows, known.revision)
+    staged = decisions.STAGED.of_all(desk.journal)
+    return Queue(
+        found,
+        revision,
+        frozenset(key for key in decisions.MARKS.of_all(desk.journal) if key in found),
+        {key: plan for key, plan in staged.items() if key in found or _belongs(plan, scope)},
+        decisions.SNOOZES.of_all(desk.journal),
+    )
+
+
+def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:
+    """The repository's queue in the console's order, snoozed issues included."""
+    matches = parse_filter(filter_text)
+    found, _ = rows.load_rows(desk.cache, queue_repo(desk), {}, 0)
+    lines = arrange(found.values(), matches=matches).lines
+    return [line for line in lines if not isinstance(line, Fold)]
+
+
+def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
+    with desk.journal.transaction():
+        for key in keys:
+            if marked:
+                decisions.MARKS.put(desk.journal, key, True)
+            else:
+                decisions.MARKS.drop(desk.journal, key)
+
+
+def recall_place(desk: Desk, scope: str) -> Place:
+    is_repository = scope == desk.settings.github.issues
+    first = Place(filter=desk.settings.console.filter if is_repository else "")
+    return desk.cache.recall("place", scope, Place) or first
+
+
+def remember_place(desk: Desk, scope: str, place: Place, visible: Iterable[str]) -> None:
+    """`visible` is what a running sync should fetch first."""
+    with desk.cache.transaction():
+        desk.cache.remember("place", scope, place)
+        desk.cache.remember("visible", scope, list(visible))
+
+
+def visible_keys(desk: Desk, scope: str) -> list[str]:
+    return desk.cache.recall("visible", scope, list[str]) or []
+
+
+def _belongs(plan: Plan, scope: str) -> bool:
+    return plan.issue is not None and plan.issue.repo == scope

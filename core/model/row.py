@@ -1,0 +1,38 @@
+"""An issue as the queue shows it: small enough to load thousands before the first frame."""
+
+from msgspec import Struct
+
+from perftriage.core.model.assessment import Spark
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule
+
+
+class Row(Struct, frozen=True, array_like=True, gc=False):
+    key: str
+    number: int | None
+    label: str
+    title: str
+    platform: str
+    config: str
+    labels: str  # in lower case, each between newlines
+    filed_at: float
+    verdict: Verdict
+    closable: bool
+    test_count: int
+    test_names: str  # one to a line, the worst first
+    change: float | None  # of the worst test
+    impact: float  # grows with the size and number of the changes that are not closable
+    spark: Spark
+    later_points: int
+    pending: bool  # its histories have not been fetched yet
+    troubled: bool  # something in it could not be read
+    rule: Rule
+    action: str
+    event: str
+    event_name: str
+    event_detail: str
+    is_lead: bool
+
+    @property
+    def worst_test(self) -> str:
+        return self.test_names.partition("\n")[0]

@@ -1,0 +1,1 @@
+"""The queue as a triager sees it: summarised, filtered, sorted and folded. Pure."""

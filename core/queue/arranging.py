@@ -1,0 +1,120 @@
+"""Views, sorting, and folding by event."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Set
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule
+from perftriage.core.model.row import Row
+from perftriage.core.queue.filtering import Predicate
+
+
+class View(StrEnum):
+    ALL = "All"
+    ACT = "Act"
+    UNCLEAR = "Unclear"
+    CLOSABLE = "Closable"
+    REOPEN = "Reopen?"
+    SNOOZED = "Snoozed"
+
+
+class Sort(StrEnum):
+    IMPACT = "impact"
+    NEWEST = "newest"
+    CHANGE = "change"
+    TESTS = "tests"
+    PLATFORM = "platform"
+
+
+class Fold(Struct, frozen=True):
+    """The heading over an event's issues."""
+
+    rows: tuple[Row, ...]  # the lead first
+    is_closed: bool
+
+    @property
+    def key(self) -> str:
+        return f"event {self.rows[0].event}"
+
+
+Line = Row | Fold
+
+
+class Arrangement(Struct, frozen=True):
+    lines: list[Line]
+    rows: list[Row]  # everything in the view, inside closed folds too
+    counts: Mapping[View, int]
+    folded_events: Set[str]  # the events that have a heading
+
+
+_RANKS = {verdict: verdict.rank for verdict in Verdict}
+_ORDERS: dict[Sort, Callable[[Row], tuple[float | str, ...]]] = {
+    Sort.IMPACT: lambda row: (_RANKS[row.verdict], -row.impact, -row.filed_at, row.key),
+    Sort.NEWEST: lambda row: (-row.filed_at, -(row.number or 0), row.key),
+    Sort.CHANGE: lambda row: (-abs(row.change or 0), row.key),
+    Sort.TESTS: lambda row: (-row.test_count, row.key),
+    Sort.PLATFORM: lambda row: (row.platform, _RANKS[row.verdict], -row.impact, row.key),
+}
+_ACTIONABLE = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
+
+
+def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
+    if row.rule is Rule.REOPEN:
+        return View.REOPEN
+    if snoozes and row.later_points < snoozes.get(row.key, 0):
+        return View.SNOOZED
+    if row.closable:
+        return View.CLOSABLE
+    return View.ACT if row.verdict in _ACTIONABLE else View.UNCLEAR
+
+
+def arrange(
+    rows: Iterable[Row],
+    *,
+    matches: Predicate,
+    view: View = View.ALL,
+    sort: Sort = Sort.IMPACT,
+    snoozes: Mapping[str, int] | None = None,
+    closed_folds: Set[str] = frozenset(),
+) -> Arrangement:
+    """Only the impact order folds; the others are for scanning one column."""
+    matching = [row for row in rows if matches(row)]
+    views = [view_of(row, snoozes or {}) for row in matching]
+    counts = Counter(views)
+    counts[View.ALL] = len(matching) - counts[View.SNOOZED]
+    if view is View.ALL:
+        shown = [row for row, own in zip(matching, views, strict=True) if own is not View.SNOOZED]
+    else:
+        shown = [row for row, own in zip(matching, views, strict=True) if own is view]
+    shown.sort(key=_ORDERS[sort])
+    if sort is not Sort.IMPACT:
+        return Arrangement(list(shown), shown, counts, frozenset())
+    lines, folded = _fold(shown, closed_folds)
+    return Arrangement(lines, shown, counts, folded)
+
+
+def _fold(rows: list[Row], closed: Set[str]) -> tuple[list[Line], set[str]]:
+    events: dict[str, list[Row]] = {}
+    for row in rows:
+        events.setdefault(row.event, []).append(row)
+    lines: list[Line] = []
+    folded = set()
+    for members in sorted(events.values(), key=_event_order):
+        if len(members) > 1:
+            event = members[0].event
+            folded.add(event)
+            members.sort(key=lambda row: not row.is_lead)
+            lines.append(Fold(tuple(members), event in closed))
+            if event in closed:
+                continue
+        lines += members
+    return lines, folded
+
+
+def _event_order(members: list[Row]) -> tuple[int, float]:
+    first = members[0]
+    impact = first.impact if len(members) == 1 else sum(row.impact for row in members)
+    return _RANKS[first.verdict], -impact

@@ -1,0 +1,85 @@
+"""The filter language: `verdict:noise os:linux arch:arm64 delta>10 Json`.
+
+Terms must all hold. A comma offers alternatives, a leading minus negates, quotes keep spaces.
+"""
+
+import operator
+import re
+from collections.abc import Callable
+
+from perftriage.core.errors import InputError
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule
+from perftriage.core.model.row import Row
+
+Predicate = Callable[[Row], bool]
+
+_TERM = re.compile(r'(?:"[^"]*"?|[^\s"])+')
+_FIELD = re.compile(r"([a-z]+):(.*)")
+_COMPARISON = re.compile(r"(delta|tests)(>=|<=|>|<|=)(.*)")
+_OPERATORS: dict[str, Callable[[float, float], bool]] = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+}
+_FIELDS: dict[str, Callable[[Row, str], bool]] = {
+    "verdict": lambda row, word: row.verdict.startswith(word),
+    "os": lambda row, word: word in f"{row.platform.partition('/')[0]} {row.config}".lower(),
+    "arch": lambda row, word: row.platform.lower().partition("/")[2].startswith(word),
+    "config": lambda row, word: word in row.config.lower(),
+    # Closing took the label away, so a label must not hide what may need reopening.
+    "label": lambda row, word: f"\n{word}\n" in row.labels or row.rule is Rule.REOPEN,
+    "rule": lambda row, word: word in row.rule.lower(),
+    "event": lambda row, word: word in f"{row.event} {row.event_name}".lower(),
+    "test": lambda row, word: word in row.test_names.lower(),
+}
+
+
+def parse_filter(text: str) -> Predicate:
+    terms = [_signed(term.replace('"', "").lower()) for term in _TERM.findall(text)]
+    if len(terms) == 1:
+        return terms[0]
+    return lambda row: all(term(row) for term in terms)
+
+
+def _signed(term: str) -> Predicate:
+    if len(term) > 1 and term.startswith("-"):
+        positive = _term(term[1:])
+        return lambda row: not positive(row)
+    return _term(term)
+
+
+def _term(term: str) -> Predicate:
+    if comparison := _COMPARISON.fullmatch(term):
+        return _compare(*comparison.groups())
+    field = _FIELD.fullmatch(term)
+    # "Size: 512" is part of a test's name, not a field.
+    if field and (field[1] in _FIELDS or field[2][:1].strip()):
+        return _match(field[1], [word for word in field[2].split(",") if word])
+    return lambda row: term in f"{row.label} {row.title} {row.test_names}".lower()
+
+
+def _match(field: str, words: list[str]) -> Predicate:
+    if field not in _FIELDS:
+        raise InputError(f"{field}: is not a field. Use {', '.join(_FIELDS)}, delta> or tests>.")
+    if field == "verdict":
+        for word in words:
+            if not any(verdict.startswith(word) for verdict in Verdict):
+                raise InputError(f"{word} is not a verdict. Use {', '.join(Verdict)}.")
+    matches = _FIELDS[field]
+    if len(words) == 1:
+        return lambda row: matches(row, words[0])
+    return lambda row: not words or any(matches(row, word) for word in words)
+
+
+def _compare(field: str, symbol: str, number: str) -> Predicate:
+    try:
+        bound = float(number.rstrip("%"))
+    except ValueError:
+        raise InputError(f"{field}{symbol} needs a number, as in {field}{symbol}10.") from None
+    holds = _OPERATORS[symbol]
+    if field == "tests":
+        return lambda row: holds(row.test_count, bound)
+    return lambda row: row.change is not None and holds(row.change, bound)

@@ -1,0 +1,54 @@
+"""An assessment and its plan, boiled down to a row."""
+
+import math
+
+from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
+from perftriage.core.model.plan import Rule
+from perftriage.core.model.row import Row
+
+
+def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Row:
+    worst, event = assessment.worst_test, assessment.event
+    others = [test for test in assessment.tests if test is not worst]
+    return Row(
+        key=assessment.key,
+        number=assessment.number,
+        label=assessment.label,
+        title=assessment.title,
+        platform=assessment.platform,
+        config=str(worst.filed.config) if worst else "",
+        labels="".join(f"\n{label.lower()}" for label in assessment.labels) + "\n",
+        filed_at=assessment.filed_at or 0.0,
+        verdict=assessment.verdict,
+        closable=assessment.closable,
+        test_count=len(assessment.tests),
+        test_names="\n".join(test.filed.id for test in ([worst, *others] if worst else [])),
+        change=worst.filed.change_percent if worst else None,
+        impact=sum(_impact(test) for test in assessment.tests if not test.verdict.closable),
+        spark=worst.spark if worst else Spark(),
+        later_points=worst.judgement.later_points if worst else 0,
+        pending=pending,
+        troubled=bool(assessment.problems),
+        rule=rule,
+        action=action,
+        event=event.id if event else assessment.key,
+        event_name=event.name if event else "",
+        event_detail=_event_detail(assessment),
+        is_lead=event is not None and event.lead == assessment.key,
+    )
+
+
+def _impact(test: TestAssessment) -> float:
+    # On a log scale, so that ten tests at +30% outweigh one at +700%.
+    size = test.judgement.size
+    return math.log1p(abs(size.percent if size else test.filed.change_percent or 0) / 100)
+
+
+def _event_detail(assessment: Assessment) -> str:
+    event = assessment.event
+    parts = [str(event.range)] if event and event.range else []
+    culprits = [culprit for test in assessment.tests for culprit in test.culprits]
+    best = max(culprits, key=lambda culprit: culprit.level.rank, default=None)
+    if best and best.commit:
+        parts.append(f"{best.level} {best.commit.sha[:7]}")
+    return " · ".join(parts)

@@ -1,0 +1,109 @@
+"""Issues and their assessments in the cache.
+
+A scope is what one console shows and what is grouped into events together: a repository's
+reports, or a set of opened files.
+"""
+
+import math
+
+from msgspec import msgpack
+
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Issue
+from perftriage.core.store.cache import Cache
+
+_ISSUE = msgpack.Decoder(Issue)
+_ASSESSMENT = msgpack.Decoder(Assessment)
+
+
+def put_issue(cache: Cache, issue: Issue, scope: str) -> None:
+    cache.execute(
+        "INSERT INTO issues VALUES (?, ?, ?, ?, ?, 0, ?) ON CONFLICT (key) DO UPDATE SET "
+        "scope = excluded.scope, is_open = excluded.is_open, updated_at = excluded.updated_at, "
+        "record = excluded.record",
+        (issue.key, scope, issue.repo, issue.is_open, issue.updated_at, msgpack.encode(issue)),
+    )
+
+
+def get_issue(cache: Cache, key: str) -> Issue | None:
+    record = cache.value("SELECT record FROM issues WHERE key = ?", (key,))
+    return None if record is None else _ISSUE.decode(record)
+
+
+def scope_of(cache: Cache, key: str) -> str | None:
+    scope: str | None = cache.value("SELECT scope FROM issues WHERE key = ?", (key,))
+    return scope
+
+
+def keys_in(cache: Cache, scope: str) -> list[str]:
+    return [key for (key,) in cache.query("SELECT key FROM issues WHERE scope = ?", (scope,))]
+
+
+def open_keys(cache: Cache, repo: str) -> set[str]:
+    sql = "SELECT key FROM issues WHERE scope = ?1 AND repo = ?1 AND is_open"
+    return {key for (key,) in cache.query(sql, (repo,))}
+
+
+def departed_keys(cache: Cache, repo: str, before: float) -> set[str]:
+    """Issues that were closed or moved out of `repo`, and have been quiet since `before`."""
+    sql = (
+        "SELECT key FROM issues WHERE scope = ?1 AND updated_at < ?2 "
+        "AND NOT (repo = ?1 AND is_open)"
+    )
+    return {key for (key,) in cache.query(sql, (repo, before))}
+
+
+def due_keys(cache: Cache, scope: str, now: float) -> dict[str, bool]:
+    """The reports whose histories are due, newest first, and whether each is open."""
+    sql = (
+        "SELECT key, is_open FROM issues JOIN digests USING (key) "
+        "WHERE issues.scope = ? AND history_due <= ? ORDER BY updated_at DESC"
+    )
+    return {key: bool(is_open) for key, is_open in cache.query(sql, (scope, now))}
+
+
+def due_at(cache: Cache, key: str) -> float:
+    return float(cache.value("SELECT history_due FROM issues WHERE key = ?", (key,)) or 0)
+
+
+def set_due(cache: Cache, key: str, due: float) -> None:
+    cache.execute("UPDATE issues SET history_due = ? WHERE key = ?", (due, key))
+
+
+def make_all_due(cache: Cache, scope: str) -> None:
+    """A due time of 0 means never fetched, and an infinite one never to be; both stay."""
+    sql = "UPDATE issues SET history_due = min(history_due, 1) WHERE scope = ? AND history_due < ?"
+    cache.execute(sql, (scope, math.inf))
+
+
+def drop_issue(cache: Cache, key: str) -> None:
+    cache.execute("DELETE FROM issues WHERE key = ?", (key,))
+
+
+def put_assessment(cache: Cache, assessment: Assessment) -> None:
+    sql = "INSERT OR REPLACE INTO assessments VALUES (?, ?)"
+    cache.execute(sql, (assessment.key, msgpack.encode(assessment)))
+
+
+def get_assessment(cache: Cache, key: str) -> Assessment | None:
+    record = cache.value("SELECT record FROM assessments WHERE key = ?", (key,))
+    return None if record is None else _ASSESSMENT.decode(record)
+
+
+def drop_assessment(cache: Cache, key: str) -> None:
+    for table in ("assessments", "rows", "digests"):
+        cache.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
+
+
+def put_digest(cache: Cache, key: str, scope: str, digest: bytes, event_hash: bytes) -> bool:
+    """Keep what grouping needs of an issue. True when that differs from what was kept."""
+    kept = cache.query("SELECT scope, record FROM digests WHERE key = ?", (key,))
+    sql = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)"
+    cache.execute(sql, (key, scope, event_hash, digest))
+    return kept != [(scope, digest)]
+
+
+def digests_in(cache: Cache, scope: str) -> list[tuple[str, bytes, bytes]]:
+    """(key, hash of the event it was last given, digest)"""
+    sql = "SELECT key, event_hash, record FROM digests WHERE scope = ? ORDER BY key"
+    return cache.query(sql, (scope,))

@@ -1,0 +1,43 @@
+"""The queue's rows in the cache. Each write takes the next revision, so readers load only news."""
+
+from collections.abc import Mapping
+
+from msgspec import msgpack
+
+from perftriage.core.model.row import Row
+from perftriage.core.store.cache import Cache
+
+_ROW = msgpack.Decoder(Row)
+_SHELF = "rows"
+
+
+def put_row(cache: Cache, scope: str, row: Row) -> None:
+    """Call this inside a transaction."""
+    revision = _revision(cache) + 1
+    cache.remember(_SHELF, "revision", revision)
+    sql = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)"
+    cache.execute(sql, (row.key, scope, revision, msgpack.encode(row)))
+
+
+def drop_row(cache: Cache, key: str) -> None:
+    cache.execute("DELETE FROM rows WHERE key = ?", (key,))
+
+
+def load_rows(
+    cache: Cache, scope: str, known: Mapping[str, Row], known_revision: int
+) -> tuple[Mapping[str, Row], int]:
+    """The scope's rows and their revision. `known` itself comes back when nothing changed."""
+    revision = _revision(cache)
+    if revision < known_revision:  # the cache was started again
+        known, known_revision = {}, 0
+    sql = "SELECT record FROM rows WHERE scope = ? AND revision > ?"
+    news = [_ROW.decode(record) for (record,) in cache.query(sql, (scope, known_revision))]
+    rows = {**known, **{row.key: row for row in news}} if news else known
+    if known and len(rows) != cache.value("SELECT count(*) FROM rows WHERE scope = ?", (scope,)):
+        keys = cache.query("SELECT key FROM rows WHERE scope = ?", (scope,))
+        rows = {key: rows[key] for (key,) in keys if key in rows}
+    return rows, revision
+
+
+def _revision(cache: Cache) -> int:
+    return cache.recall(_SHELF, "revision", int) or 0

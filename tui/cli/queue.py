@@ -1,0 +1,48 @@
+"""perftriage list"""
+
+import argparse
+
+from perftriage.core.model.row import Row
+from perftriage.core.text import one_line
+from perftriage.core.units import format_percent
+from perftriage.tui.cli.output import say, say_json, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("filter", nargs="*", help="as in the console: verdict:noise os:linux Json")
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.queue import stored_rows
+    from perftriage.tui.cli.opening import open_desk
+
+    rows = stored_rows(open_desk(args), " ".join(args.filter))
+    if args.json:
+        say_json([_document(row) for row in rows])
+    elif rows:
+        say("\n".join(_line(row) for row in rows))
+    elif args.filter:
+        warn("No stored issue matches the filter.")
+    else:
+        warn("The stored queue is empty. `perftriage sync` fills it.")
+    return 0
+
+
+def _document(row: Row) -> dict[str, object]:
+    return {
+        "number": row.number,
+        "title": row.title,
+        "verdict": row.verdict,
+        "event": row.event,
+        "rule": row.rule,
+        "closable": row.closable,
+        "platform": row.platform,
+        "tests": row.test_count,
+    }
+
+
+def _line(row: Row) -> str:
+    return one_line(
+        f"{row.label:<8}{row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
+        f"{format_percent(row.change):>7}  {row.rule}"
+    )
