@@ -1,0 +1,105 @@
+"""Learning what changed on GitHub, in as few requests as it takes."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.clock import DAY, MINUTE
+from perftriage.core.desk import Desk
+from perftriage.core.errors import NotFoundError
+from perftriage.core.model.issue import Issue
+from perftriage.core.store import issues
+
+RECENT = 30 * DAY  # how long a closed or transferred report still matters
+_OVERLAP = 5 * MINUTE
+_ONE_PAGE = 100
+_SHELF = "listing"
+
+
+class _Bookmark(Struct, frozen=True):
+    api_url: str
+    newest: float = 0.0
+    newest_transferred: float = 0.0
+    listed_in_full_at: float = 0.0
+    # GitHub's count of open issues, less ours: pull requests. Transferred and deleted issues
+    # vanish without a trace in the listing, and a change here is the sign that one has.
+    uncounted: int | None = None
+
+
+class Listing:
+    """One pass over a repository's news. Nothing is bookmarked until the pass is complete."""
+
+    def __init__(self, desk: Desk, repo: str, *, full: bool) -> None:
+        self._desk, self._repo = desk, repo
+        start = _Bookmark(desk.settings.github.api_url)
+        kept = desk.cache.recall(_SHELF, repo, _Bookmark)
+        self._bookmark = kept if kept and kept.api_url == start.api_url and not full else start
+        self.notes: list[str] = []
+
+    def pages(self) -> Iterator[list[Issue]]:
+        """The caller stores each page before it asks for the next."""
+        if self._bookmark.listed_in_full_at:
+            yield from self._changes()
+        if self._needs_full_listing():
+            yield from self._all_open()
+        yield from self._transferred()
+        self._desk.cache.remember(_SHELF, self._repo, self._bookmark)
+
+    def _changes(self) -> Iterator[list[Issue]]:
+        since = (self._bookmark.newest or self._bookmark.listed_in_full_at) - _OVERLAP
+        for page in self._desk.github.issue_pages(self._repo, state="all", since=since):
+            self._advance(page)
+            yield page
+
+    def _needs_full_listing(self) -> bool:
+        ours = len(issues.open_keys(self._desk.cache, self._repo))
+        if ours < _ONE_PAGE or self._desk.clock.now() - self._bookmark.listed_in_full_at > DAY:
+            return True
+        return self._uncounted(ours) != self._bookmark.uncounted
+
+    def _all_open(self) -> Iterator[list[Issue]]:
+        started, seen = self._desk.clock.now(), set()
+        for page in self._desk.github.issue_pages(self._repo):
+            if not seen:
+                # Only the first page: an issue can change while later pages are being read.
+                self._advance(page)
+            seen |= {issue.key for issue in page}
+            yield page
+        vanished = issues.open_keys(self._desk.cache, self._repo) - seen
+        stored = (issues.get_issue(self._desk.cache, key) for key in sorted(vanished))
+        yield [replace(issue, is_open=False, updated_at=started) for issue in stored if issue]
+        uncounted = self._uncounted(len(seen)) if len(seen) >= _ONE_PAGE else None
+        self._bookmark = replace(self._bookmark, listed_in_full_at=started, uncounted=uncounted)
+
+    def _transferred(self) -> Iterator[list[Issue]]:
+        github = self._desk.settings.github
+        if not github.transferred_label or github.code_repo == self._repo:
+            return
+        # Rounded to the day, so that the address repeats and can be answered with a 304.
+        oldest = (self._desk.clock.now() - RECENT) // DAY * DAY
+        newest = self._bookmark.newest_transferred
+        try:
+            for page in self._desk.github.issue_pages(
+                github.code_repo,
+                state="all",
+                since=max(oldest, newest - _OVERLAP),
+                labels=(github.transferred_label,),
+            ):
+                newest = max([newest, *(issue.updated_at for issue in page)])
+                yield page
+        except NotFoundError as error:
+            self.notes.append(f"Transferred reports were not read. {error}")
+        self._bookmark = replace(self._bookmark, newest_transferred=newest)
+
+    def _advance(self, page: list[Issue]) -> None:
+        newest = max([self._bookmark.newest, *(issue.updated_at for issue in page)])
+        self._bookmark = replace(self._bookmark, newest=newest)
+
+    def _uncounted(self, ours: int) -> int | None:
+        try:
+            about = self._desk.github.get_json(f"/repos/{self._repo}")
+        except NotFoundError:
+            return None
+        count = about.get("open_issues_count") if isinstance(about, dict) else None
+        return count - ours if isinstance(count, int) else None

@@ -1,0 +1,42 @@
+"""perftriage sync"""
+
+import argparse
+
+from perftriage.core.text import counted
+from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--full", action="store_true", help="fetch everything again, due or not")
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.issues import queue_repo
+    from perftriage.core.desk.queue import stored_rows
+    from perftriage.core.desk.sync import sync
+    from perftriage.tui.cli.opening import open_desk
+
+    desk = open_desk(args)
+    repo = queue_repo(desk)
+    with progress_bar() as advance:
+        result = sync(
+            desk, repo, full=args.full, progress=lambda done, total: advance(repo, done, total)
+        )
+    rows = stored_rows(desk)
+    troubled = [row.label for row in rows if row.troubled]
+    if result.skipped:
+        warn(f"Left out, as no regression report: {_some(result.skipped)}.")
+    if troubled:
+        warn(f"Not read in full: {_some(troubled)}. `perftriage report ISSUE` says why.")
+    for line in (*result.notes, *result.errors):
+        warn(line)
+    if args.json:
+        say_json({"issues": len(rows), "assessed": result.assessed, "errors": result.errors})
+    else:
+        say(f"{repo}: {counted(len(rows), 'issue')} in the queue, {result.assessed:,} assessed.")
+    return 1 if result.errors else 0
+
+
+def _some(names: tuple[str, ...] | list[str], limit: int = 10) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
