@@ -1,0 +1,73 @@
+"""Checks of everything that the console depends on."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import queue_repo
+from perftriage.core.desk.lab_checks import check_lab
+from perftriage.core.errors import AuthError, GitError, PerftriageError, StoreError
+from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.store.locality import network_warning
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def checks(desk: Desk) -> Iterator[Check]:
+    """Each is yielded as it ends, because some wait for a network."""
+    settings = desk.settings
+    yield Check("settings", True, f"profile {settings.profile}")
+    yield _check("journal", lambda: _journal(desk))
+    yield _check("token", lambda: _token(desk))
+    yield _check("issues", lambda: _repository(desk, queue_repo(desk)))
+    if settings.github.code_repo != settings.github.issues:
+        yield _check("code", lambda: _repository(desk, settings.github.code_repo))
+    yield _check("clone", lambda: _clone(settings.code.clone))
+    yield from (Check(*result) for result in check_lab(desk))
+
+
+def _check(name: str, examine: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, examine())
+    except PerftriageError as error:
+        return Check(name, False, str(error))
+
+
+def _journal(desk: Desk) -> str:
+    if (verdict := desk.journal.value("PRAGMA quick_check(1)")) != "ok":
+        raise StoreError(f"It is damaged ({verdict}). {desk.journal.damage_remedy}")
+    if warning := network_warning(desk.home.journal):
+        raise StoreError(warning)
+    return "intact"
+
+
+def _token(desk: Desk) -> str:
+    if not desk.github.has_token:
+        return f"no token, so only reading works. {HOW_TO_SIGN_IN}"
+    return f"signed in as {desk.github.login()}"
+
+
+def _repository(desk: Desk, repo: str) -> str:
+    rights = desk.github.permissions(repo)
+    if rights is None or not desk.github.has_token:
+        return f"{repo} can be read"
+    if not rights.triage and repo == desk.settings.github.issues and not desk.read_only:
+        raise AuthError(f"You can only read {repo}. Ask for triage access, or use --read-only.")
+    return f"{repo}: " + ("write access" if rights.push else "no write access, so no transfers")
+
+
+def _clone(folder: str) -> str:
+    from perftriage.core.commits.git import Git
+
+    if folder:
+        git = Git(Path(folder).expanduser())
+        return f"{git.folder}{' (shallow)' * git.is_shallow}"
+    if shutil.which("git") is None:
+        raise GitError("git is not on PATH. Install it to read a clone and to run jobs.")
+    return "none; commits come from the API. Set [code] clone for speed."
