@@ -1,0 +1,122 @@
+"""The console: it wires the screens to the stores, and holds the keys that work everywhere."""
+
+from pathlib import Path
+
+from perftriage.core.clock import DAY
+from perftriage.core.desk import Desk
+from perftriage.core.desk.board import Board, load_board
+from perftriage.tui import keyboard, themes
+from perftriage.tui.keys.common import EVERYWHERE
+from perftriage.tui.screens.page import Page
+from perftriage.tui.screens.queue import QueueScreen
+from perftriage.tui.shell import Shell
+from perftriage.tui.watching import Watcher
+
+_HAND_OVER_PERIOD = 7 * DAY
+
+
+class Console(Shell, inherit_bindings=False):
+    """Screens other than the queue are imported when they open, to keep the first frame early."""
+
+    TITLE = "perftriage"
+    CSS_PATH = sorted((Path(__file__).parent / "styles").glob("*.tcss"))  # type: ignore[assignment]
+    KEYS = (EVERYWHERE,)
+
+    def __init__(self, desk: Desk, scope: str, *, notice: str = "", syncs: bool = True) -> None:
+        super().__init__(desk, scope)
+        self._notice = notice
+        self.board = load_board(desk, scope)
+        self.queue_screen = QueueScreen()
+        self.watcher = Watcher(self, self._show_board, syncs=syncs)
+
+    def get_default_screen(self) -> QueueScreen:
+        return self.queue_screen
+
+    def on_mount(self) -> None:
+        if self._notice:
+            self.complain(self._notice)
+        self.call_after_refresh(self.watcher.start)
+
+    def on_unmount(self) -> None:
+        self.queue_screen.remember_place()
+        self.finish_work()
+
+    def reload(self) -> None:
+        self.watcher.reload()
+
+    def _show_board(self, board: Board) -> None:
+        self.board = board
+        pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]
+        if pages:
+            pages[-1].stores_changed()
+        self.redraw_footer()
+
+    def action_back(self) -> None:
+        if isinstance(self.screen, Page):
+            self.screen.go_back()
+
+    def action_leave(self) -> None:
+        if self.screen is self.queue_screen:
+            self.exit()
+        else:
+            self.action_back()
+
+    def action_next_pane(self) -> None:
+        panes = self.screen.focus_chain
+        if len(panes) < 2:
+            self.say("There is only one pane here.")
+            return
+        index = panes.index(self.focused) if self.focused in panes else -1
+        self.screen.set_focus(panes[(index + 1) % len(panes)])
+
+    def action_sync(self) -> None:
+        self.watcher.sync(asked=True)
+
+    def action_next_theme(self) -> None:
+        if self.no_color:
+            self.say("NO_COLOR is set, so there are no themes.")
+            return
+        self.use_theme(themes.NAMES[(themes.NAMES.index(self.theme_name) + 1) % len(themes.NAMES)])
+        self.say(f"Theme: {self.theme_name}. To keep it, set theme under [console].")
+
+    def action_help(self) -> None:
+        from perftriage.tui.screens.help import help_page
+
+        self.open(help_page(self.keymap, keyboard.available(self.screen)))
+
+    def action_palette(self) -> None:
+        from perftriage.tui.screens.help import palette
+
+        self.open(palette(self, keyboard.available(self.screen)))
+
+    def action_review(self) -> None:
+        from perftriage.tui.screens.review import ReviewScreen
+
+        self._open_once(ReviewScreen)
+
+    def action_outbox(self) -> None:
+        from perftriage.tui.screens.outbox import OutboxScreen
+
+        self._open_once(OutboxScreen)
+
+    def action_all_jobs(self) -> None:
+        from perftriage.tui.screens.all_jobs import AllJobsScreen
+
+        self._open_once(AllJobsScreen)
+
+    def action_hand_over(self) -> None:
+        from perftriage.core.desk.summary import hand_over
+        from perftriage.tui.screens.reader import Reader
+        from perftriage.tui.widgets.drawing import paragraphs
+
+        self.in_order(
+            lambda: hand_over(self.desk, self.desk.clock.now() - _HAND_OVER_PERIOD),
+            lambda text: self.open(Reader("Hand-over", paragraphs(text))),
+        )
+
+    def _open_once(self, kind: type[Page]) -> None:
+        """Go back to the screen if it is open already."""
+        if not any(isinstance(screen, kind) for screen in self.screen_stack):
+            self.open(kind())
+        while not isinstance(self.screen, kind):
+            self.pop_screen()

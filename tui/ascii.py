@@ -1,0 +1,54 @@
+"""ASCII mode, as a filter on everything that is drawn, so that no widget has to know of it."""
+
+import unicodedata
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.color import Color
+from textual.filter import LineFilter
+
+_STAND_INS = {
+    "_": "▁",
+    ".": "▂·…░",
+    ",": "▃",
+    "-": "▄─━╌┄–—−",
+    "=": "▅▒",
+    "+": "▆┌┐└┘├┤┬┴┼╭╮╰╯±✓✔",
+    "*": "▇●•◆■",
+    "#": "█▓▉▊▋",
+    "|": "│┃┊┆╎▏▎▍▕",
+    ">": "▌›▸▶→»≥",
+    "<": "‹◂◀←«≤",
+    "^": "▲↑",
+    "v": "▼▾↓",
+    "n": "∩",
+    "o": "○◇∘",
+    "u": "μµ",
+    "s": "σ",
+    "x": "×✗✘",
+    "~": "≈",
+    "'": "‘’",
+    '"': "“”",
+}
+_BRAILLE = range(0x2800, 0x2900)
+_UPPER_DOTS, _LOWER_DOTS = 0x1B, 0xE4
+
+
+class _Table(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        if code in _BRAILLE:
+            stand_in = " '.:"[bool(code & _UPPER_DOTS) + 2 * bool(code & _LOWER_DOTS)]
+        else:
+            base = unicodedata.normalize("NFKD", letter)[0]
+            stand_in = (base if base.isascii() else "?") * cell_len(letter)
+        self[code] = stand_in
+        return stand_in
+
+
+_TABLE = _Table({ord(sign): plain for plain, signs in _STAND_INS.items() for sign in signs})
+
+
+class AsciiFilter(LineFilter):
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(text.translate(_TABLE), style) for text, style, _ in segments]

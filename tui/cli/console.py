@@ -1,0 +1,57 @@
+"""perftriage, perftriage demo and perftriage open: the three ways into the console."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from perftriage.core.errors import InputError
+
+if TYPE_CHECKING:
+    from perftriage.core.desk import Desk
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    if parser.get_default("command") == "demo":
+        parser.add_argument("--reset", action="store_true", help="start the demo again")
+    else:
+        from perftriage.tui.cli.scan import add_reading_options
+
+        parser.add_argument(
+            "paths", nargs="+", type=Path, metavar="FILE", help="saved issues, or result files"
+        )
+        add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.issues import queue_repo
+    from perftriage.tui.cli.opening import open_desk
+
+    if args.json:
+        raise InputError("The console has no JSON. Use `perftriage list --json` or `report`.")
+    args.demo |= args.command == "demo"
+    desk = open_desk(args, reset_demo=getattr(args, "reset", False))
+    scope, notices = _open_files(desk, args) if args.command == "open" else (queue_repo(desk), [])
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("The console needs a terminal. Try `perftriage list`, or `ssh -t`.")
+    from perftriage.tui.launching import run_console
+
+    return run_console(desk, scope, [*desk.notices, *notices])
+
+
+def _open_files(desk: Desk, args: argparse.Namespace) -> tuple[str, list[str]]:
+    from perftriage.core.desk.drafts import is_results, open_results
+    from perftriage.core.desk.opening import open_saved
+    from perftriage.tui.cli.output import progress_bar
+    from perftriage.tui.cli.scan import reading_options
+
+    results = [path for path in args.paths if is_results(path)]
+    if not results:
+        return open_saved(desk, args.paths)
+    if len(results) < len(args.paths):
+        raise InputError(f"{results[0]} holds results. Open saved issues and results apart.")
+    with progress_bar() as advance:
+        scope, notices = open_results(desk, results, reading_options(args), advance)
+    return scope, list(notices)

@@ -1,0 +1,33 @@
+"""The keys of an issue's Tests and Actions tabs."""
+
+from perftriage.tui.keys.action import Action, Group
+
+TESTS = Group(
+    "Tests tab",
+    "in an issue's Tests tab",
+    (
+        Action("test_details", "enter", "Read everything about the test", "details"),
+        Action("earlier_point", "h left", "Move the chart's cursor to the left"),
+        Action("later_point", "l right", "Move the chart's cursor to the right"),
+        Action("much_earlier", "< shift+left", "Move it ten points to the left"),
+        Action("much_later", "> shift+right", "Move it ten points to the right"),
+        Action("zoom_in", "+ =", "Zoom in on the cursor", "zoom"),
+        Action("zoom_out", "-", "Zoom out"),
+        Action("histogram", "d", "Show the distribution before and after", "histogram"),
+        Action("configurations", "o", "Show the test on the other configurations", "configs"),
+        Action("enlarge", "f", "Give the chart the whole tab"),
+        Action("pick_baseline", "B", "Make the cursor's point the issue's baseline"),
+        Action("pick_compare", "C", "Make the cursor's point the issue's compare point"),
+        Action("reset_range", "0", "Go back to the filed range"),
+        Action("override", "O", "Override the test's verdict, with a note"),
+    ),
+)
+
+PLAN = Group(
+    "Actions tab",
+    "in an issue's Actions tab",
+    (
+        Action("edit_step", "enter e", "Change the step's text, labels or people", "edit"),
+        Action("drop_step", "d delete", "Drop the step", "drop"),
+    ),
+)

@@ -1,0 +1,259 @@
+"""Review: every staged write, and the one key that approves them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from perftriage.core.clock import format_duration
+from perftriage.core.desk import applying
+from perftriage.core.desk.approving import PlanPreview, Preview, Receipt, approve, preview
+from perftriage.core.desk.staging import unstage
+from perftriage.core.errors import InputError
+from perftriage.core.model.plan import Plan, Rule
+from perftriage.core.text import counted
+from perftriage.core.units import format_percent
+from perftriage.tui import look
+from perftriage.tui.cells import fit, rule, short_name, sparkline, spread, verdict_cell
+from perftriage.tui.keys.common import REVIEW
+from perftriage.tui.screens.issue import open_issue
+from perftriage.tui.screens.page import Page
+from perftriage.tui.screens.reader import Reader
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.drawing import paragraphs
+from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.status import badges
+from perftriage.tui.widgets.text_view import TextView
+
+_INERT_SECONDS = 0.5
+_LIST_SHARE = 0.42
+_RULE_ORDER = {name: index for index, name in enumerate(Rule)}
+
+
+class ReviewScreen(Page):
+    KEYS = (REVIEW,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
+        self._preview: Preview | None = None
+        self._armed_at: float | None = None
+        self._title = Canvas(self._draw_title, classes="bar")
+        self._list = LineList[Rule | PlanPreview](self._draw, identify=_identify, moved=self._moved)
+        self._divider = Canvas(self._draw_divider, classes="bar")
+        self._writes = TextView()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._list, self._divider, self._writes, self.footer)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._list)
+        self.shell.reload()
+
+    def on_screen_resume(self) -> None:
+        self._pause_execute()
+
+    def on_resize(self) -> None:
+        count = len(self._list.items)
+        most = int(self.app.size.height * _LIST_SHARE)
+        self._list.styles.height = min(count, most) if count else "1fr"
+
+    def stores_changed(self) -> None:
+        staged = self.shell.board.queue.staged.values()
+        plans = sorted(staged, key=lambda plan: (_RULE_ORDER[plan.rule], len(plan.key), plan.key))
+        if plans == self._plans:
+            return
+        self._plans, desk = plans, self.shell.desk
+        # At once from what is stored, and again when GitHub has said which labels exist.
+        self._show(plans, preview(desk, plans, online=False))
+        if plans:
+            self.shell.fetch(
+                lambda: preview(desk, plans), lambda p: self._show(plans, p), owner=self
+            )
+
+    def action_execute(self) -> None:
+        shell, shown = self.shell, self._preview.plans if self._preview else ()
+        if not shown:
+            raise InputError("Nothing is staged.")
+        if self._armed_at is None or shell.key_time < self._armed_at:
+            raise InputError("Review has only just been drawn. Read it, then press the key again.")
+        plans = [one.plan for one in shown if not one.refusal]
+        if not plans:
+            raise InputError(shown[0].refusal)
+        self._armed_at = None
+
+        def approve_and_start() -> Receipt:
+            receipt = approve(shell.desk, plans)
+            if receipt.approved:
+                applying.start(shell.desk)
+            return receipt
+
+        shell.say("Approving…")
+        shell.in_order(approve_and_start, lambda receipt: self._approved(receipt, len(shown)))
+
+    def action_remove(self) -> None:
+        shell, key = self.shell, self._chosen().plan.key
+        shell.change(lambda: f"Removed {key}." * unstage(shell.desk, [key]))
+
+    def action_edit_plan(self) -> None:
+        open_issue(self.shell, self._chosen().plan.key, "Actions")
+
+    def action_read_all(self) -> None:
+        if not self._preview or not self._preview.plans:
+            raise InputError("Nothing is staged.")
+        lines = []
+        for one in self._preview.plans:
+            lines += [
+                Text(f"{one.plan.key}  {one.plan.rule}", look.HEADING),
+                *_in_full(one),
+                Text(),
+            ]
+        self.shell.open(Reader("Every staged write", lines))
+
+    def _show(self, plans: Sequence[Plan], fresh: Preview) -> None:
+        if plans is not self._plans:
+            return
+        seen = {one.plan.key: one for one in self._preview.plans} if self._preview else {}
+        self._preview = fresh
+        items: list[Rule | PlanPreview] = []
+        for one in fresh.plans:
+            if not items or _rule_of(items[-1]) is not one.plan.rule:
+                items.append(one.plan.rule)
+            items.append(one)
+        first = None if self._list.items or not plans else plans[0].key
+        self._list.show(items, empty=self._why_empty(), at=first)
+        self.on_resize()
+        self._moved()
+        self._title.redraw()
+        if any(
+            one.plan.key not in seen or seen[one.plan.key].plan != one.plan for one in fresh.plans
+        ):
+            self._pause_execute()
+
+    def _pause_execute(self) -> None:
+        """A key that was typed before a person could have read the screen must not approve it."""
+        self._armed_at = None
+        self.call_after_refresh(self._arm)
+
+    def _arm(self) -> None:
+        self._armed_at = self.shell.now() + _INERT_SECONDS
+
+    def _approved(self, receipt: Receipt, shown: int) -> None:
+        shell = self.shell
+        accepted = len(receipt.approved) + len(receipt.already)
+        sentence = f"Approved {counted(accepted, 'issue')}. " * bool(accepted)
+        if accepted == shown:
+            if self.is_active:
+                self.go_back()
+            shell.say(
+                f"{sentence}Sending goes on if you quit; {shell.keymap.name('outbox')} shows it."
+            )
+        else:
+            shell.complain(
+                sentence + (receipt.refused[0].text if receipt.refused else "The rest stay.")
+            )
+            self._pause_execute()
+        shell.reload()
+
+    def _chosen(self) -> PlanPreview:
+        if not isinstance(self._list.current, PlanPreview):
+            raise InputError("Move to an issue first.")
+        return self._list.current
+
+    def _why_empty(self) -> str:
+        key = self.shell.keymap.name
+        return (
+            f"Nothing is staged. In the queue, {key('stage_closable')} stages all the noise and "
+            f"{key('stage_plan')} an issue's proposed plan. {key('outbox')} shows what was approved."
+        )
+
+    def _moved(self) -> None:
+        item = self._list.current
+        self._divider.display = self._writes.display = item is not None
+        self._divider.redraw()
+        if isinstance(item, PlanPreview):
+            self._writes.show(list(_in_full(item)))
+        elif item is not None:
+            writes = (write for one in self._under(item) for write in one.writes)
+            tally = Counter(write.action for write in writes)
+            self._writes.show([Text(f"{count:>4} × {action}") for action, count in tally.items()])
+
+    def _under(self, name: Rule) -> list[PlanPreview]:
+        return (
+            [one for one in self._preview.plans if one.plan.rule is name] if self._preview else []
+        )
+
+    def _draw_title(self, width: int, height: int) -> list[Text]:
+        title, shown = Text("Review", look.STRONG), self._preview
+        if shown and shown.plans:
+            title.append_text(
+                Text.assemble(
+                    (f"  {counted(len(shown.plans), 'issue')}, ", "not bold"),
+                    (f"{counted(shown.write_count, 'write')}, ", "not bold"),
+                    (f"at least {format_duration(max(shown.seconds, 1))} to send", "not bold"),
+                )
+            )
+        return [spread(title, Text("  ").join(Text(*b) for b in badges(self.shell)), width)]
+
+    def _draw_divider(self, width: int, height: int) -> list[Text]:
+        item = self._list.current
+        if not isinstance(item, PlanPreview):
+            return [rule(item or "", width)]
+        scrolls = f"; {self.shell.keymap.name('next_pane')} to scroll"
+        return [
+            rule(Text.assemble(counted(len(item.writes), "write"), (scrolls, look.QUIET)), width)
+        ]
+
+    def _draw(self, item: Rule | PlanPreview, width: int) -> Text:
+        if not isinstance(item, PlanPreview):
+            count = counted(len(self._under(item)), "issue")
+            return Text.assemble((item, look.HEADING), (f" · {count}", look.QUIET))
+        plan, row = item.plan, self.shell.board.queue.rows.get(item.plan.key)
+        flag = _flag(item)
+        if row is None:
+            return spread(Text(f"  {plan.key}"), flag, width)
+        line = Text.assemble(
+            "  ",
+            verdict_cell(row.verdict),
+            fit(row.label, 8),
+            (f"{format_percent(row.change):>6} ", look.VERDICT_STYLES[row.verdict]),
+            sparkline(row.spark, row.verdict),
+            " ",
+        )
+        line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))
+        return spread(line, flag, width)
+
+
+def _identify(item: Rule | PlanPreview) -> str:
+    return item.plan.key if isinstance(item, PlanPreview) else item
+
+
+def _rule_of(item: Rule | PlanPreview) -> Rule:
+    return item.plan.rule if isinstance(item, PlanPreview) else item
+
+
+def _flag(one: PlanPreview) -> Text:
+    if one.refusal:
+        return Text("refused", look.BAD)
+    if one.plan.override_reason:
+        return Text("override", look.CAUTION)
+    is_final = any(write.permanent and write.step.repo for write in one.writes)
+    return Text("no undo" * is_final, look.CAUTION)
+
+
+def _in_full(one: PlanPreview) -> Iterator[Text]:
+    if one.refusal or one.already:
+        yield Text(f"Will not be sent: {one.refusal or one.already}", look.BAD)
+    if one.plan.override_reason:
+        yield Text(f"Override: {one.plan.override_reason}", look.CAUTION)
+    # The steps first, so that a long comment cannot push a close out of sight.
+    for number, write in enumerate(one.writes, 1):
+        yield Text.assemble(
+            (f"{number}. {write.action}", look.STRONG), (f"  {write.target}", look.QUIET)
+        )
+        yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
+    for number, write in enumerate(one.writes, 1):
+        if text := "\n\n".join(filter(None, (write.step.title, write.step.text))):
+            yield Text(f"Exact text of {number}:", look.ACCENT)
+            yield from paragraphs(text, indent=3)

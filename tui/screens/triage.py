@@ -1,0 +1,252 @@
+"""The verbs that the queue and an issue share. Each stages or records; none writes to GitHub."""
+
+from collections.abc import Callable, Sequence
+
+from perftriage.core.desk.issues import assessment_of, parse_reference
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.plan import Plan
+from perftriage.core.text import counted
+from perftriage.tui.screens.page import Page
+
+_DEFAULT_SNOOZE = 8
+
+
+class TriagePage(Page):
+    """The modules behind the verbs are imported when a key asks, not before the first frame."""
+
+    def targets(self) -> list[str]:
+        """The keys of the issues that a verb applies to."""
+        raise NotImplementedError
+
+    def chosen_test(self) -> str | None:
+        return None
+
+    def action_stage_plan(self) -> None:
+        from perftriage.core.desk.staging import stage_proposals
+
+        keys = self._keys()
+        self.announce_staged(lambda: stage_proposals(self.shell.desk, keys))
+
+    def action_close(self) -> None:
+        from perftriage.core.actions.by_hand import close_as_noise
+
+        keys, first, settings = self._keys(), self._first(), self.shell.desk.settings
+
+        def close(reason: str = "") -> None:
+            self._stage(keys, lambda plan, issue: close_as_noise(plan, issue, settings, reason))
+
+        if first.source is Source.DRAFT:
+            self._dismiss(keys)
+        elif len(keys) > 1 or first.closable or first.ref is None:
+            close()  # an override is given for one issue at a time, never in bulk
+        else:
+            question = f"{first.label} is not closable ({first.verdict}). Why close it anyway?"
+            self._ask(question, close, required="Give a reason, or cancel.")
+
+    async def action_label(self) -> None:
+        from perftriage.core.actions.by_hand import label
+        from perftriage.core.desk.approving import repo_labels
+        from perftriage.tui.screens.ask import Choice, Pick
+
+        keys, first = self._keys(), self._writable()
+        staged = self.shell.board.queue.staged.get(first.key)
+        repo = next((step.repo for step in staged.steps if step.repo), "") if staged else ""
+        present = set(first.labels).intersection(*(issue.labels for issue in self._all()))
+
+        def chosen(names: list[str]) -> None:
+            add, remove = [name for name in names if name not in present], present - set(names)
+            self._stage(keys, lambda plan, issue: label(plan, issue, add, sorted(remove)))
+
+        def ask(names: Sequence[str] | None) -> None:
+            if names is None:
+                raise InputError("The repository's labels could not be read. Try again online.")
+            choices = [Choice(name) for name in dict.fromkeys([*sorted(present), *names])]
+            question = f"Labels of {self._subject()}"
+            self.shell.open(Pick(question, choices, chosen, several=True, ticked=sorted(present)))
+
+        await self.shell.ask_after(lambda: repo_labels(self.shell.desk, repo or first.repo), ask)
+
+    def action_ping(self) -> None:
+        from perftriage.core.actions.by_hand import ping
+        from perftriage.core.desk.proposals import people_to_ping
+        from perftriage.tui.screens.ask import Choice, Pick
+
+        keys, settings = self._keys(), self.shell.desk.settings
+        choices = [Choice(name) for name in people_to_ping(self._writable())]
+
+        def chosen(people: list[str]) -> None:
+            names = [name for entry in people for name in entry.replace(",", " ").split()]
+            self._stage(keys, lambda plan, issue: ping(plan, issue, settings, names))
+
+        question = f"Ping whom on {self._subject()}?"
+        if not choices:
+            question += " No culprit is measured or confirmed, so nobody is suggested."
+        self.shell.open(Pick(question, choices, chosen, several=True, open_ended=True))
+
+    def action_transfer(self) -> None:
+        from perftriage.core.actions.by_hand import transfer
+
+        repo = self.shell.desk.settings.github.code_repo
+        self._stage(self._keys(), lambda plan, issue: transfer(plan, issue, repo))
+
+    def action_comment(self) -> None:
+        from perftriage.core.actions.by_hand import comment
+        from perftriage.tui.screens.writing import Write
+
+        keys = self._keys()
+
+        def written(text: str) -> None:
+            self._stage(keys, lambda plan, issue: comment(plan, issue, text))
+
+        title = f"Comment on {self._subject()}"
+        self.shell.open(Write(title, written, key=self._writable().key, purpose="comment"))
+
+    def action_duplicate(self) -> None:
+        from perftriage.core.actions.by_hand import duplicate
+        from perftriage.tui.screens.ask import Ask
+
+        keys, event, desk = self._keys(), self._writable().event, self.shell.desk
+
+        def original(text: str) -> IssueRef:
+            if (ref := parse_reference(desk, text)) is None:
+                raise InputError("Give a number, owner/name#number or an issue's address.")
+            return ref
+
+        def chosen(text: str) -> None:
+            of = original(text)
+            self._stage(keys, lambda plan, issue: duplicate(plan, issue, desk.settings, of))
+
+        lead = event.lead if event and event.lead not in keys else ""
+        question = f"Close {self._subject()} as a duplicate of which issue?"
+        self.shell.open(Ask(question, chosen, value=lead, check=original))
+
+    def action_post_analysis(self) -> None:
+        from perftriage.core.desk.reporting import with_analysis
+
+        self._stage(self._keys(), lambda plan, issue: with_analysis(self.shell.desk, plan, issue))
+
+    def action_ask_bot(self) -> None:
+        from perftriage.core.desk.proposals import with_egorbot
+
+        desk, test = self.shell.desk, self.chosen_test()
+        self._stage(self._keys(), lambda plan, issue: with_egorbot(desk, plan, issue, test))
+
+    def action_unstage(self) -> None:
+        from perftriage.core.desk.taking_back import take_back
+
+        keys = self._keys()
+        self.shell.change(lambda: take_back(self.shell.desk, keys))
+
+    def action_verify(self) -> None:
+        from perftriage.tui.screens.launch import launch
+
+        launch(self.shell, self._only("verify"), "verify", self.chosen_test())
+
+    def action_bisect(self) -> None:
+        from perftriage.tui.screens.launch import launch
+
+        launch(self.shell, self._only("bisect"), "bisect", self.chosen_test())
+
+    def action_outside_cause(self) -> None:
+        from perftriage.core.desk.deciding import record_outside_cause
+
+        keys, shell = self._keys(), self.shell
+        self._ask(
+            f"What changed outside the code for {self._subject()}? This goes in the comment.",
+            lambda note: shell.change(lambda: record_outside_cause(shell.desk, keys, note)),
+            required="Say what changed, or cancel.",
+        )
+
+    def action_snooze(self) -> None:
+        from perftriage.core.desk.deciding import snooze, wake
+        from perftriage.core.queue.arranging import View, view_of
+        from perftriage.tui.screens.ask import Ask
+
+        keys, shell, queue = self._keys(), self.shell, self.shell.board.queue
+        if keys[0] in queue.rows and view_of(queue.rows[keys[0]], queue.snoozes) is View.SNOOZED:
+            shell.change(lambda: wake(shell.desk, keys))
+            return
+
+        def chosen(text: str) -> None:
+            shell.change(lambda: snooze(shell.desk, keys, _points(text)))
+
+        question = f"Snooze {self._subject()} until it has how many more points?"
+        shell.open(Ask(question, chosen, placeholder=str(_DEFAULT_SNOOZE), check=_points))
+
+    def action_copy(self) -> None:
+        self.shell.copy(" ".join(issue.url or issue.key for issue in self._all()))
+
+    def action_copy_report(self) -> None:
+        from perftriage.core.desk.reporting import markdown_report
+
+        self.shell.copy(markdown_report(self.shell.desk, self._only("copy the analysis of")))
+
+    def announce_staged(self, work: Callable[[], str]) -> None:
+        review = self.shell.keymap.name("review")
+        self.shell.change(lambda: f"{work()} {review} reviews.")
+
+    def _stage(self, keys: list[str], edit: Callable[[Plan | None, Assessment], Plan]) -> None:
+        from perftriage.core.desk.staging import stage
+
+        self.announce_staged(lambda: stage(self.shell.desk, keys, edit))
+
+    def _dismiss(self, keys: list[str]) -> None:
+        from perftriage.core.desk.drafts import dismiss
+        from perftriage.tui.screens.ask import Choice, Pick
+
+        def dismiss_all() -> str:
+            for key in keys:
+                dismiss(self.shell.desk, key)
+            return f"Dismissed {counted(len(keys), 'draft')}."
+
+        def chosen(answer: list[str]) -> None:
+            if answer == ["dismiss"]:
+                self.shell.change(dismiss_all)
+
+        question = f"Dismiss {counted(len(keys), 'draft')}? Later scans will leave these steps out."
+        self.shell.open(Pick(question, [Choice("dismiss"), Choice("keep")], chosen))
+
+    def _ask(self, question: str, then: Callable[[str], object], *, required: str) -> None:
+        from perftriage.tui.screens.ask import Ask, required_text
+
+        self.shell.open(Ask(question, then, check=required_text(required)))
+
+    def _keys(self) -> list[str]:
+        if keys := self.targets():
+            return keys
+        raise InputError("There is no issue here to act on.")
+
+    def _all(self) -> list[Assessment]:
+        found = (assessment_of(self.shell.desk, key) for key in self._keys())
+        return [assessment for assessment in found if assessment]
+
+    def _first(self) -> Assessment:
+        if assessment := assessment_of(self.shell.desk, self._keys()[0]):
+            return assessment
+        raise InputError("This issue has left the queue.")
+
+    def _writable(self) -> Assessment:
+        first = self._first()
+        if first.ref is None:
+            raise InputError(f"A {first.source} is not on GitHub, so nothing can be written to it.")
+        return first
+
+    def _only(self, verb: str) -> Assessment:
+        """An event's heading stands for its lead; several marks stand for nothing."""
+        if len(self._keys()) > 1 and self.shell.board.queue.marks:
+            raise InputError(f"You can {verb} one issue at a time. Clear the marks, or open one.")
+        return self._first()
+
+    def _subject(self) -> str:
+        count = len(self._keys())
+        return counted(count, "issue") if count > 1 else self._first().label
+
+
+def _points(text: str) -> int:
+    if not text:
+        return _DEFAULT_SNOOZE
+    if not (text.isdecimal() and len(text) < 5 and int(text) > 0):
+        raise InputError("Give a number of points, from 1 to 9999.")
+    return int(text)

@@ -1,0 +1,218 @@
+"""What every screen can count on: the desk, keys, background work and the message line."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.filter import LineFilter
+from textual.message import Message
+from textual.screen import Screen
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.board import Board
+from perftriage.core.errors import PerftriageError
+from perftriage.core.text import one_line
+from perftriage.tui import keyboard, look, themes
+from perftriage.tui.keys import Keymap
+from perftriage.tui.keys.action import Action
+
+T = TypeVar("T")
+
+_SHOWN_WHEN_COPIED = 200
+
+
+class WorkEnded(Message):
+    def __init__(self, finish: Callable[[], object]) -> None:
+        super().__init__()
+        self.finish = finish
+
+
+class Shell(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, desk: Desk, scope: str) -> None:
+        super().__init__()
+        self.desk, self.scope = desk, scope
+        self.keymap = Keymap(desk.settings.keys)
+        self.board = Board()
+        self.is_syncing = False
+        self.message: Text | None = None
+        self.unfinished = 0  # pieces of background work; 0 means idle
+        self.key_time = 0.0  # when the key now being handled was read from the terminal
+        self.cursor_style = Style()
+        self.theme_name = ""
+        self.animation_level = "none"
+        self._own_filters: list[LineFilter] = []
+        self._opening: Awaitable[None] | None = None
+        self._clerk = ThreadPoolExecutor(1, "clerk")
+        self._errands = ThreadPoolExecutor(4, "errand")
+        self.ansi_theme_dark, self.ansi_theme_light = map(themes.palette, ("dark", "light"))
+        few_colours = self.no_color or self.console.color_system == "standard"
+        self.use_theme("terminal" if few_colours else desk.settings.console.theme)
+        if desk.settings.console.ascii:
+            from perftriage.tui.ascii import AsciiFilter
+
+            self._own_filters.append(AsciiFilter())
+
+    def use_theme(self, name: str) -> None:
+        theme = themes.textual_theme(name)
+        self.register_theme(theme)
+        self.theme_name, self.cursor_style = name, themes.cursor_style(name)
+        self.theme = theme.name
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._own_filters]
+
+    @staticmethod
+    def now() -> float:
+        """On the clock that keys are stamped by."""
+        return Message().time
+
+    def open(self, screen: Screen[Any]) -> None:
+        """Show a screen. The next key waits until it is there."""
+        self._opening = self.push_screen(screen)
+
+    def say(self, text: str, style: str = "") -> None:
+        """Shown on the bottom line until the next key."""
+        self.message = Text(one_line(text), style) if text else None
+        self.redraw_footer()
+
+    def complain(self, error: PerftriageError | str) -> None:
+        self.say(str(error), look.CAUTION)
+
+    def copy(self, text: str) -> None:
+        """OSC 52 cannot report failure, so the text is shown too."""
+        self.copy_to_clipboard(text)
+        more = "…" if len(text) > _SHOWN_WHEN_COPIED else ""
+        self.say(f"Copied: {text[:_SHOWN_WHEN_COPIED]}{more}")
+
+    def redraw_footer(self) -> None:
+        if self.screen_stack and (footer := getattr(self.screen, "footer", None)):
+            footer.redraw()
+
+    def fetch(
+        self,
+        work: Callable[[], T],
+        then: Callable[[T], object],
+        failed: Callable[[PerftriageError], object] | None = None,
+        *,
+        owner: DOMNode | None = None,
+    ) -> None:
+        """Run slow `work` (network, git) in a thread; `then` gets its result back on the screen's.
+
+        `work` must not touch a widget. Nothing is called if `owner` has left the screen.
+        """
+        self._submit(self._errands, work, then, failed, owner)
+
+    async def ask_after(self, work: Callable[[], T], ask: Callable[[T], object]) -> None:
+        """For a dialog that needs `work` first. Keys typed meanwhile wait, and go to the dialog."""
+        ask(await asyncio.wrap_future(self._errands.submit(work)))
+
+    def in_order(
+        self,
+        work: Callable[[], T],
+        then: Callable[[T], object] = lambda result: None,
+        *,
+        owner: DOMNode | None = None,
+    ) -> None:
+        """Like `fetch`, for quick work on the stores: it runs in the order of the keys."""
+        self._submit(self._clerk, work, then, None, owner)
+
+    def change(self, work: Callable[[], str | None]) -> None:
+        """Change the stores in order, say the sentence that `work` returns, and show the result."""
+
+        def show(sentence: str | None) -> None:
+            if sentence:
+                self.say(sentence)
+            self.reload()
+
+        self.in_order(work, show)
+
+    def reload(self) -> None:
+        """Read the stores again and tell the screens."""
+        raise NotImplementedError
+
+    def finish_work(self) -> None:
+        """At exit: what a key asked to store is stored; reading is abandoned."""
+        self._errands.shutdown(wait=False, cancel_futures=True)
+        self._clerk.shutdown()
+
+    async def perform(self, node: DOMNode, action: Action) -> None:
+        await self._attempt(getattr(node, f"action_{action.id}"))
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            await self._press(event)
+        else:
+            await super().on_event(event)
+
+    async def on_work_ended(self, message: WorkEnded) -> None:
+        try:
+            await self._attempt(message.finish)
+        finally:
+            self.unfinished -= 1
+
+    async def _press(self, event: events.Key) -> None:
+        self.key_time = event.time
+        if self.message:
+            self.say("")
+        key, screen = keyboard.key_name(event), self.screen
+        if found := keyboard.resolve(screen, self.keymap, key):
+            await self.perform(*found)
+        elif screen.focused and keyboard.is_typing(screen):
+            await super().on_event(event)
+            await _handled_by(screen.focused)
+        else:
+            self.say(keyboard.why_not(self.keymap, key), look.QUIET)
+
+    async def _attempt(self, call: Callable[[], object]) -> None:
+        """An expected error is how an action says why it cannot act."""
+        try:
+            if inspect.isawaitable(result := call()):
+                await result
+        except PerftriageError as error:
+            self.complain(error)
+        while self._opening:
+            opening, self._opening = self._opening, None
+            await opening
+
+    def _submit(
+        self,
+        pool: ThreadPoolExecutor,
+        work: Callable[[], T],
+        then: Callable[[T], object],
+        failed: Callable[[PerftriageError], object] | None,
+        owner: DOMNode | None,
+    ) -> None:
+        def finish(future: Future[T]) -> object:
+            if future.cancelled() or (owner is not None and not owner.is_attached):
+                return None
+            error = future.exception()
+            if failed and isinstance(error, PerftriageError):
+                return failed(error)
+            return then(future.result())
+
+        self.unfinished += 1
+        pool.submit(work).add_done_callback(
+            lambda future: self.post_message(WorkEnded(lambda: finish(future)))
+        )
+
+
+async def _handled_by(widget: DOMNode) -> None:
+    """Wait until the widget has worked through its queue."""
+    handled = asyncio.Event()
+    if widget.call_later(handled.set):
+        await asyncio.wait([asyncio.create_task(handled.wait())], timeout=1)
+
+
+def shell_of(node: DOMNode) -> Shell:
+    return cast(Shell, node.app)

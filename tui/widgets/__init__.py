@@ -1,0 +1,1 @@
+"""Widgets. They draw by the Line API, and make outside text safe as they do."""

@@ -1,0 +1,37 @@
+"""The bottom line: the keys that work here, or what the last one had to say."""
+
+from rich.text import Text
+
+from perftriage.tui import look
+from perftriage.tui.keyboard import available
+from perftriage.tui.shell import shell_of
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.drawing import wrap
+
+_MOST_LINES = 4
+
+
+class Footer(Canvas):
+    def __init__(self) -> None:
+        super().__init__(self._lines_for)
+
+    def _lines_for(self, width: int, height: int) -> list[Text]:
+        shell = shell_of(self)
+        if shell.message and self.screen is shell.screen:
+            return list(wrap([shell.message], width, shell.console))[:_MOST_LINES]
+        return [self._hints(width)]
+
+    def _hints(self, width: int) -> Text:
+        shell = shell_of(self)
+        hinted = {action.id: action.hint for _, _, action in available(self.screen) if action.hint}
+        last = [self._hint("help", hinted.pop("help"))] if "help" in hinted else []
+        if last and shell.board.queue.staged and "execute" not in hinted:
+            hinted = {"review": "review", **hinted}
+        hints = [self._hint(action_id, word) for action_id, word in hinted.items()]
+        while hints and sum(hint.cell_len + 2 for hint in hints + last) > width + 2:
+            hints.pop()
+        return Text("  ").join(hints + last)
+
+    def _hint(self, action_id: str, word: str) -> Text:
+        key = shell_of(self).keymap.name(action_id)
+        return Text.assemble((key, look.KEY), (f" {word}", look.QUIET))

@@ -1,0 +1,157 @@
+"""A list of any length with a cursor. Only the lines in view are ever drawn."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from rich.text import Text
+from textual.cache import LRUCache
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from perftriage.tui import look
+from perftriage.tui.keys.common import MOVING
+from perftriage.tui.shell import shell_of
+from perftriage.tui.widgets.drawing import paragraphs, to_strip, wrap
+
+T = TypeVar("T")
+
+
+class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
+    """`draw(item, width)` gives an item's line, or its `item_height` lines."""
+
+    KEYS = (MOVING,)
+
+    def __init__(
+        self,
+        draw: Callable[[T, int], Text | Sequence[Text]],
+        *,
+        identify: Callable[[T], Hashable],
+        moved: Callable[[], None] = lambda: None,
+        item_height: int = 1,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(id=name)
+        self._draw, self._identify, self._moved = draw, identify, moved
+        self.item_height = item_height
+        self.items: Sequence[T] = ()
+        self.cursor = 0
+        self._empty = ""
+        self._drawn: LRUCache[tuple[int, int], Sequence[Text]] = LRUCache(512)
+
+    @property
+    def current(self) -> T | None:
+        return self.items[self.cursor] if self.items else None
+
+    @property
+    def item_width(self) -> int:
+        return max(self.size.width - 2, 1)  # less the cursor's gutter and the scrollbar
+
+    @property
+    def visible_items(self) -> Sequence[T]:
+        first = self.scroll_offset.y // self.item_height
+        return self.items[first : first + self._page]
+
+    def show(self, items: Sequence[T], *, empty: str = "", at: Hashable | None = None) -> None:
+        """The cursor stays on its item, or goes to the one that `at` identifies.
+
+        `empty` says what to do next when there are no items.
+        """
+        if at is None and self.items:
+            at = self._identify(self.items[self.cursor])
+        line_on_screen = self.cursor * self.item_height - self.scroll_offset.y
+        self.items, self._empty = items, empty
+        found = (index for index, item in enumerate(items) if self._identify(item) == at)
+        self.cursor = next(found, min(self.cursor, max(len(items) - 1, 0)))
+        self.virtual_size = Size(1, len(items) * self.item_height)
+        self._scroll_to_line(self.cursor * self.item_height - line_on_screen)
+        self._reveal()
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Call this when `draw` would now answer differently."""
+        self._drawn.clear()
+        self.refresh()
+
+    def redraw_item(self, index: int) -> None:
+        self._drawn.discard((index, self.item_width))
+        self._repaint(index)
+
+    def move_to(self, index: int) -> None:
+        index = max(0, min(index, len(self.items) - 1))
+        if index != self.cursor:
+            self._repaint(self.cursor)
+            self.cursor = index
+            self._repaint(index)
+            self._reveal()
+            self._moved()
+
+    def action_down(self) -> None:
+        self.move_to(self.cursor + 1)
+
+    def action_up(self) -> None:
+        self.move_to(self.cursor - 1)
+
+    def action_top(self) -> None:
+        self.move_to(0)
+
+    def action_bottom(self) -> None:
+        self.move_to(len(self.items))
+
+    def action_half_page_down(self) -> None:
+        self.move_to(self.cursor + max(self._page // 2, 1))
+
+    def action_half_page_up(self) -> None:
+        self.move_to(self.cursor - max(self._page // 2, 1))
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def on_focus(self) -> None:
+        self._repaint(self.cursor)
+
+    def on_blur(self) -> None:
+        self._repaint(self.cursor)
+
+    def render_line(self, y: int) -> Strip:
+        index, offset = divmod(y + self.scroll_offset.y, self.item_height)
+        gutter, over = " ", None
+        if index >= len(self.items):
+            line = Text() if self.items else self._empty_line(y)
+        else:
+            lines = self._lines_of(index)
+            line = lines[offset] if offset < len(lines) else Text()
+            if index == self.cursor:
+                is_active = self.has_focus or not self.can_focus
+                gutter, over = ("▌", shell_of(self).cursor_style) if is_active else ("›", None)
+        line = Text.assemble((gutter, look.ACCENT), line)
+        return to_strip(line, self.size.width, self.app.console, self.rich_style, over)
+
+    @property
+    def _page(self) -> int:
+        return max(self.size.height // self.item_height, 1)
+
+    def _lines_of(self, index: int) -> Sequence[Text]:
+        key = index, self.item_width
+        lines = self._drawn.get(key)
+        if lines is None:
+            drawn = self._draw(self.items[index], self.item_width)
+            lines = self._drawn[key] = (drawn,) if isinstance(drawn, Text) else drawn
+        return lines
+
+    def _empty_line(self, y: int) -> Text:
+        text = [Text()] * (self.size.height > 3) + paragraphs(self._empty, indent=1)
+        lines = list(wrap(text, self.item_width, self.app.console))
+        return lines[y] if y < len(lines) else Text()
+
+    def _repaint(self, index: int) -> None:
+        self.refresh_lines(index * self.item_height, self.item_height)
+
+    def _reveal(self) -> None:
+        """At an edge, scroll half a page: each scroll repaints everything."""
+        top, line = self.scroll_offset.y, self.cursor * self.item_height
+        if self.size.height and not top <= line <= top + self.size.height - self.item_height:
+            self._scroll_to_line(line - self._page // 2 * self.item_height)
+
+    def _scroll_to_line(self, line: int) -> None:
+        self.scroll_to(y=max(line, 0), animate=False, immediate=True, force=True)

@@ -1,0 +1,82 @@
+"""How the queue's lines look. An issue's row fills 78 cells; more width adds its worst test."""
+
+from rich.text import Text
+
+from perftriage.core.desk.board import Board
+from perftriage.core.model.row import Row
+from perftriage.core.queue.arranging import Fold
+from perftriage.core.text import counted
+from perftriage.core.units import format_percent
+from perftriage.tui import look
+from perftriage.tui.cells import (
+    SPARK_WIDTH,
+    VERDICT_WIDTH,
+    fit,
+    short_name,
+    sparkline,
+    verdict_cell,
+)
+
+_ROW_WIDTH = 78
+_ACTION_WIDTH = 16
+_LEAST_NAME_WIDTH = 16
+
+
+def column_titles(width: int) -> Text:
+    titles = (
+        f"   {'verdict':<{VERDICT_WIDTH}}{'issue':<8}{'platform':<11} tests change "
+        f"{'history':<{SPARK_WIDTH}} {'proposed':<{_ACTION_WIDTH}}"
+    )
+    return Text(titles + " worst test" * (width - _ROW_WIDTH > _LEAST_NAME_WIDTH), look.QUIET)
+
+
+def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Text) -> Text:
+    verdict = verdict_cell(row.verdict)
+    if row.pending:
+        verdict = "… waiting".ljust(VERDICT_WIDTH), look.QUIET
+    line = Text.assemble(
+        ("*" if marked else "│" if in_event else " ", look.KEY if marked else look.QUIET),
+        " ",
+        verdict,
+        (fit(row.label + "!" * (row.troubled and not row.pending), 8), look.STRONG * marked),
+        fit(row.platform, 14),
+        (f"{row.test_count:>3}", look.QUIET),
+        (f"{format_percent(row.change):>7} "[-8:], look.VERDICT_STYLES[row.verdict]),
+        Text(" " * SPARK_WIDTH) if row.pending else sparkline(row.spark, row.verdict),
+        " ",
+        action,
+    )
+    line.truncate(_ROW_WIDTH, pad=True)
+    if width - _ROW_WIDTH > _LEAST_NAME_WIDTH:
+        line.append(" " + short_name(row.worst_test, width - _ROW_WIDTH - 1), look.QUIET)
+    return line
+
+
+def fold_line(fold: Fold, width: int, *, marked: int) -> Text:
+    lead = fold.rows[0]
+    details = [counted(len(fold.rows), "issue"), lead.event_detail]
+    if marked and fold.is_closed:
+        details.insert(1, f"{marked} marked")
+    rest = "".join(f" · {detail}" for detail in details if detail)
+    name = fit(lead.event_name, max(width - len(rest) - 2, 12)).rstrip()
+    return Text.assemble(
+        ("▸ " if fold.is_closed else "▾ ", look.VERDICT_STYLES[lead.verdict]),
+        (name, look.STRONG),
+        (rest, look.QUIET),
+    )
+
+
+def action_cell(row: Row, board: Board) -> Text:
+    """What is under way for the issue, or else what is proposed."""
+    if plan := board.queue.staged.get(row.key):
+        from perftriage.core.actions.describing import summarise
+
+        return Text(f"● {summarise(plan)}", look.STAGED)
+    if state := board.approvals.get(row.key):
+        if state.active:
+            return Text("sending…" if board.outbox.running else "approved", look.STAGED)
+        if state.stuck:
+            return Text(f"! {state}", look.BAD)
+    if any(job.request.issue == row.key for job in board.running_jobs):
+        return Text("measuring…", look.ACCENT)
+    return Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
