@@ -6,7 +6,6 @@ overlap, and ranges that follow each other only touch.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import Generic, TypeVar
 
 from perftriage.core.analysis.digests import Window
@@ -115,6 +114,9 @@ class IntervalIndex(Generic[T]):
     def _sort(self, name: str) -> tuple[list[float], list[tuple[Interval, T]]]:
         """The ends in order, and beside each the entry that starts first from there on."""
         entries = sorted(self._entries[name], key=lambda entry: entry[0][1])
-        earliest = list(accumulate(reversed(entries), lambda a, b: a if a[0] < b[0] else b))
-        self._sorted[name] = [entry[0][1] for entry in entries], earliest[::-1]
+        earliest = entries.copy()
+        for place in reversed(range(len(entries) - 1)):
+            if earliest[place + 1][0] < earliest[place][0]:
+                earliest[place] = earliest[place + 1]
+        self._sorted[name] = [entry[0][1] for entry in entries], earliest
         return self._sorted[name]

@@ -12,6 +12,7 @@ from perftriage.core.desk.jobs import list_jobs
 from perftriage.core.desk.proposals import propose
 from perftriage.core.markdown import bullets, paragraphs, plain
 from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job
 from perftriage.core.model.plan import CloseReason, Rule, StepKind
 from perftriage.core.store.decisions import SNOOZES, STAGED
