@@ -82,8 +82,9 @@ def _items(found: Sequence[Entry], repo: str) -> list[str]:
 
 
 def _prose(text: str, repo: str) -> str:
-    """Only references to the queue's own issues stay links."""
-    parts = re.split(rf"(?<!\S)({re.escape(repo)}#\d+)", text)
+    """Only references to issues of the queue's owner stay links."""
+    owner = re.escape(repo.partition("/")[0])
+    parts = re.split(rf"(?<!\S)({owner}/[\w.-]+#\d+)", text)
     return "".join(part if index % 2 else plain(part) for index, part in enumerate(parts))
 
 
