@@ -15,6 +15,7 @@ _FIRST = {key: re.compile(rf""""{key}"\s*+:\s*+(?=\[)""") for key in ("x", "y", 
 _HEX = re.compile(r"[0-9a-f]*+")
 _NO_VALUE = frozenset(("null", "undefined"))
 _EPOCH = datetime(1970, 1, 1)
+_LAST_DATE = (datetime(3000, 1, 1) - _EPOCH).total_seconds()
 
 
 def parse_page(page: str) -> History:
@@ -67,6 +68,8 @@ def _series(columns: dict[str, list[str]]) -> History:
     order = sorted(measured, key=dates.__getitem__)
     if not order:
         raise ScriptError("none of its values is a number")
+    if not 0 <= dates[order[0]] <= dates[order[-1]] < _LAST_DATE:
+        raise ScriptError("its dates are not of our time")
     commits, harness = (_hashes(columns.get(key, [])) for key in ("gitHashruntime", "perfRepoHash"))
     return Series(
         tuple(map(values.__getitem__, order)),

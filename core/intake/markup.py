@@ -12,7 +12,8 @@ _ACTIVE = re.compile(r"[^\w .,:()=+/'\"%?;-]|(?<![^\W_])_|_(?![^\W_])|^ | \Z| (?
 _LINKING = re.compile(r"&#(?:64|35);|:(?=//)|\bwww(?=\.)|\bgh(?=-\d)", re.IGNORECASE)
 _ACTIVE_IN_ADDRESS = re.compile(r"[^\w .,:()=+/%?#~-]|^ | \Z")
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|[A-Za-z][A-Za-z0-9]{1,30});")
-_NAMED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+# The text's own zero-width spaces are spelt differently from those that `unescape` drops.
+_SPELLINGS = {"<": "&lt;", ">": "&gt;", "&": "&amp;", ZERO_WIDTH: "&#x200b;"}
 _FENCES = ("```", "~~~")
 _WRAPPERS = re.compile(
     r"</?(?:details(?: open)?|summary|blockquote|h[1-6]|b|strong)>", re.IGNORECASE
@@ -21,22 +22,22 @@ _PIPE = re.compile(r"(?<!\\)\|")
 
 
 def entity(character: str) -> str:
-    return _NAMED.get(character) or f"&#{ord(character)};"
+    return _SPELLINGS.get(character) or f"&#{ord(character)};"
 
 
 def escape(text: str) -> str:
     """Text that renders as itself, mentions nobody, and that `unescape` restores exactly."""
-    escaped = _ACTIVE.sub(_hex_if_breaker, text)
+    escaped = entities(_ACTIVE, text)
     return _LINKING.sub(lambda match: match[0] + _BREAKER, escaped)
 
 
-def _hex_if_breaker(match: re.Match[str]) -> str:
-    # The text's own zero-width spaces are spelt differently from those that `unescape` drops.
-    return "&#x200b;" if match[0] == ZERO_WIDTH else entity(match[0])
+def entities(pattern: str | re.Pattern[str], text: str) -> str:
+    """The text with each character that matches written as an entity."""
+    return re.sub(pattern, lambda match: entity(match[0]), text)
 
 
 def escape_address(url: str) -> str:
-    return _ACTIVE_IN_ADDRESS.sub(_hex_if_breaker, url)
+    return entities(_ACTIVE_IN_ADDRESS, url)
 
 
 def _character(match: re.Match[str]) -> str:

@@ -17,7 +17,6 @@ _DASH = " - "
 _LONGEST_PAGE_NAME = 200
 _LONGEST_QUERY = 16_384
 _QUOTED = re.compile(r"@'((?:[^']|'')*+)'")
-_SECTIONS = frozenset(("Repro", "Details", "ETL Files", "Histogram", "JIT Disasms", "Payloads"))
 
 
 class Name(Struct):
@@ -40,13 +39,12 @@ def short_name(name: str, group: str) -> str:
 
 def name_rows(group: Group) -> list[Name]:
     """One name a row, from the most exact source: its query, a heading below, its link."""
-    headings = [unescape(line) for line in group.details if line not in _SECTIONS]
     pages = [_page_path(row) for row in group.rows]
-    known = {group.name, *headings}
+    known = {group.name, *group.details}
     names = [
         _split_label(row.label, known, page) for row, page in zip(group.rows, pages, strict=True)
     ]
-    spare = _match_pages(names, pages, headings)
+    spare = _match_pages(names, pages, group.details)
     for row, name in zip(group.rows, names, strict=True):
         name.full = name.full or _name_in_query(row.query_url, name.short)
     for key in (lambda heading: short_name(heading, group.name), str, _method):
@@ -133,9 +131,7 @@ def _match_in_order(names: list[Name], headings: list[str], key: Callable[[str],
 
 def _without_heading(name: Name, group: str, page: str) -> tuple[str, bool]:
     """The best name there is, and whether it is known to be complete."""
-    if not group or name.short == group or name.short.startswith(group + "."):
-        return name.short, True
-    if _DASH in name.short:
+    if not group or _DASH in name.short or f"{name.short}.".startswith(group + "."):
         return name.short, True
     qualified = f"{group}.{name.short}"
     _, found, parameters = page.rpartition("/" + page_name(qualified))

@@ -95,7 +95,7 @@ def read_hidden_data(body: str) -> tuple[Config, float | None]:
     document = body.partition(_DATA_OPENING)[2].partition("-->")[0][:_LONGEST_FACT]
     try:
         data = msgspec.json.decode(document, type=_Data)
-        date = parse_iso(data.regression_date) if data.regression_date else None
+        date = parse_iso(data.regression_date) if data.regression_date.startswith("2") else None
     except (msgspec.DecodeError, ValueError, RecursionError):
         return Config(), None
     run = data.run_type

@@ -3,12 +3,14 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.intake.markup import heading_text, is_rule, own_lines, split_cells, unescape
 from perftriage.core.intake.rows import DEFAULT_COUNTER, Row, is_link_line, read_row, split_row
 
 MOST_ROWS = 10_000
+_LONGEST_NAME = 5_000  # many rows can share one, so its length multiplies
 _RUN_HEADING = "run information"
 _FACT = re.compile(
     r"\|? ?(Architecture|OS|Queue|Baseline|Compare|Diff|Changes|Configs|Better)(?:[\s|]+|$)",
@@ -20,6 +22,7 @@ _AFTER_TABLE = re.compile(
     r"#|!\[|</?(?:details|blockquote|p|div)\b|\[?(?:Test Report|Historical Data in)"
     r"|(?:Repro|Details|graph)$"
 )
+_SECTIONS = frozenset(("Repro", "Details", "ETL Files", "Histogram", "JIT Disasms", "Payloads"))
 
 
 class Group(Struct):
@@ -45,7 +48,7 @@ class _Scanner:
             self.groups.append(Group({}))
             self._read = self._fact
         elif (heading := _GROUP_HEADING.match(text)) and len(split_cells(text)[:4]) < 4:
-            self._open_group().name = unescape(text[heading.end() :])
+            self._open_group().name = _name(text[heading.end() :])
             self._read = self._skip
         elif _TABLE_HEADER.match(line):
             self._open_group()
@@ -88,7 +91,8 @@ class _Scanner:
             values = cells[:2]
         else:
             return False
-        rows[-1] = read_row(rows[-1].label, *values)
+        if len(values) == 2:
+            rows[-1] = replace(rows[-1], baseline=values[0], compare=values[1])
         return True
 
     def _add(self, row: Row) -> None:
@@ -101,8 +105,15 @@ class _Scanner:
         text = heading_text(line)
         if text == "Docs":
             self._read = self._skip
-        elif text:
-            self.groups[-1].details.append(text)
+        elif text not in _SECTIONS and 0 < len(name := unescape(text)) <= _LONGEST_NAME:
+            self.groups[-1].details.append(name)
+
+
+def _name(text: str) -> str:
+    name = unescape(text)
+    if len(name) > _LONGEST_NAME:
+        raise InputError(f"A heading is over the limit of {_LONGEST_NAME:,} characters. Trim it.")
+    return name
 
 
 def read_groups(text: str) -> list[Group]:

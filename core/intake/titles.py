@@ -13,7 +13,8 @@ _COUNTED = re.compile(
     r"(?:Regression|Improvement)s?(?P<rest> on .*|)"
 )
 _DATE = re.compile(
-    r" on (\d\d?)/(\d\d?)/(\d{4})(?: (\d\d?):(\d\d):(\d\d)(?: ([AP])M)?(?: ([-+])(\d\d):(\d\d))?)?"
+    r" on (\d\d?)/(\d\d?)/([12]\d{3})"
+    r"(?: (\d\d?):(\d\d):(\d\d)(?: ([AP])M)?(?: ([-+])(\d\d):(\d\d))?)?"
 )
 _OLDER = re.compile(
     r"\[Perf\] (?:Regression|Improveme?nt|Change)s in |\[Perf [-+]?[\d.]+%\] |Batch #\d{8}\."

@@ -1,10 +1,9 @@
 """A Filing in the bot's layout, which `reading` gives back unchanged."""
 
-import re
 from datetime import UTC, datetime
 from itertools import groupby
 
-from perftriage.core.intake.markup import ZERO_WIDTH, entity, escape, escape_address
+from perftriage.core.intake.markup import ZERO_WIDTH, entities, entity, escape, escape_address
 from perftriage.core.intake.names import short_name
 from perftriage.core.intake.rows import DEFAULT_COUNTER
 from perftriage.core.intake.runs import is_hash
@@ -66,7 +65,7 @@ def _run(test: FiledTest) -> str:
 
 
 def _option(text: str) -> str:
-    return re.sub("[,:]", lambda match: entity(match[0]), escape(text))
+    return entities("[,:]", escape(text))
 
 
 def _heading(test: FiledTest) -> str:
@@ -85,7 +84,7 @@ def _row(test: FiledTest) -> str:
     label = escape(short_name(test.name, test.group))
     if test.counter:
         # Entities mark the label as ours, with a single dash before its counter.
-        label = re.sub("[()]", lambda match: entity(match[0]), label)
+        label = entities("[()]", label)
         label += f" - {entity(test.counter[0])}{escape(test.counter[1:])}"
     else:
         label += f" - {DEFAULT_COUNTER}"
