@@ -25,7 +25,7 @@ class Repository(Struct, frozen=True):
 
 def field(item: Any, name: str, empty: T) -> T:
     value = item.get(name) if isinstance(item, dict) else None
-    return value if type(value) is type(empty) else empty  # type: ignore[return-value]
+    return value if type(value) is type(empty) else empty
 
 
 def names_in(items: Any, name: str) -> tuple[str, ...]:

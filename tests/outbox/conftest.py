@@ -1,0 +1,1 @@
+from tests.support.triage import triage as triage

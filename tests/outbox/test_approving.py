@@ -1,0 +1,143 @@
+import subprocess
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from perftriage.core.desk import approving, trail, undoing
+from perftriage.core.errors import InputError
+from perftriage.core.model.approval import ApprovalState
+from perftriage.core.model.evidence import Finding
+from perftriage.core.model.plan import CloseReason, Rule, Step, StepKind
+from perftriage.core.sandbox.github import TRIAGER
+from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.store.decisions import STAGED
+from tests.support.triage import API, CODE, PULL
+
+CLOSE = Step(StepKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)
+
+
+def refusal(desk, plan):
+    receipt = approving.approve(desk, [plan])
+    assert not receipt.approved and not trail.unfinished(desk)
+    assert approving.preview(desk, [plan]).plans[0].refusal == receipt.refused[0].text
+    return receipt.refused[0].text
+
+
+def undo(triage, ref):
+    reverse = undoing.undo_plan(triage.desk, str(ref))
+    assert triage.execute(reverse.plan).state is ApprovalState.DONE
+    return " ".join(reverse.cannot)
+
+
+def test_approval_records_who_and_where_and_unstages(triage):
+    plan = triage.proposal(triage.file("noise"))
+    STAGED.put(triage.desk.journal, plan.key, plan)
+    (approval,) = triage.approve(plan)
+    assert (approval.origin, approval.login, approval.plan) == (API, TRIAGER, plan)
+    assert STAGED.of_all(triage.desk.journal) == {}
+    assert approving.approve(triage.desk, [plan, plan]).already
+    assert trail.states(triage.desk) == {plan.key: ApprovalState.PENDING}
+    assert len(trail.entries(triage.desk)) == 1
+
+
+def test_refusals(triage, monkeypatch):
+    desk, ref = triage.desk, triage.file("regression")
+    comment = triage.by_hand(ref, Step(StepKind.COMMENT, text="Hello"))
+    assert "read-only" in refusal(triage.open_desk(read_only=True), comment)
+    assert "saved file" in refusal(desk, replace(comment, key="file:/report.md", issue=None))
+    assert "nothing to write" in refusal(desk, triage.proposal(ref))
+    assert "override" in refusal(desk, triage.by_hand(ref, CLOSE))
+    assert "65,536" in refusal(desk, triage.by_hand(ref, Step(StepKind.COMMENT, text="x" * 65_536)))
+    monkeypatch.delenv("GH_TOKEN")
+    monkeypatch.setenv("PATH", "")
+    assert "GH_TOKEN" in refusal(triage.open_desk(), comment)
+
+
+def test_an_override_closes_a_regression_and_is_not_watched_as_noise(triage):
+    ref = triage.file("regression")
+    triage.execute(triage.by_hand(ref, CLOSE, override_reason="By design."))
+    assert not triage.github.issue(ref).is_open
+    assert trail.closed_as_noise(triage.desk, 0) == {}
+
+
+@pytest.mark.parametrize("shape", ["noise", "regression", "outside"])
+def test_an_executed_plan_is_not_approved_again(triage, shape):
+    ref = triage.file("noise" if shape == "noise" else "regression")
+    if shape != "noise":
+        triage.witness(ref, Finding.OUTSIDE_CAUSE if shape == "outside" else Finding.CULPRIT)
+    plan = triage.proposal(ref)
+    triage.execute(plan)
+    receipt = approving.approve(triage.desk, [plan, triage.proposal(ref)])
+    assert len(receipt.already) == 2
+
+
+def test_the_preview_names_dropped_and_missing_labels_even_offline(triage):
+    plan = triage.proposal(triage.witness(triage.file("regression")))
+    plan = replace(plan, steps=(*plan.steps, Step(StepKind.ADD_LABELS, names=("nowhere",))))
+    cold = approving.preview(triage.desk, [plan], online=False).plans[0].writes
+    assert "not known yet" in cold[1].warnings[0] and not triage.github.requests()
+    shown = approving.preview(triage.desk, [plan])
+    unlabel, transfer, label, *_, on_pull, unknown = shown.plans[0].writes
+    assert (unlabel.target, on_pull.target) == (plan.key, str(PULL))
+    assert transfer.dropped_labels == ("lab",) and transfer.permanent
+    assert label.target.startswith(CODE) and not label.warnings
+    assert unknown.missing_labels == ("nowhere",)
+    triage.github.fail(Fault.OFFLINE, times=99)
+    triage.clock.sleep(86_400)
+    assert approving.preview(triage.open_desk(), [plan]) == shown
+
+
+def test_approving_offline_uses_the_last_login(triage):
+    triage.approve(triage.file("noise"))
+    ref = triage.file("noise")
+    triage.github.fail(Fault.OFFLINE, times=99)
+    triage.desk = triage.open_desk()
+    assert triage.approve(ref)[0].login == TRIAGER
+    assert "Cannot reach" in triage.apply().problem
+
+
+def test_undo_restores_a_closed_issue_and_it_can_be_closed_again(triage):
+    ref = triage.file("noise")
+    triage.execute(ref)
+    triage.github.add_comment(ref, "demo-owner", "This one is real.")
+    assert "Notifications" in undo(triage, ref)
+    issue = triage.github.issue(ref)
+    assert issue.is_open and "untriaged" in issue.labels
+    assert [comment.author for comment in issue.comments] == ["demo-owner"]
+    assert trail.closed_as_noise(triage.desk, 0) == {}
+    with pytest.raises(InputError, match="left to undo"):
+        undoing.undo_plan(triage.desk, str(ref))
+    assert triage.execute(triage.proposal(ref, Rule.NOISE)).state is ApprovalState.DONE
+
+
+def test_undo_after_a_transfer_says_that_it_stays(triage):
+    ref = triage.witness(triage.file("regression"))
+    moved = triage.execute(ref).ref
+    assert "transfer" in undo(triage, moved)
+    issue = triage.github.issue(ref)
+    assert (issue.ref, issue.assignees, issue.comments) == (moved, (), ())
+    assert "performance" not in issue.labels and triage.github.issue(PULL).comments == ()
+
+
+def test_undo_leaves_alone_what_was_there_before(triage):
+    ref = triage.file("regression")
+    triage.execute(triage.by_hand(ref, Step(StepKind.ADD_LABELS, names=("lab", "outside-cause"))))
+    undo(triage, ref)
+    assert triage.github.issue(ref).labels == ("untriaged", "os-linux", "lab")
+
+
+def test_undo_of_a_failed_plan_drops_the_rest_of_it(triage):
+    ref = triage.file("noise")
+    triage.github.fail(Fault.FORBIDDEN, "PATCH")
+    triage.execute(ref)
+    undo(triage, ref)
+    issue = triage.github.issue(ref)
+    assert issue.is_open and not issue.comments and not trail.unfinished(triage.desk)
+
+
+def test_watching_the_outbox_imports_nothing_heavy():
+    modules = "perftriage.core.desk.trail, perftriage.core.desk.applying"
+    code = f"import sys, {modules}; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"httpx", "numpy", "filelock"}.isdisjoint(imported)
