@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from perftriage.core.analysis.levels import median
+from perftriage.core.analysis.steps.levels import median
 from perftriage.core.clock import DAY, format_date, format_duration
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import Caveat, CaveatKind, Segment
@@ -16,12 +16,16 @@ _WAITS_IN_A_GAP = 5
 _SAME_LEVEL = 0.25  # of the step's height
 
 
-def bounds(series: Series, index: int) -> tuple[int, int] | None:
-    """The last run of an earlier commit, and `index`: a change there lies between the two."""
+def last_good(series: Series, index: int) -> int | None:
+    """The last run of an earlier commit than the one at `index`."""
     commits = series.commits
     for earlier in range(index - 1, -1, -1):
-        if not commits or commits[earlier] and not same_commit(commits[earlier], commits[index]):
-            return earlier, index
+        if (
+            not any(commits)
+            or commits[earlier]
+            and not same_commit(commits[earlier], commits[index])
+        ):
+            return earlier
     return None
 
 
@@ -38,11 +42,11 @@ def name_run(series: Series, index: int) -> str:
     return f"{commit} ({date})" if commit and date else commit or date or f"run {index + 1}"
 
 
-def outside_range(series: Series, step: int, first: int, last: int) -> Iterator[Caveat]:
-    """`first` and `last` are the first and last runs that the filed range covers."""
-    if first <= step <= last:
+def outside_range(series: Series, step: int, plausible: range, filed: range) -> Iterator[Caveat]:
+    """Only when no plausible place for the step is among the runs of the filed range."""
+    if plausible[0] <= filed[-1] and filed[0] <= plausible[-1]:
         return
-    distance, side = (first - step, "before") if step < first else (step - last, "after")
+    distance, side = (filed[0] - step, "before") if step < filed[0] else (step - filed[-1], "after")
     yield Caveat(
         CaveatKind.OUTSIDE_FILED_RANGE,
         f"The step is at {name_run(series, step)}, {counted(distance, 'run')} {side} "

@@ -1,15 +1,28 @@
-"""Lasting steps in series that nobody has filed."""
+"""Lasting steps in series that nobody has filed.
 
-from collections.abc import Callable, Sequence
+A filed point says where to look. A scan looks everywhere, so each step must also be too unlikely
+to have come from the same runs in a chance order, whatever their distribution.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
-from perftriage.core.analysis.levels import effect, median
-from perftriage.core.analysis.segmenting import find_steps
+from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL, FEWEST_BEFORE
+from perftriage.core.analysis.steps.levels import effect, median
+from perftriage.core.analysis.steps.ruling import Chart
+from perftriage.core.analysis.steps.today import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.series import Series
 
 Progress = Callable[[int, int], None]  # series done, and their total
+
+_ALARMS_PER_SCAN = 1.0
+_ALARMS_PER_SERIES = 0.02
+_SMALLEST_STEP = 0.01  # of the level
+_CLEAN = 3.0  # the gap between two levels, over the whole spread of either
 
 
 class LastingStep(Struct, frozen=True):
@@ -24,23 +37,57 @@ def find_lasting_steps(
     series: Sequence[Series], progress: Progress | None = None
 ) -> list[tuple[LastingStep, ...]]:
     """For each series, oldest first, the steps that still stand at its last point."""
+    alarm_rate = min(_ALARMS_PER_SERIES, _ALARMS_PER_SCAN / max(len(series), 1))
     found = []
     for done, one in enumerate(series, 1):
-        found.append(_lasting_steps(one))
+        found.append(tuple(_lasting_steps(one, alarm_rate)))
         if progress:
             progress(done, len(series))
     return found
 
 
-def _lasting_steps(series: Series) -> tuple[LastingStep, ...]:
-    values = series.values
-    edges = [0, *find_steps(values), len(values)]
-    steps = []
-    for start, index, stop in zip(edges, edges[1:], edges[2:], strict=False):
-        before, after = median(values[start:index]), median(values[index:stop])
-        if (median(values[edges[-2] :]) - before) / (after - before) > 0.5:
-            worse = (after > before) != series.higher_is_better
-            size = effect(values[start:index], values[index:stop])
-            verdict = Verdict.REGRESSION if worse else Verdict.IMPROVEMENT
-            steps.append(LastingStep(index, before, after, size, verdict))
-    return tuple(steps)
+def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
+    chart = Chart(series.values, series.higher_is_better)
+    segments = chart.segments
+    for at, (old, new) in enumerate(pairwise(segments)):
+        step, height = new.start, new.level - old.level
+        if abs(height) <= _SMALLEST_STEP * abs(old.level):
+            continue
+        if (segments[-1].level - old.level) / height < 0.5:
+            continue
+        worse = (height > 0) != series.higher_is_better
+        if not worse and at and abs(new.level - segments[at - 1].level) < abs(height) / 4:
+            continue  # the end of a regression is no improvement of its own
+        before = chart.values[max(old.start, step - LONG_RUNS) : step]
+        after = chart.values[step : min(new.stop, step + LONG_RUNS)]
+        if len(before) < FEWEST_BEFORE or len(after) < FEWEST_AT_LEVEL:
+            continue
+        limit = _ALARMS_PER_SERIES if _is_clean(before, after) else alarm_rate
+        if _chance(before, after) * len(chart.values) > limit:
+            continue
+        ruling = chart.rule(step, step, height > 0)
+        if ruling.verdict in (Verdict.REGRESSION, Verdict.IMPROVEMENT):
+            yield _describe(series, range(old.start, new.stop), step, ruling.verdict)
+
+
+def _describe(series: Series, extent: range, step: int, verdict: Verdict) -> LastingStep:
+    before = series.values[max(extent.start, step - BASELINE_RUNS) : step]
+    after = series.values[step : min(extent.stop, step + BASELINE_RUNS)]
+    return LastingStep(step, median(before), median(after), effect(before, after), verdict)
+
+
+def _is_clean(before: Sequence[float], after: Sequence[float]) -> bool:
+    gap = max(min(after) - max(before), min(before) - max(after))
+    return gap > _CLEAN * max(max(before) - min(before), max(after) - min(after))
+
+
+def _chance(before: Sequence[float], after: Sequence[float]) -> float:
+    """Fisher's exact test: that so many of the runs nearer the new level would come after."""
+    old, new = median(before), median(after)
+    moved = [abs(value - new) < abs(value - old) for value in (*before, *after)]
+    total, hits = sum(moved), sum(moved[len(before) :])
+    orders = sum(
+        math.comb(len(after), k) * math.comb(len(before), total - k)
+        for k in range(hits, min(total, len(after)) + 1)
+    )
+    return orders / math.comb(len(moved), total)

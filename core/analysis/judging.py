@@ -1,76 +1,170 @@
 """A filed test against its history."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+
+from msgspec import structs
 
 from perftriage.core.analysis import caveats, locating
 from perftriage.core.analysis.classic import classic_figures
-from perftriage.core.analysis.deciding import Case, decide
-from perftriage.core.analysis.levels import effect, median
-from perftriage.core.analysis.segmenting import find_steps
+from perftriage.core.analysis.explaining import Reason, would_settle
+from perftriage.core.analysis.locating import Place
+from perftriage.core.analysis.steps.findings import Case, Finding
+from perftriage.core.analysis.steps.levels import effect, median
+from perftriage.core.analysis.steps.ruling import Chart
+from perftriage.core.analysis.steps.segmenting import fit_segments, plausible_places
 from perftriage.core.model.filing import CommitRange, FiledTest
 from perftriage.core.model.judgement import Caveat, CaveatKind, Judgement, Segment, Shape, Verdict
-from perftriage.core.model.series import History, NoHistory
+from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.units import format_value
 
-_REASONS = {
-    Case.STEP: "The test stepped to a new level and has stayed there.",
-    Case.SPIKE: "The filed point stands alone; the test is at its earlier level.",
-    Case.WENT_AWAY: "The test stepped to a new level and has come back.",
-    Case.UNSETTLED: "The latest runs are neither at the earlier level nor clearly off it.",
-    Case.TOO_EARLY: "There are too few runs around the filed point to tell.",
-}
+_NO_EVIDENCE = 0.5
+_LATE_FILING_RUNS = 40
+_MEASURE = "or measuring the two ends of the range."
 
 
 def judge_test(test: FiledTest, history: History, picked: CommitRange | None = None) -> Judgement:
     """`picked` is a range that a triager chose in place of the filed one."""
-    if isinstance(history, NoHistory) or not history.values:
-        return _abstain("There is no history.", "A history for this test, or a measurement.")
-    commits = picked or test.range
-    series, _ = locating.usable_runs(history, commits)
-    place = locating.locate_range(series, commits, test) if commits else None
-    place = place or locating.locate_values(series, test)
-    if locating.thousandfold(series, test, place):
-        text = "The filed values and the history differ by about a power of 1,000."
-        return _abstain(text, "Checking the units.", Caveat(CaveatKind.UNIT_MISMATCH, text))
+    if isinstance(history, NoHistory):
+        remedy = "The next sync" if history.transient else "A history for this test"
+        reason = f"There is no history to judge by: {history.reason.rstrip('.')}."
+        return _abstain(reason, f"{remedy}, {_MEASURE}")
+    series, origins = locating.usable_runs(history, picked or test.range)
+    if not series.values:
+        return _abstain("The history has no runs.", f"A history for this test, {_MEASURE}")
+    as_filed = locating.locate(series, test)
+    if mismatch := _unit_mismatch(series, test, as_filed):
+        settle = f"Checking the units of the report and of the history, {_MEASURE}"
+        return _abstain(mismatch.text, settle, mismatch)
+    place = locating.locate_range(series, picked, test) if picked else as_filed
     if place is None:
-        return _abstain("The filed point is not in the history.", "A range picked on the chart.")
+        return _unplaced(series, test, picked)
+    judgement = _judge(series, test, place, picked is None)
+    if judgement.verdict.closable and not picked and locating.is_foreign(series, test):
+        reason = "The filed values are nothing like this history, which may be another counter's."
+        judgement = structs.replace(
+            judgement,
+            verdict=Verdict.UNCLEAR,
+            reason=reason,
+            score=_NO_EVIDENCE,
+            would_settle=f"The history that the report was made from, {_MEASURE}",
+        )
+    return judgement if series is history else _reindexed(judgement, origins, len(history.values))
+
+
+def _judge(series: Series, test: FiledTest, place: Place, as_filed: bool) -> Judgement:
     values, filed = series.values, place.filed
-    rose = test.compare.value >= test.baseline.value
-    steps = find_steps(values)
-    decision = decide(values if rose else [-value for value in values], steps, filed)
-    verdict, step = decision.case.verdict, decision.step
-    if rose == (test.higher_is_better or series.higher_is_better):
-        better = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: Verdict.NOISE}
-        verdict = better.get(verdict, verdict)
-    edges = pairwise([0, *steps, len(values)])
-    segments = tuple(Segment(a, b, median(values[a:b])) for a, b in edges)
-    ends = caveats.bounds(series, filed if step is None else step)
-    notes = list(caveats.changed_conditions(series, *ends)) if ends else []
-    if step is not None:
-        notes += caveats.outside_range(series, step, (place.baseline or 0) + 1, filed)
-        notes += caveats.seen_before(series, segments, step)
-    back = decision.recovery
-    return Judgement(
-        verdict,
-        decision.case.shape,
-        _REASONS[decision.case],
-        score=decision.score,
-        size=effect(values[decision.before], values[decision.after]) if filed else None,
-        would_settle="More runs, or a measurement." if verdict is Verdict.UNCLEAR else "",
-        classic=classic_figures(values[:filed], test.compare.value),
-        segments=segments,
+    chart = Chart(values, test.higher_is_better or series.higher_is_better)
+    change = test.compare.value - test.baseline.value
+    first = place.first
+    if as_filed:
+        first = _late_filing(fit_segments(values, chart.steps()), test, first) or first
+    ruling = chart.rule(first, filed, change > 0 if change else not chart.higher_is_better)
+    finding = ruling.finding
+    before, back = values[finding.before], finding.recovery if ruling.verdict.closable else None
+    judgement = Judgement(
+        ruling.verdict,
+        finding.case.shape,
+        str(Reason(series, ruling, place.baseline, filed)),
+        score=ruling.score,
+        size=effect(before, values[finding.after]) if before else None,
+        would_settle=would_settle(ruling, len(values) - filed),
+        classic=classic_figures(values[:filed], test.compare.value if as_filed else values[filed]),
+        segments=tuple(fit_segments(values, chart.steps(finding))),
         baseline_index=place.baseline,
         filed_index=filed,
-        step_index=step,
+        step_index=finding.step,
         later_points=len(values) - filed,
-        range=caveats.range_between(series, *ends) if ends and step else None,
-        span=(series.dates[ends[0]], series.dates[ends[1]]) if ends and series.dates else None,
         recovered_at=series.dates[back] if back and series.dates else None,
         recovered_commit=series.commits[back] if back and series.commits else "",
-        caveats=tuple(notes),
+    )
+    return _with_range(judgement, series, chart, finding, place)
+
+
+def _late_filing(segments: Sequence[Segment], test: FiledTest, first: int) -> int | None:
+    """A step well before the filed range whose two levels are the filed values."""
+    slack = abs(test.compare.value - test.baseline.value) / 4
+    for old, new in pairwise(segments):
+        current = first - _LATE_FILING_RUNS <= new.start < first < new.stop
+        misses = abs(old.level - test.baseline.value), abs(new.level - test.compare.value)
+        if current and max(misses) < slack:
+            return new.start
+    return None
+
+
+def _with_range(
+    judgement: Judgement, series: Series, chart: Chart, finding: Finding, place: Place
+) -> Judgement:
+    """Adds where the change lies, and the caveats about that place."""
+    places = range(place.first, place.filed + 1)
+    notes: list[Caveat] = []
+    own_step = finding.case.shape is Shape.STEP and finding.case is not Case.LATER_STEP
+    if finding.step is not None and finding.case.shape is Shape.STEP:
+        found = range(finding.step, finding.step + 1)
+        if finding.before.stop == finding.step:
+            found = plausible_places(chart.values, finding.before, finding.after)
+        notes += caveats.outside_range(series, finding.step, found, places)
+        if own_step:
+            places = found
+            notes += caveats.seen_before(series, judgement.segments, finding.step)
+    good, bad = caveats.last_good(series, places[0]), places[-1]
+    if good is None:
+        return structs.replace(judgement, caveats=tuple(notes))
+    return structs.replace(
+        judgement,
+        range=caveats.range_between(series, good, bad) if own_step else None,
+        span=(series.dates[good], series.dates[bad]) if series.dates else None,
+        caveats=(*notes, *caveats.changed_conditions(series, good, bad)),
     )
 
 
-def _abstain(reason: str, would_settle: str, *notes: Caveat) -> Judgement:
+def _unit_mismatch(series: Series, test: FiledTest, place: Place | None) -> Caveat | None:
+    units = {test.baseline.unit, test.compare.unit, series.unit} - {None}
+    if len(units) > 1:
+        problem = "they are not in one unit"
+    elif power := locating.thousandfold(series, test, place):
+        problem = f"they differ by a factor of about {1000 ** abs(power):,}, so a unit is wrong"
+    else:
+        return None
+    seen = format_value(series.values[place.filed] if place else median(series.values), series.unit)
+    text = f"The report has {test.compare} where the history has {seen}: {problem}."
+    return Caveat(CaveatKind.UNIT_MISMATCH, text)
+
+
+def _unplaced(series: Series, test: FiledTest, picked: CommitRange | None) -> Judgement:
+    commits = picked or test.range
+    if commits and locating.runs_of(series, commits.baseline):
+        return _abstain("The history ends before the filed point.", f"A newer history, {_MEASURE}")
+    what = "picked commits" if picked else "filed commits and values"
+    return _abstain(
+        f"The {what} are not in the history, so there is no point to judge.",
+        f"Picking the baseline and compare points on the chart, {_MEASURE}",
+    )
+
+
+def _abstain(reason: str, settle: str, *notes: Caveat) -> Judgement:
     return Judgement(
-        Verdict.UNCLEAR, Shape.TOO_FEW_POINTS, reason, would_settle=would_settle, caveats=notes
+        Verdict.UNCLEAR,
+        Shape.TOO_FEW_POINTS,
+        reason,
+        score=_NO_EVIDENCE,
+        would_settle=settle,
+        caveats=notes,
+    )
+
+
+def _reindexed(judgement: Judgement, origins: list[int], length: int) -> Judgement:
+    """Points the indices at the history as it was given. Shuffled runs have no stretches."""
+
+    def origin(index: int | None) -> int | None:
+        return None if index is None else origins[index]
+
+    edges = [0, *origins[1:], length]
+    segments = (Segment(edges[s.start], edges[s.stop], s.level) for s in judgement.segments)
+    return structs.replace(
+        judgement,
+        segments=tuple(segments) if origins == sorted(origins) else (),
+        baseline_index=origin(judgement.baseline_index),
+        filed_index=origin(judgement.filed_index),
+        step_index=origin(judgement.step_index),
     )

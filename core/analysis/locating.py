@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
-from perftriage.core.analysis.levels import median
+from perftriage.core.analysis.steps.levels import median
 from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
 from perftriage.core.model.series import Series
 
@@ -19,6 +19,11 @@ _PRINTED_PRECISION = 0.005  # "1.01 μs" stands for anything within half a perce
 class Place(Struct, frozen=True):
     baseline: int | None  # None when the filed point is the first
     filed: int
+
+    @property
+    def first(self) -> int:
+        """The first run that the range covers."""
+        return 0 if self.baseline is None else self.baseline + 1
 
 
 def usable_runs(series: Series, filed: CommitRange | None) -> tuple[Series, list[int]]:
@@ -64,13 +69,19 @@ def runs_of(series: Series, commit: str) -> list[int]:
     ]
 
 
+def locate(series: Series, test: FiledTest) -> Place | None:
+    """By the filed commits; failing that, by the filed values."""
+    place = locate_range(series, test.range, test) if test.range else None
+    return place or _locate_values(series, test)
+
+
 def locate_range(series: Series, commits: CommitRange, test: FiledTest) -> Place | None:
     """By the compare commit; failing that, the run after the baseline commit's."""
     baselines = runs_of(series, commits.baseline)
     compares = runs_of(series, commits.compare)
     if compares:
         # Of several runs of the commit, the first that shows the filed change.
-        filed = next((i for i in compares if shows_change(series.values[i], test)), compares[0])
+        filed = next((i for i in compares if _shows_change(series.values[i], test)), compares[0])
         earlier = [index for index in baselines if index < filed]
         return Place(earlier[-1] if earlier else compares[0] - 1 if compares[0] else None, filed)
     if not baselines or baselines[-1] + 1 == len(series.values):
@@ -78,7 +89,7 @@ def locate_range(series: Series, commits: CommitRange, test: FiledTest) -> Place
     return Place(baselines[-1], baselines[-1] + 1)
 
 
-def locate_values(series: Series, test: FiledTest) -> Place | None:
+def _locate_values(series: Series, test: FiledTest) -> Place | None:
     """The only place where the filed values stand next to each other."""
     matches = [
         index
@@ -89,7 +100,7 @@ def locate_values(series: Series, test: FiledTest) -> Place | None:
     return Place(matches[0], matches[0] + 1) if len(matches) == 1 else None
 
 
-def shows_change(value: float, test: FiledTest) -> bool:
+def _shows_change(value: float, test: FiledTest) -> bool:
     return abs(value - test.compare.value) < abs(value - test.baseline.value)
 
 
@@ -111,3 +122,12 @@ def thousandfold(series: Series, test: FiledTest, place: Place | None) -> int:
     # One value that agrees shows that the units do: the other is the change itself.
     nearest = min(powers, key=abs, default=0.0)
     return round(nearest) if abs(nearest - round(nearest)) < 1 / 3 else 0
+
+
+def is_foreign(series: Series, test: FiledTest) -> bool:
+    """Whether both filed values are far outside anything that the history has seen."""
+    low, high = min(series.values), max(series.values)
+    return all(
+        not low - abs(low) / 2 <= filed.value <= high + abs(high)
+        for filed in (test.baseline, test.compare)
+    )

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from perftriage.core.model.judgement import Effect
 
-MAD_TO_SIGMA = 1.4826
+OUTLIER_NOISES = 3.0  # a run further than this from its level is an outlier
+_MAD_TO_SIGMA = 1.4826
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)  # a median's standard error, over a mean's
 _Z_95 = 1.96
 
@@ -20,20 +21,23 @@ class Level(Struct, frozen=True):
     noise: float  # the scatter of one run, as a standard deviation
     count: int
 
-    @property
-    def error(self) -> float:
-        return _MEDIAN_ERROR * self.noise / math.sqrt(self.count)
-
 
 def median(values: Sequence[float]) -> float:
     ordered = sorted(values)
     middle = len(ordered) // 2
-    return (ordered[middle] + ordered[~middle]) / 2
+    return ordered[middle] / 2 + ordered[~middle] / 2
 
 
 def level_of(values: Sequence[float]) -> Level:
     centre = median(values)
-    return Level(centre, MAD_TO_SIGMA * median([abs(v - centre) for v in values]), len(values))
+    return Level(centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in values]), len(values))
+
+
+def shift_error(old: Level, new: Level) -> float:
+    """The standard error of the difference between two levels."""
+    # A few runs can agree by chance; they are taken to be as noisy as the runs before.
+    new_noise = max(new.noise, old.noise)
+    return _MEDIAN_ERROR * math.hypot(old.noise / old.count**0.5, new_noise / new.count**0.5)
 
 
 def effect(before: Sequence[float], after: Sequence[float]) -> Effect | None:
@@ -41,10 +45,13 @@ def effect(before: Sequence[float], after: Sequence[float]) -> Effect | None:
     old, new = level_of(before), level_of(after)
     if old.value == 0:
         return Effect(0.0, 0.0, 0.0) if new.value == 0 else None
-    # A few runs can agree by chance; they are taken to be as noisy as the runs before.
-    new = Level(new.value, max(new.noise, old.noise), new.count)
+    ratio = new.value / old.value
     percent = (new.value - old.value) / abs(old.value) * 100
-    error = math.hypot(new.error, old.error * new.value / old.value) / abs(old.value) * 100
+    # In a ratio, the error of the old level counts in proportion to the new one.
+    scaled = Level(old.value, old.noise * max(abs(ratio), 1), old.count)
     # Student's t for so few runs, by the first term of its expansion.
-    margin = error * (_Z_95 + (_Z_95**3 + _Z_95) / (4 * min(old.count, new.count)))
-    return Effect(percent, percent - margin, percent + margin) if math.isfinite(margin) else None
+    quantile = _Z_95 + (_Z_95**3 + _Z_95) / (4 * min(old.count, new.count))
+    margin = quantile * shift_error(scaled, new) / abs(old.value) * 100
+    if not math.isfinite(abs(percent) + margin):
+        return None
+    return Effect(percent, percent - margin, percent + margin)

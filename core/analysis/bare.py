@@ -1,0 +1,68 @@
+"""Verdicts on series that have no filing: only values, and perhaps the index of an alert."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from perftriage.core.analysis.steps.levels import OUTLIER_NOISES, level_of
+from perftriage.core.analysis.steps.ruling import Chart, Ruling
+from perftriage.core.analysis.steps.today import BASELINE_RUNS
+from perftriage.core.model.judgement import Verdict
+
+_STEPS_JUDGED = 20
+_NO_EVIDENCE = 0.5
+
+
+class BareJudgement(Struct, frozen=True):
+    verdict: Verdict
+    score: float  # from 0 to 1; higher: likelier a real regression
+    steps: tuple[int, ...]  # the first indices of new levels
+
+
+def judge_values(
+    values: Sequence[float | None], alert_index: int | None = None, higher_is_better: bool = False
+) -> BareJudgement:
+    """Missing values keep their indices. Without an alert, the series' own steps are judged."""
+    runs = {i: v for i, v in enumerate(values) if v is not None and math.isfinite(v)}
+    indices = list(runs)
+    chart = Chart(list(runs.values()), higher_is_better)
+    filed = bisect_left(indices, alert_index or 0)
+    if filed == len(indices):
+        return BareJudgement(
+            Verdict.UNCLEAR, _NO_EVIDENCE, tuple(indices[step] for step in chart.steps())
+        )
+    if alert_index is None:
+        ruling, steps = _worst_step(chart), chart.steps()
+    else:
+        ruling = chart.rule(filed, filed, _alert_rose(chart, filed))
+        steps = chart.steps(ruling.finding)
+    return BareJudgement(ruling.verdict, ruling.score, tuple(indices[step] for step in steps))
+
+
+def _alert_rose(chart: Chart, filed: int) -> bool:
+    """An alert is for the worse, unless its run is plainly better than those before it."""
+    level = level_of(chart.values[max(0, filed - BASELINE_RUNS) : max(filed, 1)])
+    rise = chart.values[filed] - level.value
+    plain = abs(rise) > OUTLIER_NOISES * level.noise
+    return rise > 0 if plain else not chart.higher_is_better
+
+
+def _worst_step(chart: Chart) -> Ruling:
+    segments, worse_is_up = chart.segments, not chart.higher_is_better
+    overall = segments[-1].level - segments[0].level
+    rulings = []
+    for old, new in pairwise(segments[-_STEPS_JUDGED - 1 :]):
+        height = new.level - old.level
+        ruling = chart.rule(new.start, new.start, height > 0)
+        # The end of a regression is its recovery, and no improvement of its own.
+        gained = ruling.verdict is Verdict.IMPROVEMENT and 2 * overall * height > height**2
+        if gained or (height > 0) == worse_is_up:
+            rulings.append(ruling)
+    middle = len(chart.values) // 2
+    return min(
+        rulings or [chart.rule(middle, middle, worse_is_up)],
+        key=lambda ruling: (ruling.verdict.rank, -ruling.score),
+    )

@@ -1,0 +1,162 @@
+"""A ruling in one plain sentence, and what would settle an unclear one."""
+
+from statistics import quantiles
+
+from perftriage.core.analysis.caveats import name_run
+from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL
+from perftriage.core.analysis.steps.findings import Case
+from perftriage.core.analysis.steps.levels import level_of, median
+from perftriage.core.analysis.steps.ruling import Ruling
+from perftriage.core.analysis.steps.today import ENOUGH_RUNS
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.series import Series
+from perftriage.core.text import counted
+from perftriage.core.units import format_percent, format_value, percent_change
+
+_MEASURE = "measuring the two ends of the range"
+_LATEST_RUNS = 5
+_NOTABLE_MOVE = 0.3  # of the step's height
+
+
+def would_settle(ruling: Ruling, later_points: int) -> str:
+    if ruling.verdict is not Verdict.UNCLEAR:
+        return ""
+    match ruling.finding.case:
+        case Case.FEW_BEFORE:
+            return f"A longer history before the filed point, or {_MEASURE}."
+        case Case.DRIFT:
+            return "Picking a range that spans the slope, and measuring its two ends."
+        case Case.LATER_STEP:
+            return "Picking the range of the later step, or finding the report that covers it."
+        case Case.FEW_AFTER if later_points < FEWEST_AT_LEVEL:
+            missing = FEWEST_AT_LEVEL - later_points
+            return f"At least {counted(missing, 'more run')}, or {_MEASURE}."
+    missing = ENOUGH_RUNS + 2 - later_points
+    runs = f"About {counted(missing, 'more run')}" if missing > 2 else "More runs"
+    return f"{runs}, or {_MEASURE}."
+
+
+class Reason:
+    def __init__(self, series: Series, ruling: Ruling, baseline: int | None, filed: int) -> None:
+        self._series = series
+        self._ruling = ruling
+        self._finding = ruling.finding
+        self._baseline = filed if baseline is None else baseline
+        self._filed = filed
+        self._before = series.values[ruling.finding.before]
+        self._after = series.values[ruling.finding.after]
+        self._since = counted(len(series.values) - filed - 1, "run")
+
+    def __str__(self) -> str:
+        case = self._finding.case
+        if case is Case.FEW_BEFORE:
+            return self._few_before()
+        if self._finding.divide is not None:
+            return self._bimodal()
+        if self._finding.step is not None:
+            return self._step(self._finding.step)
+        return self._no_step()
+
+    def _few_before(self) -> str:
+        if not self._before:
+            return "The history starts at the filed point, so there is nothing to compare it with."
+        return (
+            f"The level before the change rests on only {counted(len(self._before), 'run')}, "
+            "too few to know what is usual for this test."
+        )
+
+    def _step(self, step: int) -> str:
+        series, recovery = self._series, self._finding.recovery
+        old, new = median(self._before), median(self._after)
+        moved = (
+            f"{'rose' if new > old else 'fell'} from {self._show(old)} to "
+            f"{self._against(new, old)} at {name_run(series, step)}"
+        )
+        held = counted((recovery or len(series.values)) - step, "run")
+        match self._finding.case:
+            case Case.LATER_STEP:
+                distance = counted(step - self._filed, "run")
+                return f"Nothing lasted at the filed point, but {distance} later the test {moved}."
+            case Case.FRESH_STEP:
+                return f"It {moved}, but has been there for only {held}."
+            case Case.FADING_STEP:
+                last = self._against(series.values[-1], old)
+                return f"It {moved} and may be coming back, but too lately to be sure: now {last}."
+            case Case.WENT_AWAY if recovery is not None:
+                return (
+                    f"It {moved}, stayed for {held} and came back at {name_run(series, recovery)}; "
+                    f"it is now at {self._against(median(series.values[recovery:][-10:]), old)}."
+                )
+        now = median(series.values[step:][-_LATEST_RUNS:])
+        if abs(now - new) > max(_NOTABLE_MOVE * abs(new - old), 2 * level_of(self._after).noise):
+            return f"It {moved} and, {held} on, is at {self._against(now, old)}."
+        return f"It {moved} and has stayed there for {held}."
+
+    def _no_step(self) -> str:
+        values, usual = self._series.values, level_of(self._before)
+        level, now = self._show(usual.value), self._against(median(self._after), usual.value)
+        filed = self._against(values[self._filed], usual.value)
+        match self._finding.case:
+            case Case.SPIKE:
+                return (
+                    f"The filed run, {filed}, was a spike: {self._since} later the test is at "
+                    f"{now}."
+                )
+            case Case.ODD_BASELINE:
+                return (
+                    f"The baseline run, {self._against(values[self._baseline], usual.value)}, was "
+                    f"the odd one: the test was at {level} before it and is at {now} now."
+                )
+            case Case.FLAT:
+                return (
+                    f"The filed run, {filed}, is no further out than this test often goes, and "
+                    f"{self._since} later it is at {now}."
+                )
+            case Case.DRIFT:
+                return f"It has been drifting, from {level} to {now}, with no single step to blame."
+            case Case.FEW_AFTER if self._filed + 1 == len(values):
+                return f"The filed run, {filed}, is the latest, so it may be a spike or a step."
+            case Case.FEW_AFTER:
+                return (
+                    f"The filed run, {filed}, has only {self._since} after it, too few to tell "
+                    "a spike from a step."
+                )
+        return (
+            f"After {self._since} it is near {now}, with a scatter of ±{self._show(usual.noise)}: "
+            f"neither surely back at {level} nor surely off it."
+        )
+
+    def _bimodal(self) -> str:
+        divide = self._finding.divide or 0.0
+        before, after = self._split(self._before, divide), self._split(self._after, divide)
+        hops = f"hops between {self._show(median(before[0]))} and {self._show(median(before[1]))}"
+        side = 1 if self._ruling.rose else 0
+        shares = (
+            f"{len(after[side])} of the {counted(len(self._after), 'run')} since are in the "
+            f"{'upper' if side else 'lower'} mode, against "
+            f"{len(before[side]) / len(self._before):.0%} before"
+        )
+        match self._finding.case:
+            case Case.HOP:
+                return f"It {hops}, as it did before the filed point: {shares}."
+            case Case.MODES_MOVED:
+                low, *_, high = quantiles(self._after, n=10, method="inclusive")
+                return (
+                    f"A test that {hops} has moved: most runs since the filed point lie between "
+                    f"{self._show(low)} and {self._show(high)}."
+                )
+            case Case.MIX_MOVED:
+                return f"It {hops}, but the mix has changed: {shares}."
+        return f"It {hops}, and it is not yet plain whether that has changed: {shares}."
+
+    @staticmethod
+    def _split(runs: tuple[float, ...], divide: float) -> tuple[list[float], list[float]]:
+        return [v for v in runs if v <= divide], [v for v in runs if v > divide]
+
+    def _show(self, value: float) -> str:
+        return format_value(value, self._series.unit)
+
+    def _against(self, value: float, old: float) -> str:
+        percent = percent_change(old, value)
+        shown = self._show(value)
+        return shown if percent is None else f"{shown} ({format_percent(percent)})"

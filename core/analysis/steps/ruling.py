@@ -1,0 +1,68 @@
+"""From what happened to a verdict and a score, whichever way is better."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct, structs
+
+from perftriage.core.analysis.steps.deciding import Inquiry
+from perftriage.core.analysis.steps.findings import Case, Finding
+from perftriage.core.analysis.steps.segmenting import find_segments, unitless
+from perftriage.core.model.judgement import Segment, Verdict
+
+_FOR_THE_BETTER = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: Verdict.NOISE}
+# Scores fall in thirds: closable or better, unclear, regression.
+_SCORE_BANDS = {Verdict.UNCLEAR: 1, Verdict.REGRESSION: 2}
+
+
+class Ruling(Struct, frozen=True):
+    verdict: Verdict
+    score: float
+    finding: Finding
+    rose: bool  # whether the finding is about a rise of the values
+
+
+class Chart:
+    """A series of finite values with its levels, ready for questions about any of its points."""
+
+    def __init__(self, values: Sequence[float], higher_is_better: bool) -> None:
+        self.values = unitless(values)
+        self._peak = max(map(abs, values), default=0.0)
+        self.segments = find_segments(self.values)
+        self.higher_is_better = higher_is_better
+
+    def rule(self, first: int, filed: int, rose: bool) -> Ruling:
+        """The runs from `first` to `filed` are said to hold a rise, or a fall."""
+        ruling = self._inquire(first, filed, rose)
+        if ruling.finding.step is None and any(
+            first <= new.start <= filed and (new.level > old.level) != rose
+            for old, new in pairwise(self.segments)
+        ):
+            contrary = self._inquire(first, filed, not rose)
+            if contrary.finding.case is Case.STEP:
+                return contrary
+        return ruling
+
+    def steps(self, finding: Finding | None = None) -> list[int]:
+        """The first index of each new level, with a step that only the finding could see."""
+        steps = {segment.start for segment in self.segments[1:]}
+        if finding and finding.step is not None:
+            steps.add(finding.step)
+        return sorted(steps)
+
+    def _inquire(self, first: int, filed: int, rose: bool) -> Ruling:
+        values: Sequence[float] = self.values
+        segments: Sequence[Segment] = self.segments
+        if not rose:
+            values = [-value for value in values]
+            segments = [structs.replace(segment, level=-segment.level) for segment in segments]
+        inquiry = Inquiry(values, segments, first, filed)
+        finding = inquiry.finding()
+        if finding.divide is not None:
+            divide = finding.divide * (self._peak if rose else -self._peak)
+            finding = structs.replace(finding, divide=divide)
+        verdict = finding.case.verdict
+        if rose == self.higher_is_better:
+            return Ruling(_FOR_THE_BETTER.get(verdict, verdict), 0.0, finding, rose)
+        score = (_SCORE_BANDS.get(verdict, 0) + inquiry.strength()) / 3
+        return Ruling(verdict, round(score, 4), finding, rose)

@@ -1,0 +1,142 @@
+"""Where a series changes level: cut it generously, then join the pieces that do not differ."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perftriage.core.analysis.steps.levels import Level, level_of, median
+from perftriage.core.model.judgement import Segment
+
+SHORTEST_LEVEL = 3  # runs; anything shorter is a spike
+# Two neighbouring pieces stay apart when their medians differ by all of these:
+_ERRORS = 4.0  # standard errors, which allows for having tried every cut
+_NOISES = 1.5  # times the noise of one run, so that a slow wander is not a flight of steps
+_FRACTION = 0.005  # of the level, unless the test is so quiet that less is plain to see:
+_PLAIN_NOISES = 10.0
+_AREA = 5e-5  # of the area under the whole chart, so that a long history keeps its main features
+
+_PLACING_RUNS = 30
+_PLAUSIBLE = 3.0  # a place within this log-likelihood of the best is not ruled out, at about 95%
+_Array = NDArray[np.float64]
+
+
+def unitless(values: Sequence[float]) -> list[float]:
+    """Fractions of the largest value, rounded so that no unit can break a tie or overflow."""
+    raw = np.array(values, dtype=float)
+    fractions: list[float] = np.round(raw / (np.abs(raw).max(initial=0) or 1), 12).tolist()
+    return fractions
+
+
+def find_segments(values: Sequence[float]) -> list[Segment]:
+    """The levels of a `unitless` series, which together cover it."""
+    if len(values) < 2 * SHORTEST_LEVEL:
+        return fit_segments(values, [])
+    raw = np.array(values)
+    noise = _run_to_run_noise(raw)
+    edges, levels = _join(values, _cut(_without_spikes(raw), noise), noise)
+    for at, (old, new) in enumerate(pairwise(levels), 1):
+        first = max(edges[at - 1] + SHORTEST_LEVEL, edges[at] - _PLACING_RUNS)
+        last = min(edges[at + 1] - SHORTEST_LEVEL, edges[at] + _PLACING_RUNS)
+        misfits = _misfits(values[first:last], old.value, new.value)
+        edges[at] = first + misfits.index(min(misfits))
+    return fit_segments(values, edges[1:-1])
+
+
+def fit_segments(values: Sequence[float], steps: Sequence[int]) -> list[Segment]:
+    edges = pairwise([0, *steps, len(values)])
+    return [Segment(start, stop, median(values[start:stop])) for start, stop in edges if stop]
+
+
+def plausible_places(values: Sequence[float], before: slice, after: slice) -> range:
+    """The indices at which the step between two adjacent stretches could as well have been."""
+    old, new = level_of(values[before]), level_of(values[after])
+    step, first = after.start, before.start + 1
+    if old.value == new.value:
+        return range(step, step + 1)
+    misfits = _misfits(values[first : after.stop - 1], old.value, new.value)
+    slack = _PLAUSIBLE * ((old.noise + new.noise) / 2 / (new.value - old.value)) ** 2
+    limit = misfits[step - first] + slack
+    places = [index for index, misfit in enumerate(misfits, first) if misfit <= limit]
+    return range(places[0], places[-1] + 1)
+
+
+def _misfits(values: Sequence[float], old: float, new: float) -> list[float]:
+    """How badly a step fits before each value, and after the last. An outlier counts as one run."""
+    shares = (min(max((value - old) / (new - old), 0.0), 1.0) - 0.5 for value in values)
+    return list(accumulate(shares, initial=0.0))
+
+
+def _run_to_run_noise(raw: _Array) -> float:
+    """Steps hardly touch it. The divisors are these quantiles' values for normal noise."""
+    moves = np.sort(np.abs(raw[1:] - raw[:-1]))
+    # A coarse clock repeats itself more often than not, and is still noisy.
+    return float(moves[len(moves) // 2] / 0.954 or moves[len(moves) * 3 // 4] / 1.627)
+
+
+def _without_spikes(raw: _Array) -> _Array:
+    """The running median of five."""
+    padded = np.concatenate((raw[3:1:-1], raw, raw[-3:-5:-1]))
+    windows = np.array([padded[shift : shift + len(raw)] for shift in range(5)])
+    windows.sort(axis=0)
+    smooth: _Array = windows[2]
+    return smooth
+
+
+def _cut(smooth: _Array, noise: float) -> list[int]:
+    """Binary segmentation, until no piece has a trend or a bump."""
+    sums = np.concatenate(([0.0], np.cumsum(smooth - smooth[0])))
+    counts = np.arange(len(sums), dtype=float)
+    cuts, pieces = [], [(0, len(smooth))]
+    while pieces:
+        start, stop = pieces.pop()
+        piece, count = smooth[start:stop], stop - start
+        if count < 2 * SHORTEST_LEVEL or (spread := piece.max() - piece.min()) <= _NOISES * noise:
+            continue
+        left = counts[SHORTEST_LEVEL : count - SHORTEST_LEVEL + 1]
+        left_sums = sums[start + SHORTEST_LEVEL : stop - SHORTEST_LEVEL + 1] - sums[start]
+        surplus = left_sums - left * ((sums[stop] - sums[start]) / count)
+        contrasts = surplus * surplus / (left * left[::-1])
+        best = int(contrasts.argmax())
+        if max(math.sqrt(contrasts[best] * count), spread) > _ERRORS * noise:
+            cut = start + SHORTEST_LEVEL + best
+            cuts.append(cut)
+            pieces += [(start, cut), (cut, stop)]
+    return sorted(cuts)
+
+
+def _join(values: Sequence[float], cuts: list[int], noise: float) -> tuple[list[int], list[Level]]:
+    """Joins the most alike neighbours first, until all differ."""
+    edges = [0, *cuts, len(values)]
+    levels = [level_of(values[start:stop]) for start, stop in pairwise(edges)]
+
+    def distinctness(at: int) -> float:
+        old, new = levels[at], levels[at + 1]
+        # The last level is short only because it is not over.
+        width = len(values) if at + 2 == len(levels) else min(old.count, new.count)
+        return _distinctness(old, new, noise, width / len(values))
+
+    gaps = [distinctness(at) for at in range(len(cuts))]
+    while gaps and (least := min(gaps)) < 1:
+        at = gaps.index(least)
+        del edges[at + 1], gaps[at]
+        levels[at : at + 2] = [level_of(values[edges[at] : edges[at + 1]])]
+        for near in range(max(at - 1, 0), min(at + 1, len(gaps))):
+            gaps[near] = distinctness(near)
+    return edges, levels
+
+
+def _distinctness(old: Level, new: Level, noise: float, share_of_chart: float) -> float:
+    """The difference between two levels, over the least that would be a step."""
+    if old.value == new.value:
+        return 0.0
+    old_noise, new_noise = max(old.noise, noise), max(new.noise, noise)
+    size = max(abs(old.value), abs(new.value))
+    return abs(new.value - old.value) / max(
+        _ERRORS * math.sqrt(old_noise**2 / old.count + new_noise**2 / new.count),
+        _NOISES * min(old_noise, new_noise),
+        min(_FRACTION * size, _PLAIN_NOISES * noise),
+        _AREA * size / share_of_chart,
+    )

@@ -1,0 +1,92 @@
+"""Bare series from a JSON Lines file, for `perftriage judge`."""
+
+import gzip
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from perftriage.core.analysis.bare import BareJudgement, judge_values
+from perftriage.core.errors import InputError
+from perftriage.core.text import MEGABYTE, decode
+
+STANDARD_INPUT = "-"
+_LIMIT_MEGABYTES = 512
+_GZIP_MARK = b"\x1f\x8b"
+_SHAPE = 'Write it like {"id": "a", "values": [10.2, 10.1, 12.6], "alert_index": 2}.'
+
+
+class _Row(Struct, frozen=True):
+    values: list[float | None]
+    id: str | int | float | None = None
+    alert_index: int | None = None
+    higher_is_better: bool | None = None
+
+
+class Judged(Struct, frozen=True):
+    id: str | int | float  # the line's number, where it has none
+    judgement: BareJudgement
+
+
+class BadLine(Struct, frozen=True):
+    number: int
+    problem: str
+
+
+def judge_file(name: str) -> Iterator[Judged | BadLine]:
+    """One result for each line that is not blank, in order."""
+    for number, line in enumerate(_read(name).split("\n"), 1):
+        if line.strip():
+            yield _judge_line(number, line)
+
+
+def _judge_line(number: int, line: str) -> Judged | BadLine:
+    try:
+        row = _parse(line)
+    except json.JSONDecodeError as error:
+        return BadLine(number, f"this is not JSON, from column {error.colno}. {_SHAPE}")
+    except (ValueError, RecursionError) as error:
+        return BadLine(number, f"{error}. {_SHAPE}")
+    if row.alert_index is not None and not 0 <= row.alert_index < len(row.values):
+        return BadLine(
+            number,
+            f"alert_index {row.alert_index} is not among the {len(row.values)} values. "
+            "Indices start at 0.",
+        )
+    judgement = judge_values(row.values, row.alert_index, bool(row.higher_is_better))
+    return Judged(number if row.id is None else row.id, judgement)
+
+
+def _parse(line: str) -> _Row:
+    try:
+        return msgspec.json.decode(line, type=_Row)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        # Python writes a missing value as NaN, which is not JSON.
+        return msgspec.convert(json.loads(line, parse_constant=lambda _: None), _Row)
+
+
+def _read(name: str) -> str:
+    limit = _LIMIT_MEGABYTES * MEGABYTE
+    try:
+        if name == STANDARD_INPUT:
+            data = sys.stdin.buffer.read(limit + 1)
+        else:
+            with Path(name).open("rb") as file:
+                data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    if data.startswith(_GZIP_MARK) and len(data) <= limit:
+        try:
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot unpack {name}: {error}. Copy it again.") from error
+    if len(data) > limit:
+        raise InputError(f"{name} is over the limit of {_LIMIT_MEGABYTES} MB. Split it.")
+    return decode(data)

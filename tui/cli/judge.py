@@ -1,0 +1,35 @@
+"""`perftriage judge`: verdicts on bare series, as JSON Lines."""
+
+import argparse
+
+from perftriage.core.errors import InputError
+from perftriage.tui.cli.output import say_json, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="JSON Lines of {id, values, alert_index?, higher_is_better?}, plain or gzipped; "
+        "- reads standard input",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.judging import BadLine, judge_file
+
+    status = 0
+    for result in judge_file(args.file):
+        if isinstance(result, BadLine):
+            warn(f"perftriage: {args.file}, line {result.number}: {result.problem}")
+            status = InputError.exit_status
+            continue
+        judgement = result.judgement
+        line = {
+            "id": result.id,
+            "verdict": judgement.verdict,
+            "score": judgement.score,
+            "steps": judgement.steps,
+        }
+        say_json(line, compact=True)
+    return status
