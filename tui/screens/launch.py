@@ -147,5 +147,5 @@ def _facts(offer: _Offer) -> list[tuple[str, str]]:
         ("Commits", where),
         *offer.commands,
         ("Machine", request.host + (f" (it was filed on {filed_on})" if filed_on else "")),
-        ("Cost", f"{work}, some {time}" if time else f"{work}; none has been timed here yet"),
+        ("Cost", f"{work}: {time} at the pace of earlier jobs" if time else work),
     ]

@@ -31,7 +31,9 @@ class Checkouts:
             "git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT",
         ]
         objects = str(self._clone.objects) if borrows else f"{self._store}/objects"
-        return Command(" && ".join(steps), {"OBJECTS": objects, "COMMIT": commit})
+        # The checkout has no remote that large files could come from.
+        env = {"OBJECTS": objects, "COMMIT": commit, "GIT_LFS_SKIP_SMUDGE": "1"}
+        return Command(" && ".join(steps), env)
 
     def _send(self, commit: str) -> None:
         store = quote(self._store)
