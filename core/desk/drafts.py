@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.analysis.findings import Finding, as_filing, group_findings
+from perftriage.core.analysis.scan_groups import Finding, as_filing, group_findings
 from perftriage.core.desk import Desk, assess
 from perftriage.core.desk.draft_ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.desk.scanning import ReadingOptions, scan

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.analysis.detection import find_lasting_steps
-from perftriage.core.analysis.findings import Finding
+from perftriage.core.analysis.scan_groups import Finding
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources import locator
 from perftriage.core.errors import GitError, InputError

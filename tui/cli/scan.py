@@ -12,7 +12,7 @@ from perftriage.core.units import format_percent, format_value
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
-    from perftriage.core.analysis.findings import Finding
+    from perftriage.core.analysis.scan_groups import Finding
     from perftriage.core.desk.draft_ledger import Claim
     from perftriage.core.desk.drafts import Group
     from perftriage.core.desk.scanning import ReadingOptions

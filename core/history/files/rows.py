@@ -1,8 +1,10 @@
 """Rows of test, commit, date, value and unit, whether a table or JSON Lines held them."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ from perftriage.core.units import canonical_unit
 Row = list[Any]  # text, except that JSON's value may be a number
 Reject = Callable[[int, str], None]  # a line, and what is wrong with it
 
+_CHUNK = 65_536
 _LONGEST_CELL = 2000
 # Colour codes, padding and zero-width marks, which would split one test into two that look alike.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]")
@@ -201,8 +204,12 @@ class _RowReader:
 
 def lines_of(text: str) -> Iterator[str]:
     """Like splitlines(keepends=True), but only at newlines and without a copy of the whole."""
+    return chain.from_iterable(map(io.StringIO, _chunks(text)))
+
+
+def _chunks(text: str) -> Iterator[str]:
     start = 0
     while start < len(text):
-        stop = text.find("\n", start) + 1 or len(text)
+        stop = text.find("\n", start + _CHUNK) + 1 or len(text)
         yield text[start:stop]
         start = stop
