@@ -47,7 +47,7 @@ def _so_far(findings: Findings, ran_out: str) -> Conclusion:
         found = _with_steps(findings)
         sentence = f"{found.sentence} {ran_out} before the rest of the range was checked."
         return replace(found, sentence=sentence)
-    span = min(innermost_worse(findings), key=lambda span: -findings.duels[span].rise)
+    span = max(findings.innermost_worse, key=lambda span: findings.duels[span].rise)
     belief = locate(findings.problem, findings.readings, span, findings.duels[span])
     good, bad = belief.likely_span(_NARROWED_MASS)
     if bad - good == findings.problem.last:
@@ -57,11 +57,6 @@ def _so_far(findings: Findings, ran_out: str) -> Conclusion:
     where = "one commit, not yet confirmed" if bad - good == 1 else f"{bad - good} commits"
     sentence = f"{ran_out} with the change narrowed to {where}."
     return replace(_conclusion(findings, Outcome.NARROWED, sentence), narrowed=(good, bad))
-
-
-def innermost_worse(findings: Findings) -> list[Span]:
-    """The narrowest spans that are known to hold a step, in order."""
-    return findings.having(Standing.WORSE) or [findings.ends]
 
 
 def _with_steps(findings: Findings) -> Conclusion:
@@ -102,13 +97,17 @@ def _not_reproduced(findings: Findings) -> Conclusion:
     duel = findings.duels[findings.ends]
     low, high = duel.interval(Z_TO_CLEAR)
     seen = findings.readings.percent(max(high, (high - low) / 2), since=0)
-    size = f"a change of {abs(seen):.2g}% or more" if seen and abs(seen) < 99 else "any change"
-    if seen and abs(seen) >= 99:
-        size = f"a change of {abs(seen):.0f}% or more"
-    measured = f"the ends differ by {_describe(effect)}" if effect else "the later end is no worse"
-    sentence = f"The regression did not reproduce: {measured}, and {size} would have shown."
+    detectable = None if seen is None else abs(seen)
+    if effect is None:
+        detail = "the later end is no worse"
+    elif low > 0:
+        detail = f"the ends differ by only {_describe(effect)}"
+    else:
+        size = f"a change of {format_percent(detectable).lstrip('+')}" if seen else "any change"
+        detail = f"the ends differ by {_describe(effect)}, and {size} would have shown"
+    sentence = f"The regression did not reproduce: {detail}."
     conclusion = _conclusion(findings, Outcome.NOT_REPRODUCED, sentence)
-    return replace(conclusion, detectable_percent=None if seen is None else abs(seen))
+    return replace(conclusion, detectable_percent=detectable)
 
 
 def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusion:

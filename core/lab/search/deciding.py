@@ -8,14 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from perftriage.core.lab.search.concluding import conclude, conclude_early, fail
-from perftriage.core.lab.search.duel import MIN_PAIRS, Span
+from perftriage.core.lab.search.duel import Span, pairs_to_reach
 from perftriage.core.lab.search.findings import Findings, Standing, measurable
 from perftriage.core.lab.search.locating import Belief, locate, relative_noise
 from perftriage.core.lab.search.model import Conclusion, Problem, Round, Sample
 
-_SURE_ENOUGH = 0.98  # of a step's place, to put it to a duel
-_FIRST_PAIRS = 4  # the fewest that can start a search
-_CONFIRMING_PAIRS = 5  # the fewest that can blame
+_SURE_ENOUGH = 0.97  # of a step's place, to put it to a duel
+_MOST_PROBES = 8  # launches of one commit in a round that narrows
 _WORTH_OF_UNBUILT = 0.5  # a probe that needs a build must split the odds twice as well
 _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
 
@@ -55,14 +54,17 @@ def _plan(findings: Findings) -> _Plan | None:
 
 
 def _duel(findings: Findings, span: Span) -> _Plan:
-    confirming = not findings.inside(span)
-    if span in findings.duels:
-        pairs = max(MIN_PAIRS, findings.duels[span].pairs // 3)
+    """Enough pairs to win outright; a long duel takes longer rounds."""
+    duel, needed = findings.duels.get(span), findings.odds_needed(span)
+    if duel is None:
+        pairs = pairs_to_reach(needed)
     else:
-        pairs = _CONFIRMING_PAIRS if confirming else _FIRST_PAIRS
+        pairs = max(pairs_to_reach(needed / max(duel.odds, needed / 20)), duel.pairs // 4)
     if span == findings.ends:
-        return list(span), pairs, "comparing the ends"
-    return list(span), pairs, "confirming a step" if confirming else "checking part of the range"
+        purpose = "comparing the ends"
+    else:
+        purpose = "checking part of the range" if findings.inside(span) else "confirming a step"
+    return list(span), pairs, purpose
 
 
 def _narrow(findings: Findings, span: Span) -> _Plan:
@@ -75,7 +77,7 @@ def _narrow(findings: Findings, span: Span) -> _Plan:
         return _duel(findings, likeliest)
     probe = max(inside, key=lambda at: min(below[at], 1 - below[at]) * _worth(findings, at))
     variance = relative_noise(duel) ** 2
-    launches = min(2 + int(4 * variance), 8)
+    launches = min(1 + int(2 * variance), _MOST_PROBES)
     if len(findings.readings.by_position.get(probe, ())) >= _patience(findings, variance):
         # Neither good nor bad after all these launches: there may be a step on each side.
         return _duel(findings, max((span[0], probe), (probe, span[1]), key=findings.apparent_rise))

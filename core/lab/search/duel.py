@@ -6,19 +6,25 @@ shape of the noise matters. A round is chosen before it is measured, so its samp
 
 import math
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
+from itertools import count
 from statistics import fmean, median
 
-from perftriage.core.lab.search.readings import Readings
+import numpy as np
+
+from perftriage.core.lab.search.readings import Floats, Readings
 
 Span = tuple[int, int]  # an earlier and a later position
-_Sides = tuple[list[float], list[float]]  # their levels in one round
+_Levels = tuple[float, ...]
+_Sides = tuple[_Levels, _Levels]  # their levels in one round
 
-MIN_PAIRS = 3  # a round is part of a duel if it launches just two commits, each this often
+_MIN_PAIRS = 2  # a round is part of a duel if it launches just two commits, each this often
 
 # How strongly a real change would order the launches, from barely to completely.
-_TILTS = (0.12, 0.35, 0.8, 1.5, 4.0)
-_TILT_WEIGHTS = (0.1, 0.15, 0.25, 0.25, 0.25)
+_TILTS = np.array([0.12, 0.35, 0.8, 1.5, 4.0])
+_TILT_WEIGHTS = np.array([0.1, 0.15, 0.25, 0.25, 0.25])
+_DISTURBED_ODDS = 0.05  # for each launch
+_MOST_DISTURBED = 3  # in a round
 _Z_95 = 1.96
 _LARGEST_LOG_ODDS = 50.0
 
@@ -35,15 +41,8 @@ class Duel:
         self.rise = median(self._rises)  # the Hodges-Lehmann estimate
         if self.rise == 0:  # coarse values tie more often than not
             self.rise = fmean(self._rises)
-        self.odds = self._odds()
-
-    def _odds(self) -> float:
-        wins = sum((rise > 0) + (rise == 0) / 2 for rise in self._rises)
-        odds = 0.0
-        for tilt, weight in zip(_TILTS, _TILT_WEIGHTS, strict=True):
-            by_chance = sum(_log_mean_tilt(len(a), len(b), tilt) for a, b in self._rounds)
-            odds += weight * math.exp(min(tilt * wins - by_chance, _LARGEST_LOG_ODDS))
-        return odds
+        by_tilt = np.minimum(sum(_log_odds(*sides) for sides in rounds), _LARGEST_LOG_ODDS)
+        self.odds = float(np.exp(by_tilt) @ _TILT_WEIGHTS)
 
     def interval(self, z: float = _Z_95) -> tuple[float, float]:
         """The rises that a rank test, stratified by round, would not reject."""
@@ -73,16 +72,46 @@ class Duel:
 def find_duels(readings: Readings) -> dict[Span, Duel]:
     rounds: dict[Span, list[_Sides]] = defaultdict(list)
     for batch in readings.batches:
-        if len(batch.levels) == 2 and min(map(len, batch.levels.values())) >= MIN_PAIRS:
+        if len(batch.levels) == 2 and min(map(len, batch.levels.values())) >= _MIN_PAIRS:
             earlier, later = sorted(batch.levels)
-            rounds[earlier, later].append((batch.levels[earlier], batch.levels[later]))
+            rounds[earlier, later].append(
+                (tuple(batch.levels[earlier]), tuple(batch.levels[later]))
+            )
     return {span: Duel(sides) for span, sides in rounds.items()}
 
 
+def pairs_to_reach(odds: float) -> int:
+    """The smallest round whose odds are this high when the later commit always loses."""
+    return next(pairs for pairs in count(_MIN_PAIRS) if _best_odds(pairs) >= odds)
+
+
 @cache
-def _log_mean_tilt(m: int, n: int, tilt: float) -> float:
-    """log E[exp(tilt * U)] for the Mann-Whitney count U of m against n launches in random order."""
-    return tilt * m * n + sum(
-        math.log(math.expm1(-tilt * (n + i)) / math.expm1(-tilt * i) * i / (n + i))
-        for i in range(1, m + 1)
-    )
+def _best_odds(pairs: int) -> float:
+    return Duel([(tuple(range(pairs)), tuple(range(pairs, 2 * pairs)))]).odds
+
+
+@lru_cache(maxsize=1024)  # every decision goes through all the earlier rounds again
+def _log_odds(before: _Levels, after: _Levels) -> Floats:
+    """For each tilt, how much likelier a change makes this round's order than chance does.
+
+    The slowest few launches may have been disturbed, so this averages over leaving them out.
+    """
+    slowest_first = sorted(before + after, reverse=True)
+    weights, log_odds = [], []
+    for left_out, ceiling in enumerate(slowest_first[: _MOST_DISTURBED + 1]):
+        if left_out and ceiling == slowest_first[left_out - 1]:
+            continue
+        earlier, later = ([x for x in side if x <= ceiling] for side in (before, after))
+        wins = sum((b > a) + (b == a) / 2 for a in earlier for b in later)
+        log_odds.append(_TILTS * wins - _log_mean_by_chance(len(earlier), len(later)))
+        weights.append(math.comb(len(slowest_first), left_out) * _DISTURBED_ODDS**left_out)
+    log_weights = np.log(weights)[:, None] - math.log(sum(weights))
+    return np.asarray(np.logaddexp.reduce(log_odds + log_weights))
+
+
+@cache
+def _log_mean_by_chance(m: int, n: int) -> Floats:
+    """log E[exp(tilt * wins)] for m launches against n in random order."""
+    i = np.arange(1, m + 1)[:, None]
+    factors = np.expm1(-_TILTS * (n + i)) / np.expm1(-_TILTS * i) * i / (n + i)
+    return np.asarray(_TILTS * m * n + np.log(factors).sum(axis=0))

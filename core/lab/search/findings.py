@@ -18,14 +18,20 @@ _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search
 _ODDS_ALONE = 200  # for a claim that rests on one duel
 
-_SOUGHT_PERCENT = 5.0  # what must be ruled out when nothing was filed
-_SOUGHT_SHARE = 0.5  # otherwise: of the filed change; within the range, of the change at its ends
-_NEGLIGIBLE_SHARE = 0.1
-_PAIRS_TO_CLEAR = 8
-_PAIRS_TO_GIVE_UP = 60
-_PAIRS_AT_MOST = 200
+# The change to explain is the filed one for the ends, and that of the ends for a part of the range.
+_SOUGHT_SHARE = 0.5  # of it must be ruled out to call a commit no worse
+_NEGLIGIBLE_SHARE = 0.1  # of it is not worth blaming anyone for
+_NOTABLE_PERCENT = 5.0  # is never negligible, and is sought when nothing was filed
 Z_TO_CLEAR = 2.6  # wider than 95%, because the bound is looked at after every round
-_Z_LEFT_OVER = 1.0
+
+_PAIRS_TO_CLEAR = 8
+_PAIRS_TO_GIVE_UP = 60  # on a duel that leans neither way
+_PAIRS_AT_MOST = 200
+
+# Standard errors by which the steps must fall short for the search to go on.
+_Z_LEFT_OVER = 1.5
+_Z_IF_FILED_AGREES = 0.5
+_MOST_OF_FILED = 0.7
 
 
 class Standing(Enum):
@@ -46,11 +52,10 @@ class Findings:
         self.ends = self.measurable[0], self.measurable[-1]
         self.duels = find_duels(self.readings)
         self.filed = self.readings.worsening(problem.filed_percent or 0.0)
+        self._notable = self.readings.worsening(_NOTABLE_PERCENT)
         cuts = sorted({*self.ends, *(at for span in self.duels for at in span)})
         self.stretches = {span: self._standing(span) for span in pairwise(cuts)}
         self.overall = self._standing(self.ends)
-        if self.overall is Standing.WORSE and self._in_doubt():
-            self.overall = self._standing(self.ends, _ODDS_ALONE)
 
     def inside(self, span: Span) -> list[int]:
         return [at for at in self.measurable if span[0] < at < span[1]]
@@ -65,33 +70,50 @@ class Findings:
         return sorted(spans, key=lambda span: -self.duels[span].rise)
 
     @property
+    def innermost_worse(self) -> list[Span]:
+        """The narrowest spans that are known to hold a step."""
+        worse = [span for span in self.duels if self._standing(span) is Standing.WORSE]
+        return [
+            (good, bad)
+            for good, bad in worse
+            if not any(good <= a and b <= bad and (a, b) != (good, bad) for a, b in worse)
+        ]
+
+    @property
     def much_is_left(self) -> bool:
         """Whether the steps fall short of the change between the ends, by more than noise."""
         whole, found = self.duels[self.ends], [self.duels[span] for span in self.steps]
-        left = whole.rise - sum(duel.rise for duel in found)
+        explained = sum(duel.rise for duel in found)
         error = math.hypot(whole.error, *(duel.error for duel in found))
-        return not found or left > max(_NEGLIGIBLE_SHARE * whole.rise, _Z_LEFT_OVER * error)
+        z = _Z_IF_FILED_AGREES if explained < _MOST_OF_FILED * self.filed else _Z_LEFT_OVER
+        return not found or whole.rise - explained > max(self._negligible(whole.rise), z * error)
 
     def apparent_rise(self, span: Span) -> float:
         """A rough figure across rounds, good only for choosing what to try first."""
         before, after = (self.readings.by_position.get(at) for at in span)
         return median(after) - median(before) if before and after else 0.0
 
+    def odds_needed(self, span: Span) -> float:
+        if span != self.ends:
+            return _ODDS_TO_SEARCH if self.inside(span) else _ODDS_TO_BLAME
+        return _ODDS_TO_SEARCH if self.inside(span) and not self._in_doubt() else _ODDS_ALONE
+
     def _in_doubt(self) -> bool:
         """A search that has come up empty may have been started by a fluke."""
-        return bool(self.having(Standing.NO_WORSE)) and not self.steps
+        empty = any(_shows_nothing(duel) for span, duel in self.duels.items() if span != self.ends)
+        return empty and not self.steps
 
-    def _standing(self, span: Span, odds: float | None = None) -> Standing:
+    def _standing(self, span: Span) -> Standing:
         duel = self.duels.get(span)
         if duel is None:
             return Standing.UNTRIED
         whole = self._change_to_explain(span)
-        sought = _SOUGHT_SHARE * whole or self.readings.worsening(_SOUGHT_PERCENT)
         at_most = duel.interval(Z_TO_CLEAR)[1]
-        negligible = at_most < _NEGLIGIBLE_SHARE * whole
-        if duel.odds >= (odds or self._odds_needed(span)) and duel.rise > 0 and not negligible:
+        if at_most < self._negligible(whole):
+            return Standing.NO_WORSE if duel.pairs >= _PAIRS_TO_CLEAR else Standing.OPEN
+        if duel.odds >= self.odds_needed(span) and duel.rise > 0:
             return Standing.WORSE
-        if duel.pairs >= _PAIRS_TO_CLEAR and (negligible or (duel.odds < 1 and at_most < sought)):
+        if _shows_nothing(duel) and at_most < (_SOUGHT_SHARE * whole or self._notable):
             return Standing.NO_WORSE
         return self._undecided(span, duel)
 
@@ -107,10 +129,12 @@ class Findings:
             return self.filed
         return max(self.duels[self.ends].rise, 0.0)
 
-    def _odds_needed(self, span: Span) -> float:
-        if self.inside(span):
-            return _ODDS_TO_SEARCH
-        return _ODDS_ALONE if span == self.ends else _ODDS_TO_BLAME
+    def _negligible(self, whole: float) -> float:
+        return min(_NEGLIGIBLE_SHARE * whole, self._notable)
+
+
+def _shows_nothing(duel: Duel) -> bool:
+    return duel.pairs >= _PAIRS_TO_CLEAR and duel.odds < 1
 
 
 def measurable(problem: Problem) -> list[int]:

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from perftriage.core.lab.search.duel import Duel, Span
 from perftriage.core.lab.search.model import Problem
-from perftriage.core.lab.search.readings import Batch, Readings
-
-Floats = NDArray[np.float64]
+from perftriage.core.lab.search.readings import Batch, Floats, Readings
 
 _TRUST_IN_RANKING = 0.5
 _TRUST_IN_HINT = 0.9
@@ -38,7 +36,7 @@ class Belief(Struct, frozen=True):
 
 
 def prior(problem: Problem) -> Floats:
-    """Guesses shift the weight but leave some on every commit, so that samples can overrule them."""
+    """Guesses leave some weight on every commit, so that samples can overrule them."""
     weights = np.full(problem.last + 1, 1 / problem.last)
     weights[0] = 0
     ranked = np.array([0.0] + [problem.prior.get(at, 0.0) for at in range(1, problem.last + 1)])

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perftriage.core.lab.search.concluding import innermost_worse
 from perftriage.core.lab.search.deciding import decide
 from perftriage.core.lab.search.findings import Findings, Standing, measurable
-from perftriage.core.lab.search.locating import Floats, locate, prior, relative_noise
+from perftriage.core.lab.search.locating import locate, prior, relative_noise
 from perftriage.core.lab.search.model import Cost, Kind, Mark, Problem, Round, Sample, View
+from perftriage.core.lab.search.readings import Floats
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
 _SURE_TO_MARK = 0.95
@@ -50,7 +50,7 @@ def _steps(findings: Findings) -> tuple[Floats, int]:
     """Where the steps probably are, and the runs that it should take to confirm them."""
     problem = findings.problem
     probabilities, runs = np.zeros(problem.last + 1), 0
-    for span in innermost_worse(findings):
+    for span in findings.innermost_worse:
         duel = findings.duels[span]
         belief = locate(problem, findings.readings, span, duel)
         probabilities += belief.probabilities

@@ -5,9 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from perftriage.core.lab.search.model import Problem, Sample
+
+Floats = NDArray[np.float64]
 
 _LARGEST_LOG = 700.0  # exp() overflows beyond it
 
