@@ -31,6 +31,7 @@ _OPENING = re.compile(
 )
 _WHOLE = "="  # marks a term that matches only a whole identifier
 _LONGEST_BODY = 4_000
+_MOST_PATHS = 30
 # What a word is worth by its place in the benchmark, and by its place in the commit.
 _NAME, _PARAMETER, _SOURCE = 1.0, 0.7, 0.5
 _TITLE, _PATH, _SYMBOL, _BESIDE, _BODY = 1.0, 1.0, 1.0, 0.5, 0.5
@@ -165,7 +166,7 @@ def _match(
             verb = "its tests mention" if field.name == "tests" else f"its {field.name} says"
             reasons.append(f"{verb} {', '.join(_distinct(fresh)[:3])}")
             told |= field.terms
-    return Match(strength, tuple(reasons), tuple(place.change.path for place in best))
+    return Match(strength, tuple(reasons), tuple(p.change.path for p in best[:_MOST_PATHS]))
 
 
 def _distinct(found: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from perftriage.core.desk.issues import assessment_of
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
-from perftriage.core.model.evidence import Finding
+from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import CaveatKind, Verdict
 from perftriage.core.text import counted
@@ -68,7 +68,7 @@ def rank_issue(
     candidates = rank(commits, situation, desk.settings.ranking, evidence, windows)
     ranking = Ranking(
         span,
-        tuple(other.filed.id for other in assessment.tests if _alike(test, other)),
+        tuple(other.filed.id for other in assessment.tests if _kind(other) == _kind(test)),
         candidates,
         *advise(candidates),
         tuple(_outside_suspects(desk, test, ask=not quick)),
@@ -121,13 +121,10 @@ def range_of(
     return best, repository.commits(best)
 
 
-def _alike(test: TestAssessment, other: TestAssessment) -> bool:
-    """Whether one ranking speaks for both."""
-    return (other.range, other.verdict, other.evidence) == (
-        test.range,
-        test.verdict,
-        test.evidence,
-    ) and family(other.filed.name) == family(test.filed.name)
+def _kind(test: TestAssessment) -> object:
+    """One ranking speaks for the tests of one kind."""
+    known = [(e.finding, e.commit, e.range) for e in test.evidence if e.level is not Level.GUESSED]
+    return family(test.filed.name), test.range, test.verdict, known
 
 
 def _siblings(desk: Desk, assessment: Assessment) -> list[Assessment]:

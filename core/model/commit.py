@@ -64,6 +64,10 @@ class Candidate(Struct, frozen=True):
     areas: tuple[str, ...] = ()
     matching: tuple[str, ...] = ()  # the paths that match the test, the best first
 
+    def file_order(self, file: FileChange) -> int:
+        """A sort key that puts the matching files first."""
+        return self.matching.index(file.path) if file.path in self.matching else len(self.matching)
+
 
 class Ranking(Struct, frozen=True):
     range: CommitRange

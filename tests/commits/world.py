@@ -132,7 +132,8 @@ def file_issue(desk, span, *names, config=ARM, number=1, histories=None, source_
     )
     filing = Filing(tests, f"{config.os_family}/{config.arch}", desk.clock.now(), len(tests))
     key = f"{ISSUES}#{number}"
-    issue = Issue(key, write_title(filing), write_body(filing), repo=ISSUES, number=number)
+    place = {"repo": ISSUES, "number": number, "labels": ("untriaged",)}
+    issue = Issue(key, write_title(filing), write_body(filing), **place)
     admit(desk, issue, ISSUES, histories or {})
     regroup(desk, ISSUES)
     return assessment_of(desk, key)
