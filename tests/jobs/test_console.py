@@ -45,7 +45,9 @@ async def test_a_bisection_from_launch_to_culprit(lab):
         assert "not measured" not in user.text
 
         await user.press("enter")
-        assert "job-1.log" in "".join(user.lines)
+        assert "Job 1: bisect" in user.lines[0] and "Spent" in user.text
+        await user.press("G")
+        assert "culprit: One commit differs" in user.prose
         await user.press("escape", "J")
         assert f"#{issue.number}" in user.line_with("▲ culprit ")
 
