@@ -12,6 +12,7 @@ from perftriage.core.model.series import Series
 from perftriage.core.units import Quantity, percent_change
 
 _HASH = re.compile(r"[0-9a-f]{4,64}")
+_FEWEST_WITNESSES = 2
 _CLASS = re.compile(r"([\w.]+)\.\w+(?:\(.*\))?")
 
 
@@ -26,6 +27,7 @@ class Finding(Struct, frozen=True, eq=False):
     before: float
     after: float
     verdict: Verdict
+    measured_at: tuple[float, ...] = ()  # when each point was run, if that is known
 
     @property
     def test(self) -> str:
@@ -50,6 +52,21 @@ class Finding(Struct, frozen=True, eq=False):
         if self.range:
             return f"{self.range.baseline}..{self.range.compare}"
         return f"point {self.index}" if self.date is None else f"date {self.date}"
+
+
+def follows_the_calendar(finding: Finding) -> bool:
+    """Whether older commits that were run late show the new level too, which clears the code."""
+    values, times = finding.series.values[: finding.index], finding.measured_at
+    old = [
+        index
+        for index, value in enumerate(values)
+        if abs(value - finding.before) <= abs(value - finding.after)
+    ]
+    if not times or not old:
+        return False
+    last_seen_old = max(times[index] for index in old)
+    witnesses = sum(time > last_seen_old for time in times[: old[-1]])
+    return witnesses >= _FEWEST_WITNESSES and times[finding.index] > last_seen_old
 
 
 def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -1,15 +1,17 @@
 """Finding the lasting steps in a lab's own result files."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.analysis.detection import find_lasting_steps
-from perftriage.core.analysis.scan_groups import Finding
+from perftriage.core.analysis.detection import LastingStep, find_lasting_steps
+from perftriage.core.analysis.scan_groups import Finding, follows_the_calendar
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources import locator
 from perftriage.core.errors import GitError, InputError
+from perftriage.core.history.files.assembling import TestSeries
 from perftriage.core.history.files.reading import Locate, Progress, Results, read_results
 from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
 from perftriage.core.text import counted
@@ -44,10 +46,11 @@ def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: P
         lambda done, total: progress("Looking for steps", done, total),
     )
     findings = tuple(
-        Finding(t.name, t.counter, t.config, t.series, s.index, s.before, s.after, s.verdict)
-        for t, steps in zip(results.tests, found, strict=True)
-        for s in steps
+        _finding(test, step)
+        for test, steps in zip(results.tests, found, strict=True)
+        for step in steps
     )
+    notices += _outside_causes(findings)
     notices += results.notices
     if short := sum(len(test.series.values) < _FEWEST_POINTS for test in results.tests):
         notices.append(
@@ -55,6 +58,29 @@ def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: P
             "where a step may not show yet."
         )
     return Scan(findings, _summary(results), tuple(notices), results.problems)
+
+
+def _finding(test: TestSeries, step: LastingStep) -> Finding:
+    return Finding(
+        test.name,
+        test.counter,
+        test.config,
+        test.series,
+        step.index,
+        step.before,
+        step.after,
+        step.verdict,
+        test.measured_at,
+    )
+
+
+def _outside_causes(findings: Sequence[Finding]) -> list[str]:
+    ranges = Counter(each.range for each in findings if each.range and follows_the_calendar(each))
+    return [
+        f"In {counted(count, 'step')} at {span}, older commits that were run later show the new "
+        "level too. Suspect the machine or its environment before the code."
+        for span, count in ranges.items()
+    ]
 
 
 def _clone_order(desk: Desk, options: ReadingOptions) -> tuple[Locate | None, list[str]]:

@@ -8,7 +8,7 @@ from perftriage.core.history.source import fetch_histories
 from perftriage.core.home import Home
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.units import Quantity
-from tests.support.results import data_js, rows_of, sha, stepping, table, write
+from tests.support.results import asv, data_js, day, rows_of, sha, stepping, table, write
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +83,19 @@ def test_the_clone_orders_commits_and_tags_whatever_their_dates(cli, tmp_path):
     (found,) = cli("scan", path, "--clone", tmp_path, "--json").json
     assert found["verdict"] == "regression"
     assert (found["baselineCommit"], found["compareCommit"]) == (shas[19][:10], shas[20])
+
+
+@pytest.mark.parametrize("run_late", [True, False])
+def test_old_commits_run_late_at_the_new_level_point_away_from_the_code(cli, tmp_path, run_late):
+    for index, value in enumerate(stepping(count=60, at=40)):
+        is_odd = index in (25, 32)
+        run = asv(index, 130 if is_odd else value)
+        run["result_columns"].append("started_at")
+        run["results"]["cart.time_total"].append(day(50 if is_odd and run_late else index) * 1000)
+        write(tmp_path / "results" / f"{index}.json", run)
+    outcome = cli("scan", tmp_path / "results", "--json")
+    assert len(outcome.json) == 1
+    assert ("Suspect the machine" in outcome.err) == run_late
 
 
 def fetched(home_dir, *configs):

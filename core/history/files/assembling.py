@@ -25,6 +25,7 @@ class TestSeries(Struct, frozen=True):
     counter: str
     config: Config
     series: Series
+    measured_at: tuple[float, ...]  # may be empty
 
     @property
     def id(self) -> str:
@@ -50,7 +51,7 @@ def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterato
             in_name_order=axis.is_undated and not track.in_one_file,
         )
         series = _series(measure, track, axis)
-        yield TestSeries(measure.test, measure.counter, measure.config, series)
+        yield TestSeries(measure.test, measure.counter, measure.config, series, axis.measured_at)
     _explain(tally, collector)
 
 

@@ -35,6 +35,7 @@ class _Result(Struct):
     result: list[float | None] | float | None = None
     params: list[list[Any]] | None = None
     version: str | None = None
+    started_at: float | None = None
 
 
 def recognises(document: Any) -> bool:
@@ -56,7 +57,8 @@ def collect(document: Any, place: Place, into: Collector) -> None:
             into.complain(f"{place.path}: {error}")
             continue
         version = result.version or file.benchmark_version.get(name) or ""
-        run = Run(file.commit_hash, date, machine, version)
+        started = result.started_at and result.started_at / 1000
+        run = Run(file.commit_hash, date, machine, version, started)
         for test, value in values:
             # NaN marks parameters that the benchmark itself skips.
             if value is None or not math.isnan(value):

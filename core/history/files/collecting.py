@@ -21,6 +21,7 @@ class Run(NamedTuple):
     date: float | None = None
     machine: str = ""
     harness: str = ""  # the version of the benchmark's own code
+    measured_at: float | None = None  # where the format has it apart from the commit's date
 
 
 class Measure(NamedTuple):

@@ -23,6 +23,7 @@ class Axis(NamedTuple):
     commits: tuple[str, ...]
     machines: tuple[str, ...]
     harness_commits: tuple[str, ...]
+    measured_at: tuple[float, ...]  # empty unless every point has it
     is_undated: bool  # neither dates nor the clone gave the order
     has_ties: bool  # commits share a date, and the clone did not tell them apart
 
@@ -40,12 +41,14 @@ def make_axis(runs: Sequence[Run], positions: Mapping[str, Position]) -> Axis:
     if any(known):
         order = _by_ancestry(order, known)
     points = [firsts[index] for index in order]
+    measured = tuple(point.measured_at for point in points if point.measured_at is not None)
     return Axis(
         members=[members[index] for index in order],
         dates=tuple(dates[index] for index in order) if dates else (),
         commits=_column([_name(point.commit, positions) for point in points]),
         machines=_column([point.machine for point in points]),
         harness_commits=_column([point.harness for point in points]),
+        measured_at=measured if len(measured) == len(points) else (),
         is_undated=not dates and len(points) > 1,
         has_ties=len(set(dates)) < len(dates) and not all(known),
     )

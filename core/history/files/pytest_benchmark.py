@@ -56,6 +56,7 @@ def collect(document: Any, place: Place, into: Collector) -> None:
         "" if commit.id in _NO_COMMIT else str(commit.id),
         date_of(commit.time or report.datetime),
         str((machine.cpu or {}).get("brand_raw", "")),
+        measured_at=date_of(report.datetime),
     )
     minor_version = ".".join(machine.python_version.split(".")[:2])
     python = f"{machine.python_implementation} {minor_version}".strip()
