@@ -16,7 +16,6 @@ from perftriage.core.sandbox.demo.sources import INFRASTRUCTURE, SourceFile
 _HOURS_BETWEEN_RUNS = 6
 _FIRST_PULL = 12_001
 _QUIET_RUNS = 55  # no issue looks this far back, so each of these runs has one commit
-_NEIGHBOURS = (4, 3)  # everyday commits before and after a planted one, in a range to bisect
 _CODING_BOT = "demo-coding-agent[bot]"
 _DEPENDENCY_BOT = "demo-dependencies[bot]"
 _RENAMED_AT, _PICTURE_AT = 72, 80
@@ -74,10 +73,13 @@ class _Tree:
 
     def edits_of_run(self, run: int) -> Iterator[_Edit]:
         plants = [plant for plant in PLANTS if plant.run == run]
-        before, after = _NEIGHBOURS if plants and run > _QUIET_RUNS else (0, 0)
-        if not plants:
-            before = 1 if run <= _QUIET_RUNS else self._random.choice((1, 1, 2))
-        yield from (self._everyday() for _ in range(before - run % 3 if after else before))
+        if run <= _QUIET_RUNS:
+            before, after = (0 if plants else 1), 0
+        elif plants:
+            before, after = 4 - run % 3, 3  # a range worth bisecting, the culprit's place varying
+        else:
+            before, after = self._random.choice((1, 1, 2)), 0
+        yield from (self._everyday() for _ in range(before))
         yield from map(self._plant, plants)
         yield from (self._everyday() for _ in range(after))
         if run == _RENAMED_AT:
@@ -136,7 +138,7 @@ def create_repositories(sandbox: Path, last_run: float) -> Repositories:
     for run, date in enumerate(dates):
         edits = list(tree.edits_of_run(run)) if run else [tree.first()]
         for place, edit in enumerate(edits, 1):
-            earlier = (pulls[at].number for plant, at in planted.items() if _undoes(edit, plant))
+            earlier = (pulls[at].number for plant, at in planted.items() if _follows(edit, plant))
             title = edit.title.format(max(earlier, default=0)) if edit.plant else edit.title
             pull = Pull(_FIRST_PULL + 3 * len(pulls), title, edit.people)
             merged = date - gap + gap * place // len(edits)
@@ -156,7 +158,7 @@ def create_repositories(sandbox: Path, last_run: float) -> Repositories:
     return Repositories(runs, pulls, {plant: commits[at] for plant, at in planted.items()})
 
 
-def _undoes(edit: _Edit, earlier: Plant) -> bool:
+def _follows(edit: _Edit, earlier: Plant) -> bool:
     return edit.plant is not None and edit.plant.file == earlier.file
 
 

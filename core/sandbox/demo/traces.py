@@ -49,8 +49,9 @@ def _factors(trace: Trace, filed: int, chance: random.Random) -> list[float]:
             spikes = {filed, *chance.sample(range(filed - 8), chance.randrange(4))}
             return [height if run in spikes else 1 for run in runs]
         case Kind.BIMODAL:
-            slow = [run == filed or run != filed - 1 and chance.random() < 0.35 for run in runs]
-            return [height if is_slow else 1 for is_slow in slow]
+            # Two slow runs in every six: coin tosses would now and then shift the modes' shares.
+            slow = {start + at for start in runs[::6] for at in chance.sample(range(6), 2)}
+            return [height if run in (slow | {filed}) - {filed - 1} else 1 for run in runs]
         case Kind.DRIFT:
             return [1 + 0.003 * run + 0.045 * (run == filed) for run in runs]
         case _:
