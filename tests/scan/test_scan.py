@@ -98,6 +98,12 @@ def test_old_commits_run_late_at_the_new_level_point_away_from_the_code(cli, tmp
     assert ("Suspect the machine" in outcome.err) == run_late
 
 
+def test_names_that_are_not_unicode_can_be_stored(cli, tmp_path):
+    text = data_js(stepping()).replace('"total"', r'"half \ud800, whole \ud83d\ude00"')
+    (found,) = cli("scan", write(tmp_path / "data.js", text), "--json").json
+    assert found["test"] == "half \ufffd, whole \U0001f600"
+
+
 def fetched(home_dir, *configs):
     sources = history_sources(Desk(Home.under(home_dir)))
     tests = [FiledTest("a", Quantity(1, "ns"), Quantity(2, "ns"), config=c) for c in configs]

@@ -12,7 +12,7 @@ from perftriage.core.history.files.collecting import Collector, Measure, Track, 
 from perftriage.core.history.files.ordering import Axis, Position, make_axis
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
-from perftriage.core.text import counted
+from perftriage.core.text import counted, one_line
 from perftriage.core.units import NANOSECONDS, is_rate
 
 _USE_A_CLONE = "pass --clone, or set [code] clone"
@@ -94,7 +94,7 @@ def _series(measure: Measure, track: Track, axis: Axis) -> Series:
         harness_commits=axis.harness_commits,
         machines=axis.machines,
         higher_is_better=is_rate(measure.unit) if stated is None else stated,
-        source=track.path.name if track.in_one_file else "result files",
+        source=one_line(track.path.name) if track.in_one_file else "result files",
     )
 
 

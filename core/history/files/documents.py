@@ -1,6 +1,7 @@
 """What the formats that are one JSON document share."""
 
 import json
+import re
 from typing import NoReturn, TypeVar
 
 import msgspec
@@ -11,13 +12,15 @@ from perftriage.core.history.files.dates import parse_date
 T = TypeVar("T")
 
 _DEEPEST = 64
+# The group is half a surrogate pair, which could be neither stored nor printed.
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep. Give the tool's own output."
 
 
 def parse_document(text: str) -> object:
     """With the standard library's reader, since Python's benchmark tools write NaN."""
     try:
-        document = json.loads(text)
+        document = json.loads(_ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text))
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
@@ -48,7 +51,7 @@ def _refuse_deep(document: object) -> None:
 def shaped(document: object, shape: type[T], what: str) -> T:
     try:
         return msgspec.convert(document, shape, strict=False)
-    except (msgspec.ValidationError, UnicodeError) as error:
+    except msgspec.ValidationError as error:
         raise InputError(
             f"{what} is not laid out as expected ({error}). Export it again."
         ) from None
