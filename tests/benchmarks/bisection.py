@@ -71,9 +71,9 @@ ROWS = [
     Row("10%, sd 3%, 500 commits", (0.1,), gaussian(0.03), last=500),
     Row("30% and an improvement of 10%, sd 2%", (0.3, -0.1), gaussian(0.02)),
     Row("30%, 15% and 10%, sd 2%", (0.3, 0.15, 0.1), gaussian(0.02)),
-    Row("5%, sd 5%", (0.05,), gaussian(0.05)),
     Row("10%, sd 5%, a right guess", (0.1,), gaussian(0.05), guess="right"),
     Row("10%, sd 5%, a wrong guess", (0.1,), gaussian(0.05), guess="wrong"),
+    Row("3%, sd 2%", (0.03,), gaussian(0.02)),
 ]
 
 

@@ -5,6 +5,7 @@ later end, or no worse, or still open.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
@@ -16,7 +17,9 @@ from perftriage.core.lab.search.readings import Readings
 
 _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search
+_ODDS_AMONG_SEVERAL = 1000  # each further suspect is another chance of a fluke
 _ODDS_ALONE = 200  # for a claim that rests on one duel
+_ODDS_TO_CLEAR = 0.5  # at most
 
 # The change to explain is the filed one for the ends, and that of the ends for a part of the range.
 _SOUGHT_SHARE = 0.5  # of it must be ruled out to call a commit no worse
@@ -58,7 +61,9 @@ class Findings:
         self.overall = self._standing(self.ends)
 
     def inside(self, span: Span) -> list[int]:
-        return [at for at in self.measurable if span[0] < at < span[1]]
+        return self.measurable[
+            bisect_right(self.measurable, span[0]) : bisect_left(self.measurable, span[1])
+        ]
 
     def having(self, standing: Standing) -> list[Span]:
         return [span for span, its in self.stretches.items() if its is standing]
@@ -94,9 +99,18 @@ class Findings:
         return median(after) - median(before) if before and after else 0.0
 
     def odds_needed(self, span: Span) -> float:
-        if span != self.ends:
-            return _ODDS_TO_SEARCH if self.inside(span) else _ODDS_TO_BLAME
-        return _ODDS_TO_SEARCH if self.inside(span) and not self._in_doubt() else _ODDS_ALONE
+        if span == self.ends:
+            return _ODDS_TO_SEARCH if self.inside(span) and not self._in_doubt() else _ODDS_ALONE
+        if self.inside(span):
+            return _ODDS_TO_SEARCH
+        return _ODDS_TO_BLAME if self._is_plain_answer(span) else _ODDS_AMONG_SEVERAL
+
+    def _is_plain_answer(self, span: Span) -> bool:
+        """The only step that was put to a duel, and about as large as expected: no likely fluke."""
+        if any(other != span and not self.inside(other) for other in self.duels):
+            return False
+        duel = self.duels.get(span)
+        return duel is None or duel.rise >= _SOUGHT_SHARE * self._change_to_explain(span)
 
     def _in_doubt(self) -> bool:
         """A search that has come up empty may have been started by a fluke."""
@@ -134,7 +148,7 @@ class Findings:
 
 
 def _shows_nothing(duel: Duel) -> bool:
-    return duel.pairs >= _PAIRS_TO_CLEAR and duel.odds < 1
+    return duel.pairs >= _PAIRS_TO_CLEAR and duel.odds < _ODDS_TO_CLEAR
 
 
 def measurable(problem: Problem) -> list[int]:
