@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
+from perftriage.core.environment import as_given
 from perftriage.core.errors import LabError
 from perftriage.core.text import MEGABYTE
 
@@ -25,7 +26,7 @@ _PRIVATE = re.compile(
 
 
 def clean_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not _PRIVATE.fullmatch(name)}
+    return {name: value for name, value in as_given().items() if not _PRIVATE.fullmatch(name)}
 
 
 class Session:
