@@ -4,6 +4,7 @@ PerftriageError            exit status 1
 ├── InputError             bad usage or input; exit status 2
 │   └── SettingsError
 ├── StoreError
+│   └── CacheRebuiltError
 ├── GitError
 ├── LabError
 └── ServiceError           GitHub, Kusto or Helix said no
@@ -28,6 +29,10 @@ class SettingsError(InputError):
 
 class StoreError(PerftriageError):
     pass
+
+
+class CacheRebuiltError(StoreError):
+    """What was under way is lost, and can simply be done again."""
 
 
 class GitError(PerftriageError):

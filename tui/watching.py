@@ -60,7 +60,12 @@ class Watcher:
 
     def _check(self, now: float) -> None:
         shell = self._shell
-        if self._sync and (status := self._sync.poll()) is not None:
+        if shell.desk.cache.reopen_if_replaced():
+            self._show(Board())
+            self.reload()
+            if self._syncs:
+                self.sync(asked=False)
+        elif self._sync and (status := self._sync.poll()) is not None:
             self._sync, shell.is_syncing = None, False
             self.reload()
             shell.in_order(lambda: None, lambda _: self._sync_ended(status))

@@ -41,7 +41,7 @@ def _check(name: str, examine: Callable[[], str]) -> Check:
 
 def _journal(desk: Desk) -> str:
     if (verdict := desk.journal.value("PRAGMA quick_check(1)")) != "ok":
-        raise StoreError(f"It is damaged ({verdict}). {desk.journal.damage_remedy}")
+        raise desk.journal.damaged(verdict)
     if warning := network_warning(desk.home.journal):
         raise StoreError(warning)
     return "intact"

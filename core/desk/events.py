@@ -10,6 +10,7 @@ from perftriage.core.actions.describing import summarise
 from perftriage.core.analysis.digests import Digest, digest
 from perftriage.core.analysis.events import group
 from perftriage.core.desk import Desk
+from perftriage.core.desk.containment import Containment
 from perftriage.core.desk.proposals import propose
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import Source
@@ -48,10 +49,11 @@ def regroup(desk: Desk, scope: str) -> None:
     if changes == desk.cache.recall(_GROUPED, scope, int):
         return
     stored = issues.digests_in(desk.cache, scope)
-    decoder = msgpack.Decoder(Digest)
     events = group(
-        [decoder.decode(record) for _, _, record in stored],
+        [desk.cache.decode(record, Digest) for _, _, record in stored],
         decisions.GROUPINGS.of_all(desk.journal),
+        issues_repo=scope if scope == desk.settings.github.issues else "",
+        holds=Containment(desk),
     )
     moved = [key for key, event_hash, _ in stored if _hash(events.get(key)) != event_hash]
     for start in range(0, len(moved), _BATCH):

@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from perftriage.core.store.database import DamagedError, Database
+from perftriage.core.errors import CacheRebuiltError
+from perftriage.core.store.database import Database
 
 T = TypeVar("T")
 
@@ -53,30 +54,43 @@ CREATE TABLE histories (
 
 class Cache(Database):
     synchronous = "NORMAL"
-    damage_remedy = "Run the command again, and it will be rebuilt."
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.notice = ""
+        self._inode = 0
         try:
-            found = self.value("PRAGMA user_version")
-            if found == 0:
-                self._create()
-            elif found != _FORMAT:
-                self._start_again()
-        except DamagedError:
-            self.rebuild()
+            self._open()
+        except CacheRebuiltError as error:
+            self.notice = str(error)
 
-    def rebuild(self) -> None:
-        self._start_again()
-        self.notice = "The cache was damaged and has been rebuilt. Your journal is intact."
+    def damaged(self, cause: str) -> CacheRebuiltError:
+        self.rebuild()
+        return CacheRebuiltError(
+            "The cache was damaged and has been rebuilt. Your journal is intact; a sync refills it."
+        )
+
+    def decode(self, record: bytes, record_type: type[T]) -> T:
+        """SQLite does not notice damage inside a record."""
+        try:
+            return msgspec.msgpack.decode(record, type=record_type)
+        except (ValueError, TypeError) as error:
+            raise self.damaged(str(error)) from error
+
+    def reopen_if_replaced(self) -> bool:
+        """The file may be deleted or rebuilt under a running console. True if it was."""
+        if self._current_inode() == self._inode:
+            return False
+        self.close()
+        self._open()
+        return True
 
     def recall(self, shelf: str, name: str, record_type: type[T]) -> T | None:
         """Something that `remember` kept. None when it is missing or has another shape now."""
         record = self.value("SELECT record FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
         try:
             return None if record is None else msgspec.msgpack.decode(record, type=record_type)
-        except msgspec.DecodeError:
+        except (ValueError, TypeError):
             return None
 
     def remember(self, shelf: str, name: str, record: Any) -> None:
@@ -89,10 +103,22 @@ class Cache(Database):
     def forget(self, shelf: str, name: str) -> None:
         self.execute("DELETE FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
 
-    def _start_again(self) -> None:
+    def _open(self) -> None:
+        found = self.value("PRAGMA user_version")
+        if found == 0:
+            self._create()
+        elif found != _FORMAT:
+            self.rebuild()
+        self._inode = self._current_inode()
+
+    def _current_inode(self) -> int:
+        return self.path.stat().st_ino if self.path.exists() else 0
+
+    def rebuild(self) -> None:
         self.close()
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        self._inode = 0
         self._create()
 
     def _create(self) -> None:

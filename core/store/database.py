@@ -14,21 +14,20 @@ _BUSY_SECONDS = 30.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class DamagedError(StoreError):
-    def __init__(self, message: str, path: Path) -> None:
-        super().__init__(message)
-        self.path = path
-
-
 class Database:
     """Each thread gets its own connection. SQLite's errors come out as StoreError."""
 
     synchronous = "FULL"
-    damage_remedy = ""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()
+
+    def damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged ({cause}). It was left as it is. "
+            "Restore it from a backup, or move it away to start anew."
+        )
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._explained():
@@ -114,8 +113,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _DAMAGE:
-                message = f"{self.path} is damaged ({error}). {self.damage_remedy}"
-                raise DamagedError(message, self.path) from error
+                raise self.damaged(str(error)) from error
             if code == sqlite3.SQLITE_BUSY:
                 raise StoreError(f"Another process holds {self.path}. Try again.") from error
             raise StoreError(

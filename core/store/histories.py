@@ -42,12 +42,12 @@ def put_history(cache: Cache, key: str, test_id: str, history: History) -> None:
 
 
 def histories_of(cache: Cache, key: str) -> dict[str, History]:
-    return {test: _decode(record, axis) for test, record, axis in cache.query(_SELECT, (key,))}
+    return {test: _read(cache, *stored) for test, *stored in cache.query(_SELECT, (key,))}
 
 
 def get_history(cache: Cache, key: str, test_id: str) -> History | None:
     rows = cache.query(f"{_SELECT} AND test = ?", (key, test_id))
-    return _decode(*rows[0][1:]) if rows else None
+    return _read(cache, *rows[0][1:]) if rows else None
 
 
 def drop_unused_axes(cache: Cache) -> None:
@@ -69,6 +69,13 @@ def _put_axis(cache: Cache, series: Series) -> bytes:
 @lru_cache(maxsize=32)
 def _decode_axis(compressed: bytes) -> _Axis:
     return msgpack.decode(zlib.decompress(compressed), type=_Axis)
+
+
+def _read(cache: Cache, record: bytes, compressed_axis: bytes | None) -> History:
+    try:
+        return _decode(record, compressed_axis)
+    except (ValueError, TypeError, zlib.error) as error:
+        raise cache.damaged(str(error)) from error
 
 
 def _decode(record: bytes, compressed_axis: bytes | None) -> History:

@@ -12,9 +12,6 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue
 from perftriage.core.store.cache import Cache
 
-_ISSUE = msgpack.Decoder(Issue)
-_ASSESSMENT = msgpack.Decoder(Assessment)
-
 
 def put_issue(cache: Cache, issue: Issue, scope: str) -> None:
     cache.execute(
@@ -27,7 +24,7 @@ def put_issue(cache: Cache, issue: Issue, scope: str) -> None:
 
 def get_issue(cache: Cache, key: str) -> Issue | None:
     record = cache.value("SELECT record FROM issues WHERE key = ?", (key,))
-    return None if record is None else _ISSUE.decode(record)
+    return None if record is None else cache.decode(record, Issue)
 
 
 def scope_of(cache: Cache, key: str) -> str | None:
@@ -87,7 +84,7 @@ def put_assessment(cache: Cache, assessment: Assessment) -> None:
 
 def get_assessment(cache: Cache, key: str) -> Assessment | None:
     record = cache.value("SELECT record FROM assessments WHERE key = ?", (key,))
-    return None if record is None else _ASSESSMENT.decode(record)
+    return None if record is None else cache.decode(record, Assessment)
 
 
 def drop_assessment(cache: Cache, key: str) -> None:

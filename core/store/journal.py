@@ -14,8 +14,6 @@ _MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 class Journal(Database):
-    damage_remedy = "It was left as it is. Restore it from a backup, or move it away to start anew."
-
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         if self._format() < FORMAT:

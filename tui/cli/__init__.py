@@ -7,10 +7,12 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.environment import spare_the_cores
+from perftriage.core.errors import CacheRebuiltError, InputError, PerftriageError
+from perftriage.tui.cli.output import warn
 
 _INTERRUPTED = 130
 _CONSOLE = "console"
@@ -82,16 +84,22 @@ def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     return module, parser.parse_args(args.rest, args)
 
 
+def _run(module: str, args: argparse.Namespace) -> int:
+    run: Callable[[argparse.Namespace], int] = importlib.import_module(f"{__name__}.{module}").run
+    try:
+        return run(args)
+    except CacheRebuiltError as error:
+        warn(str(error))
+        return run(args)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    # One thread each for the numeric libraries: the box's cores belong to its benchmarks.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    spare_the_cores()
     try:
         module, args = _parse(sys.argv[1:] if arguments is None else arguments)
-        status: int = importlib.import_module(f"{__name__}.{module}").run(args)
+        status = _run(module, args)
         sys.stdout.flush()
     except PerftriageError as error:
-        from perftriage.tui.cli.output import warn
-
         warn(f"perftriage: {error}")
         return error.exit_status
     except KeyboardInterrupt:
@@ -99,5 +107,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader left, as `head` does. Keep the flush at exit from complaining too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        warn(f"perftriage: {error}. Check the disk's free space and the folder's permissions.")
         return 1
     return status
