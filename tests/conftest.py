@@ -28,6 +28,7 @@ def isolated_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.upper().endswith(("_PROXY", "_TOKEN")) or name in ("NO_COLOR", "VISUAL"):
                 patch.delenv(name)
+        patch.setenv("COLORTERM", "truecolor")
         patch.setenv("PYTHONPATH", str(GUARD))
         patch.setenv("GH_CONFIG_DIR", str(tmp_path_factory.mktemp("gh")))
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
@@ -40,6 +41,7 @@ def home_dir(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     monkeypatch.setenv("PERFTRIAGE_HOME", str(folder))
+    monkeypatch.setenv("PERFTRIAGE_QUEUE_DIR", str(tmp_path / "queue"))
     return folder
 
 
@@ -65,3 +67,25 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def world(home_dir, clock, monkeypatch):
+    from tests.support.world import World
+
+    monkeypatch.setenv("GH_TOKEN", "world-token")
+    return World(home_dir, clock)
+
+
+@pytest.fixture
+def served_world(home_dir, monkeypatch):
+    """On loopback and the real clock, so that commands and workers can reach it."""
+    from perftriage.core.clock import Clock
+    from perftriage.core.sandbox.server import serve
+    from tests.support.world import World
+
+    monkeypatch.setenv("GH_TOKEN", "world-token")
+    served = World(home_dir, Clock())
+    with serve(served.transport) as origin:
+        served.configure(origin=origin)
+        yield served

@@ -47,10 +47,14 @@ class Listing:
         self._desk.cache.remember(_SHELF, self._repo, self._bookmark)
 
     def _changes(self) -> Iterator[list[Issue]]:
-        since = (self._bookmark.newest or self._bookmark.listed_in_full_at) - _OVERLAP
-        for page in self._desk.github.issue_pages(self._repo, state="all", since=since):
+        known = self._bookmark.newest or self._bookmark.listed_in_full_at
+        for page in self._desk.github.issue_pages(self._repo, state="all", since=known - _OVERLAP):
             self._advance(page)
             yield page
+            # The bot files in bursts, so the overlap can be long. One page of it is enough.
+            times = [issue.updated_at for issue in page]
+            if times and times[-1] <= known and times == sorted(times, reverse=True):
+                break
 
     def _needs_full_listing(self) -> bool:
         ours = len(issues.open_keys(self._desk.cache, self._repo))
@@ -61,9 +65,8 @@ class Listing:
     def _all_open(self) -> Iterator[list[Issue]]:
         started, seen = self._desk.clock.now(), set()
         for page in self._desk.github.issue_pages(self._repo):
-            if not seen:
-                # Only the first page: an issue can change while later pages are being read.
-                self._advance(page)
+            # An issue on an earlier page can change while later pages are being read.
+            self._advance([issue for issue in page if not seen or issue.updated_at < started])
             seen |= {issue.key for issue in page}
             yield page
         vanished = issues.open_keys(self._desk.cache, self._repo) - seen
