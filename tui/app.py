@@ -80,9 +80,12 @@ class Console(Shell, inherit_bindings=False):
         self.say(f"Theme: {self.theme_name}. To keep it, set theme under [console].")
 
     def action_help(self) -> None:
-        from perftriage.tui.screens.help import help_page
+        from perftriage.tui.screens.help import Help, help_page
 
-        self.open(help_page(self.keymap, keyboard.available(self.screen)))
+        if isinstance(self.screen, Help):
+            self.action_back()
+        else:
+            self.open(help_page(self.keymap, keyboard.available(self.screen)))
 
     def action_palette(self) -> None:
         from perftriage.tui.screens.help import palette

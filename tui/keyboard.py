@@ -22,6 +22,15 @@ def key_name(event: events.Key) -> str:
     return event.character if is_plain and event.character else event.key
 
 
+def after_escape(event: events.Key) -> events.Key | None:
+    """A terminal sends alt+x as escape and x, so those two, typed fast, arrive as alt+x."""
+    modifiers, _, name = event.key.rpartition("+")
+    if modifiers not in ("alt", "alt+shift") or len(name) != 1:
+        return None
+    letter = name.upper() if "shift" in modifiers else name
+    return events.Key(letter, letter)
+
+
 def is_typing(screen: Screen[Any]) -> bool:
     return screen.focused is not None and screen.focused.check_consume_key("a", "a")
 

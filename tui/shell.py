@@ -168,11 +168,22 @@ class Shell(App[None], inherit_bindings=False):
         key, screen = keyboard.key_name(event), self.screen
         if found := keyboard.resolve(screen, self.keymap, key):
             await self.perform(*found)
+        elif after_escape := keyboard.after_escape(event):
+            await self._press(events.Key("escape", None))
+            await self._press(after_escape)
         elif screen.focused and keyboard.is_typing(screen):
-            await super().on_event(event)
-            await _handled_by(screen.focused)
+            await self._type(screen.focused, event)
         else:
             self.say(keyboard.why_not(self.keymap, key), look.QUIET)
+
+    async def _type(self, field: DOMNode, event: events.Key) -> None:
+        """The field's own bindings, such as backspace, must keep their place among the letters."""
+        bound = None if event.is_printable else self.screen.active_bindings.get(event.key)
+        if bound:
+            await self.run_action(bound.binding.action, bound.node)
+        else:
+            await super().on_event(event)
+        await _handled_by(field)
 
     async def _attempt(self, call: Callable[[], object]) -> None:
         """An expected error is how an action says why it cannot act."""
@@ -181,6 +192,8 @@ class Shell(App[None], inherit_bindings=False):
                 await result
         except PerftriageError as error:
             self.complain(error)
+        except OSError as error:
+            self.complain(f"{error}. Check the disk's free space and the folder's permissions.")
         while self._opening:
             opening, self._opening = self._opening, None
             await opening

@@ -38,7 +38,7 @@ TABS = Group(
     "Tabs",
     "in the queue and in an issue",
     (
-        Action("next_tab", "]", "Next tab or view"),
+        Action("next_tab", "]", "Next tab or view", "next tab"),
         Action("previous_tab", "[", "Previous tab or view"),
     ),
 )
@@ -47,7 +47,7 @@ QUEUE = Group(
     "Queue",
     "in the queue",
     (
-        Action("open", "enter", "Open the issue, or fold the event"),
+        Action("open", "enter", "Open the issue, or fold the event", "open"),
         Action("filter", "/", "Filter, as in verdict:noise os:linux delta>10 Json", "filter"),
         Action("sort", "s", "Sort by impact, date, change, tests or platform"),
         Action("mark", "space", "Mark the issue or event", "mark"),

@@ -14,11 +14,12 @@ from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.cells import link, verdict_cell
+from perftriage.tui.cells import link, short_name, verdict_cell
 from perftriage.tui.panes.pane import Pane
 from perftriage.tui.widgets.drawing import paragraphs
 from perftriage.tui.widgets.text_view import TextView
 
+_NAME_WIDTH = 60
 _OUR_MARKER = re.compile(r"<!-- perftriage:\w+ -->")
 
 
@@ -79,9 +80,11 @@ def _opinion(opinion: SecondOpinion) -> Iterator[Text]:
         yield Text(f"  Its confidence: {scores}", look.QUIET)
     if opinion.likely_commit:
         yield Text(f"  Its likely cause: {opinion.likely_commit[:12]}")
+    names = [row.test for row in opinion.rows]
     for row in opinion.rows:
         called = {True: "noise", False: "real", None: ""}[row.is_noise]
-        yield Text(f"  {called:<6}{format_percent(row.change_percent):>6}  {row.test}")
+        name = short_name(row.test, _NAME_WIDTH, names)
+        yield Text(f"  {called:<6}{format_percent(row.change_percent):>6}  {name}")
     for search in opinion.bisections:
         yield Text(f"  Its bisection of {search.test}: {search.status} {search.culprit[:12]}")
     if opinion.actions:

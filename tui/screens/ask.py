@@ -148,7 +148,8 @@ class Pick(_Question):
         if choice is None and not self._has_toggled:
             return self.shell.complain("Nothing matches. Type less, or cancel.")
         # Enter alone takes the choice at the cursor; after ticking, it takes what is ticked.
-        if choice and (typed or not self._has_toggled):
+        is_pointing = not self._has_toggled and (self._list.cursor > 0 or not self._ticked)
+        if choice and (typed or is_pointing):
             self._toggle(choice)
         self.close()
         return self._then(self._ticked)

@@ -21,7 +21,11 @@ _SIGNS = (
 )
 
 
-def help_page(keymap: Keymap, available: Available) -> Reader:
+class Help(Reader):
+    """The key that opened it closes it."""
+
+
+def help_page(keymap: Keymap, available: Available) -> Help:
     lines: list[Text] = []
     groups = sorted(dict.fromkeys(group for _, group, _ in available), key=_is_general)
     for group in groups:
@@ -31,7 +35,7 @@ def help_page(keymap: Keymap, available: Available) -> Reader:
             lines.append(Text.assemble("  ", (keys, look.STRONG), " ", action.summary))
         lines.append(Text())
     lines += [Text("Signs", look.HEADING), *(Text(f"  {line}") for line in _SIGNS)]
-    return Reader("Keys that work here. They only stage; Review executes.", lines)
+    return Help("Keys that work here. They only stage; Review executes.", lines)
 
 
 def _is_general(group: Group) -> bool:

@@ -34,7 +34,7 @@ def open_issue(
 
 
 class IssueScreen(TriagePage):
-    KEYS = (TRIAGE, TABS)
+    KEYS = (TABS, TRIAGE)
 
     def __init__(
         self, assessment: Assessment, tab: str, remember: Callable[[str, str], None]

@@ -11,7 +11,6 @@ from textual.timer import Timer
 
 from perftriage.core.desk.queue import Place, Queue, recall_place, remember_place, set_marks
 from perftriage.core.errors import InputError
-from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
 from perftriage.tui import look
@@ -26,6 +25,7 @@ from perftriage.tui.widgets.status import status_line
 
 _PREVIEW_FROM_WIDTH = 130
 _SETTLE_SECONDS = 0.15
+_TOP = ""  # no line has this key
 
 
 class QueueScreen(TriagePage):
@@ -80,7 +80,7 @@ class QueueScreen(TriagePage):
         marks_changed = self._marks.stored(board.queue.marks)
         if board.queue.rows is not shown.rows or board.queue.snoozes != shown.snoozes:
             # Until a person moves, the top is the place to be while rows pour in.
-            self._arrange(at=None if self._has_moved or not self.shell.is_syncing else 0)
+            self._arrange(at=None if self._has_moved or not self.shell.is_syncing else _TOP)
         elif marks_changed or activity != self._activity:
             self._list.redraw()
         elif not self._list.items:
@@ -234,7 +234,9 @@ class QueueScreen(TriagePage):
         except InputError:
             return  # half typed; enter will say what is wrong
         if text.strip() != self.place.filter:
-            self._rearrange(filter=text.strip())
+            self._rearrange(
+                self._list.current.key if self._list.current else _TOP, filter=text.strip()
+            )
 
     def _view_names(self) -> list[View]:
         has_snoozed = self._arranged.counts.get(View.SNOOZED) or self.place.view is View.SNOOZED
@@ -242,14 +244,13 @@ class QueueScreen(TriagePage):
 
     def _change_view(self, step: int) -> None:
         views = self._view_names()
-        self._rearrange(0, view=views[(views.index(self.place.view) + step) % len(views)])
+        self._rearrange(_TOP, view=views[(views.index(self.place.view) + step) % len(views)])
 
-    def _rearrange(self, at: str | int | None = None, **changes: object) -> None:
+    def _rearrange(self, at: str | None = None, **changes: object) -> None:
         self.place = replace(self.place, **changes)
         self._arrange(at)
 
-    def _arrange(self, at: str | int | None) -> None:
-        """`at` is a line's key, 0 for the top, or None to stay."""
+    def _arrange(self, at: str | None) -> None:
         self._shown, place = self.shell.board.queue, self.place
         self._arranged = arrange(
             self._shown.rows.values(),
@@ -259,10 +260,7 @@ class QueueScreen(TriagePage):
             snoozes=self._shown.snoozes,
             closed_folds=place.closed_folds,
         )
-        lines = self._arranged.lines
-        self._list.show(
-            lines, empty=self._why_empty(), at=lines[0].key if at == 0 and lines else at
-        )
+        self._list.show(self._arranged.lines, empty=self._why_empty(), at=at)
         self._views.redraw()
         self._cursor_changed()
 
@@ -333,18 +331,18 @@ class QueueScreen(TriagePage):
     def _draw_views(self, width: int, height: int) -> list[Text]:
         views, counts = self._view_names(), self._arranged.counts
         tabs = tab_line([f"{v} {counts.get(v, 0):,}" for v in views], views.index(self.place.view))
-        notes = [f"{len(self._marks.keys)} marked" * bool(self._marks.keys), self.place.filter]
-        if self.place.sort is not Sort.IMPACT:
-            notes.insert(1, f"by {self.place.sort}")
-        right = Text("  ".join(filter(None, notes)), look.ACCENT)
-        right.truncate(max(width - tabs.cell_len - 1, 12), overflow="ellipsis")
-        return [spread(tabs, right, width)]
+        notes = [
+            self.place.filter,
+            f"by {self.place.sort}" * (self.place.sort is not Sort.IMPACT),
+            f"{len(self._marks.keys)} marked" * bool(self._marks.keys),
+        ]
+        said, room = "  ".join(filter(None, notes)), max(width - tabs.cell_len - 1, 12)
+        said = said if len(said) <= room else "…" + said[1 - room :]
+        return [spread(tabs, Text(said, look.ACCENT), width)]
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
-        line = self._list.current
-        return (
-            [Text(short_name(line.worst_test, width), look.QUIET)] if isinstance(line, Row) else []
-        )
+        rows = Marks.rows_of(self._list.current)
+        return [Text(short_name(row.worst_test, width), look.QUIET) for row in rows[:1]]
 
     def _draw_preview(self, width: int, height: int) -> list[Text]:
         from perftriage.tui.widgets.preview import preview

@@ -164,8 +164,9 @@ class ReviewScreen(Page):
     def _why_empty(self) -> str:
         key = self.shell.keymap.name
         return (
-            f"Nothing is staged. In the queue, {key('stage_closable')} stages all the noise and "
-            f"{key('stage_plan')} an issue's proposed plan. {key('outbox')} shows what was approved."
+            f"Nothing is staged. In the queue, press {key('stage_closable')} to stage all the "
+            f"noise, or {key('stage_plan')} to stage an issue's proposed plan. "
+            f"Press {key('outbox')} to see what was approved."
         )
 
     def _moved(self) -> None:

@@ -1,5 +1,6 @@
 """Text to strips. Every line of the console passes here, and loses its control characters."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from rich.console import Console
@@ -9,6 +10,8 @@ from rich.text import Text
 from textual.strip import Strip
 
 from perftriage.core.text import one_line, printable
+
+_LEAD = re.compile(r" *(?:! |\S.{0,16}?  +)?")
 
 
 def to_strip(
@@ -28,11 +31,13 @@ def paragraphs(text: str, style: str = "", indent: int = 0) -> list[Text]:
 
 
 def wrap(lines: Iterable[Text], width: int, console: Console) -> Iterator[Text]:
-    """Break long lines between words. What follows a break keeps the line's indent."""
+    """Break long lines between words. What follows a break lines up after an indent or a label."""
     for line in lines:
         if line.cell_len <= width or line.no_wrap:
             yield line
             continue
-        indent = min(len(line.plain) - len(line.plain.lstrip(" ")), width // 2)
-        for part in line[indent:].wrap(console, max(width - indent, 1), overflow="fold"):
-            yield Text.assemble(" " * indent, part)
+        lead = _LEAD.match(line.plain)
+        margin = line[: min(lead.end() if lead else 0, width // 2)]
+        for part in line[len(margin) :].wrap(console, max(width - margin.cell_len, 1)):
+            yield Text.assemble(margin, part)
+            margin = Text(" " * margin.cell_len)

@@ -53,18 +53,20 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         return self.items[first : first + self._page]
 
     def show(self, items: Sequence[T], *, empty: str = "", at: Hashable | None = None) -> None:
-        """The cursor stays on its item, or goes to the one that `at` identifies.
+        """The cursor stays on its item, or goes to the one that `at` names, else to the top.
 
         `empty` says what to do next when there are no items.
         """
-        if at is None and self.items:
-            at = self._identify(self.items[self.cursor])
-        line_on_screen = self.cursor * self.item_height - self.scroll_offset.y
+        stays, before = at is None, self.cursor
+        if stays and self.items:
+            at = self._identify(self.items[before])
         self.items, self._empty = items, empty
         found = (index for index, item in enumerate(items) if self._identify(item) == at)
-        self.cursor = next(found, min(self.cursor, max(len(items) - 1, 0)))
+        self.cursor = next(found, min(before, max(len(items) - 1, 0)) if stays else 0)
         self.virtual_size = Size(1, len(items) * self.item_height)
-        self._scroll_to_line(self.cursor * self.item_height - line_on_screen)
+        # When lines come or go above the cursor, the view follows, so that the cursor keeps still.
+        shift = (self.cursor - before) * self.item_height
+        self._scroll_to_line(self.scroll_offset.y + shift if stays and self.scroll_offset.y else 0)
         self._reveal()
         self.redraw()
 

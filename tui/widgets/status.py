@@ -62,5 +62,6 @@ def outbox_summary(shell: Shell) -> str:
     if status.waiting_until:
         return f"{summary}; waiting until {format_time(status.waiting_until)[-5:]} UTC"
     if status.pending and not status.running:
-        return f"{summary}; {shell.keymap.name('resume_outbox')} in the outbox goes on. {status.problem}"
+        resume = shell.keymap.name("resume_outbox")
+        return f"{summary}; {resume} in the outbox goes on. {status.problem}".strip()
     return summary

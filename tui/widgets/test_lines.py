@@ -25,7 +25,7 @@ _COLUMNS = (
     ("compare", 11),
     ("change", 8),
     ("mean", 11),
-    ("sd", 9),
+    ("sd", 10),
     ("n", 5),
     ("z", 7),
     ("thresh", 8),
@@ -64,9 +64,10 @@ def _figures(test: TestAssessment, width: int) -> Text:
     unit = filed.baseline.unit
     cells = [str(filed.baseline), str(filed.compare), format_percent(filed.change_percent)]
     if classic.mean is not None:
+        divisor, unit_name = display_scale(classic.mean, unit)
         cells += [
             format_value(classic.mean, unit),
-            _or_dash(classic.deviation, display_scale(classic.mean, unit)[0]),
+            f"{_or_dash(classic.deviation, divisor)} {unit_name * (len(unit_name) <= 2)}".rstrip(),
             str(classic.count),
             _or_dash(classic.z),
             f"{classic.threshold_percent:.1f}%",
@@ -127,7 +128,7 @@ def details(assessment: Assessment, test: TestAssessment) -> list[Text]:
     }
     lines = [Text(filed.id, look.STRONG), Text(), *explanation(test), Text()]
     lines += [
-        Text.assemble((f"{name:<12}", look.QUIET), fact) for name, fact in facts.items() if fact
+        Text.assemble((f"{name:<13}", look.QUIET), fact) for name, fact in facts.items() if fact
     ]
     if others := [record for record in test.evidence if record not in test.culprits]:
         lines += [Text(), Text("Evidence", look.HEADING), *map(_evidence, others)]

@@ -1,0 +1,182 @@
+import re
+
+import pytest
+
+from perftriage.core.desk.queue import load_queue
+from tests.support.console import console
+from tests.support.world import REPO, values
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def desk(world):
+    """#1 and #2 are one event, #3 and #4 noise, #5 too young, #6 triaged already."""
+    world.file({"Shop.Cart.Add": values("step"), "Shop.Cart.Drop": values("step", seed=2)})
+    world.file({"Shop.Cart.Add": values("step", seed=1)}, arch="arm64")
+    world.file({"Text.Json.Read": values("spike")})
+    world.file({"Zoo.Keeper.Feed": values("spike")}, arch="arm64")
+    world.file({"Mail.Box.Open": values("step", later=1)})
+    world.file({"Farm.Barn.Fill": values("spike")}, labels=())
+    world.sync()
+    return world.desk()
+
+
+def numbers(screen):
+    words = " ".join(screen.lines[3:-2]).split()
+    return sorted(int(word[1:]) for word in words if word.startswith("#"))
+
+
+def staged(desk):
+    return sorted(plan.issue.number for plan in load_queue(desk, REPO).staged.values())
+
+
+async def test_a_row_holds_everything_needed_to_decide(desk):
+    async with console(desk) as screen:
+        row = r"~ noise +#3 +Linux/x64 +1 +\+3\d% [▁▂]{8}│█[▁▂]{3} close"
+        assert re.fullmatch(row, screen.line_with("#3").strip())
+        assert "2 issues" in screen.line_with("▾")
+        assert numbers(screen) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("", [1, 2, 3, 4, 5, 6]),
+        ("verdict:noise arch:arm64", [4]),
+        ("os:linux delta>10 json", [3]),
+        ("-verdict:noise,unclear tests>1", [1]),
+        ("delta<10", []),
+    ],
+)
+async def test_filters(desk, typed, expected):
+    async with console(desk) as screen:
+        await screen.press("/", "ctrl+u", *typed, "enter")
+
+        assert numbers(screen) == expected
+
+
+async def test_a_bad_filter_says_why_and_an_empty_result_says_what_to_do(desk):
+    async with console(desk) as screen:
+        await screen.press("/", *"verdict:wobbly", "enter")
+        assert "wobbly is not a verdict" in screen.prose
+
+        await screen.press("ctrl+u", *"nothing", "enter")
+        assert "The filter hides all 6. esc clears it." in screen.prose
+
+        await screen.press("escape")
+        assert len(numbers(screen)) == 6
+
+
+async def test_views_sorting_and_folding(desk):
+    async with console(desk) as screen:
+        await screen.press("z")
+        assert numbers(screen) == [3, 4, 5]
+        await screen.press("s")
+        assert "#5" in screen.lines[3]
+        await screen.press("]", "]")
+        assert numbers(screen) == [5]
+        await screen.press("]")
+        assert numbers(screen) == [3, 4]
+
+
+async def test_the_noise_key_obeys_the_filter_and_writes_nothing(desk, world):
+    async with console(desk) as screen:
+        await screen.press("/", *"arch:x64", "enter", "N")
+
+        assert staged(desk) == [3]
+        assert "● close" in screen.line_with("#3")
+        assert world.github.writes() == []
+
+
+async def test_a_bulk_close_leaves_out_what_is_not_closable(desk):
+    async with console(desk) as screen:
+        await screen.press("v", "G", "x")
+
+        assert staged(desk) == [3, 4]
+        assert "Left out 3" in screen.prose
+
+
+async def test_marks_that_the_filter_hides_are_not_acted_on(desk):
+    async with console(desk) as screen:
+        await screen.press("*", "/", *"json", "enter", "x")
+
+        assert staged(desk) == [3]
+
+
+async def test_cursor_and_marks_stay_on_their_issues_through_a_sync(desk, world):
+    async with console(desk) as screen:
+        await screen.press("G", "k", "space")
+        marked, resting = screen.line_with("*"), screen.cursor_line
+        world.clock.sleep(600)
+        world.file({"New.Thing.Run": values("step")})
+
+        world.sync()
+
+        await screen.until("#7")
+        assert (screen.line_with("*"), screen.cursor_line) == (marked, resting)
+
+
+async def test_a_restart_returns_to_where_you_were(desk, world):
+    async with console(desk) as screen:
+        await screen.press("/", *"verdict:noise", "enter", "g", "space", "enter", "[")
+        before = screen.text
+
+    async with console(world.desk()) as screen:
+        await screen.until("[Thread]")
+        assert screen.text == before
+        await screen.press("escape")
+        assert "noise  1 marked" in screen.lines[1]
+        assert "#3" in screen.line_with("*")
+        assert "#4" in screen.cursor_line
+
+
+async def test_splitting_and_joining(desk):
+    async with console(desk) as screen:
+        await screen.press("j", "j", "-")
+        assert "▾" not in screen.text
+
+        await screen.press("/", *"verdict:regression", "enter", "*", "+")
+        assert "2 issues" in screen.line_with("▾")
+
+
+async def test_a_snoozed_issue_wakes_when_it_has_its_points(desk, world):
+    async with console(desk) as screen:
+        await screen.find("#5")
+        await screen.press("w", "4", "enter")
+        assert "Snoozed 1" in screen.lines[1]
+        assert numbers(screen) == []
+
+        world.publish("Mail.Box.Open", values("step", later=5))
+        world.sync(full=True)
+
+        await screen.until(lambda: numbers(screen) == [5])
+
+
+async def test_the_console_syncs_in_a_process_of_its_own(served_world):
+    served_world.file({"Shop.Cart.Add": values("step")})
+
+    async with console(served_world.desk(), syncs=True) as screen:
+        await screen.until("▲ regression #1")
+        await screen.until("synced")
+
+
+async def test_offline_with_nothing_stored_says_what_to_do(served_world):
+    served_world.offline = True
+
+    async with console(served_world.desk(), syncs=True) as screen:
+        await screen.until("r tries again")
+        assert "sync failed" in screen.lines[0]
+
+
+async def test_the_cache_can_be_deleted_under_a_running_console(served_world):
+    served_world.file({"Shop.Cart.Add": values("step")})
+    async with console(served_world.desk(), syncs=True) as screen:
+        await screen.until("synced")
+        served_world.file({"Zoo.Keeper.Feed": values("spike")})
+
+        for path in served_world.home.cache_dir.glob("cache.sqlite*"):
+            path.unlink()
+
+        await screen.until("~ noise #2")
+        await screen.until("synced")

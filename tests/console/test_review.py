@@ -1,0 +1,170 @@
+"""From a key to a write, against the simulated GitHub on loopback."""
+
+import asyncio
+import sys
+
+import pytest
+from textual import events
+
+from perftriage.core.desk import applying, trail
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.sandbox.github_faults import Fault
+from tests.support.console import console
+from tests.support.world import CODE, REPO, values
+
+pytestmark = pytest.mark.anyio
+REGRESSION, NOISE, MORE_NOISE = (IssueRef(REPO, number) for number in (1, 2, 3))
+
+
+@pytest.fixture
+def lab(served_world):
+    served_world.file({"Shop.Cart.Add": values("step")})
+    served_world.file({"Text.Json.Read": values("spike")})
+    served_world.file({"Zoo.Keeper.Feed": values("spike")})
+    served_world.sync()
+    return served_world
+
+
+async def execute(screen):
+    await asyncio.sleep(0.7)
+    await screen.press("ctrl+x")
+    desk = screen.app.desk
+    await screen.until(lambda: trail.entries(desk) and not applying.status(desk).pending)
+    await screen.until(lambda: not screen.app.board.outbox.pending)
+
+
+async def test_three_keys_clear_the_noise(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("N", "R")
+        assert "2 issues, 6 writes" in screen.text
+        assert "close as not planned  demo/reports#2" in screen.text
+        assert "This looks like noise." in screen.text
+        assert lab.github.writes() == []
+
+        await execute(screen)
+
+        await screen.until("1 open")
+    for ref in (NOISE, MORE_NOISE):
+        issue = lab.github.issue(ref)
+        assert (issue.state_reason, issue.labels, len(issue.comments)) == ("not_planned", (), 1)
+    assert lab.github.issue(REGRESSION).is_open
+
+
+async def test_keys_typed_ahead_pasted_or_habitual_do_not_approve(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("N", "R", "ctrl+x", "ctrl+x")
+        await asyncio.sleep(0.7)
+        screen.app.post_message(events.Paste("\x18"))
+        await screen.press("enter", "ctrl+x", "escape", "ctrl+x")
+        await asyncio.sleep(0.7)
+        await screen.press(":", "ctrl+x", "ctrl+u", *"approve and execute", "enter")
+
+        assert "Review" in screen.lines[0]
+        assert trail.entries(screen.app.desk) == []
+
+
+async def test_marks_alone_put_nothing_in_review(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("*", "R")
+
+        assert "Nothing is staged" in screen.text
+
+
+async def test_one_key_removes_an_issue_and_undo_reverses_the_rest(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("N", "R")
+        await screen.press("u")
+        await execute(screen)
+        assert lab.github.issue(NOISE).is_open
+        assert not lab.github.issue(MORE_NOISE).is_open
+
+        await screen.press("W", "u", "R")
+        assert "reopen" in screen.text
+        await execute(screen)
+
+    issue = lab.github.issue(MORE_NOISE)
+    assert (issue.is_open, issue.labels, issue.comments) == (True, ("untriaged",), ())
+
+
+async def test_closing_a_regression_needs_a_reason(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("x", "enter")
+        assert "Give a reason" in screen.prose
+        await screen.press(*"By design", "enter", "R")
+
+        assert "override" in screen.line_with("#1 ")
+        assert "Override: By design" in screen.text
+
+
+async def test_comment_ping_label_and_transfer_by_hand(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("c", *"Please look.", "ctrl+s", "p", *"demo-dev", "enter", "t")
+        await screen.press("L", *"perf-reg", "enter", "R")
+        await screen.until("untriaged")
+        assert "no undo" in screen.line_with("#1 ")
+
+        await execute(screen)
+
+    issue = lab.github.issue(REGRESSION)
+    assert (issue.repo, issue.labels) == (CODE, ("perf-regression",))
+    assert issue.comments[0].body.startswith("Please look.")
+    assert "@demo-dev" in issue.comments[1].body
+
+
+async def test_the_edited_plan_is_what_is_sent(lab, monkeypatch, tmp_path):
+    editor = tmp_path / "editor.py"
+    editor.write_text("import sys; open(sys.argv[1], 'w').write('Only a blip.')")
+    monkeypatch.setenv("EDITOR", f"{sys.executable} {editor}")
+    async with console(lab.desk()) as screen:
+        await screen.open_issue(2, "Actions")
+        await screen.press("e", "ctrl+o", "ctrl+s")
+        await screen.press("j", "d")
+        await screen.press("R")
+
+        await execute(screen)
+
+    issue = lab.github.issue(NOISE)
+    assert (issue.is_open, issue.labels) == (False, ("untriaged",))
+    assert issue.comments[0].body.partition("<!--")[0].strip() == "Only a blip."
+
+
+async def test_a_half_written_comment_outlives_the_console(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("c", *"As I was say")
+
+    async with console(lab.desk()) as screen:
+        await screen.press("c")
+        assert "As I was say" in screen.text
+
+
+async def test_a_failed_write_is_shown_and_can_be_retried(lab):
+    lab.github.fail(Fault.FORBIDDEN, "POST .*/2/comments")
+    async with console(lab.desk()) as screen:
+        await screen.press("N", "R")
+        await execute(screen)
+        assert "! failed" in screen.line_with("#2")
+        assert not lab.github.issue(MORE_NOISE).is_open
+
+        await screen.press("W", "enter", "enter")
+
+        await screen.until(lambda: not lab.github.issue(NOISE).is_open)
+        await screen.until(lambda: not applying.status(screen.app.desk).running)
+
+
+async def test_read_only_writes_nothing(lab):
+    async with console(lab.desk(read_only=True)) as screen:
+        await screen.press("N", "R")
+        await asyncio.sleep(0.7)
+        await screen.press("ctrl+x")
+
+        assert "read-only" in screen.lines[0]
+        assert trail.entries(screen.app.desk) == lab.github.writes() == []
+
+
+async def test_the_hand_over_can_be_read_and_copied(lab):
+    async with console(lab.desk()) as screen:
+        await screen.press("S")
+        await screen.press("y")
+
+        assert "Hand-over" in screen.lines[0]
+        assert f"{REPO}#1" in screen.app.clipboard
