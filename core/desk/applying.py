@@ -102,7 +102,11 @@ def answer(desk: Desk, key: str, word: Answer) -> Approval:
 
 def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
     for approval in outbox.unfinished_of_issue(desk.journal, key):
-        if approval.state is ApprovalState.UNKNOWN or word is Answer.GIVE_UP:
+        if approval.state is ApprovalState.UNKNOWN:
+            return approval
+        # A plan that is being executed has a write in flight, whose outcome must be recorded.
+        at_rest = approval.state.stuck or approval.untouched or not _is_locked(desk)
+        if word is Answer.GIVE_UP and at_rest:
             return approval
         if approval.state is ApprovalState.FAILED and word is Answer.RETRY:
             return approval

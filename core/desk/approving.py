@@ -177,10 +177,10 @@ def _executed_before(
     undone = {a.undoes for a in earlier if a.state is ApprovalState.DONE}
     done = [a for a in earlier if a.state is ApprovalState.DONE and a.id not in undone]
     if not done or plan.rule in (Rule.BY_HAND, Rule.UNDO, Rule.REOPEN):
-        return None
+        return None  # a person may well want these again, and the executor skips what is so
     if assessment and not assessment.is_open:
-        return done[-1]
-    if plan.has(StepKind.CLOSE) or plan.has(StepKind.TRANSFER):
+        return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
+    if _ends_its_stay(plan):
         return None  # it is open and still here, so this has not been done, or was reversed
     # A proposal's wording follows the data, so other words are not a new plan unless a person's.
     edited = STAGED.get(desk.journal, plan.key) == plan
@@ -190,6 +190,10 @@ def _executed_before(
         if same_case and (same_steps or not edited):
             return approval
     return done[-1] if plan.issue is None else None  # a draft that has been filed
+
+
+def _ends_its_stay(plan: Plan) -> bool:
+    return plan.has(StepKind.CLOSE) or plan.has(StepKind.TRANSFER)
 
 
 def _flaw(plan: Plan) -> str:
@@ -214,8 +218,8 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
         return "It is locked. Unlock it on GitHub, then sync."
     if plan.rule is Rule.UNDO:
         return ""
-    needs_open = plan.has(StepKind.CLOSE) or plan.has(StepKind.TRANSFER)
-    if assessment and not assessment.is_open and needs_open and not plan.has(StepKind.REOPEN):
+    needs_open = _ends_its_stay(plan) and not plan.has(StepKind.REOPEN)
+    if assessment and not assessment.is_open and needs_open:
         return "It has been closed or moved. Unstage the plan."
     if not plan.has(StepKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
         return ""

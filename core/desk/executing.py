@@ -67,13 +67,14 @@ class _Run:
                     return
 
     def outcome(self) -> Outcome:
-        journal = self._desk.journal
-        ids = self._ids | self._executor.handled | {a.id for a in outbox.unfinished(journal)}
-        approvals = (outbox.get(journal, approval_id) for approval_id in sorted(ids))
-        explained = (
-            replace(a, note=self._executor.why_held(a)) if a.state.active else a for a in approvals
-        )
-        return Outcome(tuple(explained), self._problem)
+        seen = {n: outbox.get(self._desk.journal, n) for n in self._ids | self._executor.handled}
+        seen |= {approval.id: approval for approval in self._left()}
+        return Outcome(tuple(seen[n] for n in sorted(seen)), self._problem)
+
+    def _left(self) -> Iterator[Approval]:
+        for approval in trail.unfinished(self._desk):
+            active = approval.state.active
+            yield replace(approval, note=self._executor.why_held(approval)) if active else approval
 
     def _drain(self, offline_pauses: list[float]) -> None:
         while True:
@@ -101,7 +102,9 @@ class _Run:
             outbox.note_run(self._desk.journal, began=True)
             self._on_progress()
             yield
-            outbox.note_run(self._desk.journal, began=False, problem=self._problem)
+            held = (f"{a.key}: {a.note}" for a in self._left() if a.state.active and a.note)
+            problem = self._problem or next(held, "")
+            outbox.note_run(self._desk.journal, began=False, problem=problem)
         finally:
             lock.release()
 
@@ -155,9 +158,8 @@ def _carry_over(desk: Desk, old_key: str, moved: Issue) -> None:
             decisions.OVERRIDES.put(journal, moved.key, override, test_id)
         if picked := decisions.PICKED_RANGES.get(journal, old_key):
             decisions.PICKED_RANGES.put(journal, moved.key, picked)
-        for key, joined_to in decisions.GROUPINGS.of_all(journal).items():
-            if key == old_key:
-                decisions.GROUPINGS.put(journal, moved.key, joined_to)
+        if (joined_to := decisions.GROUPINGS.get(journal, old_key)) is not None:
+            decisions.GROUPINGS.put(journal, moved.key, joined_to)
     scope = issues.scope_of(desk.cache, old_key)
     if scope and not issues.scope_of(desk.cache, moved.key):
         assess.store(desk, moved, scope, histories.histories_of(desk.cache, old_key))

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
 import msgspec
@@ -24,13 +25,13 @@ class Call(Struct, frozen=True):
     etag: str = ""
 
     @property
-    def url(self) -> httpx.URL:
-        return httpx.URL(self.address)
+    def params(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.address).query))
 
     @property
     def path(self) -> str:
         """Still percent-encoded, and without an Enterprise Server's prefix."""
-        return _ENTERPRISE_PREFIX.sub("", self.url.raw_path.decode().partition("?")[0])
+        return _ENTERPRISE_PREFIX.sub("", urlsplit(self.address).path)
 
     @property
     def api(self) -> str:
@@ -65,8 +66,8 @@ def page_reply(call: Call, items: object, next_page: Mapping[str, object] | None
         return httpx.Response(304, headers={"ETag": etag})
     page.headers["ETag"] = etag
     if next_page:
-        params = {name: str(value) for name, value in next_page.items()}
-        page.headers["Link"] = f'<{call.url.copy_merge_params(params)}>; rel="next"'
+        query = urlencode({**call.params, **next_page})
+        page.headers["Link"] = f'<{call.api}{call.path}?{query}>; rel="next"'
     return page
 
 

@@ -51,11 +51,11 @@ def _not_found() -> RefusalError:
 
 
 def _per_page(call: Call) -> int:
-    return min(int(call.url.params.get("per_page", 30)), 100)
+    return min(int(call.params.get("per_page", 30)), 100)
 
 
 def _paged(call: Call, items: Sequence[object]) -> httpx.Response:
-    page, size = int(call.url.params.get("page", 1)), _per_page(call)
+    page, size = int(call.params.get("page", 1)), _per_page(call)
     following = {"page": page + 1} if len(items) > page * size else None
     return page_reply(call, items[(page - 1) * size : page * size], following)
 
@@ -114,7 +114,7 @@ class _RepoRoutes:
         return entry
 
     def _list_issues(self) -> httpx.Response:
-        params, size = self.call.url.params, _per_page(self.call)
+        params, size = self.call.params, _per_page(self.call)
         page = int(params.get("page", 1))
         offset = 0 if "after" in params else (page - 1) * size
         if offset >= _DEEPEST_OFFSET:
@@ -136,7 +136,7 @@ class _RepoRoutes:
         return page_reply(self.call, [issue_json(e, api) for e in entries[:size]], following)
 
     def _filters(self) -> tuple[list[str], list[object]]:
-        params = self.call.url.params
+        params = self.call.params
         state = params.get("state", "open")
         filters: list[tuple[str, object]] = [
             ("repo = ?", self.repo.name),
@@ -219,7 +219,7 @@ class _IssueRoutes:
         return self._reply(200, entry)
 
     def _list_comments(self) -> httpx.Response:
-        since = parse_iso(self.call.url.params.get("since", "1970-01-01"))
+        since = parse_iso(self.call.params.get("since", "1970-01-01"))
         comments = [c for c in self.state.comments(self.entry) if (c.created_at or 0) >= since]
         return _paged(self.call, [comment_json(comment) for comment in comments])
 

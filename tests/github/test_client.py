@@ -1,6 +1,8 @@
 import logging
+import re
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -189,6 +191,14 @@ def test_only_the_outbox_of_a_writable_desk_can_write(desk_on, simulated, clock)
     with pytest.raises(ReadOnlyError):
         Wire(API, lambda: None, simulated.transport(), clock).write("POST", f"{API}/graphql")
     assert simulated.requests() == []
+
+
+def test_nothing_but_the_outbox_gets_hold_of_a_writer():
+    root = Path(__file__).parents[2]
+    sources = [*root.glob("core/**/*.py"), *root.glob("tui/**/*.py")]
+    ways = re.compile(r"github\.writing|connect_outbox|writable=")
+    holders = {path.name for path in sources if ways.search(path.read_text(encoding="utf-8"))}
+    assert holders == {"connection.py", "executing.py", "effects.py"}
 
 
 def test_reading_needs_no_token(desk_on, simulated, monkeypatch):

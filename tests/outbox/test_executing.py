@@ -92,7 +92,8 @@ def test_someone_elses_change_skips_that_issue_only(triage, word, meddle):
 def test_a_comment_in_the_middle_of_the_plan_prevents_the_close(triage):
     ref = triage.file("noise")
     after(triage, "DELETE", lambda: triage.github.add_comment(ref, "demo-owner", "It is real."))
-    assert triage.execute(ref).state is State.SKIPPED
+    entry = triage.execute(ref)
+    assert entry.state is State.SKIPPED and "2 writes had been made" in entry.note
     assert triage.github.issue(ref).is_open
 
 
@@ -240,6 +241,7 @@ def test_an_approval_is_not_executed_for_another_login_or_origin(triage):
     triage.approve(triage.file("noise"))
     triage.github.set_token("test-token", "demo-colleague")
     assert f"{TRIAGER} approved it" in triage.apply().approvals[0].note
+    assert f"{TRIAGER} approved it" in applying.status(triage.desk).problem
     triage.github.set_token("test-token", TRIAGER)
     configure(triage.folder, "http://127.0.0.1:10")
     outcome = applying.apply(triage.open_desk())

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, applying, approving, assess
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues import assessment_of, issue_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
@@ -119,7 +119,7 @@ class Triage:
     def becomes(self, ref, shape):
         """New points change the history's shape."""
         tests = self.assessment(ref).tests
-        issue = assess.issue_of(self.desk, str(ref))
+        issue = issue_of(self.desk, str(ref))
         self.admit(issue, {test.filed.id: series(shape) for test in tests})
 
     def witness(self, ref, finding=Finding.CULPRIT, author=AUTHOR, test=""):

@@ -61,7 +61,8 @@ def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace
     receipt = Receipt()
     if wanted:
         total = f"{counted(shown.write_count, 'write')} for {counted(len(wanted), 'issue')}"
-        show(f"{total}; at least {format_duration(shown.seconds)} under the rate limits.")
+        time = f"; at least {format_duration(shown.seconds)} under the rate limits"
+        show(f"{total}{time if shown.seconds >= 1 else ''}.")
         if not (args.yes or confirm("Approve?")):
             warn("Nothing was approved.")
             _report(Receipt(), args)

@@ -20,6 +20,7 @@ from perftriage.core.model.issue import Issue
 from perftriage.core.model.plan import Plan, Step, StepKind
 from perftriage.core.store import outbox
 from perftriage.core.store.journal import Journal
+from perftriage.core.text import counted
 
 SETTLE_SECONDS = 20.0  # twice the time after which GitHub stops a request
 _MOST_ATTEMPTS = 3
@@ -73,7 +74,10 @@ class Errand:
                     return
             self._end(ApprovalState.DONE, "")
         except _Stop as stop:
-            self._end(stop.state, str(stop))
+            made = sum(progress.state is StepState.DONE for progress in self._approval.progress)
+            partly = made and stop.state is ApprovalState.SKIPPED
+            left = f" {counted(made, 'write')} had been made; see `undo`." if partly else ""
+            self._end(stop.state, f"{stop}{left}")
         except (RefusedError, NotFoundError, UnclearError) as error:
             self._end(ApprovalState.FAILED, str(error))
 
@@ -171,7 +175,7 @@ class Errand:
             self._record(position, outcome, effect)
 
     def _record(self, position: int, outcome: Progress, effect: Effect | None = None) -> None:
-        target = effect.issue.ref if effect else None
+        target = effect and (effect.ref if effect.step.target else self._approval.ref)
         self._refusal = self._trouble = ""
         self._save(position, replace(outcome, target=target, at=self._place.clock.now()))
 
