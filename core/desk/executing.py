@@ -149,13 +149,9 @@ def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
 
 
 def _carry_over(desk: Desk, old_key: str, moved: Issue) -> None:
-    """A transferred lead keeps its evidence, so that its duplicates still find their culprit."""
+    """Store it under its new number, so that its duplicates still find their lead."""
     journal = desk.journal
     with journal.transaction():
-        for evidence in decisions.evidence_of(journal, old_key):
-            decisions.add_evidence(journal, moved.key, evidence)
-        for test_id, override in decisions.OVERRIDES.of_issue(journal, old_key).items():
-            decisions.OVERRIDES.put(journal, moved.key, override, test_id)
         if picked := decisions.PICKED_RANGES.get(journal, old_key):
             decisions.PICKED_RANGES.put(journal, moved.key, picked)
         if (joined_to := decisions.GROUPINGS.get(journal, old_key)) is not None:

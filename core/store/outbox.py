@@ -86,6 +86,7 @@ def of_issue(journal: Journal, key: str, origin: str) -> list[Approval]:
 def that_led_to(journal: Journal, ref: IssueRef, origin: str) -> list[Approval]:
     """Those whose transfer or filing made this issue."""
     made = (
+        """instr(record, '"result":') AND """  # spares parsing the many that made nothing
         "EXISTS (SELECT 1 FROM json_each(record, '$.progress') WHERE "
         "json_extract(value, '$.result.repo') = ? AND json_extract(value, '$.result.number') = ?)"
     )
