@@ -19,11 +19,12 @@ _SUBMODULE = "160000"
 
 def fetch_missing(clone: Clone, span: CommitRange, repo: str = "") -> None:
     """From the remote whose address names `repo`, or else from origin."""
+    commits = _list(clone, span)
+    if commits is not None and clone.read_files(commits)[1]:
+        return
     remote = _remote(clone.git, repo)
     try:
-        commits = _list(clone, span)
-        if commits is None:
-            commits = _fetch_commits(clone, span, remote)
+        commits = commits or _fetch_commits(clone, span, remote)
         _, complete = clone.read_files(commits)
         if not complete:
             _fetch_contents(clone.git, commits, remote)

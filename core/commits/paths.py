@@ -79,8 +79,8 @@ def names_platform(scope: Scope) -> bool:
 def runs_on(scope: Scope, config: Config) -> bool | None:
     """None when too little is known of the configuration."""
     known = {"os": config.os_family, "arch": config.arch}
-    needed = [known[key] for key in _KEY.findall(scope.when)] or [config.options]
-    if not all(needed):
+    needed = [known[key] for key in _KEY.findall(scope.when)]
+    if not (all(needed) if needed else config.options):
         return None
     text = " ".join(f"{key}:{value}" for key, value in (*known.items(), *config.options))
     return (not scope.when or _holds(scope.when, text)) and not _holds(scope.unless, text)

@@ -117,7 +117,7 @@ def _outside(
     commits: Sequence[Commit], windows: Iterable[Window]
 ) -> dict[str, tuple[Standing, str]]:
     inside = set(range(len(commits)))
-    outside = {}
+    outside: dict[str, tuple[Standing, str]] = {}
     for window in windows:
         # A window that would leave nothing contradicts a better one, and is ignored.
         if remaining := inside.intersection(positions(commits, window.range) or ()):

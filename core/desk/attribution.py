@@ -63,6 +63,7 @@ def _look_up(
         raise InputError(f"{sha!r} is not a commit's hash. Give at least 7 of its hex digits.")
     listed, all_listed = _listed(repository, assessment, test)
     in_range = next((commit for commit in listed if same_commit(commit.sha, sha)), None)
+    clone_has_range = repository.clone is not None
     try:
         commit = repository.commit(in_range.sha if in_range else sha)
     except PerftriageError as error:
@@ -70,7 +71,7 @@ def _look_up(
             return in_range, ""
         refusal = error.__cause__ if isinstance(error, IncompleteCloneError) else error
         # "Not found" is believed only from a source that knew the range.
-        if listed and (refusal is None or isinstance(refusal, NotFoundError | RefusedError)):
+        if listed and (clone_has_range or isinstance(refusal, NotFoundError | RefusedError)):
             raise InputError(f"There is no commit {sha}. Check the hash.") from error
         return Commit(sha, ""), f"{sha[:7]} could not be checked, nor its author found. {error}"
     if all_listed and not in_range:

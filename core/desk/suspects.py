@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.benchmark import code_of, find_in_clone
 from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.ranking import Window, advise, rank
+from perftriage.core.commits.ranking import Window, advise, positions, rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.commits.words import family
 from perftriage.core.desk import Desk
@@ -76,7 +76,10 @@ def rank_issue(
         repository.can_fetch,
     )
     if not quick:
-        keep_shortlist(desk, assessment.key, ranking.shortlist())
+        shortlist = ranking.shortlist()
+        if test.range and (part := positions(commits, test.range)):
+            shortlist = replace(shortlist, range=test.range, range_size=len(part))
+        keep_shortlist(desk, assessment.key, shortlist)
     return ranking
 
 

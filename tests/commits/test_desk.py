@@ -65,7 +65,8 @@ def test_a_narrowed_range_hides_nothing(desk, runtime):
         runtime.range,
     )
     assert "a measurement left" in runtime.candidate(ranking, "tar").reasons[0]
-    assert len(ranking.shortlist().suspects) == 2
+    (kept,) = assessment_of(desk, issue.key).shortlists
+    assert (kept.range, kept.range_size, len(kept.suspects)) == (narrow, 2, 2)
 
 
 def test_siblings_narrow_the_range_and_speak_of_platforms(desk, runtime):
@@ -184,6 +185,13 @@ def test_a_culprit_must_exist_and_should_be_in_the_range(request, runtime, sourc
             confirm_culprit(desk, issue, wrong)
     assert evidence_of(desk.journal, issue.key) == ()
     assert "outside the range" in confirm_culprit(desk, issue, runtime.start).warning
+
+
+def test_offline_a_clone_that_has_the_range_is_believed(desk, server, runtime):
+    issue = file_issue(desk, runtime.range, ARCHIVE)
+    server.go_offline()
+    with pytest.raises(InputError, match="no commit"):
+        confirm_culprit(desk, issue, "a" * 12)
 
 
 def test_offline_a_culprit_is_kept_with_a_warning(api_desk, server, runtime):

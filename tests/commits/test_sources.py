@@ -10,7 +10,7 @@ from perftriage.core.commits.fetching import fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
 from perftriage.core.desk.commit_sources import Repository
 from perftriage.core.desk.suspects import rank_clone
-from perftriage.core.errors import InputError
+from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.model.filing import CommitRange
 from tests.commits.world import ARCHIVE, Server, lines, open_desk
 from tests.support.history_builder import HistoryBuilder, git
@@ -102,7 +102,7 @@ def test_after_a_refusal_the_rest_go_by_their_messages(api_desk, server, runtime
 
 def test_a_reply_of_another_shape_is_a_clear_error(api_desk, server, runtime):
     server.refusal = lambda request: httpx.Response(200, json={"commits": 3})
-    with pytest.raises(Exception, match="was not understood"):
+    with pytest.raises(ServiceError, match="was not understood"):
         Repository.of_code(api_desk).commits(runtime.range)
 
 
