@@ -5,21 +5,24 @@ Only plumbing is run, and revisions go in on standard input, so none can become 
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from perftriage.core.commits.git import Git, GitFailedError
 from perftriage.core.commits.messages import make_commit
-from perftriage.core.commits.patches import read_patches
+from perftriage.core.commits.patches import compare_utf16, read_patches
 from perftriage.core.errors import InputError
 from perftriage.core.model.commit import Commit, FileDiff
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.text import decode
+from perftriage.core.text import MEGABYTE, decode
 
-FETCH_REMEDY = "Fetch it with `perftriage suspects --fetch`"
+_FETCH_REMEDY = "Fetch it with `perftriage suspects --fetch`"
 _FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ct%x00%B%x00"
 _FIELDS = 7  # with the line that rev-list puts before each commit
+_LARGEST_FILE = 2 * MEGABYTE
+_BINARIES_TRIED = 10
 _FOUND = re.compile(r"([0-9a-f]{40,64}) commit ")
 
 
@@ -43,7 +46,7 @@ class Clone:
             found = _FOUND.match(reply)
         if found is None:
             raise IncompleteCloneError(
-                f"{self.git.folder} has no commit {revision}. {FETCH_REMEDY}, or check its name."
+                f"{self.git.folder} has no commit {revision}. {_FETCH_REMEDY}, or check its name."
             )
         return found[1]
 
@@ -63,7 +66,7 @@ class Clone:
             )
         if self.git.is_shallow:
             raise IncompleteCloneError(
-                f"{self.git.folder} is too shallow for the history of {span}. {FETCH_REMEDY}."
+                f"{self.git.folder} is too shallow for the history of {span}. {_FETCH_REMEDY}."
             )
         raise InputError(
             f"{span.baseline} is not an ancestor of {span.compare}. Give two commits of one branch."
@@ -87,27 +90,42 @@ class Clone:
 
     def diff(self, commit: Commit) -> list[FileDiff]:
         try:
-            return dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
+            diffs = dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
         except GitFailedError as error:
             raise IncompleteCloneError(
-                f"{self.git.folder} lacks the content of {commit.sha[:7]}. {FETCH_REMEDY}."
+                f"{self.git.folder} lacks the content of {commit.sha[:7]}. {_FETCH_REMEDY}."
             ) from error
+        binaries = [diff for diff in diffs if diff.change.binary][:_BINARIES_TRIED]
+        return [self._as_text(commit, diff) if diff in binaries else diff for diff in diffs]
 
     def read(self, path: str, revision: str = "HEAD") -> str | None:
-        """A file's text; None when it is not there."""
-        name = f"{revision}:{path}"
-        try:
-            reply = self.git.output("cat-file", "--batch", feed=[name] * name.isprintable())
-        except GitFailedError:
-            return None
-        header, _, content = reply.partition(b"\n")
-        return decode(content[:-1]) if re.fullmatch(rb"\w+ blob \d+", header) else None
+        """A file's text; None when it is not there, or is huge."""
+        content = self._blob(f"{revision}:{path}")
+        return None if content is None else decode(content)
 
     def benchmark_files(self, word: str, sha: str) -> list[str]:
         """The files with "bench" in their path that hold the word."""
         options = ("-l", "-z", "-I", "-w", "-F", "--no-color", "--no-recurse-submodules")
         found = self.git.answer("grep", *options, "-e", word, sha, "--", ":(top,icase)*bench*")
         return [name.partition(":")[2] for name in found.split("\0") if name]
+
+    def _blob(self, name: str) -> bytes | None:
+        reply = self.git.lines("cat-file", "--batch", feed=[name] * name.isprintable())
+        with closing(reply), suppress(GitFailedError):
+            header = re.fullmatch(rb"\w+ blob (\d+)\n", next(reply, b""))
+            if header and int(header[1]) <= _LARGEST_FILE:
+                return b"".join(reply)[:-1]
+        return None
+
+    def _as_text(self, commit: Commit, diff: FileDiff) -> FileDiff:
+        """git takes UTF-16 for binary."""
+        change = diff.change
+        names = (f"{commit.sha}^:{change.old_path or change.path}", f"{commit.sha}:{change.path}")
+        old, new = map(self._blob, names)
+        unread = (
+            old is None and change.status != "added" or new is None and change.status != "removed"
+        )
+        return (None if unread else compare_utf16(change, old or b"", new or b"")) or diff
 
     def _log(self, *arguments: str) -> list[Commit]:
         fields = self.git.text("rev-list", "--encoding=UTF-8", _FORMAT, *arguments, "--")

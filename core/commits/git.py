@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ class Git:
 
     def lines(
         self, *arguments: str, feed: Iterable[str] = (), online: bool = False
-    ) -> Iterator[bytes]:
+    ) -> Generator[bytes, None, None]:
         """The command's output, as it comes. `feed` is its input, a line each."""
         from git import GitCommandNotFound
 

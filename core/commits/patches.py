@@ -1,11 +1,14 @@
 """Reading patches: git's output into files, and the names that a file's hunks change."""
 
 import codecs
+import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from perftriage.core.model.commit import FileChange, FileDiff
-from perftriage.core.text import counted
+from perftriage.core.text import counted, decode
 
 MOST_LINES = 50_000  # of one file's patch
 _LONGEST_LINE = 2_000
@@ -36,6 +39,17 @@ def changed_symbols(lines: Iterable[str]) -> tuple[str, ...]:
         if found and found[1] not in _NOT_NAMES:
             names[found[1]] = None
     return tuple(names)
+
+
+def compare_utf16(change: FileChange, old: bytes, new: bytes) -> FileDiff | None:
+    """None unless each side that exists starts with a UTF-16 byte order mark."""
+    marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    if not all(side.startswith(marks) for side in (old, new) if side):
+        return None
+    before, after = (decode(side).splitlines()[:MOST_LINES] for side in (old, new))
+    patch = "\n".join(list(difflib.unified_diff(before, after, lineterm=""))[2:])
+    added, deleted = patch.count("\n+"), patch.count("\n-")
+    return FileDiff(replace(change, added=added, deleted=deleted, binary=False), patch)
 
 
 def _text(data: bytes) -> str:

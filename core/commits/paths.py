@@ -77,10 +77,10 @@ def names_platform(scope: Scope) -> bool:
 
 
 def runs_on(scope: Scope, config: Config) -> bool | None:
-    """None when too little is known of the configuration."""
+    """None when too little is known. A report that names no options ran the defaults."""
     known = {"os": config.os_family, "arch": config.arch}
     needed = [known[key] for key in _KEY.findall(scope.when)]
-    if not (all(needed) if needed else config.options):
+    if not all(needed) or config == Config():
         return None
     text = " ".join(f"{key}:{value}" for key, value in (*known.items(), *config.options))
     return (not scope.when or _holds(scope.when, text)) and not _holds(scope.unless, text)

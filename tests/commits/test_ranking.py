@@ -104,6 +104,7 @@ def test_a_step_on_other_platforms_counts_against_platform_code(ranked):
             {"x64", "helper", "interpreter"},
         ),
         (Config("ubuntu", "x64", "", TIERED), {"mono", "interpreter"}),
+        (Config("linux", "arm64"), {"x64", "mono", "interpreter"}),
         (Config(), set()),
     ],
 )

@@ -27,6 +27,7 @@ def odd(tmp_path_factory):
         "new.c": lines(30),
         "gone.c": None,
         "logo.bin": b"\0\1\2",
+        "wide.rc": "ünï\r\n".encode("utf-16"),
         "latin.c": "// café\r\n".encode("latin-1"),
         "huge.c": "x;\n" * (MOST_LINES + 5),
         "text.c": "a\n\ndiff --git a/x b/x\n",
@@ -68,6 +69,7 @@ def test_a_merge_is_one_commit_with_everything_that_it_brought(odd):
     assert diffs["gone.c"].change.status == "removed"
     assert diffs["logo.bin"].change.binary
     assert diffs["latin.c"].patch.endswith("+// café")
+    assert diffs["wide.rc"].patch == "@@ -0,0 +1 @@\n+ünï"
     assert diffs["huge.c"].change.added == MOST_LINES + 5
     assert diffs["huge.c"].note == "6 more lines not shown."
     assert diffs["text.c"].patch.endswith("\n a\n \n-b\n+diff --git a/x b/x")
