@@ -22,7 +22,3 @@ def classic_figures(prior: Sequence[float], compare: float) -> ClassicFigures:
         z=(compare - mean) / deviation if deviation else None,
         threshold_percent=max(_FLOOR_PERCENT, deviation / abs(mean) * 200 if mean else 0),
     )
-
-
-def classic_calls_noise(figures: ClassicFigures, change_percent: float) -> bool:
-    return abs(change_percent) < figures.threshold_percent

@@ -14,12 +14,13 @@ from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL, FEWEST_BEFO
 from perftriage.core.analysis.steps.levels import effect, median
 from perftriage.core.analysis.steps.ruling import Chart
 from perftriage.core.analysis.steps.today import BASELINE_RUNS, LONG_RUNS
-from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 
 Progress = Callable[[int, int], None]  # series done, and their total
 
-_ALARMS_PER_SCAN = 1.0
+# Upper bounds on the false alarms to be expected; the true rates are far lower.
+_ALARMS_PER_SCAN = 5.0
 _ALARMS_PER_SERIES = 0.02
 _SMALLEST_STEP = 0.01  # of the level
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
@@ -48,32 +49,52 @@ def find_lasting_steps(
 
 def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
     chart = Chart(series.values, series.higher_is_better)
-    segments = chart.segments
-    for at, (old, new) in enumerate(pairwise(segments)):
-        step, height = new.start, new.level - old.level
+    levels = _established(chart.segments)
+    places = max(len(chart.values) - FEWEST_BEFORE - FEWEST_AT_LEVEL + 1, 1)
+    for at, (old, new) in enumerate(pairwise(levels)):
+        height = new.level - old.level
         if abs(height) <= _SMALLEST_STEP * abs(old.level):
             continue
-        if (segments[-1].level - old.level) / height < 0.5:
+        if (levels[-1].level - old.level) / height < 0.5:
             continue
-        worse = (height > 0) != series.higher_is_better
-        if not worse and at and abs(new.level - segments[at - 1].level) < abs(height) / 4:
+        better = (height > 0) == series.higher_is_better
+        if better and at and abs(new.level - levels[at - 1].level) < abs(height) / 4:
             continue  # the end of a regression is no improvement of its own
-        before = chart.values[max(old.start, step - LONG_RUNS) : step]
-        after = chart.values[step : min(new.stop, step + LONG_RUNS)]
-        if len(before) < FEWEST_BEFORE or len(after) < FEWEST_AT_LEVEL:
-            continue
+        step = _departure(chart.segments, old, new)
+        before, after = _sides(chart.values, old.start, step, new.stop, LONG_RUNS)
         limit = _ALARMS_PER_SERIES if _is_clean(before, after) else alarm_rate
-        if _chance(before, after) * len(chart.values) > limit:
+        if _chance(before, after) * places > limit:
             continue
-        ruling = chart.rule(step, step, height > 0)
-        if ruling.verdict in (Verdict.REGRESSION, Verdict.IMPROVEMENT):
-            yield _describe(series, range(old.start, new.stop), step, ruling.verdict)
+        verdict = Verdict.IMPROVEMENT if better else Verdict.REGRESSION
+        if chart.rule(step, step, height > 0).verdict is verdict:
+            before, after = _sides(series.values, old.start, step, new.stop, BASELINE_RUNS)
+            yield LastingStep(step, median(before), median(after), effect(before, after), verdict)
 
 
-def _describe(series: Series, extent: range, step: int, verdict: Verdict) -> LastingStep:
-    before = series.values[max(extent.start, step - BASELINE_RUNS) : step]
-    after = series.values[step : min(extent.stop, step + BASELINE_RUNS)]
-    return LastingStep(step, median(before), median(after), effect(before, after), verdict)
+def _established(segments: Sequence[Segment]) -> list[Segment]:
+    """The levels that held long enough to compare; the last may be a little younger."""
+    return [
+        segment
+        for segment in segments
+        if segment.stop - segment.start
+        >= (FEWEST_AT_LEVEL if segment is segments[-1] else FEWEST_BEFORE)
+    ]
+
+
+def _departure(segments: Sequence[Segment], old: Segment, new: Segment) -> int:
+    """Where the series left the old level for good, with brief levels on the way to the new."""
+    step = new.start
+    for brief in reversed([s for s in segments if old.stop <= s.start < new.start]):
+        if (brief.level - old.level) / (new.level - old.level) < 0.25:
+            break
+        step = brief.start
+    return step
+
+
+def _sides(
+    values: Sequence[float], start: int, step: int, stop: int, runs: int
+) -> tuple[Sequence[float], Sequence[float]]:
+    return values[max(start, step - runs) : step], values[step : min(stop, step + runs)]
 
 
 def _is_clean(before: Sequence[float], after: Sequence[float]) -> bool:

@@ -22,7 +22,7 @@ FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too y
 _TODAY_RUNS = 5
 _SURE = 3.0  # standard errors
 _FEW_RUNS_PENALTY = 2.0  # as in Student's t: four runs must be half as far out again
-_SMALLEST_STEP = 0.01  # of the level, unless the filed change was itself that small
+_TRACE = 0.02  # of the level: so little, left of a much larger change, is not that change
 
 
 class Inquiry:
@@ -117,7 +117,8 @@ class Inquiry:
         if self._baseline.jump > OUTLIER_NOISES * level.noise:
             return self._plain(Case.SPIKE)
         dip = level.value - self._values[self._first - 1]
-        return self._plain(Case.ODD_BASELINE if dip > OUTLIER_NOISES * level.noise else Case.FLAT)
+        odd = dip > max(OUTLIER_NOISES * level.noise, _TRACE * self._baseline.scale)
+        return self._plain(Case.ODD_BASELINE if odd else Case.FLAT)
 
     def _undecided(self) -> Finding:
         if later := self._later_step():
@@ -147,8 +148,20 @@ class Inquiry:
         return None
 
     def _is_back(self) -> bool:
-        starts = {self._since, max(self._since, self._recovery() or 0)}
-        return any(today.is_back(self._baseline, self._values[start:]) for start in starts)
+        if today.is_back(self._baseline, self._values[self._since :]):
+            return True
+        recovery = self._recovery()
+        if recovery is None:
+            return False
+        back = self._values[max(self._since, recovery) :]
+        return self._is_a_true_end(recovery) and today.is_back(self._baseline, back)
+
+    def _is_a_true_end(self, recovery: int) -> bool:
+        """Where the new level kept dipping to the old one, a few low runs are one more dip."""
+        rise = self._near[0]
+        halfway = (self._baseline.level.value + rise.level) / 2
+        dips = sum(value < halfway for value in self._values[rise.start : recovery])
+        return dips <= 1 or len(self._values) - recovery >= today.ENOUGH_RUNS
 
     def _recovery(self) -> int | None:
         """Where the step nearest to the filed point ended."""
@@ -157,7 +170,7 @@ class Inquiry:
     def _end_of(self, rise: Segment) -> int | None:
         """The start of the first later level with no real trace of this rise."""
         old = level_of(self._values[self._held_before(rise.start)][-today.BASELINE_RUNS :])
-        trace = max(2 * old.noise, _SMALLEST_STEP * abs(old.value))
+        trace = max(2 * old.noise, _TRACE * abs(old.value))
         limit = old.value + min(trace, (rise.level - old.value) / 2)
         ends = (s.start for s in self._segments if s.start > rise.start and s.level <= limit)
         return next(ends, None)
@@ -168,11 +181,11 @@ class Inquiry:
 
     def _stands(self, step: int) -> bool:
         """Both the runs since `step` and the very latest are clearly above those before it."""
-        baseline = self._baseline_before(step)
+        baseline = self._baseline if step == self._onset else self._baseline_before(step)
         old, runs = baseline.level, self._values[max(step, self._segments[-1].start) :]
         new = level_of(runs[-today.LONG_RUNS :])
         height = self._segment_at(step).level - old.value
-        least = min(_SMALLEST_STEP * baseline.scale, max(height, baseline.jump) / 2)
+        least = min(_TRACE * baseline.scale, max(height / 2, baseline.jump / 4))
         shift = new.value - old.value
         error = min(shift_error(old, new), shift_error(baseline.long_level, new))
         sure = _SURE * (1 + _FEW_RUNS_PENALTY / new.count)

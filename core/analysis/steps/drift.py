@@ -44,7 +44,7 @@ def _is_staircase(rises: Sequence[float], at: int, noise: float) -> bool:
 def _sure_slope(offsets: Sequence[tuple[float, float]], noise: float) -> float:
     """The least-squares slope with outliers pulled in, or 0 if it could be chance."""
     limit = OUTLIER_NOISES * noise
-    pulled = [(x, min(max(y, -limit), limit)) for x, y in offsets]
+    pulled = [(x, -limit if y < -limit else limit if y > limit else y) for x, y in offsets]
     spread = sum(x * x for x, _ in pulled) or 1.0
     slope = sum(x * y for x, y in pulled) / spread
     error = math.sqrt(sum((y - slope * x) ** 2 for x, y in pulled) / len(pulled) / spread)

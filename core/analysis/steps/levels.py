@@ -29,8 +29,9 @@ def median(values: Sequence[float]) -> float:
 
 
 def level_of(values: Sequence[float]) -> Level:
-    centre = median(values)
-    return Level(centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in values]), len(values))
+    ordered = sorted(values)  # the deviations then come in two runs, which sort at once
+    centre = median(ordered)
+    return Level(centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in ordered]), len(values))
 
 
 def shift_error(old: Level, new: Level) -> float:

@@ -1,8 +1,9 @@
 """Tests that hop between two levels. Higher values are worse here."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, takewhile
+from itertools import pairwise, takewhile
 from statistics import NormalDist
 
 from msgspec import Struct
@@ -52,15 +53,13 @@ def _modes_in(values: Sequence[float], seen: slice) -> Modes | None:
     fewest = max(3, math.ceil(_SMALLEST_SHARE * count))
     if count < 4 * fewest:
         return None
-    # The split that leaves the least variance, with the extremes pulled in.
+    # These two runs lie one in each mode, and the middle third between them is all but empty.
     lowest, highest = ordered[fewest - 1], ordered[-fewest]
-    pulled = [lowest] * fewest + ordered[fewest:-fewest] + [highest] * fewest
-    sums = list(accumulate(pulled, initial=0.0))
-    mean = sums[-1] / count
-    split = max(
-        range(fewest, count - fewest + 1),
-        key=lambda k: (sums[k] - k * mean) ** 2 / (k * (count - k)),
-    )
+    third = (highest - lowest) / 3
+    between = bisect_left(ordered, highest - third) - bisect_left(ordered, lowest + third)
+    if not third or between > fewest:
+        return None
+    split = bisect_left(ordered, (lowest + highest) / 2)
     low, high = level_of(ordered[:split]), level_of(ordered[split:])
     gap = high.value - low.value
     if gap <= max(_SEPARATION * max(low.noise, high.noise), _SMALLEST_MOVE * abs(low.value)):

@@ -19,7 +19,7 @@ _PLAIN_NOISES = 10.0
 _AREA = 5e-5  # of the area under the whole chart, so that a long history keeps its main features
 
 _PLACING_RUNS = 30
-_PLAUSIBLE = 3.0  # a place within this log-likelihood of the best is not ruled out, at about 95%
+_PLAUSIBLE = 4.0  # a place within this log-likelihood of the best is not ruled out
 _Array = NDArray[np.float64]
 
 
@@ -57,7 +57,7 @@ def plausible_places(values: Sequence[float], before: slice, after: slice) -> ra
     if old.value == new.value:
         return range(step, step + 1)
     misfits = _misfits(values[first : after.stop - 1], old.value, new.value)
-    slack = _PLAUSIBLE * ((old.noise + new.noise) / 2 / (new.value - old.value)) ** 2
+    slack = _PLAUSIBLE * (max(old.noise, new.noise) / (new.value - old.value)) ** 2
     limit = misfits[step - first] + slack
     places = [index for index, misfit in enumerate(misfits, first) if misfit <= limit]
     return range(places[0], places[-1] + 1)
@@ -65,8 +65,10 @@ def plausible_places(values: Sequence[float], before: slice, after: slice) -> ra
 
 def _misfits(values: Sequence[float], old: float, new: float) -> list[float]:
     """How badly a step fits before each value, and after the last. An outlier counts as one run."""
-    shares = (min(max((value - old) / (new - old), 0.0), 1.0) - 0.5 for value in values)
-    return list(accumulate(shares, initial=0.0))
+    middle, height = (old + new) / 2, new - old
+    leanings = [(value - middle) / height for value in values]
+    capped = [-0.5 if lean < -0.5 else 0.5 if lean > 0.5 else lean for lean in leanings]
+    return list(accumulate(capped, initial=0.0))
 
 
 def _run_to_run_noise(raw: _Array) -> float:

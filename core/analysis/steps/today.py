@@ -27,6 +27,7 @@ _FADE = 0.8  # each run weighs this much of the one after it
 class Baseline(Struct, frozen=True):
     level: Level
     long_level: Level  # over more runs, where the level held that long
+    top: float  # what nine in ten of those runs stayed under
     wander: float  # how far the level had moved from the runs before those
     jump: float  # how far the filed point is above the level
 
@@ -41,9 +42,11 @@ def baseline_of(values: Sequence[float], held: slice, filed: int) -> Baseline:
     start = max(held.start, held.stop - BASELINE_RUNS)
     level = level_of(values[start : held.stop])
     older = values[max(0, start - BASELINE_RUNS) : start]
+    ordered = sorted(values[max(held.start, held.stop - LONG_RUNS) : held.stop])
     return Baseline(
         level,
-        level_of(values[held][-LONG_RUNS:]),
+        level_of(ordered),
+        ordered[len(ordered) * 9 // 10],
         abs(median(older) - level.value) if older else level.noise,
         values[filed] - level.value,
     )
@@ -70,7 +73,7 @@ def strength(baseline: Baseline, runs: Sequence[float]) -> float:
 
 
 def is_back(baseline: Baseline, runs: Sequence[float]) -> bool:
-    if len(runs) < FEWEST_RUNS:
+    if len(runs) < FEWEST_RUNS or _keeps_reaching_new_highs(baseline, runs):
         return False
     tolerance = _TOLERANCE * min(len(runs) / ENOUGH_RUNS, 1)
     if baseline.jump > 0:
@@ -78,6 +81,13 @@ def is_back(baseline: Baseline, runs: Sequence[float]) -> bool:
         visible = max(baseline.jump / 2, 2 * baseline.level.noise)
         tolerance = min(tolerance, visible / baseline.scale)
     return excess(baseline, runs) < tolerance or _is_back_on_average(baseline, runs)
+
+
+def _keeps_reaching_new_highs(baseline: Baseline, runs: Sequence[float]) -> bool:
+    """A few low runs at the end cannot outvote many that are higher than the test used to go."""
+    limit = baseline.top + _TOLERANCE * baseline.scale
+    recent = runs[-BASELINE_RUNS:]
+    return sum(value > limit for value in recent) > max(len(recent), ENOUGH_RUNS) / 3
 
 
 def _is_back_on_average(baseline: Baseline, runs: Sequence[float]) -> bool:

@@ -1,0 +1,78 @@
+"""Steps that nobody filed."""
+
+import random
+
+import pytest
+
+from perftriage.core.analysis.detection import find_lasting_steps
+from perftriage.core.model.judgement import Verdict
+from tests.support.charts import FILED, history, hopping, runs, spike, step
+
+
+def found(values, **columns):
+    return [(s.index, s.verdict) for s in find_lasting_steps([history(values, **columns)])[0]]
+
+
+def test_a_step_has_its_levels_and_size():
+    [(only,)] = find_lasting_steps([history(runs(step))])
+    assert (only.index, round(only.before), round(only.after)) == (FILED, 100, 120)
+    assert only.size.low < 20 < only.size.high
+
+
+def test_each_step_has_a_direction():
+    values = runs(lambda at: step(at) + 50 * (at < -40))
+    assert found(values) == [(40, Verdict.IMPROVEMENT), (FILED, Verdict.REGRESSION)]
+    assert found(values, higher_is_better=True) == [
+        (40, Verdict.REGRESSION),
+        (FILED, Verdict.IMPROVEMENT),
+    ]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        spike,
+        hopping(0.4, 0.4),
+        lambda at: 100 + 20 * (-10 <= at < 5),
+        lambda at: 100 + 20 * (at >= 18),
+        lambda at: 100 + 0.25 * at,
+    ],
+    ids=["spike", "modes", "went away", "too young", "slope"],
+)
+def test_what_is_not_a_lasting_step(shape):
+    assert found(runs(shape)) == []
+
+
+def test_a_brief_level_on_the_way_does_not_hide_a_step():
+    assert found(runs(lambda at: step(at) + 20 * (at >= 3))) == [(FILED, Verdict.REGRESSION)]
+
+
+@pytest.mark.parametrize(("before", "later"), [(8, 7), (10, 5), (20, 10), (55, 5)])
+def test_a_few_short_series(before, later):
+    shapes = [step, spike, lambda at: 100, lambda at: 100, lambda at: 100 + 10 * (at >= 0)]
+    series = [
+        history(runs(shape, before=before, later=later, noise=1.5, seed=seed))
+        for seed, shape in enumerate(shapes)
+    ]
+    indices = [[s.index for s in steps] for steps in find_lasting_steps(series)]
+    assert indices == [[before], [], [], [], [before]]
+
+
+@pytest.mark.parametrize("values", [[], [1.0], [0.0] * 30, [7.0] * 30])
+def test_nothing_to_find(values):
+    assert found(values) == []
+
+
+def test_many_awkward_series_raise_few_alarms_and_report_progress():
+    source = random.Random(0)
+    draws = [
+        lambda: source.gauss(100, 3),
+        lambda: 100 + source.paretovariate(1.5),
+        lambda: source.gauss(source.choice([100, 130]), 1),
+        lambda: source.choice([3, 3, 4]),
+    ]
+    series = [history([draw() for _ in range(60)]) for draw in draws for _ in range(150)]
+    calls = []
+    steps = find_lasting_steps(series, lambda done, total: calls.append((done, total)))
+    assert sum(map(bool, steps)) <= 3
+    assert calls[-1] == (600, 600)

@@ -1,0 +1,119 @@
+"""Noise closed, regressions lost, steps located and time taken, beside other methods.
+
+python -m tests.benchmarks.verdicts SERIES_FOLDER
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+
+from perftriage.core.analysis.bare import judge_values
+from perftriage.core.analysis.classic import classic_figures
+from perftriage.core.model.judgement import Verdict
+from tests.benchmarks.step_peers import installed_peers, read_rows, timed
+
+LENGTHS = (3, 5, 8, 12)
+MARGIN = 5
+HALF_AN_ALERT = 1.025
+
+
+def ours_closes(row):
+    return judge_values(row["values"], row["alert_index"]).verdict.closable
+
+
+def old_rule_closes(row):
+    values, alert = row["values"], row["alert_index"]
+    change = (values[alert] / median(values[alert - 20 : alert]) - 1) * 100
+    return change < classic_figures(values[:alert], values[alert]).threshold_percent
+
+
+def peer_closes(find_steps, row):
+    """A detector gives no verdict. It closes unless its last level is above the alert's old one."""
+    values, alert = row["values"], row["alert_index"]
+    edges = [0, *find_steps(values), len(values)]
+    old = max(at for at, edge in enumerate(edges) if edge < alert - MARGIN)
+    before = median(values[edges[old] : edges[old + 1]])
+    return median(values[edges[-2] :]) < HALF_AN_ALERT * before
+
+
+def cut(rows, length):
+    return [row | {"values": row["values"][: row["alert_index"] + length]} for row in rows]
+
+
+def compare_closing(rows, methods):
+    real = np.array([row["label"] == "regression" for row in rows])
+    seconds = {}
+    print(f"noise closed / regressions lost at {LENGTHS} points from the alert")
+    for name, closes in methods.items():
+        cells = []
+        for length in LENGTHS:
+            closed, seconds[name] = timed(closes, cut(rows, length))
+            closed = np.array(closed)
+            cells.append(f"{closed[~real].mean():5.1%} / {closed[real].mean():5.1%}")
+        print(f"  {name:<11}" + "   ".join(cells))
+    for name, each in seconds.items():
+        ratio = f", {each / seconds['Otava']:.3f}x Otava" if "Otava" in seconds else ""
+        print(f"  {name:<11}{each * 1000:.2f} ms a verdict{ratio}")
+
+
+def show_spread(rows):
+    """Rows of a group share data, so the uncertainty comes from resampling whole groups."""
+    judged = [judge_values(row["values"], row["alert_index"]) for row in rows]
+    real = np.array([row["label"] == "regression" for row in rows])
+    closed = np.array([one.verdict.closable for one in judged])
+    groups = np.array([row["group"] for row in rows])
+    tallies = np.array([closed & ~real, ~real, closed & real, real])
+    by_group = np.array([tallies[:, groups == name].sum(axis=1) for name in np.unique(groups)])
+    draws = np.random.default_rng(0).integers(len(by_group), size=(2000, len(by_group)))
+    sums = by_group[draws].sum(axis=1)
+    for name, shares in (("closed", sums[:, 0] / sums[:, 1]), ("lost", sums[:, 2] / sums[:, 3])):
+        low, high = np.quantile(shares, (0.05, 0.95))
+        print(f"  {name}, 90% of resampled groups: {low:.1%} to {high:.1%}")
+    called = np.array([one.verdict is Verdict.REGRESSION for one in judged])
+    print(
+        f"  called regression: {called[real].mean():.0%} of them, {called[~real].mean():.0%} of noise"
+    )
+    scores = np.array([one.score for one in judged])
+    wins = np.sign(scores[real][:, None] - scores[~real]).mean()
+    print(f"  area under the score's ROC curve: {(wins + 1) / 2:.3f}")
+
+
+def matches(marked, found):
+    """Pairs within the margin; each mark and each step counts once."""
+    unused, count = sorted(found), 0
+    for mark in sorted(marked):
+        step = next((step for step in unused if abs(step - mark) <= MARGIN), None)
+        if step is not None:
+            unused.remove(step)
+            count += 1
+    return count
+
+
+def compare_locating(rows, methods):
+    print(f"\nrtt_series: step location F1 within {MARGIN}")
+    for name, find_steps in methods.items():
+        pairs = [(row["change_points"], find_steps(row["values"])) for row in rows]
+        hits = [2 * matches(marked, found) for marked, found in pairs]
+        sizes = [len(marked) + len(found) for marked, found in pairs]
+        mean = fmean(hit / size for hit, size in zip(hits, sizes, strict=True))
+        print(f"  {name:<11}{mean:.3f} mean of series, {sum(hits) / sum(sizes):.3f} pooled")
+
+
+def main(folder):
+    peers = installed_peers()
+    closers = {"perftriage": ours_closes, "old rule": old_rule_closes}
+    closers |= {name: partial(peer_closes, steps) for name, steps in peers.items()}
+    for name in ("asv_alerts", "rtt_alerts"):
+        rows = read_rows(folder, name)
+        print(f"\n{name}: ", end="")
+        compare_closing(rows, closers)
+        show_spread(rows)
+    finders = {"perftriage": lambda values: judge_values(values).steps} | peers
+    compare_locating(read_rows(folder, "rtt_series"), finders)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
