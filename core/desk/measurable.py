@@ -1,13 +1,71 @@
 """Whether the settings allow a measurement. It is asked of every issue, so it does no I/O."""
 
+import platform
+
+from perftriage.core.lab.dotnet import support
 from perftriage.core.model.filing import Config
+from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
+from perftriage.core.settings.lab import DOTNET_RECIPE
 
 
 def why_unmeasurable(settings: Settings, config: Config) -> str:
-    """What stops a test of this configuration from being measured, or ""."""
+    """What stops a test of this configuration from being measured on a configured host, or ""."""
+    if reason := why_unequipped(settings) or why_unsupported(settings, config):
+        return reason
+    if settings.lab.run or _fits(settings, suitable_host(settings, config), config):
+        return ""
+    return f"No host is {support.filed_platform(config)}. Add one under [hosts] in config.toml."
+
+
+def why_unequipped(settings: Settings) -> str:
+    """What stops every issue from being measured, or ""."""
     if not settings.lab.run:
-        return "No benchmark command is set. Set [lab] run in config.toml."
+        return why_no_recipe(settings, settings.lab.recipe)
     if not settings.code.clone:
         return "There is no clone to build from. Set [code] clone in config.toml."
     return ""
+
+
+def why_unsupported(settings: Settings, config: Config) -> str:
+    """What stops this configuration on every host, or "". The user's commands know their own."""
+    return "" if settings.lab.run else support.why_unsupported_config(config)
+
+
+def why_no_recipe(settings: Settings, name: str) -> str:
+    dotnet = settings.lab.dotnet
+    if not name:
+        return "No benchmark command is set. Set [lab] run in config.toml."
+    if name != DOTNET_RECIPE:
+        return f'There is no recipe {name!r}. Set [lab] recipe to "{DOTNET_RECIPE}", or [lab] run.'
+    if not (dotnet.framework and dotnet.benchmarks and (dotnet.build_cache or dotnet.runtime)):
+        return (
+            "The .NET recipe is not set up. "
+            "Set [lab.dotnet] framework, benchmarks, and build_cache or runtime."
+        )
+    return ""
+
+
+def suitable_host(settings: Settings, config: Config) -> str:
+    """The default host, unless the recipe needs another. Then the issue's own queue is best."""
+    lab = settings.lab
+    if lab.run:
+        return lab.host
+    filed = lab.helix.queue(config.queue)
+    own = [
+        n for n, h in settings.hosts.items() if filed and lab.helix.queue(h.helix_queue) == filed
+    ]
+    names = (lab.host, *own, *settings.hosts, LOCAL_HOST)
+    return next((name for name in names if _fits(settings, name, config)), lab.host)
+
+
+def _fits(settings: Settings, name: str, config: Config) -> bool:
+    """Only connecting tells what a box is, so any box may fit."""
+    host = settings.hosts.get(name)
+    if host is None and name == LOCAL_HOST:
+        return support.fits(config, Config(platform.system()).os_family, platform.machine())
+    if host is None or not host.helix_queue:
+        return True
+    words = settings.lab.helix.queue(host.helix_queue).lower().split(".")
+    arch = next((word for word in words if word in ("amd64", "arm64")), "")
+    return "windows" not in words and support.fits(config, "Linux", arch)

@@ -13,6 +13,8 @@ from perftriage.core.units import Quantity
 
 T = TypeVar("T")
 SKIP_STATUS = 125
+# From any workspace, the way to a folder that outlives it and that the host's others share.
+SHARED_FOLDER = "../../shared"
 
 
 class CancelledError(Exception):
@@ -104,10 +106,11 @@ class Observer(Protocol):
 
 
 class Workspace(Protocol):
-    """The folder of one commit's build, on a host."""
+    """The folder of one commit's build, on a host.
 
-    @property
-    def folder(self) -> str: ...
+    A fleet has no machine yet: it notes the steps for later, and answers that each went well.
+    So a build must not choose its next step by a command's output.
+    """
 
     @property
     def platform(self) -> Platform: ...
@@ -115,8 +118,6 @@ class Workspace(Protocol):
     def run(self, command: Command) -> Output: ...
 
     def put(self, source: Path, name: str) -> None: ...
-
-    def fetch(self, pattern: str) -> dict[str, bytes]: ...
 
 
 class Recipe(Protocol):

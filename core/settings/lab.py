@@ -1,12 +1,37 @@
 """The [lab] and [hosts.NAME] tables: what to build and run, and where."""
 
-from perftriage.core.settings.section import PositiveFloat, PositiveInt, Section
+from perftriage.core.settings.section import PositiveFloat, PositiveInt, Section, Url
+
+DOTNET_RECIPE = "dotnet"
 
 
 class HostSettings(Section, frozen=True):
     ssh: str = ""  # the destination; the host's own name when empty
     ssh_command: str = ""  # these two replace [lab]'s
     remote_dir: str = ""
+    helix_queue: str = ""  # makes it a fleet in place of a box
+
+    def __post_init__(self) -> None:
+        if self.helix_queue and (self.ssh or self.ssh_command or self.remote_dir):
+            raise ValueError("a host has either helix_queue or the settings for ssh, not both")
+
+
+class DotnetSettings(Section, frozen=True):
+    framework: str = ""
+    build_cache: Url = ""
+    runtime: str = ""  # these two are whatever `git clone` takes
+    benchmarks: str = ""
+    benchmarks_ref: str = "main"
+
+
+class HelixSettings(Section, frozen=True):
+    url: Url = ""
+    storage: Url = ""  # {account} stands for the account that Helix names
+    deadline_minutes: PositiveFloat = 12 * 60
+    queues: dict[str, str] = {}  # from an issue's name for a queue to Helix's
+
+    def queue(self, name: str) -> str:
+        return self.queues.get(name, name)
 
 
 class LabSettings(Section, frozen=True):
@@ -24,3 +49,5 @@ class LabSettings(Section, frozen=True):
     max_runs: PositiveInt = 400
     max_builds: PositiveInt = 40
     max_minutes: PositiveFloat = 24 * 60
+    dotnet: DotnetSettings = DotnetSettings()
+    helix: HelixSettings = HelixSettings()

@@ -1,0 +1,1 @@
+"""The .NET recipe: a runtime for each commit, and one microbenchmark run on it."""

@@ -1,0 +1,194 @@
+"""The calls of Helix's REST API that a job needs."""
+
+import io
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from perftriage.core.errors import NotFoundError, ServiceError
+from perftriage.core.lab.helix.wire import BRIEF, Wire
+from perftriage.core.secret import Secret
+from perftriage.core.text import decode
+
+T = TypeVar("T")
+
+ITEM = "round"
+_TYPE = "test/perftriage"
+_KEEP_DAYS = 30
+_ENDED = ("finished", "failed", "timedout")
+
+
+class _Reply(msgspec.Struct, frozen=True, rename="pascal"):
+    pass
+
+
+class Queue(_Reply, frozen=True):
+    is_available: bool | None = None
+    operating_system_group: str | None = None
+    architecture: str | None = None
+
+
+class Receipt(_Reply, frozen=True):
+    name: str  # the job's id
+    cancellation_token: str | None = None
+
+
+class Item(_Reply, frozen=True):
+    name: str = ITEM
+    state: str | None = None
+    exit_code: int | None = None
+    machine_name: str | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.exit_code is not None or (self.state or "").lower() in _ENDED
+
+
+class _Problem(_Reply, frozen=True):
+    message: str | None = None
+
+
+class Details(_Reply, frozen=True):
+    finished: str | None = None
+    errors: list[_Problem] | None = None
+
+
+class _Container(_Reply, frozen=True):
+    storage_account_name: str
+    container_name: str
+    read_token: str
+    write_token: str
+
+
+class _File(_Reply, frozen=True):
+    name: str
+    link: str
+
+
+class _Results(_Reply, frozen=True):
+    signature: str | None = msgspec.field(default=None, name="ResultsUriRSAS")
+
+
+class HelixApi:
+    def __init__(self, wire: Wire, queue: str) -> None:
+        self._wire = wire
+        self._queue = queue
+        self._container: tuple[str, Secret, Secret] | None = None  # address, to read, to write
+
+    def queue(self) -> Queue:
+        try:
+            reply = self._wire.call("GET", _path("info", "queues", self._queue), pauses=BRIEF)
+        except NotFoundError:
+            raise NotFoundError(
+                f"Helix has no queue {self._queue!r}. Check the host's helix_queue."
+            ) from None
+        return _read(reply, Queue)
+
+    def upload(self, source: IO[bytes], name: str = "{}.zip") -> Secret:
+        """The address from which Helix can read it."""
+        address, read, write = self._container = self._container or self._new_container()
+        blob = f"{address}/{name.format(uuid.uuid4())}"
+        self._wire.upload(_signed(blob, write.reveal()), source)
+        return _signed(blob, read.reveal())
+
+    def submit(
+        self, key: str, command: str, payload: Secret, shared: Sequence[Secret], seconds: float
+    ) -> Receipt:
+        """One job of one work item. Helix makes only one job for a key."""
+        entry = {
+            "WorkItemId": ITEM,
+            "Command": command,
+            "PayloadUri": payload.reveal(),
+            "TimeoutInSeconds": max(round(seconds), 1),
+            "CorrelationPayloadUrisWithDestinations": {url.reveal(): "" for url in shared},
+        }
+        listing = self.upload(io.BytesIO(msgspec.json.encode([entry])), "job-list-{}.json")
+        job = {
+            "Type": _TYPE,
+            "QueueId": self._queue,
+            "QueueAlias": self._queue,
+            "DockerTag": "",
+            "ListUri": listing.reveal(),
+            "Source": _source(key),
+            "Properties": {},
+        }
+        reply = self._wire.call("POST", "jobs", body=job, headers={"Idempotency-Key": key})
+        return _read(reply, Receipt)
+
+    def find(self, key: str) -> Receipt | None:
+        """The job that was submitted with this key, if the request ever arrived."""
+        query = {"Source": _source(key), "count": "1"}
+        reply = self._wire.call("GET", "jobs", query=query, pauses=BRIEF)
+        return next(iter(_read(reply, list[Receipt])), None)
+
+    def details(self, job: str) -> Details:
+        return _read(self._wire.call("GET", _path("jobs", job, "details")), Details)
+
+    def item(self, job: str) -> Item | None:
+        """None until Helix has queued it."""
+        with suppress(NotFoundError):
+            return _read(self._wire.call("GET", _path("jobs", job, "workitems", ITEM)), Item)
+        return None
+
+    def result(self, job: str, name: str) -> bytes | None:
+        """A file that the work item's last attempt left."""
+        path = _path("jobs", job, "workitems", ITEM, "files")
+        with suppress(NotFoundError):
+            files = _read(self._wire.call("GET", path, query={"latestOnly": "true"}), list[_File])
+            for file in files:
+                if file.name.replace("\\", "/").rpartition("/")[2] == name:
+                    return self._wire.download(self._readable(job, file.link))
+        return None
+
+    def console(self, job: str) -> str:
+        with suppress(ServiceError):
+            path = _path("jobs", job, "workitems", ITEM, "console")
+            return self._wire.redact(decode(self._wire.call("GET", path, pauses=BRIEF)))
+        return ""
+
+    def cancel(self, receipt: Receipt) -> None:
+        token = receipt.cancellation_token
+        query = {"jobCancellationToken": token} if token else {}
+        with suppress(NotFoundError):
+            self._wire.call(
+                "POST", _path("jobs", receipt.name, "cancel"), query=query, pauses=BRIEF
+            )
+
+    def _readable(self, job: str, link: str) -> Secret:
+        results = _read(self._wire.call("GET", _path("jobs", job, "results")), _Results)
+        return _signed(link, results.signature) if results.signature else Secret(link)
+
+    def _new_container(self) -> tuple[str, Secret, Secret]:
+        wanted = {
+            "DesiredName": f"helix-job-{uuid.uuid4()}",
+            "ExpirationInDays": _KEEP_DAYS,
+            "TargetQueue": self._queue,
+        }
+        made = _read(self._wire.call("POST", "storage", body=wanted), _Container)
+        address = self._wire.container_url(made.storage_account_name, made.container_name)
+        return address, Secret(made.read_token), Secret(made.write_token)
+
+
+def _path(*segments: str) -> str:
+    return "/".join(quote(segment, safe="") for segment in segments)
+
+
+def _source(key: str) -> str:
+    return f"perftriage/{key}"
+
+
+def _signed(url: str, signature: str) -> Secret:
+    return Secret(f"{url.partition('?')[0]}?{signature.lstrip('?')}")
+
+
+def _read(reply: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(reply, type=shape)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ServiceError(
+            f"Helix's answer cannot be read ({error}). Check [lab.helix] url."
+        ) from None

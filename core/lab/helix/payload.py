@@ -1,0 +1,121 @@
+"""A round as a work item's files, and the outputs that come back from it."""
+
+import io
+import math
+import shlex
+import tarfile
+import tempfile
+import uuid
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from gzip import BadGzipFile
+from pathlib import Path
+from typing import IO
+
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.host import Limits
+from perftriage.core.lab.protocols import Command, Output, Platform, Recipe, Round
+from perftriage.core.secret import Secret
+
+COMMAND = "sh run.sh"
+RESULTS = "perftriage-results.tar.gz"
+
+_PACK = "commit.pack"
+_CHECKOUT = (
+    'git -c init.defaultBranch=main init -q --template= --object-format="$FORMAT"'
+    f" && git index-pack --stdin <{_PACK} >/dev/null && rm {_PACK} && echo $COMMIT >.git/shallow"
+    " && git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT"
+)
+
+
+class Snapshots(Clone):
+    """Packs a commit without its history, as a shallow clone does."""
+
+    is_complete = False
+
+
+class Preparation:
+    """A Workspace that only notes what a build asks for, since there is no machine yet."""
+
+    def __init__(self, platform: Platform, upload: Callable[[IO[bytes]], Secret]) -> None:
+        self.platform = platform
+        self.commands: list[Command] = []
+        self.uploads: list[Secret] = []
+        self._upload = upload
+
+    def run(self, command: Command) -> Output:
+        self.commands.append(command)
+        return Output(0)
+
+    def put(self, source: Path, name: str) -> None:
+        entry = uuid.uuid4().hex
+        with tempfile.TemporaryFile() as zipped:
+            with zipfile.ZipFile(zipped, "w", strict_timestamps=False) as archive:
+                archive.write(source, entry)
+            self.uploads.append(self._upload(zipped))
+        self.run(Command(f'cp "$HELIX_CORRELATION_PAYLOAD/{entry}" {shlex.quote(name)}'))
+
+    def check_out(self, clone: Snapshots, commit: str) -> None:
+        with tempfile.NamedTemporaryFile() as pack:
+            clone.write_pack(commit, (), pack)
+            self.put(Path(pack.name), _PACK)
+        hashing = "sha256" if len(commit) == 64 else "sha1"
+        self.run(Command(_CHECKOUT, {"COMMIT": commit, "FORMAT": hashing}))
+
+
+def build_step(commit: str) -> str:
+    return f"build-{commit}"
+
+
+def launch_step(position: int) -> str:
+    return f"launch-{position}"
+
+
+def pack(
+    round_: Round, builds: Mapping[str, Preparation], recipe: Recipe, limits: Limits
+) -> IO[bytes]:
+    """Every build comes before the first launch, so that none disturbs a measurement."""
+    steps = [
+        (build_step(commit), commit, limits.build_seconds, builds[commit].commands, "")
+        for commit in round_.commits
+    ]
+    for position, commit in round_.launches:
+        launch = recipe.command(commit)
+        steps.append((launch_step(position), commit, limits.run_seconds, [launch], launch.results))
+    script = [Path(__file__).with_name("work_item.sh").read_text(encoding="utf-8")]
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, commit, seconds, commands, results in steps:
+            lines = "".join(f"{_line(command)} || exit\n" for command in commands)
+            archive.writestr(f"steps/{name}", lines.encode(errors="replace"))
+            script.append(shlex.join(["step", name, commit, str(math.ceil(seconds)), results]))
+        archive.writestr("run.sh", "\n".join([*script, f"finish {RESULTS}\n"]))
+    return zipped
+
+
+def _line(command: Command) -> str:
+    words = [f"{name}={value}".replace("\0", "") for name, value in command.env.items()]
+    return shlex.join(["env", *words, "sh", "-c", command.script])
+
+
+def unpack(results: bytes, redact: Callable[[str], str]) -> dict[str, Output]:
+    """Each step's output by its name; none if it is damaged. Nothing is written to the disk."""
+    steps: dict[str, dict[str, bytes]] = defaultdict(dict)
+    try:
+        with tarfile.open(fileobj=io.BytesIO(results)) as archive:
+            for member in archive:
+                if member.isfile() and (file := archive.extractfile(member)):
+                    step, _, name = member.name.removeprefix("./").partition("/")
+                    steps[step][name] = file.read()
+        return {step: _output(files, redact) for step, files in steps.items()}
+    except (tarfile.TarError, EOFError, zlib.error, BadGzipFile, KeyError, ValueError):
+        return {}
+
+
+def _output(files: dict[str, bytes], redact: Callable[[str], str]) -> Output:
+    status, nanoseconds = files.pop("status").split()
+    out, err = (redact(files.pop(name).decode(errors="replace")) for name in ("stdout", "stderr"))
+    ending = None if status == b"timeout" else int(status)
+    return Output(ending, out, err, int(nanoseconds) / 1e9, files)

@@ -1,0 +1,45 @@
+# What a Helix machine runs for a round. The calls of these functions are added below.
+# Helix may run it again in the same place, so it starts by clearing up.
+
+payload=$PWD
+work=$payload/work
+rm -rf "$work"
+mkdir -p "$work/builds" "$work/out" "$work/stopped" || exit
+
+# step NAME COMMIT SECONDS [PATTERN]: runs steps/NAME in the commit's workspace.
+# out/NAME gets its status, its duration, the end of its output and the files that it wrote.
+step() {
+    [ -e "$work/stopped/$2" ] && return
+    out=$work/out/$1 folder=$work/builds/$2
+    mkdir -p "$out" "$folder" && cd "$folder" && : >"$work/stamp" || exit
+    echo "$1 of $2"
+    started=$(date +%s%N)
+    timeout -s KILL "$3" sh "$payload/steps/$1" </dev/null >"$work/stdout" 2>"$work/stderr" &
+    wait $!
+    status=$?
+    elapsed=$(($(date +%s%N) - started))
+    # timeout leads a process group, which holds whatever the step left running.
+    kill -KILL -$! 2>/dev/null
+    [ "$elapsed" -lt "$(($3 * 1000000000))" ] || status=timeout
+    echo "$status $elapsed" >"$out/status"
+    for stream in stdout stderr; do tail -c 65536 "$work/$stream" >"$out/$stream"; done
+    keep "$4"
+    case $1:$status in
+    *:0) ;;
+    build-* | *:125 | *:timeout) : >"$work/stopped/$2" ;;
+    esac
+}
+
+keep() (
+    IFS= count=0
+    for file in $1; do
+        # Files that are older than the stamp are an earlier launch's.
+        [ -f "$file" ] && [ -z "$(find "$work/stamp" -newer "./$file")" ] || continue
+        count=$((count + 1))
+        cp "./$file" "$out/file-$count"
+    done
+)
+
+finish() {
+    tar -czf "$work/$1" -C "$work/out" . && mv "$work/$1" "$HELIX_WORKITEM_UPLOAD_ROOT/$1"
+}
