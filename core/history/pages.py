@@ -1,9 +1,11 @@
 """Histories from the page that each row links to."""
 
 import re
+import ssl
 import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cached_property
 
 import httpx
 
@@ -68,13 +70,12 @@ class PageSource:
         clock: Clock | None = None,
     ) -> None:
         self._origins = {_origin(url) for url in map(_parse, settings.origins) if url and url.host}
-        self._connections = settings.connections
         self._transport = transport
         self._clock = clock or Clock()
         self._outages = _Outages(self._clock)
         self._pool = ThreadPoolExecutor(settings.connections, thread_name_prefix="history")
         self._lock = threading.Lock()
-        self._client: httpx.Client | None = None
+        self._clients: dict[int, httpx.Client] = {}
 
     def fetch(self, tests: Sequence[FiledTest]) -> list[History]:
         targets = [self._target(test) for test in tests]
@@ -88,8 +89,9 @@ class PageSource:
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
         # A transport that was handed in is shared with other clients.
-        if self._client is not None and self._transport is None:
-            self._client.close()
+        if self._transport is None:
+            for client in list(self._clients.values()):
+                client.close()
 
     def _submit(self, url: httpx.URL) -> Future[History] | None:
         try:
@@ -181,16 +183,19 @@ class PageSource:
         return NoHistory(f"The history page answered HTTP {status}.", transient)
 
     def _connect(self) -> httpx.Client:
-        """Made on first use, since loading the certificates takes a while."""
+        """A client for each thread: a shared pool polls all its sockets under one lock."""
+        thread = threading.get_ident()
         with self._lock:
-            if self._client is None:
-                limits = httpx.Limits(
-                    max_connections=self._connections, max_keepalive_connections=self._connections
+            if thread not in self._clients:
+                self._clients[thread] = httpx.Client(
+                    transport=self._transport, timeout=_TIMEOUT, verify=self._certificates
                 )
-                self._client = httpx.Client(
-                    transport=self._transport, timeout=_TIMEOUT, limits=limits
-                )
-            return self._client
+            return self._clients[thread]
+
+    @cached_property
+    def _certificates(self) -> ssl.SSLContext:
+        """Loaded on first use, and once, since it takes a while."""
+        return httpx.create_ssl_context()
 
 
 def _result(future: Future[History] | None) -> History:
