@@ -1,6 +1,7 @@
 """Learning what changed on GitHub, in as few requests as it takes."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ class Listing:
         kept = desk.cache.recall(_SHELF, repo, _Bookmark)
         self._bookmark = kept if kept and kept.api_url == start.api_url and not full else start
         self.notes: list[str] = []
+        self._pages = partial(desk.github.issue_pages, on_problem=self.notes.append)
 
     def pages(self) -> Iterator[list[Issue]]:
         """The caller stores each page before it asks for the next."""
@@ -48,7 +50,7 @@ class Listing:
 
     def _changes(self) -> Iterator[list[Issue]]:
         known = self._bookmark.newest or self._bookmark.listed_in_full_at
-        for page in self._desk.github.issue_pages(self._repo, state="all", since=known - _OVERLAP):
+        for page in self._pages(self._repo, state="all", since=known - _OVERLAP):
             self._advance(page)
             yield page
             # The bot files in bursts, so the overlap can be long. One page of it is enough.
@@ -63,8 +65,9 @@ class Listing:
         return self._uncounted(ours) != self._bookmark.uncounted
 
     def _all_open(self) -> Iterator[list[Issue]]:
-        started, seen = self._desk.clock.now(), set()
-        for page in self._desk.github.issue_pages(self._repo):
+        started = self._desk.clock.now()
+        seen: set[str] = set()
+        for page in self._pages(self._repo):
             # An issue on an earlier page can change while later pages are being read.
             self._advance([issue for issue in page if not seen or issue.updated_at < started])
             seen |= {issue.key for issue in page}
@@ -83,7 +86,7 @@ class Listing:
         oldest = (self._desk.clock.now() - RECENT) // DAY * DAY
         newest = self._bookmark.newest_transferred
         try:
-            for page in self._desk.github.issue_pages(
+            for page in self._pages(
                 github.code_repo,
                 state="all",
                 since=max(oldest, newest - _OVERLAP),

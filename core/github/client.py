@@ -69,7 +69,7 @@ class GitHub:
         labels: Sequence[str] = (),
         on_problem: Callable[[str], None] = lambda problem: None,
     ) -> Iterator[list[Issue]]:
-        """Newest first, without pull requests or comments."""
+        """Newest first (with `since`, last changed first), without pull requests or comments."""
         path = f"repos/{repo}/issues"
         params: dict[str, Any] = {"state": state, "per_page": _PER_PAGE}
         if labels:
@@ -77,7 +77,7 @@ class GitHub:
         # `since` moves on with every sync; leaving it out of the name overwrites the old pages.
         keep_as = f"{self._wire.url(path, params)} {'all' if since is None else 'changes'}"
         if since is not None:
-            params["since"] = format_iso(since)
+            params |= {"since": format_iso(since), "sort": "updated", "direction": "desc"}
         for page in self._pages(self._wire.url(path, params), keep_as):
             items = [item for item in _listed(page) if not _is_pull(item)]
             issues = [issue for item in items if (issue := read_issue(item, repo))]
