@@ -1,6 +1,7 @@
 """The demo's repositories: everyday commits, with a few planted ones that change the speed."""
 
 import random
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from msgspec import Struct
 from perftriage.core.clock import HOUR
 from perftriage.core.sandbox.commit_api import People
 from perftriage.core.sandbox.demo import places, sources
+from perftriage.core.sandbox.demo.cases import CASES
 from perftriage.core.sandbox.demo.importing import Change, create_repository
 from perftriage.core.sandbox.demo.plants import BENCHMARK_CHANGE, PLANTS, RUNS, Plant
 from perftriage.core.sandbox.demo.sources import INFRASTRUCTURE, SourceFile
 
+_CLASS_AND_METHOD = re.compile(r"(?:\w+\.)+(\w+)(?:<[^>]*>)?\.(\w+)(?:\(|$)")
 _HOURS_BETWEEN_RUNS = 6
 _FIRST_PULL = 12_001
 _QUIET_RUNS = 55  # no issue looks this far back, so each of these runs has one commit
@@ -162,6 +165,21 @@ def _follows(edit: _Edit, earlier: Plant) -> bool:
     return edit.plant is not None and edit.plant.file == earlier.file
 
 
+def _benchmarks() -> dict[str, bytes | None]:
+    """A class for each that the reports name."""
+    classes: dict[str, dict[str, None]] = {}
+    for trace in (trace for case in CASES for trace in case.traces):
+        if name := _CLASS_AND_METHOD.match(trace.test):
+            classes.setdefault(name[1], {})[name[2]] = None
+    files: dict[str, bytes | None] = {}
+    for name, methods in classes.items():
+        members = (f"    [Benchmark]\n    public void {m}() => _subject.{m}();\n" for m in methods)
+        text = f"public class {name}\n{{\n" + "\n".join(members) + "}\n"
+        files[f"src/benchmarks/micro/{name}.cs"] = text.encode()
+    del files["src/benchmarks/micro/ReadJson.cs"]  # it has a history of its own
+    return files
+
+
 def _benchmark_changes(dates: list[float]) -> list[Change]:
     def benchmark(entries: int) -> dict[str, bytes | None]:
         text = (
@@ -174,6 +192,8 @@ def _benchmark_changes(dates: list[float]) -> list[Change]:
 
     author, changed_at = sources.JSON.developer, dates[BENCHMARK_CHANGE] - HOUR
     return [
-        Change("Add the ReadJson benchmarks (#401)", author, dates[0] - HOUR, benchmark(100)),
+        Change(
+            "Add the benchmarks (#401)", author, dates[0] - HOUR, _benchmarks() | benchmark(100)
+        ),
         Change("Give ReadJson a larger payload (#417)", author, changed_at, benchmark(135)),
     ]
