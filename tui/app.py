@@ -5,6 +5,8 @@ from pathlib import Path
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.board import Board, load_board
+from perftriage.core.model.job import State
+from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
 from perftriage.tui.keys.common import EVERYWHERE
 from perftriage.tui.screens.page import Page
@@ -19,7 +21,7 @@ class Console(Shell, inherit_bindings=False):
     """Screens other than the queue are imported when they open, to keep the first frame early."""
 
     TITLE = "perftriage"
-    CSS_PATH = sorted((Path(__file__).parent / "styles").glob("*.tcss"))  # type: ignore[assignment]
+    CSS_PATH = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
     KEYS = (EVERYWHERE,)
 
     def __init__(self, desk: Desk, scope: str, *, notice: str = "", syncs: bool = True) -> None:
@@ -35,6 +37,9 @@ class Console(Shell, inherit_bindings=False):
     def on_mount(self) -> None:
         if self._notice:
             self.complain(self._notice)
+        elif stopped := [job for job in self.board.jobs if job.state is State.INTERRUPTED]:
+            jobs = self.keymap.name("all_jobs")
+            self.say(f"{counted(len(stopped), 'job')} stopped early. Resume from {jobs}.")
         self.call_after_refresh(self.watcher.start)
 
     def on_unmount(self) -> None:
@@ -51,15 +56,15 @@ class Console(Shell, inherit_bindings=False):
             pages[-1].stores_changed()
         self.redraw_footer()
 
-    def action_back(self) -> None:
+    async def action_back(self) -> None:
         if isinstance(self.screen, Page):
             self.screen.go_back()
 
-    def action_leave(self) -> None:
+    async def action_leave(self) -> None:
         if self.screen is self.queue_screen:
             self.exit()
         else:
-            self.action_back()
+            await self.action_back()
 
     def action_next_pane(self) -> None:
         panes = self.screen.focus_chain
@@ -79,11 +84,11 @@ class Console(Shell, inherit_bindings=False):
         self.use_theme(themes.NAMES[(themes.NAMES.index(self.theme_name) + 1) % len(themes.NAMES)])
         self.say(f"Theme: {self.theme_name}. To keep it, set theme under [console].")
 
-    def action_help(self) -> None:
+    async def action_help(self) -> None:
         from perftriage.tui.screens.help import Help, help_page
 
         if isinstance(self.screen, Help):
-            self.action_back()
+            await self.action_back()
         else:
             self.open(help_page(self.keymap, keyboard.available(self.screen)))
 

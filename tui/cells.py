@@ -13,7 +13,7 @@ from perftriage.core.text import one_line
 from perftriage.tui import look
 
 SPARK_WIDTH = 13
-VERDICT_WIDTH = 13
+VERDICT_WIDTH = 14
 _BEFORE = 8
 _ADDRESS = re.compile(r"https?://[!-~]+")
 
@@ -47,8 +47,8 @@ def sparkline(spark: Spark, verdict: Verdict) -> Text:
     """The history, with a bar before the filed point."""
     if not spark.before and not spark.after:
         return Text("no history".center(SPARK_WIDTH), look.QUIET)
-    before = "".join(look.BLOCKS[height] for height in spark.before).rjust(_BEFORE)
-    after = "".join(look.BLOCKS[height] for height in spark.after)
+    before = "".join(look.SPARKS[height] for height in spark.before).rjust(_BEFORE)
+    after = "".join(look.SPARKS[height] for height in spark.after)
     return Text.assemble(
         (before + ("│" if after else " "), look.QUIET),
         (after.ljust(SPARK_WIDTH - len(before) - 1), look.VERDICT_STYLES[verdict]),

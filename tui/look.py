@@ -31,3 +31,4 @@ VERDICT_SIGNS = {
     Verdict.NOISE: "~",
 }
 BLOCKS = "▁▂▃▄▅▆▇█"
+SPARKS = "▁▂▃▄▅▆▇▇"  # short of a full block, which would run into the row above

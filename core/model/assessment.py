@@ -91,6 +91,8 @@ class Assessment(Struct, frozen=True):
     @property
     def label(self) -> str:
         """How people call it."""
+        if self.source is Source.DRAFT:
+            return self.key
         return f"#{self.number}" if self.number is not None else self.source.value
 
     @property

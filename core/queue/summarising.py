@@ -13,7 +13,7 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
     return Row(
         key=assessment.key,
         number=assessment.number,
-        label=assessment.label,
+        label=assessment.source if assessment.number is None else assessment.label,
         title=assessment.title,
         platform=assessment.platform,
         config=str(worst.filed.config) if worst else "",

@@ -146,7 +146,7 @@ class Pick(_Question):
         self._narrow()
         choice, typed = self._list.current, self.field.value.strip()
         if choice is None and not self._has_toggled:
-            return self.shell.complain("Nothing matches. Type less, or cancel.")
+            raise InputError("Nothing matches. Type less, or cancel.")
         # Enter alone takes the choice at the cursor; after ticking, it takes what is ticked.
         is_pointing = not self._has_toggled and (self._list.cursor > 0 or not self._ticked)
         if choice and (typed or is_pointing):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 from textual.dom import DOMNode
 
+from perftriage.core.errors import InputError
 from perftriage.tui import look
 from perftriage.tui.keys import GROUPS, Keymap
 from perftriage.tui.keys.action import Action, Group
@@ -55,10 +56,10 @@ def palette(shell: Shell, available: Available) -> Pick:
     def run(chosen: list[str]) -> object:
         group, action = everything[chosen[0]]
         if action.id == "execute":
-            return shell.complain(f"Only {shell.keymap.name('execute')} in Review executes.")
+            raise InputError(f"Only {shell.keymap.name('execute')} in Review executes.")
         if action.id in here:
             return shell.perform(*here[action.id])
-        return shell.complain(f"That works {group.place}.")
+        raise InputError(f"That works {group.place}.")
 
     choices = [
         Choice(name, action.summary, shell.keymap.name(name), name in here)

@@ -199,7 +199,7 @@ class TriagePage(Page):
         def dismiss_all() -> str:
             for key in keys:
                 dismiss(self.shell.desk, key)
-            return f"Dismissed {counted(len(keys), 'draft')}."
+            return f"Dismissed {counted(len(keys), 'draft')}. `scan --restore` brings one back."
 
         def chosen(answer: list[str]) -> None:
             if answer == ["dismiss"]:

@@ -10,6 +10,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from perftriage.tui import look
+from perftriage.tui.keys.action import Group
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.shell import shell_of
 from perftriage.tui.widgets.drawing import paragraphs, to_strip, wrap
@@ -20,7 +21,7 @@ T = TypeVar("T")
 class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """`draw(item, width)` gives an item's line, or its `item_height` lines."""
 
-    KEYS = (MOVING,)
+    KEYS: tuple[Group, ...] = (MOVING,)
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ _LEAST_NAME_WIDTH = 16
 
 def column_titles(width: int) -> Text:
     titles = (
-        f"   {'verdict':<{VERDICT_WIDTH}}{'issue':<8}{'platform':<11} tests change "
+        f"   {'verdict':<{VERDICT_WIDTH}}{'issue':<8}{'platform':<10} tests change "
         f"{'history':<{SPARK_WIDTH}} {'proposed':<{_ACTION_WIDTH}}"
     )
     return Text(titles + " worst test" * (width - _ROW_WIDTH > _LEAST_NAME_WIDTH), look.QUIET)
@@ -39,7 +39,7 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
         " ",
         verdict,
         (fit(row.label + "!" * (row.troubled and not row.pending), 8), look.STRONG * marked),
-        fit(row.platform, 14),
+        fit(row.platform, 13),
         (f"{row.test_count:>3}", look.QUIET),
         (f"{format_percent(row.change):>7} "[-8:], look.VERDICT_STYLES[row.verdict]),
         Text(" " * SPARK_WIDTH) if row.pending else sparkline(row.spark, row.verdict),

@@ -7,12 +7,13 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from perftriage.tui.keys.action import Group
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.widgets.drawing import to_strip, wrap
 
 
 class TextView(ScrollView, can_focus=True, inherit_bindings=False):
-    KEYS = (MOVING,)
+    KEYS: tuple[Group, ...] = (MOVING,)
 
     def __init__(self, lines: Sequence[Text] = (), *, name: str | None = None) -> None:
         super().__init__(id=name)
