@@ -82,6 +82,11 @@ class Driver:
             await self.pilot.pause(0.005)
             calm = calm + 1 if handled.is_set() and not self.app.unfinished else 0
 
+    async def settle(self):
+        """Let what follows the cursor after a pause, such as the chart, catch up."""
+        await self.pilot.pause(0.25)
+        await self.idle()
+
     async def until(self, condition):
         """Wait for a text to show, or for a function to come true."""
         holds = condition if callable(condition) else lambda: condition in self.prose

@@ -1,0 +1,106 @@
+"""A picture of each screen on the demo. Refresh them with `pytest --snapshot-update`."""
+
+import random
+import re
+import shutil
+
+import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
+
+from perftriage.core.desk import Desk, applying, approving, staging
+from perftriage.core.desk.commit_sources import Repository
+from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.proposals import propose
+from perftriage.core.home import Home
+from perftriage.core.model import job
+from perftriage.core.model.judgement import Effect
+from perftriage.core.sandbox.demo import places
+from perftriage.core.store.jobs import JobRecord, add_job
+from tests.support.clock import FakeClock
+from tests.support.console import console, demo_desk
+
+pytestmark = pytest.mark.anyio
+THREAD_POOL = f"{places.ISSUES}#7433"
+OPEN = ("j", "enter")
+# name: (keys, text that shows when the screen is complete)
+SCREENS = {
+    "queue": (("j",), "simulated data"),
+    "tests": (OPEN, "compare, step"),
+    "histogram": ((*OPEN, "d"), "before│"),
+    "commits": ((*OPEN, "]"), "Reapply"),
+    "diff": ((*OPEN, "]", "enter"), "@@"),
+    "jobs": ((*OPEN, "]", "]"), "culprit"),
+    "actions": (("/", *"#7403", "enter", "enter", "[", "["), "exact text"),
+    "thread": ((*OPEN, "["), "Second opinion"),
+    "review": (("N", "R"), "Exact text"),
+    "outbox": (("W",), "done"),
+    "help": (("?",), "Keys that work here"),
+    "palette": ((":",), "Do what?"),
+}
+
+
+class Svg(SingleFileSnapshotExtension):
+    file_extension = "svg"
+    _write_mode = WriteMode.TEXT
+
+
+def portable(svg):
+    """With no web font to fetch, no id that differs from run to run, and its spaces kept."""
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    return re.sub(r"terminal-\d+", "terminal", svg).replace("<svg ", '<svg xml:space="preserve" ')
+
+
+def finished_bisection(desk):
+    """Made-up samples, since a real run is never the same twice."""
+    test = assessment_of(desk, THREAD_POOL).worst_test
+    commits = Repository.of_code(desk).commits(test.range)
+    line = [job.Revision(test.range.baseline), *(job.Revision(c.sha, c.title) for c in commits)]
+    blamed = next(at for at, commit in enumerate(line) if commit.title.startswith("Reapply"))
+    request = job.Request(
+        job.Kind.BISECT, test.range, test=test.filed.name, issue=THREAD_POOL, test_id=test.filed.id
+    )
+    now, dice = desk.clock.now(), random.Random(1)
+    number = add_job(desk.journal, request, job.Budget(400, 40, 3600), job.Course(tuple(line)), now)
+    record, standings = JobRecord(desk.journal, number), {}
+    for at in sorted({0, blamed - 1, blamed, (blamed + len(line)) // 2, len(line) - 1}):
+        side = job.Side.GOOD if at < blamed else job.Side.BAD if at > blamed else job.Side.CULPRIT
+        standings[line[at].sha] = job.Standing(side, float(at == blamed))
+        for turn in range(5):
+            value = dice.gauss(8700 if at >= blamed else 3480, 150)
+            record.add_launch(job.Launch(turn, at, line[at].sha, value, "ns"))
+    record.keep_standings(standings)
+    record.set_progress(job.Progress("", 1.0, runs=5 * len(standings), builds=len(standings)))
+    culprit = job.Culprit(line[blamed].sha, line[blamed].title, Effect(150, 144, 156), 0.99)
+    summary = f"{culprit.sha[:7]} made it 150% slower."
+    record.finish(job.Result(job.Outcome.CULPRIT, summary, (culprit,)), now)
+
+
+@pytest.fixture(scope="module")
+def synced_demo(tmp_path_factory):
+    desk = demo_desk(tmp_path_factory.mktemp("pictures"), FakeClock())
+    desk.cache.close()
+    desk.journal.close()
+    return desk.home.data_dir
+
+
+@pytest.mark.parametrize("size", ["80x24", "140x40"])
+@pytest.mark.parametrize("name", SCREENS)
+async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
+    desk = Desk(Home.under(shutil.copytree(synced_demo, tmp_path / "demo"), True), clock=clock)
+    if name == "jobs":
+        finished_bisection(desk)
+    if name == "outbox":
+        keys = [f"{places.ISSUES}#{number}" for number in (7403, 7404, 7429)]
+        staging.stage_proposals(desk, keys)
+        approving.approve(desk, [propose(desk, assessment_of(desk, key)) for key in keys])
+        applying.apply(desk)
+    keys, text = SCREENS[name]
+
+    async with console(desk, tuple(map(int, size.split("x")))) as screen:
+        for key in keys:
+            await screen.press(key)
+        await screen.until(text)
+        await screen.settle()
+        picture = screen.app.export_screenshot(simplify=True)
+
+    assert portable(picture) == snapshot.use_extension(Svg)
