@@ -1,6 +1,7 @@
 """For `doctor`: can each host be reached, and is there something to run on it?"""
 
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -53,7 +54,8 @@ def _recipe_is_in_use(desk: Desk) -> bool:
 
 
 def _check_repository(key: str, address: str, ref: str) -> None:
-    command = ["git", "ls-remote", "--", address, ref]
+    is_commit = re.fullmatch("[0-9a-f]{40}", ref)  # which a listing of refs would not show
+    command = ["git", "ls-remote", "--", address, "HEAD" if is_commit else ref]
     environment = {**clean_environment(), "GIT_TERMINAL_PROMPT": "0"}
     try:
         done = subprocess.run(command, capture_output=True, env=environment, timeout=_GIT_SECONDS)

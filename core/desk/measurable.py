@@ -3,6 +3,7 @@
 import platform
 
 from perftriage.core.lab.dotnet import support
+from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
@@ -66,6 +67,5 @@ def _fits(settings: Settings, name: str, config: Config) -> bool:
         return support.fits(config, Config(platform.system()).os_family, platform.machine())
     if host is None or not host.helix_queue:
         return True
-    words = settings.lab.helix.queue(host.helix_queue).lower().split(".")
-    arch = next((word for word in words if word in ("amd64", "arm64")), "")
-    return "windows" not in words and support.fits(config, "Linux", arch)
+    system, arch = platform_in_name(settings.lab.helix.queue(host.helix_queue))
+    return system == "Linux" and support.fits(config, system, arch)

@@ -113,6 +113,9 @@ class Workspace(Protocol):
     """
 
     @property
+    def folder(self) -> str: ...
+
+    @property
     def platform(self) -> Platform: ...
 
     def run(self, command: Command) -> Output: ...
@@ -128,6 +131,10 @@ class Recipe(Protocol):
     @property
     def needs_checkout(self) -> bool:
         """Whether a workspace starts as a checkout of its commit, or empty."""
+
+    @property
+    def profiling_env(self) -> Mapping[str, str]:
+        """What a launch needs in its environment for perf to name its functions."""
 
     def describe(self) -> list[tuple[str, str]]:
         """For people: ("Build", "make"), ("Run", ...)."""

@@ -16,6 +16,7 @@ from perftriage.core.lab.dotnet.support import architecture
 from perftriage.core.lab.helix import payload
 from perftriage.core.lab.helix.api import HelixApi, Item, Receipt
 from perftriage.core.lab.helix.payload import Preparation, Snapshots
+from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.helix.wire import Wire
 from perftriage.core.lab.hosts.host import Limits
 from perftriage.core.lab.protocols import (
@@ -84,10 +85,11 @@ class HelixHost:
 
     def open(self) -> Platform:
         queue = self._api.queue()
-        system = one_line(queue.operating_system_group or "Linux")[:20].capitalize()
         if queue.is_available is False and self._notes.pending is None:
             raise LabError(f"{self._queue} takes no work now. Try later, or choose another queue.")
-        arch = architecture(one_line(queue.architecture or "")[:20])
+        system, arch = platform_in_name(self._queue)
+        system = one_line(queue.operating_system_group or system)[:20].capitalize()
+        arch = architecture(one_line(queue.architecture or arch)[:20])
         self._platform = Platform(system, arch, self._queue)
         return self._platform
 
@@ -205,7 +207,7 @@ class HelixHost:
                     f"Helix job {job} was still {state} after {format_duration(self._deadline)}, "
                     "and is cancelled. Resume, or raise [lab.helix] deadline_minutes."
                 )
-            self._observer.doing(f"{state.capitalize()} on Helix")
+            self._observer.doing(f"Helix job {one_line(job)[:8]} is {state}")
             self._wire.pause(_POLL_SECONDS)
 
     def _show(self, submission: _Submission, state: str, machine: str = "") -> None:

@@ -39,6 +39,8 @@ class Snapshots(Clone):
 class Preparation:
     """A Workspace that only notes what a build asks for, since there is no machine yet."""
 
+    folder = "."
+
     def __init__(self, platform: Platform, upload: Callable[[IO[bytes]], Secret]) -> None:
         self.platform = platform
         self.commands: list[Command] = []

@@ -69,9 +69,6 @@ class Folder:
         with source.open("rb") as file:
             self._shell.ask(f"cat >{quote(f'{self.folder}/{name}')}", file)
 
-    def fetch(self, pattern: str) -> dict[str, bytes]:
-        return self._fetch(pattern, "true")
-
     def _fetch(self, pattern: str, condition: str) -> dict[str, bytes]:
         archive = self._shell.ask(
             f"cd {quote(self.folder)} || exit\nIFS= pattern={quote(pattern)}\nset --\n"
