@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from perftriage.core.lab.search.deciding import decide
 from perftriage.core.lab.search.model import Budget, Conclusion, Problem, Sample
 
+_DEFAULT_RUNS = 400  # the budget of a job
+
 # A kind of noise makes, for one trial, the source of each launch's factor.
 Noise = Callable[[random.Random], Callable[[], float]]
 
@@ -107,7 +109,7 @@ class Lab:
 
 
 def search(
-    lab: Lab, problem: Problem, samples: list[Sample] | None = None, runs: int = 1000
+    lab: Lab, problem: Problem, samples: list[Sample] | None = None, runs: int = _DEFAULT_RUNS
 ) -> Conclusion:
     """What a job does: asks, builds, launches and asks again. Appends to `samples`."""
     samples = [] if samples is None else samples

@@ -121,7 +121,7 @@ def test_a_sliver_of_the_filed_change_blames_nobody():
 
 
 def test_noise_that_could_hide_the_filed_change_is_inconclusive():
-    conclusion = search(lab({}, gaussian(1.0)), replace(BISECT, filed_percent=3))
+    conclusion = search(lab({}, gaussian(1.0)), replace(BISECT, filed_percent=3), runs=1000)
     assert (conclusion.outcome, conclusion.out_of_budget) == (Outcome.INCONCLUSIVE, False)
 
 
