@@ -10,9 +10,10 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL, FEWEST_BEFORE
+from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL
 from perftriage.core.analysis.steps.levels import effect, median
 from perftriage.core.analysis.steps.ruling import Chart
+from perftriage.core.analysis.steps.terrain import FEWEST_BEFORE
 from perftriage.core.analysis.steps.today import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series

@@ -93,9 +93,9 @@ class Reason:
         return f"It {moved} and has stayed there for {held}."
 
     def _no_step(self) -> str:
-        values, usual = self._series.values, level_of(self._before)
-        level, now = self._show(usual.value), self._against(median(self._after), usual.value)
-        filed = self._against(values[self._filed], usual.value)
+        values, usual = self._series.values, median(self._before)
+        level, now = self._show(usual), self._against(median(self._after), usual)
+        filed = self._against(values[self._filed], usual)
         match self._finding.case:
             case Case.SPIKE:
                 return (
@@ -104,7 +104,7 @@ class Reason:
                 )
             case Case.ODD_BASELINE:
                 return (
-                    f"The baseline run, {self._against(values[self._baseline], usual.value)}, was "
+                    f"The baseline run, {self._against(values[self._baseline], usual)}, was "
                     f"the odd one: the test was at {level} before it and is at {now} now."
                 )
             case Case.FLAT:
@@ -121,9 +121,10 @@ class Reason:
                     f"The filed run, {filed}, has only {self._since} after it, too few to tell "
                     "a spike from a step."
                 )
+        latest = values[self._filed + 1 :][-ENOUGH_RUNS:]
         return (
-            f"After {self._since} it is near {now}, with a scatter of ±{self._show(usual.noise)}: "
-            f"neither surely back at {level} nor surely off it."
+            f"After {self._since} it is neither surely back at {level} nor surely off it: the "
+            f"latest lie between {self._show(min(latest))} and {self._show(max(latest))}."
         )
 
     def _bimodal(self) -> str:

@@ -73,9 +73,7 @@ def show_spread(rows):
         low, high = np.quantile(shares, (0.05, 0.95))
         print(f"  {name}, 90% of resampled groups: {low:.1%} to {high:.1%}")
     called = np.array([one.verdict is Verdict.REGRESSION for one in judged])
-    print(
-        f"  called regression: {called[real].mean():.0%} of them, {called[~real].mean():.0%} of noise"
-    )
+    print(f"  called regression: {called[real].mean():.0%}; of noise, {called[~real].mean():.0%}")
     scores = np.array([one.score for one in judged])
     wins = np.sign(scores[real][:, None] - scores[~real]).mean()
     print(f"  area under the score's ROC curve: {(wins + 1) / 2:.3f}")
