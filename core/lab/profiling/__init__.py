@@ -1,0 +1,1 @@
+"""Recording two commits with Linux perf, and comparing where their time goes."""

@@ -1,0 +1,54 @@
+"""A profile's answer, in a sentence or two (pure)."""
+
+from perftriage.core.lab.profiling.symbols import UNKNOWN
+from perftriage.core.model.job import Outcome, Result
+from perftriage.core.model.profile import Change, Flaw, Function, Profile
+from perftriage.core.text import counted
+from perftriage.core.units import NANOSECONDS, format_percent, format_value, percent_change
+
+_LONGEST_NAME = 60
+
+
+def conclude(profile: Profile, *, same_commit: bool) -> Result:
+    changed = [function for function in profile.functions if function.time.is_real]
+    slower = [function for function in changed if function.time.delta > 0]
+    if slower:
+        return Result(Outcome.CONFIRMED, _slower(slower))
+    nothing = "No function is slower beyond the noise"
+    total, sample = profile.total, profile.sample
+    if total.is_real and total.delta > 0:
+        spread = f"{nothing}, but together they are ({_percent(total)})."
+        return Result(Outcome.INCONCLUSIVE, spread, out_of_budget=True)
+    if sample and sample.is_real and not changed and not total.is_real:
+        return Result(
+            Outcome.INCONCLUSIVE,
+            f"{nothing}, yet the benchmark's number changed by {_percent(sample)}. It may be "
+            "waiting, or fit its work to a set time, which hides an even slowdown.",
+        )
+    if not same_commit and any(c.kind in (Flaw.UNSTABLE, Flaw.SHORT) for c in profile.caveats):
+        return Result(Outcome.INCONCLUSIVE, f"{nothing}, which is large.", out_of_budget=True)
+    noise = max(function.time.noise for function in profile.functions)
+    detectable = 100 * noise / total.good.mean
+    faster = f" {counted(len(changed), 'is', 'are')} faster." if changed else ""
+    return Result(
+        Outcome.NOT_REPRODUCED,
+        f"{nothing}, which is up to {detectable:.0f}% of the total time.{faster}",
+        detectable_percent=detectable,
+    )
+
+
+def _slower(functions: list[Function]) -> str:
+    worst = functions[0]
+    name = f"Unnamed code in {worst.module}" if worst.name == UNKNOWN else worst.name
+    if len(name) > _LONGEST_NAME:
+        name = "…" + name.partition("(")[0][1 - _LONGEST_NAME :]
+    more = format_value(worst.time.delta, NANOSECONDS)
+    touched = ", and the diff touches it" if worst.touched else ""
+    others = len(functions) - 1
+    rest = f" {counted(others, 'other function is', 'other functions are')} slower too."
+    return f"{name} takes {more} more ({_percent(worst.time)}){touched}.{rest if others else ''}"
+
+
+def _percent(change: Change) -> str:
+    percent = percent_change(change.good.mean, change.bad.mean)
+    return "new" if percent is None else format_percent(percent)

@@ -1,0 +1,191 @@
+"""A profile job at work: warm up, record the commits by turns, compare, and annotate."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.errors import LabError, PerftriageError
+from perftriage.core.lab.hosts.host import ShellHost
+from perftriage.core.lab.profiling import kept, symbols
+from perftriage.core.lab.profiling.comparing import compare
+from perftriage.core.lab.profiling.concluding import conclude
+from perftriage.core.lab.profiling.perf import NotLinuxError, Recorder, check_perf, sampling_rate
+from perftriage.core.lab.profiling.recording import Pair, Recording
+from perftriage.core.lab.profiling.touching import mark_touched
+from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError
+from perftriage.core.lab.reporter import Reporter
+from perftriage.core.model.commit import FileDiff
+from perftriage.core.model.job import Launch, Outcome, Request, Result
+from perftriage.core.model.profile import FEWEST_RUNS, WARM_UP_RUNS, Function, Instruction, Profile
+from perftriage.core.text import counted
+from perftriage.core.units import Quantity
+
+_SIDES = _GOOD, _BAD = "good", "bad"
+_RATE = "sampling rate"
+_ATTEMPTS = 3
+_MOST_ANNOTATED = 10
+_HOT_SHARE = 0.02
+
+
+class Profiler:
+    def __init__(
+        self,
+        request: Request,
+        recipe: Recipe,
+        host: ShellHost,
+        reporter: Reporter,
+        read_diffs: Callable[[], Sequence[FileDiff]],
+    ) -> None:
+        self._request = request
+        self._recipe = recipe
+        self._host = host
+        self._reporter = reporter
+        self._read_diffs = read_diffs
+        self._commits = {_GOOD: request.range.baseline, _BAD: request.range.compare}
+        self._recorders: dict[str, Recorder] = {}
+
+    def run(self) -> Result:
+        self._reporter.doing("Checking perf")
+        try:
+            counts = check_perf(self._host.shell)
+        except NotLinuxError as error:
+            return Result(Outcome.UNSUPPORTED, str(error))
+        commits = list(dict.fromkeys(self._commits.values()))
+        with self._host.reserve(self._recipe, commits) as workspaces:
+            for side, commit in self._commits.items():
+                if commit not in workspaces:
+                    why = [b.problem for b in self._reporter.builds if b.commit == commit][-1]
+                    raise self._unprofiled(side, why)
+                self._recorders[side] = Recorder(self._host.shell, workspaces[commit], side, counts)
+            pairs = self._record_pairs(self._warm_up())
+            profile = compare(pairs, higher_is_better=self._request.higher_is_better)
+            profile = self._annotated(profile, pairs[-1])
+            for recorder in self._recorders.values():
+                recorder.tidy()
+        profile = self._marked(profile)
+        kept.keep_profile(self._reporter.record, profile)
+        return conclude(profile, same_commit=len(commits) == 1)
+
+    def _warm_up(self) -> int:
+        """Fills the machine's caches, and shows how often to sample."""
+        self._reporter.expect(2 * self._pairs_left() + WARM_UP_RUNS, 0)
+        seconds = min(self._launch(side, "Warming up", None).seconds for side in _SIDES)
+        rate = self._reporter.recall(_RATE, int) or sampling_rate(seconds)
+        self._reporter.remember(_RATE, rate)
+        return rate
+
+    def _record_pairs(self, rate: int) -> list[Pair]:
+        """At least one, since a resumed job has no recording left on the host to annotate."""
+        record = self._reporter.record
+        pairs = kept.kept_pairs(record)
+        while True:
+            self._reporter.expect(2 * max(self._pairs_left(len(pairs)), 1), 0)
+            # Thue and Morse's order: neither a drift nor a rhythm favours one commit.
+            order = _SIDES[::-1] if len(pairs).bit_count() % 2 else _SIDES
+            pair = Pair(**{side: self._record(side, len(pairs), rate) for side in order})
+            kept.keep_pair(record, len(pairs), pair)
+            pairs.append(pair)
+            if not self._pairs_left(len(pairs)):
+                break
+        if not all(any(one.samples for one in side) for side in zip(*pairs, strict=True)):
+            raise LabError("perf took no samples. Make the benchmark compute for longer.")
+        return pairs
+
+    def _pairs_left(self, done: int = 0) -> int:
+        budget = self._reporter.record.budget()
+        runs = FEWEST_RUNS if self._reporter.seconds_spent >= budget.seconds else budget.runs
+        return max((runs - WARM_UP_RUNS) // 2 - done, 0)
+
+    def _record(self, side: str, number: int, rate: int) -> Recording:
+        output = self._launch(side, f"Recording {number + 1} of", rate)
+        recording = replace(self._recorders[side].read(), sample=self._sample(output))
+        said = f", and it measured {recording.sample}" if recording.sample else ""
+        self._reporter.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
+        return recording
+
+    def _launch(self, side: str, activity: str, rate: int | None) -> Output:
+        command, problem = self._recipe.command(self._commits[side]), ""
+        variables = self._recipe.profiling_env if self._request.recipe else {}
+        for _ in range(_ATTEMPTS):
+            self._reporter.doing(f"{activity} {self._name(side)}")
+            output = self._recorders[side].launch(command, variables, rate)
+            self._count(side, output)
+            try:
+                if output.status != 0:
+                    # The recipe knows which failures still give a result.
+                    self._recipe.read(output)
+                return output
+            except UnmeasurableError as error:
+                problem = str(error)
+                self._reporter.note(f"{self._name(side)}: {problem}")
+                if error.final:
+                    break
+        raise self._unprofiled(side, problem)
+
+    def _count(self, side: str, output: Output) -> None:
+        """Without its value: taken under perf, that must not mix with an issue's measurements."""
+        launches = self._reporter.launches
+        launch = Launch(0, len(launches), self._commits[side], seconds=output.seconds)
+        self._reporter.record.add_launch(launch)
+        launches.append(launch)
+
+    def _sample(self, output: Output) -> Quantity | None:
+        """A profile can do without one. The wall clock would include perf's own start."""
+        try:
+            return None if self._request.commands.wall_clock else self._recipe.read(output)
+        except UnmeasurableError:
+            return None
+
+    def _annotated(self, profile: Profile, latest: Pair) -> Profile:
+        self._reporter.doing("Annotating the hot functions")
+        hot = [f for f in profile.functions if not _why_no_code(f, profile)][:_MOST_ANNOTATED]
+        if any(function.module == symbols.JIT for function in hot):
+            for recorder in self._recorders.values():
+                recorder.include_jitted_code()
+
+        def with_code(function: Function) -> Function:
+            if function not in hot:
+                why = _why_no_code(function, profile) or "Only the first hot functions have theirs."
+                return replace(function, why_no_code=why)
+            good = self._code(_GOOD, function, latest.good)
+            bad = self._code(_BAD, function, latest.bad)
+            lacking = "A JIT must write a jitdump file." * (function.module == symbols.JIT)
+            why = "" if good or bad else f"Check that the host has objdump. {lacking}".strip()
+            return replace(function, good_code=good, bad_code=bad, why_no_code=why)
+
+        return replace(profile, functions=tuple(map(with_code, profile.functions)))
+
+    def _code(self, side: str, function: Function, recording: Recording) -> tuple[Instruction, ...]:
+        """Of the function's hottest tier or clone."""
+        for spent in recording.spent:
+            if (symbols.function_name(spent.symbol), spent.module) == _identity(function):
+                return self._recorders[side].annotate(spent.symbol)
+        return ()
+
+    def _marked(self, profile: Profile) -> Profile:
+        self._reporter.doing("Reading the diff")
+        try:
+            return replace(profile, functions=mark_touched(profile.functions, self._read_diffs()))
+        except PerftriageError as error:
+            return replace(profile, why_unmarked=str(error))
+
+    def _name(self, side: str) -> str:
+        return f"{side} {self._commits[side][:7]}"
+
+    def _unprofiled(self, side: str, why: str) -> LabError:
+        commit = self._commits[side][:7]
+        return LabError(f"The {side} commit, {commit}, cannot be profiled: {why}. See the log.")
+
+
+def _identity(function: Function) -> tuple[str, str]:
+    return function.name, function.module
+
+
+def _why_no_code(function: Function, profile: Profile) -> str:
+    time = function.time
+    if function.name == symbols.UNKNOWN:
+        return "It has no symbol."
+    if function.module == symbols.KERNEL:
+        return "The kernel is not annotated."
+    share = max(time.good.mean / profile.total.good.mean, time.bad.mean / profile.total.bad.mean)
+    return "" if time.is_real or share >= _HOT_SHARE else "It is not hot enough."
