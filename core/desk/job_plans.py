@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.equipment import host_for, recipe_for
 from perftriage.core.desk.jobs import list_jobs
-from perftriage.core.desk.measurable import why_unmeasurable
+from perftriage.core.desk.measurable import suitable_host, why_unequipped
 from perftriage.core.errors import InputError
 from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.quiet import Quiet
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import Commands, Course, Kind, Request, Revision
+from perftriage.core.model.profile import USUAL_RUNS
 from perftriage.core.settings import Settings
 from perftriage.core.store.decisions import PICKED_RANGES
 from perftriage.core.store.jobs import JobRecord
@@ -45,7 +46,11 @@ def plan_range(
 ) -> JobPlan:
     """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
     source = Clone(clone)
-    commits = tuple(source.first_parents(source.resolve(good), source.resolve(bad)))
+    good, bad = source.resolve(good), source.resolve(bad)
+    if kind is Kind.PROFILE and good == bad:
+        commits = (source.describe(good),) * 2
+    else:
+        commits = tuple(source.first_parents(good, bad))
     request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
     return JobPlan(request, Course(commits))
 
@@ -58,15 +63,20 @@ def plan_issue(
     commit: str | None = None,
     settings: Settings | None = None,
 ) -> JobPlan:
-    """With `commit`, that commit against its parent. `settings` stands in for the desk's."""
+    """With `commit`, that commit against its parent. `settings` stands in for the desk's.
+
+    A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
+    """
     settings = settings or desk.settings
     test = _chosen_test(assessment, test_id)
     filed = test.filed
-    if reason := why_unmeasurable(settings, filed.config):
+    if reason := why_unequipped(settings):
         raise InputError(reason)
     if _improved(test):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     clone = Clone(settings.code.clone) if settings.code.clone else None
+    if kind is Kind.PROFILE and not commit:
+        commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if commit:
         course = Course(_with_parent(desk, clone, commit))
     else:
@@ -76,7 +86,7 @@ def plan_issue(
         _ends(course.commits),
         str(clone.path) if clone else "",
         filed.name,
-        settings.lab.host,
+        suitable_host(settings, filed.config),
         "" if settings.lab.run else settings.lab.recipe,
         commands_of(settings),
         filed.higher_is_better,
@@ -98,8 +108,6 @@ def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
 
 def estimate(desk: Desk, plan: JobPlan) -> Estimate:
     """Times and kept builds are those of earlier jobs with these commands on this host."""
-    from perftriage.core.lab.search.progress import expected_cost
-    from perftriage.core.lab.translating import to_problem
 
     def setup(request: Request) -> object:
         return request.host, request.recipe, request.commands, request.clone
@@ -108,12 +116,22 @@ def estimate(desk: Desk, plan: JobPlan) -> Estimate:
     records = [JobRecord(desk.journal, job.id) for job in earlier[:10]]
     builds = [build for record in records for build in record.builds() if not build.problem]
     runs = [run for record in records for run in record.launches() if not run.problem]
-    cost = expected_cost(to_problem(plan.request, plan.course, {run.commit for run in runs}))
+    cost = _cost(plan, {run.commit for run in runs})
     if not runs:
-        return Estimate(cost.builds, cost.runs, None)
+        return cost
     seconds = cost.runs * fmean(run.seconds for run in runs)
     seconds += cost.builds * fmean(build.seconds for build in builds) if builds else 0
-    return Estimate(cost.builds, cost.runs, seconds)
+    return replace(cost, seconds=seconds)
+
+
+def _cost(plan: JobPlan, built: set[str]) -> Estimate:
+    if plan.request.kind is Kind.PROFILE:
+        return Estimate(len(set(_pair(plan.request.range)) - built), USUAL_RUNS, None)
+    from perftriage.core.lab.search.progress import expected_cost
+    from perftriage.core.lab.translating import to_problem
+
+    cost = expected_cost(to_problem(plan.request, plan.course, built))
+    return Estimate(cost.builds, cost.runs, None)
 
 
 def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:

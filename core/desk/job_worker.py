@@ -11,8 +11,10 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.equipment import host_for, recipe_for
 from perftriage.core.desk.job_evidence import submit_evidence
 from perftriage.core.desk.jobs import job_of, lock_path, log_path
+from perftriage.core.desk.profiles import profile_task
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
+from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
 from perftriage.core.lab.reporter import Reporter
 from perftriage.core.lab.running import Search, on_host
@@ -21,6 +23,10 @@ from perftriage.core.store.jobs import JobRecord
 
 # The process before this one may be on its way out.
 _LOCK_SECONDS = 10
+_NO_PERF_ON_HELIX = (
+    "A profile needs a shell on the machine, to run perf and read its recordings, and Helix gives "
+    "none. Choose the local host or one over SSH."
+)
 
 
 def work(desk: Desk, number: str) -> None:
@@ -61,7 +67,13 @@ def _until_cancelled(
 ) -> Result:
     try:
         reporter.check()
-        task = _task(desk, job, recipe, host, reporter)
+        if job.request.kind is not Kind.PROFILE:
+            course = _ranked_course(desk, job, reporter)
+            task: Callable[[], Result] = Search(job.request, course, recipe, host, reporter).run
+        elif isinstance(host, ShellHost):
+            task = profile_task(desk, job, recipe, host, reporter)
+        else:
+            return Result(Outcome.UNSUPPORTED, _NO_PERF_ON_HELIX)
         return on_host(host, recipe, reporter, desk.clock, task)
     except CancelledError:
         try:
@@ -69,13 +81,6 @@ def _until_cancelled(
         except PerftriageError as error:
             reporter.note(str(error))
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
-
-
-def _task(
-    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: Reporter
-) -> Callable[[], Result]:
-    """What this kind of job does once its host is open."""
-    return Search(job.request, _ranked_course(desk, job, reporter), recipe, host, reporter).run
 
 
 def _ranked_course(desk: Desk, job: Job, reporter: Reporter) -> Course:

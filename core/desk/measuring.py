@@ -9,7 +9,8 @@ from perftriage.core.desk.background import spawn
 from perftriage.core.desk.job_plans import JobPlan, describe
 from perftriage.core.desk.jobs import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Budget, Job, State
+from perftriage.core.model.job import Budget, Job, Kind, State
+from perftriage.core.model.profile import FEWEST_RUNS, USUAL_RUNS
 from perftriage.core.store.jobs import JobRecord, add_job
 
 _FOLLOW_SECONDS = 0.1
@@ -18,11 +19,13 @@ _FOLLOW_SECONDS = 0.1
 def start(desk: Desk, plan: JobPlan, max_runs: int | None = None) -> Job:
     """Asking again for a job that is unfinished gives that job, resumed if it was interrupted."""
     describe(desk, plan.request)
+    if plan.request.kind is Kind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
+        raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
     with desk.journal.transaction():
         twins = [job for job in list_jobs(desk) if job.request == plan.request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)
         if twin is None:
-            budget = _allowance(desk, max_runs)
+            budget = _allowance(desk, plan.request.kind, max_runs)
             job_id = add_job(desk.journal, plan.request, budget, plan.course, desk.clock.now())
     return resume(desk, twin.id) if twin else _spawn(desk, job_id)
 
@@ -57,7 +60,7 @@ def extend(desk: Desk, job_id: int, runs: int | None = None) -> Job:
             raise InputError(
                 f"Job {job_id} ended as {job.status} within its budget, so more would not help."
             )
-        old, more = job.budget, _allowance(desk, runs)
+        old, more = job.budget, _allowance(desk, job.request.kind, runs)
         record.set_budget(
             Budget(old.runs + more.runs, old.builds + more.builds, old.seconds + more.seconds)
         )
@@ -93,9 +96,11 @@ def follow(desk: Desk, job_id: int) -> Iterator[Job]:
             yield job
 
 
-def _allowance(desk: Desk, runs: int | None) -> Budget:
+def _allowance(desk: Desk, kind: Kind, runs: int | None) -> Budget:
+    """A search stops once it knows, but a profile makes all the runs that it is given."""
     lab = desk.settings.lab
-    return Budget(runs or lab.max_runs, lab.max_builds, lab.max_minutes * MINUTE)
+    usual = USUAL_RUNS if kind is Kind.PROFILE else lab.max_runs
+    return Budget(runs or usual, lab.max_builds, lab.max_minutes * MINUTE)
 
 
 def _spawn(desk: Desk, job_id: int) -> Job:

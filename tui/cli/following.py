@@ -9,9 +9,11 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import job_of, log_path
 from perftriage.core.desk.measuring import follow
-from perftriage.core.model.job import Job, State
+from perftriage.core.desk.profiles import profile_of
+from perftriage.core.model.job import Job, Kind, State
 from perftriage.core.text import one_line
 from perftriage.tui import job_words
+from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 _INTERRUPTED = 130
@@ -38,6 +40,8 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace) -> int:
         return _INTERRUPTED
     job = job_of(desk, job.id)
     show(desk, job, args.json)
+    if profile := profile_of(desk, job):
+        profile_output.show_more(desk, job, profile, args)
     if job.result is not None and job.result.outcome.is_answer:
         return 0
     why = job.result.summary if job.result else f"Run `perftriage jobs resume {job.id}`."
@@ -53,8 +57,10 @@ def wait(desk: Desk, job: Job) -> None:
 
 
 def show(desk: Desk, job: Job, as_json: bool) -> None:
+    profile = profile_of(desk, job)
     if as_json:
-        say_json(document(desk, job))
+        own = {"profile": profile and profile_output.document(profile)}
+        say_json(document(desk, job) | (own if job.request.kind is Kind.PROFILE else {}))
         return
     say(f"{job_words.ending(job)}, after {job_words.spent(job)}")
     if job.state is State.RUNNING:
@@ -67,6 +73,8 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
             say(f"  {one_line(job_words.culprit_line(culprit))}")
         if result.range:
             say(f"  The change lies in {result.range}.")
+        if profile:
+            profile_output.show(profile)
         if result.out_of_budget:
             say(f"`perftriage jobs extend {job.id}` carries on.")
     say(f"Log: {log_path(desk, job.id)}")

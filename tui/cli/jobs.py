@@ -8,6 +8,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, State
 from perftriage.core.text import one_line
 from perftriage.tui import job_words
+from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.following import document, follow_to_end, positive, show, wait
 from perftriage.tui.cli.opening import open_desk
 from perftriage.tui.cli.output import say, say_json
@@ -21,10 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("job", nargs="?", type=positive, metavar="JOB", help="without it, resume takes them all")
     add("--runs", metavar="N", type=positive, help="how many runs extend adds")
     add("--detach", action="store_true", help="do not wait for the job")
+    profile_output.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     desk = open_desk(args)
+    is_followed = args.job and args.action not in ("list", "cancel")
+    kind = job_of(desk, args.job).request.kind if is_followed else None
+    profile_output.check_arguments(args, kind)
     if args.action == "list":
         return _list(desk, [job_of(desk, args.job)] if args.job else list_jobs(desk), args.json)
     if args.action == "resume" and args.job is None:

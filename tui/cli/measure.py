@@ -1,4 +1,4 @@
-"""`verify` and `bisect`: start a job and follow it."""
+"""`verify`, `bisect` and `profile`: start a job and follow it."""
 
 import argparse
 
@@ -9,6 +9,7 @@ from perftriage.core.desk.job_plans import JobPlan, plan_issue, plan_range
 from perftriage.core.desk.measuring import start
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, Kind
+from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.following import follow_to_end, positive
 from perftriage.tui.cli.opening import open_desk
 
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--build", metavar="CMD", help="builds a private checkout")
     add("--run", metavar="CMD", help="runs the benchmark once; its last line is the sample")
     add("--test", metavar="NAME", help="for $PERFTRIAGE_TEST; an issue's clearest by default")
-    if parser.get_default("command") == Kind.VERIFY:
+    if parser.get_default("command") != Kind.BISECT:
         add("--commit", metavar="REV", help="compare this suspect of ISSUE with its parent")
     add("--higher-is-better", action="store_true", help="a fall is the regression")
     reading = parser.add_mutually_exclusive_group().add_argument
@@ -31,10 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
-    parser.set_defaults(commit=None)
+    if parser.get_default("command") == Kind.PROFILE:
+        profile_output.add_arguments(parser)
+    parser.set_defaults(commit=None, annotate=None, export=None)
 
 
 def run(args: argparse.Namespace) -> int:
+    profile_output.check_arguments(args, Kind(args.command))
     desk = open_desk(args)
     plan = _plan_issue(desk, args) if args.issue else _plan_range(desk, args)
     request = replace(

@@ -1,4 +1,4 @@
-"""The keys of the Jobs tab."""
+"""The keys of the Jobs tab and of profiles."""
 
 from perftriage.tui.keys.action import Action, Group
 
@@ -7,6 +7,7 @@ JOBS = Group(
     "in the Jobs tab and the list of all jobs",
     (
         Action("job_log", "enter", "Read the job's details and its log", "log"),
+        Action("profile", "P", "Profile the culprit against its parent, or the ends", "profile"),
         Action("cancel_job", "X", "Cancel the job; its samples are kept", "cancel"),
         Action("resume_job", "ctrl+r", "Resume an interrupted, cancelled or failed job", "resume"),
         Action("extend_job", "+", "Extend the job's budget, and carry on", "extend"),
@@ -20,4 +21,25 @@ LAUNCHING = Group(
     (Action("choose_machine", "m", "Choose the machine", "machine"),),
 )
 
-GROUPS: tuple[Group, ...] = (JOBS, LAUNCHING)
+PROFILE = Group(
+    "Profile",
+    "in a profile",
+    (
+        Action("assembly", "enter", "Read the function's annotated assembly", "assembly"),
+        Action("profile_notes", "i", "Read the warnings' remedies, and the counters", "notes"),
+        Action("export_stacks", "e", "Export the collapsed stacks, for flame graphs", "export"),
+        Action("copy_profile", "y", "Copy the top of the table", "copy"),
+    ),
+)
+
+ASSEMBLY = Group(
+    "Assembly",
+    "in a function's assembly",
+    (
+        Action("other_commit", "] [", "Show it in the other commit", "other commit"),
+        Action("next_hottest", "n", "Go to the next hottest instruction", "next hottest"),
+        Action("copy_assembly", "y", "Copy the assembly", "copy"),
+    ),
+)
+
+GROUPS: tuple[Group, ...] = (JOBS, LAUNCHING, PROFILE, ASSEMBLY)

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
-from perftriage.core.model.job import Job, Outcome, State
+from perftriage.core.model.job import Job, Kind, Outcome, State
 from perftriage.tui import job_words, look
 from perftriage.tui.cells import fit, short_name, spread
 from perftriage.tui.keys import Keymap
@@ -45,6 +45,8 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(Text(f"The change lies in {job.result.range}."))
     for culprit in job.result.culprits if job.result else ():
         lines.append(Text(fit(f"▲ {job_words.culprit_line(culprit)}", width), look.BAD))
+    if job.request.kind is Kind.PROFILE and job.result and job.result.outcome.is_answer:
+        lines.append(_offer(keymap, "profile", "opens the profile."))
     if job.resumable:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
     elif job.result and job.result.out_of_budget:

@@ -11,7 +11,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.job import Job, Measured, Side, State
+from perftriage.core.model.job import Job, Kind, Measured, Side, State
 from perftriage.tui import look
 from perftriage.tui.cells import fit, rule
 from perftriage.tui.keys.jobs import JOBS
@@ -43,7 +43,8 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
         return _Reading(issue, [], None, [], [])
     job = next((job for job in jobs if job.id == job_id), jobs[0])
     log = log_tail(desk, job.id)[-_LOG_LINES:]
-    return _Reading(issue, jobs, job, measured_commits(desk, job.id), log)
+    commits = [] if job.request.kind is Kind.PROFILE else measured_commits(desk, job.id)
+    return _Reading(issue, jobs, job, commits, log)
 
 
 class JobsPane(Pane):
@@ -98,6 +99,11 @@ class JobsPane(Pane):
 
         shell.in_order(lambda: log_tail(shell.desk, job.id), read, owner=self)
 
+    async def action_profile(self) -> None:
+        from perftriage.tui.screens.profile import explain
+
+        await explain(self.shell, self._current())
+
     def action_cancel_job(self) -> None:
         from perftriage.core.desk.measuring import cancel
 
@@ -150,8 +156,8 @@ class JobsPane(Pane):
         if before is None or before.jobs != jobs:
             self._jobs.styles.height = min(len(jobs), _MOST_JOBS_SHOWN) or "1fr"
             self._jobs.show(jobs, empty=self._how_to_start(), at=chosen.id if chosen else None)
-        for widget in (self._summary, self._heading, self._commits, self._log):
-            widget.display = bool(jobs)
+        self._summary.display = self._log.display = bool(jobs)
+        self._heading.display = self._commits.display = bool(reading.commits)
         if before is None or before.commits != reading.commits:
             self._plot = DotPlot(reading.commits)
             self._show_commits(reading.commits, find_culprit=not self._commits.has_focus)

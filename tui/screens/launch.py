@@ -1,5 +1,7 @@
 """The dialog before a job starts: what will run, where, and at what cost."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from rich.text import Text
@@ -10,10 +12,11 @@ from perftriage.core.clock import format_duration
 from perftriage.core.desk import Desk
 from perftriage.core.desk.equipment import host_names
 from perftriage.core.desk.job_plans import Estimate, JobPlan, describe, estimate, plan_issue
+from perftriage.core.desk.measurable import why_unsupported
 from perftriage.core.desk.measuring import start
-from perftriage.core.errors import PerftriageError
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.job import Kind
+from perftriage.core.model.job import Job, Kind
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys.common import DIALOG
@@ -41,14 +44,26 @@ def launch(
     commit: str | None = None,
 ) -> None:
     """With `commit`, that commit is verified against its parent."""
-    dialog = LaunchDialog(f"{kind.capitalize()} {assessment.label}")
+
+    def plan() -> JobPlan:
+        planned = plan_issue(app.desk, assessment, Kind(kind), test_id, commit)
+        if reason := why_unsupported(app.desk.settings, planned.request.config):
+            raise InputError(reason)
+        return planned
+
+    offer(app, f"{kind.capitalize()} {assessment.label}", plan)
+
+
+def offer(
+    app: Shell,
+    title: str,
+    plan: Callable[[], JobPlan],
+    started: Callable[[Job], object] = lambda job: None,
+) -> None:
+    """`plan` is called in a thread."""
+    dialog = LaunchDialog(title, started)
     app.open(dialog)
-    desk = app.desk
-    app.fetch(
-        lambda: _offer(desk, plan_issue(desk, assessment, Kind(kind), test_id, commit)),
-        dialog.show,
-        dialog.refuse,
-    )
+    app.fetch(lambda: _offer(app.desk, plan()), dialog.show, dialog.refuse)
 
 
 def _offer(desk: Desk, plan: JobPlan) -> _Offer:
@@ -58,8 +73,9 @@ def _offer(desk: Desk, plan: JobPlan) -> _Offer:
 class LaunchDialog(Dialog):
     KEYS = (DIALOG, LAUNCHING)
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, started: Callable[[Job], object]) -> None:
         super().__init__()
+        self._started = started
         self._heading = title
         self._offer: _Offer | None = None
         self._problem = ""
@@ -83,13 +99,10 @@ class LaunchDialog(Dialog):
         elif self._offer is None:
             shell.say("Nothing can start until its commands are shown.", look.QUIET)
         else:
-            plan, key = self._offer.plan, shell.keymap.name("all_jobs")
+            plan = self._offer.plan
             self.close()
-            shell.change(
-                lambda: (
-                    f"Job {start(shell.desk, plan).id} runs on {plan.request.host}, and "
-                    f"outlives this console. {key} shows it."
-                )
+            shell.in_order(
+                lambda: start(shell.desk, plan), partial(_announce, shell, self._started)
             )
 
     def action_choose_machine(self) -> None:
@@ -132,18 +145,28 @@ class LaunchDialog(Dialog):
         return lines
 
 
+def _announce(shell: Shell, started: Callable[[Job], object], job: Job) -> None:
+    started(job)
+    key = shell.keymap.name("all_jobs")
+    shell.say(
+        f"Job {job.id} runs on {job.request.host}, and outlives this console. {key} shows it."
+    )
+    shell.reload()
+
+
 def _facts(offer: _Offer) -> list[tuple[str, str]]:
     request, commits, cost = offer.plan.request, offer.plan.course.commits, offer.cost
     if request.of_suspect:
         where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
     else:
         where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
-        where += "; only its ends are measured" if request.kind is Kind.VERIFY else ""
+        where += "; only its ends are measured" if request.kind is not Kind.BISECT else ""
     filed_on = " ".join(filter(None, (request.config.os, request.config.arch)))
     time = format_duration(max(cost.seconds, 1)) if cost.seconds is not None else ""
     work = f"about {counted(cost.builds, 'build')} and {counted(cost.runs, 'run')}"
+    test = request.test_id or request.test
     return [
-        ("Test", request.test_id),
+        *([("Test", test)] if test else []),
         ("Commits", where),
         *offer.commands,
         ("Machine", request.host + (f" (it was filed on {filed_on})" if filed_on else "")),
