@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perftriage.core.lab.profiling.symbols import UNKNOWN
+from perftriage.core.lab.profiling.symbols import UNKNOWN, owner_and_name
 from perftriage.core.model.profile import Change, Function, Instruction, Profile, Spread
 from perftriage.core.units import (
     NANOSECONDS,
@@ -14,7 +14,7 @@ from perftriage.core.units import (
     percent_change,
 )
 from perftriage.tui import look
-from perftriage.tui.cells import fit, short_name
+from perftriage.tui.cells import fit
 
 LEGEND = "▲ slower and ▼ faster beyond the noise  * in the diff  ± run-to-run spread"
 NO_COUNTERS = "Hardware counters: not supported here."
@@ -34,7 +34,8 @@ def function_row(function: Function, profile: Profile, width: int) -> Text:
     name = function.name
     if name == UNKNOWN:
         name = f"[unknown in {function.module.strip('[]')}]"
-    name = short_name(name, _name_width(width))
+    elif len(name) > _name_width(width):
+        name = "…" + "::".join(filter(None, owner_and_name(name)))
     return _row(name, function.time, _time_scale(profile), width, function.touched)
 
 

@@ -102,7 +102,10 @@ class JobsPane(Pane):
     async def action_profile(self) -> None:
         from perftriage.tui.screens.profile import explain
 
-        await explain(self.shell, self._current())
+        shell, issue = self.shell, self._issue
+        if self._shown is None:  # the key came before the jobs were read
+            await shell.ask_after(lambda: _read(shell.desk, issue, None), self._show)
+        await explain(shell, self._current())
 
     def action_cancel_job(self) -> None:
         from perftriage.core.desk.measuring import cancel

@@ -131,7 +131,8 @@ class Recorder:
 
     def annotate(self, symbol: str) -> tuple[Instruction, ...]:
         annotate = f"perf annotate -i data --stdio --no-source --symbol={quote(symbol)}"
-        return read_annotation(self._ask(f"{annotate} 2>/dev/null || :"))
+        text = self._ask(f"{annotate} 2>/dev/null || :")
+        return read_annotation(text.replace(f"<{symbol}+", "<+"))
 
     def tidy(self) -> None:
         self._shell.ask(f"rm -rf {quote(self._folder)}")

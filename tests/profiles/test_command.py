@@ -1,0 +1,127 @@
+"""`perftriage profile`, with the real perf."""
+
+import shutil
+
+import pytest
+
+from perftriage.core.model.job import Kind, Outcome
+from tests.support.fleet import TIMED
+from tests.support.perf import BUILD, plant_slow_function, require_perf, stand_in
+from tests.support.sshd import ssh_server
+
+
+def arguments(lab, *more, run="./bench"):
+    return lab.arguments(run, "--build", BUILD, *more)
+
+
+def test_the_planted_function_comes_first_over_ssh(cli, lab):
+    require_perf()
+    lab.commits = plant_slow_function(lab.clone, 200, 20_000)
+    run = f'test -n "$SSH_CONNECTION" && {lab.tallied()} && ./bench'
+    with ssh_server(lab.folder / "box") as config:
+        lab.configure(f'[lab]\nssh_command = "ssh -F {config}"\nremote_dir = "~/our lab"')
+        done = cli("profile", *arguments(lab, "--host", "box", run=run)).json
+
+    assert (done["outcome"], done["culprits"], done["builds"]) == ("confirmed", [], 2)
+    order = "".join("gb"[lab.commits.index(commit)] for commit in lab.lines("runs"))
+    assert order == "gb" + "gbbgbggbbggbgbbg" and done["runs"] == len(order)
+    first, *others = done["profile"]["functions"]
+    assert (first["name"], first["significant"], first["touched"]) == ("checksum", True, True)
+    assert not any(other["touched"] for other in others)
+    assert sum(line["percent"] for line in first["assembly"]["bad"]) == pytest.approx(100, abs=1)
+    assert not list(lab.folder.glob("box/our lab/builds/profile*"))
+
+    shown = cli("jobs", "follow", 1, "--annotate", "check", "--export", lab.folder / "out").out
+    assert "▲* checksum" in shown and "checksum in the bad commit:" in shown
+    assert (done["profile"]["counters"] is None) == ("not supported here" in shown)
+    stacks = [line.rsplit(" ", 1) for line in lab.lines("out/job-1-bad.folded")]
+    assert max(stacks, key=lambda stack: int(stack[1]))[0].endswith(";main;checksum")
+    assert cli("jobs", "follow", 1, "--annotate", "absent").status == 2
+    assert cli("jobs", "follow", 1, "--export", lab.folder / "runs").status == 2
+
+
+def test_a_commit_against_itself_highlights_nothing(cli, lab, monkeypatch):
+    """Page faults stand in for instructions, since a virtual machine may count none."""
+    require_perf()
+    lab.commits = plant_slow_function(lab.clone, 1000)
+    swap = 'case $word in instructions:u,*) word="page-faults/name=instructions/" ;; esac'
+    stand_in(
+        monkeypatch,
+        lab.folder,
+        f'for word; do shift; {swap}; set -- "$@" "$word"; done\nexec {shutil.which("perf")} "$@"',
+    )
+    # The real perf puts its own folders first in the PATH of what it records.
+    monkeypatch.setenv("PERF_EXEC_PATH", str(lab.folder / "bin"))
+
+    done = cli("profile", *arguments(lab, "--max-runs", 8)).json
+
+    assert (done["outcome"], done["builds"], done["runs"]) == ("not_reproduced", 1, 8)
+    functions = done["profile"]["functions"]
+    assert "checksum" in [function["name"] for function in functions]
+    assert not any(f["significant"] or f["touched"] or f["module"] == "perf" for f in functions)
+    assert done["profile"]["counters"]["instructions"]["good"]["mean"] > 0
+
+
+def test_a_failed_profile_resumes_from_its_recordings(cli, lab):
+    require_perf()
+    lab.commits = plant_slow_function(lab.clone, 100, 200, requests=500)
+    run = f"{lab.tallied()}; [ $(wc -l <{lab.path('runs')}) -ne 7 ] || exit 125; ./bench >/dev/null"
+
+    failed = cli("profile", *arguments(lab, "--max-runs", 8, run=run))
+    assert failed.status == 1 and "cannot be profiled" in failed.json["summary"]
+    assert failed.json["profile"] is None
+
+    done = cli("jobs", "resume", 1, "--json").json
+    assert (done["profile"]["recordings"], done["runs"]) == (3, 7 + 2 + 2)
+
+
+@pytest.mark.parametrize(
+    ("perf", "remedy"),
+    [
+        ("exit 127", "linux-perf"),
+        (
+            '[ $1 = version ] || { echo "Consider adjusting perf_event_paranoid"; exit 1; }',
+            "sysctl",
+        ),
+        ('[ $1 = version ] || { echo "unknown option"; exit 1; }', "matches its kernel"),
+    ],
+)
+def test_a_perf_that_cannot_record_names_the_remedy(cli, lab, monkeypatch, perf, remedy):
+    lab.plant(1, 2)
+    stand_in(monkeypatch, lab.folder, perf)
+    stand_in(
+        monkeypatch, lab.folder, "echo Linux box x86_64 | cut -d' ' -f1-$((${#1} - 1))", "uname"
+    )
+
+    done = cli("profile", *arguments(lab))
+
+    assert (done.status, done.json["builds"]) == (1, 0) and remedy in done.err
+
+
+def test_helix_is_unsupported(fleet):
+    fleet.plant(1, 2)
+    result = fleet.start(Kind.PROFILE, run=TIMED).result
+    assert result.outcome is Outcome.UNSUPPORTED and "Helix" in result.summary
+    assert not fleet.helix.jobs
+
+
+def test_the_dotnet_recipe_runs_with_its_perf_map_variables(fleet, lab, monkeypatch):
+    require_perf()
+    fleet.plant(100, 150)
+    fleet.configure("lab.max_minutes = 0.000001")
+    seen = f"echo $DOTNET_PerfMapEnabled$DOTNET_JitFramed >>{lab.path('seen')}"
+    stand_in(
+        monkeypatch, lab.folder, f'[ $1 != record ] || {seen}\nexec {shutil.which("perf")} "$@"'
+    )
+
+    job = fleet.start(Kind.PROFILE, "local")
+
+    assert job.result.outcome.is_answer, job.result.summary
+    assert lab.lines("seen") == ["", *["11"] * 6]
+
+
+@pytest.mark.parametrize("more", [("--max-runs", 7), ("--export", "out", "--detach")])
+def test_bad_usage_starts_nothing(cli, lab, more):
+    lab.plant(1, 2)
+    assert cli("profile", *arguments(lab, *more)).status == 2
+    assert cli("jobs", "--json").json == []
