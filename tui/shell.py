@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -40,7 +41,8 @@ class Shell(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, desk: Desk, scope: str) -> None:
-        super().__init__()
+        # Textual settles how to obey NO_COLOR here; only with ANSI does it send no colour at all.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.desk, self.scope = desk, scope
         self.keymap = Keymap(desk.settings.keys)
         self.board = Board()
