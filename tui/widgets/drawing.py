@@ -18,10 +18,35 @@ def to_strip(
     line: Text, width: int, console: Console, base: Style, over: Style | None = None
 ) -> Strip:
     style = base + console.get_style(line.style, default=Style()) if line.style else base
-    segments = [
-        Segment(one_line(text), style + own + over) for text, own, _ in line.render(console)
-    ]
-    return Strip(segments).adjust_cell_length(width, base + over)
+    pieces = [(one_line(text), style + own + over) for text, own, _ in line.render(console)]
+    pieces.append((" " * max(width - line.cell_len, 0), base + over))
+    return Strip(_joined(pieces)).adjust_cell_length(width, base + over)
+
+
+def _joined(pieces: Iterable[tuple[str, Style]]) -> list[Segment]:
+    """Each change of style costs some 40 bytes on the wire, and a space needs none."""
+    segments: list[Segment] = []
+    for text, style in pieces:
+        last = segments[-1] if segments else None
+        if not text:
+            continue
+        if last is None or last.style is None:
+            segments.append(Segment(text, style))
+        elif last.style == style or (text.isspace() and _same_ground(last.style, style)):
+            segments[-1] = Segment(last.text + text, last.style)
+        elif last.text.isspace() and _same_ground(last.style, style):
+            segments[-1] = Segment(last.text + text, style)
+        else:
+            segments.append(Segment(text, style))
+    return segments
+
+
+def _same_ground(one: Style, other: Style) -> bool:
+    """Whether a space looks the same in both."""
+    shows = (
+        style.reverse or style.underline or style.strike or style.link for style in (one, other)
+    )
+    return one.bgcolor == other.bgcolor and not any(shows)
 
 
 def paragraphs(text: str, style: str = "", indent: int = 0) -> list[Text]:

@@ -19,14 +19,14 @@ BARE = [sys.executable, str(Path(__file__).with_name("bare.py"))]
 LAUNCHES = 7
 KEYS = "j" * 140 + "k" * 140
 KEY_REPEAT = 1 / 25
-IDLE_SECONDS = 20
+IDLE_SECONDS = 10
 
 
 def report(name, text):
     print(f"  {name:<34}{text}", flush=True)
 
 
-def hold_keys(terminal, keys=KEYS):
+def hold_keys(terminal, keys=KEYS, pause=KEY_REPEAT):
     """The 95th percentile of key to paint in ms, and the mean bytes sent for a key."""
     delays, sent = [], []
     for key in keys:
@@ -34,21 +34,20 @@ def hold_keys(terminal, keys=KEYS):
         terminal.send(key)
         first = terminal.read(5)
         delays.append((time.perf_counter() - pressed) * 1000)
-        sent.append(len(first) + terminal.listen(KEY_REPEAT))
+        sent.append(len(first) + terminal.listen(pause))
     return quantiles(delays, n=20)[-1], mean(sent)
 
 
 def compare_keys(name, terminal):
     terminal.listen(1)
     ours, sent = hold_keys(terminal)
+    _, sent_singly = hold_keys(terminal, "j" * 20 + "k" * 20, pause=0.3)
     with Terminal(BARE) as bare:
         bare.wait_for("regression")
         bare.listen(0.5)
         theirs, _ = hold_keys(bare)
-    report(
-        name,
-        f"{ours / theirs:.2f}x ({ours:.1f} ms, bare {theirs:.1f}); {sent / 1000:.2f} KB a move",
-    )
+    traffic = f"{sent / 1000:.1f} KB a move held, {sent_singly / 1000:.1f} singly"
+    report(name, f"{ours / theirs:.2f}x ({ours:.1f} ms, bare {theirs:.1f}); {traffic}")
 
 
 def process_fact(terminal, file):
