@@ -100,4 +100,6 @@ def percent_change(before: float, after: float) -> float | None:
 def format_percent(percent: float | None) -> str:
     if percent is None:
         return "n/a"
-    return f"{percent:+.1f}%" if abs(percent) < 9.95 else f"{percent:+.0f}%"
+    if percent >= 9999.5:
+        return f"×{percent / 100 + 1:.3g}"
+    return f"{percent:+z.1f}%" if abs(percent) < 9.95 else f"{percent:+.0f}%"

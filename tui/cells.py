@@ -111,7 +111,8 @@ def _without_middle(head: str, tail: str, width: int) -> str:
     excess = len(head) + len(tail) - width
     if excess <= 0:
         return head + tail
-    if len(tail) > width // 2:
+    essential = re.search(r"(<.*>)?\.[^.]*$", head)
+    if (len(essential[0]) if essential else len(head)) + len(tail) >= width:
         # Values tell cases apart better than the names of their parameters do.
         tail = re.sub(r"(\w{3})\w+: ", r"\1:", tail)
     room = max(width - len(tail), width // 3)

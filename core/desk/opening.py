@@ -17,7 +17,7 @@ from perftriage.core.store import issues
 
 
 def admit_file(desk: Desk, path: Path) -> Assessment:
-    issue = _checked(read_saved(path), str(path))
+    issue = _checked(read_saved(path))
     return _admit_alone(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
 
 
@@ -27,7 +27,7 @@ def admit_reference(desk: Desk, ref: IssueRef) -> Assessment:
         issue = replace(issue, comments=desk.github.comments(issue.ref))
     github = desk.settings.github
     scope = github.issues if issue.repo == github.code else issue.repo
-    return _admit_alone(desk, _checked(issue, str(ref)), scope)
+    return _admit_alone(desk, _checked(issue), scope)
 
 
 def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
@@ -38,7 +38,7 @@ def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
     readable, problems = [], []
     for path in paths:
         try:
-            readable.append(_checked(read_saved(path), str(path)))
+            readable.append(_checked(read_saved(path)))
         except InputError as error:
             problems.append(str(error))
     if not readable:
@@ -51,12 +51,8 @@ def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
     return scope, problems
 
 
-def _checked(issue: Issue, name: str) -> Issue:
-    try:
-        read_filing(issue)
-    except InputError as error:
-        message = str(error)
-        raise InputError(message if name in message else f"{name}: {message}") from error
+def _checked(issue: Issue) -> Issue:
+    read_filing(issue)
     return issue
 
 

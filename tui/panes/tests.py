@@ -1,5 +1,6 @@
 """The Tests tab: a row for each test, and the chart of the chosen one."""
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.timer import Timer
 from textual.widget import Widget
@@ -7,16 +8,19 @@ from textual.widget import Widget
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.judgement import Verdict
+from perftriage.tui import look
 from perftriage.tui.keys.issue import TESTS
 from perftriage.tui.panes.pane import Pane
 from perftriage.tui.screens.reader import Reader
 from perftriage.tui.widgets import test_lines
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.chart import Chart, Mode
+from perftriage.tui.widgets.drawing import wrap
 from perftriage.tui.widgets.line_list import LineList
 
 _LIST_SHARE = 0.4
 _SETTLE_SECONDS = 0.08
+_NO_TESTS = "No test could be read. Open the issue on GitHub to see what it holds."
 _NO_OVERRIDE = "as the history says"
 
 
@@ -34,6 +38,7 @@ class TestsPane(Pane):
             moved=self._moved,
         )
         self._chart = Chart()
+        self._remarks = Canvas(self._draw_remarks, classes="note")
         self._is_enlarged = False
         self._settling: Timer | None = None
 
@@ -46,6 +51,7 @@ class TestsPane(Pane):
         return self._list.current.filed.id if self._list.current else None
 
     def compose(self) -> ComposeResult:
+        yield self._remarks
         yield Canvas(lambda width, _: [test_lines.column_titles(width - 2)], name="titles")
         yield self._list
         yield self._chart
@@ -60,12 +66,14 @@ class TestsPane(Pane):
             key=lambda test: (test.verdict.rank, -abs(test.filed.change_percent or 0)),
         )
         self._fit_list(len(tests))
-        self._list.show(tests, empty=" ".join(["No test could be read.", *assessment.problems]))
+        self._list.show(tests, empty=_NO_TESTS)
+        self._remarks.display = bool(assessment.problems or assessment.notes)
+        self._remarks.redraw()
         self._show_chart()
 
     def on_resize(self) -> None:
         self._fit_list(len(self._list.items))
-        self._list.show(self._list.items)
+        self._list.show(self._list.items, empty=_NO_TESTS)
 
     def action_test_details(self) -> None:
         lines = test_lines.details(self._assessment, self._test())
@@ -148,8 +156,15 @@ class TestsPane(Pane):
     def _fit_list(self, count: int) -> None:
         width, height = self.app.size
         lines = self._list.item_height = 1 if width - 2 >= test_lines.ONE_LINE_FROM_WIDTH else 2
-        most = 1 if self._is_enlarged else max(int((height - 4) * _LIST_SHARE) // lines, 1)
+        has_chart = any(test.points for test in self._assessment.tests)
+        room = int((height - 4) * (_LIST_SHARE if has_chart else 1 - _LIST_SHARE))
+        most = 1 if self._is_enlarged else max(room // lines, 1)
         self._list.styles.height = min(count, most) * lines if count else "1fr"
+
+    def _draw_remarks(self, width: int, height: int) -> list[Text]:
+        first, *more = (*self._assessment.problems, *self._assessment.notes) or ("",)
+        rest = f" The Thread tab has {len(more)} more." if more else ""
+        return list(wrap([Text(f"! {first}{rest}", look.CAUTION)], width, self.app.console))[:2]
 
     def _moved(self) -> None:
         """While a key is held, only the rows move: a chart is ten times their bytes."""

@@ -187,7 +187,7 @@ class ReviewScreen(Page):
 
     def _draw_title(self, width: int, height: int) -> list[Text]:
         title, shown = Text("Review", look.STRONG), self._preview
-        if shown and shown.plans:
+        if shown and shown.write_count:
             title.append_text(
                 Text.assemble(
                     (f"  {counted(len(shown.plans), 'issue')}, ", "not bold"),

@@ -98,12 +98,19 @@ def history_plot(
 
 
 def _value_labels(scale: _Scale, rows: int, unit: str | None) -> dict[int, str]:
-    divisor, name = display_scale(max(abs(scale.low), abs(scale.high)), unit)
     levels = {rows - 1: scale.low, 0: scale.high}
     if rows >= 5:
         levels[rows // 2] = scale.high - (scale.high - scale.low) * (rows // 2 + 0.5) / rows
-    shown_unit = name if len(name) <= 2 else ""
-    return {row: f"{value / divisor:.4g} {shown_unit}".rstrip() for row, value in levels.items()}
+    return {row: _short_value(value, unit) for row, value in levels.items()}
+
+
+def _short_value(value: float, unit: str | None) -> str:
+    """Within the gutter: digits go first, then a long unit."""
+    divisor, name = display_scale(value, unit)
+    forms = (
+        f"{value / divisor:.{digits}g} {shown}" for shown in (name, "") for digits in (4, 3, 2)
+    )
+    return next((form.rstrip() for form in forms if len(form.rstrip()) < _GUTTER), "")
 
 
 def _joined(label: str, cells: Sequence[tuple[str, str] | None]) -> Text:
@@ -145,7 +152,7 @@ def histogram(series: Series, test: TestAssessment, width: int, height: int) -> 
         for value in values:
             share = (value - scale.low) / ((scale.high - scale.low) or 1)
             counts[min(max(int(share * bins), 0), bins - 1)] += 1
-        labels = [name, f"n {len(values)}", format_value(median(values), series.unit), *[""] * rows]
+        labels = [name, f"n {len(values)}", _short_value(median(values), series.unit), *[""] * rows]
         for row in range(rows):
             bars = (_bar(count / max(counts) * rows - (rows - 1 - row)) * 2 for count in counts)
             gutter = f"{labels[row]:>{_GUTTER - 1}}│"[-_GUTTER:]
