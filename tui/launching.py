@@ -18,6 +18,7 @@ def run_console(desk: Desk, scope: str, notices: Iterable[str]) -> int:
     # nor a collection that walks every imported module.
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()
+    gc.enable()
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, lambda *_: _leave_at_once(console))
     # Without mouse reporting, the terminal's own selection works and the link stays quiet.

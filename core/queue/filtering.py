@@ -6,6 +6,7 @@ Terms must all hold. A comma offers alternatives, a leading minus negates, quote
 import operator
 import re
 from collections.abc import Callable
+from functools import partial
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.judgement import Verdict
@@ -24,16 +25,16 @@ _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
     "=": operator.eq,
 }
-_FIELDS: dict[str, Callable[[Row, str], bool]] = {
-    "verdict": lambda row, word: row.verdict.startswith(word),
-    "os": lambda row, word: word in f"{row.platform.partition('/')[0]} {row.config}".lower(),
-    "arch": lambda row, word: row.platform.lower().partition("/")[2].startswith(word),
-    "config": lambda row, word: word in row.config.lower(),
+_FIELDS: dict[str, Callable[[str, Row], bool]] = {
+    "verdict": lambda word, row: row.verdict.startswith(word),
+    "os": lambda word, row: word in f"{row.platform.partition('/')[0]} {row.config}".lower(),
+    "arch": lambda word, row: row.platform.lower().partition("/")[2].startswith(word),
+    "config": lambda word, row: word in row.config.lower(),
     # Closing took the label away, so a label must not hide what may need reopening.
-    "label": lambda row, word: f"\n{word}\n" in row.labels or row.rule is Rule.REOPEN,
-    "rule": lambda row, word: word in row.rule.lower(),
-    "event": lambda row, word: word in f"{row.event} {row.event_name}".lower(),
-    "test": lambda row, word: word in row.test_names.lower(),
+    "label": lambda word, row: f"\n{word}\n" in row.labels or row.rule is Rule.REOPEN,
+    "rule": lambda word, row: word in row.rule.lower(),
+    "event": lambda word, row: word in f"{row.event} {row.event_name}".lower(),
+    "test": lambda word, row: word in row.test_names.lower(),
 }
 
 
@@ -68,10 +69,10 @@ def _match(field: str, words: list[str]) -> Predicate:
         for word in words:
             if not any(verdict.startswith(word) for verdict in Verdict):
                 raise InputError(f"{word} is not a verdict. Use {', '.join(Verdict)}.")
-    matches = _FIELDS[field]
-    if len(words) == 1:
-        return lambda row: matches(row, words[0])
-    return lambda row: not words or any(matches(row, word) for word in words)
+    choices = [partial(_FIELDS[field], word) for word in words]
+    if len(choices) == 1:
+        return choices[0]
+    return lambda row: not choices or any(choice(row) for choice in choices)
 
 
 def _compare(field: str, symbol: str, number: str) -> Predicate:

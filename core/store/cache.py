@@ -1,5 +1,6 @@
 """The cache's file. Anything wrong with it is mended by starting it again."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,9 +72,13 @@ class Cache(Database):
         )
 
     def decode(self, record: bytes, record_type: type[T]) -> T:
+        return self.decode_all([(record,)], record_type)[0]
+
+    def decode_all(self, rows: Sequence[tuple[bytes]], record_type: type[T]) -> list[T]:
         """SQLite does not notice damage inside a record."""
+        decode = msgspec.msgpack.Decoder(record_type).decode
         try:
-            return msgspec.msgpack.decode(record, type=record_type)
+            return [decode(record) for (record,) in rows]
         except (ValueError, TypeError) as error:
             raise self.damaged(str(error)) from error
 

@@ -30,7 +30,7 @@ def load_rows(
     if revision < known_revision:  # the cache was started again
         known, known_revision = {}, 0
     sql = "SELECT record FROM rows WHERE scope = ? AND revision > ?"
-    news = [cache.decode(record, Row) for (record,) in cache.query(sql, (scope, known_revision))]
+    news = cache.decode_all(cache.query(sql, (scope, known_revision)), Row)
     rows = {**known, **{row.key: row for row in news}} if news else known
     if known and len(rows) != cache.value("SELECT count(*) FROM rows WHERE scope = ?", (scope,)):
         keys = cache.query("SELECT key FROM rows WHERE scope = ?", (scope,))
