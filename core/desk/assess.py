@@ -105,6 +105,20 @@ def refresh(desk: Desk, key: str) -> Assessment | None:
     return reassess(desk, key)
 
 
+def refetch(desk: Desk, sources: Sequence[Source], key: str) -> None:
+    """Fetch the histories now, due or not. A series whose host does not answer is kept."""
+    issue = issue_of(desk, key)
+    if issue is None or issues.due_at(desk.cache, key) == math.inf:
+        return
+    if (filing := filing_of(issue)) is None:
+        return
+    fetched = fetch(sources, filing)
+    with desk.cache.transaction():
+        latest, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
+        if latest and scope:
+            store(desk, latest, scope, fetched)
+
+
 def keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
     with desk.cache.transaction():
         kept = _shortlists(desk, key)
@@ -124,17 +138,9 @@ def forget(desk: Desk, key: str) -> None:
 
 
 def _fetch_if_due(desk: Desk, key: str) -> None:
-    issue = issue_of(desk, key)
-    if issue is None or issues.due_at(desk.cache, key) > desk.clock.now():
-        return
-    if (filing := filing_of(issue)) is None:
-        return
-    with open_sources(desk) as sources:
-        fetched = fetch(sources, filing)
-    with desk.cache.transaction():
-        latest, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
-        if latest and scope:
-            store(desk, latest, scope, fetched)
+    if issues.due_at(desk.cache, key) <= desk.clock.now():
+        with open_sources(desk) as sources:
+            refetch(desk, sources, key)
 
 
 def _merge_histories(

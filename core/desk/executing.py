@@ -1,4 +1,4 @@
-"""A run of the outbox's executor, with the lock that it needs and the desk's word on each plan."""
+"""A run of the outbox's executor, with the lock that it needs and what it tells the cache."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,18 +11,14 @@ from perftriage.core.actions.outbox.effects import Access
 from perftriage.core.actions.outbox.errand import Workplace
 from perftriage.core.actions.outbox.executor import Executor
 from perftriage.core.actions.outbox.pace import Pace
-from perftriage.core.actions.outbox.support import objection
 from perftriage.core.actions.outbox.throttle import Throttle
 from perftriage.core.desk import Desk, assess, trail
 from perftriage.core.desk.applying import Outcome, lock_path
 from perftriage.core.desk.connection import connect_outbox
-from perftriage.core.desk.issues import assessment_of, parse_reference
-from perftriage.core.desk.opening import admit_reference
-from perftriage.core.errors import InputError, OfflineError, ServiceError
+from perftriage.core.desk.rechecking import Recheck
+from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.model.approval import Approval
-from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.plan import Plan, Rule, StepKind
 from perftriage.core.store import decisions, histories, issues, outbox
 
 _LOCK_POLL_SECONDS = 0.5
@@ -31,27 +27,29 @@ _OFFLINE_PAUSES = (10.0, 30.0, 60.0, 300.0, 600.0)
 
 
 def execute(desk: Desk, on_progress: Callable[[], None]) -> Outcome:
-    run = _Run(desk, on_progress)
-    run.until_idle(lock_polls=None, offline_pauses=())
+    with assess.open_sources(desk) as sources:
+        run = _Run(desk, Recheck(desk, sources), on_progress)
+        run.until_idle(lock_polls=None, offline_pauses=())
     return run.outcome()
 
 
 def execute_in_background(desk: Desk) -> None:
     """Leaves the work to an executor that is running already, and sits out a lost network."""
-    run = _Run(desk, lambda: None)
-    run.until_idle(_LOCK_POLLS_IN_BACKGROUND, _OFFLINE_PAUSES)
+    with assess.open_sources(desk) as sources:
+        run = _Run(desk, Recheck(desk, sources), lambda: None)
+        run.until_idle(_LOCK_POLLS_IN_BACKGROUND, _OFFLINE_PAUSES)
     if problem := run.outcome().problem:
         raise ServiceError(problem)
 
 
 class _Run:
-    def __init__(self, desk: Desk, on_progress: Callable[[], None]) -> None:
+    def __init__(self, desk: Desk, recheck: Recheck, on_progress: Callable[[], None]) -> None:
         self._desk, self._on_progress = desk, on_progress
         settings = desk.settings.github
         pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
         self._throttle = Throttle(desk.journal, desk.clock, pace, on_progress)
         access = Access(*connect_outbox(desk))
-        recheck, observe = partial(_recheck, desk), partial(_observe, desk)
+        observe = partial(_observe, desk)
         place = Workplace(desk.journal, desk.clock, access, self._throttle, recheck, observe)
         self._executor = Executor(place, trail.origin(desk), on_progress)
         self._ids = {approval.id for approval in trail.unfinished(desk)}
@@ -109,32 +107,13 @@ class _Run:
             lock.release()
 
 
-def _recheck(desk: Desk, plan: Plan) -> str:
-    if plan.rule is Rule.UNDO:
-        return ""
-    try:
-        lead = _newest(desk, plan.waits_for, needed=plan.rule is Rule.DUPLICATE)
-        assessment = _newest(desk, plan.key, needed=plan.has(StepKind.CLOSE))
-    except InputError:
-        return "it is no longer a regression report"
-    return objection(plan, assessment, lead) if assessment else ""
-
-
-def _newest(desk: Desk, key: str, *, needed: bool) -> Assessment | None:
-    """A close is never sent unassessed, even after the cache was deleted."""
-    if assessment_of(desk, key):
-        return assess.refresh(desk, key)
-    ref = parse_reference(desk, key) if needed else None
-    return admit_reference(desk, ref) if ref else None
-
-
 def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
     """Bring the cache in step with GitHub, so that the queue is right without a sync."""
     if approval.plan.issue is None:
         assess.reassess(desk, approval.key)
     elif issue.key != str(approval.plan.issue):
         _carry_over(desk, approval.key, issue)
-        assess.restate(desk, approval.key, is_open=False)
+        assess.restate(desk, approval.key, is_open=False, labels=issue.labels)
     assess.restate(
         desk,
         issue.key,

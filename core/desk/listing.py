@@ -1,6 +1,6 @@
 """Learning what changed on GitHub, in as few requests as it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -31,13 +31,12 @@ class _Bookmark(Struct, frozen=True):
 class Listing:
     """One pass over a repository's news. Nothing is bookmarked until the pass is complete."""
 
-    def __init__(self, desk: Desk, repo: str, *, full: bool) -> None:
-        self._desk, self._repo = desk, repo
+    def __init__(self, desk: Desk, repo: str, note: Callable[[str], None], *, full: bool) -> None:
+        self._desk, self._repo, self._note = desk, repo, note
         start = _Bookmark(desk.settings.github.api_url)
         kept = desk.cache.recall(_SHELF, repo, _Bookmark)
         self._bookmark = kept if kept and kept.api_url == start.api_url and not full else start
-        self.notes: list[str] = []
-        self._pages = partial(desk.github.issue_pages, on_problem=self.notes.append)
+        self._pages = partial(desk.github.issue_pages, on_problem=note)
 
     def pages(self) -> Iterator[list[Issue]]:
         """The caller stores each page before it asks for the next."""
@@ -95,7 +94,7 @@ class Listing:
                 newest = max([newest, *(issue.updated_at for issue in page)])
                 yield page
         except NotFoundError as error:
-            self.notes.append(f"Transferred reports were not read. {error}")
+            self._note(f"Transferred reports were not read. {error}")
         self._bookmark = replace(self._bookmark, newest_transferred=newest)
 
     def _advance(self, page: list[Issue]) -> None:

@@ -25,9 +25,13 @@ def admit_reference(desk: Desk, ref: IssueRef) -> Assessment:
     issue = desk.github.issue(ref)
     if issue.comment_count and issue.ref:
         issue = replace(issue, comments=desk.github.comments(issue.ref))
+    return _admit_alone(desk, _checked(issue), scope_for(desk, issue.repo))
+
+
+def scope_for(desk: Desk, repo: str) -> str:
+    """A report that was transferred stays with the queue that it came from."""
     github = desk.settings.github
-    scope = github.issues if issue.repo == github.code else issue.repo
-    return _admit_alone(desk, _checked(issue), scope)
+    return github.issues if repo == github.code and github.issues else repo
 
 
 def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:

@@ -7,7 +7,8 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from itertools import chain
 
 from filelock import FileLock
 from msgspec import Struct, msgpack
@@ -40,16 +41,14 @@ def sync(
     desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
 ) -> SyncResult:
     """`full` reads everything again, due or not. A scope of opened files has no listing."""
-    with FileLock(lock_path(desk, scope)):
-        try:
-            with (
-                assess.open_sources(desk) as sources,
-                closing(Backlog(desk, scope, sources)) as backlog,
-            ):
-                return _Sync(desk, scope, backlog, progress).run(full)
-        except PerftriageError as error:
-            record_status(desk, scope, replace(sync_status(desk, scope), error=str(error)))
-            raise
+    with _syncing(desk, scope, progress) as running:
+        return running.run(full)
+
+
+def catch_up(desk: Desk, scope: str) -> None:
+    """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
+    with _syncing(desk, scope, lambda done, total: None) as running:
+        running.catch_up()
 
 
 def sync_in_background(desk: Desk, scope: str) -> None:
@@ -57,6 +56,21 @@ def sync_in_background(desk: Desk, scope: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     sync(desk, scope)
+
+
+@contextmanager
+def _syncing(desk: Desk, scope: str, progress: Progress) -> Iterator["_Sync"]:
+    with FileLock(lock_path(desk, scope)):
+        try:
+            with (
+                assess.open_sources(desk) as sources,
+                closing(Backlog(desk, scope, sources)) as backlog,
+            ):
+                yield _Sync(desk, scope, backlog, progress)
+        except PerftriageError as error:
+            status = replace(sync_status(desk, scope), done=0, total=0, error=str(error))
+            record_status(desk, scope, status)
+            raise
 
 
 class _Sync:
@@ -73,15 +87,28 @@ class _Sync:
         desk, scope = self._desk, self._scope
         self._take_in_new_settings(full)
         if scope == desk.settings.github.issues:
-            self._list(full)
+            try:
+                self._list(full)
+            except ServiceError as error:
+                if not self._backlog.taken:
+                    raise
+                self._errors.append(str(error))
         due = issues.due_keys(desk.cache, scope, desk.clock.now())
         self._backlog.add(key for key, is_open in due.items() if is_open or key in self._watched)
-        self._backlog.add(
-            key
-            for key in (*keys_with_unread_comments(desk), *due)
-            if issues.scope_of(desk.cache, key) == scope
-            and (key not in due or not issues.due_at(desk.cache, key))
-        )
+        return self._finish()
+
+    def catch_up(self) -> None:
+        self._list(full=False)
+        self._finish()
+        if self._backlog.api_error:
+            raise self._backlog.api_error
+
+    def _finish(self) -> SyncResult:
+        """Work off the backlog, with whatever an earlier sync stored and never fetched."""
+        desk, scope = self._desk, self._scope
+        unread = keys_with_unread_comments(desk)
+        self._backlog.add(key for key in unread if issues.scope_of(desk.cache, key) == scope)
+        self._backlog.add(issues.due_keys(desk.cache, scope, 0))
         while self._backlog.left:
             self._advance(_TICK_SECONDS)
         self._tidy()
@@ -102,20 +129,12 @@ class _Sync:
         desk.cache.remember("settings", self._scope, (sources, rules))
 
     def _list(self, full: bool) -> None:
-        listing = Listing(self._desk, self._scope, full=full)
-        try:
-            for pages in (listing.pages(), self._forgotten_closes()):
-                for page in pages:
-                    with self._desk.cache.transaction():
-                        self._backlog.add([issue.key for issue in page if self._take(issue)])
-                    self._advance(0)
-        except ServiceError as error:
-            if not self._backlog.taken:
-                raise
-            self._errors.append(str(error))
-        else:
-            self._status = replace(self._status, synced_at=self._desk.clock.now())
-        self._notes += listing.notes
+        listing = Listing(self._desk, self._scope, self._notes.append, full=full)
+        for page in chain(listing.pages(), self._forgotten_closes()):
+            with self._desk.cache.transaction():
+                self._backlog.add([issue.key for issue in page if self._take(issue)])
+            self._advance(0)
+        self._status = replace(self._status, synced_at=self._desk.clock.now())
 
     def _forgotten_closes(self) -> Iterator[list[Issue]]:
         """Issues that we closed as noise and still watch, but that a deleted cache has lost."""

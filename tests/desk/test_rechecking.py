@@ -1,0 +1,93 @@
+"""What happens between an approval and its execution."""
+
+import pytest
+
+from perftriage.core.clock import MINUTE
+from perftriage.core.desk import applying, approving
+from perftriage.core.desk.issues import resolve
+from perftriage.core.desk.proposals import propose
+from perftriage.core.model.approval import ApprovalState
+from perftriage.core.model.filing import Config
+from tests.support.world import values
+
+TEST = "Shop.Cart.Add"
+
+
+def approve(world, *refs):
+    desk = world.desk()
+    plans = [propose(desk, resolve(desk, str(ref))) for ref in refs]
+    assert len(approving.approve(desk, plans).approved) == len(refs)
+    world.clock.sleep(MINUTE)
+
+
+def assert_skipped(world, why):
+    [approval] = applying.apply(world.desk()).approvals
+    assert approval.state is ApprovalState.SKIPPED
+    assert why in approval.note
+    assert world.github.writes() == []
+
+
+def test_new_points_stop_a_close_before_the_history_is_due(world):
+    approve(world, world.file({TEST: values("spike")}))
+    world.publish(TEST, values("step"))
+
+    assert_skipped(world, "its verdict is regression")
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_sibling_that_was_never_seen_stops_a_close(world, synced):
+    ref = world.file({TEST: values("spike")})
+    if synced:
+        world.sync()
+    approve(world, ref)
+    sibling = world.file({TEST: values("step")}, arch="arm64")
+
+    assert_skipped(world, f"{sibling} shows a lasting step")
+
+
+def test_a_sibling_that_an_interrupted_sync_left_unjudged_stops_a_close(world):
+    ref = world.file({TEST: values("spike")})
+    approve(world, ref)
+    sibling = world.file({TEST: values("step")}, arch="arm64")
+
+    def hang_up(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        world.sync(progress=hang_up)
+
+    assert_skipped(world, f"{sibling} shows a lasting step")
+
+
+def test_new_points_in_an_unclear_sibling_stop_a_close(world):
+    ref = world.file({TEST: values("spike")})
+    sibling = world.file({TEST: values("step", later=1)}, arch="arm64")
+    world.sync()
+    approve(world, ref)
+    world.publish(TEST, values("step"), Config("ubuntu 22.04", "arm64", "DemoQueue"))
+
+    assert_skipped(world, f"{sibling} shows a lasting step")
+
+
+def test_a_row_that_was_edited_in_stops_a_close(world):
+    ref = world.file({TEST: values("spike")})
+    world.sync()
+    approve(world, ref)
+    longer = world.report({TEST: values("spike"), "Shop.Cart.Drop": values("step")})
+    world.github.edit(ref, title=longer.title, body=longer.body)
+
+    assert_skipped(world, "its verdict is regression")
+
+
+def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
+    refs = [world.file({TEST: values("spike")}, arch=arch) for arch in ("x64", "arm64", "x86")]
+    world.file({"Zoo.Keeper.Feed": values("step")})
+    world.sync()
+    approve(world, *refs)
+    pages, requests = len(world.page_requests), len(world.github.requests())
+
+    outcome = applying.apply(world.desk())
+
+    assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 3
+    assert len(world.page_requests) - pages == 3
+    assert sum("/issues?" in str(call) for call in world.github.requests()[requests:]) <= 3
