@@ -35,7 +35,7 @@ def function_row(function: Function, profile: Profile, width: int) -> Text:
     if name == UNKNOWN:
         name = f"[unknown in {function.module.strip('[]')}]"
     elif len(name) > _name_width(width):
-        name = "…" + "::".join(filter(None, owner_and_name(name)))
+        name = "::".join(filter(None, owner_and_name(name))) or name
     return _row(name, function.time, _time_scale(profile), width, function.touched)
 
 

@@ -47,10 +47,10 @@ def plan_range(
     """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
     source = Clone(clone)
     good, bad = source.resolve(good), source.resolve(bad)
-    if kind is Kind.PROFILE and good == bad:
-        commits = (source.describe(good),) * 2
-    else:
-        commits = tuple(source.first_parents(good, bad))
+    against_itself = kind is Kind.PROFILE and good == bad
+    commits = tuple(
+        [source.describe(good)] * 2 if against_itself else source.first_parents(good, bad)
+    )
     request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
     return JobPlan(request, Course(commits))
 

@@ -163,6 +163,7 @@ class ProfileScreen(Page):
             return lines
         for line in (
             *profile_lines.warnings(profile, remedies=False),
+            *([Text(profile_lines.basis(profile))] if profile.equal_work else []),
             profile_lines.counters_line(profile),
         ):
             line.truncate(width, overflow="ellipsis")

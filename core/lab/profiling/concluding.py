@@ -13,7 +13,9 @@ def conclude(profile: Profile, *, same_commit: bool) -> Result:
     changed = [function for function in profile.functions if function.time.is_real]
     slower = [function for function in changed if function.time.delta > 0]
     if slower:
-        return Result(Outcome.CONFIRMED, _slower(slower))
+        is_moved = len(changed) > len(slower) and not profile.total.is_real
+        moved = " The total is no different, so the work may only have moved." * is_moved
+        return Result(Outcome.CONFIRMED, _slower(slower) + moved)
     nothing = "No function is slower beyond the noise"
     total, sample = profile.total, profile.sample
     if total.is_real and total.delta > 0:

@@ -97,7 +97,7 @@ class Profiler:
         return max((runs - WARM_UP_RUNS) // 2 - done, 0)
 
     def _record(self, side: str, number: int, rate: int) -> Recording:
-        output = self._launch(side, f"Recording {number + 1} of", rate)
+        output = self._launch(side, f"Round {number + 1}: recording", rate)
         recording = replace(self._recorders[side].read(), sample=self._sample(output))
         said = f", and it measured {recording.sample}" if recording.sample else ""
         self._reporter.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
