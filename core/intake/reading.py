@@ -39,6 +39,12 @@ class _Reading:
         self.tests += [test for test in tests if _identity(test) not in self._seen]
         self._seen.update(map(_identity, tests))
 
+    def lacks(self, groups: list[Group]) -> bool:
+        """False for a mere quotation of the report."""
+        other = _Reading(self._hidden)
+        other.add(groups)
+        return not other._seen <= self._seen
+
     def _read_group(self, group: Group) -> Iterable[FiledTest]:
         run = read_run(group)
         config = read_config(group, self._hidden)
@@ -134,8 +140,8 @@ def _continue(reading: _Reading, issue: Issue, comment: Comment, announced: int 
     author, filer = (name.removesuffix("[bot]") for name in (comment.author, issue.author))
     if author == filer or not (author and filer) or len(reading.tests) < (announced or 0):
         reading.add(groups)
-    else:
-        reading.notes.append(f"The results in a comment by {author} are not part of this report.")
+    elif reading.lacks(groups):
+        reading.problems.append(f"A comment by {author} holds other results. Read it by hand.")
 
 
 def _take_from_agent(reading: _Reading, agent: AgentComment, issue: Issue) -> None:

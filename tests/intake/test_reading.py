@@ -143,7 +143,12 @@ def test_another_persons_table_counts_only_while_rows_are_missing():
     comments = [("demo-dev", simple("Pay")), ("demo-dev", simple("Other"))]
     filing = read(simple("Add"), comments=comments)
     assert names_in(filing) == ["Shop.Cart.Add", "Shop.Cart.Pay"]
-    assert "demo-dev" in filing.notes[0]
+    assert "demo-dev" in filing.problems[0]
+
+
+def test_another_persons_copy_of_the_table_is_no_problem():
+    filing = read(simple("Add", "Pay"), comments=[("demo-dev", simple("Pay"))])
+    assert not filing.problems
 
 
 @pytest.mark.parametrize(
