@@ -62,7 +62,12 @@ def same_test_elsewhere(
 def parse_reference(desk: Desk, text: str) -> IssueRef | None:
     """A number, #number, owner/name#number or an issue's address. The address is never fetched."""
     match = _REFERENCE.fullmatch(text.strip()) or _ADDRESS.fullmatch(text.strip())
-    return IssueRef(match[1] or queue_repo(desk), int(match[2])) if match else None
+    if match is None:
+        return None
+    # GitHub ignores case, and our keys do not.
+    repo, github = match[1] or queue_repo(desk), desk.settings.github
+    spelling = {name.lower(): name for name in (github.code, github.issues)}
+    return IssueRef(spelling.get(repo.lower(), repo), int(match[2]))
 
 
 def resolve(desk: Desk, text: str) -> Assessment:

@@ -34,6 +34,14 @@ def test_sync_then_list_and_report_work_offline(served_world, cli):
     assert cli("report", address, "--json").json["regressions"][0]["test"] == "Shop.Cart.Add"
 
 
+def test_an_address_in_another_case_names_the_same_issue(served_world, cli):
+    ref = served_world.file({"Shop.Cart.Add": values("step")})
+
+    [plan] = cli("plan", f"https://x.invalid/{REPO.title()}/issues/{ref.number}", "--json").json
+
+    assert plan["key"] == str(ref)
+
+
 def test_report_fetches_an_issue_that_was_never_synced(served_world, cli):
     ref = served_world.file({"Shop.Cart.Add": values("spike")})
 
