@@ -33,7 +33,7 @@ def propose(
     assessment: Assessment, settings: Settings, why_unmeasurable: Callable[[Config], str]
 ) -> Plan:
     if not assessment.is_open:
-        return plan_for(assessment, Rule.WAIT, "It is closed.")
+        return plan_for(assessment, Rule.WAIT, "It has been closed or moved.")
     return _unless_locked(assessment, _Rules(assessment, settings, why_unmeasurable).first_match())
 
 

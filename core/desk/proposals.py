@@ -6,7 +6,7 @@ from perftriage.core.actions import by_hand, rules
 from perftriage.core.actions.blaming import charges, handles
 from perftriage.core.actions.steps import plan_for
 from perftriage.core.clock import DAY
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.issues import issue_of
 from perftriage.core.desk.measurable import why_unmeasurable
 from perftriage.core.errors import InputError
@@ -21,11 +21,12 @@ WATCHED_AFTER_CLOSE = 30 * DAY
 def propose(desk: Desk, assessment: Assessment) -> Plan:
     if assessment.source is Source.DRAFT:
         return _for_draft(desk, assessment)
-    if not assessment.is_open and assessment.verdict is Verdict.REGRESSION:
-        from perftriage.core.desk.trail import closed_as_noise
-
-        if assessment.key in closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE):
-            return rules.reopening(assessment, desk.settings)
+    lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
+    if lasted and _was_closed_as_noise(desk, assessment.key):
+        return rules.reopening(assessment, desk.settings)
+    if assessment.is_open and assessment.closable and _was_closed_as_noise(desk, assessment.key):
+        reason = "Someone reopened it after we closed it. Read the thread, and decide by hand."
+        return plan_for(assessment, Rule.WAIT, reason)
     return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
 
 
@@ -45,10 +46,14 @@ def with_egorbot(
     return by_hand.ask_egorbot(plan, assessment, desk.settings, test)
 
 
-def _for_draft(desk: Desk, assessment: Assessment) -> Plan:
-    from perftriage.core.desk.trail import filed_as
+def _was_closed_as_noise(desk: Desk, key: str) -> bool:
+    since = desk.clock.now() - WATCHED_AFTER_CLOSE
+    # Most issues have no trail, and that is quicker to find out.
+    return bool(trail.entries_of(desk, key)) and key in trail.closed_as_noise(desk, since)
 
-    if ref := filed_as(desk, assessment.key):
+
+def _for_draft(desk: Desk, assessment: Assessment) -> Plan:
+    if ref := trail.filed_as(desk, assessment.key):
         return plan_for(assessment, Rule.WAIT, f"It was filed as {ref}.")
     if (draft := issue_of(desk, assessment.key)) is None:
         return plan_for(assessment, Rule.WAIT, "Its text is no longer stored. Scan again.")

@@ -168,6 +168,21 @@ def test_noise_that_turns_out_to_last_comes_back_to_be_reopened(world, lose_the_
     assert world.rows()[ref.number].rule is Rule.REOPEN
 
 
+def test_noise_that_someone_reopened_is_not_proposed_for_closing_again(world):
+    ref = world.file({"Shop.Cart.Add": values("spike")})
+    world.sync()
+    desk = world.desk()
+    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    applying.apply(desk)
+    world.clock.sleep(HOUR)
+    world.github.edit(ref, is_open=True)
+
+    world.sync()
+
+    assert world.rows()[ref.number].rule is Rule.WAIT
+    assert "reopened" in propose(desk, assessment_of(desk, str(ref))).reason
+
+
 def test_changed_settings_change_the_proposals_at_the_next_sync(world):
     ref = world.file({"Shop.Cart.Add": values("step")})
     world.sync()
