@@ -12,9 +12,9 @@ from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.names import method_of
 
 _NAME_WIDTH = 48
-_TYPE_ARGUMENTS = re.compile(r"<.*>")
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
@@ -69,11 +69,6 @@ def digest(assessment: Assessment) -> Digest:
         tuple(traces),
         frozenset(c.commit.sha for trace in traces for c in trace.culprits if c.commit),
     )
-
-
-def method_of(test_id: str) -> str:
-    """The benchmark without its parameters and type arguments."""
-    return _TYPE_ARGUMENTS.sub("", test_id.partition("(")[0].partition("[")[0]).strip()
 
 
 def certainty(verdict: Verdict) -> int:

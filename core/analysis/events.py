@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.analysis.clusters import Member, cluster
-from perftriage.core.analysis.digests import Digest, Trace, digest, method_of
+from perftriage.core.analysis.digests import Digest, Trace, digest
 from perftriage.core.analysis.timeline import IntervalIndex, Timeline, overlap
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.names import method_of
 
 __all__ = ["MOST_SIBLINGS", "Digest", "Holds", "digest", "group"]
 

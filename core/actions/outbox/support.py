@@ -6,6 +6,7 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.names import method_of
 from perftriage.core.model.plan import Plan, Rule, StepKind
 
 
@@ -57,11 +58,14 @@ def _unread_or_contradicted(assessment: Assessment) -> str:
 
 def _unexplained(assessment: Assessment, lead: Assessment | None) -> str:
     event = assessment.event
-    if event is None or not event.lead_culprits:
+    if event and event.lead_culprits:
+        explained = {record.test for record in event.lead_culprits}
+    elif lead and not lead.is_open:
         # A lead that was closed or moved away leaves its event, and its culprits stand.
-        departed = lead is not None and not lead.is_open
-        return "" if departed else "its lead's culprit no longer explains it"
-    explained = {record.test for record in event.lead_culprits}
+        blamed = {method_of(test.filed.id) for test in lead.tests if test.culprits}
+        explained = {t.filed.id for t in assessment.tests if method_of(t.filed.id) in blamed}
+    else:
+        return "its lead's culprit no longer explains it"
     for test in assessment.tests:
         if not test.verdict.closable and test.filed.id not in explained:
             return f"its lead's culprit does not explain {test.filed.id}"
