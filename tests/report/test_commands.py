@@ -20,10 +20,12 @@ from perftriage.core.model.approval import Approval, ApprovalState, Progress, St
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.filing import CommitRange, Filing
 from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.model.job import Budget, Course, Kind, Outcome, Request, Result
 from perftriage.core.model.plan import Rule, StepKind
 from perftriage.core.model.series import Series
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import SNOOZES, add_evidence
+from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.records import CODE, ISSUES, blamed, date, filed, sha
 
 SPIKE, STEP, FRESH = [130] + [100] * 19, [130] * 20, [130]
@@ -132,6 +134,36 @@ def test_the_hand_over_places_every_issue(desk, cli):
     fortnight = cli("summary", "--since", "2w").out
     assert f"## Closed (3)\n\n- {ISSUES}#1, {ISSUES}#2, {ISSUES}#3: closed" in fortnight
     assert len(cli("summary", "--json").json["closed"]) == 1
+
+
+def test_the_hand_over_names_jobs_the_outbox_and_skips(desk, cli):
+    now = desk.clock.now()
+    for number, state in ((1, ApprovalState.PENDING), (2, ApprovalState.SKIPPED)):
+        plan = propose(desk, store(desk, number, SPIKE))
+        progress = (Progress(),) * len(plan.steps)
+        approval = Approval(0, plan, origin(desk), "ann", "ann", now, progress, state=state)
+        note = "Someone locked it." if state.ended else ""
+        outbox.add(desk.journal, replace(approval, note=note))
+    for number in (3, 4):
+        request = Request(Kind.BISECT, CommitRange(sha(79), sha(80)))
+        request = replace(request, issue=store(desk, number, STEP).key)
+        job = add_job(desk.journal, request, Budget(10, 10, 60), Course(()), now)
+    JobRecord(desk.journal, job).finish(Result(Outcome.NOT_REPRODUCED, "No change."), now)
+
+    summary = cli("summary", "--json").json
+
+    for topic, number, words in (
+        ("outbox", 1, "close (pending)"),
+        ("skipped", 2, "Someone locked it."),
+        ("running", 3, "bisect"),
+        ("measured", 4, "not_reproduced. No change."),
+    ):
+        [entry] = summary[topic]
+        assert entry["issue"] == f"{ISSUES}#{number}"
+        assert words in entry["text"]
+    undecided = {entry["issue"] for entry in summary["ready"] + summary["waiting"]}
+    assert undecided == {f"{ISSUES}#2", f"{ISSUES}#4"}
+    assert f"## Approved but skipped (1)\n\n- {ISSUES}#2: Someone" in cli("summary").out
 
 
 @pytest.mark.parametrize("since", ["soon", "7", "2999-01-01"])
