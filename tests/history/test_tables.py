@@ -243,3 +243,27 @@ def test_every_row_is_either_read_or_reported(tmp_path, cells):
     path = write(tmp_path / "fuzzed.csv", table([*ROWS, *rows]).replace("\r", ""))
     results = read_results([path], FileSettings(dates="day-first", decimal="point"))
     assert len(results.tests) - 1 + len(results.problems) == len(rows)
+
+
+@pytest.mark.parametrize("extra", ["note", 'a "quoted" key', ""])
+def test_json_lines_may_differ_from_the_first_in_keys_and_types(read, extra):
+    records = [
+        {"Name": "a", "Value": 1, "sha": sha(0), extra: [1]},
+        {"sha": sha(1), "Value": 2.5, "Name": "a", extra: None},
+        {"Name": "a", "Value": "3", "sha": sha(2)},
+        {"test": "a", "value": 4, "commit": sha(3)},
+        {"Name": "a", "Value": 5, "sha": sha(4), extra: 0, "Config": "other"},
+        {"Name": "a", "Value": True, "sha": sha(5), extra: 0},
+        {},
+    ]
+    results = read("\n".join(map(json.dumps, records)), "results.jsonl")
+    assert {test.series.values for test in results.tests} == {(1, 2.5, 3, 4), (5,)}
+    assert [f"line {n}:" in text for n, text in enumerate(results.problems, 6)] == [True, True]
+
+
+def test_lines_keep_their_numbers_in_a_long_table_without_quotes(read):
+    rows = [row for test in range(100) for row in rows_of(f"t{test}", VALUES)]
+    results = read(table(rows).replace("\n", "\n\n").replace(",", ", ") + "t0, x, y, z, ms")
+    assert {test.series.values for test in results.tests} == {tuple(v * 1e6 for v in VALUES)}
+    (problem,) = results.problems
+    assert f"line {2 * len(rows) + 3}:" in problem

@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from perftriage.core.model.filing import Config
 from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
 from perftriage.core.units import canonical_unit
 
-Row = list[Any]  # text, except that JSON's value may be a number
+Row = Sequence[Any]  # text, except that JSON's value may be a number
 Reject = Callable[[int, str], None]  # a line, and what is wrong with it
 
 _CHUNK = 65_536
@@ -94,7 +94,7 @@ class _RowReader:
                 self._read_carefully(line, row)
 
     def _read_carefully(self, line: int, row: Row) -> None:
-        row += [""] * (self._rows.header.width - len(row))
+        row = [*row, *[""] * (self._rows.header.width - len(row))]
         try:
             self._add(line, row)
         except _BadRowError as error:
@@ -205,6 +205,11 @@ class _RowReader:
 def lines_of(text: str) -> Iterator[str]:
     """Like splitlines(keepends=True), but only at newlines and without a copy of the whole."""
     return chain.from_iterable(map(io.StringIO, _chunks(text)))
+
+
+def bare_lines_of(text: str) -> Iterator[str]:
+    """The same lines without their newlines, which is quicker."""
+    return chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in _chunks(text))
 
 
 def _chunks(text: str) -> Iterator[str]:

@@ -3,11 +3,11 @@
 import csv
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.columns import Header, read_header
-from perftriage.core.history.files.rows import Reject, Row, Rows, lines_of
+from perftriage.core.history.files.rows import Reject, Row, Rows, bare_lines_of, lines_of
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 100
@@ -23,9 +23,10 @@ def table_rows(text: str) -> Rows | None:
     number, delimiter, header = found
     if header.repeated:
         raise InputError(f"line {number} has two {header.repeated} columns. Rename one.")
+    has_quotes = '"' in text
     # Only a quoted cell can hold a comma when commas separate the cells.
-    commaless = '"' not in text if delimiter == "," else delimiter != ";" and "," not in text
-    read = partial(_read, text, delimiter, number)
+    commaless = not has_quotes if delimiter == "," else delimiter != ";" and "," not in text
+    read = partial(_read if has_quotes else _split, text, delimiter, number)
     return Rows(header, read, delimiter, "point" if commaless else None)
 
 
@@ -37,6 +38,12 @@ def _headers(text: str) -> Iterator[tuple[int, str, Header]]:
             # Bars around a mere name and value are Markdown, as in a saved issue.
             if header.is_complete and (delimiter != "|" or len(header.positions) > 2):
                 yield number, delimiter, header
+
+
+def _split(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
+    """Without quotes a line is a row, and no Python need run for it."""
+    lines = islice(bare_lines_of(text), skipped, None)
+    return enumerate(map(str.split, lines, repeat(delimiter)), skipped + 1)
 
 
 def _read(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
