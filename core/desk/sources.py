@@ -48,7 +48,7 @@ def _kusto(desk: Desk) -> OpenSource | None:
         return None
     from perftriage.core.history.kusto import KustoSource
 
-    return KustoSource(desk.settings.history.kusto, desk.transport)
+    return KustoSource(desk.settings.history.kusto, desk.settings.lab.helix.queues, desk.transport)
 
 
 def _files(desk: Desk) -> OpenSource | None:

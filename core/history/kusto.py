@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import httpx
 
 from perftriage.core.errors import AuthError, OfflineError, ServiceError
-from perftriage.core.history.kusto_query import histories_from, request_body
+from perftriage.core.history.kusto_query import Queues, histories_from, request_body
 from perftriage.core.history.kusto_reply import primary_rows, refusal_reason
 from perftriage.core.history.kusto_token import REMEDY, find_token
 from perftriage.core.model.filing import FiledTest
@@ -22,10 +22,12 @@ class KustoSource:
     def __init__(
         self,
         settings: KustoSettings,
+        queues: Queues,
         transport: httpx.BaseTransport | None,
         get_token: Callable[[str], Secret] = find_token,
     ) -> None:
         self._settings = settings
+        self._queues = queues
         self._cluster = settings.cluster.rstrip("/")
         self._get_token = get_token
         self._token: Secret | AuthError | None = None
@@ -37,7 +39,7 @@ class KustoSource:
         try:
             asked = [test for test in tests if test.config.queue]
             rows = primary_rows(self._query(asked)) if asked else []
-            return histories_from(rows, tests, self._settings)
+            return histories_from(rows, tests, self._settings.days, self._queues)
         except ServiceError as error:
             return [NoHistory(str(error), transient=True) for _ in tests]
 
@@ -46,7 +48,7 @@ class KustoSource:
 
     def _query(self, tests: Sequence[FiledTest]) -> bytes:
         try:
-            response = self._post(request_body(tests, self._settings))
+            response = self._post(request_body(tests, self._settings, self._queues))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise OfflineError(
                 f"Cannot reach {self._cluster} ({type(error).__name__}). "

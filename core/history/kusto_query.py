@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -33,16 +33,7 @@ declare query_parameters(
     Commit = column_ifexists("BuildGitHash", ""),
     Harness = column_ifexists("RunPerfRepoHash", "")
 """
-# The table names a queue as Helix does, and an issue by a short name.
-_LAB_QUEUES = {
-    "AmpereUbuntu": "Ubuntu.2204.Arm64.Perf",
-    "CobaltAzureLinux": "AzureLinux.3.Cobalt.Arm64.Perf",
-    "SurfaceWindows": "Windows.11.Arm64.Surf.Perf",
-    "TigerUbuntu": "Ubuntu.2204.Amd64.Tiger.Perf",
-    "TigerWindows": "Windows.11.Amd64.Tiger.Perf",
-    "ViperUbuntu": "Ubuntu.2204.Amd64.Viper.Perf",
-    "ViperWindows": "Windows.11.Amd64.Viper.Perf",
-}
+Queues = Mapping[str, str]  # the table names a queue as Helix does, and an issue by a short name
 
 
 class _Row(Struct, frozen=True, rename="pascal"):
@@ -60,11 +51,13 @@ class _Row(Struct, frozen=True, rename="pascal"):
     harness: str
 
 
-def request_body(tests: Sequence[FiledTest], settings: KustoSettings) -> dict[str, str]:
+def request_body(
+    tests: Sequence[FiledTest], settings: KustoSettings, queues: Queues
+) -> dict[str, str]:
     parameters = {
         "Tests": json.dumps(sorted({test.name for test in tests})),
         "Counters": json.dumps(sorted({test.counter for test in tests})),
-        "Queues": json.dumps(sorted({_queue(test, settings) for test in tests})),
+        "Queues": json.dumps(sorted({_queue(test, queues) for test in tests})),
         "Branch": settings.branch,
         "Days": f"long({settings.days})",
     }
@@ -76,21 +69,21 @@ def request_body(tests: Sequence[FiledTest], settings: KustoSettings) -> dict[st
 
 
 def histories_from(
-    rows: list[dict[str, Any]], tests: Sequence[FiledTest], settings: KustoSettings
+    rows: list[dict[str, Any]], tests: Sequence[FiledTest], days: int, queues: Queues
 ) -> list[History]:
     by_name: defaultdict[str, list[_Row]] = defaultdict(list)
     try:
         for row in msgspec.convert(rows, list[_Row], strict=False):
             by_name[row.test].append(row)
-        return [_history(test, by_name[test.name], settings) for test in tests]
+        return [_history(test, by_name[test.name], days, queues) for test in tests]
     except (ValueError, RecursionError) as error:
         raise ServiceError(
             "Kusto's rows are not benchmark results. Check history.kusto.table."
         ) from error
 
 
-def _queue(test: FiledTest, settings: KustoSettings) -> str:
-    return (_LAB_QUEUES | settings.queues).get(test.config.queue, test.config.queue)
+def _queue(test: FiledTest, queues: Queues) -> str:
+    return queues.get(test.config.queue, test.config.queue)
 
 
 def _normal(options: Iterable[tuple[str, object]]) -> set[tuple[str, str]]:
@@ -104,10 +97,10 @@ def _options(row: _Row) -> set[tuple[str, str]]:
     return _normal((msgspec.json.decode(bag, type=dict) if isinstance(bag, str) else bag).items())
 
 
-def _history(test: FiledTest, rows: list[_Row], settings: KustoSettings) -> History:
+def _history(test: FiledTest, rows: list[_Row], days: int, queues: Queues) -> History:
     if not test.config.queue:
         return NoHistory("The issue names no queue to look up in Kusto.")
-    queue, options = _queue(test, settings), _normal(test.config.options)
+    queue, options = _queue(test, queues), _normal(test.config.options)
     own = [
         row
         for row in rows
@@ -126,7 +119,7 @@ def _history(test: FiledTest, rows: list[_Row], settings: KustoSettings) -> Hist
     if not points:
         return NoHistory(
             f"Kusto has no results for this test and configuration on {queue} in the last "
-            f"{settings.days} days. Check history.kusto.queues and days."
+            f"{days} days. Check lab.helix.queues and history.kusto.days."
         )
     return _series(test, points)
 

@@ -26,7 +26,6 @@ class KustoSettings(Section, frozen=True):
     table: Annotated[str, Meta(pattern=r"^\w+$")] = "Measurements"
     branch: str = "refs/heads/main"
     days: PositiveInt = 120
-    queues: dict[str, str] = {}  # an issue's Queue: the table's RunQueue
 
 
 class HistorySettings(Section, frozen=True):

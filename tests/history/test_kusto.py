@@ -6,14 +6,17 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import format_iso
+from perftriage.core.desk import Desk
+from perftriage.core.desk.sources import history_sources
 from perftriage.core.errors import AuthError
 from perftriage.core.history.kusto import KustoSource
 from perftriage.core.history.kusto_token import find_token
+from perftriage.core.home import Home
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.secret import Secret
 from perftriage.core.settings.history import KustoSettings
 from perftriage.core.units import Quantity
-from tests.support.results import day, sha
+from tests.support.results import day, sha, write
 
 CLUSTER = "https://cluster.example"
 QUEUE = "Ubuntu.2204.Arm64.Perf"
@@ -62,13 +65,14 @@ class Cluster:
         self.spoil(frames)
         return httpx.Response(200, json=frames)
 
-    def source(self, token="sesame", handle=None, **settings):
+    def source(self, token="sesame", handle=None, queues=(), **settings):
         def give(cluster):
             self.tokens_given += 1
             return Secret(token)
 
         transport = httpx.MockTransport(handle or self.handle)
-        return KustoSource(KustoSettings(**{"cluster": CLUSTER} | settings), transport, give)
+        own = KustoSettings(**{"cluster": CLUSTER} | settings)
+        return KustoSource(own, {"AmpereUbuntu": QUEUE} | dict(queues), transport, give)
 
 
 @pytest.fixture
@@ -169,3 +173,11 @@ def test_the_token_comes_from_the_environment_and_then_the_azure_cli(tmp_path, m
     assert find_token(CLUSTER).reveal() == f"for-{CLUSTER}"
     monkeypatch.setenv("KUSTO_TOKEN", "given\n")
     assert find_token(CLUSTER).reveal() == "given"
+
+
+def test_the_profile_names_the_queues_for_kusto(cluster, home_dir, monkeypatch):
+    monkeypatch.setenv("KUSTO_TOKEN", "sesame")
+    home = Home.under(home_dir)
+    write(home.config, f'[history]\nsources = ["kusto"]\nkusto.cluster = "{CLUSTER}"\n')
+    (source,) = history_sources(Desk(home, transport=httpx.MockTransport(cluster.handle)))
+    assert source.fetch([filed()])[0].values == (10, 11)
