@@ -5,6 +5,7 @@ from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
+from perftriage.core.lab.pooling import pooled_values
 from perftriage.core.model.job import Job, Measured, Standing
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
@@ -30,14 +31,11 @@ def job_of(desk: Desk, job_id: int) -> Job:
 def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     """Every commit of the job, the good end first, with its samples if it has any."""
     record = JobRecord(desk.journal, job_id)
-    values: dict[str, list[float]] = {}
+    launches = record.launches()
+    values = pooled_values(launches)
     problems = {build.commit: build.problem for build in record.builds()}
-    unit = None
-    for launch in record.launches():
-        problems[launch.commit] = launch.problem
-        if launch.value is not None:
-            values.setdefault(launch.commit, []).append(launch.value)
-            unit = launch.unit
+    problems |= {launch.commit: launch.problem for launch in launches}
+    unit = next((each.unit for each in reversed(launches) if each.value is not None), None)
     standings = record.standings()
     return [
         Measured(
