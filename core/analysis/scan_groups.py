@@ -1,7 +1,7 @@
 """The lasting steps of a scan, grouped as the filing bot would file them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
+from perftriage.core.text import counted
 from perftriage.core.units import Quantity, percent_change
 
 _HASH = re.compile(r"[0-9a-f]{4,64}")
@@ -54,15 +55,26 @@ class Finding(Struct, frozen=True, eq=False):
         return f"point {self.index}" if self.date is None else f"date {self.date}"
 
 
-def follows_the_calendar(finding: Finding) -> bool:
+def machine_warnings(findings: Iterable[Finding]) -> list[str]:
+    ranges = Counter(each.range for each in findings if each.range and _follows_the_calendar(each))
+    return [
+        f"In {counted(count, 'step')} at {span}, older commits that were run later show the new "
+        "level too. Suspect the machine or its environment before the code."
+        for span, count in ranges.items()
+    ]
+
+
+def _follows_the_calendar(finding: Finding) -> bool:
     """Whether older commits that were run late show the new level too, which clears the code."""
     values, times = finding.series.values[: finding.index], finding.measured_at
+    if not times:
+        return False
     old = [
         index
         for index, value in enumerate(values)
         if abs(value - finding.before) <= abs(value - finding.after)
     ]
-    if not times or not old:
+    if not old:
         return False
     last_seen_old = max(times[index] for index in old)
     witnesses = sum(time > last_seen_old for time in times[: old[-1]])

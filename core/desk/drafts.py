@@ -7,13 +7,19 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.analysis.scan_groups import Finding, as_filing, group_findings
+from perftriage.core.analysis.scan_groups import (
+    Finding,
+    as_filing,
+    group_findings,
+    machine_warnings,
+)
 from perftriage.core.desk import Desk, assess
 from perftriage.core.desk.draft_ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.desk.scanning import ReadingOptions, scan
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.formats import looks_like_results
 from perftriage.core.history.files.reading import Progress, no_progress
+from perftriage.core.intake.markup import escape
 from perftriage.core.intake.reading import read_filing
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.issue import Issue, Source
@@ -136,17 +142,22 @@ def _groups(ledger: Ledger, findings: Sequence[Finding]) -> Iterator[Group]:
 
 
 def _fitting_parts(group: list[Finding]) -> Iterator[list[Finding]]:
-    if len(group) == 1 or len(write_body(as_filing(group)).encode()) <= _LONGEST_BODY:
+    if len(group) == 1 or len(_body(group).encode()) <= _LONGEST_BODY:
         yield group
     else:
         yield from _fitting_parts(group[: len(group) // 2])
         yield from _fitting_parts(group[len(group) // 2 :])
 
 
+def _body(findings: Sequence[Finding]) -> str:
+    warnings = "".join(f"{escape(warning)}\n\n" for warning in machine_warnings(findings))
+    return warnings + write_body(as_filing(findings))
+
+
 def _admit(desk: Desk, draft: Group, scope: str) -> None:
     filing = as_filing(draft.findings)
     at = filing.filed_at or desk.clock.now()
-    title, body = write_title(filing), write_body(filing)
+    title, body = write_title(filing), _body(draft.findings)
     issue = Issue(draft.claim.key, title, body, Source.DRAFT, created_at=at, updated_at=at)
     # By the ids that the reader gives, which tell apart names that are printed alike.
     tests = zip(read_filing(issue).tests, draft.findings, strict=True)

@@ -1,13 +1,12 @@
 """Finding the lasting steps in a lab's own result files."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from perftriage.core.analysis.detection import LastingStep, find_lasting_steps
-from perftriage.core.analysis.scan_groups import Finding, follows_the_calendar
+from perftriage.core.analysis.scan_groups import Finding, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources import locator
 from perftriage.core.errors import GitError, InputError
@@ -50,7 +49,7 @@ def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: P
         for test, steps in zip(results.tests, found, strict=True)
         for step in steps
     )
-    notices += _outside_causes(findings)
+    notices += machine_warnings(findings)
     notices += results.notices
     if short := sum(len(test.series.values) < _FEWEST_POINTS for test in results.tests):
         notices.append(
@@ -72,15 +71,6 @@ def _finding(test: TestSeries, step: LastingStep) -> Finding:
         step.verdict,
         test.measured_at,
     )
-
-
-def _outside_causes(findings: Sequence[Finding]) -> list[str]:
-    ranges = Counter(each.range for each in findings if each.range and follows_the_calendar(each))
-    return [
-        f"In {counted(count, 'step')} at {span}, older commits that were run later show the new "
-        "level too. Suspect the machine or its environment before the code."
-        for span, count in ranges.items()
-    ]
 
 
 def _clone_order(desk: Desk, options: ReadingOptions) -> tuple[Locate | None, list[str]]:

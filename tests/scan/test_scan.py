@@ -3,9 +3,11 @@ import subprocess
 import pytest
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import issue_of
 from perftriage.core.desk.sources import history_sources
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.home import Home
+from perftriage.core.intake.reading import read_filing
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.units import Quantity
 from tests.support.results import asv, data_js, day, rows_of, sha, stepping, table, write
@@ -86,7 +88,9 @@ def test_the_clone_orders_commits_and_tags_whatever_their_dates(cli, tmp_path):
 
 
 @pytest.mark.parametrize("run_late", [True, False])
-def test_old_commits_run_late_at_the_new_level_point_away_from_the_code(cli, tmp_path, run_late):
+def test_old_commits_run_late_at_the_new_level_point_away_from_the_code(
+    cli, home_dir, tmp_path, run_late
+):
     for index, value in enumerate(stepping(count=60, at=40)):
         is_odd = index in (25, 32)
         run = asv(index, 130 if is_odd else value)
@@ -96,6 +100,10 @@ def test_old_commits_run_late_at_the_new_level_point_away_from_the_code(cli, tmp
     outcome = cli("scan", tmp_path / "results", "--json")
     assert len(outcome.json) == 1
     assert ("Suspect the machine" in outcome.err) == run_late
+    draft = issue_of(Desk(Home.under(home_dir)), outcome.json[0]["draft"])
+    assert ("Suspect the machine" in draft.body) == run_late
+    filing = read_filing(draft)
+    assert (len(filing.tests), filing.problems, filing.notes) == (1, (), ())
 
 
 def test_names_that_are_not_unicode_can_be_stored(cli, tmp_path):
