@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.equipment import host_for, recipe_for
 from perftriage.core.desk.jobs import list_jobs
-from perftriage.core.desk.measurable import suitable_host, why_unequipped
+from perftriage.core.desk.measurable import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.errors import InputError
 from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.quiet import Quiet
@@ -77,7 +77,10 @@ def plan_issue(
     clone = Clone(settings.code.clone) if settings.code.clone else None
     if kind is Kind.PROFILE and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
-    if commit:
+    if filed.range and why_unsupported(settings, filed.config):
+        # The job will only say why, which must not wait for commits or for their ranking.
+        course = Course(tuple(map(Revision, _pair(filed.range))), scores={})
+    elif commit:
         course = Course(_with_parent(desk, clone, commit))
     else:
         course = _course(desk, clone, test, PICKED_RANGES.get(desk.journal, assessment.key))

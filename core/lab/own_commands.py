@@ -1,7 +1,7 @@
 """The recipe made of the user's own build and run commands."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from perftriage.core.bdn import parse_report
 from perftriage.core.errors import InputError
@@ -25,6 +25,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 class OwnCommands:
     needs_checkout = True
 
+    profiling_env: Mapping[str, str] = {}
+
     def __init__(self, commands: Commands, test: str) -> None:
         self._commands = commands
         self._test = test
@@ -46,6 +48,8 @@ class OwnCommands:
         return [(name, text) for name, text in lines if text]
 
     def why_unsupported(self, platform: Platform) -> str:
+        if platform.os == "Windows":
+            return "Your commands are run by sh, which Windows lacks. Choose a Linux host."
         return ""
 
     def prebuilt(self, commits: Sequence[str], observer: Observer) -> Collection[str]:

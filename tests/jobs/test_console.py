@@ -62,7 +62,7 @@ async def test_the_dialog_changes_the_machine_or_says_why_nothing_can_run(lab):
         await user.press("m", *"two words", "enter")
         assert "ssh destination" in user.prose and "me@127.0.0.1" in user.line_with("Machine")
 
-        desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, run=""))
+        desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, run="", recipe=""))
         await user.press("escape", "b")
         assert "Set [lab] run" in user.prose
         await user.press("enter")

@@ -71,9 +71,12 @@ def _list(desk: Desk, jobs: list[Job], as_json: bool) -> int:
         return 0
     rows = [("Job", "Kind", "Issue", "State", "Culprits", "Runs", "Host", "Test"), *map(_row, jobs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+    remotes = [(), *(job.progress.remote[-1:] for job in jobs)]
+    for row, latest in zip(rows, remotes, strict=True):
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         say(one_line("  ".join(cells).rstrip()))
+        for remote in latest:
+            say(one_line(f"     {remote.id}  {remote.state}  {remote.machine}".rstrip()))
     if any(job.state is State.INTERRUPTED for job in jobs):
         say("`perftriage jobs resume` carries on with the interrupted ones.")
     return 0

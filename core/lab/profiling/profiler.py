@@ -105,7 +105,7 @@ class Profiler:
 
     def _launch(self, side: str, activity: str, rate: int | None) -> Output:
         command, problem = self._recipe.command(self._commits[side]), ""
-        variables = self._recipe.profiling_env if self._request.recipe else {}
+        variables = self._recipe.profiling_env
         for _ in range(_ATTEMPTS):
             self._reporter.doing(f"{activity} {self._name(side)}")
             output = self._recorders[side].launch(command, variables, rate)
