@@ -169,8 +169,8 @@ def _benchmarks() -> dict[str, bytes | None]:
     """A class for each that the reports name."""
     classes: dict[str, dict[str, None]] = {}
     for trace in (trace for case in CASES for trace in case.traces):
-        if name := _CLASS_AND_METHOD.match(trace.test):
-            classes.setdefault(name[1], {})[name[2]] = None
+        if parts := _CLASS_AND_METHOD.match(trace.test):
+            classes.setdefault(parts[1], {})[parts[2]] = None
     files: dict[str, bytes | None] = {}
     for name, methods in classes.items():
         members = (f"    [Benchmark]\n    public void {m}() => _subject.{m}();\n" for m in methods)
