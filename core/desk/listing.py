@@ -22,6 +22,7 @@ class _Bookmark(Struct, frozen=True):
     api_url: str
     newest: float = 0.0
     newest_transferred: float = 0.0
+    listed_at: float = 0.0
     listed_in_full_at: float = 0.0
     # GitHub's count of open issues, less ours: pull requests. Transferred and deleted issues
     # vanish without a trace in the listing, and a change here is the sign that one has.
@@ -40,21 +41,25 @@ class Listing:
 
     def pages(self) -> Iterator[list[Issue]]:
         """The caller stores each page before it asks for the next."""
+        started = self._desk.clock.now()
         if self._bookmark.listed_in_full_at:
             yield from self._changes()
         if self._needs_full_listing():
             yield from self._all_open()
         yield from self._transferred()
-        self._desk.cache.remember(_SHELF, self._repo, self._bookmark)
+        self._desk.cache.remember(_SHELF, self._repo, replace(self._bookmark, listed_at=started))
 
     def _changes(self) -> Iterator[list[Issue]]:
         known = self._bookmark.newest or self._bookmark.listed_in_full_at
-        for page in self._pages(self._repo, state="all", since=known - _OVERLAP):
+        # A change can be slow to show, but what was old at the last pass has been seen.
+        settled = self._bookmark.listed_at - _OVERLAP
+        since = max(known - _OVERLAP, min(known + 1, settled))
+        for page in self._pages(self._repo, state="all", since=since):
             self._advance(page)
             yield page
             # The bot files in bursts, so the overlap can be long. One page of it is enough.
             times = [issue.updated_at for issue in page]
-            if times and times[-1] <= known and times == sorted(times, reverse=True):
+            if times and since <= times[-1] <= known and times == sorted(times, reverse=True):
                 break
 
     def _needs_full_listing(self) -> bool:

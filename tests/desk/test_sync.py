@@ -58,6 +58,26 @@ def test_closed_transferred_and_deleted_issues_leave_the_queue(world, count):
     assert set(world.rows()) == {ref.number for ref in rest}
 
 
+@pytest.mark.parametrize("ignored", [["sort"], ["sort", "since"]])
+def test_a_change_deep_in_a_burst_is_seen_by_any_server(world, ignored):
+    oldest, *_ = file_many(world, 130)
+    answer = world.github.handle
+
+    def carelessly(request):
+        for name in ignored:
+            request.url = request.url.copy_remove_param(name)
+        return answer(request)
+
+    world.github.handle = carelessly
+    world.clock.sleep(HOUR)
+    world.sync()
+    world.github.add_comment(oldest, "demo-reader", "Looks real to me.")
+
+    world.sync()
+
+    assert len(issue_of(world.desk(), str(oldest)).comments) == 1
+
+
 def test_a_history_is_judged_again_when_it_is_due(world):
     ref = world.file({"Shop.Cart.Add": values("step", later=1)})
     world.sync()
