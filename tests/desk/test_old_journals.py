@@ -1,0 +1,84 @@
+"""What a released version stored opens whole in this one."""
+
+import json
+import sqlite3
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from perftriage.core.desk import Desk, jobs, trail
+from perftriage.core.desk.profiles import profile_of
+from perftriage.core.home import Home
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.store import decisions
+from perftriage.core.store.jobs import JobRecord
+
+DUMP = Path(__file__).with_name("journal-format-1.sql")
+REPO = "demo/perf-reports"
+
+
+def load(path):
+    connection = sqlite3.connect(path)
+    connection.executescript(DUMP.read_text(encoding="utf-8"))
+    return connection
+
+
+@pytest.fixture
+def desk(home_dir):
+    home = Home.under(home_dir)
+    home.config.write_text(f'[github]\napi_url = "https://api.github.invalid"\nissues = "{REPO}"\n')
+    load(home.journal).close()
+    return Desk(home)
+
+
+def holds(now, then):
+    """Whether everything that was stored is still there, beside any new fields."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_every_record_is_read_whole(desk):
+    journal, all_jobs = desk.journal, jobs.list_jobs(desk)[::-1]
+    issues = [f"{REPO}#{number}" for number in (7433, 7439, 7424)]
+    read = {
+        "record FROM approvals ORDER BY id": trail.entries(desk),
+        "record FROM evidence ORDER BY id": [
+            record for key in issues for record in decisions.evidence_of(journal, key)
+        ],
+        "request FROM jobs ORDER BY id": [job.request for job in all_jobs],
+        "result FROM jobs ORDER BY id": [job.result for job in all_jobs],
+        "record FROM job_launches WHERE job = 1 ORDER BY round, position": (
+            JobRecord(journal, 1).launches()
+        ),
+        "record FROM job_notes WHERE job = 1 AND name = 'course'": [JobRecord(journal, 1).course()],
+        "record FROM job_notes WHERE name = 'profile'": [profile_of(desk, all_jobs[1])],
+        "record FROM decisions WHERE kind = 'staged'": [*decisions.STAGED.of_all(journal).values()],
+    }
+    original = load(":memory:")
+
+    for query, records in read.items():
+        stored = [json.loads(text) for (text,) in original.execute(f"SELECT {query}")]
+        assert stored and holds(json.loads(msgspec.json.encode(records)), stored), query
+
+
+def test_decisions_still_mean_the_same(desk):
+    journal = desk.journal
+
+    [override] = decisions.OVERRIDES.of_issue(journal, f"{REPO}#7440").values()
+    assert (override.verdict, override.note) == ("noise", "A known flake.")
+    assert isinstance(decisions.PICKED_RANGES.get(journal, f"{REPO}#7438"), CommitRange)
+    assert decisions.SNOOZES.of_all(journal) == {f"{REPO}#7443": 10}
+    assert decisions.GROUPINGS.of_all(journal) == {f"{REPO}#7436": ""}
+    assert decisions.MARKS.of_all(journal) == {f"{REPO}#7405": True}
+    assert decisions.UNSENT_TEXTS.get(journal, f"{REPO}#7405", "comment") == "Half a thought"
+    assert len(decisions.DISMISSED.of_all(journal)) == 1
+
+
+def test_the_commands_read_it(desk, cli):
+    assert [entry["state"] for entry in cli("log", "--json").json] == ["done", "done", "pending"]
+    assert [job["kind"] for job in cli("jobs", "--json").json] == ["profile", "bisect"]
+    assert f"{REPO}#7433" in cli("summary", "--since", "9999d").out
