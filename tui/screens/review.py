@@ -1,7 +1,7 @@
 """Review: every staged write, and the one key that approves them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -13,16 +13,15 @@ from perftriage.core.desk.staging import unstage
 from perftriage.core.errors import InputError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
-from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.cells import fit, rule, short_name, sparkline, spread, verdict_cell
+from perftriage.tui.cells import rule, spread
 from perftriage.tui.keys.common import REVIEW
 from perftriage.tui.screens.issue import open_issue
 from perftriage.tui.screens.page import Page
 from perftriage.tui.screens.reader import Reader
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.drawing import paragraphs
 from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.review_lines import in_full, plan_line
 from perftriage.tui.widgets.status import badges
 from perftriage.tui.widgets.text_view import TextView
 
@@ -106,7 +105,7 @@ class ReviewScreen(Page):
         for one in self._preview.plans:
             lines += [
                 Text(f"{one.plan.key}  {one.plan.rule}", look.HEADING),
-                *_in_full(one),
+                *in_full(one),
                 Text(),
             ]
         self.shell.open(Reader("Every staged write", lines))
@@ -174,7 +173,7 @@ class ReviewScreen(Page):
         self._divider.display = self._writes.display = item is not None
         self._divider.redraw()
         if isinstance(item, PlanPreview):
-            self._writes.show(list(_in_full(item)))
+            self._writes.show(list(in_full(item)))
         elif item is not None:
             writes = (write for one in self._under(item) for write in one.writes)
             tally = Counter(write.action for write in writes)
@@ -210,20 +209,7 @@ class ReviewScreen(Page):
         if not isinstance(item, PlanPreview):
             count = counted(len(self._under(item)), "issue")
             return Text.assemble((item, look.HEADING), (f" · {count}", look.QUIET))
-        plan, row = item.plan, self.shell.board.queue.rows.get(item.plan.key)
-        flag = _flag(item)
-        if row is None:
-            return spread(Text(f"  {plan.key}"), flag, width)
-        line = Text.assemble(
-            "  ",
-            verdict_cell(row.verdict),
-            fit(row.label, 8),
-            (f"{format_percent(row.change):>6} ", look.VERDICT_STYLES[row.verdict]),
-            sparkline(row.spark, row.verdict),
-            " ",
-        )
-        line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))
-        return spread(line, flag, width)
+        return plan_line(item, self.shell.board.queue.rows.get(item.plan.key), width)
 
 
 def _identify(item: Rule | PlanPreview) -> str:
@@ -232,29 +218,3 @@ def _identify(item: Rule | PlanPreview) -> str:
 
 def _rule_of(item: Rule | PlanPreview) -> Rule:
     return item.plan.rule if isinstance(item, PlanPreview) else item
-
-
-def _flag(one: PlanPreview) -> Text:
-    if one.refusal:
-        return Text("refused", look.BAD)
-    if one.plan.override_reason:
-        return Text("override", look.CAUTION)
-    is_final = any(write.permanent and write.step.repo for write in one.writes)
-    return Text("no undo" * is_final, look.CAUTION)
-
-
-def _in_full(one: PlanPreview) -> Iterator[Text]:
-    if one.refusal or one.already:
-        yield Text(f"Will not be sent: {one.refusal or one.already}", look.BAD)
-    if one.plan.override_reason:
-        yield Text(f"Override: {one.plan.override_reason}", look.CAUTION)
-    # The steps first, so that a long comment cannot push a close out of sight.
-    for number, write in enumerate(one.writes, 1):
-        yield Text.assemble(
-            (f"{number}. {write.action}", look.STRONG), (f"  {write.target}", look.QUIET)
-        )
-        yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
-    for number, write in enumerate(one.writes, 1):
-        if text := "\n\n".join(filter(None, (write.step.title, write.step.text))):
-            yield Text(f"Exact text of {number}:", look.ACCENT)
-            yield from paragraphs(text, indent=3)
