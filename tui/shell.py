@@ -143,6 +143,11 @@ class Shell(App[None], inherit_bindings=False):
         """Read the stores again and tell the screens."""
         raise NotImplementedError
 
+    def after_reload(self, then: Callable[[], object]) -> None:
+        """Call `then` once the screens show all that the keys so far have stored."""
+        self.reload()
+        self.in_order(lambda: None, lambda _: then())
+
     def finish_work(self) -> None:
         """At exit: what a key asked to store is stored; reading is abandoned."""
         self._errands.shutdown(wait=False, cancel_futures=True)

@@ -55,6 +55,12 @@ def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:
     return [line for line in lines if not isinstance(line, Fold)]
 
 
+def still_staged(desk: Desk, plans: Iterable[Plan]) -> list[Plan]:
+    """Without those that a key, or another console, has taken back or changed."""
+    staged = decisions.STAGED.of_all(desk.journal)
+    return [plan for plan in plans if staged.get(plan.key) == plan]
+
+
 def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
     with desk.journal.transaction():
         for key in keys:

@@ -6,7 +6,7 @@ import sys
 import pytest
 from textual import events
 
-from perftriage.core.desk import applying, trail
+from perftriage.core.desk import applying, staging, trail
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.sandbox.github_faults import Fault
 from tests.support.console import console
@@ -168,3 +168,41 @@ async def test_the_hand_over_can_be_read_and_copied(lab):
 
         assert "Hand-over" in screen.lines[0]
         assert f"{REPO}#1" in screen.app.clipboard
+
+
+def approved(screen):
+    return sorted(one.plan.issue.number for one in trail.entries(screen.app.desk))
+
+
+@pytest.fixture
+def unsent(lab, monkeypatch):
+    """Approvals stay in the outbox."""
+    monkeypatch.setattr(applying, "start", lambda desk: None)
+    return lab
+
+
+async def test_an_issue_removed_in_the_same_burst_is_not_approved(unsent):
+    async with console(unsent.desk()) as screen:
+        await screen.press("N", "R")
+        await asyncio.sleep(0.7)
+        await screen.press("u", "ctrl+x")
+
+        assert approved(screen) == [3]
+
+
+async def test_two_removals_in_one_burst_remove_two_issues(unsent):
+    async with console(unsent.desk()) as screen:
+        await screen.press("N", "R")
+        await screen.press("u", "u")
+
+        assert "Nothing is staged" in screen.text
+
+
+async def test_what_another_console_took_back_is_not_approved(unsent):
+    async with console(unsent.desk()) as screen:
+        await screen.press("N", "R")
+        await asyncio.sleep(0.7)
+        staging.unstage(unsent.desk(), [str(NOISE)])
+        await screen.press("ctrl+x")
+
+        assert approved(screen) == [3]

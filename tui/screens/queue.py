@@ -282,13 +282,10 @@ class QueueScreen(TriagePage):
     def _mark(self, keys: list[str], marked: bool) -> None:
         shell = self.shell
         self._marks.change(keys, marked)
-        shell.in_order(lambda: set_marks(shell.desk, keys, marked), lambda _: self._marked())
+        shell.in_order(lambda: set_marks(shell.desk, keys, marked))
+        shell.after_reload(self._marks.confirmed)
         self._list.redraw()
         self._views.redraw()
-
-    def _marked(self) -> None:
-        self.shell.reload()
-        self.shell.in_order(lambda: None, lambda _: self._marks.confirmed())
 
     def _end_range(self) -> None:
         if self._marks.anchor is not None:

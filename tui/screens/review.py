@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from perftriage.core.clock import format_duration
 from perftriage.core.desk import applying
 from perftriage.core.desk.approving import PlanPreview, Preview, Receipt, approve, preview
+from perftriage.core.desk.queue import still_staged
 from perftriage.core.desk.staging import unstage
 from perftriage.core.errors import InputError
 from perftriage.core.model.plan import Plan, Rule
@@ -38,6 +39,7 @@ class ReviewScreen(Page):
         self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
         self._preview: Preview | None = None
         self._armed_at: float | None = None
+        self._leaving: set[str] = set()  # removed here; the journal follows a moment later
         self._title = Canvas(self._draw_title, classes="bar")
         self._list = LineList[Rule | PlanPreview](self._draw, identify=_identify, moved=self._moved)
         self._divider = Canvas(self._draw_divider, classes="bar")
@@ -59,7 +61,8 @@ class ReviewScreen(Page):
         self._list.styles.height = min(count, most) if count else "1fr"
 
     def stores_changed(self) -> None:
-        staged = self.shell.board.queue.staged.values()
+        stored = self.shell.board.queue.staged
+        staged = (plan for key, plan in stored.items() if key not in self._leaving)
         plans = sorted(staged, key=lambda plan: (_RULE_ORDER[plan.rule], len(plan.key), plan.key))
         if plans == self._plans:
             return
@@ -83,7 +86,7 @@ class ReviewScreen(Page):
         self._armed_at = None
 
         def approve_and_start() -> Receipt:
-            receipt = approve(shell.desk, plans)
+            receipt = approve(shell.desk, still_staged(shell.desk, plans))
             if receipt.approved:
                 applying.start(shell.desk)
             return receipt
@@ -93,7 +96,10 @@ class ReviewScreen(Page):
 
     def action_remove(self) -> None:
         shell, key = self.shell, self._chosen().plan.key
-        shell.change(lambda: f"Removed {key}." * unstage(shell.desk, [key]))
+        self._leaving.add(key)
+        self.stores_changed()
+        shell.in_order(lambda: unstage(shell.desk, [key]), lambda _: shell.say(f"Removed {key}."))
+        shell.after_reload(lambda: self._leaving.discard(key))
 
     def action_edit_plan(self) -> None:
         open_issue(self.shell, self._chosen().plan.key, "Actions")
@@ -141,7 +147,7 @@ class ReviewScreen(Page):
     def _approved(self, receipt: Receipt, shown: int) -> None:
         shell = self.shell
         accepted = len(receipt.approved) + len(receipt.already)
-        sentence = f"Approved {counted(accepted, 'issue')}. " * bool(accepted)
+        sentence = f"Approved {counted(accepted, 'issue')}. " if accepted else ""
         if accepted == shown:
             if self.is_active:
                 self.go_back()
@@ -149,9 +155,8 @@ class ReviewScreen(Page):
                 f"{sentence}Sending goes on if you quit; {shell.keymap.name('outbox')} shows it."
             )
         else:
-            shell.complain(
-                sentence + (receipt.refused[0].text if receipt.refused else "The rest stay.")
-            )
+            rest = "The rest were refused, or changed meanwhile."
+            shell.complain(sentence + (receipt.refused[0].text if receipt.refused else rest))
             self._pause_execute()
         shell.reload()
 
