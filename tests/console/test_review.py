@@ -7,8 +7,10 @@ import pytest
 from textual import events
 
 from perftriage.core.desk import applying, staging, trail
+from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.sandbox.github_faults import Fault
+from perftriage.tui.screens.arming import Arming
 from tests.support.console import console
 from tests.support.world import CODE, REPO, values
 
@@ -206,3 +208,13 @@ async def test_what_another_console_took_back_is_not_approved(unsent):
         await screen.press("ctrl+x")
 
         assert approved(screen) == [3]
+
+
+def test_a_key_that_is_held_never_approves():
+    arming = Arming()
+    arming.drawn(0)
+
+    for repeat in range(60):
+        with pytest.raises(InputError):
+            arming.check(repeat / 30)
+    arming.check(2.5)

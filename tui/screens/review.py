@@ -17,6 +17,7 @@ from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.cells import rule, spread
 from perftriage.tui.keys.common import REVIEW
+from perftriage.tui.screens.arming import Arming
 from perftriage.tui.screens.issue import open_issue
 from perftriage.tui.screens.page import Page
 from perftriage.tui.screens.reader import Reader
@@ -26,7 +27,6 @@ from perftriage.tui.widgets.review_lines import in_full, plan_line
 from perftriage.tui.widgets.status import badges
 from perftriage.tui.widgets.text_view import TextView
 
-_INERT_SECONDS = 0.5
 _LIST_SHARE = 0.42
 _RULE_ORDER = {name: index for index, name in enumerate(Rule)}
 
@@ -38,7 +38,7 @@ class ReviewScreen(Page):
         super().__init__()
         self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
         self._preview: Preview | None = None
-        self._armed_at: float | None = None
+        self._arming = Arming()
         self._leaving: set[str] = set()  # removed here; the journal follows a moment later
         self._title = Canvas(self._draw_title, classes="bar")
         self._list = LineList[Rule | PlanPreview](self._draw, identify=_identify, moved=self._moved)
@@ -78,12 +78,11 @@ class ReviewScreen(Page):
         shell, shown = self.shell, self._preview.plans if self._preview else ()
         if not shown:
             raise InputError("Nothing is staged.")
-        if self._armed_at is None or shell.key_time < self._armed_at:
-            raise InputError("Review has only just been drawn. Read it, then press the key again.")
+        self._arming.check(shell.key_time)
         plans = [one.plan for one in shown if not one.refusal]
         if not plans:
             raise InputError(shown[0].refusal)
-        self._armed_at = None
+        self._arming.disarm()
 
         def approve_and_start() -> Receipt:
             receipt = approve(shell.desk, still_staged(shell.desk, plans))
@@ -93,6 +92,7 @@ class ReviewScreen(Page):
 
         shell.say("Approving…")
         shell.in_order(approve_and_start, lambda receipt: self._approved(receipt, len(shown)))
+        shell.in_order(lambda: None, lambda _: self._pause_execute(), owner=self)
 
     def action_remove(self) -> None:
         shell, key = self.shell, self._chosen().plan.key
@@ -138,11 +138,8 @@ class ReviewScreen(Page):
 
     def _pause_execute(self) -> None:
         """A key that was typed before a person could have read the screen must not approve it."""
-        self._armed_at = None
-        self.call_after_refresh(self._arm)
-
-    def _arm(self) -> None:
-        self._armed_at = self.shell.now() + _INERT_SECONDS
+        self._arming.disarm()
+        self.call_after_refresh(lambda: self._arming.drawn(self.shell.now()))
 
     def _approved(self, receipt: Receipt, shown: int) -> None:
         shell = self.shell
@@ -157,7 +154,6 @@ class ReviewScreen(Page):
         else:
             rest = "The rest were refused, or changed meanwhile."
             shell.complain(sentence + (receipt.refused[0].text if receipt.refused else rest))
-            self._pause_execute()
         shell.reload()
 
     def _chosen(self) -> PlanPreview:
