@@ -218,3 +218,19 @@ def test_a_key_that_is_held_never_approves():
         with pytest.raises(InputError):
             arming.check(repeat / 30)
     arming.check(2.5)
+
+
+async def test_what_another_console_stages_meanwhile_is_pointed_out_first(unsent):
+    async with console(unsent.desk()) as screen:
+        await screen.find("#2")
+        await screen.press("a", "R")
+        staging.stage_proposals(unsent.desk(), [str(MORE_NOISE)])
+        await screen.until("2 issues")
+        await asyncio.sleep(0.7)
+        await screen.press("ctrl+x")
+        assert approved(screen) == []
+        assert "#3" in screen.cursor_line and "Another console" in screen.prose
+
+        await asyncio.sleep(0.7)
+        await screen.press("ctrl+x")
+        assert approved(screen) == [2, 3]

@@ -39,6 +39,7 @@ class ReviewScreen(Page):
         self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
         self._preview: Preview | None = None
         self._arming = Arming()
+        self._known: list[Plan] | None = None  # what a person came to review, or was told of
         self._leaving: set[str] = set()  # removed here; the journal follows a moment later
         self._title = Canvas(self._draw_title, classes="bar")
         self._list = LineList[Rule | PlanPreview](self._draw, identify=_identify, moved=self._moved)
@@ -50,10 +51,11 @@ class ReviewScreen(Page):
 
     def on_mount(self) -> None:
         self.set_focus(self._list)
-        self.shell.reload()
 
     def on_screen_resume(self) -> None:
         self._pause_execute()
+        self._known = None
+        self.shell.after_reload(self._take_as_known)
 
     def on_resize(self) -> None:
         count = len(self._list.items)
@@ -79,6 +81,7 @@ class ReviewScreen(Page):
         if not shown:
             raise InputError("Nothing is staged.")
         self._arming.check(shell.key_time)
+        self._point_out_arrivals()
         plans = [one.plan for one in shown if not one.refusal]
         if not plans:
             raise InputError(shown[0].refusal)
@@ -135,6 +138,22 @@ class ReviewScreen(Page):
             one.plan.key not in seen or seen[one.plan.key].plan != one.plan for one in fresh.plans
         ):
             self._pause_execute()
+
+    def _take_as_known(self) -> None:
+        self._known = self._plans
+
+    def _point_out_arrivals(self) -> None:
+        """In a long list, what another console has staged meanwhile can be out of sight."""
+        known = {plan.key: plan for plan in self._known or ()}
+        arrivals = [plan.key for plan in self._plans or () if known.get(plan.key) != plan]
+        if self._known is None or not arrivals:
+            return
+        self._take_as_known()
+        self._list.show(self._list.items, at=arrivals[0])
+        self._moved()
+        self._pause_execute()
+        names = ", ".join(arrivals[:3]) + (" and more" if len(arrivals) > 3 else "")
+        raise InputError(f"Another console has just staged {names}. Look, then press it again.")
 
     def _pause_execute(self) -> None:
         """A key that was typed before a person could have read the screen must not approve it."""
