@@ -180,3 +180,14 @@ async def test_the_cache_can_be_deleted_under_a_running_console(served_world):
 
         await screen.until("~ noise #2")
         await screen.until("synced")
+
+
+async def test_the_cursor_is_at_the_top_when_a_first_sync_ends(world):
+    world.file({"Text.Json.Read": values("spike")})
+    world.sync()
+    async with console(world.desk()) as screen:
+        world.file({"Shop.Cart.Add": values("step")})
+        world.sync()
+        await screen.until("#2")
+
+        assert "#2" in screen.cursor_line

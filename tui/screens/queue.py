@@ -79,8 +79,8 @@ class QueueScreen(TriagePage):
         activity = board.queue.staged, board.approvals, board.outbox.running, running
         marks_changed = self._marks.stored(board.queue.marks)
         if board.queue.rows is not shown.rows or board.queue.snoozes != shown.snoozes:
-            # Until a person moves, the top is the place to be while rows pour in.
-            self._arrange(at=None if self._has_moved or not self.shell.is_syncing else _TOP)
+            # Until the first key, the top is the place to be while rows pour in.
+            self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
         elif marks_changed or activity != self._activity:
             self._list.redraw()
         elif not self._list.items:
