@@ -191,3 +191,9 @@ async def test_the_cursor_is_at_the_top_when_a_first_sync_ends(world):
         await screen.until("#2")
 
         assert "#2" in screen.cursor_line
+
+
+async def test_no_word_of_an_empty_queue_is_cut_off_on_a_narrow_terminal(world):
+    world.sync()
+    async with console(world.desk(), (36, 12)) as screen:
+        assert "The queue is empty. r looks for new reports." in screen.prose

@@ -72,6 +72,7 @@ class QueueScreen(TriagePage):
     def on_resize(self) -> None:
         self._preview.display = self.app.size.width >= _PREVIEW_FROM_WIDTH
         self._detail.display = not self._preview.display
+        self.set_class(self._preview.display, "with-preview")
 
     def stores_changed(self) -> None:
         board, shown = self.shell.board, self._shown
