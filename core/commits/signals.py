@@ -25,6 +25,7 @@ _CHORE = re.compile(
 )
 _CORE = re.compile(r"(^|/)_?(core|runtime)/")
 _LARGE_CHANGE = 1000  # lines; beyond this, size says no more
+_USUAL_CHANGE = 10  # lines, for a file whose size a partial clone does not tell
 _MANY_FAMILIES = 8
 
 
@@ -86,9 +87,9 @@ def _read(
     if commit.files is not None and not code:
         reason = _why_irrelevant(places, situation.config)
         return Reading(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
-    lines = sum(place.change.lines for place in code)
-    own_lines = sum((p.change.lines + 1) * _closeness(p, situation.test) for p in code)
-    core_lines = sum(p.change.lines for p in code if not p.area and _CORE.search(p.change.path))
+    lines = sum(map(_lines, code))
+    own_lines = sum((_lines(p) + 1) * _closeness(p, situation.test) for p in code)
+    core_lines = sum(_lines(p) for p in code if not p.area and _CORE.search(p.change.path))
     folders = {folder for place in code for folder in place.change.path.lower().split("/")}
     speed = set(_SPEED.findall(commit.title.lower())) - folders  # "optimize" may be a package
     chore = _CHORE.search(commit.title)
@@ -104,18 +105,30 @@ def _read(
         everywhere,
         particular,
     )
-    size = f"{counted(lines, 'line')} of code" + (
-        f", {core_lines:,} in the core" if core_lines else ""
-    )
     reasons = (
         *(why_everywhere, why_particular, *match.reasons),
         "its title is about speed" if speed else "",
         "its title calls it a chore" if chore else "",
-        size if lines else "its files or their sizes are not known",
+        _why_size(code, lines, core_lines),
     )
     specific = any(runs_on(s, situation.config) for place in code for s in place.scopes)
     relevance = Relevance.RELEVANT if specific else Relevance.SHARED
     return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
+
+
+def _lines(place: Place) -> int:
+    change = place.change
+    is_known = change.lines or change.binary or change.status == "renamed"
+    return change.lines if is_known else _USUAL_CHANGE
+
+
+def _why_size(code: Sequence[Place], lines: int, core_lines: int) -> str:
+    if not code:
+        return "its files are not known"
+    if not lines or any(_lines(place) != place.change.lines for place in code):
+        return f"{counted(len(code), 'file')} of code"
+    in_core = f", {core_lines:,} in the core" if core_lines else ""
+    return f"{counted(lines, 'line')} of code{in_core}"
 
 
 def _closeness(place: Place, test: str) -> int:

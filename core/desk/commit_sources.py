@@ -83,7 +83,11 @@ class Repository:
         read, complete = self.clone.read_files(commits)
         if not complete:
             self.can_fetch = True
-            self.notes.append("The clone is partial: sizes and changed names are missing.")
+            has_files = any(commit.files is not None for commit in read)
+            missing = "sizes and changed names" if has_files else "the changed files"
+            self.notes.append(
+                f"The clone is partial: {missing} are missing until they are fetched."
+            )
         return read
 
     def commit(self, sha: str) -> Commit:

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
@@ -172,6 +172,15 @@ def through_clone(case, checkouts):
         return in_order(rank_clone(desk, clone, span, case["test"]).candidates)
 
 
+def by_paths_alone(case, checkouts):
+    """All that a clone without blobs can tell."""
+    commits = [
+        replace(commit, files=tuple(FileChange(file.path) for file in commit.files))
+        for commit in commits_of(case)
+    ]
+    return in_order(rank(commits, situation_of(case, checkouts), RULES))
+
+
 def show(name, places):
     first, top = (sum(p <= n for p in places) / len(places) for n in (1, 3))
     print(f"{name:<52}{first:>6.0%}{top:>7.0%}{np.median(places):>8.1f}{len(places):>7}")
@@ -192,6 +201,7 @@ def main(data, *folders):
     show("  the surest cases", [p for case, _, p in pairs if case["other_jumps"] <= 2])
     show("  where it says that one stands out", [p for _, r, p in pairs if advise(r)[0]])
     show("  through rebuilt clones", [place(c, through_clone(c, checkouts)) for c in cases])
+    show("  without sizes or symbols", [place(c, by_paths_alone(c, checkouts)) for c in cases])
     show("  weights refitted without the case's culprit", held_out(cases, checkouts, "culprit"))
     show("  weights refitted on the other project", held_out(cases, checkouts, "project"))
     print(f"{1000 * spent / len(cases):.0f} ms of CPU a case")

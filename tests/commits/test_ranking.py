@@ -194,3 +194,14 @@ def test_a_broken_rule_names_its_place(tmp_path, rule):
     (tmp_path / "config.toml").write_text(f"[ranking]\n{rule}\n")
     with pytest.raises(SettingsError, match="ranking"):
         load_settings(tmp_path / "config.toml")
+
+
+def test_files_stand_in_for_lines_that_a_partial_clone_cannot_count():
+    def touching(sha, *paths):
+        return Commit(sha, "Change", files=tuple(map(FileChange, paths)))
+
+    commits = [touching("a", "lib/a.c"), touching("b", "lib/a.c", "lib/b.c")]
+    commits.append(touching("c", "core/a.c", "core/b.c"))
+    ranked = rank(commits, Situation("sort"), RankingSettings())
+    assert [each.commit.sha for each in ranked] == ["c", "b", "a"]
+    assert ranked[0].reasons == ("2 files of code",)
