@@ -100,6 +100,9 @@ def _not_reproduced(findings: Findings) -> Conclusion:
     detectable = None if seen is None else abs(seen)
     if effect is None:
         detail = "the later end is no worse"
+    elif high < 0:
+        better = "higher" if findings.problem.higher_is_better else "lower"
+        detail = f"the later end is better by {_describe(effect)}, if {better} is better"
     elif low > 0:
         detail = f"the ends differ by only {_describe(effect)}"
     else:

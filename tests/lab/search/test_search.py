@@ -79,6 +79,8 @@ def test_a_range_that_improved_does_not_reproduce():
     conclusion = search(lab({20: -0.3}), BISECT)
     assert conclusion.outcome is Outcome.NOT_REPRODUCED
     assert conclusion.effect.high < 0
+    assert "the later end is better" in conclusion.sentence
+    assert "if lower is better" in conclusion.sentence
 
 
 def test_higher_can_be_better():
