@@ -267,3 +267,11 @@ def test_lines_keep_their_numbers_in_a_long_table_without_quotes(read):
     assert {test.series.values for test in results.tests} == {tuple(v * 1e6 for v in VALUES)}
     (problem,) = results.problems
     assert f"line {2 * len(rows) + 3}:" in problem
+
+
+@pytest.mark.parametrize("slip", ["PAY", "pay.", "\uff50ay"])
+def test_a_slip_in_a_name_is_remarked_on_but_tests_that_run_side_by_side_are_not(read, slip):
+    rows = rows_of("pay", VALUES)
+    (notice,) = read(table([*rows[:5], [slip, *rows[5][1:]], *rows[6:]])).notices
+    assert f'line 7: "{slip}" is kept apart from "pay"' in notice
+    assert read(table(rows + rows_of(slip, VALUES))).notices == ()

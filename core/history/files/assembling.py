@@ -1,6 +1,7 @@
 """From collected results to a series for each test and configuration."""
 
 import statistics
+import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -53,6 +54,7 @@ def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterato
         series = _series(measure, track, axis)
         yield TestSeries(measure.test, measure.counter, measure.config, series, axis.measured_at)
     _explain(tally, collector)
+    collector.notices += _misspellings(collector.tracks)
 
 
 def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:
@@ -77,6 +79,23 @@ def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:
                 "They are kept apart."
             )
             yield measure._replace(counter=f"{measure.counter} {measure.unit}".strip()), track
+
+
+def _misspellings(tracks: Mapping[Measure, Track]) -> Iterator[str]:
+    """Names that look alike and never share a run are likely one series, split by a typing slip."""
+    alike: defaultdict[str, list[tuple[str, Track]]] = defaultdict(list)
+    for measure, track in tracks.items():
+        parts = (measure.test, measure.counter, str(measure.config))
+        folded = (unicodedata.normalize("NFKC", part).casefold().rstrip(".") for part in parts)
+        alike["\n".join(folded)].append((" ".join(filter(None, parts)), track))
+    for group in alike.values():
+        (usual, longest), *others = sorted(group, key=lambda each: -len(each[1].values))
+        for name, track in others:
+            if name != usual and set(track.runs).isdisjoint(longest.runs):
+                yield (
+                    f'{located(track.path, track.line)}: "{name}" is kept apart from "{usual}". '
+                    "If they are one series, spell them alike."
+                )
 
 
 def _series(measure: Measure, track: Track, axis: Axis) -> Series:
