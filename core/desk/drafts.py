@@ -1,6 +1,7 @@
 """Drafts: a scan's findings as issues that nobody has filed yet."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,6 +30,7 @@ from perftriage.core.text import counted
 
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters; the rest is room for the filer's edits
 _SHELF = "dismissed drafts"
+_BATCH = 20  # drafts to a transaction, so that other processes get their turn
 
 
 class Group(Struct, frozen=True):
@@ -74,9 +76,11 @@ def keep_drafts(
     gone = (ledger.met | set(issues.keys_in(desk.cache, scope))) - {d.claim.key for d in drafts}
     for key in gone:
         assess.forget(desk, key)
-    for done, draft in enumerate(drafts):
+    for done in range(0, len(drafts), _BATCH):
         progress("Writing drafts", done, len(drafts))
-        _admit(desk, draft, scope)
+        with desk.cache.transaction():
+            for draft in drafts[done : done + _BATCH]:
+                _store(desk, draft, scope)
     assess.regroup(desk, scope)
     return groups
 
@@ -154,11 +158,13 @@ def _body(findings: Sequence[Finding]) -> str:
     return warnings + write_body(as_filing(findings))
 
 
-def _admit(desk: Desk, draft: Group, scope: str) -> None:
+def _store(desk: Desk, draft: Group, scope: str) -> None:
     filing = as_filing(draft.findings)
     at = filing.filed_at or desk.clock.now()
     title, body = write_title(filing), _body(draft.findings)
     issue = Issue(draft.claim.key, title, body, Source.DRAFT, created_at=at, updated_at=at)
     # By the ids that the reader gives, which tell apart names that are printed alike.
-    tests = zip(read_filing(issue).tests, draft.findings, strict=True)
-    assess.admit(desk, issue, scope, {test.id: finding.series for test, finding in tests})
+    read = read_filing(issue)
+    tests = zip(read.tests, draft.findings, strict=True)
+    assess.store(desk, issue, scope, {test.id: finding.series for test, finding in tests}, read)
+    issues.set_due(desk.cache, issue.key, math.inf)  # only another scan changes its histories
