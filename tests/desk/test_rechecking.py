@@ -1,5 +1,6 @@
 """What happens between an approval and its execution."""
 
+import httpx
 import pytest
 
 from perftriage.core.clock import MINUTE
@@ -91,3 +92,19 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 3
     assert len(world.page_requests) - pages == 3
     assert sum("/issues?" in str(call) for call in world.github.requests()[requests:]) <= 3
+
+
+@pytest.mark.parametrize(("down", "closes"), [("/reports/all", True), ("/issues?", False)])
+def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, down, closes):
+    ref = world.file({TEST: values("spike")})
+    approve(world, ref)
+    working = world.transport
+    world.transport = httpx.MockTransport(
+        lambda request: (
+            httpx.Response(502) if down in str(request.url) else working.handler(request)
+        )
+    )
+
+    assert applying.apply(world.desk()).complete is closes
+
+    assert bool(world.github.writes()) is closes
