@@ -224,7 +224,9 @@ async def test_what_another_console_stages_meanwhile_is_pointed_out_first(unsent
     async with console(unsent.desk()) as screen:
         await screen.find("#2")
         await screen.press("a", "R")
+        await screen.press("enter")
         staging.stage_proposals(unsent.desk(), [str(MORE_NOISE)])
+        await screen.press("escape")
         await screen.until("2 issues")
         await asyncio.sleep(0.7)
         await screen.press("ctrl+x")

@@ -39,6 +39,7 @@ class ReviewScreen(Page):
         self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
         self._preview: Preview | None = None
         self._arming = Arming()
+        self._was_reading = False
         self._known: list[Plan] | None = None  # what a person came to review, or was told of
         self._leaving: set[str] = set()  # removed here; the journal follows a moment later
         self._title = Canvas(self._draw_title, classes="bar")
@@ -54,8 +55,10 @@ class ReviewScreen(Page):
 
     def on_screen_resume(self) -> None:
         self._pause_execute()
-        self._known = None
-        self.shell.after_reload(self._take_as_known)
+        if not self._was_reading:  # elsewhere, this console may have staged more
+            self._known = None
+            self.shell.after_reload(self._take_as_known)
+        self._was_reading = False
 
     def on_resize(self) -> None:
         count = len(self._list.items)
@@ -117,6 +120,7 @@ class ReviewScreen(Page):
                 *in_full(one),
                 Text(),
             ]
+        self._was_reading = True
         self.shell.open(Reader("Every staged write", lines))
 
     def _show(self, plans: Sequence[Plan], fresh: Preview) -> None:
