@@ -117,7 +117,10 @@ class Shell(App[None], inherit_bindings=False):
 
     async def ask_after(self, work: Callable[[], T], ask: Callable[[T], object]) -> None:
         """For a dialog that needs `work` first. Keys typed meanwhile wait, and go to the dialog."""
-        ask(await asyncio.wrap_future(self._errands.submit(work)))
+        ask(await self.errand(work))
+
+    def errand(self, work: Callable[[], T]) -> Awaitable[T]:
+        return asyncio.wrap_future(self._errands.submit(work))
 
     def in_order(
         self,

@@ -1,8 +1,10 @@
 import re
+import threading
 
 import pytest
 
 from perftriage.core.desk.queue import load_queue
+from perftriage.core.github.client import GitHub
 from tests.support.console import console
 from tests.support.world import REPO, values
 
@@ -197,3 +199,14 @@ async def test_no_word_of_an_empty_queue_is_cut_off_on_a_narrow_terminal(world):
     world.sync()
     async with console(world.desk(), (36, 12)) as screen:
         assert "The queue is empty. r looks for new reports." in screen.prose
+
+
+async def test_the_keyboard_does_not_wait_for_labels_that_never_come(desk, monkeypatch):
+    answered = threading.Event()
+    monkeypatch.setattr(GitHub, "labels", lambda *_: answered.wait(90) and ["needs-data"])
+    monkeypatch.setattr("perftriage.tui.screens.labels._PATIENCE_SECONDS", 0.05)
+    async with console(desk) as screen:
+        await screen.press("L")
+        answered.set()
+
+        assert "GitHub has not listed the labels" in screen.prose

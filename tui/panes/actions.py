@@ -8,7 +8,6 @@ from textual.widget import Widget
 
 from perftriage.core.actions import by_hand
 from perftriage.core.actions.describing import describe
-from perftriage.core.desk.approving import repo_labels
 from perftriage.core.desk.proposals import people_to_ping
 from perftriage.core.desk.staging import current_plan, edit_plan
 from perftriage.core.errors import InputError
@@ -19,6 +18,7 @@ from perftriage.tui.cells import fit, rule
 from perftriage.tui.keys.issue import PLAN
 from perftriage.tui.panes.pane import Pane
 from perftriage.tui.screens.ask import Choice, Pick
+from perftriage.tui.screens.labels import labels_of
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.drawing import paragraphs, wrap
 from perftriage.tui.widgets.line_list import LineList
@@ -92,10 +92,7 @@ class ActionsPane(Pane):
             pick("Remove which labels?", self._assessment.labels)
         elif step.kind is StepKind.ADD_LABELS:
             repo = next((s.repo for s in shown.steps[:index] if s.repo), self._assessment.repo)
-            await self.shell.ask_after(
-                lambda: repo_labels(self.shell.desk, repo),
-                lambda names: pick(f"Add which labels of {repo}?", names or ()),
-            )
+            pick(f"Add which labels of {repo}?", await labels_of(self.shell, repo))
         else:
             raise InputError("This step has nothing to change. It can be dropped.")
 

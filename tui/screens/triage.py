@@ -1,6 +1,6 @@
 """The verbs that the queue and an issue share. Each stages or records; none writes to GitHub."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from perftriage.core.desk.issues import assessment_of, parse_reference
 from perftriage.core.errors import InputError
@@ -47,8 +47,8 @@ class TriagePage(Page):
 
     async def action_label(self) -> None:
         from perftriage.core.actions.by_hand import label
-        from perftriage.core.desk.approving import repo_labels
         from perftriage.tui.screens.ask import Choice, Pick
+        from perftriage.tui.screens.labels import labels_of
 
         keys, first = self._keys(), self._writable()
         staged = self.shell.board.queue.staged.get(first.key)
@@ -59,14 +59,10 @@ class TriagePage(Page):
             add, remove = [name for name in names if name not in present], present - set(names)
             self._stage(keys, lambda plan, issue: label(plan, issue, add, sorted(remove)))
 
-        def ask(names: Sequence[str] | None) -> None:
-            if names is None:
-                raise InputError("The repository's labels could not be read. Try again online.")
-            choices = [Choice(name) for name in dict.fromkeys([*sorted(present), *names])]
-            question = f"Labels of {self._subject()}"
-            self.shell.open(Pick(question, choices, chosen, several=True, ticked=sorted(present)))
-
-        await self.shell.ask_after(lambda: repo_labels(self.shell.desk, repo or first.repo), ask)
+        names = await labels_of(self.shell, repo or first.repo)
+        choices = [Choice(name) for name in dict.fromkeys([*sorted(present), *names])]
+        question = f"Labels of {self._subject()}"
+        self.shell.open(Pick(question, choices, chosen, several=True, ticked=sorted(present)))
 
     def action_ping(self) -> None:
         from perftriage.core.actions.by_hand import ping
