@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.assess import reassess
-from perftriage.core.desk.events import mark_ungrouped, regroup
+from perftriage.core.desk.events import mark_ungrouped
 from perftriage.core.desk.issues import assessment_of, history_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -90,7 +90,10 @@ def wake(desk: Desk, keys: Sequence[str]) -> str:
 
 
 def split(desk: Desk, scope: str, key: str) -> str:
-    """Splitting an issue that was split off gives it back to the grouping."""
+    """Splitting an issue that was split off gives it back to the grouping.
+
+    Like `join`, this only records: `regroup`, which may ask GitHub, makes it show.
+    """
     assessment = _assessment(desk, key)
     if assessment.event and assessment.event.siblings:
         GROUPINGS.put(desk.journal, key, "")
@@ -100,7 +103,7 @@ def split(desk: Desk, scope: str, key: str) -> str:
         sentence = f"{assessment.label} is grouped by its evidence again."
     else:
         raise InputError(f"{assessment.label} is not part of an event.")
-    _regroup(desk, scope)
+    mark_ungrouped(desk, scope)
     return sentence
 
 
@@ -112,13 +115,8 @@ def join(desk: Desk, scope: str, keys: Sequence[str]) -> str:
             MARKS.drop(desk.journal, key)
         for key in keys[1:]:
             GROUPINGS.put(desk.journal, key, keys[0])
-    _regroup(desk, scope)
-    return f"Joined {len(keys)} issues into one event."
-
-
-def _regroup(desk: Desk, scope: str) -> None:
     mark_ungrouped(desk, scope)
-    regroup(desk, scope)
+    return f"Joined {len(keys)} issues into one event."
 
 
 def _assessment(desk: Desk, key: str) -> Assessment:

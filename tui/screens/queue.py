@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from threading import Lock
 
 from msgspec.structs import replace
 from rich.text import Text
@@ -40,6 +41,7 @@ class QueueScreen(TriagePage):
         self._preview = Canvas(self._draw_preview, name="preview")
         self._preview.display = False
         self._marks = Marks()
+        self._regrouping = Lock()
         self._shown = Queue()
         self._arranged = Arrangement([], [], {}, frozenset())
         self._activity: object = None  # what the action column last showed
@@ -206,14 +208,30 @@ class QueueScreen(TriagePage):
         if isinstance(line, Fold):
             raise InputError("Move to the issue that does not belong in this event.")
         self._has_moved = True
-        shell.change(lambda: split(shell.desk, shell.scope, line.key))
+        self._regroup_after(lambda: split(shell.desk, shell.scope, line.key))
 
     def action_join(self) -> None:
         from perftriage.core.desk.deciding import join
 
         shell, keys = self.shell, self.targets()
         self._end_range()
-        shell.change(lambda: join(shell.desk, shell.scope, keys))
+        self._regroup_after(lambda: join(shell.desk, shell.scope, keys))
+
+    def _regroup_after(self, decide: Callable[[], str]) -> None:
+        """Grouping may ask GitHub for a range, so later keys must not queue behind it."""
+        from perftriage.core.desk.events import regroup
+
+        shell = self.shell
+
+        def regroup_alone() -> None:
+            with self._regrouping:
+                regroup(shell.desk, shell.scope)
+
+        def decided(sentence: str) -> None:
+            shell.say(sentence)
+            shell.fetch(regroup_alone, lambda _: shell.reload())
+
+        shell.in_order(decide, decided)
 
     def _current(self) -> Line:
         if self._list.current is None:
