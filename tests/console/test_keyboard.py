@@ -154,3 +154,15 @@ def test_short_names_keep_what_tells_tests_apart(width):
 
     assert len(set(short)) == len(names), short
     assert max(map(len, short)) <= width
+
+
+async def test_the_bottom_line_offers_no_key_that_an_empty_pane_cannot_use(synced):
+    async with console(synced.desk()) as screen:
+        await screen.press("]")
+        assert screen.lines[-1].split() == ["]", "next", "tab", "?", "help"]
+        await screen.press("[", "R")
+        assert screen.lines[-1].split() == ["esc", "back", "?", "help"]
+        await screen.press("escape")
+        assert "enter open" in screen.lines[-1]
+        await screen.press("enter", "]", "]")
+        assert "cancel" not in screen.lines[-1] and "b bisect" in screen.lines[-1]

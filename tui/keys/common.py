@@ -8,7 +8,7 @@ EVERYWHERE = Group(
     (
         Action("help", "?", "List the keys that work here", "help"),
         Action("palette", ":", "Find any action by name"),
-        Action("back", "escape", "Go back; in the queue, clear the marks, then the filter"),
+        Action("back", "escape", "Go back; in the queue, clear the marks, then the filter", "back"),
         Action("leave", "q", "Go back, then quit"),
         Action("quit", "ctrl+c ctrl+q", "Quit; jobs and approved writes go on"),
         Action("sync", "r", "Sync with GitHub and the histories"),

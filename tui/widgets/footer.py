@@ -1,12 +1,17 @@
 """The bottom line: the keys that work here, or what the last one had to say."""
 
+from collections.abc import Iterator
+
 from rich.text import Text
 
 from perftriage.tui import look
 from perftriage.tui.keyboard import available
+from perftriage.tui.keys.action import Action
+from perftriage.tui.keys.common import MOVING, TABS
 from perftriage.tui.shell import shell_of
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.drawing import wrap
+from perftriage.tui.widgets.line_list import LineList
 
 _MOST_LINES = 4
 
@@ -23,7 +28,7 @@ class Footer(Canvas):
 
     def _hints(self, width: int) -> Text:
         shell = shell_of(self)
-        hinted = {action.id: action.hint for _, _, action in available(self.screen) if action.hint}
+        hinted = {action.id: action.hint for action in self._worth_hinting() if action.hint}
         last = [self._hint("help", hinted.pop("help"))] if "help" in hinted else []
         if last and shell.board.queue.staged and "execute" not in hinted:
             hinted = {"review": "review", **hinted}
@@ -31,6 +36,17 @@ class Footer(Canvas):
         while hints and sum(hint.cell_len + 2 for hint in hints + last) > width + 2:
             hints.pop()
         return Text("  ").join(hints + last)
+
+    def _worth_hinting(self) -> Iterator[Action]:
+        """A pane's or a screen's own keys act on its list, so an empty one has none to offer."""
+        screen, focused = self.screen, self.screen.focused
+        found = [one for one in available(screen) if one[1] is not MOVING]
+        is_empty = isinstance(focused, LineList) and not focused.items
+        idle = found[0][0] if is_empty else None
+        for node, group, action in found:
+            is_futile = node is idle and group is not TABS
+            if not is_futile and (action.id != "back" or len(self.app.screen_stack) > 1):
+                yield action
 
     def _hint(self, action_id: str, word: str) -> Text:
         key = shell_of(self).keymap.name(action_id)

@@ -61,7 +61,9 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         stays, before = at is None, self.cursor
         if stays and self.items:
             at = self._identify(self.items[before])
-        self.items, self._empty = items, empty
+        was_empty, self.items, self._empty = not self.items, items, empty
+        if self.has_focus and was_empty == bool(items):
+            shell_of(self).redraw_footer()
         found = (index for index, item in enumerate(items) if self._identify(item) == at)
         self.cursor = next(found, min(before, max(len(items) - 1, 0)) if stays else 0)
         self.virtual_size = Size(1, len(items) * self.item_height)
