@@ -29,6 +29,10 @@ from perftriage.tui.keys.action import Action
 T = TypeVar("T")
 
 _SHOWN_WHEN_COPIED = 200
+_PASTE_IGNORED = (
+    "Pasted text is never taken for keys. To triage an issue's text, save it to a file and run "
+    "`perftriage open FILE`."
+)
 
 
 class WorkEnded(Message):
@@ -162,6 +166,8 @@ class Shell(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:
             await self._press(event)
+        elif isinstance(event, events.Paste) and not keyboard.is_typing(self.screen):
+            self.say(_PASTE_IGNORED, look.CAUTION)
         else:
             await super().on_event(event)
 

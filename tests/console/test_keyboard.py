@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from perftriage.core.desk.opening import open_saved
 from perftriage.core.errors import SettingsError
@@ -166,3 +167,14 @@ async def test_the_bottom_line_offers_no_key_that_an_empty_pane_cannot_use(synce
         assert "enter open" in screen.lines[-1]
         await screen.press("enter", "]", "]")
         assert "cancel" not in screen.lines[-1] and "b bisect" in screen.lines[-1]
+
+
+async def test_a_paste_goes_into_a_field_and_elsewhere_says_what_to_do(synced):
+    async with console(synced.desk()) as screen:
+        screen.app.post_message(events.Paste("No keys: N x a"))
+        await screen.idle()
+        assert "perftriage open FILE" in screen.prose and "staged" not in screen.lines[0]
+
+        await screen.press("/")
+        screen.app.post_message(events.Paste("Shop.Cart"))
+        await screen.until("label:untriaged Shop.Cart")
