@@ -93,6 +93,14 @@ def short_name(name: str, width: int, others: Sequence[str] = ()) -> str:
     return _without_middle(short_head, bracket + parameters, width)
 
 
+def with_short_names(sentence: str, names: Sequence[str], width: int) -> str:
+    """The sentence, with each of the tests that it names cut to `width`."""
+    for name in sorted(names, key=len, reverse=True):
+        if name in sentence:
+            sentence = sentence.replace(name, short_name(name, width, names))
+    return sentence
+
+
 def _has_ending(names: Sequence[str], ending: str) -> bool:
     return any(name.endswith(ending) for name in names)
 
@@ -104,7 +112,7 @@ def _telling_parameters(parameters: str, namesakes: Sequence[str], start: int) -
         *(other[start:-1].split(", ") for other in namesakes)
     )
     telling = [part for part in parameters.split(", ") if part not in shared]
-    return "…" * bool(shared) + ", ".join(telling)
+    return ("…" if shared else "") + ", ".join(telling)
 
 
 def _without_middle(head: str, tail: str, width: int) -> str:

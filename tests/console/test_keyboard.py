@@ -7,7 +7,7 @@ from textual import events
 
 from perftriage.core.desk.opening import open_saved
 from perftriage.core.errors import SettingsError
-from perftriage.tui.cells import short_name
+from perftriage.tui.cells import short_name, with_short_names
 from perftriage.tui.keys import ACTIONS, GROUPS, Keymap
 from tests.support.console import console
 from tests.support.key_docs import key_docs
@@ -178,3 +178,9 @@ async def test_a_paste_goes_into_a_field_and_elsewhere_says_what_to_do(synced):
         await screen.press("/")
         screen.app.post_message(events.Paste("Shop.Cart"))
         await screen.until("label:untriaged Shop.Cart")
+
+
+def test_a_sentence_names_a_long_test_briefly():
+    name = "System.Buffers.Tests.PoolTests.Cycle(Size: 4096)"
+
+    assert with_short_names(f"Bisect {name}.", [name], 30) == "Bisect PoolTests.Cycle(Size: 4096)."

@@ -14,7 +14,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan, Rule, Step, StepKind
 from perftriage.tui import look
-from perftriage.tui.cells import fit, rule
+from perftriage.tui.cells import fit, rule, with_short_names
 from perftriage.tui.keys.issue import PLAN
 from perftriage.tui.panes.pane import Pane
 from perftriage.tui.screens.ask import Choice, Pick
@@ -133,7 +133,9 @@ class ActionsPane(Pane):
         state = f"proposed; {key('stage_plan')} stages it" if plan.steps else "", look.QUIET
         if self._is_staged:
             state = f"● staged; {key('review')} reviews, {key('unstage')} unstages", look.STAGED
-        lines = [Text.assemble((plan.rule, look.HEADING), "  ", state), Text(plan.reason)]
+        names = [test.filed.id for test in self._assessment.tests]
+        reason = with_short_names(plan.reason, names, width - 1)
+        lines = [Text.assemble((plan.rule, look.HEADING), "  ", state), Text(reason)]
         if plan.override_reason:
             lines.append(Text(f"Override: {plan.override_reason}", look.CAUTION))
         return [*wrap(lines, width, self.app.console), Text()]

@@ -9,7 +9,7 @@ from perftriage.core.desk.proposals import propose
 from perftriage.core.model.series import Series
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.cells import rule, short_name
+from perftriage.tui.cells import rule, short_name, with_short_names
 from perftriage.tui.widgets.drawing import wrap
 from perftriage.tui.widgets.plots import history_plot
 
@@ -28,9 +28,10 @@ def preview(desk: Desk, key: str, width: int, height: int, console: Console) -> 
             lines += history_plot(series, worst, width, min(_PLOT_HEIGHT, height // 3))
         lines += wrap([Text(worst.reason), Text()], width, console)
     plan = propose(desk, assessment)
-    lines += [rule(plan.rule, width), *wrap([Text(plan.reason), Text()], width, console)]
-    lines.append(rule("tests", width))
     names = [test.filed.id for test in assessment.tests]
+    reason = with_short_names(plan.reason, names, width - 1)
+    lines += [rule(plan.rule, width), *wrap([Text(reason), Text()], width, console)]
+    lines.append(rule("tests", width))
     for test in assessment.tests[: max(height - len(lines), 0)]:
         sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.filed.change_percent):>7} "
         name = short_name(test.filed.id, width - len(sign), names)
