@@ -27,7 +27,7 @@ PLAN = Group(
     "Actions tab",
     "in an issue's Actions tab",
     (
-        Action("edit_step", "enter e", "Change the step's text, labels or people", "edit"),
+        Action("edit_step", "enter e", "Edit the step, or start the proposed measurement", "edit"),
         Action("drop_step", "d delete", "Drop the step", "drop"),
     ),
 )

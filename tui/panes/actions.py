@@ -1,13 +1,14 @@
 """The Actions tab: the staged or proposed plan, a step at a time, editable."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.actions import by_hand
-from perftriage.core.actions.describing import describe
+from perftriage.core.actions.describing import describe, summarise
 from perftriage.core.desk.proposals import people_to_ping
 from perftriage.core.desk.staging import current_plan, edit_plan
 from perftriage.core.errors import InputError
@@ -66,6 +67,9 @@ class ActionsPane(Pane):
         self._edit(shown, lambda plan: by_hand.drop_step(plan, index))
 
     async def action_edit_step(self) -> None:
+        if self._plan and self._plan.rule is Rule.NEEDS_MEASUREMENT and not self._plan.steps:
+            self._measure(self._plan)
+            return
         shown, index, step = self._chosen()
 
         def pick(question: str, names: Sequence[str], open_ended: bool = False) -> None:
@@ -96,6 +100,11 @@ class ActionsPane(Pane):
         else:
             raise InputError("This step has nothing to change. It can be dropped.")
 
+    def _measure(self, plan: Plan) -> None:
+        from perftriage.tui.screens.launch import launch
+
+        launch(self.shell, self._assessment, *_proposed_measurement(plan, self._assessment))
+
     def _edit_text(self, shown: Plan, index: int, step: Step) -> None:
         from perftriage.tui.screens.writing import Write
 
@@ -117,7 +126,7 @@ class ActionsPane(Pane):
     def _next_move(self, plan: Plan) -> str:
         key = self.shell.keymap.name
         if plan.rule is Rule.NEEDS_MEASUREMENT:
-            return f"No writes yet. {key('verify')} verifies and {key('bisect')} bisects."
+            return f"No writes yet. {key('edit_step')} starts this measurement."
         return f"No writes are proposed. {key('help')} lists what you can stage by hand."
 
     def _show_text(self) -> None:
@@ -131,7 +140,9 @@ class ActionsPane(Pane):
         if plan is None:
             return []
         state = f"proposed; {key('stage_plan')} stages it" if plan.steps else "", look.QUIET
-        if self._is_staged:
+        if self.shell.board.is_approved(plan.key):
+            state = f"approved; {key('outbox')} shows how it goes", look.STAGED
+        elif self._is_staged:
             state = f"● staged; {key('review')} reviews, {key('unstage')} unstages", look.STAGED
         names = [test.filed.id for test in self._assessment.tests]
         reason = with_short_names(plan.reason, names, width - 1)
@@ -139,3 +150,15 @@ class ActionsPane(Pane):
         if plan.override_reason:
             lines.append(Text(f"Override: {plan.override_reason}", look.CAUTION))
         return [*wrap(lines, width, self.app.console), Text()]
+
+
+def _proposed_measurement(
+    plan: Plan, assessment: Assessment
+) -> tuple[Literal["verify", "bisect"], str | None, str | None]:
+    """The kind of job, the test and the suspect that the plan's reason names."""
+    named = (test for test in assessment.tests if test.filed.id in plan.reason)
+    test = max(named, key=lambda test: len(test.filed.id), default=None)
+    suspect = test.culprits[0].commit if test and test.culprits else None
+    if test and suspect and summarise(plan) == "verify":
+        return "verify", test.filed.id, suspect.sha
+    return "bisect", test.filed.id if test else None, None
