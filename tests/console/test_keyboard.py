@@ -184,3 +184,10 @@ def test_a_sentence_names_a_long_test_briefly():
     name = "System.Buffers.Tests.PoolTests.Cycle(Size: 4096)"
 
     assert with_short_names(f"Bisect {name}.", [name], 30) == "Bisect PoolTests.Cycle(Size: 4096)."
+
+
+async def test_the_chart_says_what_its_lines_are(synced):
+    async with console(synced.desk()) as screen:
+        await screen.press("enter")
+
+        await screen.until("┊ range ── level")

@@ -15,7 +15,7 @@ from perftriage.tui.cells import fit, rule, sparkline, verdict_cell
 from perftriage.tui.shell import shell_of
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.drawing import wrap
-from perftriage.tui.widgets.plots import histogram, history_plot
+from perftriage.tui.widgets.plots import LEGEND, histogram, history_plot
 from perftriage.tui.widgets.test_lines import explanation, size_of
 
 _FEWEST_POINTS = 8
@@ -101,7 +101,9 @@ class Chart(Canvas):
         if len(words) > room:
             more = f"… {shell_of(self).keymap.name('test_details')} shows the rest"
             words = [*words[: room - 1], Text(more, look.QUIET)]
-        title = rule(Text.assemble(size_of(test), (f" · {series.source}", look.QUIET)), width)
+        about = Text.assemble(size_of(test), (f" · {series.source}", look.QUIET))
+        has_legend = self._mode is Mode.HISTORY and about.cell_len + LEGEND.cell_len + 7 <= width
+        title = rule(about, width - LEGEND.cell_len) + LEGEND if has_legend else rule(about, width)
         if self._mode is Mode.HISTOGRAM:
             plot = histogram(series, test, width, height - 1 - len(words))
         else:

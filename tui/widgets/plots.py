@@ -18,6 +18,9 @@ _DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 _BRAILLE = 0x2800
 _LEVEL_STYLE = "blue"
 _SPARSE = 0.6  # points to a cell, below which each is drawn two dots wide
+LEGEND = Text.assemble(
+    (" ┊", look.CAUTION), (" range ", look.QUIET), (" ──", _LEVEL_STYLE), (" level", look.QUIET)
+)
 
 
 class _Scale:
