@@ -210,3 +210,22 @@ async def test_the_keyboard_does_not_wait_for_labels_that_never_come(desk, monke
         answered.set()
 
         assert "GitHub has not listed the labels" in screen.prose
+
+
+async def test_a_heading_closes_its_issues_as_duplicates_of_the_lead(desk):
+    async with console(desk) as screen:
+        await screen.press("g", "D")
+        assert "Close #2 as a duplicate" in screen.prose
+        await screen.press("enter")
+
+    assert staged(desk) == [2]
+
+
+async def test_a_heading_is_bisected_by_its_lead_and_a_range_of_issues_is_not(desk):
+    async with console(desk) as screen:
+        await screen.press("G", "v", "k", "b")
+        assert "one issue at a time" in screen.prose
+
+        await screen.press("escape", "G", "space")
+        await screen.press("/", *"Shop", "enter", "g", "b")
+        assert "Bisect #1" in screen.text

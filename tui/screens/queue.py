@@ -93,9 +93,10 @@ class QueueScreen(TriagePage):
 
     def targets(self) -> list[str]:
         """Marks that the filter hides are left alone: nobody can see what they would stage."""
-        marked = self._marks.all(self._list.items, self._list.cursor)
-        keys = [row.key for row in self._arranged.rows if row.key in marked] if marked else []
-        return keys or [row.key for row in Marks.rows_of(self._list.current)]
+        return self._marked_in_view() or [row.key for row in Marks.rows_of(self._list.current)]
+
+    def targets_are_marked(self) -> bool:
+        return bool(self._marked_in_view())
 
     def announce_staged(self, work: Callable[[], str]) -> None:
         self._end_range()
@@ -232,6 +233,10 @@ class QueueScreen(TriagePage):
             shell.fetch(regroup_alone, lambda _: shell.reload())
 
         shell.in_order(decide, decided)
+
+    def _marked_in_view(self) -> list[str]:
+        marked = self._marks.all(self._list.items, self._list.cursor)
+        return [row.key for row in self._arranged.rows if row.key in marked] if marked else []
 
     def _current(self) -> Line:
         if self._list.current is None:

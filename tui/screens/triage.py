@@ -1,6 +1,6 @@
 """The verbs that the queue and an issue share. Each stages or records; none writes to GitHub."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from perftriage.core.desk.issues import assessment_of, parse_reference
 from perftriage.core.errors import InputError
@@ -20,13 +20,19 @@ class TriagePage(Page):
         """The keys of the issues that a verb applies to."""
         raise NotImplementedError
 
+    def targets_are_marked(self) -> bool:
+        return False
+
     def chosen_test(self) -> str | None:
         return None
 
     def action_stage_plan(self) -> None:
         from perftriage.core.desk.staging import stage_proposals
 
-        keys = self._keys()
+        keys = [key for key in self._keys() if not self.shell.board.is_approved(key)]
+        if not keys:
+            outbox = self.shell.keymap.name("outbox")
+            raise InputError(f"That is approved already. {outbox} shows how it goes.")
         self.announce_staged(lambda: stage_proposals(self.shell.desk, keys))
 
     def action_close(self) -> None:
@@ -103,7 +109,9 @@ class TriagePage(Page):
         from perftriage.core.actions.by_hand import duplicate
         from perftriage.tui.screens.ask import Ask
 
-        keys, event, desk = self._keys(), self._writable().event, self.shell.desk
+        event, desk = self._writable().event, self.shell.desk
+        # A whole event closes as duplicates of its lead, which stays open.
+        keys = [key for key in self._keys() if not event or key != event.lead] or self._keys()
 
         def original(text: str) -> IssueRef:
             if (ref := parse_reference(desk, text)) is None:
@@ -115,7 +123,7 @@ class TriagePage(Page):
             self._stage(keys, lambda plan, issue: duplicate(plan, issue, desk.settings, of))
 
         lead = event.lead if event and event.lead not in keys else ""
-        question = f"Close {self._subject()} as a duplicate of which issue?"
+        question = f"Close {self._subject(keys)} as a duplicate of which issue?"
         self.shell.open(Ask(question, chosen, value=lead, check=original))
 
     def action_post_analysis(self) -> None:
@@ -231,13 +239,14 @@ class TriagePage(Page):
 
     def _only(self, verb: str) -> Assessment:
         """An event's heading stands for its lead; several marks stand for nothing."""
-        if len(self._keys()) > 1 and self.shell.board.queue.marks:
+        if len(self._keys()) > 1 and self.targets_are_marked():
             raise InputError(f"You can {verb} one issue at a time. Clear the marks, or open one.")
         return self._first()
 
-    def _subject(self) -> str:
-        count = len(self._keys())
-        return counted(count, "issue") if count > 1 else self._first().label
+    def _subject(self, keys: Sequence[str] = ()) -> str:
+        first, *others = keys or self._keys()
+        alone = None if others else assessment_of(self.shell.desk, first)
+        return alone.label if alone else counted(len(others) + 1, "issue")
 
 
 def _points(text: str) -> int:
