@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -64,7 +65,7 @@ class Shell(App[None], inherit_bindings=False):
         self.ansi_theme_dark, self.ansi_theme_light = map(themes.palette, ("dark", "light"))
         few_colours = self.no_color or self.console.color_system == "standard"
         self.use_theme("terminal" if few_colours else desk.settings.console.theme)
-        if desk.settings.console.ascii:
+        if desk.settings.console.ascii or not _terminal_has_unicode():
             from perftriage.tui.ascii import AsciiFilter
 
             self._own_filters.append(AsciiFilter())
@@ -234,6 +235,11 @@ class Shell(App[None], inherit_bindings=False):
         pool.submit(work).add_done_callback(
             lambda future: self.post_message(WorkEnded(lambda: finish(future)))
         )
+
+
+def _terminal_has_unicode() -> bool:
+    """Textual draws on the process's standard error."""
+    return sys.__stderr__ is None or sys.__stderr__.encoding.lower().startswith("utf")
 
 
 async def _handled_by(widget: DOMNode) -> None:

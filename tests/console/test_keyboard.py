@@ -1,5 +1,6 @@
 """Help, the palette, remapping, themes, and text that must stay text."""
 
+import io
 from pathlib import Path
 
 import pytest
@@ -191,3 +192,10 @@ async def test_the_chart_says_what_its_lines_are(synced):
         await screen.press("enter")
 
         await screen.until("┊ range ── level")
+
+
+async def test_a_terminal_without_unicode_gets_ascii_unasked(synced, monkeypatch):
+    monkeypatch.setattr("sys.__stderr__", io.TextIOWrapper(io.BytesIO(), encoding="latin-1"))
+
+    async with console(synced.desk()) as screen:
+        assert screen.text.isascii(), screen.text
