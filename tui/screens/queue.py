@@ -15,13 +15,14 @@ from perftriage.core.errors import InputError
 from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
 from perftriage.tui import look
-from perftriage.tui.cells import short_name, spread, tab_line
+from perftriage.tui.cells import short_name
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
 from perftriage.tui.screens.marking import Marks
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.widgets import queue_lines
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.queue_views import views_line, views_of, why_empty
 from perftriage.tui.widgets.status import status_line
 
 _PREVIEW_FROM_WIDTH = 130
@@ -87,7 +88,7 @@ class QueueScreen(TriagePage):
         elif marks_changed or activity != self._activity:
             self._list.redraw()
         elif not self._list.items:
-            self._list.show([], empty=self._why_empty())
+            self._list.show([], empty=why_empty(self.shell, self._arranged, self.place.view))
         self._shown, self._activity = board.queue, activity
         self._status.redraw()
 
@@ -262,12 +263,8 @@ class QueueScreen(TriagePage):
                 self._list.current.key if self._list.current else _TOP, filter=text.strip()
             )
 
-    def _view_names(self) -> list[View]:
-        has_snoozed = self._arranged.counts.get(View.SNOOZED) or self.place.view is View.SNOOZED
-        return [view for view in View if view is not View.SNOOZED or has_snoozed]
-
     def _change_view(self, step: int) -> None:
-        views = self._view_names()
+        views = views_of(self._arranged, self.place.view)
         self._rearrange(_TOP, view=views[(views.index(self.place.view) + step) % len(views)])
 
     def _rearrange(self, at: str | None = None, **changes: object) -> None:
@@ -284,24 +281,13 @@ class QueueScreen(TriagePage):
             snoozes=self._shown.snoozes,
             closed_folds=place.closed_folds,
         )
-        self._list.show(self._arranged.lines, empty=self._why_empty(), at=at)
+        self._list.show(
+            self._arranged.lines,
+            empty=why_empty(self.shell, self._arranged, self.place.view),
+            at=at,
+        )
         self._views.redraw()
         self._cursor_changed()
-
-    def _why_empty(self) -> str:
-        shell, key = self.shell, self.shell.keymap.name
-        if self._arranged.counts.get(View.ALL) or self._arranged.counts.get(View.SNOOZED):
-            return f"Nothing under {self.place.view}. {key('next_tab')} goes to the next view."
-        if rows := shell.board.queue.rows:
-            return f"The filter hides all {len(rows):,}. {key('back')} clears it."
-        if shell.is_syncing:
-            return "Fetching the reports. They appear as they arrive."
-        if shell.board.sync.error:
-            return (
-                f"{shell.board.sync.error}\n\n{key('sync')} tries again. `perftriage doctor` "
-                "checks the set-up, and `perftriage demo` needs no network."
-            )
-        return f"The queue is empty. {key('sync')} looks for new reports."
 
     def _mark(self, keys: list[str], marked: bool) -> None:
         shell = self.shell
@@ -350,16 +336,7 @@ class QueueScreen(TriagePage):
         )
 
     def _draw_views(self, width: int, height: int) -> list[Text]:
-        views, counts = self._view_names(), self._arranged.counts
-        tabs = tab_line([f"{v} {counts.get(v, 0):,}" for v in views], views.index(self.place.view))
-        notes = [
-            self.place.filter,
-            f"by {self.place.sort}" * (self.place.sort is not Sort.IMPACT),
-            f"{len(self._marks.keys)} marked" * bool(self._marks.keys),
-        ]
-        said, room = "  ".join(filter(None, notes)), max(width - tabs.cell_len - 1, 12)
-        said = said if len(said) <= room else "…" + said[1 - room :]
-        return [spread(tabs, Text(said, look.ACCENT), width)]
+        return [views_line(self._arranged, self.place, len(self._marks.keys), width)]
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
         rows = Marks.rows_of(self._list.current)
