@@ -138,7 +138,8 @@ class TestsPane(Pane):
             check = required_text("An override needs a note. Write one, or cancel.")
             shell.open(Ask(f"Why is it {verdict}?", noted, check=check))
 
-        choices = [Choice(_NO_OVERRIDE)] * bool(test.override) + [Choice(v) for v in Verdict]
+        answers = [_NO_OVERRIDE, *Verdict] if test.override else list(Verdict)
+        choices = [Choice(answer) for answer in answers]
         shell.open(Pick(f"The history says {test.judgement.verdict}. You say:", choices, chosen))
 
     def _pick(self, *, as_baseline: bool) -> None:

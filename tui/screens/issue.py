@@ -120,8 +120,8 @@ class IssueScreen(TriagePage):
         )
         suffixes = {
             "Tests": f" {len(issue.tests)}",
-            "Jobs": "…" * running,
-            "Thread": "!" * bool(issue.problems),
+            "Jobs": "…" if running else "",
+            "Thread": "!" if issue.problems else "",
         }
         tabs = tab_line(
             [name + suffixes.get(name, "") for name in TAB_NAMES], TAB_NAMES.index(self._tab)

@@ -27,18 +27,21 @@ def column_titles(width: int) -> Text:
         f"   {'verdict':<{VERDICT_WIDTH}}{'issue':<8}{'platform':<10} tests change "
         f"{'history':<{SPARK_WIDTH}} {'proposed':<{_ACTION_WIDTH}}"
     )
-    return Text(titles + " worst test" * (width - _ROW_WIDTH > _LEAST_NAME_WIDTH), look.QUIET)
+    if width - _ROW_WIDTH > _LEAST_NAME_WIDTH:
+        titles += " worst test"
+    return Text(titles, look.QUIET)
 
 
 def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Text) -> Text:
     verdict = verdict_cell(row.verdict)
     if row.pending:
         verdict = "… waiting".ljust(VERDICT_WIDTH), look.QUIET
+    label = f"{row.label}!" if row.troubled and not row.pending else row.label
     line = Text.assemble(
         ("*" if marked else "│" if in_event else " ", look.KEY if marked else look.QUIET),
         " ",
         verdict,
-        (fit(row.label + "!" * (row.troubled and not row.pending), 8), look.STRONG * marked),
+        (fit(label, 8), look.STRONG if marked else ""),
         fit(row.platform, 13),
         (f"{row.test_count:>3}", look.QUIET),
         (f"{format_percent(row.change):>7} "[-8:], look.VERDICT_STYLES[row.verdict]),
