@@ -51,6 +51,8 @@ def plan_range(
     commits = tuple(
         [source.describe(good)] * 2 if against_itself else source.first_parents(good, bad)
     )
+    if kind is Kind.BISECT:
+        commits = source.unbroken(commits)
     request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
     return JobPlan(request, Course(commits))
 
@@ -84,6 +86,8 @@ def plan_issue(
         course = Course(_with_parent(desk, clone, commit))
     else:
         course = _course(desk, clone, test, PICKED_RANGES.get(desk.journal, assessment.key))
+        line = clone.unbroken(course.commits) if clone and kind is Kind.BISECT else course.commits
+        course = course if line == course.commits else Course(line)
     request = Request(
         kind,
         _ends(course.commits),

@@ -63,10 +63,13 @@ class Clone:
                 f"The commits are unrelated: good {good[:7]} is not an ancestor of bad {bad[:7]}. "
                 f"Give two commits of one branch{deepen}."
             )
-        commits = self._log("--first-parent", "--reverse", f"{good}..{bad}")
-        # When good is on a side branch, the first parents from before its merge lack it.
-        descendants = set(self._git("rev-list", "--ancestry-path", f"{good}..{bad}").split())
-        return [self.describe(good), *(c for c in commits if c.sha in descendants)]
+        return [self.describe(good), *self._log("--first-parent", "--reverse", f"{good}..{bad}")]
+
+    def unbroken(self, commits: Sequence[Revision]) -> tuple[Revision, ...]:
+        """Each after its own first parent: a good end on a side branch gives way to the fork."""
+        _, *line = commits
+        parents = self._git("rev-list", "--parents", "-1", line[0].sha, "--").split()[1:]
+        return (*map(self.describe, parents[:1]), *line)
 
     def write_pack(self, commit: str, known: Sequence[str], pack: IO[bytes]) -> bool:
         """What a repository that has `known` lacks of this commit. False when that is nothing."""

@@ -103,4 +103,7 @@ def to_result(course: Course, conclusion: search.Conclusion, skipped: Mapping[st
 
 def first_problem(skipped: Mapping[str, str]) -> str:
     commit, problem = next(iter(skipped.items()))
-    return f"At {commit[:7]}, {problem}. Check the commands against the job's log."
+    return (
+        f"At {commit[:7]}, {problem}. Check the commands against the job's log; "
+        "their checkout has only committed files."
+    )

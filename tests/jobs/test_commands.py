@@ -111,3 +111,22 @@ def test_a_bad_pair_of_commits_starts_nothing(cli, lab, good, bad, complaint):
 def test_bad_usage(cli, lab, arguments, complaint):
     done = cli(*arguments)
     assert done.status == 2 and complaint in done.err
+
+
+def test_a_good_end_on_a_side_branch_does_not_get_its_merge_blamed(cli, lab):
+    fork, _, culprit = lab.plant(100, 100, 130)
+    side = git(lab.clone, "commit-tree", f"{fork}^{{tree}}", "-p", fork, "-m", "Side")
+    merge = git(lab.clone, "commit-tree", "main^{tree}", "-p", "main", "-p", side, "-m", "Merge")
+    lab.commits = [side, merge]
+    found = cli("bisect", *lab.arguments()).json
+    assert (found["culprits"], found["good"]) == ([culprit], fork)
+    found = cli("verify", *lab.arguments()).json
+    assert (found["outcome"], found["culprits"], found["good"]) == ("confirmed", [], side)
+
+
+def test_a_script_that_was_never_committed_is_explained(cli, lab):
+    lab.plant(100, 130)
+    (lab.clone / "bench.sh").write_text("cat speed")
+    done = cli("verify", *lab.arguments("sh bench.sh"))
+    assert (done.status, done.json["outcome"]) == (1, "failed")
+    assert "only committed files" in done.err
