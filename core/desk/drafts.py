@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.analysis.scan_groups import (
     Finding,
@@ -59,6 +60,9 @@ def open_results(
     desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: Progress = no_progress
 ) -> tuple[str, list[str]]:
     """Scan, and store the drafts in a scope for a console to show. Also what to tell the user."""
+    if options.clone:  # it gives this console its suspects and jobs too
+        code = replace(desk.settings.code, clone=str(options.clone))
+        desk.settings = replace(desk.settings, code=code)
     found = scan(desk, paths, options, progress)
     groups = keep_drafts(desk, paths, found.findings, progress)
     return _scope(paths), [f"{found.summary} {tally(groups)}", *found.problems, *found.notices]

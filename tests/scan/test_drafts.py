@@ -4,6 +4,7 @@ from perftriage.core.desk import Desk, assess, drafts
 from perftriage.core.desk.issues import assessment_of, issue_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.desk.scanning import ReadingOptions
+from perftriage.core.desk.suspects import rank_issue
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
 from perftriage.core.intake.reading import read_filing
@@ -12,6 +13,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.sandbox.github import SimulatedGitHub
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store import decisions, issues
+from tests.support.lab import make_history
 from tests.support.results import HEADER, rows_of, sha, stepping, table, write
 
 REPO = "demo/reports"
@@ -156,3 +158,12 @@ def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, 
     (test,) = assessment_of(lab.desk, f"{REPO}#1").tests
     assert (test.verdict, test.history_source) == (Verdict.REGRESSION, "results.csv")
     github.close()
+
+
+def test_the_clone_that_orders_the_results_gives_their_suspects(lab, tmp_path):
+    commits = make_history(tmp_path / "clone", range(40))
+    write(lab.path, table(rows_of("a", stepping(), commits=commits)))
+    scope, _ = drafts.open_results(lab.desk, [lab.path], ReadingOptions(clone=tmp_path / "clone"))
+    (key,) = issues.keys_in(lab.desk.cache, scope)
+    (suspect,) = rank_issue(lab.desk, assessment_of(lab.desk, key)).candidates
+    assert suspect.commit.sha == commits[20]

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--clone", metavar="DIR", type=Path, help="order results by this clone's history"
+        "--clone", metavar="DIR", type=Path, help="the clone that the results are from"
     )
     parser.add_argument(
         "--dates", choices=("day-first", "month-first"), help="how to read 01/02/2026 in a table"
