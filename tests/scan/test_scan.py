@@ -134,3 +134,12 @@ def test_files_serve_only_the_configuration_that_was_filed(home_dir, settings):
     small, arm, large = fetched(home_dir, *configs)
     assert (small.values, arm.values, small.source) == ((1,), (2,), "r.csv")
     assert large.reason.startswith("The result files have this test only for other")
+
+
+def test_a_benchmark_that_fails_in_every_run_is_named_once(cli, tmp_path):
+    for index, value in enumerate(stepping()):
+        run = asv(index, value)
+        run["results"]["cart.time_broken"] = [[None], [], "v1"]
+        write(tmp_path / "results" / f"{index}.json", run)
+    (notice,) = cli("scan", tmp_path / "results", "--json").err.splitlines()
+    assert "cart.time_broken has no result, nor in 39 other runs" in notice

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perftriage.core.model.filing import Config
+from perftriage.core.text import counted
 from perftriage.core.units import canonical_unit
 
 LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
@@ -58,9 +59,9 @@ class Collector:
         self.runs: list[Run] = []
         self.tracks: dict[Measure, Track] = {}
         self.notices: list[str] = []
-        self.failures: list[str] = []  # benchmarks that ran without a result
         self.skipped: list[str] = []  # files that are something else
         self._run_indices: dict[Run, int] = {}
+        self._failed: dict[str, list[Path]] = {}  # by test, the runs that gave no result
         self._problems: list[str] = []
         self._unlisted = 0
 
@@ -91,7 +92,7 @@ class Collector:
         """One result, in its unit as the file spells it. None is a benchmark that failed."""
         unit, factor = canonical_unit(measure.unit)
         if value is None or not abs(value * factor) < LARGEST_VALUE:
-            self.failures.append(f"{place.path}: {measure.test} has no result. Run it again.")
+            self._failed.setdefault(measure.test, []).append(place.path)
             return
         track = self.track(measure._replace(unit=unit), place)
         track.higher_is_better = higher_is_better
@@ -99,6 +100,15 @@ class Collector:
         run = run._replace(commit=run.commit or place.commit, date=date)
         track.runs.append(self.run_index(run))
         track.values.append(value * factor)
+
+    def failures(self) -> list[str]:
+        """A line for each test, since a broken benchmark fails in every run."""
+        return [
+            f"{first}: {test} has no result"
+            + (f", nor in {counted(len(later), 'other run')}" if later else "")
+            + ". Run it again."
+            for test, (first, *later) in self._failed.items()
+        ]
 
     def complain(self, problem: str) -> None:
         if len(self._problems) < _LISTED_PROBLEMS:

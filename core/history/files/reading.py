@@ -53,10 +53,10 @@ def read_results(
             formats[found] += 1
     if not collector.tracks:
         nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
-        raise InputError([*collector.problems(), *collector.failures, nothing][0])
+        raise InputError([*collector.problems(), *collector.failures(), nothing][0])
     progress("Ordering", 0, None)
     tests = tuple(assemble(collector, _positions(collector, locate)))
-    notices = (*collector.notices, *collector.failures, *collector.skipped)
+    notices = (*collector.notices, *collector.failures(), *collector.skipped)
     return Results(tests, dict(formats), notices, collector.problems())
 
 
