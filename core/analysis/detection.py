@@ -6,7 +6,7 @@ to have come from the same runs in a chance order, whatever their distribution.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
@@ -21,7 +21,7 @@ from perftriage.core.model.series import Series
 Progress = Callable[[int, int], None]  # series done, and their total
 
 # Upper bounds on the false alarms to be expected; the true rates are far lower.
-_ALARMS_PER_SCAN = 5.0
+_ALARMS_PER_SCAN = 15.0
 _ALARMS_PER_SERIES = 0.02
 _SMALLEST_STEP = 0.01  # of the level
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
@@ -59,16 +59,20 @@ def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
         if (levels[-1].level - old.level) / height < 0.5:
             continue
         better = (height > 0) == series.higher_is_better
-        if better and at and abs(new.level - levels[at - 1].level) < abs(height) / 4:
+        returns = at > 0 and abs(new.level - levels[at - 1].level) < abs(height) / 4
+        if better and returns:
             continue  # the end of a regression is no improvement of its own
         step = _departure(chart.segments, old, new)
-        before, after = _sides(chart.values, old.start, step, new.stop, LONG_RUNS)
+        start = _last_alike(levels[at::-1], height).start
+        # The runs long after a dip are no evidence that the dip was a level.
+        stop = new.stop if returns else _last_alike(levels[at + 1 :], height).stop
+        before, after = _sides(chart.values, start, step, stop, LONG_RUNS)
         limit = _ALARMS_PER_SERIES if _is_clean(before, after) else alarm_rate
         if _chance(before, after) * places > limit:
             continue
         verdict = Verdict.IMPROVEMENT if better else Verdict.REGRESSION
         if chart.rule(step, step, height > 0).verdict is verdict:
-            before, after = _sides(series.values, old.start, step, new.stop, BASELINE_RUNS)
+            before, after = _sides(series.values, start, step, stop, BASELINE_RUNS)
             yield LastingStep(step, median(before), median(after), effect(before, after), verdict)
 
 
@@ -80,6 +84,12 @@ def _established(segments: Sequence[Segment]) -> list[Segment]:
         if segment.stop - segment.start
         >= (FEWEST_AT_LEVEL if segment is segments[-1] else FEWEST_BEFORE)
     ]
+
+
+def _last_alike(levels: Sequence[Segment], height: float) -> Segment:
+    """How far the first level goes on, past brief dips and steps much smaller than `height`."""
+    *_, last = takewhile(lambda s: abs(s.level - levels[0].level) <= abs(height) / 2, levels)
+    return last
 
 
 def _departure(segments: Sequence[Segment], old: Segment, new: Segment) -> int:

@@ -47,6 +47,12 @@ def test_a_brief_level_on_the_way_does_not_hide_a_step():
     assert found(runs(lambda at: step(at) + 20 * (at >= 3))) == [(FILED, Verdict.REGRESSION)]
 
 
+def test_runs_on_a_faster_machine_do_not_hide_a_step():
+    fast = {-30, -20, -10, -9, -8, -7, 11, 16, 17}
+    values = runs(lambda at: step(at) * (0.8 if at in fast else 1), before=42, later=18)
+    assert found(values) == [(42, Verdict.REGRESSION)]
+
+
 @pytest.mark.parametrize(("before", "later"), [(8, 7), (10, 5), (20, 10), (55, 5)])
 def test_a_few_short_series(before, later):
     shapes = [step, spike, lambda at: 100, lambda at: 100, lambda at: 100 + 10 * (at >= 0)]

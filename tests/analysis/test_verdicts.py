@@ -1,5 +1,7 @@
 """The verdict for each kind of history."""
 
+import math
+
 import pytest
 
 from perftriage.core.analysis.judging import judge_test
@@ -87,6 +89,44 @@ def test_two_low_runs_neither_end_a_step_nor_leave_it_standing():
 
 def test_a_last_dip_does_not_close_a_level_that_keeps_dipping():
     judgement = judged(lambda at: step(at) - 25 * (at % 7 == 3 or at > 15))
+    assert not judgement.verdict.closable
+
+
+def test_two_low_runs_leave_a_step_standing_in_a_test_that_always_dipped():
+    def shape(at):
+        return step(at) * (0.8 if at % 6 == 3 or at >= 18 else 1)
+
+    assert judged(shape).verdict is Verdict.REGRESSION
+
+
+def test_a_high_latest_run_holds_up_only_a_young_report():
+    def verdict(later):
+        return judged(lambda at: spike(at) + 20 * (at == later - 1), later=later).verdict
+
+    assert (verdict(12), verdict(40)) == (Verdict.UNCLEAR, Verdict.NOISE)
+
+
+def test_noise_that_wanders_is_trusted_less_than_noise_that_averages_out():
+    def verdict(period):
+        def shape(at):
+            return 100 + 3 * math.sin(at * math.tau / period) if at < 0 else spike(at) + 1.5
+
+        return judged(shape, later=12, noise=0.1).verdict
+
+    assert (verdict(2.5), verdict(10)) == (Verdict.NOISE, Verdict.UNCLEAR)
+
+
+def test_a_stay_in_the_worse_mode_is_not_closed_until_it_ends():
+    def shape(at):
+        return 100 + 20 * (at % 20 < 8)
+
+    assert judged(shape, later=26).verdict is Verdict.UNCLEAR
+    assert judged(shape, later=32).verdict is Verdict.NOISE
+
+
+def test_modes_that_may_have_moved_are_not_closed():
+    judgement = judged(hopping(0.4, 0.4, moved=4.5), later=14, noise=2.5)
+    assert judgement.shape is Shape.BIMODAL
     assert not judgement.verdict.closable
 
 

@@ -50,8 +50,11 @@ class Inquiry:
             return None
         if case in (Case.MODES_MOVED, Case.MIX_MOVED):
             return self._moved_modes(modes, case)
-        if case is Case.LONG_HOP and self._baseline.level.value < modes.divide and self._is_back():
-            case = Case.HOP
+        if self._baseline.level.value < modes.divide:
+            if min(self._values[-FEWEST_AT_LEVEL:]) > modes.divide:
+                case = Case.LONG_HOP  # until this stay ends, it looks just like a step
+            elif self._is_back():
+                case = Case.HOP
         return self._bimodal(modes, case)
 
     def _moved_modes(self, modes: Modes, case: Case) -> Finding:

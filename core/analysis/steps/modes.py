@@ -9,14 +9,15 @@ from statistics import NormalDist
 from msgspec import Struct
 
 from perftriage.core.analysis.steps.findings import Case
-from perftriage.core.analysis.steps.levels import Level, level_of, shift_error
-from perftriage.core.analysis.steps.today import BASELINE_RUNS, ENOUGH_RUNS
+from perftriage.core.analysis.steps.levels import Level, level_of, median, shift_error
+from perftriage.core.analysis.steps.today import BASELINE_RUNS, ENOUGH_RUNS, TOLERANCE
 
 _LOOK_BACK = (100, 40)  # runs; the shorter look gets past an old step
 _FEWEST_HOPS = 5  # three visits to each mode: a revert and a reapply make only two
 _SMALLEST_SHARE = 0.1  # anything rarer is an outlier
 _SEPARATION = 6.0  # noises between the modes, so that no run could belong to both
 _SMALLEST_MOVE = 0.01  # of the level
+_FEWEST_IN_MODE = 3
 _FEWEST_RUNS = 6
 _RUNS_COMPARED = 40
 # Standard normal scores: beyond the first a change is suspected, beyond the second it is found.
@@ -50,7 +51,7 @@ def find_modes(values: Sequence[float], stop: int) -> Modes | None:
 def _modes_in(values: Sequence[float], seen: slice) -> Modes | None:
     ordered = sorted(values[seen])
     count = len(ordered)
-    fewest = max(3, math.ceil(_SMALLEST_SHARE * count))
+    fewest = max(_FEWEST_IN_MODE, math.ceil(_SMALLEST_SHARE * count))
     if count < 4 * fewest:
         return None
     # These two runs lie one in each mode, and the middle third between them is all but empty.
@@ -92,21 +93,31 @@ def compare_modes(modes: Modes, later: Sequence[float]) -> Case | None:
     surprise = max(_mix_surprise(modes, len(highs), len(runs)), _stay_surprise(modes, stay))
     if surprise > _SURE and len(highs) >= _FEWEST_RUNS:
         return Case.MIX_MOVED
-    usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes)
-    return Case.HOP if usual else Case.LONG_HOP
+    usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes, len(lows))
+    return Case.HOP if usual and _keeps_to(modes, runs) else Case.LONG_HOP
 
 
-def _runs_to_close(modes: Modes) -> int:
+def _keeps_to(modes: Modes, runs: Sequence[float]) -> bool:
+    """That no move is sure is not enough to close: the latest runs must sit on their modes."""
+    offsets = [
+        value - (modes.high if value > modes.divide else modes.low).value
+        for value in runs[-ENOUGH_RUNS:]
+    ]
+    size = max(abs(modes.low.value), abs(modes.high.value))
+    return median(offsets) <= TOLERANCE * size * len(offsets) / ENOUGH_RUNS
+
+
+def _runs_to_close(modes: Modes, lows: int) -> int:
     """A few runs can hide a move of blurred modes, or the end of a low mode that was rare."""
     share = modes.high.count / (modes.low.count + modes.high.count)
     gap, noise = modes.high.value - modes.low.value, max(modes.low.noise, modes.high.noise)
     if gap > 2 * _SEPARATION * noise and share <= 2 / 3:
         return _FEWEST_RUNS
-    return ENOUGH_RUNS if share <= 1 / 2 else BASELINE_RUNS
+    return ENOUGH_RUNS if share <= 1 / 2 or lows >= _FEWEST_IN_MODE else BASELINE_RUNS
 
 
 def _rose(mode: Level, runs: Sequence[float]) -> bool:
-    if len(runs) < 3:
+    if len(runs) < _FEWEST_IN_MODE:
         return False
     now = level_of(runs)
     least = max(_SURE * shift_error(mode, now), 2 * mode.noise, _SMALLEST_MOVE * abs(mode.value))

@@ -1,7 +1,7 @@
 """Facts about the rises in a series: where each ends, and whether it still stands."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from perftriage.core.analysis.steps.drift import climbs_through
 from perftriage.core.analysis.steps.levels import OUTLIER_NOISES, level_of, median, shift_error
@@ -70,7 +70,15 @@ class Terrain:
         latest = self._values[-1 if len(self._values) - step < ENOUGH_RUNS else -2 :]
         now = self._segments[-1].level
         halfway = (old.value + min(new.value, now)) / 2
-        return max(latest) < min(halfway, now - OUTLIER_NOISES * max(old.noise, new.noise))
+        noise = max(old.noise, new.noise)
+        usual = max(OUTLIER_NOISES * noise, self._usual_dip(step, old.value) * abs(now) + noise)
+        return max(latest) < min(halfway, now - usual)
+
+    def _usual_dip(self, step: int, level: float) -> float:
+        """How far under `level` one run in ten was since it was reached, as a fraction of it."""
+        earlier = self._values[max(0, step - 2 * BASELINE_RUNS) : step]
+        runs = sorted(dropwhile(lambda value: value < level, earlier))
+        return (level - runs[len(runs) // 10]) / abs(level) if level else 0.0
 
     def slopes(self, index: int) -> bool:
         return climbs_through(self._values, [segment.start for segment in self._segments], index)

@@ -10,6 +10,7 @@ from perftriage.core.analysis.steps.levels import (
     Level,
     level_of,
     median,
+    persistence,
     shift_error,
 )
 
@@ -18,17 +19,18 @@ ENOUGH_RUNS = 10  # with fewer since the filed point, closing gets stricter
 FEWEST_RUNS = 3
 LONG_RUNS = 60
 # Fractions of the level. Reports are filed at 5%; a little over half of that may remain.
-_TOLERANCE = 0.0275
+TOLERANCE = 0.0275
 # One run counts for no more than this, so that an outlier can neither close nor block.
 _LOWEST, _HIGHEST = -0.03, 0.08
-_FADE = 0.8  # each run weighs this much of the one after it
+_FADE = 0.9  # each run weighs this much of the one after it
 
 
 class Baseline(Struct, frozen=True):
     level: Level
     long_level: Level  # over more runs, where the level held that long
     top: float  # what nine in ten of those runs stayed under
-    wander: float  # how far the level had moved from the runs before those
+    home: float  # what to be back at: a level too young to be the usual one does not count
+    wander: float  # the part of the noise that lasts from run to run, and does not average out
     jump: float  # how far the filed point is above the level
 
     @property
@@ -41,28 +43,28 @@ def baseline_of(values: Sequence[float], held: slice, filed: int) -> Baseline:
     """`held` is the whole stretch for which the level before the filed point held."""
     start = max(held.start, held.stop - BASELINE_RUNS)
     level = level_of(values[start : held.stop])
-    older = values[max(0, start - BASELINE_RUNS) : start]
+    earlier = values[max(0, held.stop - LONG_RUNS) : held.stop]
     ordered = sorted(values[max(held.start, held.stop - LONG_RUNS) : held.stop])
     return Baseline(
         level,
         level_of(ordered),
         ordered[len(ordered) * 9 // 10],
-        abs(median(older) - level.value) if older else level.noise,
+        min(level.value, median(earlier[-BASELINE_RUNS:])),
+        level.noise * (persistence(earlier) if len(earlier) >= BASELINE_RUNS else 1),
         values[filed] - level.value,
     )
 
 
 def excess(baseline: Baseline, runs: Sequence[float]) -> float:
     """How far the latest runs may be above the baseline, as a fraction of it."""
-    level, scale = baseline.level, baseline.scale
+    home, scale = baseline.home, baseline.scale
     latest = runs[-ENOUGH_RUNS:]
     total = weights = 0.0
     for value in latest:
-        total = total * _FADE + min(max((value - level.value) / scale, _LOWEST), _HIGHEST)
+        total = total * _FADE + min(max((value - home) / scale, _LOWEST), _HIGHEST)
         weights = weights * _FADE + 1
-    # A level that has been moving is known less well, but never worse than one run tells it.
-    doubt = min(baseline.wander / 2, level.noise)
-    doubt += level.noise * (math.sqrt(ENOUGH_RUNS / len(latest)) - 1)
+    fewness = ENOUGH_RUNS / len(latest)
+    doubt = baseline.wander * fewness + baseline.level.noise * (math.sqrt(fewness) - 1)
     return total / weights + doubt / scale
 
 
@@ -73,9 +75,9 @@ def strength(baseline: Baseline, runs: Sequence[float]) -> float:
 
 
 def is_back(baseline: Baseline, runs: Sequence[float]) -> bool:
-    if len(runs) < FEWEST_RUNS or _keeps_reaching_new_highs(baseline, runs):
+    if len(runs) < FEWEST_RUNS or _reaches_new_highs(baseline, runs):
         return False
-    tolerance = _TOLERANCE * min(len(runs) / ENOUGH_RUNS, 1)
+    tolerance = TOLERANCE * min(len(runs) / ENOUGH_RUNS, 1)
     if baseline.jump > 0:
         # A small filed change has to be gone, not merely small.
         visible = max(baseline.jump / 2, 2 * baseline.level.noise)
@@ -83,9 +85,14 @@ def is_back(baseline: Baseline, runs: Sequence[float]) -> bool:
     return excess(baseline, runs) < tolerance or _is_back_on_average(baseline, runs)
 
 
-def _keeps_reaching_new_highs(baseline: Baseline, runs: Sequence[float]) -> bool:
-    """A few low runs at the end cannot outvote many that are higher than the test used to go."""
-    limit = baseline.top + _TOLERANCE * baseline.scale
+def _reaches_new_highs(baseline: Baseline, runs: Sequence[float]) -> bool:
+    """Low runs cannot outvote many that are higher than the test used to go.
+
+    While the report is young they cannot outvote the latest either, which may begin a level.
+    """
+    limit = baseline.top + TOLERANCE * baseline.scale
+    if len(runs) < BASELINE_RUNS and runs[-1] > limit:
+        return True
     recent = runs[-BASELINE_RUNS:]
     return sum(value > limit for value in recent) > max(len(recent), ENOUGH_RUNS) / 3
 
