@@ -5,6 +5,7 @@ from pathlib import Path
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.board import Board, load_board
+from perftriage.core.desk.queue import recall_place
 from perftriage.core.model.job import State
 from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
@@ -28,7 +29,7 @@ class Console(Shell, inherit_bindings=False):
         super().__init__(desk, scope)
         self._notice = notice
         self.board = load_board(desk, scope)
-        self.queue_screen = QueueScreen()
+        self.queue_screen = QueueScreen(recall_place(desk, scope))
         self.watcher = Watcher(self, self._show_board, syncs=syncs)
 
     def get_default_screen(self) -> QueueScreen:

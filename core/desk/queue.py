@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import queue_repo
+from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Fold, Sort, View, arrange
@@ -73,6 +74,10 @@ def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
 def recall_place(desk: Desk, scope: str) -> Place:
     is_repository = scope == desk.settings.github.issues
     first = Place(filter=desk.settings.console.filter if is_repository else "")
+    try:
+        parse_filter(first.filter)
+    except InputError as error:
+        raise SettingsError(f"console.filter in {desk.home.config}: {error}") from None
     return desk.cache.recall("place", scope, Place) or first
 
 

@@ -199,3 +199,11 @@ async def test_a_terminal_without_unicode_gets_ascii_unasked(synced, monkeypatch
 
     async with console(synced.desk()) as screen:
         assert screen.text.isascii(), screen.text
+
+
+async def test_a_bad_first_filter_names_its_key(synced):
+    synced.configure('[console]\nfilter = "verdict:bad"\n')
+
+    with pytest.raises(SettingsError, match=r"console\.filter.*bad is not a verdict"):
+        async with console(synced.desk()):
+            pass

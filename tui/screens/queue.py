@@ -1,7 +1,6 @@
 """The queue: every issue, folded by event."""
 
 from collections.abc import Callable
-from functools import cached_property
 from threading import Lock
 
 from msgspec.structs import replace
@@ -10,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 
-from perftriage.core.desk.queue import Place, Queue, recall_place, remember_place, set_marks
+from perftriage.core.desk.queue import Place, Queue, remember_place, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
@@ -33,8 +32,9 @@ _TOP = ""  # no line has this key
 class QueueScreen(TriagePage):
     KEYS = (QUEUE, TRIAGE, TABS)
 
-    def __init__(self) -> None:
+    def __init__(self, place: Place) -> None:
         super().__init__()
+        self.place = place
         self._list = LineList[Line](self._draw, identify=lambda line: line.key, moved=self._moved)
         self._status = Canvas(lambda width, _: [status_line(self.shell, width)], classes="bar")
         self._views = Canvas(self._draw_views, classes="bar")
@@ -48,10 +48,6 @@ class QueueScreen(TriagePage):
         self._activity: object = None  # what the action column last showed
         self._has_moved = False
         self._settling: Timer | None = None
-
-    @cached_property
-    def place(self) -> Place:
-        return recall_place(self.shell.desk, self.shell.scope)
 
     def compose(self) -> ComposeResult:
         titles = Canvas(lambda width, _: [queue_lines.column_titles(width - 2)], name="titles")
