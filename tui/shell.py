@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from traceback import format_exc
 from typing import Any, TypeVar, cast
 
 from rich.style import Style
@@ -177,6 +178,11 @@ class Shell(App[None], inherit_bindings=False):
             await self._attempt(message.finish)
         finally:
             self.unfinished -= 1
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, where a request's headers may be."""
+        error = sys.exception()
+        self.panic(Text(str(error) if isinstance(error, PerftriageError) else format_exc()))
 
     async def _press(self, event: events.Key) -> None:
         self.key_time = event.time

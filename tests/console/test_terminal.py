@@ -1,6 +1,7 @@
 """The installed program in a real pseudo-terminal."""
 
 import re
+import sys
 import time
 
 from perftriage.core.desk.queue import load_queue
@@ -47,4 +48,31 @@ def test_no_color_sends_no_colour_and_q_quits(served_world):
         console.send("qq")
         console.wait_for("\x1b[?1049l")
         assert console.process.wait(30) == 0
+    served_world.sync()  # waits for the console's own
+
+
+CRASH = """
+import sys
+from perftriage.tui.app import Console
+from perftriage.tui.cli import main
+
+def crash(self):
+    header = "-".join(["not", "for", "the", "screen"])
+    raise ZeroDivisionError(len(header))
+
+Console.action_help = crash
+sys.exit(main([]))
+"""
+
+
+def test_a_crash_report_shows_no_variables(served_world):
+    served_world.file({"Shop.Cart.Add": values("step")})
+    served_world.sync()
+
+    with Terminal([sys.executable, "-P", "-c", CRASH]) as console:
+        console.wait_for("regression")
+        console.send("?")
+        console.wait_for("ZeroDivisionError: 18")
+        assert console.process.wait(30) == 1
+        assert b"not-for-the-screen" not in console.output
     served_world.sync()  # waits for the console's own
