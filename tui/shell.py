@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from traceback import format_exc
 from typing import Any, TypeVar, cast
 
@@ -126,7 +127,7 @@ class Shell(App[None], inherit_bindings=False):
         ask(await self.errand(work))
 
     def errand(self, work: Callable[[], T]) -> Awaitable[T]:
-        return asyncio.wrap_future(self._errands.submit(work))
+        return asyncio.wrap_future(self._errands.submit(copy_context().run, work))
 
     def in_order(
         self,
@@ -238,7 +239,8 @@ class Shell(App[None], inherit_bindings=False):
             return then(future.result())
 
         self.unfinished += 1
-        pool.submit(work).add_done_callback(
+        # With this context, a screen that has closed meanwhile can still find the app.
+        pool.submit(copy_context().run, work).add_done_callback(
             lambda future: self.post_message(WorkEnded(lambda: finish(future)))
         )
 

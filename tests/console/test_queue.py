@@ -2,6 +2,7 @@ import re
 import threading
 
 import pytest
+from textual import events
 
 from perftriage.core.desk.queue import load_queue
 from perftriage.core.github.client import GitHub
@@ -229,3 +230,18 @@ async def test_a_heading_is_bisected_by_its_lead_and_a_range_of_issues_is_not(de
         await screen.press("escape", "G", "space")
         await screen.press("/", *"Shop", "enter", "g", "b")
         assert "Bisect #1" in screen.text
+
+
+async def test_a_key_is_carried_out_though_its_screen_closes_first(desk):
+    busy = threading.Event()
+    async with console(desk) as screen:
+        await screen.open_issue(3)
+        issue = screen.app.screen
+        screen.app.in_order(lambda: busy.wait(90))
+        for key in ("x", "escape"):
+            screen.app.post_message(events.Key(key, None))
+        await screen.until(lambda: not issue.is_attached)
+        busy.set()
+        await screen.idle()
+
+    assert staged(desk) == [3]
