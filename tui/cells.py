@@ -120,10 +120,11 @@ def _without_middle(head: str, tail: str, width: int) -> str:
     if excess <= 0:
         return head + tail
     essential = re.search(r"(<.*>)?\.[^.]*$", head)
-    if (len(essential[0]) if essential else len(head)) + len(tail) >= width:
+    needed = len(essential[0]) + 1 if essential else len(head)
+    if needed + len(tail) > width:
         # Values tell cases apart better than the names of their parameters do.
         tail = re.sub(r"(\w{3})\w+: ", r"\1:", tail)
-    room = max(width - len(tail), width // 3)
+    room = max(width - len(tail), min(needed, width // 3))
     if len(head) > room:
         head = "…" + head[len(head) - room + 1 :]
     if len(head) + len(tail) > width:

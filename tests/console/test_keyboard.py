@@ -207,3 +207,9 @@ async def test_a_bad_first_filter_names_its_key(synced):
     with pytest.raises(SettingsError, match=r"console\.filter.*bad is not a verdict"):
         async with console(synced.desk()):
             pass
+
+
+def test_a_short_name_gives_up_its_type_before_a_parameter():
+    call = "<Byte>.Cycle(RentalSize: 4096, Async: False, UseSharedPool: True)"
+
+    assert short_name(f"System.Buffers.PoolTests{call}", len(call) + 3) == f"…ts{call}"
