@@ -17,6 +17,7 @@ from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.store.decisions import add_evidence
+from perftriage.core.text import counted
 
 
 class Attribution(Struct, frozen=True):
@@ -28,12 +29,15 @@ class Attribution(Struct, frozen=True):
 def confirm_culprit(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
-    """For one test, or else for every test that is not closable."""
+    """For one test, or else for every test that is not closable and whose range may hold it."""
     test = find_test(assessment, test_id) if test_id else None
     repository = Repository.of_code(desk)
     commit, warning = _look_up(repository, assessment, test, sha)
     blame = blame_commit(desk, repository, commit)
-    return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, test), blame, warning)
+    tests = [test] if test else _in_reach(repository, assessment, commit.sha)
+    if tests and not test:
+        warning = f"It is recorded for {counted(len(tests), 'test')}; the others' range lacks it."
+    return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, tests), blame, warning)
 
 
 def rule_out(
@@ -42,15 +46,31 @@ def rule_out(
     test = find_test(assessment, test_id) if test_id else None
     commit, warning = _look_up(Repository.of_code(desk), assessment, test, sha)
     blame = Blame(commit.sha, commit.title, commit.pull)
-    return Attribution(_record(desk, assessment, Finding.CLEARED, blame, test), blame, warning)
+    tests = [test] if test else []
+    return Attribution(_record(desk, assessment, Finding.CLEARED, blame, tests), blame, warning)
+
+
+def _in_reach(repository: Repository, assessment: Assessment, sha: str) -> list[TestAssessment]:
+    """The open tests whose range may hold the commit, if that tells them apart; else none."""
+    tests = [test for test in assessment.tests if not test.verdict.closable]
+    lacks = {}
+    for ranges, test in {(t.filed.range, t.range): t for t in tests}.items():
+        commits, is_read = _listed(repository, assessment, test)
+        lacks[ranges] = is_read and not any(same_commit(commit.sha, sha) for commit in commits)
+    reached = [test for test in tests if not lacks[test.filed.range, test.range]]
+    return reached if len(reached) < len(tests) else []
 
 
 def _record(
-    desk: Desk, assessment: Assessment, finding: Finding, blame: Blame, test: TestAssessment | None
+    desk: Desk, assessment: Assessment, finding: Finding, blame: Blame, tests: list[TestAssessment]
 ) -> Assessment:
-    test_id = test.filed.id if test else ""
-    evidence = Evidence(Level.CONFIRMED, finding, test_id, blame, by=desk.user, at=desk.clock.now())
-    add_evidence(desk.journal, assessment.key, evidence)
+    """With no tests, it speaks of the whole issue."""
+    with desk.journal.transaction():
+        for test_id in [test.filed.id for test in tests] or [""]:
+            said = Evidence(
+                Level.CONFIRMED, finding, test_id, blame, by=desk.user, at=desk.clock.now()
+            )
+            add_evidence(desk.journal, assessment.key, said)
     return reassess(desk, assessment.key) or assessment
 
 

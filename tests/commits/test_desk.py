@@ -212,3 +212,14 @@ def test_the_commands(cli, desk, runtime):
     assert f"A guess: {runtime.sha['tar'][:7]} stands out" in text
     assert "\x1b" not in text
     assert cli("suspects", 1, *own).status == cli("suspects").status == 2
+
+
+def test_a_culprit_is_not_blamed_for_a_test_whose_range_lacks_it(desk, runtime):
+    issue = file_issue(desk, runtime.range, ARCHIVE, OTHER)
+    early = CommitRange(runtime.start, runtime.sha["x64"])
+    other = replace(issue.tests[1], filed=replace(issue.tests[1].filed, range=early), range=early)
+
+    said = confirm_culprit(desk, replace(issue, tests=(issue.tests[0], other)), runtime.sha["tar"])
+
+    assert [record.test for record in evidence_of(desk.journal, issue.key)] == [ARCHIVE]
+    assert "1 test" in said.warning
