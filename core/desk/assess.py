@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from perftriage.core.actions.outbox.markers import is_marked
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.events import mark_ungrouped, publish
@@ -173,8 +174,9 @@ def _assess(
 ) -> Assessment:
     from perftriage.core.analysis.assessing import assess  # numpy
 
-    # What was learnt about a report before we transferred it still holds under its new number.
-    former = issue.repo != desk.settings.github.issues and trail.former_key(desk, issue.ref)
+    # What was learnt about a report before we filed or transferred it holds under its new number.
+    may_be_ours = issue.repo != desk.settings.github.issues or is_marked(issue.body)
+    former = may_be_ours and trail.former_key(desk, issue.ref)
     keys = [former, issue.key] if former else [issue.key]
     journal = desk.journal
     assessment = assess(

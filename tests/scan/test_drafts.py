@@ -8,6 +8,7 @@ from perftriage.core.desk.suspects import rank_issue
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
 from perftriage.core.intake.reading import read_filing
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.sandbox.github import SimulatedGitHub
@@ -147,6 +148,8 @@ def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, 
     with serve(github.transport()) as url:
         lab.configure(url)
         (key,) = lab.scan(a=stepping())
+        found_out = Evidence(Level.MEASURED, Finding.CULPRIT, "a", Blame(sha(20)))
+        decisions.add_evidence(lab.desk.journal, key, found_out)
         assert cli("approve", key, "--yes").status == 0
         assert cli("apply").status == 0
         lab.lose_cache()
@@ -157,6 +160,7 @@ def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, 
     assert len(github.issues(REPO)) == 1
     (test,) = assessment_of(lab.desk, f"{REPO}#1").tests
     assert (test.verdict, test.history_source) == (Verdict.REGRESSION, "results.csv")
+    assert test.culprits == (found_out,)
     github.close()
 
 
