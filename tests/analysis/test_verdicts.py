@@ -92,13 +92,6 @@ def test_a_last_dip_does_not_close_a_level_that_keeps_dipping():
     assert not judgement.verdict.closable
 
 
-def test_two_low_runs_leave_a_step_standing_in_a_test_that_always_dipped():
-    def shape(at):
-        return step(at) * (0.8 if at % 6 == 3 or at >= 18 else 1)
-
-    assert judged(shape).verdict is Verdict.REGRESSION
-
-
 def test_a_high_latest_run_holds_up_only_a_young_report():
     def verdict(later):
         return judged(lambda at: spike(at) + 20 * (at == later - 1), later=later).verdict
@@ -122,6 +115,14 @@ def test_a_stay_in_the_worse_mode_is_not_closed_until_it_ends():
 
     assert judged(shape, later=26).verdict is Verdict.UNCLEAR
     assert judged(shape, later=32).verdict is Verdict.NOISE
+
+
+def test_a_test_that_is_mostly_in_its_worse_mode_closes_late():
+    def shape(at):
+        return 100 + 20 * (at % 4 != 3)
+
+    assert judged(shape, later=14).verdict is Verdict.UNCLEAR
+    assert judged(shape, later=24).verdict is Verdict.NOISE
 
 
 def test_modes_that_may_have_moved_are_not_closed():

@@ -93,7 +93,7 @@ def compare_modes(modes: Modes, later: Sequence[float]) -> Case | None:
     surprise = max(_mix_surprise(modes, len(highs), len(runs)), _stay_surprise(modes, stay))
     if surprise > _SURE and len(highs) >= _FEWEST_RUNS:
         return Case.MIX_MOVED
-    usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes, len(lows))
+    usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes)
     return Case.HOP if usual and _keeps_to(modes, runs) else Case.LONG_HOP
 
 
@@ -107,13 +107,13 @@ def _keeps_to(modes: Modes, runs: Sequence[float]) -> bool:
     return median(offsets) <= TOLERANCE * size * len(offsets) / ENOUGH_RUNS
 
 
-def _runs_to_close(modes: Modes, lows: int) -> int:
+def _runs_to_close(modes: Modes) -> int:
     """A few runs can hide a move of blurred modes, or the end of a low mode that was rare."""
     share = modes.high.count / (modes.low.count + modes.high.count)
     gap, noise = modes.high.value - modes.low.value, max(modes.low.noise, modes.high.noise)
     if gap > 2 * _SEPARATION * noise and share <= 2 / 3:
         return _FEWEST_RUNS
-    return ENOUGH_RUNS if share <= 1 / 2 or lows >= _FEWEST_IN_MODE else BASELINE_RUNS
+    return ENOUGH_RUNS if share <= 1 / 2 else BASELINE_RUNS
 
 
 def _rose(mode: Level, runs: Sequence[float]) -> bool:
