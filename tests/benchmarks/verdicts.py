@@ -3,6 +3,8 @@
 python -m tests.benchmarks.verdicts SERIES_FOLDER
 """
 
+import os
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -57,6 +59,18 @@ def compare_closing(rows, methods):
     for name, each in seconds.items():
         ratio = f", {each / seconds['Otava']:.3f}x Otava" if "Otava" in seconds else ""
         print(f"  {name:<11}{each * 1000:.2f} ms a verdict{ratio}")
+    return seconds
+
+
+def time_command(path, count, seconds):
+    command = [Path(sys.executable).with_name("perftriage"), "judge", path]
+    start = os.times()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    end = os.times()
+    each = end.children_user + end.children_system - start.children_user - start.children_system
+    each /= count
+    ratio = f", {each / seconds['Otava']:.3f}x Otava" if "Otava" in seconds else ""
+    print(f"  the command, with its start-up: {each * 1000:.2f} ms a verdict{ratio}")
 
 
 def show_spread(rows):
@@ -107,7 +121,7 @@ def main(folder):
     for name in ("asv_alerts", "rtt_alerts"):
         rows = read_rows(folder, name)
         print(f"\n{name}: ", end="")
-        compare_closing(rows, closers)
+        time_command(folder / f"{name}.jsonl.gz", len(rows), compare_closing(rows, closers))
         show_spread(rows)
     finders = {"perftriage": lambda values: judge_values(values).steps} | peers
     compare_locating(read_rows(folder, "rtt_series"), finders)

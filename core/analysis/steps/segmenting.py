@@ -1,11 +1,12 @@
-"""Where a series changes level: cut it generously, then join the pieces that do not differ."""
+"""Where a series changes level: cut it generously, then join the pieces that do not differ.
+
+Importing numpy would take longer than hundreds of verdicts do, and save little on so few runs.
+"""
 
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-
-import numpy as np
-from numpy.typing import NDArray
+from operator import sub
 
 from perftriage.core.analysis.steps.levels import Level, level_of, median
 from perftriage.core.model.judgement import Segment
@@ -18,25 +19,23 @@ _FRACTION = 0.005  # of the level, unless the test is so quiet that less is plai
 _PLAIN_NOISES = 10.0
 _AREA = 5e-5  # of the area under the whole chart, so that a long history keeps its main features
 
+_MOST_PLACES = 150  # a longer piece is first tried at intervals
 _PLACING_RUNS = 30
 _PLAUSIBLE = 4.0  # a place within this log-likelihood of the best is not ruled out
-_Array = NDArray[np.float64]
 
 
 def unitless(values: Sequence[float]) -> list[float]:
     """Fractions of the largest value, rounded so that no unit can break a tie or overflow."""
-    raw = np.array(values, dtype=float)
-    fractions: list[float] = np.round(raw / (np.abs(raw).max(initial=0) or 1), 12).tolist()
-    return fractions
+    peak = max(map(abs, values), default=0) or 1
+    return [round(value / peak * 1e12) / 1e12 for value in values]
 
 
 def find_segments(values: Sequence[float]) -> list[Segment]:
     """The levels of a `unitless` series, which together cover it."""
     if len(values) < 2 * SHORTEST_LEVEL:
         return fit_segments(values, [])
-    raw = np.array(values)
-    noise = _run_to_run_noise(raw)
-    edges, levels = _join(values, _cut(_without_spikes(raw), noise), noise)
+    noise = _run_to_run_noise(values)
+    edges, levels = _join(values, _cut(_without_spikes(values), noise), noise)
     for at, (old, new) in enumerate(pairwise(levels), 1):
         first = max(edges[at - 1] + SHORTEST_LEVEL, edges[at] - _PLACING_RUNS)
         last = min(edges[at + 1] - SHORTEST_LEVEL, edges[at] + _PLACING_RUNS)
@@ -71,42 +70,53 @@ def _misfits(values: Sequence[float], old: float, new: float) -> list[float]:
     return list(accumulate(capped, initial=0.0))
 
 
-def _run_to_run_noise(raw: _Array) -> float:
+def _run_to_run_noise(values: Sequence[float]) -> float:
     """Steps hardly touch it. The divisors are these quantiles' values for normal noise."""
-    moves = np.sort(np.abs(raw[1:] - raw[:-1]))
+    moves: list[float] = sorted(map(abs, map(sub, values[1:], values)))
     # A coarse clock repeats itself more often than not, and is still noisy.
-    return float(moves[len(moves) // 2] / 0.954 or moves[len(moves) * 3 // 4] / 1.627)
+    return moves[len(moves) // 2] / 0.954 or moves[len(moves) * 3 // 4] / 1.627
 
 
-def _without_spikes(raw: _Array) -> _Array:
+def _without_spikes(values: Sequence[float]) -> list[float]:
     """The running median of five."""
-    padded = np.concatenate((raw[3:1:-1], raw, raw[-3:-5:-1]))
-    windows = np.array([padded[shift : shift + len(raw)] for shift in range(5)])
-    windows.sort(axis=0)
-    smooth: _Array = windows[2]
-    return smooth
+    padded = [*values[3:1:-1], *values, *values[-3:-5:-1]]
+    windows = zip(*(padded[shift:] for shift in range(5)), strict=False)
+    return [window[2] for window in map(sorted, windows)]
 
 
-def _cut(smooth: _Array, noise: float) -> list[int]:
+def _cut(smooth: Sequence[float], noise: float) -> list[int]:
     """Binary segmentation, until no piece has a trend or a bump."""
-    sums = np.concatenate(([0.0], np.cumsum(smooth - smooth[0])))
-    counts = np.arange(len(sums), dtype=float)
+    sums = list(accumulate([value - smooth[0] for value in smooth], initial=0.0))
     cuts, pieces = [], [(0, len(smooth))]
     while pieces:
         start, stop = pieces.pop()
         piece, count = smooth[start:stop], stop - start
-        if count < 2 * SHORTEST_LEVEL or (spread := piece.max() - piece.min()) <= _NOISES * noise:
+        if count < 2 * SHORTEST_LEVEL or (spread := max(piece) - min(piece)) <= _NOISES * noise:
             continue
-        left = counts[SHORTEST_LEVEL : count - SHORTEST_LEVEL + 1]
-        left_sums = sums[start + SHORTEST_LEVEL : stop - SHORTEST_LEVEL + 1] - sums[start]
-        surplus = left_sums - left * ((sums[stop] - sums[start]) / count)
-        contrasts = surplus * surplus / (left * left[::-1])
-        best = int(contrasts.argmax())
-        if max(math.sqrt(contrasts[best] * count), spread) > _ERRORS * noise:
-            cut = start + SHORTEST_LEVEL + best
+        places = range(start + SHORTEST_LEVEL, stop - SHORTEST_LEVEL + 1)
+        cut, contrast = _best_cut(sums, start, stop, places)
+        if max(math.sqrt(contrast * count), spread) > _ERRORS * noise:
             cuts.append(cut)
             pieces += [(start, cut), (cut, stop)]
     return sorted(cuts)
+
+
+def _best_cut(sums: Sequence[float], start: int, stop: int, places: range) -> tuple[int, float]:
+    """The place with the most contrast between its two sides, and that contrast."""
+    if len(places) > _MOST_PLACES:
+        stride = math.isqrt(len(places))
+        rough = places.index(_best_cut(sums, start, stop, places[::stride])[0])
+        places = places[max(rough - stride, 0) : rough + stride]
+    origin = sums[start]
+    mean = (sums[stop] - origin) / (stop - start)
+    contrasts = [
+        (surplus := sums[at] - origin - (at - start) * mean)
+        * surplus
+        / ((at - start) * (stop - at))
+        for at in places
+    ]
+    best = max(contrasts)
+    return places[contrasts.index(best)], best
 
 
 def _join(values: Sequence[float], cuts: list[int], noise: float) -> tuple[list[int], list[Level]]:
