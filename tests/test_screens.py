@@ -2,7 +2,9 @@
 
 import random
 import re
+import shlex
 import shutil
+import sys
 
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
@@ -12,7 +14,8 @@ from perftriage.core.desk.commit_sources import Repository
 from perftriage.core.desk.issues import assessment_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.home import Home
-from perftriage.core.model import job
+from perftriage.core.lab.profiling.kept import keep_profile
+from perftriage.core.model import job, profile
 from perftriage.core.model.judgement import Effect
 from perftriage.core.sandbox.demo import places
 from perftriage.core.store.jobs import JobRecord, add_job
@@ -30,6 +33,8 @@ SCREENS = {
     "commits": ((*OPEN, "]"), "Reapply"),
     "diff": ((*OPEN, "]", "enter"), "@@"),
     "jobs": ((*OPEN, "]", "]"), "culprit"),
+    "launch": (("j", "b"), "Cost"),
+    "profile": (("J", "P"), "Self time"),
     "actions": (("/", *"#7403", "enter", "enter", "[", "["), "exact text"),
     "thread": ((*OPEN, "["), "Second opinion"),
     "review": (("N", "R"), "Exact text"),
@@ -75,6 +80,36 @@ def finished_bisection(desk):
     record.finish(job.Result(job.Outcome.CULPRIT, summary, (culprit,)), now)
 
 
+def finished_profile(desk):
+    """Made-up times, in milliseconds."""
+
+    def change(good, bad):
+        spreads = (profile.Spread(time * 1e6, time * 2e4) for time in (good, bad))
+        return profile.Change(*spreads, noise=good * 6e4)
+
+    times = {
+        "LowLevelLifoSemaphore.Wait": (61, 274),
+        "Thread.SpinWait": (38, 96),
+        "SharedArrayPool.Rent": (52, 53),
+        "SharedArrayPool.Return": (29, 28),
+    }
+    functions = tuple(
+        profile.Function(name, "CoreLib", change(*pair), touched=name.startswith("LowLevel"))
+        for name, pair in times.items()
+    )
+    test, now = assessment_of(desk, THREAD_POOL).worst_test, desk.clock.now()
+    request = job.Request(
+        job.Kind.PROFILE, test.range, test=test.filed.name, issue=THREAD_POOL, test_id=test.filed.id
+    )
+    ends = job.Course((job.Revision(test.range.baseline), job.Revision(test.range.compare)))
+    record = JobRecord(
+        desk.journal, add_job(desk.journal, request, job.Budget(18, 2, 600), ends, now)
+    )
+    keep_profile(record, profile.Profile(8, change(180, 451), functions))
+    summary = "Most of the added time is in LowLevelLifoSemaphore.Wait."
+    record.finish(job.Result(job.Outcome.CONFIRMED, summary), now)
+
+
 @pytest.fixture(scope="module")
 def synced_demo(tmp_path_factory):
     desk = demo_desk(tmp_path_factory.mktemp("pictures"), FakeClock())
@@ -86,7 +121,11 @@ def synced_demo(tmp_path_factory):
 @pytest.mark.parametrize("size", ["80x24", "140x40"])
 @pytest.mark.parametrize("name", SCREENS)
 async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
-    desk = Desk(Home.under(shutil.copytree(synced_demo, tmp_path / "demo"), True), clock=clock)
+    home = Home.under(shutil.copytree(synced_demo, tmp_path / "demo"), True)
+    home.config.write_text(home.config.read_text().replace(shlex.quote(sys.executable), "python3"))
+    desk = Desk(home, clock=clock)
+    if name == "profile":
+        finished_profile(desk)
     if name == "jobs":
         finished_bisection(desk)
     if name == "outbox":
