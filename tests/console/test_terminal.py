@@ -76,3 +76,11 @@ def test_a_crash_report_shows_no_variables(served_world):
         assert console.process.wait(30) == 1
         assert b"not-for-the-screen" not in console.output
     served_world.sync()  # waits for the console's own
+
+
+def test_the_console_ends_when_its_terminal_goes_without_a_signal(served_world):
+    with Terminal([PROGRAM]) as console:
+        console.wait_for("syncing")
+
+        assert console.hang_up(signalled=False) != 0
+    served_world.sync()  # waits for the console's own

@@ -36,10 +36,11 @@ class Terminal:
     def __exit__(self, *_):
         self.hang_up()
 
-    def hang_up(self):
+    def hang_up(self, *, signalled=True):
         """As a dropped SSH connection does."""
         if self.master is not None:
-            self.process.send_signal(signal.SIGHUP)
+            if signalled:
+                self.process.send_signal(signal.SIGHUP)
             os.close(self.master)
             self.master = None
         return self.process.wait(30)
