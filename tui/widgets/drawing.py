@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from rich.console import Console
 from rich.segment import Segment
@@ -18,7 +19,10 @@ def to_strip(
     line: Text, width: int, console: Console, base: Style, over: Style | None = None
 ) -> Strip:
     style = base + console.get_style(line.style, default=Style()) if line.style else base
-    pieces = [(one_line(text), style + own + over) for text, own, _ in line.render(console)]
+    safe = one_line(line.plain)
+    if safe != line.plain:
+        line = Text(safe, spans=line.spans)
+    pieces = [(text, style + own + over) for text, own, _ in line.render(console)]
     pieces.append((" " * max(width - line.cell_len, 0), base + over))
     return Strip(_joined(pieces)).adjust_cell_length(width, base + over)
 
@@ -41,6 +45,7 @@ def _joined(pieces: Iterable[tuple[str, Style]]) -> list[Segment]:
     return segments
 
 
+@lru_cache(1024)
 def _same_ground(one: Style, other: Style) -> bool:
     """Whether a space looks the same in both."""
     shows = (

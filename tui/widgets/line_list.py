@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
+from rich.style import Style
 from rich.text import Text
 from textual.cache import LRUCache
 from textual.geometry import Size
@@ -39,6 +40,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         self.cursor = 0
         self._empty = ""
         self._drawn: LRUCache[tuple[int, int], Sequence[Text]] = LRUCache(512)
+        self._strips: LRUCache[tuple[int, int, int, Style], Strip] = LRUCache(512)
 
     @property
     def current(self) -> T | None:
@@ -76,11 +78,8 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     def redraw(self) -> None:
         """Call this when `draw` would now answer differently."""
         self._drawn.clear()
+        self._strips.clear()
         self.refresh()
-
-    def redraw_item(self, index: int) -> None:
-        self._drawn.discard((index, self.item_width))
-        self._repaint(index)
 
     def move_to(self, index: int) -> None:
         index = max(0, min(index, len(self.items) - 1))
@@ -120,15 +119,20 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         index, offset = divmod(y + self.scroll_offset.y, self.item_height)
-        gutter, over = " ", None
         if index >= len(self.items):
-            line = Text() if self.items else self._empty_line(y)
-        else:
-            lines = self._lines_of(index)
-            line = lines[offset] if offset < len(lines) else Text()
-            if index == self.cursor:
-                is_active = self.has_focus or not self.can_focus
-                gutter, over = ("▌", shell_of(self).cursor_style) if is_active else ("›", None)
+            return self._strip(Text() if self.items else self._empty_line(y))
+        if index == self.cursor:
+            is_active = self.has_focus or not self.can_focus
+            gutter, over = ("▌", shell_of(self).cursor_style) if is_active else ("›", None)
+            return self._strip(self._line(index, offset), gutter, over)
+        # A scroll repaints every line, and half of them were on the screen already.
+        key = index, offset, self.size.width, self.rich_style
+        strip = self._strips.get(key)
+        if strip is None:
+            strip = self._strips[key] = self._strip(self._line(index, offset))
+        return strip
+
+    def _strip(self, line: Text, gutter: str = " ", over: Style | None = None) -> Strip:
         line = Text.assemble((gutter, look.ACCENT), line)
         return to_strip(line, self.size.width, self.app.console, self.rich_style, over)
 
@@ -136,13 +140,13 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     def _page(self) -> int:
         return max(self.size.height // self.item_height, 1)
 
-    def _lines_of(self, index: int) -> Sequence[Text]:
+    def _line(self, index: int, offset: int) -> Text:
         key = index, self.item_width
         lines = self._drawn.get(key)
         if lines is None:
             drawn = self._draw(self.items[index], self.item_width)
             lines = self._drawn[key] = (drawn,) if isinstance(drawn, Text) else drawn
-        return lines
+        return lines[offset] if offset < len(lines) else Text()
 
     def _empty_line(self, y: int) -> Text:
         text = [Text()] * (self.size.height > 3) + paragraphs(self._empty, indent=1)
