@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from textual import events
+
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.board import Board, load_board
+from perftriage.core.desk.board import Board, glimpse_board, load_board
 from perftriage.core.desk.queue import recall_place
+from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import State
 from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
@@ -28,7 +31,7 @@ class Console(Shell, inherit_bindings=False):
     def __init__(self, desk: Desk, scope: str, *, notice: str = "", syncs: bool = True) -> None:
         super().__init__(desk, scope)
         self._notice = notice
-        self.board = load_board(desk, scope)
+        self.board = glimpse_board(desk, scope)
         self.queue_screen = QueueScreen(recall_place(desk, scope))
         self.watcher = Watcher(self, self._show_board, syncs=syncs)
 
@@ -41,7 +44,24 @@ class Console(Shell, inherit_bindings=False):
         elif stopped := [job for job in self.board.jobs if job.state is State.INTERRUPTED]:
             jobs = self.keymap.name("all_jobs")
             self.say(f"{counted(len(stopped), 'job')} stopped early. Resume from {jobs}.")
-        self.call_after_refresh(self.watcher.start)
+        self.call_after_refresh(self._after_first_frame)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self._read_whole_queue()  # a key that was typed ahead must not act on a glimpse
+        await super().on_event(event)
+
+    def _after_first_frame(self) -> None:
+        self._read_whole_queue()
+        self.watcher.start()
+
+    def _read_whole_queue(self) -> None:
+        if self.board.queue.is_glimpse:
+            try:
+                self._show_board(load_board(self.desk, self.scope))
+            except PerftriageError as error:
+                self._show_board(Board())
+                self.complain(error)
 
     def on_unmount(self) -> None:
         self.queue_screen.remember_place()

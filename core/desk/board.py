@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.desk import Desk, applying, trail
 from perftriage.core.desk.jobs import list_jobs
-from perftriage.core.desk.queue import Queue, load_queue
+from perftriage.core.desk.queue import Queue, glimpse_queue, load_queue
 from perftriage.core.desk.sync_status import SyncStatus, sync_status
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.job import Job, State
@@ -37,8 +37,17 @@ class Board(Struct, frozen=True):
 
 
 def load_board(desk: Desk, scope: str, known: Board | None = None) -> Board:
+    return _around(desk, scope, load_queue(desk, scope, known.queue if known else None))
+
+
+def glimpse_board(desk: Desk, scope: str) -> Board:
+    """Enough for the first frame."""
+    return _around(desk, scope, glimpse_queue(desk, scope))
+
+
+def _around(desk: Desk, scope: str, queue: Queue) -> Board:
     return Board(
-        load_queue(desk, scope, known.queue if known else None),
+        queue,
         sync_status(desk, scope),
         tuple(list_jobs(desk)),
         applying.status(desk),

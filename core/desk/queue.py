@@ -1,6 +1,6 @@
 """The stored queue, and everything in the journal that its screen shows. No network, no numpy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -12,6 +12,9 @@ from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Fold, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
 from perftriage.core.store import decisions, rows
+
+LONG_QUEUE = 3000  # rows; reading more would delay the first frame
+_FIRST_SCREEN = 60
 
 
 class Place(Struct, frozen=True):
@@ -32,6 +35,16 @@ class Queue(Struct, frozen=True):
     marks: frozenset[str] = frozenset()
     staged: Mapping[str, Plan] = {}
     snoozes: Mapping[str, int] = {}
+    is_glimpse: bool = False  # it holds only the rows of the first frame
+
+
+def glimpse_queue(desk: Desk, scope: str) -> Queue:
+    """Of a long queue, only the rows that were last in view. `load_queue` completes it."""
+    if rows.count_rows(desk.cache, scope) > LONG_QUEUE and (
+        found := rows.rows_of(desk.cache, visible_keys(desk, scope))
+    ):
+        return Queue(found, snoozes=decisions.SNOOZES.of_all(desk.journal), is_glimpse=True)
+    return load_queue(desk, scope)
 
 
 def load_queue(desk: Desk, scope: str, known: Queue | None = None) -> Queue:
@@ -86,6 +99,12 @@ def remember_place(desk: Desk, scope: str, place: Place, visible: Iterable[str])
     with desk.cache.transaction():
         desk.cache.remember("place", scope, place)
         desk.cache.remember("visible", scope, list(visible))
+
+
+def expect_first_view(desk: Desk, scope: str, ordered: Sequence[Row]) -> None:
+    """Until a console has been opened, the top of the queue is what will be in view."""
+    if not visible_keys(desk, scope):
+        desk.cache.remember("visible", scope, [row.key for row in ordered[:_FIRST_SCREEN]])
 
 
 def visible_keys(desk: Desk, scope: str) -> list[str]:

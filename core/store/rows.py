@@ -1,6 +1,6 @@
 """The queue's rows in the cache. Each write takes the next revision, so readers load only news."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import msgpack
 
@@ -32,10 +32,20 @@ def load_rows(
     sql = "SELECT record FROM rows WHERE scope = ? AND revision > ?"
     news = cache.decode_all(cache.query(sql, (scope, known_revision)), Row)
     rows = {**known, **{row.key: row for row in news}} if news else known
-    if known and len(rows) != cache.value("SELECT count(*) FROM rows WHERE scope = ?", (scope,)):
+    if known and len(rows) != count_rows(cache, scope):
         keys = cache.query("SELECT key FROM rows WHERE scope = ?", (scope,))
         rows = {key: rows[key] for (key,) in keys if key in rows}
     return rows, revision
+
+
+def count_rows(cache: Cache, scope: str) -> int:
+    return int(cache.value("SELECT count(*) FROM rows WHERE scope = ?", (scope,)))
+
+
+def rows_of(cache: Cache, keys: Iterable[str]) -> dict[str, Row]:
+    sql = "SELECT record FROM rows WHERE key = ?"
+    records = [record for key in keys for record in cache.query(sql, (key,))]
+    return {row.key: row for row in cache.decode_all(records, Row)}
 
 
 def _revision(cache: Cache) -> int:

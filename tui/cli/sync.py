@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues import queue_repo
-    from perftriage.core.desk.queue import stored_rows
+    from perftriage.core.desk.queue import expect_first_view, stored_rows
     from perftriage.core.desk.sync import sync
     from perftriage.tui.cli.opening import open_desk
 
@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
             desk, repo, full=args.full, progress=lambda done, total: advance(repo, done, total)
         )
     rows = stored_rows(desk)
+    expect_first_view(desk, repo, rows)
     troubled = [row.label for row in rows if row.troubled]
     if result.skipped:
         warn(f"Left out, as no regression report: {_some(result.skipped)}.")

@@ -332,6 +332,8 @@ class QueueScreen(TriagePage):
         )
 
     def _draw_views(self, width: int, height: int) -> list[Text]:
+        if self._shown.is_glimpse:
+            return [Text()]  # its counts would be wrong
         return [views_line(self._arranged, self.place, len(self._marks.keys), width)]
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:

@@ -14,7 +14,7 @@ def status_line(shell: Shell, width: int) -> Text:
     is_repository = shell.scope == desk.settings.github.issues
     left = Text.assemble(
         (shell.scope if is_repository else "opened files", look.STRONG),
-        (f"  {len(board.queue.rows):,} open", look.QUIET),
+        ("" if board.queue.is_glimpse else f"  {len(board.queue.rows):,} open", look.QUIET),
     )
     notes = [_freshness(shell, is_repository)]
     if board.queue.staged:

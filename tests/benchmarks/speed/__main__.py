@@ -1,6 +1,7 @@
 """python -m tests.benchmarks.speed [ISSUES ...]   (Linux: it reads /proc)"""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from statistics import mean, median, quantiles
 
 import httpx
 
+from perftriage import core, tui
 from tests.benchmarks.speed.backlog import served_backlog
 from tests.support.commands import PROGRAM
 from tests.support.terminal import Terminal
@@ -143,6 +145,9 @@ def measure_first_start(environment):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[2000, 20_000], metavar="ISSUES")
+    # As pip does when it installs; an editable install may have no bytecode yet.
+    for package in (core, tui):
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     for size in parser.parse_args().sizes:
         print(f"{size:,} issues", flush=True)
         with tempfile.TemporaryDirectory() as name, served_backlog(Path(name), size) as served:
