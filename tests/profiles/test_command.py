@@ -55,7 +55,9 @@ def test_a_commit_against_itself_highlights_nothing(cli, lab, monkeypatch):
 
     done = cli("profile", *arguments(lab, "--max-runs", 8)).json
 
-    assert (done["outcome"], done["builds"], done["runs"]) == ("not_reproduced", 1, 8)
+    # Which of the two depends on how steady the machine is; test_comparing pins that down.
+    assert done["outcome"] in ("not_reproduced", "inconclusive")
+    assert (done["builds"], done["runs"]) == (1, 8)
     functions = done["profile"]["functions"]
     assert "checksum" in [function["name"] for function in functions]
     assert not any(f["significant"] or f["touched"] or f["module"] == "perf" for f in functions)
