@@ -6,11 +6,12 @@ from tests.support.fleet import ARCH, TEST
 from tests.support.helix import QUEUE
 
 
-def test_a_bare_clone_needs_only_the_test(cli, fleet, lab):
+def test_a_forgotten_run_command_does_not_start_the_recipe(cli, fleet, lab):
     good, bad = fleet.plant(100, 150)
     span = ("--clone", lab.clone, "--good", good, "--bad", bad, "--json")
-    assert cli("verify", *span, "--test", TEST).json["outcome"] == "confirmed"
-    assert cli("verify", *span).status == 2
+    refused = cli("verify", *span, "--test", TEST)
+    assert refused.status == 2 and "--run is missing" in refused.err
+    assert not fleet.cache.requests
 
 
 def test_an_unsupported_issue_ends_as_such_even_without_its_commits(cli, fleet, lab):

@@ -52,18 +52,15 @@ def run(args: argparse.Namespace) -> int:
 def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
-    lab = desk.settings.lab
-    recipe = lab.recipe if args.test and not (args.run or args.build or lab.run) else ""
-    needed = ("clone", "good", "bad", "test" if recipe else "run")
-    if missing := [name for name in needed if not getattr(args, name)]:
+    if missing := [name for name in ("clone", "good", "bad", "run") if not getattr(args, name)]:
         raise InputError(
             f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
         )
-    commands = Commands(args.build or "", args.run or "", args.wall_clock, args.bdn_json or "")
-    plan = plan_range(
-        Kind(args.command), args.clone, args.good, args.bad, commands, lab.host, args.test or ""
+    commands = Commands(args.build or "", args.run, args.wall_clock, args.bdn_json or "")
+    host = desk.settings.lab.host
+    return plan_range(
+        Kind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
     )
-    return replace(plan, request=replace(plan.request, recipe=recipe))
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
