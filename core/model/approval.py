@@ -99,6 +99,10 @@ class Approval(Struct, frozen=True):
     def steps(self) -> Iterator[tuple[Step, Progress]]:
         return zip(self.plan.steps, self.progress, strict=True)
 
+    def state_of(self, progress: Progress) -> str:
+        """A step's state for people. One that an ended plan never reached is not pending."""
+        return "not sent" if self.state.ended and not progress.sent_at else progress.state
+
     def did(self, kind: StepKind) -> Progress | None:
         """The step of this kind that really changed something."""
         done = (p for step, p in self.steps() if step.kind is kind and p.state is StepState.DONE)

@@ -53,6 +53,11 @@ class Step(Struct, frozen=True, omit_defaults=True):
     duplicate_of: IssueRef | None = None
     comment_id: int | None = None
 
+    @property
+    def exact_text(self) -> str:
+        """What a person reads before approving it: the title, if it has one, and the text."""
+        return "\n\n".join(filter(None, (self.title, self.text)))
+
 
 class Plan(Struct, frozen=True):
     key: str  # the issue's

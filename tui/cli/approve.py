@@ -84,7 +84,7 @@ def _lines(shown: PlanPreview) -> list[str]:
         lines.append(one_line(f"  Override: {plan.override_reason}"))
     for number, write in enumerate(shown.writes, 1):
         lines.append(one_line(f"  {number}. {write.target}: {write.action}"))
-        text = "\n\n".join(filter(None, (write.step.title, write.step.text)))
+        text = write.step.exact_text
         lines += textwrap.indent(text, "     | ", lambda line: True).splitlines()
         lines += (one_line(f"     ! {warning}") for warning in write.warnings)
     return [*lines, ""]

@@ -94,7 +94,7 @@ def _lines(approval: Approval) -> list[str]:
         *([f"  override {plan.override_reason}"] if plan.override_reason else []),
     ]
     for step, progress in approval.steps():
-        state = "not sent" if approval.state.ended and not progress.sent_at else progress.state
+        state = approval.state_of(progress)
         when = f"{format_time(progress.at)}  " if progress.at else ""
         result = f" -> {progress.result}" if progress.result else ""
         lines.append(f"  {state:<8} {when}{describe(step)}{result}  {progress.note}")

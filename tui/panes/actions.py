@@ -131,7 +131,7 @@ class ActionsPane(Pane):
 
     def _show_text(self) -> None:
         step = self._steps.current[1] if self._steps.current else None
-        text = "\n\n".join(filter(None, (step.title, step.text))) if step else ""
+        text = step.exact_text if step else ""
         self._divider.display = self._text.display = bool(text)
         self._text.show(paragraphs(text))
 

@@ -131,7 +131,7 @@ def _details(approval: Approval) -> Iterator[Text]:
     if approval.note:
         yield Text(approval.note, _STYLES.get(approval.state, ""))
     for step, progress in approval.steps():
-        state = "not sent" if approval.state.ended and not progress.sent_at else progress.state
+        state = approval.state_of(progress)
         result = f" → {progress.result}" if progress.result else ""
         yield Text.assemble(
             (f"{state:<9}", look.QUIET), f"{describe(step)}{result} {progress.note}"

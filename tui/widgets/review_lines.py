@@ -52,6 +52,6 @@ def in_full(one: PlanPreview) -> Iterator[Text]:
         )
         yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
     for number, write in enumerate(one.writes, 1):
-        if text := "\n\n".join(filter(None, (write.step.title, write.step.text))):
+        if text := write.step.exact_text:
             yield Text(f"Exact text of {number}:", look.ACCENT)
             yield from paragraphs(text, indent=3)
