@@ -37,6 +37,11 @@ class TestAssessment(Struct, frozen=True):
     regression_rationale: str = ""
 
 
+def worst_first(test: TestAssessment) -> tuple[int, float]:
+    """A sort key: by verdict, then by the size of the filed change."""
+    return test.verdict.rank, -abs(test.filed.change_percent or 0)
+
+
 class Sibling(Struct, frozen=True):
     key: str
     ref: IssueRef | None
@@ -103,11 +108,7 @@ class Assessment(Struct, frozen=True):
     @property
     def worst_test(self) -> TestAssessment | None:
         """The largest change among the tests with the worst verdict."""
-        return min(
-            self.tests,
-            key=lambda test: (test.verdict.rank, -abs(test.filed.change_percent or 0)),
-            default=None,
-        )
+        return min(self.tests, key=worst_first, default=None)
 
     def test(self, test_id: str) -> TestAssessment | None:
         return next((test for test in self.tests if test.filed.id == test_id), None)

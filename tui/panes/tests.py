@@ -6,7 +6,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
 from perftriage.core.model.judgement import Verdict
 from perftriage.tui import look
 from perftriage.tui.keys.issue import TESTS
@@ -61,10 +61,7 @@ class TestsPane(Pane):
             return
         self._assessment = assessment
         self._names = [test.filed.id for test in assessment.tests]
-        tests = sorted(
-            assessment.tests,
-            key=lambda test: (test.verdict.rank, -abs(test.filed.change_percent or 0)),
-        )
+        tests = sorted(assessment.tests, key=worst_first)
         self._fit_list(len(tests))
         self._list.show(tests, empty=_NO_TESTS)
         self._remarks.display = bool(assessment.problems or assessment.notes)
