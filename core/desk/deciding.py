@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from perftriage.core.desk import Desk
 from perftriage.core.desk.assess import reassess
 from perftriage.core.desk.events import mark_ungrouped
-from perftriage.core.desk.issues import assessment_of, history_of
+from perftriage.core.desk.issues import history_of, queued_assessment
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import Verdict
@@ -38,7 +37,7 @@ def pick_point(desk: Desk, key: str, test_id: str, index: int, *, as_baseline: b
 
     If that passes the other end, the other end comes along, one commit away.
     """
-    series, assessment = history_of(desk, key, test_id), _assessment(desk, key)
+    series, assessment = history_of(desk, key, test_id), queued_assessment(desk, key)
     if not isinstance(series, Series) or not series.commits or not series.commits[index]:
         raise InputError("This point has no commit, so it cannot end a range.")
     commits, test = series.commits, assessment.test(test_id)
@@ -75,7 +74,7 @@ def record_outside_cause(desk: Desk, keys: Sequence[str], note: str) -> str:
 def snooze(desk: Desk, keys: Sequence[str], more_points: int) -> str:
     with desk.journal.transaction():
         for key in keys:
-            worst = _assessment(desk, key).worst_test
+            worst = queued_assessment(desk, key).worst_test
             have = worst.judgement.later_points if worst else 0
             SNOOZES.put(desk.journal, key, have + more_points)
             MARKS.drop(desk.journal, key)
@@ -94,7 +93,7 @@ def split(desk: Desk, scope: str, key: str) -> str:
 
     Like `join`, this only records: `regroup`, which may ask GitHub, makes it show.
     """
-    assessment = _assessment(desk, key)
+    assessment = queued_assessment(desk, key)
     if assessment.event and assessment.event.siblings:
         GROUPINGS.put(desk.journal, key, "")
         sentence = f"{assessment.label} is an event of its own."
@@ -117,13 +116,6 @@ def join(desk: Desk, scope: str, keys: Sequence[str]) -> str:
             GROUPINGS.put(desk.journal, key, keys[0])
     mark_ungrouped(desk, scope)
     return f"Joined {len(keys)} issues into one event."
-
-
-def _assessment(desk: Desk, key: str) -> Assessment:
-    assessment = assessment_of(desk, key)
-    if assessment is None:
-        raise InputError(f"{key} has left the queue.")
-    return assessment
 
 
 def _issue_verdict(desk: Desk, key: str) -> str:

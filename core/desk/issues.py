@@ -35,6 +35,14 @@ def assessment_of(desk: Desk, key: str) -> Assessment | None:
     return issues.get_assessment(desk.cache, key)
 
 
+def queued_assessment(desk: Desk, key: str) -> Assessment:
+    """For acting on an issue, which another process may have just removed."""
+    assessment = assessment_of(desk, key)
+    if assessment is None:
+        raise InputError(f"{key} has left the queue.")
+    return assessment
+
+
 def history_of(desk: Desk, key: str, test_id: str) -> History:
     return histories.get_history(desk.cache, key, test_id) or NOT_FETCHED
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from perftriage.core.actions.describing import summarise
 from perftriage.core.desk import Desk
 from perftriage.core.desk.events import regroup
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues import assessment_of, queued_assessment
 from perftriage.core.desk.proposals import propose
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -98,9 +98,7 @@ def keep_unsent_text(desk: Desk, key: str, purpose: str, text: str | None) -> No
 
 
 def _stageable(desk: Desk, key: str) -> Assessment:
-    assessment = assessment_of(desk, key)
-    if assessment is None:
-        raise InputError(f"{key} has left the queue.")
+    assessment = queued_assessment(desk, key)
     if assessment.source is Source.FILE:
         raise InputError("A saved file is never written to. Open the issue by its repository.")
     return assessment

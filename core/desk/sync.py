@@ -18,6 +18,7 @@ from perftriage.core.desk import Desk, assess, trail
 from perftriage.core.desk.backlog import Backlog, keys_with_unread_comments, mark_comments_unread
 from perftriage.core.desk.issues import parse_reference
 from perftriage.core.desk.listing import RECENT, Listing
+from perftriage.core.desk.proposals import WATCHED_AFTER_CLOSE
 from perftriage.core.desk.sync_status import lock_path, record_status, sync_status
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.model.issue import Issue
@@ -77,7 +78,7 @@ class _Sync:
     def __init__(self, desk: Desk, scope: str, backlog: Backlog, progress: Progress) -> None:
         self._desk, self._scope, self._backlog, self._progress = desk, scope, backlog, progress
         self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
-        self._watched = trail.closed_as_noise(desk, desk.clock.now() - RECENT)
+        self._watched = trail.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
         self._skipped: list[str] = []
         self._notes: list[str] = []
         self._errors: list[str] = []
