@@ -21,7 +21,6 @@ class Benchmark(Struct, frozen=True):
     mean: float | None  # None when it failed
     median: float | None
     values: tuple[float, ...] = ()
-    allocated_bytes: float | None = None
 
     @property
     def failed(self) -> bool:
@@ -55,8 +54,7 @@ def _benchmark(entry: dict[str, Any]) -> Benchmark:
     if median is None:
         median = statistics.median(values) if values else mean
     job = _JOB.search(str(entry.get("DisplayInfo") or ""))
-    allocated = _number(_table(entry.get("Memory")).get("BytesAllocatedPerOperation"))
-    return Benchmark(_full_name(entry), job[1] if job else "", mean, median, values, allocated)
+    return Benchmark(_full_name(entry), job[1] if job else "", mean, median, values)
 
 
 def _full_name(entry: dict[str, Any]) -> str:
