@@ -172,7 +172,7 @@ def _keep(desk: Desk, key: str, fetched: Mapping[str, History]) -> dict[str, His
 def _assess(
     desk: Desk, issue: Issue, filing: Filing, histories: Mapping[str, History]
 ) -> Assessment:
-    from perftriage.core.analysis.assessing import assess  # numpy
+    from perftriage.core.analysis.assessing import assess  # the statistics are slow to load
 
     # What was learnt about a report before we filed or transferred it holds under its new number.
     may_be_ours = issue.repo != desk.settings.github.issues or is_marked(issue.body)

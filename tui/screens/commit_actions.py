@@ -28,7 +28,7 @@ class Subject(NamedTuple):
 
 
 class CommitActions:
-    """The actions of the COMMIT keys. The desk is imported in threads: it brings numpy along."""
+    """The actions of the COMMIT keys. The desk is imported in threads: it is slow to load."""
 
     @property
     def shell(self) -> Shell:
