@@ -1,21 +1,39 @@
 """The series on one of the lab's history pages."""
 
+import json
 import math
 import re
 from datetime import datetime
+
+import msgspec
 
 from perftriage.core.history.script import ScriptError, read_array, read_object
 from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.units import NANOSECONDS
 
 SOURCE = "lab page"
-_DEFAULT_COUNTER = re.compile(r"defaultCounter\s*+=\s*+new\s++CounterEntry\(\s*+([0-9]{1,18})\b")
+_DEFAULT_COUNTER = re.compile(r"defaultCounter\s*+=\s*+new\s++CounterEntry\(\s*+([0-9]{1,20})\b")
+_TABLE = re.compile(r"\b(?:const|let|var)\s++tableData\s*+=\s*+(?=\{)")
 _FLAT_HASHES = re.compile(r"""gitHashruntime["']?\s*+:\s*+(?=\[)""")
 _FIRST = {key: re.compile(rf""""{key}"\s*+:\s*+(?=\[)""") for key in ("x", "y", "perfRepoHash")}
 _HEX = re.compile(r"[0-9a-f]*+")
 _NO_VALUE = frozenset(("null", "undefined"))
 _EPOCH = datetime(1970, 1, 1)
 _LAST_DATE = (datetime(3000, 1, 1) - _EPOCH).total_seconds()
+
+
+class _Counter(msgspec.Struct, rename="camel"):
+    counter_id: int
+
+
+class _Row(msgspec.Struct, rename="camel"):
+    default_counter: _Counter
+
+
+class _Table(msgspec.Struct, rename="pascal"):
+    regressions: tuple[_Row, ...] = ()
+    improvements: tuple[_Row, ...] = ()
+    unchanged: tuple[_Row, ...] = ()
 
 
 def parse_page(page: str) -> History:
@@ -27,12 +45,31 @@ def parse_page(page: str) -> History:
         return NoHistory(f"The history page was not understood: {error}.")
 
 
+def _default_counter(page: str) -> tuple[str, int] | None:
+    """The counter's id and where the page names it: in a statement (legacy) or in its table."""
+    if statement := _DEFAULT_COUNTER.search(page):
+        return statement[1], statement.end()
+    if not (assignment := _TABLE.search(page)):
+        return None
+    try:
+        literal, end = json.JSONDecoder().raw_decode(page, assignment.end())
+        table = msgspec.convert(literal, _Table)
+    except (ValueError, RecursionError) as error:
+        raise ScriptError("its table of counters is not in a known layout") from error
+    rows = (*table.regressions, *table.improvements, *table.unchanged)
+    ids = {row.default_counter.counter_id for row in rows}
+    if len(ids) != 1:
+        raise ScriptError(f"its table names {len(ids)} default counters, not one")
+    return str(ids.pop()), end
+
+
 def _find_columns(page: str) -> dict[str, int]:
-    counter = _DEFAULT_COUNTER.search(page)
-    if counter is None or "trendData[" not in page:
+    counter = _default_counter(page) if "trendData[" in page else None
+    if counter is None:
         return _older_columns(page)
-    opening = re.compile(rf"trendData\[\s*+{counter[1]}\s*+\]\s*+=\s*+\[\s*+(?=\{{)")
-    trace = opening.search(page, counter.end()) or opening.search(page)
+    counter_id, named_at = counter
+    opening = re.compile(rf"trendData\[\s*+{counter_id}\s*+\]\s*+=\s*+\[\s*+(?=\{{)")
+    trace = opening.search(page, named_at) or opening.search(page)
     if trace is None:
         raise ScriptError("it holds no data for its default counter")
     starts = read_object(page, trace.end())

@@ -11,7 +11,7 @@ from perftriage.core.intake.names import page_name
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 
-_COUNTER = 4127
+_COUNTER = 12_406_118_273_550_941_127  # a 64-bit hash, too long for a float
 _AVERAGED_POINTS = 5
 
 
@@ -24,13 +24,25 @@ def page_url(origin: str, config: Config, test: str) -> str:
 
 
 def write_page(series: Series, test: str = "") -> str:
-    """Today's variant: another counter comes first, and a moving average follows the trace."""
+    """The current layout, in which a table names the default counter."""
+    row = {"defaultCounter": {"counterId": _COUNTER}}
+    table = json.dumps({"Regressions": [], "Improvements": [], "Unchanged": [row]})
+    return _document(test, f"const tableData = {table};\n{_traces(series, test)}")
+
+
+def write_legacy_page(series: Series, test: str = "") -> str:
+    """The layout in which a statement names the default counter."""
+    counter = f"new CounterEntry({_COUNTER}, 'Duration of single invocation', 'ns')"
+    return _document(test, f"var defaultCounter = {counter};\n{_traces(series, test)}")
+
+
+def _traces(series: Series, test: str) -> str:
+    """Another counter comes first, and a moving average follows the test's trace."""
     dates, values = _dates(series, ", "), series.values
     ends = range(1, len(values) + 1)
     averages = (fmean(values[max(end - _AVERAGED_POINTS, 0) : end]) for end in ends)
     name = json.dumps(test).replace("<", "\\u003c")
-    script = f"""var trendData = {{}};
-var defaultCounter = new CounterEntry({_COUNTER}, 'Duration of single invocation', 'ns');
+    return f"""var trendData = {{}};
 trendData[{_COUNTER - 1}] = [{{ "x": [{dates}], "y": [{", ".join("0" for _ in values)}] }}];
 trendData[{_COUNTER}] = [
   {{ "x": [{dates}],
@@ -42,7 +54,6 @@ trendData[{_COUNTER}] = [
     "perfRepoHash": [{_quoted(series.harness_commits, ", ")}] }},
   {{ "x": [{dates}], "y": [{", ".join(f"{a:.6g}" for a in averages)}], "name": 'Moving average' }}
 ];"""
-    return _document(test, script)
 
 
 def write_older_page(series: Series, test: str = "") -> str:

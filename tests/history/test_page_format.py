@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from perftriage.core.clock import parse_iso
 from perftriage.core.history.page_format import parse_page
 from perftriage.core.model.series import NoHistory, Series
-from perftriage.core.sandbox.history_pages import write_older_page, write_page
+from perftriage.core.sandbox.history_pages import write_legacy_page, write_older_page, write_page
 from tests.support.damage import damaged
 
 DATES = (parse_iso("2026-01-01T06:00:00"), parse_iso("2026-01-02T06:00:00"))
@@ -27,13 +27,37 @@ trendData[7] = [ {
 }, {"x": ['2026-01-01 06:00:00'], "y": [7]} ];
 </script>"""
 
+STATEMENT = """var defaultCounter = new CounterEntry( 7, "it's ]");"""
+ROW = '{"name": "a };", "defaultCounter": {"counterId": 7, "value": 1.5}}'
+
+
+def with_table(table, keyword="const"):
+    return AWKWARD.replace(STATEMENT, f"{keyword} tableData = {table};")
+
+
+@pytest.mark.parametrize("counter", ["7", "9007199254740993001", str(2**64 - 1)])
+@pytest.mark.parametrize(
+    "page",
+    [
+        AWKWARD,
+        with_table(f'{{"Regressions": [{ROW}], "Improvements": [], "Unchanged": []}}'),
+        with_table(f'{{"Regressions": [], "Improvements": [{ROW}], "Unchanged": []}}', "let"),
+        with_table(f'{{"Regressions": [{ROW}], "Unchanged": [{ROW}], "More": 1}}', "var"),
+    ],
+    ids=["legacy", "regression", "improvement", "twice"],
+)
+def test_a_counter_id_of_up_to_20_digits_is_found_in_either_layout(page, counter):
+    page = page.replace(" 7,", f" {counter},").replace("trendData[7]", f"trendData[{counter}]")
+    assert parse_page(page) == SERIES
+
 
 def test_the_default_counters_first_trace_is_read_and_sorted():
     assert parse_page(AWKWARD) == SERIES
 
 
-def test_both_variants_of_the_sandboxs_pages():
+def test_each_layout_of_the_sandboxs_pages():
     assert parse_page(write_page(SERIES, "A<T>.B('</script>')")) == SERIES
+    assert parse_page(write_legacy_page(SERIES)) == SERIES
     older = parse_page(write_older_page(SERIES))
     assert (older.values, older.dates, older.commits) == (SERIES.values, DATES, SERIES.commits)
 
@@ -60,6 +84,11 @@ def test_what_is_no_hash_becomes_an_unknown_commit():
         (AWKWARD.replace("2026-01-02", "02/01/2026"), "dates"),
         (AWKWARD[: AWKWARD.index("2.5")], "cut short"),
         (AWKWARD.replace("[5]", "[" * 500), "nested"),
+        (with_table('{"Unchanged": []}'), "0 default counters"),
+        (with_table(f'{{"Unchanged": [{ROW}, {ROW.replace("7", "70")}]}}'), "2 default counters"),
+        (with_table(f'{{"Unchanged": [{ROW.replace("7", "7.5")}]}}'), "table of counters"),
+        (with_table("{Unchanged: rows()}"), "table of counters"),
+        (with_table('{"a":' * 100_000), "table of counters"),
     ],
     ids=lambda value: value[:20],
 )
