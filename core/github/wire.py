@@ -26,6 +26,7 @@ from perftriage.core.github.errors import (
     UnclearError,
 )
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.http import open_client
 from perftriage.core.secret import Secret
 from perftriage.core.text import one_line
 
@@ -36,6 +37,7 @@ _HEADERS = {
 }
 # GitHub itself gives up after 10 s.
 _TIMEOUT = httpx.Timeout(20, connect=10)
+_DEADLINE_SECONDS = 60
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
@@ -172,7 +174,13 @@ class Wire:
     def _http(self) -> httpx.Client:
         with self._lock:
             if self._client is None:
-                self._client = _open_client(self._transport, self._authorize)
+                self._client = open_client(
+                    self._transport,
+                    timeout=_TIMEOUT,
+                    deadline=_DEADLINE_SECONDS,
+                    headers=_HEADERS,
+                    auth=self._authorize,
+                )
             return self._client
 
     def _authorize(self, request: httpx.Request) -> httpx.Request:
@@ -203,19 +211,6 @@ class Wire:
         return RefusedError(
             f"GitHub refused the request for {subject} ({status}: {said}). {remedy}"
         )
-
-
-def _open_client(
-    transport: httpx.BaseTransport | None, authorize: Callable[[httpx.Request], httpx.Request]
-) -> httpx.Client:
-    try:
-        return httpx.Client(transport=transport, headers=_HEADERS, timeout=_TIMEOUT, auth=authorize)
-    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-        # The message is left out: a proxy's address can hold a password.
-        raise OfflineError(
-            f"Cannot set up HTTP ({type(error).__name__}). "
-            "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-        ) from None
 
 
 def resolve_link(reply: httpx.Response, link: str) -> str:

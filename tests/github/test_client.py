@@ -247,6 +247,8 @@ def test_tokens_are_found_in_the_order_that_gh_uses(tmp_path, monkeypatch):
     (tmp_path / "gh").chmod(0o755)
     assert found() == ("demo.ghe.com", "git.invalid")
     monkeypatch.setenv("GITHUB_TOKEN", "second")
+    assert found() == ("second", "git.invalid")
+    (tmp_path / "gh").write_text("#!/bin/sh\nexit 1\n")
     assert found() == ("second", "second")
     monkeypatch.setenv("GH_TOKEN", " first\n")
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "ours")

@@ -8,13 +8,15 @@ from typing import IO, TypeVar
 import httpx
 
 from perftriage.core.clock import Clock
-from perftriage.core.errors import LabError
+from perftriage.core.errors import LabError, OfflineError
+from perftriage.core.http import open_client
 from perftriage.core.lab.protocols import Observer, Platform
 
 T = TypeVar("T")
 
 _PROBES_AT_ONCE = 8
 _TIMEOUT_SECONDS = 20
+_DOWNLOAD_SECONDS = 3600
 _PAUSES = (1.0, 4.0)
 _CHECK_SECONDS = 0.2
 
@@ -70,7 +72,7 @@ class BuildCache:
                     observer.doing(f"Downloading {commit[:7]}", into.tell(), total)
             return True
 
-        with self._client() as client:
+        with self._client(_DOWNLOAD_SECONDS) as client:
             return _is_served(platform) and self._patiently(partial(receive, client))
 
     def _exists(self, client: httpx.Client, address: str) -> bool:
@@ -91,8 +93,11 @@ class BuildCache:
         archive = f"BuildArtifacts_linux_{platform.arch}_Release_coreclr.tar.gz"
         return f"{self._url}/buildArtifacts/{commit}/coreclr_{platform.arch}_linux/{archive}"
 
-    def _client(self) -> httpx.Client:
-        return httpx.Client(transport=self._transport, timeout=_TIMEOUT_SECONDS)
+    def _client(self, deadline: float = _TIMEOUT_SECONDS) -> httpx.Client:
+        try:
+            return open_client(self._transport, timeout=_TIMEOUT_SECONDS, deadline=deadline)
+        except OfflineError as error:
+            raise LabError(str(error)) from None
 
     def _unreachable(self, cause: str) -> LabError:
         return LabError(
