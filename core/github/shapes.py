@@ -83,8 +83,14 @@ def read_issue(item: Any, repo: str) -> Issue | None:
 def read_comment(item: Any) -> Comment | None:
     if not (comment_id := field(item, "id", 0)):
         return None
-    created_at = _moment(item, "created_at") or None
-    return Comment(comment_id, _author(item), field(item, "body", ""), created_at)
+    return Comment(
+        id=comment_id,
+        author=_author(item),
+        body=field(item, "body", ""),
+        created_at=_moment(item, "created_at") or None,
+        updated_at=_moment(item, "updated_at") or None,
+        by_bot=field(field(item, "user", {}), "type", "") == "Bot",
+    )
 
 
 def read_repository(item: Any, name: str) -> Repository:

@@ -24,6 +24,8 @@ class Comment(Struct, frozen=True):
     author: str
     body: str
     created_at: float | None = None
+    updated_at: float | None = None
+    by_bot: bool = False  # GitHub gives its author's type as Bot
 
 
 class Issue(Struct, frozen=True):

@@ -113,9 +113,11 @@ def issue_json(entry: Entry, api: str) -> dict[str, object]:
 
 
 def comment_json(comment: Comment) -> dict[str, object]:
+    by_bot = comment.author.endswith("[bot]")
     return {
         "id": comment.id,
-        "user": {"login": comment.author},
+        "user": {"login": comment.author, "type": "Bot" if by_bot else "User"},
         "body": comment.body,
         "created_at": format_iso(comment.created_at or 0),
+        "updated_at": format_iso(comment.updated_at or comment.created_at or 0),
     }
