@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
+from typing import IO
 
 from perftriage.core.errors import InputError
 
@@ -61,12 +63,20 @@ def decode(data: bytes) -> str:
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
 
 
+def read_at_most(file: IO[bytes] | BufferedIOBase, size: int) -> bytes:
+    """Like `file.read(size)`, which reserves `size` bytes however few there are to read."""
+    data = BytesIO()
+    while chunk := file.read(min(MEGABYTE, size - data.tell())):
+        data.write(chunk)
+    return data.getvalue()
+
+
 def read_text(path: Path, limit_megabytes: int) -> str:
     limit = limit_megabytes * MEGABYTE
     try:
         too_large = path.stat().st_size > limit
         with path.open("rb") as file:
-            data = b"" if too_large else file.read(limit + 1)
+            data = b"" if too_large else read_at_most(file, limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if too_large or len(data) > limit:

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from perftriage.core.analysis.bare import BareJudgement, judge_values
 from perftriage.core.errors import InputError
-from perftriage.core.text import MEGABYTE, decode
+from perftriage.core.text import MEGABYTE, decode, read_at_most
 
 STANDARD_INPUT = "-"
 _LIMIT_MEGABYTES = 512
@@ -76,15 +76,15 @@ def _read(name: str) -> str:
     limit = _LIMIT_MEGABYTES * MEGABYTE
     try:
         if name == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(limit + 1)
+            data = read_at_most(sys.stdin.buffer, limit + 1)
         else:
             with Path(name).open("rb") as file:
-                data = file.read(limit + 1)
+                data = read_at_most(file, limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
     if data.startswith(_GZIP_MARK) and len(data) <= limit:
         try:
-            data = gzip.GzipFile(fileobj=BytesIO(data)).read(limit + 1)
+            data = read_at_most(gzip.GzipFile(fileobj=BytesIO(data)), limit + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot unpack {name}: {error}. Copy it again.") from error
     if len(data) > limit:

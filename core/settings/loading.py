@@ -13,6 +13,16 @@ from perftriage.core.settings.section import REPO_PATTERN, URL_PATTERN
 from perftriage.core.text import read_text
 
 _LIMIT_MEGABYTES = 1
+# The TOML parser's time grows with the square of a key's parts. No setting has more than four.
+_MOST_KEY_PARTS = 32
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+# Strings and comments are matched whole, so that the dots in them are not taken for a key's.
+_TOKEN = re.compile(
+    r'"""(?:[^\\]|\\[\s\S])*?(?:"{3,5}|\\?\Z)'
+    r"|'''[\s\S]*?(?:'{3,5}|\Z)"
+    rf"|(?P<long_key>(?:{_KEY_PART}\.){{{_MOST_KEY_PARTS}}})"
+    r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#.*|[\w-]+|[ \t]+"""
+)
 _NO_PROFILE = "none"
 _EXPECTATIONS = {
     f"`str` matching regex {REPO_PATTERN!r}": '"owner/name"',
@@ -59,12 +69,23 @@ def _read_profile(name: object, config: Path) -> dict[str, Any]:
 
 def _read_table(path: Path) -> dict[str, Any]:
     text = read_text(path, _LIMIT_MEGABYTES)
+    _refuse_long_keys(path, text)
     try:
         return tomllib.loads(text)
     except RecursionError as error:
         raise SettingsError(f"{path} is nested too deeply. Flatten it.") from error
     except ValueError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}{_key_at(text, error)}.") from error
+
+
+def _refuse_long_keys(path: Path, text: str) -> None:
+    for token in _TOKEN.finditer(text):
+        if token["long_key"]:
+            line = text.count("\n", 0, token.start()) + 1
+            raise SettingsError(
+                f"{path}: the key on line {line} has more than {_MOST_KEY_PARTS} dotted parts. "
+                "Check it against docs/settings.md."
+            )
 
 
 def _key_at(text: str, error: ValueError) -> str:
