@@ -16,6 +16,13 @@ _TARGETS = {
     ("Windows", "arm64"): "-windows_arm64",
     ("macOS", "arm64"): "-osx_arm64",
 }
+# The bot's processor that is nearest to the lab's, by a word in the queue's name. Its own choice
+# is AMD on x64 and Cobalt on arm64, which suits the other queues.
+_PROCESSORS = {
+    ("tiger", "x64"): "cascadelake",
+    ("ampere", "arm64"): "ampere",
+}
+_AZURE_SYSTEMS = {"Linux": "ubuntu24", "Windows": "windows"}
 _DEFAULT_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
 
 
@@ -45,6 +52,10 @@ def _target(config: Config) -> str:
     if target is None or unusual:
         what = ", ".join(unusual) or f"{config.os} {config.arch}".strip() or "an unknown platform"
         raise InputError(f"EgorBot cannot run {what}. Measure it on a host of your own.")
+    system = _AZURE_SYSTEMS.get(config.os_family)
+    for (word, arch), processor in _PROCESSORS.items():
+        if system and word in config.queue.lower() and arch == config.arch.lower():
+            return f"-{system}_azure_{processor}"
     return target
 
 

@@ -117,6 +117,21 @@ def test_the_bot_is_asked_about_the_culprit_or_else_the_range():
     assert f"-linux_x64 -commits {sha(10)},{sha(20)} " in ask(judged())
 
 
+@pytest.mark.parametrize(
+    ("config", "target"),
+    [
+        (Config("ubuntu 22.04", "x64", "TigerUbuntu"), "-ubuntu24_azure_cascadelake"),
+        (Config("Windows 11", "x64", "Windows.11.Amd64.Tiger.Perf"), "-windows_azure_cascadelake"),
+        (Config("ubuntu 22.04", "arm64", "AmpereUbuntu"), "-ubuntu24_azure_ampere"),
+        (Config("Windows 11", "arm64", "AmpereWindows"), "-windows_azure_ampere"),
+        (Config("azurelinux 3.0", "arm64", "CobaltAzureLinux"), "-linux_arm64"),
+        (Config("ubuntu 22.04", "x64", "ViperUbuntu"), "-linux_x64"),
+    ],
+)
+def test_the_bot_is_asked_for_a_processor_like_the_labs(config, target):
+    assert ask(judged(config=config)).split()[1] == target
+
+
 def test_a_name_cannot_add_to_the_bots_command():
     assert ask(judged(name='A.B" -pr 1 `x`\n@all $(y)')).endswith('--filter "A.B*pr*1*x*all*y*"')
 
