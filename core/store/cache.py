@@ -12,7 +12,7 @@ from perftriage.core.store.database import Database
 T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape; the old cache is then dropped.
-_FORMAT = 1
+_FORMAT = 2
 _SCHEMA = """
 CREATE TABLE notes (shelf TEXT, name TEXT, record BLOB NOT NULL, PRIMARY KEY (shelf, name));
 CREATE TABLE issues (
@@ -42,6 +42,13 @@ CREATE TABLE digests (
     event_hash BLOB NOT NULL,
     record BLOB NOT NULL
 );
+CREATE TABLE open_members (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    scope TEXT NOT NULL,
+    event TEXT NOT NULL,
+    place INTEGER NOT NULL
+);
+CREATE INDEX open_members_by_event ON open_members (event, place);
 CREATE TABLE axes (id BLOB PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE histories (
     key TEXT REFERENCES issues ON DELETE CASCADE,

@@ -5,6 +5,7 @@ reports, or a set of opened files.
 """
 
 import math
+from collections.abc import Iterable
 
 from msgspec import msgpack
 
@@ -88,19 +89,40 @@ def get_assessment(cache: Cache, key: str) -> Assessment | None:
 
 
 def drop_assessment(cache: Cache, key: str) -> None:
-    for table in ("assessments", "rows", "digests"):
+    for table in ("assessments", "rows", "digests", "open_members"):
         cache.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
 
 
-def put_digest(cache: Cache, key: str, scope: str, digest: bytes, event_hash: bytes) -> bool:
-    """Keep what grouping needs of an issue. True when that differs from what was kept."""
-    kept = cache.query("SELECT scope, record FROM digests WHERE key = ?", (key,))
+def put_digest(cache: Cache, key: str, scope: str, digest: bytes, event_hash: bytes) -> bytes:
+    """Keep what grouping needs of an issue. Returns what this scope kept before, or b""."""
+    kept = cache.value("SELECT record FROM digests WHERE key = ? AND scope = ?", (key, scope))
     sql = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)"
     cache.execute(sql, (key, scope, event_hash, digest))
-    return kept != [(scope, digest)]
+    return kept or b""
 
 
 def digests_in(cache: Cache, scope: str) -> list[tuple[str, bytes, bytes]]:
     """(key, hash of the event it was last given, digest)"""
     sql = "SELECT key, event_hash, record FROM digests WHERE scope = ? ORDER BY key"
     return cache.query(sql, (scope,))
+
+
+def put_open_members(cache: Cache, scope: str, members: Iterable[tuple[str, str]]) -> None:
+    """Replace the scope's (key, event id) pairs, keeping their order and only open issues."""
+    cache.execute("DELETE FROM open_members WHERE scope = ?", (scope,))
+    sql = (
+        "INSERT OR REPLACE INTO open_members "
+        "SELECT key, scope, ?, ? FROM issues WHERE key = ? AND is_open"
+    )
+    for place, (key, event_id) in enumerate(members):
+        cache.execute(sql, (event_id, place, key))
+
+
+def drop_open_member(cache: Cache, key: str) -> None:
+    cache.execute("DELETE FROM open_members WHERE key = ?", (key,))
+
+
+def open_members(cache: Cache, event_id: str, limit: int) -> list[str]:
+    """The first open issues of an event that is too large for its issues to list each other."""
+    sql = "SELECT key FROM open_members WHERE event = ? ORDER BY place LIMIT ?"
+    return [key for (key,) in cache.query(sql, (event_id, limit))]

@@ -120,6 +120,14 @@ def closed_as_noise(journal: Journal, origin: str, since: float) -> dict[str, fl
     return dict(journal.query(f"{sql} AND origin = ? ORDER BY closed_as_noise_at", (since, origin)))
 
 
+def was_closed_as_noise(journal: Journal, key: str, origin: str, since: float) -> bool:
+    sql = (
+        "SELECT 1 FROM approvals INDEXED BY approvals_by_issue "
+        "WHERE issue = ? AND origin = ? AND closed_as_noise_at >= ?"
+    )
+    return bool(journal.query(sql, (key, origin, since)))
+
+
 def counts(journal: Journal) -> dict[ApprovalState, int]:
     """Of everything unfinished, and of what has ended in the latest batch."""
     rows = journal.query(
