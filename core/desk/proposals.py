@@ -47,9 +47,7 @@ def with_egorbot(
 
 
 def _was_closed_as_noise(desk: Desk, key: str) -> bool:
-    since = desk.clock.now() - WATCHED_AFTER_CLOSE
-    # Most issues have no trail, and that is quicker to find out.
-    return bool(trail.entries_of(desk, key)) and key in trail.closed_as_noise(desk, since)
+    return trail.was_closed_as_noise(desk, key, desk.clock.now() - WATCHED_AFTER_CLOSE)
 
 
 def _for_draft(desk: Desk, assessment: Assessment) -> Plan:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from perftriage.core.actions.outbox.support import objection
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk, assess
+from perftriage.core.desk.events import nearest_siblings
 from perftriage.core.desk.issues import assessment_of, parse_reference
 from perftriage.core.desk.opening import admit_reference, scope_for
 from perftriage.core.desk.sync import catch_up
@@ -59,7 +60,8 @@ class Recheck:
         if own is None or own.event is None:
             return []
         doubted = {test.filed.id for test in own.tests if test.verdict.closable}
-        siblings = (assessment_of(self._desk, sibling.key) for sibling in own.event.siblings)
+        stale = filter(self._is_stale, nearest_siblings(self._desk, own))
+        siblings = (assessment_of(self._desk, sibling) for sibling in stale)
         return [
             one.key for one in siblings if one and any(t.filed.id in doubted for t in one.tests)
         ]
