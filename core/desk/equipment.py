@@ -64,13 +64,15 @@ def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Obse
 
 
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
+    from perftriage.core.lab.helix.credentials import Credentials
     from perftriage.core.lab.helix.host import HelixHost
-    from perftriage.core.lab.helix.wire import Wire, find_token
+    from perftriage.core.lab.helix.wire import Wire
 
     helix, limits = desk.settings.lab.helix, _limits(desk.settings.lab)
     if not (helix.url and helix.storage):
         raise SettingsError("Helix has no address. Set [lab.helix] url and storage.")
-    wire = Wire(helix, find_token(), desk.transport, desk.clock, observer)
+    credentials = Credentials(helix.entra_scope, desk.user)
+    wire = Wire(helix, credentials, desk.transport, desk.clock, observer)
     return HelixHost(
         wire, helix.queue(queue), clone, limits, helix.deadline_minutes, desk.clock, observer
     )

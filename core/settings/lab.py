@@ -27,6 +27,7 @@ class DotnetSettings(Section, frozen=True):
 class HelixSettings(Section, frozen=True):
     url: Url = ""
     storage: Url = ""  # {account} stands for the account that Helix names
+    entra_scope: str = ""  # signs in through the Azure CLI, in place of HELIX_TOKEN
     deadline_minutes: PositiveFloat = 12 * 60
     queues: dict[str, str] = {}  # from an issue's name for a queue to Helix's
 

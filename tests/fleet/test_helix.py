@@ -12,7 +12,7 @@ from perftriage.core.desk.job_plans import plan_range
 from perftriage.core.model.job import Commands, Kind, Outcome
 from perftriage.core.store.jobs import JobRecord
 from tests.support.fleet import ARCH, TIMED
-from tests.support.helix import MACHINES, QUEUE, SIGNATURE, TOKEN, refusal
+from tests.support.helix import MACHINES, PUBLIC_QUEUE, QUEUE, SIGNATURE, TOKEN, refusal
 from tests.support.lab import wait_for
 
 
@@ -150,6 +150,54 @@ def test_a_signature_goes_only_to_the_storage(fleet):
 def test_a_missing_or_refused_token_names_the_remedy(fleet, monkeypatch, token, remedy):
     monkeypatch.setenv("HELIX_TOKEN", token)
     assert remedy in verify(fleet).result.summary
+
+
+@pytest.mark.parametrize(("queue", "token"), [(PUBLIC_QUEUE, "old"), (QUEUE, TOKEN), (QUEUE, "")])
+def test_a_public_queue_gets_a_creator_and_no_token(fleet, monkeypatch, queue, token):
+    monkeypatch.setenv("HELIX_TOKEN", token)
+    fleet.helix.queues[queue], fleet.helix.public = ("linux", ARCH), {queue}
+    fleet.configure(f'hosts.public.helix_queue = "{queue}"')
+
+    assert verify(fleet, host="public").result.outcome is Outcome.CONFIRMED
+
+    assert not any("Authorization" in request.headers for request in fleet.helix.requests[1:])
+
+
+def test_an_internal_queue_gets_no_anonymous_upload(fleet, monkeypatch):
+    monkeypatch.delenv("HELIX_TOKEN")
+    fleet.helix.public = {PUBLIC_QUEUE}
+    assert "Set HELIX_TOKEN" in verify(fleet).result.summary
+    assert not fleet.storage.requests
+
+
+@pytest.fixture
+def azure_cli(fleet, tmp_path, monkeypatch):
+    """A stand-in for `az`, which gives a new token for the scope each time."""
+    (program := tmp_path / "azure" / "az").parent.mkdir()
+    program.write_text(f'#!/bin/sh\necho >>"$0.log"; echo "{TOKEN}-$4-$(wc -l <"$0.log")"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    fleet.configure('lab.helix.entra_scope = "demo/.default"')
+    return program
+
+
+def test_an_entra_token_is_renewed_when_a_job_outlasts_it(fleet, azure_cli):
+    first, second = (f"Bearer {TOKEN}-demo/.default-{number}" for number in (1, 2))
+    fleet.helix.authorizations = {first, second}
+    fleet.helix.faults["POST jobs"] = [lambda: fleet.helix.authorizations.remove(first)]
+
+    assert verify(fleet).result.outcome is Outcome.CONFIRMED
+
+    assert {one.headers["Authorization"] for one in fleet.helix.requests} == {first, second}
+    assert_no_secret_is_kept(fleet)
+
+
+@pytest.mark.parametrize("signed_in", [True, False])
+def test_a_failed_entra_sign_in_names_the_remedy(fleet, azure_cli, signed_in):
+    if not signed_in:
+        azure_cli.write_text("#!/bin/sh\nexit 1\n")
+    assert "az login" in verify(fleet).result.summary
+    assert len(fleet.helix.requests) == (2 if signed_in else 0)
 
 
 def test_a_windows_queue_gets_no_work(fleet):

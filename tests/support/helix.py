@@ -15,6 +15,7 @@ import httpx
 TOKEN = "helix-secret-token"
 SIGNATURE = "secret-signature"
 QUEUE = "Ubuntu.2204.Amd64.Demo.Perf"
+PUBLIC_QUEUE = "Ubuntu.2204.Amd64.Demo.Open"
 MACHINES = {"quick-1": 1.0, "slow-2": 1.9, "middling-3": 1.4}
 
 _READ, _WRITE, _RESULTS = (f"sv=1&sp={right}&sig={SIGNATURE}{right}" for right in "rwl")
@@ -83,6 +84,8 @@ class FakeHelix(httpx.BaseTransport):
         self.folder = folder
         self.storage = storage
         self.queues = {QUEUE: ("linux", "AMD64")}
+        self.public = set()  # of the queues
+        self.authorizations = {f"token {TOKEN}"}
         self.jobs = {}
         self.fates = []
         self.faults = {}
@@ -97,7 +100,8 @@ class FakeHelix(httpx.BaseTransport):
 
     def handle_request(self, request):
         self.requests.append(request)
-        if request.headers.get("Authorization") != f"token {TOKEN}":
+        given = request.headers.get("Authorization")
+        if given not in self.authorizations and (given or not self.public):
             return refusal(401, "Authorization has been denied.")
         if request.url.params.get("api-version") != "2019-06-17":
             return refusal(400, "An API version is required.")
@@ -125,7 +129,10 @@ class FakeHelix(httpx.BaseTransport):
                 "WriteToken": _WRITE,
             }
         if call == "POST jobs":
-            return self._create(json.loads(request.content), request.headers["Idempotency-Key"])
+            body, anonymous = json.loads(request.content), "Authorization" not in request.headers
+            if not anonymous == bool(body.get("Creator")) == (body["QueueId"] in self.public):
+                return refusal(400, "Public queues, and only they, take anonymous creators.")
+            return self._create(body, request.headers["Idempotency-Key"])
         if call == "GET jobs":
             source = request.url.params["Source"]
             return [{"Name": job.name} for job in self.jobs.values() if job.source == source]
@@ -138,10 +145,15 @@ class FakeHelix(httpx.BaseTransport):
         if name not in self.queues:
             return refusal(404, "No such queue.")
         system, arch = self.queues[name]
-        return {"IsAvailable": True, "OperatingSystemGroup": system, "Architecture": arch}
+        return {
+            "IsAvailable": True,
+            "IsInternalOnly": name not in self.public,
+            "OperatingSystemGroup": system,
+            "Architecture": arch,
+        }
 
     def _create(self, body, key):
-        assert re.fullmatch("[0-9a-f]{32}", key) and "Creator" not in body and body["Type"]
+        assert re.fullmatch("[0-9a-f]{32}", key) and body["Type"]
         if key not in self._keys:
             (entry,) = json.loads(self.storage.fetch(body["ListUri"]))
             assert isinstance(entry["TimeoutInSeconds"], int) and body["QueueId"] in self.queues

@@ -9,7 +9,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from perftriage.core.errors import NotFoundError, ServiceError
+from perftriage.core.errors import AuthError, NotFoundError, ServiceError
+from perftriage.core.lab.helix.credentials import NO_TOKEN
+from perftriage.core.lab.helix.queues import is_named_public
 from perftriage.core.lab.helix.wire import BRIEF, Wire
 from perftriage.core.secret import Secret
 from perftriage.core.text import decode
@@ -28,6 +30,7 @@ class _Reply(msgspec.Struct, frozen=True, rename="pascal"):
 
 class Queue(_Reply, frozen=True):
     is_available: bool | None = None
+    is_internal_only: bool | None = None
     operating_system_group: str | None = None
     architecture: str | None = None
 
@@ -78,15 +81,23 @@ class HelixApi:
         self._wire = wire
         self._queue = queue
         self._container: tuple[str, Secret, Secret] | None = None  # address, to read, to write
+        self._credentials = wire.credentials
+        self._credentials.is_public = is_named_public(queue)
 
     def queue(self) -> Queue:
+        """What Helix knows of the queue. Its word on whether that is public outranks the name."""
         try:
             reply = self._wire.call("GET", _path("info", "queues", self._queue), pauses=BRIEF)
         except NotFoundError:
+            self._require_token()  # Helix may hide internal queues from strangers
             raise NotFoundError(
                 f"Helix has no queue {self._queue!r}. Check the host's helix_queue."
             ) from None
-        return _read(reply, Queue)
+        queue = _read(reply, Queue)
+        if queue.is_internal_only is not None:
+            self._credentials.is_public = not queue.is_internal_only
+        self._require_token()
+        return queue
 
     def upload(self, source: IO[bytes], name: str = "{}.zip") -> Secret:
         """The address from which Helix can read it."""
@@ -116,6 +127,8 @@ class HelixApi:
             "Source": _source(key),
             "Properties": {},
         }
+        if self._credentials.is_public:
+            job["Creator"] = self._credentials.user
         reply = self._wire.call("POST", "jobs", body=job, headers={"Idempotency-Key": key})
         return _read(reply, Receipt)
 
@@ -157,6 +170,10 @@ class HelixApi:
             self._wire.call(
                 "POST", _path("jobs", receipt.name, "cancel"), query=query, pauses=BRIEF
             )
+
+    def _require_token(self) -> None:
+        if not (self._credentials.is_public or self._credentials.header()):
+            raise AuthError(f"Helix knows no public queue {self._queue!r}. {NO_TOKEN}")
 
     def _readable(self, job: str, link: str) -> Secret:
         results = _read(self._wire.call("GET", _path("jobs", job, "results")), _Results)

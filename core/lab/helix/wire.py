@@ -1,6 +1,5 @@
 """HTTP to Helix and to its blob storage. Each gets only its own credentials, and no message any."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO
@@ -8,8 +7,10 @@ from typing import IO
 import httpx
 import msgspec
 
-from perftriage.core.clock import Clock
+from perftriage.core.clock import HOUR, MINUTE, Clock
 from perftriage.core.errors import AuthError, NotFoundError, ServiceError
+from perftriage.core.http import open_client
+from perftriage.core.lab.helix.credentials import NO_TOKEN, Credentials
 from perftriage.core.lab.protocols import DisconnectedError, Observer
 from perftriage.core.secret import Secret
 from perftriage.core.settings.lab import HelixSettings
@@ -18,9 +19,10 @@ from perftriage.core.text import one_line
 _PATIENT = (10.0, 20.0, 40.0, 60.0, 60.0)  # the pauses between tries
 BRIEF = (1.0, 2.0)  # for when a person is waiting
 
-_TOKEN_VARIABLE = "HELIX_TOKEN"
 _VERSION = "2019-06-17"
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS = 30  # of silence
+_CALL_SECONDS = 2 * MINUTE
+_TRANSFER_SECONDS = HOUR  # a payload can hold a whole runtime
 _PAUSE_STEP_SECONDS = 0.25
 _CHUNK = 1024 * 1024
 _ACCOUNT = "[a-z0-9]+"
@@ -32,27 +34,21 @@ class _Refusal(msgspec.Struct, rename="pascal"):
     message: str = ""
 
 
-def find_token() -> Secret | None:
-    token = Secret(os.environ.get(_TOKEN_VARIABLE, "").strip())
-    # What a header cannot hold would come back in the HTTP library's complaint.
-    return token if re.fullmatch("[!-~]+", token.reveal()) else None
-
-
 class Wire:
     def __init__(
         self,
         settings: HelixSettings,
-        token: Secret | None,
+        credentials: Credentials,
         transport: httpx.BaseTransport | None,
         clock: Clock,
         observer: Observer,
     ) -> None:
         self._settings = settings
-        self._token = token
+        self.credentials = credentials
         self._transport = transport
         self._clock = clock
         self._observer = observer
-        self._client: httpx.Client | None = None
+        self._clients: dict[float, httpx.Client] = {}  # by their deadlines
 
     def call(
         self,
@@ -64,28 +60,25 @@ class Wire:
         headers: Mapping[str, str] = {},
         pauses: Sequence[float] = _PATIENT,
     ) -> bytes:
-        if self._token is None:
-            raise AuthError(f"Helix needs an access token. Set {_TOKEN_VARIABLE}.")
-        reply = self._send(
-            method,
-            httpx.URL(
-                f"{self._settings.url.rstrip('/')}/api/{path}",
-                params={"api-version": _VERSION, **query},
-            ),
-            {
-                **headers,
-                "Authorization": f"token {self._token.reveal()}",
-                "Content-Type": "application/json; charset=utf-8",
-            },
-            b"" if body is None else msgspec.json.encode(body),
-            pauses,
+        url = httpx.URL(
+            f"{self._settings.url.rstrip('/')}/api/{path}",
+            params={"api-version": _VERSION, **query},
         )
+        content = b"" if body is None else msgspec.json.encode(body)
+
+        def send() -> httpx.Response:
+            signed = httpx.Headers({**headers, "Content-Type": "application/json; charset=utf-8"})
+            if authorization := self.credentials.header():
+                signed["Authorization"] = authorization.reveal()
+            return self._send(method, url, signed, content, pauses, _CALL_SECONDS)
+
+        reply = send()
+        if reply.status_code == httpx.codes.UNAUTHORIZED and self.credentials.renew():
+            reply = send()
         if reply.has_redirect_location:
             return self.download(Secret(reply.headers["Location"]))
         if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
-            raise AuthError(
-                f"Helix refused the token ({self._said(reply)}). Renew {_TOKEN_VARIABLE}."
-            )
+            raise self._refused(reply)
         return self._content(reply, "Helix", httpx.codes.NOT_MODIFIED)
 
     def container_url(self, account: str, container: str) -> str:
@@ -96,12 +89,12 @@ class Wire:
     def upload(self, url: Secret, source: IO[bytes]) -> None:
         size = source.seek(0, 2)
         headers = {"x-ms-blob-type": "BlockBlob", "Content-Length": str(size)}
-        reply = self._send("PUT", self._in_storage(url), headers, source, _PATIENT)
+        reply = self._send("PUT", self._in_storage(url), headers, source)
         # Every blob has a new name, so a conflict is an earlier try whose answer was lost.
         self._content(reply, "Helix's storage", httpx.codes.CONFLICT)
 
     def download(self, url: Secret) -> bytes:
-        reply = self._send("GET", self._in_storage(url), {}, b"", _PATIENT)
+        reply = self._send("GET", self._in_storage(url), {}, b"")
         return self._content(reply, "Helix's storage")
 
     def pause(self, seconds: float) -> None:
@@ -112,12 +105,19 @@ class Wire:
     def redact(self, text: str) -> str:
         """Helix's own messages and logs quote the signed addresses that they were given."""
         text = _SIGNED.sub(lambda match: match[1] or "", text)
-        return text.replace(self._token.reveal(), "****") if self._token else text
+        return self.credentials.redact(text)
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-        self._client = None
+        while self._clients:
+            self._clients.popitem()[1].close()
+
+    def _refused(self, reply: httpx.Response) -> AuthError:
+        said = self._said(reply)
+        if self.credentials.is_public:
+            return AuthError(f"Helix refused an anonymous request ({said}). Choose another queue.")
+        if "Authorization" not in reply.request.headers:
+            return AuthError(f"Helix needs an access token ({said}). {NO_TOKEN}")
+        return AuthError(f"Helix refused the token ({said}). {self.credentials.remedy}")
 
     def _in_storage(self, url: Secret) -> httpx.URL:
         parts = self._settings.storage.rstrip("/").split("{account}")
@@ -134,14 +134,18 @@ class Wire:
         url: httpx.URL,
         headers: Mapping[str, str],
         body: bytes | IO[bytes],
-        pauses: Sequence[float],
+        pauses: Sequence[float] = _PATIENT,
+        deadline: float = _TRANSFER_SECONDS,
     ) -> httpx.Response:
-        if self._client is None:
-            self._client = httpx.Client(transport=self._transport, timeout=_TIMEOUT_SECONDS)
+        if deadline not in self._clients:
+            self._clients[deadline] = open_client(
+                self._transport, timeout=_TIMEOUT_SECONDS, deadline=deadline
+            )
+        client = self._clients[deadline]
         for pause in (*pauses, 0):
             content = body if isinstance(body, bytes) else self._chunks(body)
             try:
-                reply = self._client.request(method, url, headers=headers, content=content)
+                reply = client.request(method, url, headers=headers, content=content)
             except httpx.RequestError as error:
                 cause = self.redact(str(error)) or type(error).__name__
             else:

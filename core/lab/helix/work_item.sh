@@ -6,6 +6,14 @@ work=$payload/work
 rm -rf "$work"
 mkdir -p "$work/builds" "$work/out" "$work/stopped" || exit
 
+# now: prints a time in nanoseconds. Busybox's date has none, and the uptime counts hundredths.
+case $(date +%N) in
+'' | *[!0-9]*) now() { read -r up _ </proc/uptime && echo "$((${up%.*} * 100 + 1${up#*.}))0000000"; } ;;
+*) now() { date +%s%N; } ;;
+esac
+# GNU's timeout makes a process group by itself, and busybox's does not.
+grouped=$(command -v setsid)
+
 # step NAME COMMIT SECONDS [PATTERN]: runs steps/NAME in the commit's workspace.
 # out/NAME gets its status, its duration, the end of its output and the files that it wrote.
 step() {
@@ -13,11 +21,12 @@ step() {
     out=$work/out/$1 folder=$work/builds/$2
     mkdir -p "$out" "$folder" && cd "$folder" && : >"$work/stamp" || exit
     echo "$1 of $2"
-    started=$(date +%s%N)
-    timeout -s KILL "$3" sh "$payload/steps/$1" </dev/null >"$work/stdout" 2>"$work/stderr" &
+    backdate "$4"
+    started=$(now)
+    $grouped timeout -s KILL "$3" sh "$payload/steps/$1" </dev/null >"$work/stdout" 2>"$work/stderr" &
     wait $!
     status=$?
-    elapsed=$(($(date +%s%N) - started))
+    elapsed=$(($(now) - started))
     # timeout leads a process group, which holds whatever the step left running.
     kill -KILL -$! 2>/dev/null
     [ "$elapsed" -lt "$(($3 * 1000000000))" ] || status=timeout
@@ -29,6 +38,12 @@ step() {
     build-* | *:125 | *:timeout) : >"$work/stopped/$2" ;;
     esac
 }
+
+# Busybox compares files' times in whole seconds, too coarse to tell one launch's from the next's.
+backdate() (
+    IFS=
+    for file in $1; do [ ! -f "$file" ] || touch -t 200001010000 "./$file"; done
+)
 
 keep() (
     IFS= count=0
