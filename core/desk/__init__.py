@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -31,8 +32,10 @@ class Desk:
         read_only: bool = False,
         clock: Clock | None = None,
         transport: httpx.BaseTransport | None = None,
+        say_waiting: Callable[[str], None] = lambda line: None,
     ) -> None:
         self.home = home
+        self.say_waiting = say_waiting  # told what this process waits for, when it meets a lock
         self.read_only = read_only
         self.clock = clock or Clock()
         self.settings: Settings = load_settings(home.config, repo)

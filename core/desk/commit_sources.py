@@ -206,7 +206,7 @@ class Repository:
     def _api(self) -> CommitApi:
         if not self._repo:
             raise NotFoundError("No repository is set for commits. Set `code` under [github].")
-        return CommitApi(self._desk.github, self._repo)
+        return CommitApi(self._desk.github.sparing(), self._repo)
 
     def _recall(self, shelf: str, name: str, shape: type[T]) -> T | None:
         return self._desk.cache.recall(f"commits/{shelf}", self._name(name), shape)

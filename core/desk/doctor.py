@@ -9,6 +9,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import queue_repo
 from perftriage.core.desk.lab_checks import check_lab
 from perftriage.core.errors import AuthError, GitError, PerftriageError, StoreError
+from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.store.locality import network_warning
 
@@ -50,16 +51,31 @@ def _journal(desk: Desk) -> str:
 def _token(desk: Desk) -> str:
     if not desk.github.has_token:
         return f"no token, so only reading works. {HOW_TO_SIGN_IN}"
-    return f"signed in as {desk.github.login()}"
+    login = desk.github.login()
+    return f"signed in as {'a GitHub App' if login == APP_LOGIN else login}"
 
 
 def _repository(desk: Desk, repo: str) -> str:
     rights = desk.github.permissions(repo)
-    if rights is None or not desk.github.has_token:
+    if not desk.github.has_token:
         return f"{repo} can be read"
-    if not rights.triage and repo == desk.settings.github.issues and not desk.read_only:
+    must_write = repo == desk.settings.github.issues and not desk.read_only
+    if rights and not rights.triage and must_write:
         raise AuthError(f"You can only read {repo}. Ask for triage access, or use --read-only.")
-    return f"{repo}: " + ("write access" if rights.push else "no write access, so no transfers")
+    may_write = desk.github.token_may_write(repo)
+    if may_write is False:
+        lack = f"This token can only read {repo}. Give it the `repo` scope"
+        if must_write:
+            raise AuthError(f"{lack}, or use --read-only.")
+        return f"{lack} to write there."
+    if rights and not rights.push:
+        account = f"{repo}: no write access, so no transfers"
+    elif rights:
+        account = f"{repo}: write access" if may_write else f"{repo}: your account can write"
+    else:
+        account = f"{repo} can be read"
+    unknown = "GitHub does not say whether this token can write: it needs Issues, read and write."
+    return account if may_write else f"{account}. {unknown}"
 
 
 def _clone(folder: str) -> str:

@@ -10,17 +10,18 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
-from filelock import FileLock
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from perftriage.core.desk import Desk, assess, trail
-from perftriage.core.desk.backlog import Backlog, keys_with_unread_comments, mark_comments_unread
+from perftriage.core.desk import Desk, assess, comments, trail
+from perftriage.core.desk.backlog import Backlog
 from perftriage.core.desk.issues import parse_reference
 from perftriage.core.desk.listing import RECENT, Listing
 from perftriage.core.desk.proposals import WATCHED_AFTER_CLOSE
 from perftriage.core.desk.sync_status import lock_path, record_status, sync_status
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
+from perftriage.core.github.client import GitHub
+from perftriage.core.locks import holding
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import histories, issues
 from perftriage.core.text import counted
@@ -42,13 +43,14 @@ def sync(
     desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
 ) -> SyncResult:
     """`full` reads everything again, due or not. A scope of opened files has no listing."""
-    with _syncing(desk, scope, progress) as running:
+    with _syncing(desk, desk.github.sparing(), scope, progress) as running:
         return running.run(full)
 
 
 def catch_up(desk: Desk, scope: str) -> None:
     """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
-    with _syncing(desk, scope, lambda done, total: None) as running:
+    # It serves the outbox, for which the reserve of requests is kept.
+    with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
         running.catch_up()
 
 
@@ -60,14 +62,14 @@ def sync_in_background(desk: Desk, scope: str) -> None:
 
 
 @contextmanager
-def _syncing(desk: Desk, scope: str, progress: Progress) -> Iterator["_Sync"]:
-    with FileLock(lock_path(desk, scope)):
+def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iterator["_Sync"]:
+    with holding(lock_path(desk, scope), f"another sync of {scope}", desk.say_waiting):
         try:
             with (
                 assess.open_sources(desk) as sources,
                 closing(Backlog(desk, scope, sources)) as backlog,
             ):
-                yield _Sync(desk, scope, backlog, progress)
+                yield _Sync(desk, github, scope, backlog, progress)
         except PerftriageError as error:
             status = replace(sync_status(desk, scope), done=0, total=0, error=str(error))
             record_status(desk, scope, status)
@@ -75,23 +77,31 @@ def _syncing(desk: Desk, scope: str, progress: Progress) -> Iterator["_Sync"]:
 
 
 class _Sync:
-    def __init__(self, desk: Desk, scope: str, backlog: Backlog, progress: Progress) -> None:
+    def __init__(
+        self, desk: Desk, github: GitHub, scope: str, backlog: Backlog, progress: Progress
+    ) -> None:
         self._desk, self._scope, self._backlog, self._progress = desk, scope, backlog, progress
+        self._github = github
         self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
         self._watched = trail.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
+        self._listed_any = False
         self._skipped: list[str] = []
         self._notes: list[str] = []
         self._errors: list[str] = []
+        self._commented: set[str] = set()  # the issues whose comments were read
+        self._comments_error: ServiceError | None = None
         self._next_tick = self._next_regroup = 0.0
 
     def run(self, full: bool) -> SyncResult:
         desk, scope = self._desk, self._scope
         self._take_in_new_settings(full)
+        if full:
+            comments.mark_all_comments_unread(desk, scope)
         if scope == desk.settings.github.issues:
             try:
                 self._list(full)
             except ServiceError as error:
-                if not self._backlog.taken:
+                if not self._backlog.taken and not self._listed_any:
                     raise
                 self._errors.append(str(error))
         due = issues.due_keys(desk.cache, scope, desk.clock.now())
@@ -101,20 +111,37 @@ class _Sync:
     def catch_up(self) -> None:
         self._list(full=False)
         self._finish()
-        if self._backlog.api_error:
-            raise self._backlog.api_error
+        if self._comments_error:
+            raise self._comments_error
 
     def _finish(self) -> SyncResult:
         """Work off the backlog, with whatever an earlier sync stored and never fetched."""
         desk, scope = self._desk, self._scope
-        unread = keys_with_unread_comments(desk)
-        self._backlog.add(key for key in unread if issues.scope_of(desk.cache, key) == scope)
         self._backlog.add(issues.due_keys(desk.cache, scope, 0))
-        while self._backlog.left:
-            self._advance(_TICK_SECONDS)
+        self._read_comments()
+        self._drain()
+        # A comment can continue the report with more tests.
+        self._backlog.add(issues.due_keys(desk.cache, scope, 0), again=True)
+        self._drain()
         self._tidy()
         assess.regroup(desk, scope)
         return self._conclude()
+
+    def _read_comments(self) -> None:
+        """Comes after the listing, so that a short allowance brings every row first."""
+        desk, scope = self._desk, self._scope
+        try:
+            if scope == desk.settings.github.issues and not self._errors:
+                comments.notice_edits(desk, self._github, scope)
+            for keys in comments.read_unread_comments(desk, self._github, scope):
+                self._commented.update(keys)
+                self._advance(0)
+        except ServiceError as error:
+            self._comments_error = error
+
+    def _drain(self) -> None:
+        while self._backlog.left:
+            self._advance(_TICK_SECONDS)
 
     def _take_in_new_settings(self, full: bool) -> None:
         desk, settings = self._desk, self._desk.settings
@@ -130,10 +157,11 @@ class _Sync:
         desk.cache.remember("settings", self._scope, (sources, rules))
 
     def _list(self, full: bool) -> None:
-        listing = Listing(self._desk, self._scope, self._notes.append, full=full)
+        listing = Listing(self._desk, self._github, self._scope, self._notes.append, full=full)
         for page in chain(listing.pages(), self._forgotten_closes()):
             with self._desk.cache.transaction():
                 self._backlog.add([issue.key for issue in page if self._take(issue)])
+            self._listed_any |= bool(page)
             self._advance(0)
         self._status = replace(self._status, synced_at=self._desk.clock.now())
 
@@ -143,7 +171,7 @@ class _Sync:
             ref = parse_reference(self._desk, key)
             if ref and ref.repo == self._scope and not issues.scope_of(self._desk.cache, key):
                 try:
-                    yield [self._desk.github.issue(ref)]
+                    yield [self._github.issue(ref)]
                 except NotFoundError:
                     continue
 
@@ -164,8 +192,8 @@ class _Sync:
                 self._skipped.append(f"#{issue.number}")
             return False
         if issue.comment_count:
-            mark_comments_unread(desk, key)
-        return bool(issue.comment_count) or not issues.due_at(desk.cache, key)
+            comments.mark_comments_unread(desk, key)
+        return not issues.due_at(desk.cache, key)
 
     def _advance(self, timeout: float) -> None:
         backlog = self._backlog
@@ -192,15 +220,18 @@ class _Sync:
 
     def _conclude(self) -> SyncResult:
         backlog = self._backlog
-        if backlog.api_error:
-            self._errors.append(f"Some comments were not read. {backlog.api_error}")
+        if self._comments_error:
+            self._errors.append(f"Some comments were not read. {self._comments_error}")
         if backlog.unreachable:
             count = counted(len(backlog.unreachable), "history", "histories")
             self._notes.append(f"{count} will be tried again. {backlog.unreachable[0]}")
         status = replace(self._status, done=0, total=0, error=" ".join(self._errors[:1]))
         record_status(self._desk, self._scope, status)
         return SyncResult(
-            backlog.done, tuple(self._skipped), tuple(self._notes), tuple(self._errors)
+            len(backlog.taken | self._commented),
+            tuple(self._skipped),
+            tuple(self._notes),
+            tuple(self._errors),
         )
 
 

@@ -4,14 +4,16 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
+import httpx
 from msgspec import Struct
 
 from perftriage.core.clock import format_iso
 from perftriage.core.errors import AuthError
-from perftriage.core.github.errors import RefusedError
+from perftriage.core.github.errors import AppRefusedError, RefusedError
 from perftriage.core.github.shapes import (
     Permissions,
     Repository,
+    commented_number,
     field,
     names_in,
     read_comment,
@@ -26,6 +28,9 @@ from perftriage.core.model.issue import Comment, Issue, IssueRef
 T = TypeVar("T")
 _PER_PAGE = 100
 _SHELF = "etag"
+# GitHub does not tell an app's token whose it is, so every app goes by this name.
+APP_LOGIN = "github-app[bot]"
+_SCOPELESS_TOKENS = ("github_pat_", "ghu_", "ghs_")
 
 
 class Notes(Protocol):
@@ -43,18 +48,30 @@ class _KeptPage(Struct, frozen=True):
     compressed: bytes
 
 
+def is_signed_by(comment: Comment, login: str) -> bool:
+    """Whether the comment can be from the account that `GitHub.login` named."""
+    if login == APP_LOGIN:
+        return comment.by_bot or comment.author.endswith("[bot]")
+    return comment.author.lower() == login.lower()
+
+
 class GitHub:
-    def __init__(self, wire: Wire, notes: Notes | None = None) -> None:
+    def __init__(self, wire: Wire, notes: Notes | None = None, *, sparing: bool = False) -> None:
         self._wire = wire
         self._notes = notes
+        self._sparing = sparing
         self._login = ""
+
+    def sparing(self) -> "GitHub":
+        """Returns a client for bulk reading, which stops short of the hourly reserve."""
+        return GitHub(self._wire, self._notes, sparing=True)
 
     @property
     def has_token(self) -> bool:
         return self._wire.token is not None
 
     def get_json(self, path: str, params: Mapping[str, Any] | None = None) -> Any:
-        return parse_json(self._wire.get(self._wire.url(path, params)).content)
+        return parse_json(self._get(self._wire.url(path, params)).content)
 
     def pages(self, path: str, params: Mapping[str, Any] | None = None) -> Iterator[Any]:
         """The JSON of each page."""
@@ -79,15 +96,19 @@ class GitHub:
         if since is not None:
             params |= {"since": format_iso(since), "sort": "updated", "direction": "desc"}
         for page in self._pages(self._wire.url(path, params), keep_as):
-            items = [item for item in _listed(page) if not _is_pull(item)]
-            issues = [issue for item in items if (issue := read_issue(item, repo))]
-            if len(issues) < len(items):
-                on_problem(f"{repo} listed something that is not an issue; it was left out.")
-            yield issues
+            yield _issues_in(page, repo, on_problem)
+
+    def open_issue_pages(
+        self, repo: str, start_at: str, on_problem: Callable[[str], None]
+    ) -> Iterator[tuple[list[Issue], str]]:
+        """Yields each page, newest first, with the `start_at` of the next. The last has ""."""
+        url = self._wire.url(f"repos/{repo}/issues", {"state": "open", "per_page": _PER_PAGE})
+        for page, following in self._linked_pages(start_at or url, "" if start_at else url):
+            yield _issues_in(page, repo, on_problem), following
 
     def issue(self, ref: IssueRef) -> Issue:
         """Follows a transfer, so the result's `ref` may differ. Comments are left out."""
-        reply = self._wire.get(self._wire.url(f"repos/{ref.repo}/issues/{ref.number}"))
+        reply = self._get(self._wire.url(f"repos/{ref.repo}/issues/{ref.number}"))
         item = parse_json(reply.content)
         repo = repo_of(item, str(reply.url)) if reply.history else ref.repo
         same_number = field(item, "number", 0) == ref.number
@@ -103,6 +124,20 @@ class GitHub:
         items = (i for page in self.pages(path, {"per_page": _PER_PAGE}) for i in _listed(page))
         return tuple(comment for item in items if (comment := read_comment(item)))
 
+    def comment_pages(
+        self, repo: str, since: float | None = None
+    ) -> Iterator[list[tuple[int, Comment]]]:
+        """Yields a repository's comments, each with its issue's number, by their last change.
+
+        They run forwards from `since`, or without it backwards from the newest.
+        """
+        order = {"direction": "asc", "since": format_iso(since)} if since else {"direction": "desc"}
+        params = {"per_page": _PER_PAGE, "sort": "updated", **order}
+        url = self._wire.url(f"repos/{repo}/issues/comments", params)
+        for page in self._pages(url, "" if since else url):
+            read = ((commented_number(item), read_comment(item)) for item in _listed(page))
+            yield [(number, comment) for number, comment in read if comment]
+
     def labels(self, repo: str) -> list[str]:
         url = self._wire.url(f"repos/{repo}/labels", {"per_page": _PER_PAGE})
         return [name for page in self._pages(url, url) for name in names_in(_listed(page), "name")]
@@ -110,7 +145,10 @@ class GitHub:
     def login(self) -> str:
         if not self.has_token:
             raise AuthError(f"There is no GitHub token. {HOW_TO_SIGN_IN}")
-        self._login = self._login or field(self.get_json("user"), "login", "")
+        try:
+            self._login = self._login or field(self.get_json("user"), "login", "")
+        except AppRefusedError:
+            self._login = APP_LOGIN
         if not self._login:
             raise RefusedError("GitHub did not say whose token this is. Check github.api_url.")
         return self._login
@@ -119,23 +157,41 @@ class GitHub:
         return read_repository(self.get_json(f"repos/{repo}"), repo)
 
     def permissions(self, repo: str) -> Permissions | None:
-        """None when the server does not say, as without a token."""
+        """The account's rights; a token may have fewer. None without a token, and for an app."""
         return self.repository(repo).permissions
 
+    def token_may_write(self, repo: str) -> bool | None:
+        """Whether the token's scopes allow writing. None if it has none, as a fine-grained one."""
+        reply, token = self._get(self._wire.url(f"repos/{repo}")), self._wire.token
+        told = reply.headers.get("x-oauth-scopes")
+        if told is None or token is None or token.reveal().startswith(_SCOPELESS_TOKENS):
+            return None
+        private = field(parse_json(reply.content), "private", False)
+        scopes = {scope.strip() for scope in told.split(",")}
+        return "repo" in scopes or ("public_repo" in scopes and not private)
+
+    def _get(self, url: str, etag: str = "") -> httpx.Response:
+        if self._sparing:
+            self._wire.check_reserve()
+        return self._wire.get(url, etag)
+
     def _pages(self, url: str, keep_as: str = "") -> Iterator[Any]:
+        return (document for document, _ in self._linked_pages(url, keep_as))
+
+    def _linked_pages(self, url: str, keep_as: str) -> Iterator[tuple[Any, str]]:
         seen: set[str] = set()
         while url:
             if url in seen:
                 raise RefusedError("GitHub's pages go round in a circle. Try again later.")
             seen.add(url)
             document, url = self._page(url, keep_as and f"{keep_as} {len(seen)}")
-            yield document
+            yield document, url
 
     def _page(self, url: str, keep_as: str) -> tuple[Any, str]:
         """A page's JSON and the next page's address."""
         notes = self._notes if keep_as else None
         kept = notes.recall(_SHELF, keep_as, _KeptPage) if notes else None
-        reply = self._wire.get(url, kept.etag if kept and kept.url == url else "")
+        reply = self._get(url, kept.etag if kept and kept.url == url else "")
         link = reply.links.get("next", {}).get("url")
         next_url = resolve_link(reply, link) if link else ""
         if kept and reply.status_code == 304:
@@ -147,6 +203,14 @@ class GitHub:
             page = _KeptPage(url, etag, next_url, zlib.compress(reply.content, 1))
             notes.remember(_SHELF, keep_as, page)
         return document, next_url
+
+
+def _issues_in(page: Any, repo: str, on_problem: Callable[[str], None]) -> list[Issue]:
+    items = [item for item in _listed(page) if not _is_pull(item)]
+    issues = [issue for item in items if (issue := read_issue(item, repo))]
+    if len(issues) < len(items):
+        on_problem(f"{repo} listed something that is not an issue; it was left out.")
+    return issues
 
 
 def _listed(page: Any) -> list[Any]:

@@ -15,6 +15,10 @@ class RefusedError(ServiceError):
     """GitHub understood the request and did nothing."""
 
 
+class AppRefusedError(RefusedError):
+    """The token is a GitHub App's, and the app may not do this."""
+
+
 class RedirectedError(RefusedError):
     """A write met a redirect: its issue has moved, or its repository was renamed."""
 

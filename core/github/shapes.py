@@ -93,12 +93,18 @@ def read_comment(item: Any) -> Comment | None:
     )
 
 
+def commented_number(item: Any) -> int:
+    """Returns the number of the issue that a comment is on, or 0."""
+    found = re.search(r"/issues/([0-9]{1,18})$", field(item, "issue_url", ""))
+    return int(found[1]) if found else 0
+
+
 def read_repository(item: Any, name: str) -> Repository:
+    # An app is shown no right at all, not even to read, whatever it may do.
     granted = {right for right, held in field(item, "permissions", {}).items() if held}
     push = bool(granted & {"push", "maintain", "admin"})
-    told = bool(field(item, "permissions", {}))
     return Repository(
         field(item, "full_name", "") or name,
         field(item, "node_id", ""),
-        Permissions(triage=push or "triage" in granted, push=push) if told else None,
+        Permissions(triage=push or "triage" in granted, push=push) if granted else None,
     )

@@ -19,6 +19,7 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.github.errors import (
+    AppRefusedError,
     ReadOnlyError,
     RedirectedError,
     RefusedError,
@@ -40,9 +41,13 @@ _TIMEOUT = httpx.Timeout(20, connect=10)
 _DEADLINE_SECONDS = 60
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _REDIRECTS = (301, 302, 303, 307, 308)
+_SENT_TOO_FAST = re.compile(r"\babuse\b|too quickly|secondary rate limit", re.IGNORECASE)
 _MOST_REDIRECTS = 5
 _READ_RETRY_PAUSES = (0.25, 1.0)
 _LONGEST_QUOTE = 200
+# Of the hourly allowance, what bulk reading leaves for approving and applying.
+_RESERVE = 300
+_LARGEST_RESERVE_SHARE = 0.2
 
 
 class Wire:
@@ -66,6 +71,7 @@ class Wire:
         self._tokens: list[Secret | None] = []  # empty until the token has been looked for
         self._client: httpx.Client | None = None
         self._limited_until = 0.0
+        self._low_until = 0.0  # until then, only the reserve is left
 
     @property
     def token(self) -> Secret | None:
@@ -105,6 +111,15 @@ class Wire:
                 "put the new name in the settings."
             )
         return reply
+
+    def check_reserve(self) -> None:
+        """Raises RateLimitError if the last reply showed that only the reserve is left."""
+        if (left := self._low_until - self._clock.now()) > 0:
+            raise RateLimitError(
+                "The rest of GitHub's hourly rate limit is kept for approving and applying. "
+                f"Reading goes on in {format_duration(left)}.",
+                left,
+            )
 
     def quote(self, text: object) -> str:
         """A server's or a library's words, fit for an error message."""
@@ -155,9 +170,18 @@ class Wire:
                 f"No reply from {host}: {self.quote(error) or 'timed out'}. "
                 "Check the network, and try again."
             ) from None
+        self._note_allowance(reply.headers)
         if reply.status_code >= 400:
             raise self._failure(reply)
         return reply
+
+    def _note_allowance(self, headers: httpx.Headers) -> None:
+        told = [headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")]
+        # Without a token nothing can be approved, so nothing is kept back.
+        if self.token and all(map(str.isdecimal, told)):
+            limit, remaining, reset = map(int, told)
+            is_low = 0 < remaining <= min(_RESERVE, limit * _LARGEST_RESERVE_SHARE)
+            self._low_until = reset if is_low else 0.0
 
     def _check_origin(self, url: str) -> str:
         try:
@@ -196,6 +220,8 @@ class Wire:
             return kind(f"GitHub failed with status {status}. Try again in a moment.")
         if status == 429 or (status == 403 and _is_limit(reply.headers, said)):
             return self.rate_limit(reply)
+        if status == 422 and _SENT_TOO_FAST.search(said):
+            return self.rate_limit(reply)
         if status == 401:
             cause = "GitHub refused the token" if self.token else "GitHub needs a token for this"
             return AuthError(f"{cause} ({said}). {HOW_TO_SIGN_IN}")
@@ -208,7 +234,8 @@ class Wire:
             remedy = f"Use a token that has {self.quote(needed)}."
         else:
             remedy = "Check your access to it." if status == 403 else "Check it on GitHub."
-        return RefusedError(
+        by_app = status == 403 and "by integration" in said
+        return (AppRefusedError if by_app else RefusedError)(
             f"GitHub refused the request for {subject} ({status}: {said}). {remedy}"
         )
 
@@ -247,7 +274,10 @@ def _subject(url: httpx.URL) -> str:
 def _message(reply: httpx.Response) -> str:
     try:
         document = parse_json(reply.content)
-        details = [error.get("message") for error in document.get("errors") or ()]
+        details = [
+            error if isinstance(error, str) else error.get("message") or error.get("code")
+            for error in document.get("errors") or ()
+        ]
         return "; ".join(filter(None, [document["message"], *details]))
     except (UnclearError, AttributeError, KeyError, TypeError):
         return reply.reason_phrase

@@ -123,6 +123,10 @@ class SimulatedGitHub:
         with self._now() as state:
             return state.add_comment(self._entry(ref), author, body)
 
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        with self._now() as state:
+            state.edit_comment(comment_id, body)
+
     def edit(self, ref: IssueRef, **fields: object) -> None:
         """Set fields of the Issue, as in edit(ref, is_open=False) or edit(ref, locked=True)."""
         with self._now() as state:
@@ -139,7 +143,7 @@ class SimulatedGitHub:
     # Trouble.
 
     def set_token(self, token: str, login: str | None) -> None:
-        """With no login, the token is refused."""
+        """With no login, the token is refused. A login that ends in [bot] is an app's."""
         with self._now() as state:
             state.set_fact("tokens", {**self._tokens(), token: login})
 

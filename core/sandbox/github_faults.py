@@ -23,6 +23,7 @@ class Fault(StrEnum):
     BAD_GATEWAY = "bad gateway"  # 502, without effect
     BAD_GATEWAY_AFTER = "bad gateway after"  # 502, although it took effect
     RATE_LIMIT = "rate limit"  # Retry-After is `seconds`
+    SPAM = "spam"  # a rate limit that comes as 422, with only a code
     FORBIDDEN = "forbidden"
     GRAPHQL_ERROR = "graphql error"  # status 200 with a generic error, without effect
 
@@ -104,6 +105,9 @@ def _suffer(
             return httpx.Response(502, html="<h1>Bad Gateway</h1>")
         case Fault.RATE_LIMIT:
             return _secondary_limit(call, planned.seconds)
+        case Fault.SPAM:
+            error = {"resource": "IssueComment", "code": "abuse", "field": "base"}
+            return reply(422, {"message": "Validation Failed", "errors": [error]})
         case Fault.FORBIDDEN:
             return RefusalError(403, "Resource not accessible by personal access token").reply
         case Fault.GRAPHQL_ERROR:

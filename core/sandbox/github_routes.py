@@ -36,6 +36,8 @@ def answer(state: State, call: Call) -> httpx.Response:
         if (call.method, call.path) == ("POST", "/graphql"):
             return answer_graphql(state, call)
         if (call.method, call.path) == ("GET", "/user"):
+            if call.login.endswith("[bot]"):
+                raise RefusalError(403, "Resource not accessible by integration")
             return reply(200, {"login": call.login, "type": "User"})
         found = _IN_REPO.fullmatch(call.path)
         repo = state.repo(found[1] or found[2]) if found else None
@@ -83,7 +85,10 @@ class _RepoRoutes:
             case "GET", []:
                 sql = "SELECT count(*) FROM issues WHERE repo = ? AND state = 'open'"
                 open_count = self.state.rows(sql, self.repo.name)[0][0]
-                return reply(200, repo_json(self.repo, open_count, bool(self.call.login)))
+                about = repo_json(self.repo, open_count, bool(self.call.login))
+                if self.call.login.endswith("[bot]"):
+                    about["permissions"] = dict.fromkeys(("admin", "push", "triage", "pull"), False)
+                return reply(200, about)
             case "GET", ["labels"]:
                 return _paged(self.call, labels_json(self.repo.labels))
             case "GET", ["assignees", login]:
@@ -92,6 +97,8 @@ class _RepoRoutes:
                 )
             case "GET", ["issues"]:
                 return self._list_issues()
+            case "GET", ["issues", "comments"]:
+                return self._list_comments()
             case "POST", ["issues"]:
                 return self._create_issue()
             case "DELETE", ["issues", "comments", comment_id]:
@@ -134,6 +141,17 @@ class _RepoRoutes:
             following = {"page": page + 1, "after": f"{moment:.0f}_{last.id}"}
         api = self.call.api
         return page_reply(self.call, [issue_json(e, api) for e in entries[:size]], following)
+
+    def _list_comments(self) -> httpx.Response:
+        params, size = self.call.params, _per_page(self.call)
+        page, since = int(params.get("page", 1)), parse_iso(params.get("since", "1970-01-01"))
+        column = "changed" if params.get("sort") == "updated" else "c.created"
+        way = "DESC" if "sort" in params and params.get("direction") == "desc" else "ASC"
+        order = f"{column} {way}, c.id {way}"
+        found = self.state.comments_in(self.repo, since, order, size + 1, (page - 1) * size)
+        issues = f"{self.call.api}/repos/{self.repo.name}/issues"
+        items = [comment_json(c) | {"issue_url": f"{issues}/{n}"} for n, c in found[:size]]
+        return page_reply(self.call, items, {"page": page + 1} if len(found) > size else None)
 
     def _filters(self) -> tuple[list[str], list[object]]:
         params = self.call.params
@@ -220,7 +238,7 @@ class _IssueRoutes:
 
     def _list_comments(self) -> httpx.Response:
         since = parse_iso(self.call.params.get("since", "1970-01-01"))
-        comments = [c for c in self.state.comments(self.entry) if (c.created_at or 0) >= since]
+        comments = [c for c in self.state.comments(self.entry) if (c.updated_at or 0) >= since]
         return _paged(self.call, [comment_json(comment) for comment in comments])
 
     def _comment(self) -> httpx.Response:

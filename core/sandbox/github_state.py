@@ -17,6 +17,8 @@ from perftriage.core.model.issue import Comment, Issue, IssueRef
 T = TypeVar("T")
 Access = Literal["read", "triage", "push"]
 _FIRST_ISSUE_ID = 5_000_000  # far from any number, so that mixing the two up shows
+_COMMENT = "c.id, author, body, c.created, coalesce(at, c.created) AS changed"
+_COMMENTS = "comments c LEFT JOIN comment_edits USING (id)"
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, record BLOB);
@@ -33,6 +35,7 @@ CREATE TABLE IF NOT EXISTS comments (
     id INTEGER PRIMARY KEY AUTOINCREMENT, issue INTEGER, author TEXT, body TEXT, created REAL
 );
 CREATE INDEX IF NOT EXISTS comments_by_issue ON comments (issue);
+CREATE TABLE IF NOT EXISTS comment_edits (id INTEGER PRIMARY KEY, at REAL);
 CREATE TABLE IF NOT EXISTS requests (
     id INTEGER PRIMARY KEY, at REAL, method TEXT, path TEXT, query TEXT, body TEXT, login TEXT,
     status INTEGER
@@ -70,6 +73,10 @@ class Entry(Struct, frozen=True):
     duplicate_of: int = 0  # an id
 
 
+def _comment(comment_id: int, author: str, body: str, created: float, changed: float) -> Comment:
+    return Comment(comment_id, author, body, created, changed, by_bot=author.endswith("[bot]"))
+
+
 class State:
     def __init__(self, path: Path, clock: Clock) -> None:
         self.clock = clock
@@ -77,7 +84,7 @@ class State:
         self._lock = threading.RLock()
         self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._db.execute("PRAGMA synchronous = OFF")
-        if not self.rows("SELECT 1 FROM sqlite_master WHERE name = 'requests'"):
+        if not self.rows("SELECT 1 FROM sqlite_master WHERE name = 'comment_edits'"):
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.executescript(_SCHEMA)
 
@@ -188,13 +195,29 @@ class State:
         return moved
 
     def comments(self, entry: Entry) -> tuple[Comment, ...]:
-        sql = "SELECT id, author, body, created FROM comments WHERE issue = ? ORDER BY id"
-        return tuple(Comment(*row) for row in self.rows(sql, entry.issue.id))
+        sql = f"SELECT {_COMMENT} FROM {_COMMENTS} WHERE issue = ? ORDER BY id"
+        return tuple(_comment(*row) for row in self.rows(sql, entry.issue.id))
+
+    def comments_in(
+        self, repo: Repo, since: float, order: str, limit: int, offset: int
+    ) -> list[tuple[int, Comment]]:
+        """Returns a page of a repository's comments, each with its issue's number."""
+        sql = (
+            f"SELECT number, {_COMMENT} FROM {_COMMENTS} JOIN issues ON issues.id = issue "
+            f"WHERE repo = ? AND state != 'gone' AND changed >= ? ORDER BY {order} LIMIT ? OFFSET ?"
+        )
+        found = self.rows(sql, repo.name, since, limit, offset)
+        return [(number, _comment(*row)) for number, *row in found]
+
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        """Leaves the issue's own time of change alone, which is the harder case for a client."""
+        self.rows("UPDATE comments SET body = ? WHERE id = ?", body, comment_id)
+        self.rows("REPLACE INTO comment_edits VALUES (?, ?)", comment_id, self.now())
 
     def add_comment(self, entry: Entry, author: str, body: str) -> Comment:
         comment_id = self._insert_comment(entry.issue.id, author, body, None)
         self.change(entry, comment_count=entry.issue.comment_count + 1)
-        return Comment(comment_id, author, body, self.now())
+        return _comment(comment_id, author, body, self.now(), self.now())
 
     def _insert_comment(self, issue_id: int, author: str, body: str, at: float | None) -> int:
         sql = "INSERT INTO comments VALUES (NULL, ?, ?, ?, ?)"

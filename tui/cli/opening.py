@@ -13,8 +13,8 @@ def open_desk(args: argparse.Namespace, *, reset_demo: bool = False) -> Desk:
         from perftriage.core.sandbox.demo import ensure_demo
 
         home = home.demo()
-        ensure_demo(home, reset=reset_demo)
-    desk = Desk(home, repo=args.repo, read_only=args.read_only)
+        ensure_demo(home, reset=reset_demo, say_waiting=warn)
+    desk = Desk(home, repo=args.repo, read_only=args.read_only, say_waiting=warn)
     for notice in desk.notices:
         warn(notice)
     return desk

@@ -6,6 +6,7 @@ import json
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,13 +22,18 @@ _WRITES_PER_MINUTE = 3000
 _WRITES_PER_HOUR = 100_000
 
 
-def ensure_demo(home: Home, clock: Clock | None = None, reset: bool = False) -> None:
+def ensure_demo(
+    home: Home,
+    clock: Clock | None = None,
+    reset: bool = False,
+    say_waiting: Callable[[str], None] = lambda line: None,
+) -> None:
     """Builds the demo unless it exists. `reset` first removes `home`, which must be a demo's."""
     if not home.simulated:
         raise ValueError("a demo is never built in, or removed from, a real home")
     try:
         if reset or not _is_ready(home):
-            _prepare(home, clock or Clock(), reset)
+            _prepare(home, clock or Clock(), reset, say_waiting)
     except OSError as error:
         raise StoreError(
             f"Cannot build the demo in {home.data_dir}: {error.strerror}. "
@@ -48,13 +54,13 @@ def _is_ready(home: Home) -> bool:
     return stamp.exists() and stamp.read_bytes() == _settings(home) and home.config.exists()
 
 
-def _prepare(home: Home, clock: Clock, reset: bool) -> None:
-    from filelock import FileLock
-
+def _prepare(home: Home, clock: Clock, reset: bool, say_waiting: Callable[[str], None]) -> None:
+    from perftriage.core.locks import holding
     from perftriage.core.sandbox.demo.building import build
 
     folder = home.data_dir
-    with FileLock(private_folder(folder.parent) / f"{folder.name}.lock"):
+    lock = private_folder(folder.parent) / f"{folder.name}.lock"
+    with holding(lock, "another build of the demo", say_waiting):
         if reset:
             _remove(folder)
         if not home.sandbox.exists():
