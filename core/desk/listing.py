@@ -138,7 +138,12 @@ class Listing:
                 self._mark(unfinished=None)
                 return
             if following:
+                is_first = not (self._bookmark.unfinished or self._bookmark.listed_in_full_at)
                 self._mark(unfinished=_Unfinished(started, following, seen))
+                if is_first and self._github.has_token:
+                    # Or the next pass would list all that was closed since an open issue changed.
+                    latest = self._github.last_change(self._repo)
+                    self._mark(newest=max(self._bookmark.newest, latest))
         yield self._as_gone(self._open_numbers() - seen, started)
         self._mark(listed_in_full_at=started, unfinished=None)
         self._mark(uncounted=self._uncounted(len(seen)) if len(seen) >= _ONE_PAGE else None)

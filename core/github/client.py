@@ -106,6 +106,12 @@ class GitHub:
         for page, following in self._linked_pages(start_at or url, "" if start_at else url):
             yield _issues_in(page, repo, on_problem), following
 
+    def last_change(self, repo: str) -> float:
+        """Returns when any of the repository's issues last changed, or 0."""
+        params = {"state": "all", "sort": "updated", "direction": "desc", "per_page": 1}
+        read = (read_issue(i, repo) for i in _listed(self.get_json(f"repos/{repo}/issues", params)))
+        return max((issue.updated_at for issue in read if issue), default=0.0)
+
     def issue(self, ref: IssueRef) -> Issue:
         """Follows a transfer, so the result's `ref` may differ. Comments are left out."""
         reply = self._get(self._wire.url(f"repos/{ref.repo}/issues/{ref.number}"))

@@ -91,7 +91,7 @@ def test_a_server_that_refuses_the_list_of_comments_is_asked_issue_by_issue(worl
 def test_later_syncs_are_cheap_and_notice_edited_and_deleted_comments(world):
     edited, emptied, *_ = file_commented(world, 20)
     file_questions(world, 100)
-    assert cost(world, world.sync) <= 6
+    assert cost(world, world.sync) <= 7
     assert all(row.closable for row in world.rows().values())
     world.clock.sleep(HOUR)
     assert cost(world, world.sync) <= 4
@@ -102,6 +102,28 @@ def test_later_syncs_are_cheap_and_notice_edited_and_deleted_comments(world):
     assert cost(world, world.sync) <= 5
 
     assert (bodies(world, edited), bodies(world, emptied)) == (["This is real."], [])
+
+
+def test_the_second_sync_does_not_list_what_was_closed_before_the_first(world):
+    file_questions(world, 101)
+    world.clock.sleep(HOUR)
+    world.github.add_issues(REPO, [Issue("", "Old", "", is_open=False)] * 300)
+    world.clock.sleep(HOUR)
+    world.sync()
+
+    assert cost(world, world.sync) <= 3
+
+
+def test_a_comment_that_continues_the_report_has_its_histories_fetched(world):
+    ref = world.file({"Shop.Cart.Add": values("spike")})
+    world.sync()
+    world.clock.sleep(HOUR)
+    world.github.add_comment(ref, FILER, world.report({"Shop.Cart.Drop": values("step")}).body)
+
+    world.sync()
+
+    tests = assessment_of(world.desk(), str(ref)).tests
+    assert [test.verdict.value for test in tests] == ["noise", "regression"]
 
 
 def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
@@ -147,7 +169,7 @@ def test_without_a_token_the_listing_comes_first_and_is_resumed(world, monkeypat
 
 def test_a_listing_whose_next_page_is_refused_starts_again(world):
     file_questions(world, 150)
-    world.github.fail(Fault.FORBIDDEN, "GET .*reports/issues$", skip=1, times=2)
+    world.github.fail(Fault.FORBIDDEN, "GET .*reports/issues$", skip=2, times=2)
     assert world.sync().errors
 
     assert world.sync().errors == ()

@@ -1,0 +1,31 @@
+"""A command that meets a lock says what it waits for, and then goes on."""
+
+import pytest
+from filelock import FileLock
+
+from perftriage.core.desk import applying, approving
+from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.sync_status import lock_path
+from tests.support.world import REPO, values
+
+
+@pytest.mark.parametrize(("command", "holder"), [("sync", "sync"), ("apply", "sync")])
+def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, holder):
+    ref = served_world.file({"Shop.Cart.Add": values("spike")})
+    served_world.sync()
+    desk, said = served_world.desk(), []
+    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    lock = FileLock(lock_path(desk, REPO) if holder == "sync" else applying.lock_path(desk))
+
+    def hear(line):
+        said.append(line)
+        lock.release()
+
+    monkeypatch.setattr("perftriage.tui.cli.opening.warn", hear)
+    lock.acquire()
+
+    assert cli(command).status == 0
+
+    (line,) = said
+    assert line.startswith("Waiting for") and holder in line
