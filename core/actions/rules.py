@@ -9,7 +9,7 @@ from perftriage.core.actions import steps
 from perftriage.core.actions.blaming import charges, handles
 from perftriage.core.actions.steps import plan_for, same_repo
 from perftriage.core.actions.wording import Wording
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import Issue, IssueRef
@@ -34,7 +34,8 @@ def propose(
 ) -> Plan:
     if not assessment.is_open:
         return plan_for(assessment, Rule.WAIT, "It has been closed or moved.")
-    return _unless_locked(assessment, _Rules(assessment, settings, why_unmeasurable).first_match())
+    plan = _Rules(assessment.without_remarks(), settings, why_unmeasurable).first_match()
+    return _unless_locked(assessment, _deferring_to_people(assessment, plan))
 
 
 def closing(assessment: Assessment, settings: Settings) -> Plan:
@@ -89,6 +90,14 @@ def _handed_over(assessment: Assessment, settings: Settings) -> bool:
     )
 
 
+def _deferring_to_people(assessment: Assessment, plan: Plan) -> Plan:
+    """Every rule's plan passes here, so none can close over what a person said or did."""
+    if assessment.close_blocker is CloseBlocker.PERSON and plan.has(StepKind.CLOSE):
+        reason = f"{assessment.remarks[0]} Read the thread, and decide by hand. {plan.reason}"
+        return plan_for(assessment, Rule.WAIT, reason)
+    return plan
+
+
 def _unless_locked(assessment: Assessment, plan: Plan) -> Plan:
     if not (assessment.locked and plan.steps):
         return plan
@@ -103,6 +112,7 @@ class _Rules:
         self._settings = settings
         self._why_unmeasurable = why_unmeasurable
         self._wording = Wording(issue, settings)
+        self._only_verdict_blocks = issue.close_blocker is CloseBlocker.VERDICT
         self._lead_evidence = issue.event.lead_culprits if issue.event and self._lead else ()
         explained = {record.test for record in self._lead_evidence}
         self._unexplained = [
@@ -142,17 +152,17 @@ class _Rules:
 
     @cached_property
     def _obstacle(self) -> str:
-        """What forbids every rule to close the issue."""
+        """The close blocker in words, unless it is only the verdict."""
         issue = self._issue
-        if issue.problems or not issue.tests:
+        if issue.close_blocker is CloseBlocker.UNREAD:
             return " ".join(issue.problems) or "No test could be read."
-        if issue.event and issue.event.contradictions:
+        if issue.close_blocker is CloseBlocker.CONTRADICTED and issue.event:
             test, sibling = issue.event.contradictions[0]
             return f"{sibling} shows a lasting step in {test}. Compare them, or set its verdict."
         return ""
 
     def _improvement(self) -> Plan | None:
-        if self._issue.verdict is not Verdict.IMPROVEMENT or self._obstacle:
+        if self._issue.verdict is not Verdict.IMPROVEMENT or not self._only_verdict_blocks:
             return None
         writes = (
             steps.comment(self._wording.improvement()),
@@ -164,7 +174,7 @@ class _Rules:
 
     def _duplicate(self) -> Plan | None:
         lead, culprits = self._lead, self._lead_culprits
-        if not (lead and culprits) or self._unexplained or self._obstacle:
+        if not (lead and culprits) or self._unexplained or not self._only_verdict_blocks:
             return None
         writes = (
             steps.comment(self._wording.duplicate(lead, culprits)),

@@ -1,12 +1,16 @@
 """The one record behind an issue's screen, JSON, Markdown and comments."""
 
+from enum import Enum, auto
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
 from perftriage.core.model.issue import IssueRef, Source
 from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.suspects import Shortlist
+from perftriage.core.model.thread import IssueVersion, Remark
 
 
 class Spark(Struct, frozen=True):
@@ -64,6 +68,15 @@ class Event(Struct, frozen=True):
     contradictions: tuple[tuple[str, str], ...] = ()
 
 
+class CloseBlocker(Enum):
+    """What keeps an issue from being closed as noise. The first that holds is given."""
+
+    UNREAD = auto()  # it has no tests, or a row or a comment was not read
+    CONTRADICTED = auto()  # a sibling shows a lasting step in a test that is closable here
+    PERSON = auto()  # see `remarks`
+    VERDICT = auto()  # the only one that a duplicate or an improvement may be closed over
+
+
 class Assessment(Struct, frozen=True):
     key: str
     title: str
@@ -86,6 +99,8 @@ class Assessment(Struct, frozen=True):
     shortlists: tuple[Shortlist, ...] = ()
     event: Event | None = None
     assessed_at: float = 0.0
+    version: IssueVersion | None = None  # None when it is not on GitHub
+    remarks: tuple[Remark, ...] = ()  # comments, the newest first; then what people did
 
     @property
     def ref(self) -> IssueRef | None:
@@ -101,9 +116,23 @@ class Assessment(Struct, frozen=True):
         return f"#{self.number}" if self.number is not None else self.source.value
 
     @property
+    def close_blocker(self) -> CloseBlocker | None:
+        """The one answer to "may it close?", for the rules, approval and the outbox."""
+        if self.problems or not self.tests:
+            return CloseBlocker.UNREAD
+        if self.event and self.event.contradictions:
+            return CloseBlocker.CONTRADICTED
+        if self.remarks:
+            return CloseBlocker.PERSON
+        return None if self.verdict.closable else CloseBlocker.VERDICT
+
+    @property
     def closable(self) -> bool:
-        contradicted = self.event is not None and bool(self.event.contradictions)
-        return self.verdict.closable and bool(self.tests) and not self.problems and not contradicted
+        return self.close_blocker is None
+
+    def without_remarks(self) -> "Assessment":
+        """What the data alone says."""
+        return replace(self, remarks=()) if self.remarks else self
 
     @property
     def worst_test(self) -> TestAssessment | None:

@@ -5,6 +5,7 @@ from msgspec import Struct
 from perftriage.core.model.assessment import Spark
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
+from perftriage.core.model.thread import Remark
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -32,6 +33,12 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     event_name: str
     event_detail: str
     is_lead: bool
+    remark: Remark | None = None  # the first of its assessment's
+
+    @property
+    def awaits_a_person(self) -> bool:
+        """Its verdict would let it close, but someone has said or done something on it."""
+        return self.remark is not None and self.verdict.closable
 
     @property
     def worst_test(self) -> str:

@@ -68,7 +68,7 @@ def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
         return View.SNOOZED
     if row.closable:
         return View.CLOSABLE
-    return View.ACT if row.verdict in _ACTIONABLE else View.UNCLEAR
+    return View.ACT if row.awaits_a_person or row.verdict in _ACTIONABLE else View.UNCLEAR
 
 
 def arrange(

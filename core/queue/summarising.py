@@ -35,6 +35,7 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         event_name=event.name if event else "",
         event_detail=_event_detail(assessment),
         is_lead=event is not None and event.lead == assessment.key,
+        remark=next(iter(assessment.remarks), None),
     )
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
@@ -79,6 +79,8 @@ def open_questions(assessment: Assessment) -> list[tuple[str, list[str]]]:
         concerns.setdefault(question, []).append(test_id)
     outside = (sentence for one in assessment.shortlists for sentence in one.outside)
     general = dict.fromkeys([*assessment.problems, *assessment.notes, *outside])
+    if assessment.close_blocker is CloseBlocker.PERSON and assessment.verdict.closable:
+        general["A person has had a say on this issue, so only a person can close it."] = None
     everything = len(assessment.tests)
     return [(text, []) for text in general] + [
         (text, tests if len(tests) < everything else []) for text, tests in concerns.items()

@@ -12,7 +12,7 @@ from perftriage.core.store.database import Database
 T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape; the old cache is then dropped.
-_FORMAT = 2
+_FORMAT = 3
 _SCHEMA = """
 CREATE TABLE notes (shelf TEXT, name TEXT, record BLOB NOT NULL, PRIMARY KEY (shelf, name));
 CREATE TABLE issues (

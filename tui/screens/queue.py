@@ -13,6 +13,7 @@ from perftriage.core.desk.queue import Place, Queue, remember_place, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
+from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.cells import short_name
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
@@ -195,9 +196,11 @@ class QueueScreen(TriagePage):
             queue.rows.values(), matches=matches, view=View.CLOSABLE, snoozes=queue.snoozes
         )
         keys = [row.key for row in rows.rows if not shell.board.is_approved(row.key)]
+        held = sum(row.awaits_a_person and matches(row) for row in queue.rows.values())
+        left = f" {counted(held, 'issue')} with a person's say left under Act." if held else ""
         if not keys:
-            raise InputError("Nothing under this filter is closable.")
-        self.announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys))
+            raise InputError(f"Nothing under this filter is closable.{left}")
+        self.announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + left)
 
     def action_split(self) -> None:
         from perftriage.core.desk.deciding import split

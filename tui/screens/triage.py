@@ -11,6 +11,7 @@ from perftriage.core.text import counted
 from perftriage.tui.screens.page import Page
 
 _DEFAULT_SNOOZE = 8
+_MOST_REMARKS = 3
 
 
 class TriagePage(Page):
@@ -48,8 +49,7 @@ class TriagePage(Page):
         elif len(keys) > 1 or first.closable or first.ref is None:
             close()  # an override is given for one issue at a time, never in bulk
         else:
-            question = f"{first.label} is not closable ({first.verdict}). Why close it anyway?"
-            self._ask(question, close, required="Give a reason, or cancel.")
+            self._ask(_why_close(first), close, required="Give a reason, or cancel.")
 
     async def action_label(self) -> None:
         from perftriage.core.actions.by_hand import label
@@ -247,6 +247,15 @@ class TriagePage(Page):
         first, *others = keys or self._keys()
         alone = None if others else assessment_of(self.shell.desk, first)
         return alone.label if alone else counted(len(others) + 1, "issue")
+
+
+def _why_close(issue: Assessment) -> str:
+    if not issue.remarks:
+        return f"{issue.label} is not closable ({issue.verdict}). Why close it anyway?"
+    said = [str(remark) for remark in issue.remarks[:_MOST_REMARKS]]
+    if more := len(issue.remarks) - len(said):
+        said.append(f"The Thread tab has {more} more.")
+    return f"{' '.join(said)} Why close {issue.label} ({issue.verdict}) anyway?"
 
 
 def _points(text: str) -> int:

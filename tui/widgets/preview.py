@@ -14,6 +14,7 @@ from perftriage.tui.widgets.drawing import wrap
 from perftriage.tui.widgets.plots import history_plot
 
 _PLOT_HEIGHT = 10
+_MOST_REMARKS = 3
 
 
 def preview(desk: Desk, key: str, width: int, height: int, console: Console) -> list[Text]:
@@ -21,6 +22,9 @@ def preview(desk: Desk, key: str, width: int, height: int, console: Console) -> 
     if assessment is None:
         return []
     lines = list(wrap([Text(assessment.title, look.STRONG), Text()], width, console))
+    if assessment.remarks:
+        said = [Text(str(remark), look.CAUTION) for remark in assessment.remarks[:_MOST_REMARKS]]
+        lines += [rule("people", width), *wrap([*said, Text()], width, console)]
     if worst := assessment.worst_test:
         lines.append(rule(short_name(worst.filed.id, width - 6), width))
         series = history_of(desk, key, worst.filed.id)

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from perftriage.core.desk.board import Board
+from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Fold
 from perftriage.core.text import counted
@@ -49,9 +50,16 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
         " ",
         action,
     )
+    # A remark in place of an action may run on over the worst test.
+    if row.remark and action.plain == row.remark.brief:
+        line.truncate(width, overflow="ellipsis")
+        return line
     line.truncate(_ROW_WIDTH, pad=True)
-    if width - _ROW_WIDTH > _LEAST_NAME_WIDTH:
-        line.append(" " + short_name(row.worst_test, width - _ROW_WIDTH - 1), look.QUIET)
+    if (room := width - _ROW_WIDTH - 1) >= _LEAST_NAME_WIDTH:
+        line.append(" " + short_name(row.worst_test, room), look.QUIET)
+        if row.remark:
+            line.append(f"  {row.remark.brief}", look.CAUTION)
+            line.truncate(width, overflow="ellipsis")
     return line
 
 
@@ -70,7 +78,7 @@ def fold_line(fold: Fold, width: int, *, marked: int) -> Text:
 
 
 def action_cell(row: Row, board: Board) -> Text:
-    """What is under way for the issue, or else what is proposed."""
+    """What is under way for the issue, or what is proposed, or else what a person said."""
     if plan := board.queue.staged.get(row.key):
         from perftriage.core.actions.describing import summarise
 
@@ -82,4 +90,6 @@ def action_cell(row: Row, board: Board) -> Text:
             return Text(f"! {state}", look.BAD)
     if any(job.request.issue == row.key for job in board.running_jobs):
         return Text("measuring…", look.ACCENT)
+    if row.remark and row.rule is Rule.WAIT:
+        return Text(row.remark.brief, look.CAUTION)
     return Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
