@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, same_text
 from perftriage.core.errors import NotFoundError
-from perftriage.core.github.client import GitHub
+from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 from perftriage.core.model.plan import Rule, StepKind
@@ -54,7 +54,7 @@ def is_ours(approval: Approval, comment: Comment) -> bool:
         return False
     plan = approval.plan
     planned = (marked_body(plan, step) for step in plan.steps if step.kind is StepKind.COMMENT)
-    by_us = comment.author.lower() == approval.login.lower()
+    by_us = is_signed_by(comment, approval.login)
     return by_us or any(same_text(comment.body, body) for body in planned)
 
 
