@@ -1,6 +1,7 @@
 """The one way to open an HTTP client, and to obtain and check a token for it."""
 
 import re
+import ssl
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -24,12 +25,13 @@ def open_client(
     headers: Mapping[str, str] | None = None,
     auth: Callable[[httpx.Request], httpx.Request] | None = None,
     follow_redirects: bool = False,
+    certificates: Callable[[], ssl.SSLContext] | None = None,
 ) -> httpx.Client:
     """Opens a client whose every reply, headers included, must be whole within `deadline` seconds.
 
     `timeout` is httpx's own, and limits only each silence. A reply that is still arriving at
     the deadline raises httpx.ReadTimeout. Raises OfflineError if the environment's proxy or
-    certificates cannot be used.
+    certificates cannot be used. Loading those is slow, so many clients can share `certificates`.
     """
 
     def start_deadline(request: httpx.Request) -> None:
@@ -43,6 +45,7 @@ def open_client(
             headers=headers,
             auth=auth,
             follow_redirects=follow_redirects,
+            verify=certificates() if certificates and transport is None else True,
             event_hooks={"request": [start_deadline]},
         )
     except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:

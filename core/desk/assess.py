@@ -4,6 +4,7 @@ import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from msgspec.structs import replace
 
@@ -12,19 +13,22 @@ from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.events import mark_ungrouped, publish
 from perftriage.core.desk.events import regroup as regroup
+from perftriage.core.desk.history_health import describe_kept
 from perftriage.core.desk.issues import NOT_FETCHED, assessment_of, issue_of
 from perftriage.core.errors import InputError
+from perftriage.core.history import schedule
 from perftriage.core.history.source import Source, fetch_histories
 from perftriage.core.intake.reading import read_filing
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.model.series import History
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.store import decisions, issues
-from perftriage.core.store.histories import get_history, histories_of, put_history
+from perftriage.core.store.histories import drop_history, histories_of, put_history
 
 _SHORTLISTS = "shortlists"
+_open_sources: ContextVar[tuple[Desk, Sequence[Source]] | None] = ContextVar("open", default=None)
 
 
 def filing_of(issue: Issue) -> Filing | None:
@@ -37,12 +41,18 @@ def filing_of(issue: Issue) -> Filing | None:
 
 @contextmanager
 def open_sources(desk: Desk) -> Iterator[Sequence[Source]]:
+    """Opens the sources for one run. An inner use joins the outer, and knows which hosts hang."""
     from perftriage.core.desk.sources import history_sources
 
+    if (outer := _open_sources.get()) and outer[0] is desk:
+        yield outer[1]
+        return
     sources = history_sources(desk)
+    opened = _open_sources.set((desk, sources))
     try:
         yield sources
     finally:
+        _open_sources.reset(opened)
         for source in sources:
             source.close()
 
@@ -78,8 +88,15 @@ def store(
         if filing is None:
             issues.drop_assessment(desk.cache, issue.key)
             return False
-        histories = _merge_histories(desk, issue.key, filing, fetched)
+        stored = histories_of(desk.cache, issue.key)
+        if fetched is not None:
+            stored = _merge_histories(desk, issue.key, filing, stored, fetched)
+        histories = {test.id: stored.get(test.id, NOT_FETCHED) for test in filing.tests}
         assessment = _assess(desk, issue, filing, histories)
+        if not histories.keys() <= stored.keys():
+            issues.set_due(desk.cache, issue.key, 0)
+        elif fetched is not None:
+            issues.set_due(desk.cache, issue.key, _next_fetch(desk, issue, assessment, histories))
         publish(desk, assessment, scope)
     return True
 
@@ -107,7 +124,7 @@ def refresh(desk: Desk, key: str) -> Assessment | None:
 
 
 def refetch(desk: Desk, sources: Sequence[Source], key: str) -> None:
-    """Fetch the histories now, due or not. A series whose host does not answer is kept."""
+    """Fetch the histories now, due or not. A series that cannot be fetched is kept."""
     issue = issue_of(desk, key)
     if issue is None or issues.due_at(desk.cache, key) == math.inf:
         return
@@ -145,28 +162,28 @@ def _fetch_if_due(desk: Desk, key: str) -> None:
 
 
 def _merge_histories(
-    desk: Desk, key: str, filing: Filing, fetched: Mapping[str, History] | None
+    desk: Desk,
+    key: str,
+    filing: Filing,
+    stored: Mapping[str, History],
+    fetched: Mapping[str, History],
 ) -> dict[str, History]:
-    """Keep what was fetched, note when to fetch again, and give every test its history."""
-    histories = histories_of(desk.cache, key) if fetched is None else _keep(desk, key, fetched)
-    if any(test.id not in histories for test in filing.tests):
-        issues.set_due(desk.cache, key, 0)
-    return {test.id: histories.get(test.id, NOT_FETCHED) for test in filing.tests}
-
-
-def _keep(desk: Desk, key: str, fetched: Mapping[str, History]) -> dict[str, History]:
-    kept = dict(fetched)
-    due = desk.clock.now() + desk.settings.history.refresh_hours * HOUR
-    for test_id, history in fetched.items():
-        if isinstance(history, NoHistory) and history.transient:
-            due = desk.clock.now()
-            # Going offline must not cost us the series that we have.
-            if isinstance(older := get_history(desk.cache, key, test_id), Series):
-                kept[test_id] = older
-                continue
+    """Stores what was fetched, and drops the histories of tests that have left the issue."""
+    now = desk.clock.now()
+    merged = {test: schedule.merge(stored.get(test), one, now) for test, one in fetched.items()}
+    for test_id, history in merged.items():
         put_history(desk.cache, key, test_id, history)
-    issues.set_due(desk.cache, key, due)
-    return kept
+    for test_id in (stored.keys() | merged.keys()) - {test.id for test in filing.tests}:
+        drop_history(desk.cache, key, test_id)
+    return merged
+
+
+def _next_fetch(
+    desk: Desk, issue: Issue, assessment: Assessment, histories: Mapping[str, History]
+) -> float:
+    now, usual = desk.clock.now(), desk.settings.history.refresh_hours * HOUR
+    interval = schedule.refresh_interval(assessment.tests, now - (issue.created_at or now), usual)
+    return schedule.next_fetch(histories.values(), interval, now)
 
 
 def _assess(
@@ -189,6 +206,8 @@ def _assess(
         shortlists=_shortlists(desk, issue.key),
         now=desk.clock.now(),
     )
+    if kept := describe_kept(histories.values(), desk.clock.now()):
+        assessment = replace(assessment, notes=(kept, *assessment.notes))
     earlier = assessment_of(desk, issue.key)
     return replace(assessment, event=earlier.event) if earlier else assessment
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from perftriage.core.desk import Desk, applying, trail
+from perftriage.core.desk.history_health import HistoryHealth, history_health
 from perftriage.core.desk.jobs import list_jobs
 from perftriage.core.desk.queue import Queue, glimpse_queue, load_queue
 from perftriage.core.desk.sync_status import SyncStatus, sync_status
@@ -18,6 +19,7 @@ class Board(Struct, frozen=True):
     jobs: tuple[Job, ...] = ()
     outbox: applying.Status = applying.Status()
     approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
+    histories: HistoryHealth = HistoryHealth()
 
     @property
     def running_jobs(self) -> list[Job]:
@@ -52,4 +54,5 @@ def _around(desk: Desk, scope: str, queue: Queue) -> Board:
         tuple(list_jobs(desk)),
         applying.status(desk),
         trail.states(desk),
+        histories=history_health(desk, scope),
     )

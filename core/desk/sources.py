@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from perftriage.core.commits.git import Git
 from perftriage.core.desk import Desk
+from perftriage.core.desk.history_health import sample_path
 from perftriage.core.errors import GitError, InputError
 from perftriage.core.history.files.ordering import Position
 from perftriage.core.history.files.reading import Locate
 from perftriage.core.history.files.source import FileSource
 from perftriage.core.history.source import Source
+from perftriage.core.home import private_file
+from perftriage.core.store.histories import series_from_page
 
 _FOUND = re.compile(r"([0-9a-f]{40,64}) commit \d+")
 
@@ -33,6 +37,12 @@ def locator(clone: Path) -> Locate:
     return partial(_locate, Git(clone.expanduser()))
 
 
+def keep_sample(desk: Desk, page: bytes) -> None:
+    """Saves a page that was not understood. A full disk must not stop the sync over it."""
+    with suppress(OSError):
+        private_file(sample_path(desk)).write_bytes(page)
+
+
 def _pages(desk: Desk) -> OpenSource | None:
     from perftriage.core.history.pages import PageSource
 
@@ -40,7 +50,13 @@ def _pages(desk: Desk) -> OpenSource | None:
     # With no origin, it would only add its excuse to those of the sources in use.
     if not history.origins and (history.kusto.cluster or history.files.paths):
         return None
-    return PageSource(history, desk.transport, desk.clock)
+    return PageSource(
+        history,
+        desk.transport,
+        desk.clock,
+        recall=partial(series_from_page, desk.cache),
+        keep_sample=partial(keep_sample, desk),
+    )
 
 
 def _kusto(desk: Desk) -> OpenSource | None:

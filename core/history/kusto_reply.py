@@ -9,6 +9,11 @@ from perftriage.core.errors import ServiceError
 from perftriage.core.text import one_line
 
 _LONGEST_MESSAGE = 200
+_TOO_LARGE = "E_QUERY_RESULT_SET_TOO_LARGE"
+
+
+class TooLargeError(ServiceError):
+    """The result passed Kusto's limit on rows or bytes."""
 
 
 class _Detail(Struct):
@@ -65,6 +70,8 @@ def _refuse_failure(frame: _Frame) -> None:
     failed_rows = [row for row in frame.rows if isinstance(row, _FailedRow)]
     failures = [each for row in failed_rows for each in row.one_api_errors] + frame.one_api_errors
     if failed_rows or failures or frame.has_errors or frame.cancelled:
+        if any(_TOO_LARGE in each.error.exact + each.error.message for each in failures):
+            raise TooLargeError("The test's results pass Kusto's limit. Lower history.kusto.days.")
         raise ServiceError(
             f"Kusto did not finish the query: {_describe(failures)}. "
             "Sync again, or lower history.kusto.days."

@@ -1,11 +1,9 @@
 """The token for Azure Data Explorer, from the environment or the Azure CLI."""
 
 import os
-import re
-import shutil
-import subprocess
 
 from perftriage.core.errors import AuthError
+from perftriage.core.http import checked_token, token_from_program
 from perftriage.core.secret import Secret
 
 _VARIABLE = "KUSTO_TOKEN"
@@ -14,29 +12,13 @@ REMEDY = f"Run `az login`, or set {_VARIABLE}."
 
 
 def find_token(cluster: str) -> Secret:
-    token = Secret(os.environ.get(_VARIABLE, "").strip())
-    if not token.reveal():
-        token = _ask_azure(cluster)
-    if not re.fullmatch(r"[!-~]+", token.reveal()):
+    given = checked_token(Secret(os.environ.get(_VARIABLE, "").strip()), _VARIABLE)
+    if (token := given or _ask_azure(cluster)) is None:
         raise AuthError(f"There is no usable token for Kusto. {REMEDY}")
     return token
 
 
-def _ask_azure(cluster: str) -> Secret:
+def _ask_azure(cluster: str) -> Secret | None:
     """The token is asked for this cluster alone, so that it is worth nothing at another."""
-    program = shutil.which("az")
-    if program is None:
-        return Secret("")
-    request = ["account", "get-access-token", "--resource", cluster]
-    try:
-        return Secret(
-            subprocess.check_output(
-                [program, *request, "--query", "accessToken", "--output", "tsv"],
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_SECONDS,
-                errors="replace",
-            ).strip()
-        )
-    except (OSError, subprocess.SubprocessError):
-        return Secret("")
+    request = ["az", "account", "get-access-token", "--resource", cluster]
+    return token_from_program([*request, "--query", "accessToken", "--output", "tsv"], _SECONDS)

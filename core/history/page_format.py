@@ -8,7 +8,7 @@ from datetime import datetime
 import msgspec
 
 from perftriage.core.history.script import ScriptError, read_array, read_object
-from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.model.series import Failure, History, NoHistory, Series
 from perftriage.core.units import NANOSECONDS
 
 SOURCE = "lab page"
@@ -42,7 +42,11 @@ def parse_page(page: str) -> History:
         columns = {key: read_array(page, start) for key, start in _find_columns(page).items()}
         return _series(columns)
     except ScriptError as error:
-        return NoHistory(f"The history page was not understood: {error}.")
+        return not_understood(str(error))
+
+
+def not_understood(why: str) -> NoHistory:
+    return NoHistory(f"The history page was not understood: {why}.", failure=Failure.NOT_UNDERSTOOD)
 
 
 def _default_counter(page: str) -> tuple[str, int] | None:
@@ -96,7 +100,7 @@ def _series(columns: dict[str, list[str]]) -> History:
     if "x" not in columns or "y" not in columns:
         raise ScriptError("its chart has no dates or no values")
     if not columns["x"] and not columns["y"]:
-        return NoHistory("The history page holds no points.")
+        return NoHistory("The history page holds no points.", failure=Failure.REFUSED)
     columns = {key: items for key, items in columns.items() if items or key in ("x", "y")}
     if len({len(items) for items in columns.values()}) > 1:
         raise ScriptError("its columns differ in length")

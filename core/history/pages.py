@@ -1,18 +1,23 @@
 """Histories from the page that each row links to."""
 
 import re
-import ssl
 import threading
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cache
+from typing import NamedTuple
 
 import httpx
+from msgspec.structs import replace
 
-from perftriage.core.clock import Clock
-from perftriage.core.history.page_format import parse_page
+from perftriage.core.clock import MINUTE, Clock
+from perftriage.core.errors import OfflineError
+from perftriage.core.history.outages import Outages
+from perftriage.core.history.page_format import not_understood, parse_page
+from perftriage.core.http import open_client
 from perftriage.core.model.filing import FiledTest
-from perftriage.core.model.series import History, NoHistory
+from perftriage.core.model.series import Failure, History, NoHistory, PageVersion, Series
 from perftriage.core.settings.history import HistorySettings
 from perftriage.core.text import MEGABYTE, decode, one_line
 from perftriage.core.units import NANOSECONDS
@@ -21,9 +26,10 @@ LIMIT_MEGABYTES = 20
 _TIMEOUT = httpx.Timeout(20, connect=5)
 _LONGEST_DOWNLOAD_SECONDS = 120
 _MOST_REDIRECTS = 5
-_FAILURES_TO_REST = 3
-_REST_SECONDS = 30
+_SHARED_FOR = 5 * MINUTE  # a long run of the outbox must still see new points
+_ANSWERS_IN_MEMORY = 512  # older ones have reached the cache
 _TRY_LATER = frozenset((408, 425, 429))
+_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _OLD_HOST = re.compile(r"([a-z0-9]+)\.blob\.core\.windows\.net")
 _STOPPED = NoHistory("The history was not fetched before the program stopped.", transient=True)
 
@@ -41,41 +47,40 @@ def _parse(address: str) -> httpx.URL | None:
         return None
 
 
-class _Outages:
-    """After a few failures in a row a host is left alone, so that a sync does not wait on it."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._lock = threading.Lock()
-        self._failures: dict[_Origin, tuple[int, float]] = {}
-
-    def is_down(self, origin: _Origin) -> bool:
-        count, when = self._failures.get(origin, (0, 0.0))
-        return count >= _FAILURES_TO_REST and self._clock.now() - when < _REST_SECONDS
-
-    def record(self, origin: _Origin, reached: bool) -> None:
-        with self._lock:
-            count, _ = self._failures.pop(origin, (0, 0.0))
-            if not reached:
-                self._failures[origin] = (count + 1, self._clock.now())
+class _Page(NamedTuple):
+    content: bytes | None  # None: it has not changed
+    address: str
+    condition: tuple[str, str] | None
 
 
 class PageSource:
-    """Thread-safe. All callers share one pool of `settings.connections` threads."""
+    """Fetches pages for one run. Thread-safe: all callers share `settings.connections` threads.
+
+    `recall` gives the stored series of a link, so that an unchanged page is not downloaded.
+    `keep_sample` is given the run's first page that is not understood.
+    """
 
     def __init__(
         self,
         settings: HistorySettings,
         transport: httpx.BaseTransport | None,
         clock: Clock | None = None,
+        *,
+        recall: Callable[[str], Series | None] = lambda link: None,
+        keep_sample: Callable[[bytes], None] = lambda page: None,
     ) -> None:
         self._origins = {_origin(url) for url in map(_parse, settings.origins) if url and url.host}
         self._transport = transport
         self._clock = clock or Clock()
-        self._outages = _Outages(self._clock)
+        self._recall, self._keep_sample = recall, keep_sample
+        self._has_sample = False
+        self._outages = Outages(self._clock)
         self._pool = ThreadPoolExecutor(settings.connections, thread_name_prefix="history")
         self._lock = threading.Lock()
         self._clients: dict[int, httpx.Client] = {}
+        self._certificates = cache(httpx.create_ssl_context)
+        self._asked_at: dict[str, float] = {}
+        self._answers: OrderedDict[str, Future[History]] = OrderedDict()
 
     def fetch(self, tests: Sequence[FiledTest]) -> list[History]:
         targets = [self._target(test) for test in tests]
@@ -94,10 +99,22 @@ class PageSource:
                 client.close()
 
     def _submit(self, url: httpx.URL) -> Future[History] | None:
-        try:
-            return self._pool.submit(self._history, url)
-        except RuntimeError:  # closed
-            return None
+        """Starts a fetch, unless another issue has just asked for the same page."""
+        link, now = str(url), self._clock.now()
+        with self._lock:
+            is_shared = link in self._asked_at and 0 <= now - self._asked_at[link] < _SHARED_FOR
+            if is_shared and link in self._answers:
+                return self._answers[link]
+            if not is_shared:
+                self._asked_at[link] = now
+            try:
+                answer = self._pool.submit(self._history, url, is_shared)
+            except RuntimeError:  # closed
+                return None
+            self._answers[link] = answer
+            if len(self._answers) > _ANSWERS_IN_MEMORY:
+                self._answers.popitem(last=False)
+            return answer
 
     def _target(self, test: FiledTest) -> httpx.URL | NoHistory:
         if not test.history_url:
@@ -115,12 +132,32 @@ class PageSource:
             return NoHistory(f"The history {what} leads to {place}, not in [history] origins.")
         return url
 
-    def _history(self, url: httpx.URL) -> History:
-        page = self._page(url)
+    def _history(self, url: httpx.URL, is_shared: bool) -> History:
+        link = str(url)
+        stored = self._recall(link)
+        if is_shared and stored and stored.fetched_at >= self._asked_at[link]:
+            return stored
+        known = stored.page if stored else None
+        page = self._page(url, known)
         if isinstance(page, NoHistory) and (moved := self._on_new_host(url)):
-            revived = self._page(moved)
-            page = revived if isinstance(revived, bytes) or revived.transient else page
-        return page if isinstance(page, NoHistory) else parse_page(decode(page))
+            revived = self._page(moved, known)
+            page = revived if isinstance(revived, _Page) or revived.transient else page
+        if isinstance(page, NoHistory):
+            return replace(page, page=link)
+        if stored and page.content is None:
+            return replace(stored, fetched_at=0.0, kept_because=None)
+        return self._read(page, link)
+
+    def _read(self, page: _Page, link: str) -> History:
+        content = page.content or b""
+        history = parse_page(decode(content))
+        if isinstance(history, Series):
+            return replace(history, page=PageVersion(link, page.address, page.condition))
+        with self._lock:
+            if history.failure is Failure.NOT_UNDERSTOOD and not self._has_sample:
+                self._has_sample = True
+                self._keep_sample(content)
+        return replace(history, page=link)
 
     def _on_new_host(self, url: httpx.URL) -> httpx.URL | None:
         """Old links name a storage account's blob host; its web host now serves the pages."""
@@ -130,72 +167,94 @@ class PageSource:
                     return url.copy_with(scheme=scheme, host=host, port=port)
         return None
 
-    def _page(self, url: httpx.URL) -> bytes | NoHistory:
+    def _page(self, url: httpx.URL, known: PageVersion | None) -> _Page | NoHistory:
         for _ in range(_MOST_REDIRECTS + 1):
-            answer = self._ask(url)
+            answer = self._ask(
+                url, known.condition if known and known.address == str(url) else None
+            )
             if not isinstance(answer, httpx.URL):
                 return answer
             target = self._allowed(answer, "page's redirect")
             if isinstance(target, NoHistory):
-                return target
+                return _refused(target.reason)
             url = target
-        return NoHistory("The history page redirects without end.")
+        return _refused("The history page redirects without end.")
 
-    def _ask(self, url: httpx.URL, again: bool = True) -> bytes | httpx.URL | NoHistory:
-        origin = _origin(url)
-        unreachable = NoHistory(f"{origin[1]} cannot be reached. Check the network.", True)
-        if self._outages.is_down(origin):
+    def _ask(
+        self, url: httpx.URL, condition: tuple[str, str] | None, again: bool = True
+    ) -> _Page | httpx.URL | NoHistory:
+        host = url.netloc.decode()
+        unreachable = NoHistory(f"{_origin(url)[1]} cannot be reached. Check the network.", True)
+        if self._outages.is_down(host):
             return unreachable
+        replies = self._outages.replies(host)
         try:
-            answer = self._download(url)
-        except (httpx.ConnectError, httpx.TimeoutException, httpx.ProxyError):
-            self._outages.record(origin, reached=False)
+            answer = self._download(url, condition)
+        except httpx.TimeoutException:
+            self._outages.record_timeout(host, replies)
+            return unreachable
+        except (httpx.ConnectError, httpx.ProxyError):
+            self._outages.record_failure(host)
             return unreachable
         except httpx.TransportError:
             # A server may drop an idle connection just as it is reused.
-            dropped = NoHistory(f"{origin[1]} dropped the connection.", transient=True)
-            return self._ask(url, again=False) if again else dropped
+            dropped = NoHistory(f"{_origin(url)[1]} dropped the connection.", transient=True)
+            return self._ask(url, condition, again=False) if again else dropped
         except (httpx.DecodingError, httpx.InvalidURL, ValueError):
-            return NoHistory("The history page was not understood: the reply is damaged.")
+            return not_understood("the reply is damaged")
+        except OfflineError as error:
+            return NoHistory(str(error), transient=True)
         except RuntimeError:  # the client was closed
             return _STOPPED
-        self._outages.record(origin, reached=True)
+        self._outages.record_reply(host)
         return answer
 
-    def _download(self, url: httpx.URL) -> bytes | httpx.URL | NoHistory:
-        deadline = self._clock.now() + _LONGEST_DOWNLOAD_SECONDS
-        with self._connect().stream("GET", url) as response:
+    def _download(
+        self, url: httpx.URL, condition: tuple[str, str] | None
+    ) -> _Page | httpx.URL | NoHistory:
+        headers = [condition] if condition else []
+        with self._connect().stream("GET", url, headers=headers) as response:
             content = bytearray()
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > LIMIT_MEGABYTES * MEGABYTE:
-                    return NoHistory(f"The history page is over the limit of {LIMIT_MEGABYTES} MB.")
-                if self._clock.now() > deadline:
-                    return NoHistory("The history page took too long to arrive.", transient=True)
+                    return _refused(f"The history page is over the limit of {LIMIT_MEGABYTES} MB.")
         if response.next_request is not None:
             return response.next_request.url
         status = response.status_code
         if status == httpx.codes.OK:
-            return bytes(content)
+            return _Page(bytes(content), str(url), _condition(response))
+        if status == httpx.codes.NOT_MODIFIED and condition:
+            return _Page(None, str(url), condition)
         if status == httpx.codes.NOT_FOUND:
-            return NoHistory("The history page does not exist (HTTP 404).")
+            return _refused("The history page does not exist (HTTP 404).")
         transient = status >= 500 or status in _TRY_LATER
-        return NoHistory(f"The history page answered HTTP {status}.", transient)
+        return NoHistory(f"The history page answered HTTP {status}.", transient, Failure.REFUSED)
 
     def _connect(self) -> httpx.Client:
         """A client for each thread: a shared pool polls all its sockets under one lock."""
         thread = threading.get_ident()
         with self._lock:
             if thread not in self._clients:
-                self._clients[thread] = httpx.Client(
-                    transport=self._transport, timeout=_TIMEOUT, verify=self._certificates
+                self._clients[thread] = open_client(
+                    self._transport,
+                    timeout=_TIMEOUT,
+                    deadline=_LONGEST_DOWNLOAD_SECONDS,
+                    certificates=self._certificates,
                 )
             return self._clients[thread]
 
-    @cached_property
-    def _certificates(self) -> ssl.SSLContext:
-        """Loaded on first use, and once, since it takes a while."""
-        return httpx.create_ssl_context()
+
+def _refused(reason: str) -> NoHistory:
+    return NoHistory(reason, failure=Failure.REFUSED)
+
+
+def _condition(response: httpx.Response) -> tuple[str, str] | None:
+    """Returns the header that asks whether this page has changed since."""
+    for validator, header in _CONDITIONS.items():
+        if (value := response.headers.get(validator)) and value.isascii():
+            return header, value
+    return None
 
 
 def _result(future: Future[History] | None) -> History:

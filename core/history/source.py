@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from perftriage.core.model.filing import FiledTest
-from perftriage.core.model.series import History, NoHistory
+from perftriage.core.model.series import Failure, History, NoHistory
 
 _NO_SOURCE = NoHistory("No source of history is set up. See [history] in docs/settings.md.")
 
@@ -37,4 +37,9 @@ def _combined(failures: list[NoHistory]) -> NoHistory:
     if not failures:
         return _NO_SOURCE
     reasons = dict.fromkeys(failure.reason for failure in failures)
-    return NoHistory(" ".join(reasons), any(failure.transient for failure in failures))
+    return NoHistory(
+        " ".join(reasons),
+        transient=any(failure.transient for failure in failures),
+        failure=max((failure.failure for failure in failures), key=list(Failure).index),
+        page=next((failure.page for failure in failures if failure.page), ""),
+    )

@@ -156,6 +156,59 @@ def test_an_outage_is_worth_asking_again(cluster):
     assert "Cannot reach" in history.reason and history.transient
 
 
+def limited_to(cluster, most_rows):
+    message = "Query result set has exceeded the internal limit (E_QUERY_RESULT_SET_TOO_LARGE)."
+
+    def spoil(frames):
+        if len(frames[2]["Rows"]) > most_rows:
+            frames[2]["Rows"][most_rows:] = [{"OneApiErrors": [{"error": {"@message": message}}]}]
+
+    cluster.spoil = spoil
+
+
+@pytest.mark.parametrize(("most_rows", "queries"), [(20, 3), (6, 2 + 9)])
+def test_a_wide_issue_is_asked_for_in_parts_that_fit(cluster, most_rows, queries):
+    for number in range(45):
+        cluster.add(0, float(number), f"T{number}")
+    limited_to(cluster, most_rows)
+    found = cluster.source().fetch([filed(f"T{number}") for number in range(45)])
+    assert [series.values for series in found] == [(number,) for number in range(45)]
+    assert len(cluster.requests) == queries
+
+
+def test_one_test_over_the_limit_is_not_asked_for_at_every_sync(cluster):
+    cluster.add(0, 5.0, "Small")
+    limited_to(cluster, 1)
+    large, small = cluster.source().fetch([filed(), filed("Small")])
+    assert "history.kusto.days" in large.reason and not large.transient
+    assert small.values == (5,)
+
+
+def test_an_expired_token_is_renewed(cluster):
+    tokens = iter(["expired", "sesame"])
+    transport, settings = httpx.MockTransport(cluster.handle), KustoSettings(cluster=CLUSTER)
+    queues = {"AmpereUbuntu": QUEUE}
+    source = KustoSource(settings, queues, transport, lambda _: Secret(next(tokens)))
+    assert [source.fetch([filed()])[0].values for _ in range(2)] == [(10, 11)] * 2
+    assert len(cluster.requests) == 3
+
+
+def test_a_token_that_never_works_is_renewed_only_once(cluster):
+    source = cluster.source(token="wrong")
+    assert all("az login" in source.fetch([filed()])[0].reason for _ in range(5))
+    assert cluster.tokens_given == 2
+
+
+def test_a_cluster_that_hangs_is_waited_for_once(cluster):
+    def hang(request):
+        cluster.requests.append(request)
+        raise httpx.ReadTimeout("silence")
+
+    source = cluster.source(handle=hang)
+    assert all(source.fetch([filed()])[0].transient for _ in range(5))
+    assert len(cluster.requests) == 1
+
+
 def test_threads_share_one_token(cluster):
     source = cluster.source()
     with ThreadPoolExecutor(4) as pool:

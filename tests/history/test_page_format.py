@@ -100,7 +100,7 @@ def test_a_page_that_is_not_understood_says_why(page, cause):
 
 
 def test_a_page_without_points_is_no_series():
-    assert parse_page(write_page(Series(()))) == NoHistory("The history page holds no points.")
+    assert parse_page(write_page(Series(()))).reason == "The history page holds no points."
 
 
 PIECES = [*"[]{}(),:'\"`\\/\n", "/*", "//", "null", "NaN", "1e999", "\\ud800", "0001-01-01"]

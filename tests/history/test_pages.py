@@ -4,6 +4,8 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
+from perftriage.core.history import pages
+from perftriage.core.history.outages import Outages
 from perftriage.core.history.pages import PageSource
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.model.filing import FiledTest
@@ -12,6 +14,7 @@ from perftriage.core.sandbox.history_pages import write_page
 from perftriage.core.sandbox.server import serve
 from perftriage.core.settings.history import HistorySettings
 from perftriage.core.units import Quantity
+from tests.support.trickle import IN_HEADERS, trickling
 
 LAB = "https://lab.invalid"
 SERIES = Series((1.0, 2.0), "ns", (0.0, 60.0), ("aa", "bb"), ("cc", "cc"), source="lab page")
@@ -19,6 +22,10 @@ SERIES = Series((1.0, 2.0), "ns", (0.0, 60.0), ("aa", "bb"), ("cc", "cc"), sourc
 
 def linked(url):
     return FiledTest("A.B", Quantity(1, "ns"), Quantity(2, "ns"), history_url=url)
+
+
+def bare(history):
+    return replace(history, page=None) if isinstance(history, Series) else history
 
 
 def page(request):
@@ -38,7 +45,7 @@ class Lab:
 
     def one(self, url=f"{LAB}/a.html"):
         with closing(self.source):
-            return self.source.fetch([linked(url)])[0]
+            return bare(self.source.fetch([linked(url)])[0])
 
 
 def test_a_page_arrives_over_http_with_its_name_decoded_once_and_no_credentials(monkeypatch):
@@ -48,7 +55,8 @@ def test_a_page_arrives_over_http_with_its_name_decoded_once_and_no_credentials(
         serve(httpx.MockTransport(lab._handle)) as url,
         closing(PageSource(HistorySettings(origins=(url,)), None)) as source,
     ):
-        assert source.fetch([linked(f"{url}/a b/C(x%3a%20%2541+|).html")] * 2) == [SERIES] * 2
+        found = source.fetch([linked(f"{url}/a b/C(x%3a%20%2541+|).html")] * 2)
+    assert list(map(bare, found)) == [SERIES] * 2
     (request,) = lab.requests
     assert request.url.path == "/a b/C(x: %41+|).html"
     assert "authorization" not in request.headers
@@ -112,16 +120,37 @@ def test_an_endless_page_is_cut_off():
 
 def test_an_unreachable_host_is_left_alone_for_a_while(clock):
     def answer(request):
-        raise httpx.ConnectTimeout("slow")
+        raise httpx.ConnectError("refused")
 
     lab = Lab(answer, clock=clock)
     tests = [linked(f"{LAB}/{number}.html") for number in range(50)]
     with closing(lab.source):
         assert all(history.transient for history in lab.source.fetch(tests))
         assert len(lab.requests) == 3
-        clock.sleep(60)
+        clock.sleep(600)
         lab._answer = page
-        assert lab.source.fetch(tests) == [SERIES] * 50
+        assert list(map(bare, lab.source.fetch(tests))) == [SERIES] * 50
+
+
+def test_a_page_that_trickles_is_given_up(monkeypatch):
+    monkeypatch.setattr(pages, "_LONGEST_DOWNLOAD_SECONDS", 0.05)
+    with (
+        trickling(IN_HEADERS) as url,
+        closing(PageSource(HistorySettings(origins=(url,)), None)) as source,
+    ):
+        (history,) = source.fetch([linked(f"{url}/a.html")])
+    assert history.transient and "cannot be reached" in history.reason
+
+
+def test_one_slow_page_does_not_cost_a_host_that_answers_others(clock):
+    outages = Outages(clock)
+    before = outages.replies("lab")
+    outages.record_reply("lab")
+    outages.record_timeout("lab", before)
+    assert not outages.is_down("lab")
+    outages.record_timeout("lab", outages.replies("lab"))
+    clock.sleep(86400)
+    assert outages.is_down("lab")
 
 
 def test_an_old_link_is_tried_on_the_new_host():
@@ -136,7 +165,7 @@ def test_the_first_source_that_has_a_series_wins():
     with closing(first.source), closing(second.source):
         tests = [linked(f"{LAB}/{name}") for name in "abc"]
         a, b, c = fetch_histories([first.source, second.source], tests)
-    assert a == b == SERIES
+    assert bare(a) == bare(b) == SERIES
     assert [request.url.path for request in second.requests] == ["/b", "/c"]
     assert c.transient and "503" in c.reason and "404" in c.reason
     assert "No source" in fetch_histories([], tests)[0].reason

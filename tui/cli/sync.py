@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.history_health import health_warnings, history_health
     from perftriage.core.desk.issues import queue_repo
     from perftriage.core.desk.queue import expect_first_view, stored_rows
     from perftriage.core.desk.sync import sync
@@ -29,10 +30,18 @@ def run(args: argparse.Namespace) -> int:
         warn(f"Left out, as no regression report: {_some(result.skipped)}.")
     if troubled:
         warn(f"Not read in full: {_some(troubled)}. `perftriage report ISSUE` says why.")
-    for line in (*result.notes, *result.errors):
+    health = history_health(desk, repo)
+    for line in (*health_warnings(desk, health), *result.notes, *result.errors):
         warn(line)
     if args.json:
-        say_json({"issues": len(rows), "assessed": result.assessed, "errors": result.errors})
+        say_json(
+            {
+                "issues": len(rows),
+                "assessed": result.assessed,
+                "errors": result.errors,
+                "pagesNotUnderstood": health.pages_not_understood,
+            }
+        )
     else:
         say(f"{repo}: {counted(len(rows), 'issue')} in the queue, {result.assessed:,} assessed.")
     return 1 if result.errors else 0

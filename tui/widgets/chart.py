@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from rich.text import Text
 
-from perftriage.core.clock import format_time
+from perftriage.core.clock import format_duration, format_time
 from perftriage.core.desk.issues import history_of, same_test_elsewhere
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import TestAssessment
@@ -102,6 +102,9 @@ class Chart(Canvas):
             more = f"… {shell_of(self).keymap.name('test_details')} shows the rest"
             words = [*words[: room - 1], Text(more, look.QUIET)]
         about = Text.assemble(size_of(test), (f" · {series.source}", look.QUIET))
+        if series.kept_because:
+            age = format_duration(shell_of(self).desk.clock.now() - series.fetched_at)
+            about.append(f", {age} old", look.CAUTION)
         has_legend = self._mode is Mode.HISTORY and about.cell_len + LEGEND.cell_len + 7 <= width
         title = rule(about, width - LEGEND.cell_len) + LEGEND if has_legend else rule(about, width)
         if self._mode is Mode.HISTOGRAM:

@@ -17,6 +17,10 @@ def status_line(shell: Shell, width: int) -> Text:
         ("" if board.queue.is_glimpse else f"  {len(board.queue.rows):,} open", look.QUIET),
     )
     notes = [_freshness(shell, is_repository)]
+    if pages := board.histories.pages_not_understood:
+        notes.append((f"{counted(pages, 'page')} not understood", look.BAD))
+    elif kept := board.histories.series_kept:
+        notes.append((f"{counted(kept, 'history', 'histories')} not refreshed", look.CAUTION))
     if board.queue.staged:
         notes.append((f"{len(board.queue.staged)} staged", look.STAGED))
     if board.outbox.pending:
