@@ -2,16 +2,24 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.history_health import where_sample_is
 from perftriage.core.desk.issues import queue_repo
 from perftriage.core.desk.lab_checks import check_lab
-from perftriage.core.errors import AuthError, GitError, PerftriageError, StoreError
+from perftriage.core.errors import AuthError, GitError, PerftriageError, ServiceError, StoreError
 from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.model.series import Failure, NoHistory, Series
 from perftriage.core.store.locality import network_warning
+from perftriage.core.text import counted
+
+_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
 
 
 class Check(NamedTuple):
@@ -29,6 +37,8 @@ def checks(desk: Desk) -> Iterator[Check]:
     yield _check("issues", lambda: _repository(desk, queue_repo(desk)))
     if settings.github.code_repo != settings.github.issues:
         yield _check("code", lambda: _repository(desk, settings.github.code_repo))
+    if "pages" in settings.history.sources and settings.history.origins:
+        yield _check("history", lambda: _history_page(desk))
     yield _check("clone", lambda: _clone(settings.code.clone))
     yield from (Check(*result) for result in check_lab(desk))
 
@@ -76,6 +86,31 @@ def _repository(desk: Desk, repo: str) -> str:
         account = f"{repo} can be read"
     unknown = "GitHub does not say whether this token can write: it needs Issues, read and write."
     return account if may_write else f"{account}. {unknown}"
+
+
+def _history_page(desk: Desk) -> str:
+    """Downloads and reads a page that one of the newest reports links to."""
+    from perftriage.core.desk.assess import filing_of
+    from perftriage.core.desk.sources import keep_sample
+    from perftriage.core.history.pages import PageSource
+
+    newest = next(desk.github.issue_pages(queue_repo(desk)), [])
+    firsts = (filing.tests[0] for filing in map(filing_of, newest) if filing and filing.tests)
+    linked = (test for test in firsts if test.history_url and not test.counter)
+    if not (tests := list(islice(linked, _PAGES_TO_TRY))):
+        return "not tried: no recent report links to a page"
+    keep = partial(keep_sample, desk)
+    source = PageSource(desk.settings.history, desk.transport, desk.clock, keep_sample=keep)
+    with closing(source):
+        found = source.fetch(tests)
+    failures = [history for history in found if isinstance(history, NoHistory)]
+    for failure in failures:
+        if failure.failure is Failure.NOT_UNDERSTOOD:
+            raise ServiceError(f"{failure.reason} {where_sample_is(desk)}".rstrip())
+    for test, history in zip(tests, found, strict=True):
+        if isinstance(history, Series):
+            return f"read {counted(len(history.values), 'point')} from the page of {test.name}"
+    raise ServiceError(failures[0].reason)
 
 
 def _clone(folder: str) -> str:
