@@ -25,7 +25,13 @@ from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import History
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.store import decisions, issues
-from perftriage.core.store.histories import drop_history, histories_of, put_history
+from perftriage.core.store.histories import (
+    drop_history,
+    forget_notes,
+    histories_of,
+    put_history,
+    record_failures,
+)
 
 _SHORTLISTS = "shortlists"
 _open_sources: ContextVar[tuple[Desk, Sequence[Source]] | None] = ContextVar("open", default=None)
@@ -150,6 +156,7 @@ def keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
 def forget(desk: Desk, key: str) -> None:
     with desk.cache.transaction():
         if scope := issues.scope_of(desk.cache, key):
+            forget_notes(desk.cache, key)
             issues.drop_issue(desk.cache, key)
             desk.cache.forget(_SHORTLISTS, key)
             mark_ungrouped(desk, scope)
@@ -175,6 +182,7 @@ def _merge_histories(
         put_history(desk.cache, key, test_id, history)
     for test_id in (stored.keys() | merged.keys()) - {test.id for test in filing.tests}:
         drop_history(desk.cache, key, test_id)
+    record_failures(desk.cache, key, merged.values())
     return merged
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from collections.abc import Collection
 from functools import lru_cache
 
 from msgspec import Struct, msgpack
@@ -30,11 +31,18 @@ class _Values(Struct, frozen=True, array_like=True):
     unit: str | None
     higher_is_better: bool
     source: str
-    page: PageVersion | None
-    fetched_at: float
-    kept_because: NoHistory | None
+    page: PageVersion | None = None
+    fetched_at: float = 0.0
+    kept_because: NoHistory | None = None
 
 
+class _Failures(Struct, frozen=True, array_like=True):
+    pages_not_understood: frozenset[str]
+    series_kept: int
+
+
+_BY_PAGE = "series by page"  # from a link to the issue and test that read it last
+_FAILURES = "history failures"  # by issue
 _SELECT = (
     "SELECT test, histories.record, axes.record FROM histories LEFT JOIN axes ON axes.id = axis"
 )
@@ -45,16 +53,12 @@ def put_history(cache: Cache, key: str, test_id: str, history: History) -> None:
     if isinstance(history, Series):
         axis_id = _put_axis(cache, history)
         record = _Values(*(getattr(history, name) for name in _Values.__struct_fields__))
-        page, fetched_at = history.page.link if history.page else None, history.fetched_at
+        if history.page and not history.kept_because:
+            cache.remember(_BY_PAGE, history.page.link, (key, test_id))
     else:
-        axis_id, record, page, fetched_at = None, history, None, 0.0
-    failure = failure_of(history)
-    misread = failure.page if failure and failure.failure is Failure.NOT_UNDERSTOOD else None
-    is_kept = isinstance(history, Series) and failure is not None
-    cache.execute(
-        "INSERT OR REPLACE INTO histories VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (key, test_id, axis_id, page, fetched_at, misread, is_kept, msgpack.encode(record)),
-    )
+        axis_id, record = None, history
+    sql = "INSERT OR REPLACE INTO histories VALUES (?, ?, ?, ?)"
+    cache.execute(sql, (key, test_id, axis_id, msgpack.encode(record)))
 
 
 def drop_history(cache: Cache, key: str, test_id: str) -> None:
@@ -73,20 +77,42 @@ def get_history(cache: Cache, key: str, test_id: str) -> History | None:
 
 def series_from_page(cache: Cache, link: str) -> Series | None:
     """The newest series that any issue has from this page."""
-    rows = cache.query(f"{_SELECT} WHERE page = ? ORDER BY fetched_at DESC LIMIT 1", (link,))
-    history = _read(cache, *rows[0][1:]) if rows else None
-    return history if isinstance(history, Series) else None
+    reader = cache.recall(_BY_PAGE, link, tuple[str, str])
+    history = get_history(cache, *reader) if reader else None
+    is_from_page = isinstance(history, Series) and history.page and history.page.link == link
+    return history if isinstance(history, Series) and is_from_page else None
+
+
+def record_failures(cache: Cache, key: str, histories: Collection[History]) -> None:
+    """Notes which of an issue's histories failed, so that counting them reads no series."""
+    failures = filter(None, map(failure_of, histories))
+    pages = frozenset(one.page for one in failures if one.failure is Failure.NOT_UNDERSTOOD)
+    kept = sum(isinstance(one, Series) and one.kept_because is not None for one in histories)
+    if pages or kept:
+        cache.remember(_FAILURES, key, _Failures(pages, kept))
+    else:
+        cache.forget(_FAILURES, key)
 
 
 def count_failures(cache: Cache, scope: str) -> tuple[int, int]:
     """Of the scope's open issues: the pages that were not understood, and the series kept."""
-    [(pages, kept)] = cache.query(
-        "SELECT count(DISTINCT page_not_understood), total(is_kept) "
-        "FROM histories CROSS JOIN issues USING (key) "  # CROSS: start from the few that failed
-        "WHERE (page_not_understood IS NOT NULL OR is_kept) AND scope = ? AND is_open",
-        (scope,),
+    rows = cache.query(
+        "SELECT notes.record FROM notes CROSS JOIN issues ON key = name "  # CROSS: notes first
+        "WHERE shelf = ? AND scope = ? AND is_open",
+        (_FAILURES, scope),
     )
-    return pages, int(kept)
+    failures = cache.decode_all(rows, _Failures)
+    pages = {page for one in failures for page in one.pages_not_understood}
+    return len(pages), sum(one.series_kept for one in failures)
+
+
+def forget_notes(cache: Cache, key: str) -> None:
+    """Call this before dropping an issue, whose histories then go with it."""
+    cache.forget(_FAILURES, key)
+    for test_id, history in histories_of(cache, key).items():
+        page = history.page if isinstance(history, Series) else None
+        if page and cache.recall(_BY_PAGE, page.link, tuple[str, str]) == (key, test_id):
+            cache.forget(_BY_PAGE, page.link)
 
 
 def drop_unused_axes(cache: Cache) -> None:
