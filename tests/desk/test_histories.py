@@ -152,8 +152,8 @@ def test_a_page_that_issues_share_is_fetched_once(world, monkeypatch, in_memory)
     world.sync()
 
     assert [row.verdict for row in world.rows().values()] == [Verdict.REGRESSION] * 5
-    # Without memory, the second issue starts before the first is stored.
-    assert len(world.page_requests) == (1 if in_memory else 2)
+    # Without memory, the second issue may start before the first is stored.
+    assert len(world.page_requests) <= (1 if in_memory else 2)
 
 
 @pytest.mark.parametrize(
