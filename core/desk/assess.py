@@ -15,6 +15,7 @@ from perftriage.core.desk.events import mark_ungrouped, publish
 from perftriage.core.desk.events import regroup as regroup
 from perftriage.core.desk.history_health import describe_kept
 from perftriage.core.desk.issues import NOT_FETCHED, assessment_of, issue_of
+from perftriage.core.desk.remarks import with_remarks
 from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
 from perftriage.core.history.source import Source, fetch_histories
@@ -216,6 +217,7 @@ def _assess(
     )
     if kept := describe_kept(histories.values(), desk.clock.now()):
         assessment = replace(assessment, notes=(kept, *assessment.notes))
+    assessment = with_remarks(desk, assessment, issue)
     earlier = assessment_of(desk, issue.key)
     return replace(assessment, event=earlier.event) if earlier else assessment
 

@@ -22,11 +22,8 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
     if assessment.source is Source.DRAFT:
         return _for_draft(desk, assessment)
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
-    if lasted and _was_closed_as_noise(desk, assessment.key):
+    if lasted and was_closed_as_noise(desk, assessment.key):
         return rules.reopening(assessment, desk.settings)
-    if assessment.is_open and assessment.closable and _was_closed_as_noise(desk, assessment.key):
-        reason = "Someone reopened it after we closed it. Read the thread, and decide by hand."
-        return plan_for(assessment, Rule.WAIT, reason)
     return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
 
 
@@ -46,7 +43,7 @@ def with_egorbot(
     return by_hand.ask_egorbot(plan, assessment, desk.settings, test)
 
 
-def _was_closed_as_noise(desk: Desk, key: str) -> bool:
+def was_closed_as_noise(desk: Desk, key: str) -> bool:
     return trail.was_closed_as_noise(desk, key, desk.clock.now() - WATCHED_AFTER_CLOSE)
 
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
+from perftriage.core.actions.by_hand import close_as_noise
 from perftriage.core.desk import approving, trail, undoing
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
@@ -97,7 +98,7 @@ def test_approving_offline_uses_the_last_login(triage):
     assert "Cannot reach" in triage.apply().problem
 
 
-def test_undo_restores_a_closed_issue_and_it_can_be_closed_again(triage):
+def test_undo_restores_a_closed_issue_and_it_can_be_closed_again_by_hand(triage):
     ref = triage.file("noise")
     triage.execute(ref)
     triage.github.add_comment(ref, "demo-owner", "This one is real.")
@@ -108,7 +109,9 @@ def test_undo_restores_a_closed_issue_and_it_can_be_closed_again(triage):
     assert trail.closed_as_noise(triage.desk, 0) == {}
     with pytest.raises(InputError, match="left to undo"):
         undoing.undo_plan(triage.desk, str(ref))
-    assert triage.execute(triage.proposal(ref, Rule.NOISE)).state is ApprovalState.DONE
+    assert triage.proposal(ref, Rule.WAIT).steps == ()
+    again = close_as_noise(None, triage.assessment(ref), triage.desk.settings, "We spoke.")
+    assert triage.execute(again).state is ApprovalState.DONE
 
 
 def test_undo_after_a_transfer_says_that_it_stays(triage):

@@ -3,10 +3,12 @@
 import hashlib
 import re
 
+from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Step, StepKind
 
 LONGEST_BODY = 65_536
 _MARKER = re.compile(r"<!-- perftriage:[0-9a-f]+ -->\s*\Z")
+_OWN_MARKER = re.compile(r"^<!-- perftriage:[0-9a-f]+ -->\s*\Z", re.MULTILINE)
 
 
 def marker(plan: Plan, step: Step) -> str:
@@ -18,6 +20,11 @@ def marker(plan: Plan, step: Step) -> str:
 
 def marked_body(plan: Plan, step: Step) -> str:
     return f"{step.text}\n\n{marker(plan, step)}"
+
+
+def is_generated(comment: Comment) -> bool:
+    """Whether perftriage posted it. A quotation does not have the marker on a line of its own."""
+    return _OWN_MARKER.search(comment.body) is not None
 
 
 def is_marked(body: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
@@ -33,7 +33,7 @@ def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> st
 def why_not_closable(assessment: Assessment) -> str:
     if not assessment.verdict.closable:
         return f"its verdict is {assessment.verdict}"
-    return _unread_or_contradicted(assessment)
+    return _blocker_besides_verdict(assessment)
 
 
 def _against_closing(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
@@ -41,18 +41,21 @@ def _against_closing(plan: Plan, assessment: Assessment, lead: Assessment | None
         worse = assessment.verdict.rank < plan.verdict.rank and not assessment.closable
         return f"its verdict is now {assessment.verdict}" if worse else ""
     if plan.rule is Rule.DUPLICATE:
-        return _unread_or_contradicted(assessment) or _unexplained(assessment, lead)
+        return _blocker_besides_verdict(assessment) or _unexplained(assessment, lead)
     if plan.rule is Rule.IMPROVEMENT and assessment.verdict is Verdict.IMPROVEMENT:
-        return _unread_or_contradicted(assessment)
+        return _blocker_besides_verdict(assessment)
     return why_not_closable(assessment)
 
 
-def _unread_or_contradicted(assessment: Assessment) -> str:
-    if assessment.problems or not assessment.tests:
-        return "not all of it could be read"
-    if assessment.event and assessment.event.contradictions:
-        test, sibling = assessment.event.contradictions[0]
-        return f"{sibling} shows a lasting step in {test}"
+def _blocker_besides_verdict(assessment: Assessment) -> str:
+    match assessment.close_blocker:
+        case CloseBlocker.UNREAD:
+            return "not all of it could be read"
+        case CloseBlocker.CONTRADICTED if assessment.event:
+            test, sibling = assessment.event.contradictions[0]
+            return f"{sibling} shows a lasting step in {test}"
+        case CloseBlocker.PERSON:
+            return str(assessment.remarks[0]).removesuffix(".")
     return ""
 
 
