@@ -30,6 +30,8 @@ def status_line(shell: Shell, width: int) -> Text:
     if board.running_jobs:
         notes.append((counted(len(board.running_jobs), "job"), look.ACCENT))
     notes += badges(shell)
+    if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
+        notes = [note for note in notes if note[1] != look.QUIET]  # the time of the last sync
     return spread(left, Text("  ").join(Text(*note) for note in notes if note[0]), width)
 
 
