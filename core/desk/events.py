@@ -2,9 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -12,7 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.describing import summarise
 from perftriage.core.analysis.digests import Digest, digest
 from perftriage.core.analysis.events import MOST_SIBLINGS, group
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.containment import Containment
 from perftriage.core.desk.proposals import propose
 from perftriage.core.model.assessment import Assessment, Event
@@ -24,7 +22,6 @@ from perftriage.core.store import decisions, issues, rows
 # Each scope counts its changes, and notes the count at its last regrouping and urgent change.
 _CHANGES, _GROUPED, _URGENT = "changes", "grouped", "urgent change"
 _BATCH = 100  # issues to a transaction, so that other processes get their turn
-_postponed_scopes: ContextVar[set[str] | None] = ContextVar("postponed_scopes", default=None)
 
 
 def publish(desk: Desk, assessment: Assessment, scope: str) -> None:
@@ -50,22 +47,6 @@ def mark_ungrouped(desk: Desk, scope: str, *, urgent: bool = True) -> None:
             desk.cache.remember(_URGENT, scope, changes)
 
 
-@contextmanager
-def closing_in_bulk(desk: Desk) -> Iterator[None]:
-    """Regroup once at the end for all the closes inside. Any other change regroups as usual.
-
-    If the block is cut short, the changes stay noted for the next `regroup` of any process.
-    """
-    scopes: set[str] = set()
-    token = _postponed_scopes.set(scopes)
-    try:
-        yield
-    finally:
-        _postponed_scopes.reset(token)
-    for scope in scopes:
-        regroup(desk, scope)
-
-
 def nearest_siblings(desk: Desk, assessment: Assessment) -> list[str]:
     """The keys of the listed siblings, and of those that postponed closes move into the list."""
     if (event := assessment.event) is None:
@@ -76,13 +57,14 @@ def nearest_siblings(desk: Desk, assessment: Assessment) -> list[str]:
 
 
 def regroup(desk: Desk, scope: str) -> None:
-    """Bring the scope's events up to date. Costs nothing when no issue has changed."""
+    """Bring the scope's events up to date. Costs nothing when no issue has changed.
+
+    While the outbox runs, mere closes wait for its last plan, so that they share one regrouping.
+    """
     changes, grouped = _count(desk, _CHANGES, scope), _count(desk, _GROUPED, scope)
     if changes == grouped:
         return
-    postponed = _postponed_scopes.get()
-    if postponed is not None and _count(desk, _URGENT, scope) <= grouped:
-        postponed.add(scope)
+    if _count(desk, _URGENT, scope) <= grouped and trail.has_more_to_run(desk):
         return
     stored = issues.digests_in(desk.cache, scope)
     events = group(

@@ -33,6 +33,13 @@ def unfinished(desk: Desk) -> list[Approval]:
     return outbox.unfinished(desk.journal)
 
 
+def has_more_to_run(desk: Desk) -> bool:
+    """Whether a run of the outbox has begun, and has a plan left besides the one that it is on."""
+    if not outbox.executor(desk.journal).began:
+        return False
+    return sum(count for state, count in outbox.counts(desk.journal).items() if state.active) > 1
+
+
 def states(desk: Desk) -> dict[str, ApprovalState]:
     """The state of each issue's latest approval."""
     return outbox.latest_states(desk.journal, origin(desk))
