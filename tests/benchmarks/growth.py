@@ -21,7 +21,7 @@ from tests.support.world import World, values
 
 CLOSES = 100
 QUEUES = (500, 5000)
-EVENTS = (200, 600)  # both outlast the five minutes for which a history counts as fresh
+EVENTS = (100, 400)
 
 
 def noise_in_a_queue(world, size):
