@@ -23,7 +23,9 @@ from textual.screen import Screen
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.board import Board
+from perftriage.core.desk.containment import deferring_ranges, list_ranges
 from perftriage.core.errors import PerftriageError
+from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import one_line
 from perftriage.tui import keyboard, look, themes
 from perftriage.tui.keys import Keymap
@@ -123,8 +125,11 @@ class Shell(App[None], inherit_bindings=False):
         self._submit(self._errands, work, then, failed, owner)
 
     async def ask_after(self, work: Callable[[], T], ask: Callable[[T], object]) -> None:
-        """For a dialog that needs `work` first. Keys typed meanwhile wait, and go to the dialog."""
-        ask(await self.errand(work))
+        """For a dialog that needs `work` first. Keys typed meanwhile wait, and go to the dialog.
+
+        So `work` may only read the stores.
+        """
+        ask(await asyncio.wrap_future(self._clerk.submit(copy_context().run, work)))
 
     def errand(self, work: Callable[[], T]) -> Awaitable[T]:
         return asyncio.wrap_future(self._errands.submit(copy_context().run, work))
@@ -136,18 +141,44 @@ class Shell(App[None], inherit_bindings=False):
         *,
         owner: DOMNode | None = None,
     ) -> None:
-        """Like `fetch`, for quick work on the stores: it runs in the order of the keys."""
+        """Like `fetch`, for quick work on the stores: it runs in the order of the keys.
+
+        Later keys and quitting wait for it, so it must never use the network.
+        """
         self._submit(self._clerk, work, then, None, owner)
 
     def change(self, work: Callable[[], str | None]) -> None:
         """Change the stores in order, say the sentence that `work` returns, and show the result."""
 
-        def show(sentence: str | None) -> None:
+        def run() -> tuple[str | None, set[CommitRange]]:
+            with deferring_ranges() as ranges:
+                try:
+                    return work(), ranges
+                finally:
+                    if ranges:  # the next sync groups again, if we quit before GitHub answers
+                        from perftriage.core.desk.events import mark_ungrouped
+
+                        mark_ungrouped(self.desk, self.scope)
+
+        def show(result: tuple[str | None, set[CommitRange]]) -> None:
+            sentence, ranges = result
             if sentence:
                 self.say(sentence)
+            if ranges:
+                self.fetch(lambda: list_ranges(self.desk, ranges), self._regroup_if)
             self.reload()
 
-        self.in_order(work, show)
+        self.in_order(run, show)
+
+    def _regroup_if(self, ranges_arrived: bool) -> None:
+        from perftriage.core.desk.events import mark_ungrouped, regroup
+
+        def group_again() -> None:
+            mark_ungrouped(self.desk, self.scope)
+            regroup(self.desk, self.scope)
+
+        if ranges_arrived:
+            self.change(group_again)
 
     def reload(self) -> None:
         """Read the stores again and tell the screens."""

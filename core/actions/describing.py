@@ -3,7 +3,6 @@
 import re
 
 from perftriage.core.actions import egorbot
-from perftriage.core.actions.rules import VERIFY
 from perftriage.core.markdown import clip
 from perftriage.core.model.plan import Plan, Rule, Step, StepKind
 from perftriage.core.text import one_line
@@ -25,17 +24,14 @@ def summarise(plan: Plan) -> str:
     """For a row of the queue."""
     words = list(dict.fromkeys(map(_word, plan.steps)))
     if plan.rule is Rule.NEEDS_MEASUREMENT:
-        return ("link, " if words else "") + _measurement(plan)
+        job = plan.measurement.kind if plan.measurement else "measure"
+        return f"link, {job}" if words else job
     if plan.rule is Rule.KNOWN_REGRESSION and "link" in words and len(words) > 1:
         words.remove("link")
     chosen = [word for word in _MAIN_WORDS if word in words] or words
     while len(", ".join(chosen)) > _SUMMARY_WIDTH:
         chosen.remove(next((w for w in ("link", "EgorBot", "ping") if w in chosen), chosen[-1]))
     return ", ".join(chosen) or "wait"
-
-
-def _measurement(plan: Plan) -> str:
-    return "verify" if plan.reason.startswith(VERIFY) else "bisect"
 
 
 def _word(step: Step) -> str:

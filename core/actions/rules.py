@@ -14,12 +14,9 @@ from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.judgement import CaveatKind, Verdict
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Step, StepKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted
-
-# The first word of the reason when a plan measures one suspect instead of bisecting.
-VERIFY = "Verify"
 
 _OUTSIDE_CAUSES = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
 _DEAD_ENDS = {
@@ -250,10 +247,12 @@ class _Rules:
             return None
         suspect = test.culprits[0].commit if test.culprits else None
         if suspect and not any(r.level is Level.MEASURED and r.commit for r in test.evidence):
-            reason = f"{VERIFY} {suspect.sha[:7]}, the top suspect for {test.filed.id}."
+            job = Measurement("verify", test.filed.id, suspect.sha)
+            reason = f"Verify {suspect.sha[:7]}, the top suspect for {test.filed.id}."
         else:
+            job = Measurement("bisect", test.filed.id)
             reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
-        return plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason)
+        return replace(plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason), measurement=job)
 
     def _why_not_measure(self, test: TestAssessment) -> str:
         """One try at a whole range speaks for all its tests. A try at one suspect does not."""

@@ -10,12 +10,15 @@ from perftriage.core.actions.outbox.markers import LONGEST_BODY, marked_body
 from perftriage.core.actions.outbox.pace import Pace
 from perftriage.core.actions.outbox.previewing import Write, repos_with_labels_at_stake, writes_of
 from perftriage.core.actions.outbox.reversing import latest_undoable
+from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.actions.outbox.support import why_not_closable
+from perftriage.core.actions.outbox.throttle import held_until
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.issues import assessment_of
-from perftriage.core.errors import AuthError, PerftriageError, ServiceError
+from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError
+from perftriage.core.github.shapes import Permissions
 from perftriage.core.model.approval import Approval, ApprovalState, Progress
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan, Rule, StepKind
@@ -54,6 +57,12 @@ class Receipt(Struct, frozen=True):
     refused: tuple[Reason, ...] = ()  # these stay staged
 
 
+class _Rights(Struct, frozen=True):
+    """What GitHub last said of a repository."""
+
+    held: Permissions | None
+
+
 def repo_labels(desk: Desk, repo: str, *, online: bool = True) -> list[str] | None:
     """A repository's labels, or the last that were seen. None when they have never been read."""
     name, now = f"{trail.origin(desk)} {repo.lower()}", desk.clock.now()
@@ -67,32 +76,66 @@ def repo_labels(desk: Desk, repo: str, *, online: bool = True) -> list[str] | No
 
 def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Preview:
     """With `online` false it returns at once: it reads no labels and looks for no token."""
+    barred = _why_barred(desk, plans, online=online)
     repos = {repo for plan in plans for repo in repos_with_labels_at_stake(plan)}
     found = {repo: repo_labels(desk, repo, online=online) for repo in sorted(repos)}
     labels = {repo: names for repo, names in found.items() if names is not None}
-    barred = _why_barred(desk, online=online)
+    rights = _known_rights(desk, plans)
     previews = []
     for plan in plans:
         assessment = assessment_of(desk, plan.key)
         already, refusal = _vet(desk, plan, assessment, None)
+        refusal = refusal or ("" if already else barred or missing_right(plan, rights))
         writes = writes_of(plan, assessment.labels if assessment else (), labels)
-        previews.append(PlanPreview(plan, writes, refusal or ("" if already else barred), already))
+        previews.append(PlanPreview(plan, writes, refusal, already))
     sizes = [len(one.writes) for one in previews if one.approvable]
     return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
 
 
-def approve(desk: Desk, plans: Sequence[Plan]) -> Receipt:
-    """Asks GitHub once who we are. The plans leave STAGED and enter the outbox as one change."""
+def check_access(desk: Desk, plans: Sequence[Plan]) -> None:
+    """Ask GitHub who we are and what we may do, and keep the answers for `approve`.
+
+    Offline, the last answers serve. The executor checks them against the token that it gets.
+    """
+    if desk.read_only:
+        raise ReadOnlyError
     try:
-        login = _login(desk) if plans else ""
+        desk.cache.remember("login", trail.origin(desk), desk.github.login())
+    except ServiceError as error:
+        if isinstance(error, AuthError) or not _known_login(desk):
+            raise
+        return
+    for repo in _repos_needing_rights(plans):
+        with suppress(ServiceError):
+            rights = _Rights(desk.github.permissions(repo))
+            desk.cache.remember("rights", f"{trail.origin(desk)} {repo.lower()}", rights)
+
+
+def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
+    """Whether `check_access` has stored all that approving these plans needs."""
+    known = _known_rights(desk, plans)
+    return bool(_known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
+
+
+def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Receipt:
+    """The plans leave STAGED and enter the outbox as one change.
+
+    With `online` false it returns at once, and rests on an earlier `check_access`.
+    """
+    try:
+        if plans and (online or desk.read_only):
+            check_access(desk, plans)
+        if not (login := _known_login(desk)):
+            raise InputError("GitHub has not said whose token this is yet. Try again.")
     except PerftriageError as error:
         return Receipt(refused=tuple(Reason(plan, str(error)) for plan in plans))
+    rights = _known_rights(desk, plans)
     assessments = [assessment_of(desk, plan.key) for plan in plans]
     approved, repeated, refused = [], [], []
     with desk.journal.transaction():
         for plan, assessment in zip(plans, assessments, strict=True):
             already, refusal = _vet(desk, plan, assessment, login)
-            if refusal:
+            if refusal := refusal or ("" if already else missing_right(plan, rights)):
                 refused.append(Reason(plan, refusal))
                 continue
             if already:
@@ -116,36 +159,37 @@ def withdraw(desk: Desk, key: str) -> Plan | None:
     return None
 
 
-def _why_barred(desk: Desk, *, online: bool) -> str:
-    if desk.read_only:
-        return str(ReadOnlyError())
+def _why_barred(desk: Desk, plans: Sequence[Plan], *, online: bool) -> str:
     try:
-        if online and not desk.github.has_token:
-            desk.github.login()
-    except AuthError as error:
+        if online or desk.read_only:
+            check_access(desk, plans)
+    except (AuthError, ReadOnlyError) as error:
         return str(error)
+    except ServiceError:
+        pass  # the plans can be read offline; approving them will say what is missing
     return ""
 
 
-def _login(desk: Desk) -> str:
-    """Offline, the last one seen. The executor checks it against the token that it gets."""
-    if desk.read_only:
-        raise ReadOnlyError
-    try:
-        login = desk.github.login()
-    except ServiceError as error:
-        known = desk.cache.recall("login", trail.origin(desk), str)
-        if known is None or isinstance(error, AuthError):
-            raise
-        return known
-    desk.cache.remember("login", trail.origin(desk), login)
-    return login
+def _known_login(desk: Desk) -> str:
+    return desk.cache.recall("login", trail.origin(desk), str) or ""
+
+
+def _repos_needing_rights(plans: Sequence[Plan]) -> list[str]:
+    return sorted({repo for plan in plans for repo in repos_needing_rights(plan)})
+
+
+def _known_rights(desk: Desk, plans: Sequence[Plan]) -> dict[str, Permissions | None]:
+    kept = {
+        repo: desk.cache.recall("rights", f"{trail.origin(desk)} {repo.lower()}", _Rights)
+        for repo in _repos_needing_rights(plans)
+    }
+    return {repo: rights.held for repo, rights in kept.items() if rights is not None}
 
 
 def _seconds_to_send(desk: Desk, sizes: Sequence[int]) -> float:
     now, settings = desk.clock.now(), desk.settings.github
     queued = [a.steps_left for a in trail.unfinished(desk) if a.state.active]
-    start = max(now, outbox.executor(desk.journal).held_until)
+    start = max(now, held_until(desk.journal, now))
     pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
     return pace.finish(outbox.recent_writes(desk.journal, now), start, [*queued, *sizes]) - now
 

@@ -62,13 +62,15 @@ class Repository:
             repository._set_clone_aside(error)
         return repository
 
-    def commits(self, span: CommitRange) -> list[Commit]:
-        """The first-parent line, oldest first, without files."""
+    def commits(self, span: CommitRange, *, ask: bool = True) -> list[Commit]:
+        """The first-parent line, oldest first, without files. `ask` allows asking the API."""
         name = f"{span.baseline}..{span.compare}"
         lasting = bool(HASH.fullmatch(span.baseline) and HASH.fullmatch(span.compare))
 
         def from_api() -> list[Commit]:
             commits = self._recall("ranges", name, list[Commit]) if lasting else None
+            if commits is None and not ask:
+                raise NotFoundError(f"The commits of {span} have not been listed yet.")
             if commits is None:
                 commits = self._api().commits(span)
                 self._remember("ranges", name, commits)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.outbox.effects import Access
 from perftriage.core.actions.outbox.errand import Workplace
 from perftriage.core.actions.outbox.executor import Executor
+from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.pace import Pace
 from perftriage.core.actions.outbox.throttle import Throttle
 from perftriage.core.desk import Desk, assess, trail
@@ -48,7 +49,8 @@ class _Run:
         settings = desk.settings.github
         pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
         self._throttle = Throttle(desk.journal, desk.clock, pace, on_progress)
-        access = Access(*connect_outbox(desk))
+        github, writer = connect_outbox(desk)
+        access = Access(github, writer, Filings(github, desk.cache, trail.origin(desk)))
         observe = partial(_observe, desk)
         place = Workplace(desk.journal, desk.clock, access, self._throttle, recheck, observe)
         self._executor = Executor(place, trail.origin(desk), on_progress)

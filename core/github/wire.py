@@ -70,7 +70,7 @@ class Wire:
         self._lock = threading.Lock()
         self._tokens: list[Secret | None] = []  # empty until the token has been looked for
         self._client: httpx.Client | None = None
-        self._limited_until = 0.0
+        self._limited_since = self._limited_until = 0.0
         self._low_until = 0.0  # until then, only the reserve is left
 
     @property
@@ -131,7 +131,8 @@ class Wire:
     def rate_limit(self, reply: httpx.Response) -> RateLimitError:
         """Until the limit is over, requests fail here: pressing on risks a ban."""
         seconds = _retry_after(reply.headers, self._clock.now())
-        self._limited_until = self._clock.now() + seconds
+        self._limited_since = self._clock.now()
+        self._limited_until = self._limited_since + seconds
         return self._limit_error(seconds)
 
     def _limit_error(self, seconds: float) -> RateLimitError:
@@ -155,8 +156,9 @@ class Wire:
         if method != "GET" and not self._writable:
             raise ReadOnlyError
         host = self._check_origin(url)
-        if (left := self._limited_until - self._clock.now()) > 0:
-            raise self._limit_error(left)
+        # A clock that is set back must not prolong a limit.
+        if self._limited_since <= (now := self._clock.now()) < self._limited_until:
+            raise self._limit_error(self._limited_until - now)
         try:
             reply = self._http().request(method, url, headers=headers, json=document)
         except _NEVER_SENT as error:

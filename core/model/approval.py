@@ -57,6 +57,8 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     sent_at: float | None = None
     attempts: int = 0  # with an unclear outcome, since a person last asked
     timed_out: bool = False
+    pauses: int = 0  # spent waiting for a transfer to settle
+    put_back: bool = False  # its label was restored, because the transfer after it did not happen
 
 
 class Approval(Struct, frozen=True):

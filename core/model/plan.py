@@ -1,6 +1,7 @@
 """Writes to GitHub, as proposed, staged and approved. These types are stored in the journal."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -59,6 +60,14 @@ class Step(Struct, frozen=True, omit_defaults=True):
         return "\n\n".join(filter(None, (self.title, self.text)))
 
 
+class Measurement(Struct, frozen=True):
+    """The job that a plan proposes to start."""
+
+    kind: Literal["verify", "bisect"]
+    test: str
+    commit: str | None = None  # the suspect to verify
+
+
 class Plan(Struct, frozen=True):
     key: str  # the issue's
     issue: IssueRef | None  # None for a draft, and for a saved file, which cannot be approved
@@ -71,6 +80,7 @@ class Plan(Struct, frozen=True):
     last_comment_id: int = 0  # anyone else's comment after this one stops the plan
     override_reason: str = ""  # why a person closes an issue that is not closable
     waits_for: str = ""  # the key of the lead, whose plan must end first
+    measurement: Measurement | None = None
 
     def has(self, kind: StepKind) -> bool:
         return any(step.kind is kind for step in self.steps)

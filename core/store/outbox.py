@@ -143,6 +143,15 @@ def recent_writes(journal: Journal, now: float) -> list[float]:
     return [at for (at,) in journal.query(sql, (now - HOUR, now + 1))]
 
 
+def follow_clock_back(journal: Journal, now: float) -> None:
+    """If the last write lies in the future, move all writes and the hold back by that much."""
+    ahead = (journal.query("SELECT max(at) FROM writes")[0][0] or 0) - now
+    if ahead > 1:
+        with journal.transaction():
+            journal.execute("UPDATE writes SET at = at - ?", (ahead,))
+            journal.execute("UPDATE executor SET held_until = max(held_until - ?, 0)", (ahead,))
+
+
 def count_write(journal: Journal, now: float) -> None:
     journal.execute("DELETE FROM writes WHERE at <= ?", (now - HOUR,))
     journal.execute("INSERT INTO writes (at) VALUES (?)", (now,))

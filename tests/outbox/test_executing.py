@@ -134,8 +134,10 @@ def test_a_write_that_keeps_failing_is_tried_three_times(triage):
 
 
 def test_a_graphql_error_in_a_200_is_not_success(triage):
-    triage.github.add_repo(CODE, access="triage")
-    entry = triage.execute(triage.witness(triage.file("regression")))
+    ref = triage.witness(triage.file("regression"))
+    after(triage, "DELETE", lambda: triage.github.add_repo(CODE, access="triage"))
+    entry = triage.execute(ref)
+    assert "untriaged" in triage.github.issue(ref).labels and "put back" in entry.note
     assert entry.state is State.FAILED and "write access" in entry.note
 
 

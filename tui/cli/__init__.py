@@ -8,6 +8,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from perftriage.core.environment import spare_the_cores
@@ -103,6 +104,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warn(f"perftriage: {error}")
         return error.exit_status
     except KeyboardInterrupt:
+        if arguments is None:  # at exit, Python would join threads that wait for the network
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(_INTERRUPTED)
         return _INTERRUPTED
     except BrokenPipeError:
         # The reader left, as `head` does. Keep the flush at exit from complaining too.

@@ -14,25 +14,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import approving, trail, undoing
+    from perftriage.core.desk import undoing
     from perftriage.core.errors import InputError
-    from perftriage.core.model.plan import Rule
 
     desk = open_writable_desk(args)
     tell = warn if args.json else say
-    latest = {approval.key: approval for approval in trail.unfinished(desk)}
     plans, failed = [], False
     for key in dict.fromkeys([key_of(desk, text) for text in args.issues]):
-        # Undoing twice must not take back the first undo.
-        waiting = key in latest and latest[key].plan.rule is not Rule.UNDO
-        if waiting and (withdrawn := approving.withdraw(desk, key)):
-            tell(one_line(f"{key}: {withdrawn.rule} was withdrawn before anything was sent."))
-            continue
         try:
-            undo = undoing.undo_plan(desk, key)
+            undo = undoing.undo(desk, key)
         except InputError as error:
             warn(f"perftriage: {error}")
             failed = True
+            continue
+        if isinstance(undo, undoing.Withdrawal):
+            tell(one_line(f"{key}: {undo.plan.rule} was withdrawn before anything was sent."))
             continue
         for sentence in undo.cannot:
             tell(one_line(f"{key}: {sentence}"))

@@ -1,19 +1,18 @@
 """The Actions tab: the staged or proposed plan, a step at a time, editable."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.actions import by_hand
-from perftriage.core.actions.describing import describe, summarise
+from perftriage.core.actions.describing import describe
 from perftriage.core.desk.proposals import people_to_ping
 from perftriage.core.desk.staging import current_plan, edit_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import Measurement, Plan, Step, StepKind
 from perftriage.tui import look
 from perftriage.tui.cells import fit, rule, with_short_names
 from perftriage.tui.keys.issue import PLAN
@@ -67,8 +66,8 @@ class ActionsPane(Pane):
         self._edit(shown, lambda plan: by_hand.drop_step(plan, index))
 
     async def action_edit_step(self) -> None:
-        if self._plan and self._plan.rule is Rule.NEEDS_MEASUREMENT and not self._plan.steps:
-            self._measure(self._plan)
+        if self._plan and self._plan.measurement and not self._plan.steps:
+            self._measure(self._plan.measurement)
             return
         shown, index, step = self._chosen()
 
@@ -100,10 +99,10 @@ class ActionsPane(Pane):
         else:
             raise InputError("This step has nothing to change. It can be dropped.")
 
-    def _measure(self, plan: Plan) -> None:
+    def _measure(self, job: Measurement) -> None:
         from perftriage.tui.screens.launch import launch
 
-        launch(self.shell, self._assessment, *_proposed_measurement(plan, self._assessment))
+        launch(self.shell, self._assessment, job.kind, job.test, job.commit)
 
     def _edit_text(self, shown: Plan, index: int, step: Step) -> None:
         from perftriage.tui.screens.writing import Write
@@ -125,7 +124,7 @@ class ActionsPane(Pane):
 
     def _next_move(self, plan: Plan) -> str:
         key = self.shell.keymap.name
-        if plan.rule is Rule.NEEDS_MEASUREMENT:
+        if plan.measurement:
             return f"No writes yet. {key('edit_step')} starts this measurement."
         return f"No writes are proposed. {key('help')} lists what you can stage by hand."
 
@@ -150,15 +149,3 @@ class ActionsPane(Pane):
         if plan.override_reason:
             lines.append(Text(f"Override: {plan.override_reason}", look.CAUTION))
         return [*wrap(lines, width, self.app.console), Text()]
-
-
-def _proposed_measurement(
-    plan: Plan, assessment: Assessment
-) -> tuple[Literal["verify", "bisect"], str | None, str | None]:
-    """The kind of job, the test and the suspect that the plan's reason names."""
-    named = (test for test in assessment.tests if test.filed.id in plan.reason)
-    test = max(named, key=lambda test: len(test.filed.id), default=None)
-    suspect = test.culprits[0].commit if test and test.culprits else None
-    if test and suspect and summarise(plan) == "verify":
-        return "verify", test.filed.id, suspect.sha
-    return "bisect", test.filed.id if test else None, None

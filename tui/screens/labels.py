@@ -8,18 +8,18 @@ from perftriage.core.desk.approving import repo_labels
 from perftriage.core.errors import InputError
 from perftriage.tui.shell import Shell
 
-_PATIENCE_SECONDS = 3.0
-_PATIENCE_WITH_OLD_LABELS_SECONDS = 0.5
+_FIRST_PATIENCE_SECONDS = 1.0
 
 
 async def labels_of(shell: Shell, repo: str) -> Sequence[str]:
-    """Keys typed meanwhile wait, and go to the dialog. A late answer is kept for the next time."""
-    old = repo_labels(shell.desk, repo, online=False)
-    patience = _PATIENCE_SECONDS if old is None else _PATIENCE_WITH_OLD_LABELS_SECONDS
-    names = old
+    """The stored labels, refreshed for the next time. Only a first reading is waited for."""
+    names = repo_labels(shell.desk, repo, online=False)
+    if names is not None:
+        shell.fetch(lambda: repo_labels(shell.desk, repo), lambda _: None)
+        return names
     with suppress(TimeoutError):
         reading = shell.errand(lambda: repo_labels(shell.desk, repo))
-        names = await asyncio.wait_for(reading, patience)
+        names = await asyncio.wait_for(reading, _FIRST_PATIENCE_SECONDS)
     if names is None:
         raise InputError(f"GitHub has not listed the labels of {repo}. Try again when it answers.")
     return names

@@ -9,7 +9,7 @@ from perftriage.core.actions.describing import describe, summarise
 from perftriage.core.clock import DAY, format_time
 from perftriage.core.desk import applying, trail
 from perftriage.core.desk.applying import Answer
-from perftriage.core.desk.taking_back import undo
+from perftriage.core.desk.undoing import stage_undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.tui import look
@@ -90,8 +90,8 @@ class OutboxScreen(Page):
         )
 
     def action_undo(self) -> None:
-        shell, key = self.shell, self._chosen().key
-        shell.change(lambda: undo(shell.desk, [key]))
+        shell, approval = self.shell, self._chosen()
+        shell.change(lambda: stage_undo(shell.desk, [approval.key], approval.id))
 
     def action_resume_outbox(self) -> None:
         if not self.shell.board.outbox.pending:

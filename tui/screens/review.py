@@ -8,10 +8,18 @@ from textual.app import ComposeResult
 
 from perftriage.core.clock import format_duration
 from perftriage.core.desk import applying
-from perftriage.core.desk.approving import PlanPreview, Preview, Receipt, approve, preview
+from perftriage.core.desk.approving import (
+    PlanPreview,
+    Preview,
+    Receipt,
+    approve,
+    check_access,
+    knows_access,
+    preview,
+)
 from perftriage.core.desk.queue import still_staged
 from perftriage.core.desk.staging import unstage
-from perftriage.core.errors import InputError
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
 from perftriage.tui import look
@@ -72,7 +80,8 @@ class ReviewScreen(Page):
         if plans == self._plans:
             return
         self._plans, desk = plans, self.shell.desk
-        # At once from what is stored, and again when GitHub has said which labels exist.
+        # At once from what is stored, and again when GitHub has said which labels exist, and
+        # what we may do.
         self._show(plans, preview(desk, plans, online=False))
         if plans:
             self.shell.fetch(
@@ -90,15 +99,20 @@ class ReviewScreen(Page):
             raise InputError(shown[0].refusal)
         self._arming.disarm()
 
-        def approve_and_start() -> Receipt:
-            receipt = approve(shell.desk, still_staged(shell.desk, plans))
-            if receipt.approved:
-                applying.start(shell.desk)
-            return receipt
+        def refused(error: PerftriageError) -> None:
+            shell.complain(error)
+            if self.is_attached:
+                self._pause_execute()
 
-        shell.say("Approving…")
-        shell.in_order(approve_and_start, lambda receipt: self._approved(receipt, len(shown)))
-        shell.in_order(lambda: None, lambda _: self._pause_execute(), owner=self)
+        if knows_access(shell.desk, plans):
+            self._approve(plans, len(shown))
+        else:
+            shell.say("Checking your rights. If you quit now, the plans stay staged.")
+            shell.fetch(
+                lambda: check_access(shell.desk, plans),
+                lambda _: self._approve(plans, len(shown)),
+                refused,
+            )
 
     def action_remove(self) -> None:
         shell, key = self.shell, self._chosen().plan.key
@@ -122,6 +136,19 @@ class ReviewScreen(Page):
             ]
         self._was_reading = True
         self.shell.open(Reader("Every staged write", lines))
+
+    def _approve(self, plans: Sequence[Plan], shown: int) -> None:
+        shell = self.shell
+
+        def approve_and_start() -> Receipt:
+            receipt = approve(shell.desk, still_staged(shell.desk, plans), online=False)
+            if receipt.approved:
+                applying.start(shell.desk)
+            return receipt
+
+        shell.say("Approving…")
+        shell.in_order(approve_and_start, lambda receipt: self._approved(receipt, shown))
+        shell.in_order(lambda: None, lambda _: self._pause_execute(), owner=self)
 
     def _show(self, plans: Sequence[Plan], fresh: Preview) -> None:
         if plans is not self._plans:

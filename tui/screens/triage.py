@@ -138,10 +138,10 @@ class TriagePage(Page):
         self._stage(self._keys(), lambda plan, issue: with_egorbot(desk, plan, issue, test))
 
     def action_unstage(self) -> None:
-        from perftriage.core.desk.taking_back import take_back
+        from perftriage.core.desk.undoing import unstage_or_undo
 
         keys = self._keys()
-        self.shell.change(lambda: take_back(self.shell.desk, keys))
+        self.shell.change(lambda: unstage_or_undo(self.shell.desk, keys))
 
     def action_verify(self) -> None:
         from perftriage.tui.screens.launch import launch

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
 from perftriage.core.actions.outbox.names import among, outside
 from perftriage.core.actions.outbox.scene import address, is_ours
-from perftriage.core.clock import DAY
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.writing import Writer
@@ -17,13 +17,11 @@ from perftriage.core.model.approval import Approval, Progress, StepState
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 from perftriage.core.model.plan import CloseReason, Step, StepKind
 
-# How far back a repository is searched for another triager's filing of the same draft.
-_FILING_MEMORY = 90 * DAY
-
 
 class Access(NamedTuple):
     github: GitHub
     writer: Writer
+    filings: Filings
 
 
 class Effect(ABC):
@@ -31,7 +29,7 @@ class Effect(ABC):
 
     def __init__(self, access: Access, approval: Approval, step: Step, issue: Issue) -> None:
         """`issue` is the step's target, just read."""
-        self.github, self.writer = access
+        self.github, self.writer, self.filings = access
         self.approval, self.step, self.issue = approval, step, issue
         self.ref = address(issue)
 
@@ -266,9 +264,7 @@ class _CreateIssue(Effect):
 
     def _find(self) -> Issue | None:
         mark = marker(self.approval.plan, self.step)
-        since = (self.approval.approved_at - _FILING_MEMORY) // DAY * DAY
-        pages = self.github.issue_pages(self.step.repo, state="all", since=since)
-        return next((issue for page in pages for issue in page if mark in issue.body), None)
+        return self.filings.find(self.step.repo, mark, self.approval.approved_at)
 
 
 EFFECTS: dict[StepKind, type[Effect]] = {

@@ -5,11 +5,14 @@ a run dies, the next one knows which step is in doubt, and looks for it before a
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.effects import EFFECTS, Access, Effect
+from perftriage.core.actions.outbox.names import outside
+from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.actions.outbox.scene import interference, read_other_thread, read_thread
 from perftriage.core.actions.outbox.throttle import Throttle
 from perftriage.core.clock import Clock
@@ -23,6 +26,7 @@ from perftriage.core.store.journal import Journal
 from perftriage.core.text import counted
 
 SETTLE_SECONDS = 20.0  # twice the time after which GitHub stops a request
+_TRANSFER_PAUSES = (2.0, 4.0, 8.0, 16.0, 30.0)
 _MOST_ATTEMPTS = 3
 _NO_ISSUE_YET = Issue("", "", "")
 
@@ -42,6 +46,10 @@ class _Stop(Exception):
         self.state = state
 
 
+class _Unsettled(Exception):
+    """The issue cannot be read or written just after our transfer, which may pass."""
+
+
 class _Withdrawn(Exception):
     pass
 
@@ -53,7 +61,7 @@ class Errand:
         self._objection = objection
         self._github = place.access.github
         self._approval = approval
-        self._rechecked = False
+        self._rechecked = self._rights_checked = False
         self._refusal = ""  # of the current step's last write
         self._trouble = ""  # why the last write of this run had no clear outcome
         self._look_again_at: float | None = None
@@ -68,18 +76,93 @@ class Errand:
 
     def _run_to_an_end(self) -> None:
         try:
-            while (position := self._approval.position) is not None:
-                self._advance(position)
-                if self._look_again_at:
-                    return
-            self._end(ApprovalState.DONE, "")
+            self._take_steps()
         except _Stop as stop:
-            made = sum(progress.state is StepState.DONE for progress in self._approval.progress)
-            partly = made and stop.state is ApprovalState.SKIPPED
-            left = f" {counted(made, 'write')} had been made; see `undo`." if partly else ""
-            self._end(stop.state, f"{stop}{left}")
+            self._stop(stop.state, str(stop))
         except (RefusedError, NotFoundError, UnclearError) as error:
-            self._end(ApprovalState.FAILED, str(error))
+            self._stop(ApprovalState.FAILED, str(error))
+
+    def _take_steps(self) -> None:
+        for position, progress in enumerate(self._approval.progress):
+            if progress.put_back:
+                self._save(position, Progress())
+        while (current := self._approval.position) is not None:
+            try:
+                self._advance(current)
+            except _Unsettled as trouble:
+                self._await_transfer(current, str(trouble))
+            if self._look_again_at:
+                return
+        self._end(ApprovalState.DONE, "")
+
+    def _stop(self, state: ApprovalState, why: str) -> None:
+        notes = [why, self._put_labels_back() if state is not ApprovalState.UNKNOWN else ""]
+        made = sum(progress.state is StepState.DONE for progress in self._approval.progress)
+        if made and state is ApprovalState.SKIPPED:
+            notes.append(f"{counted(made, 'write')} had been made; see `undo`.")
+        self._end(state, " ".join(filter(None, notes)))
+
+    def _transfer(self) -> Progress | None:
+        return next((p for s, p in self._approval.steps() if s.kind is StepKind.TRANSFER), None)
+
+    def _may_be_settling(self) -> bool:
+        transfer = self._transfer()
+        return transfer is not None and transfer.sent_at is not None
+
+    def _await_transfer(self, position: int, trouble: str) -> None:
+        """Pause, and at last fail: a skip would end the plan with nobody told of the move."""
+        progress = self._approval.progress[position]
+        if progress.pauses >= len(_TRANSFER_PAUSES):
+            self._save(position, replace(progress, pauses=0))
+            raise _Stop(ApprovalState.FAILED, f"The plan stopped after its transfer. {trouble}")
+        self._save(position, replace(progress, pauses=progress.pauses + 1))
+        self._look_again_at = self._place.clock.now() + _TRANSFER_PAUSES[progress.pauses]
+
+    def _check_transfer_rights(self) -> None:
+        """Before the first write, since rights can be lost after the approval."""
+        plan, transfer = self._approval.plan, self._transfer()
+        if self._rights_checked or transfer is None or transfer.state.ended:
+            return
+        rights = {repo: self._github.permissions(repo) for repo in repos_needing_rights(plan)}
+        if why := missing_right(plan, rights):
+            raise _Stop(ApprovalState.FAILED, why)
+        self._rights_checked = True
+
+    def _put_labels_back(self) -> str:
+        """Restore the labels removed for a transfer that did not happen, and say so.
+
+        Without `untriaged`, the issue would be on nobody's list.
+        """
+        transfer = self._transfer()
+        removals = {
+            position: progress
+            for position, (step, progress) in enumerate(self._approval.steps())
+            if step.kind is StepKind.REMOVE_LABEL and not step.target
+            if progress.state is StepState.DONE
+        }
+        if transfer is None or transfer.state.ended or not removals:
+            return ""
+        names = [name for progress in removals.values() for name in progress.names]
+        if not self._restore_labels(names):
+            return f"We had removed the label {', '.join(names)}."
+        for position, progress in removals.items():
+            restored = replace(progress, state=StepState.SKIPPED, note="", put_back=True)
+            self._save(position, restored)
+        return f"The label {', '.join(names)} was put back."
+
+    def _restore_labels(self, names: list[str]) -> bool:
+        """False when GitHub refuses, or the issue has been closed or moved."""
+        if (ref := self._approval.ref) is None:
+            return False
+        for _ in range(_MOST_ATTEMPTS):
+            with suppress(RefusedError, NotFoundError, UnclearError):
+                self._place.throttle.await_turn(1)
+                issue = self._github.issue(ref)
+                if issue.ref != ref or not issue.is_open:
+                    return False
+                with self._place.throttle.counted():
+                    return not outside(names, self._place.access.writer.add_labels(ref, names))
+        return False
 
     def _advance(self, position: int) -> None:
         step, earlier = self._approval.plan.steps[position], self._approval.progress[position]
@@ -88,12 +171,16 @@ class Errand:
             # First the waiting, so that what is read next is still true when the write goes.
             self._place.throttle.await_turn(1 if position else len(self._approval.progress))
         objection = "" if in_doubt else self._objection or self._recheck(step)
+        if not (in_doubt or objection):
+            self._check_transfer_rights()
         issue = self._read_own_issue()
         effect = self._effect(step, issue)
         if effect and earlier.sent_at is not None and (outcome := effect.landed(earlier)):
             self._record(position, outcome, effect)
         elif effect and in_doubt:
             self._weigh_doubt(position, effect)
+        elif issue.locked and self._may_be_settling():
+            raise _Unsettled(f"{issue.key} is locked. Unlock it on GitHub.")
         elif why := (self._approval.ref and interference(self._approval, issue)) or objection:
             raise _Stop(ApprovalState.SKIPPED, why)
         elif effect:
@@ -113,7 +200,9 @@ class Errand:
             return _NO_ISSUE_YET
         try:
             return read_thread(self._github, ref)
-        except NotFoundError:
+        except NotFoundError as error:
+            if self._may_be_settling():
+                raise _Unsettled(str(error)) from None
             if ref != self._approval.plan.issue:
                 raise  # we have just put it there, so it is worth another try
             self._github.repository(ref.repo)  # a token that lost its access is a failure
@@ -131,11 +220,14 @@ class Errand:
         """The step was sent, and does not show."""
         progress = self._approval.progress[position]
         now = self._place.clock.now()
+        if (progress.sent_at or 0) > now:  # the clock was set back, so the wait starts again
+            progress = replace(progress, sent_at=now)
+            self._save(position, progress)
         settled_at = (progress.sent_at or 0) + SETTLE_SECONDS
         may_double = progress.timed_out and not effect.repeatable
         if self._trouble and progress.attempts >= _MOST_ATTEMPTS and not may_double:
             raise _Stop(ApprovalState.FAILED, f"{progress.attempts} tries failed. {self._trouble}")
-        if 0 < settled_at - now <= 2 * SETTLE_SECONDS:
+        if now < settled_at:
             self._look_again_at = settled_at
         elif may_double:
             raise _Stop(ApprovalState.UNKNOWN, "A write timed out and has not appeared on GitHub.")
@@ -148,6 +240,8 @@ class Errand:
             self._record(position, intent, effect)
         elif self._refusal and effect.step.target and effect.issue.locked:
             self._record(position, Progress(StepState.SKIPPED, f"{effect.ref} is locked."), effect)
+        elif self._refusal and not effect.step.target and self._approval.did(StepKind.TRANSFER):
+            raise _Unsettled(self._refusal)
         elif self._refusal:
             raise _Stop(ApprovalState.FAILED, self._refusal)
         else:

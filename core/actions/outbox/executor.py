@@ -1,6 +1,7 @@
 """Emptying the outbox: which approval goes next, and one executor at a time."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,7 +12,13 @@ from perftriage.core.model.plan import StepKind
 from perftriage.core.store import outbox
 
 _NAP_SECONDS = 1.0  # so that a plan approved during a pause does not wait for its end
+_LONGEST_PAUSE_SECONDS = 30.0
 _CALLED_OFF = (ApprovalState.SKIPPED, ApprovalState.ABANDONED)
+
+
+class _Pause(NamedTuple):
+    since: float
+    until: float
 
 
 class Executor:
@@ -21,7 +28,7 @@ class Executor:
         self._place, self._origin, self._on_progress = place, origin, on_progress
         self._journal = place.journal
         self._login = ""
-        self._look_again_at: dict[int, float] = {}
+        self._pauses: dict[int, _Pause] = {}  # by approval's id
         self.handled: set[int] = set()  # approvals' ids
 
     def drain(self) -> None:
@@ -71,30 +78,36 @@ class Executor:
         ready = self._ready()
         if not ready:
             return False
-        soonest = min(self._look_again_at.get(approval.id, 0) for approval in ready)
-        if soonest > clock.now():
+        if all(self._is_paused(approval.id) for approval in ready):
+            soonest = min(self._pauses[approval.id].until for approval in ready)
             throttle.announce(soonest)
             clock.sleep(min(_NAP_SECONDS, max(soonest - clock.now(), 0)))
             return True
         for approval in ready:
             self._run(approval.id)
             # A plan that is half done does not wait for the whole pass.
-            for paused, moment in list(self._look_again_at.items()):
-                if moment <= clock.now():
-                    self._run(paused)
+            for paused in list(self._pauses):
+                self._run(paused)
         return True
 
+    def _is_paused(self, approval_id: int) -> bool:
+        """A clock that is set back ends the pause; the plan then asks for a new one."""
+        pause = self._pauses.get(approval_id)
+        return pause is not None and pause.since <= self._place.clock.now() < pause.until
+
     def _run(self, approval_id: int) -> None:
-        if self._look_again_at.get(approval_id, 0) > self._place.clock.now():
+        if self._is_paused(approval_id):
             return
-        self._look_again_at.pop(approval_id, None)
+        self._pauses.pop(approval_id, None)
         approval = outbox.get(self._journal, approval_id)
         if not approval.state.active or not self._login or self.why_held(approval):
             return
         self.handled.add(approval_id)
         self._place.throttle.await_release()
         if moment := Errand(self._place, approval, self._lead_objection(approval)).run():
-            self._look_again_at[approval_id] = moment
+            # No pause is longer, unless the clock has been set back since it was asked for.
+            now = self._place.clock.now()
+            self._pauses[approval_id] = _Pause(now, min(moment, now + _LONGEST_PAUSE_SECONDS))
         self._on_progress()
 
     def _unfinished(self) -> list[Approval]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from perftriage.core.actions.outbox.pace import Pace
-from perftriage.core.clock import MINUTE, Clock
+from perftriage.core.clock import HOUR, MINUTE, Clock
 from perftriage.core.errors import RateLimitError
 from perftriage.core.store import outbox
 from perftriage.core.store.journal import Journal
@@ -12,7 +12,14 @@ from perftriage.core.store.journal import Journal
 _WORTH_SHOWING_SECONDS = 2.0
 _MOST_LIMITS_IN_A_ROW = 6
 _LONGEST_BACK_OFF = 15 * MINUTE
+_LONGEST_HOLD = HOUR + MINUTE  # GitHub's limits are hourly
 _LONGEST_NAP = MINUTE  # a sleep does not count the time that a laptop spends suspended
+
+
+def held_until(journal: Journal, now: float) -> float:
+    """When GitHub's Retry-After ends. One too far off was noted by a clock that was wrong."""
+    until = outbox.executor(journal).held_until
+    return until if until - now <= _LONGEST_HOLD else 0.0
 
 
 class Throttle:
@@ -24,13 +31,18 @@ class Throttle:
 
     def await_turn(self, writes: int) -> None:
         now = self._clock.now()
+        outbox.follow_clock_back(self._journal, now)
         self.sleep_until(
             self._pace.next_turn(outbox.recent_writes(self._journal, now), now, writes)
         )
 
     def await_release(self) -> None:
         """Until GitHub's Retry-After is over, nothing is sent, not even a read."""
-        self.sleep_until(outbox.executor(self._journal).held_until)
+        if outbox.executor(self._journal).held_until:
+            now = self._clock.now()
+            outbox.follow_clock_back(self._journal, now)
+            self.sleep_until(held_until(self._journal, now))
+            outbox.hold(self._journal, 0)  # or a clock that is set back would revive it
 
     def obey(self, limit: RateLimitError) -> None:
         """Hold for longer each time, and give up before pressing on earns a ban."""
@@ -38,7 +50,10 @@ class Throttle:
         self._limits_in_a_row += 1
         giving_up = self._limits_in_a_row >= _MOST_LIMITS_IN_A_ROW
         longest = max(limit.retry_after, _LONGEST_BACK_OFF)
-        outbox.hold(self._journal, self._clock.now() + min(seconds, longest))
+        now = self._clock.now()
+        if outbox.recent_writes(self._journal, now)[-1:] < [now - 1]:
+            outbox.count_write(self._journal, now)  # a refused read: the last write dates the hold
+        outbox.hold(self._journal, now + min(seconds, longest, _LONGEST_HOLD))
         if giving_up:
             raise limit
 
@@ -53,10 +68,14 @@ class Throttle:
         self._limits_in_a_row = 0
 
     def sleep_until(self, moment: float) -> None:
-        if moment - self._clock.now() >= _WORTH_SHOWING_SECONDS:
+        """Never sleeps for longer than was left at the start, whatever the clock does."""
+        left = moment - self._clock.now()
+        if left >= _WORTH_SHOWING_SECONDS:
             self.announce(moment)
-        while (left := moment - self._clock.now()) > 0:
-            self._clock.sleep(min(left, _LONGEST_NAP))
+        while left > 0:
+            nap = min(left, _LONGEST_NAP)
+            self._clock.sleep(nap)
+            left = min(left - nap, moment - self._clock.now())
 
     def announce(self, moment: float) -> None:
         if outbox.executor(self._journal).waiting_until != moment:
