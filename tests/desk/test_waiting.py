@@ -7,10 +7,13 @@ from perftriage.core.desk import applying, approving
 from perftriage.core.desk.issues import assessment_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.desk.sync_status import lock_path
+from perftriage.core.store import outbox
 from tests.support.world import REPO, values
 
 
-@pytest.mark.parametrize(("command", "holder"), [("sync", "sync"), ("apply", "sync")])
+@pytest.mark.parametrize(
+    ("command", "holder"), [("sync", "sync"), ("apply", "sync"), ("apply", "outbox")]
+)
 def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, holder):
     ref = served_world.file({"Shop.Cart.Add": values("spike")})
     served_world.sync()
@@ -24,6 +27,7 @@ def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, h
 
     monkeypatch.setattr("perftriage.tui.cli.opening.warn", hear)
     lock.acquire()
+    outbox.note_run(desk.journal, began=holder == "outbox")
 
     assert cli(command).status == 0
 

@@ -53,8 +53,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _apply(desk: Desk) -> Outcome:
-    from perftriage.core.desk.applying import apply
+    from perftriage.core.desk import applying
+    from perftriage.core.locks import waiting_for
 
+    if applying.status(desk).running:
+        desk.say_waiting(waiting_for("another run of the outbox"))
     announced: set[float] = set()
     with progress_bar() as advance:
 
@@ -68,7 +71,7 @@ def _apply(desk: Desk) -> Outcome:
                 announced.add(until)
                 warn(f"Waiting {format_duration(wait)} for GitHub. Ctrl+C loses nothing.")
 
-        return apply(desk, show)
+        return applying.apply(desk, show)
 
 
 def _say_outcome(outcome: Outcome) -> None:
