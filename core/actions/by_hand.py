@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot, rules, steps
 from perftriage.core.actions.blaming import handles, is_team
-from perftriage.core.actions.steps import plan_for, same_repo
+from perftriage.core.actions.steps import closing_comment, plan_for, same_repo
 from perftriage.core.actions.wording import Wording, mentions
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
@@ -39,7 +39,9 @@ def close_as_noise(
     plan: Plan | None, assessment: Assessment, settings: Settings, override_reason: str = ""
 ) -> Plan:
     if plan and any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps):
-        return plan
+        if assessment.closable or not override_reason.strip():
+            return plan
+        plan = _without_its_close(plan)
     _check_can_close(plan, assessment)
     if assessment.closable:
         closing = rules.closing(assessment, settings)
@@ -47,7 +49,7 @@ def close_as_noise(
             _check_writable(assessment)
             return closing
         merged = _merged(plan, assessment, closing.reason, closing.steps)
-        return replace(merged, rule=closing.rule, reason=closing.reason)
+        return replace(_as_seen(merged, assessment), rule=closing.rule, reason=closing.reason)
     reason = _override(assessment, override_reason)
     writes = (
         steps.comment(Wording(assessment, settings).overruled(reason)),
@@ -55,7 +57,7 @@ def close_as_noise(
         steps.close(CloseReason.NOT_PLANNED),
     )
     merged = _merged(plan, assessment, "Closed as noise by hand.", writes)
-    return replace(merged, rule=Rule.BY_HAND, override_reason=reason)
+    return replace(_as_seen(merged, assessment), rule=Rule.BY_HAND, override_reason=reason)
 
 
 def duplicate(
@@ -78,7 +80,7 @@ def duplicate(
     )
     reason = f"A duplicate of {of}."
     return replace(
-        _merged(plan, assessment, reason, writes),
+        _as_seen(_merged(plan, assessment, reason, writes), assessment),
         rule=Rule.BY_HAND,
         override_reason="" if assessment.closable else override_reason.strip() or reason,
         waits_for=str(of),
@@ -115,12 +117,13 @@ def ping(
     said = (
         f"{mentions(names)} {text}" if text.strip() else Wording(assessment, settings).ping(names)
     )
-    writes = (steps.comment(_typed(said)), *steps.assign(assessment, names))
+    comment_step = steps.typed_comment if text.strip() else steps.comment
+    writes = (comment_step(_typed(said)), *steps.assign(assessment, names))
     return _merged(plan, assessment, "A ping by hand.", writes)
 
 
 def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:
-    return _merged(plan, assessment, "A comment by hand.", [steps.comment(_typed(text))])
+    return _merged(plan, assessment, "A comment by hand.", [steps.typed_comment(_typed(text))])
 
 
 def post_analysis(plan: Plan | None, assessment: Assessment, markdown: str) -> Plan:
@@ -165,7 +168,7 @@ def replace_text(plan: Plan, index: int, text: str) -> Plan:
         raise InputError("This step has no text. Choose a comment.")
     keeps_request = egorbot.is_request(step.text) and egorbot.is_request(text)
     edited = fit(printable(text).strip()) if keeps_request else _typed(text)
-    return _with_step(plan, index, replace(step, text=edited))
+    return _with_step(plan, index, replace(step, text=edited, typed=step.kind is StepKind.COMMENT))
 
 
 def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
@@ -198,6 +201,23 @@ def _merged(plan: Plan | None, assessment: Assessment, reason: str, writes: Iter
     return replace(plan, steps=_inserted(plan.steps, writes))
 
 
+def _as_seen(plan: Plan, assessment: Assessment) -> Plan:
+    """A close that joins an older plan answers the thread as it is now."""
+    return replace(
+        plan,
+        last_comment_id=assessment.last_comment_id,
+        version=assessment.version,
+        remarks=assessment.remarks,
+    )
+
+
+def _without_its_close(plan: Plan) -> Plan:
+    """Drop the close and the comment that explains it. What a triager typed stays."""
+    explanation = closing_comment(plan)
+    kept = (s for s in plan.steps if s.kind is not StepKind.CLOSE and s is not explanation)
+    return replace(plan, steps=tuple(kept))
+
+
 def _inserted(existing: Sequence[Step], writes: Iterable[Step]) -> tuple[Step, ...]:
     """Each in its place among the existing steps, and in the given order among themselves."""
     result, first = list(existing), 0
@@ -228,7 +248,10 @@ def _check_can_close(plan: Plan | None, assessment: Assessment) -> None:
 
 def _override(assessment: Assessment, reason: str) -> str:
     if not reason.strip():
-        raise InputError(f"{assessment.label} is not closable. Give a reason to close it anyway.")
+        said = f" {assessment.remarks[0]}" if assessment.remarks else ""
+        raise InputError(
+            f"{assessment.label} is not closable.{said} Give a reason to close it anyway."
+        )
     return reason.strip()
 
 

@@ -92,7 +92,7 @@ def _deferring_to_people(assessment: Assessment, plan: Plan) -> Plan:
     if assessment.close_blocker is CloseBlocker.PERSON and plan.has(StepKind.CLOSE):
         reason = f"{assessment.remarks[0]} Read the thread, and decide by hand. {plan.reason}"
         return plan_for(assessment, Rule.WAIT, reason)
-    return plan
+    return replace(plan, remarks=assessment.remarks)
 
 
 def _unless_locked(assessment: Assessment, plan: Plan) -> Plan:

@@ -33,6 +33,8 @@ def plan_for(
         tuple(culprits),
         assessment.last_comment_id,
         waits_for=waits_for,
+        version=assessment.version,
+        remarks=assessment.remarks,
     )
 
 
@@ -40,8 +42,21 @@ def comment(text: str, target: IssueRef | None = None) -> Step:
     return Step(StepKind.COMMENT, target, text)
 
 
+def typed_comment(text: str) -> Step:
+    """A comment in a triager's own words."""
+    return Step(StepKind.COMMENT, text=text, typed=True)
+
+
 def close(reason: CloseReason, duplicate_of: IssueRef | None = None) -> Step:
     return Step(StepKind.CLOSE, close_reason=reason, duplicate_of=duplicate_of)
+
+
+def closing_comment(plan: Plan) -> Step | None:
+    """The generated comment that says why the plan closes its issue."""
+    if not plan.has(StepKind.CLOSE):
+        return None
+    own = (s for s in reversed(plan.steps) if s.kind is StepKind.COMMENT and not s.target)
+    return next((step for step in own if not step.typed), None)
 
 
 def remove_labels(assessment: Assessment, *names: str) -> list[Step]:

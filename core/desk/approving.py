@@ -11,7 +11,7 @@ from perftriage.core.actions.outbox.pace import Pace
 from perftriage.core.actions.outbox.previewing import Write, repos_with_labels_at_stake, writes_of
 from perftriage.core.actions.outbox.reversing import latest_undoable
 from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
-from perftriage.core.actions.outbox.support import why_not_closable
+from perftriage.core.actions.outbox.support import overtaken, why_not_closable
 from perftriage.core.actions.outbox.throttle import held_until
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, trail
@@ -265,6 +265,8 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
     needs_open = _ends_its_stay(plan) and not plan.has(StepKind.REOPEN)
     if assessment and not assessment.is_open and needs_open:
         return "It has been closed or moved. Unstage the plan."
+    if assessment and (news := overtaken(plan, assessment)):
+        return f"{news} That is new since it was staged. Unstage it, and look again."
     if not plan.has(StepKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
         return ""
     why = why_not_closable(assessment) if assessment else "it has not been assessed"

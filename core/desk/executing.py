@@ -119,6 +119,8 @@ def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
     assess.restate(
         desk,
         issue.key,
+        title=issue.title,
+        body=issue.body,
         is_open=issue.is_open,
         state_reason=issue.state_reason,
         locked=issue.locked,

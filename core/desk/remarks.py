@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import is_generated
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, trail
 from perftriage.core.desk.proposals import was_closed_as_noise
 from perftriage.core.intake.opinion import is_only_the_agents
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.model.plan import Rule, StepKind
 from perftriage.core.model.thread import IssueVersion, Remark, RemarkKind
 from perftriage.core.text import one_line
 
@@ -41,6 +42,19 @@ def _deeds(desk: Desk, issue: Issue, version: IssueVersion) -> Iterator[Remark]:
     # Older servers give no state_reason, so our own record of a close counts too.
     if version.reopened or was_closed_as_noise(desk, issue.key):
         yield Remark(RemarkKind.REOPENED)
+    elif _edited_since_approval(desk, issue.key, version):
+        yield Remark(RemarkKind.EDITED)
+
+
+def _edited_since_approval(desk: Desk, key: str, now: IssueVersion) -> bool:
+    """An edit that stops one close must stop the next too, though its author is not known."""
+    plans = (approval.plan for approval in trail.entries_of(desk, key))
+    closes = (p.version for p in plans if p.has(StepKind.CLOSE) and p.rule is not Rule.UNDO)
+    return any(
+        now.text != then.text or now.test_count > then.test_count or now.rewrites_a_comment_of(then)
+        for then in closes
+        if then
+    )
 
 
 def _is_bot(login: str) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.thread import IssueVersion, Remark
 
 
 class Rule(StrEnum):
@@ -53,6 +54,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     close_reason: CloseReason | None = None
     duplicate_of: IssueRef | None = None
     comment_id: int | None = None
+    typed: bool = False  # a comment in a triager's own words
 
     @property
     def exact_text(self) -> str:
@@ -81,6 +83,8 @@ class Plan(Struct, frozen=True):
     override_reason: str = ""  # why a person closes an issue that is not closable
     waits_for: str = ""  # the key of the lead, whose plan must end first
     measurement: Measurement | None = None
+    version: IssueVersion | None = None  # of the issue; any change to it stops the plan
+    remarks: tuple[Remark, ...] = ()  # what people had said and done by then
 
     def has(self, kind: StepKind) -> bool:
         return any(step.kind is kind for step in self.steps)

@@ -77,7 +77,7 @@ def test_a_row_that_was_edited_in_stops_a_close(world):
     longer = world.report({TEST: values("spike"), "Shop.Cart.Drop": values("step")})
     world.github.edit(ref, title=longer.title, body=longer.body)
 
-    assert_skipped(world, "its verdict is regression")
+    assert_skipped(world, "body was edited")
 
 
 def test_a_bulk_close_reads_the_queue_and_each_history_once(world):

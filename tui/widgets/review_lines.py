@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from perftriage.core.desk.approving import PlanPreview
+from perftriage.core.model.plan import StepKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.cells import fit, short_name, sparkline, spread, verdict_cell
 from perftriage.tui.widgets.drawing import paragraphs
+
+_REMARK_WIDTH = 26
+_MOST_REMARKS = 3
 
 
 def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
@@ -34,6 +38,8 @@ def _flag(one: PlanPreview) -> Text:
         return Text("refused", look.BAD)
     if one.already:
         return Text("approved before", look.QUIET)
+    if one.plan.remarks and one.plan.has(StepKind.CLOSE):
+        return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
     if one.plan.override_reason:
         return Text("override", look.CAUTION)
     is_final = any(write.permanent and write.step.repo for write in one.writes)
@@ -43,6 +49,10 @@ def _flag(one: PlanPreview) -> Text:
 def in_full(one: PlanPreview) -> Iterator[Text]:
     if one.refusal or one.already:
         yield Text(f"Will not be sent: {one.refusal or one.already}", look.BAD)
+    remarks = one.plan.remarks
+    yield from (Text(str(remark), look.CAUTION) for remark in remarks[:_MOST_REMARKS])
+    if len(remarks) > _MOST_REMARKS:
+        yield Text(f"The Thread tab has {len(remarks) - _MOST_REMARKS} more.", look.CAUTION)
     if one.plan.override_reason:
         yield Text(f"Override: {one.plan.override_reason}", look.CAUTION)
     # The steps first, so that a long comment cannot push a close out of sight.

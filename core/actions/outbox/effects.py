@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
 from perftriage.core.actions.outbox.names import among, outside
-from perftriage.core.actions.outbox.scene import address, is_ours
+from perftriage.core.actions.outbox.scene import address, posted_comment
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.writing import Writer
@@ -89,9 +89,7 @@ class _Comment(Effect):
         return replace(_done(intent), comment_id=comment.id)
 
     def _find(self) -> Comment | None:
-        mark = marker(self.approval.plan, self.step)
-        found = (c for c in self.issue.comments if mark in c.body and is_ours(self.approval, c))
-        return next(found, None)
+        return posted_comment(self.approval, self.step, self.issue)
 
 
 class _DeleteComment(Effect):

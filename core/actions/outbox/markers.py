@@ -1,21 +1,36 @@
-"""The hidden marker by which a comment or a filed issue is known, whichever journal sent it."""
+"""The hidden marker by which a comment or a filed issue is known, whichever journal sent it.
+
+It holds 20 hex digits that name the write, then a tag that tells other triagers what it is for.
+"""
 
 import hashlib
 import re
 
+from perftriage.core.actions.steps import closing_comment
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Step, StepKind
 
 LONGEST_BODY = 65_536
 _MARKER = re.compile(r"<!-- perftriage:[0-9a-f]+ -->\s*\Z")
-_OWN_MARKER = re.compile(r"^<!-- perftriage:[0-9a-f]+ -->\s*\Z", re.MULTILINE)
+# On a line of its own, which a quotation of one of our comments is not.
+_OWN_MARKER = re.compile(r"^<!-- perftriage:[0-9a-f]{1,20}([0-9a-f]*) -->\s*\Z", re.MULTILINE)
+_TYPED, _CLOSING = "1", "c"
+_EDITED_AFTER_SECONDS = 1
 
 
-def marker(plan: Plan, step: Step) -> str:
+def marker_opening(plan: Plan, step: Step) -> str:
+    """The marker's opening, up to its tag. The first release wrote no tags."""
     # A draft's key names its steps; its text changes with every new run of the benchmarks.
     text = "" if step.kind is StepKind.CREATE_ISSUE else step.text
     identity = "\n".join([plan.key.lower(), step.kind, str(step.target or "").lower(), text])
-    return f"<!-- perftriage:{hashlib.sha256(identity.encode()).hexdigest()[:20]} -->"
+    return f"<!-- perftriage:{_hash(identity)[:20]}"
+
+
+def marker(plan: Plan, step: Step) -> str:
+    tag = _TYPED if step.typed else ""
+    if step == closing_comment(plan):
+        tag = _closing_tag(plan)
+    return f"{marker_opening(plan, step)}{tag} -->"
 
 
 def marked_body(plan: Plan, step: Step) -> str:
@@ -23,8 +38,17 @@ def marked_body(plan: Plan, step: Step) -> str:
 
 
 def is_generated(comment: Comment) -> bool:
-    """Whether perftriage posted it. A quotation does not have the marker on a line of its own."""
-    return _OWN_MARKER.search(comment.body) is not None
+    """Whether perftriage worded it, for any triager, and nobody has edited it since."""
+    found = _OWN_MARKER.search(comment.body)
+    written, changed = comment.created_at, comment.updated_at
+    edited = written and changed and changed - written > _EDITED_AFTER_SECONDS
+    return found is not None and found[1] != _TYPED and not edited
+
+
+def explains_the_same_close(plan: Plan, comment: Comment) -> bool:
+    """Whether some triager's perftriage wrote it to close the issue as this plan does."""
+    found = _OWN_MARKER.search(comment.body)
+    return bool(found and found[1] and found[1] == _closing_tag(plan)) and is_generated(comment)
 
 
 def is_marked(body: str) -> bool:
@@ -34,3 +58,15 @@ def is_marked(body: str) -> bool:
 def same_text(one: str, other: str) -> bool:
     """GitHub may trim a body and change its line ends."""
     return one.split() == other.split()
+
+
+def _closing_tag(plan: Plan) -> str:
+    """It leaves out the text, which changes with every new run of the benchmarks."""
+    close = next((step for step in plan.steps if step.kind is StepKind.CLOSE), None)
+    if close is None:
+        return ""
+    return _CLOSING + _hash(f"{close.close_reason} {close.duplicate_of}".lower())[:7]
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

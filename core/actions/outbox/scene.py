@@ -2,12 +2,21 @@
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.markers import is_marked, marked_body, same_text
+from perftriage.core.actions.outbox.markers import (
+    explains_the_same_close,
+    is_marked,
+    marked_body,
+    marker_opening,
+    same_text,
+)
+from perftriage.core.actions.outbox.support import change_since
+from perftriage.core.actions.steps import closing_comment
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.issue import Comment, Issue, IssueRef
-from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.plan import Rule, Step, StepKind
+from perftriage.core.model.thread import IssueVersion
 
 
 def address(issue: Issue) -> IssueRef:
@@ -43,9 +52,23 @@ def interference(approval: Approval, issue: Issue) -> str:
     if approval.plan.has(StepKind.REOPEN) and issue.is_open != _passed(approval, StepKind.REOPEN):
         return f"Someone {'reopened' if issue.is_open else 'closed'} it."
     for comment in issue.comments:
-        if _is_new(approval, comment) and not is_ours(approval, comment):
+        agrees = is_ours(approval, comment) or explains_the_same_close(approval.plan, comment)
+        if _is_new(approval, comment) and not agrees:
             return f"{comment.author or 'Someone'} commented on it."
-    return ""
+    # A transfer rewrites references and renumbers comments, and bots assign what arrives.
+    moved = _passed(approval, StepKind.TRANSFER) and approval.ref != approval.plan.issue
+    return "" if moved else change_since(approval.plan, IssueVersion.of(issue))
+
+
+def posted_comment(approval: Approval, step: Step, issue: Issue) -> Comment | None:
+    """The step's comment, or the one with which a colleague has just begun the same close."""
+    plan = approval.plan
+    mark = marker_opening(plan, step)
+    found = [c for c in issue.comments if mark in c.body and is_ours(approval, c)]
+    if step == closing_comment(plan) and not plan.override_reason:
+        new = (comment for comment in issue.comments if _is_new(approval, comment))
+        found += (comment for comment in new if explains_the_same_close(plan, comment))
+    return next(iter(found), None)
 
 
 def is_ours(approval: Approval, comment: Comment) -> bool:

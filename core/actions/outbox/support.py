@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from perftriage.core.actions.outbox.names import outside
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.names import method_of
 from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.model.thread import IssueVersion
 
 
 def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
@@ -36,7 +38,48 @@ def why_not_closable(assessment: Assessment) -> str:
     return _blocker_besides_verdict(assessment)
 
 
+def overtaken(plan: Plan, assessment: Assessment) -> str:
+    """What has happened on the issue since its close was staged, as a sentence, or ""."""
+    if plan.rule is Rule.UNDO or not plan.has(StepKind.CLOSE):
+        return ""
+    unseen = [remark for remark in assessment.remarks if remark not in plan.remarks]
+    if unseen and (plan.version or not plan.override_reason):
+        return str(unseen[0])
+    return change_since(plan, assessment.version) if assessment.version else ""
+
+
+def change_since(plan: Plan, now: IssueVersion) -> str:
+    """How the issue differs from the one that the plan was made for, or "".
+
+    New comments are left to the caller, and what the plan itself changes does not count.
+    """
+    if (then := plan.version) is None:
+        return ""
+    if now.reopened and not then.reopened and not plan.has(StepKind.REOPEN):
+        return "Someone closed and reopened it."
+    if now.text != then.text:
+        return "Its title or body was edited."
+    if now.rewrites_a_comment_of(then):
+        return "A comment on it was edited."
+    if not set(then.comments) <= set(now.comments):
+        return "A comment on it was deleted."
+    planned = [name for step in plan.steps for name in step.names]
+    if names := outside(now.assignees, [*then.assignees, *planned]):
+        return f"{names[0]} was assigned to it."
+    if names := outside(then.assignees, [*now.assignees, *planned]):
+        return f"{names[0]} was unassigned from it."
+    if plan.has(StepKind.CLOSE):
+        if names := outside(now.labels, [*then.labels, *planned]):
+            return f"Someone added the label {names[0]}."
+        if names := outside(then.labels, [*now.labels, *planned]):
+            return f"Someone removed the label {names[0]}."
+    return ""
+
+
 def _against_closing(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
+    if plan.version or plan.override_reason:
+        # The thread is read before each write, where the plan's own comments can be told apart.
+        assessment = assessment.without_remarks()
     if plan.override_reason:
         worse = assessment.verdict.rank < plan.verdict.rank and not assessment.closable
         return f"its verdict is now {assessment.verdict}" if worse else ""
