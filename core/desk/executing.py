@@ -16,6 +16,7 @@ from perftriage.core.actions.outbox.throttle import Throttle
 from perftriage.core.desk import Desk, assess, trail
 from perftriage.core.desk.applying import Outcome, lock_path
 from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk.history_health import stored_series_note
 from perftriage.core.desk.rechecking import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.model.approval import Approval
@@ -52,7 +53,15 @@ class _Run:
         github, writer = connect_outbox(desk)
         access = Access(github, writer, Filings(github, desk.cache, trail.origin(desk)))
         observe = partial(_observe, desk)
-        place = Workplace(desk.journal, desk.clock, access, self._throttle, recheck, observe)
+        place = Workplace(
+            desk.journal,
+            desk.clock,
+            access,
+            self._throttle,
+            recheck,
+            observe,
+            close_note=partial(stored_series_note, desk),
+        )
         self._executor = Executor(place, trail.origin(desk), on_progress)
         self._ids = {approval.id for approval in trail.unfinished(desk)}
         self._problem = ""

@@ -294,6 +294,9 @@ def _is_limit(headers: httpx.Headers, message: str) -> bool:
 
 
 def _retry_after(headers: httpx.Headers, now: float) -> float:
+    # GitHub's times are on its own clock, and ours may be wrong.
+    if sent := email.utils.parsedate_tz(headers.get("date", "")):
+        now = email.utils.mktime_tz(sent)
     told, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
     if re.fullmatch(r"\d{1,9}(\.\d+)?", told):
         return max(float(told), 1)

@@ -6,13 +6,14 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, HOUR, MINUTE
-from perftriage.core.desk import applying, approving
+from perftriage.core.desk import applying, approving, trail
 from perftriage.core.desk.history_health import HistoryHealth, history_health, sample_path
 from perftriage.core.desk.issues import assessment_of, history_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.history import pages
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import StepKind
 from tests.support.world import REPO, values
 
 TEST = "Shop.Cart.Add"
@@ -208,3 +209,16 @@ def test_the_outbox_waits_once_for_a_host_that_hangs(world):
 
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 4
     assert len(world.page_requests) == 1
+
+
+@pytest.mark.parametrize("trouble", [hang, break_pages, None])
+def test_the_log_says_when_a_close_rested_on_a_stored_series(world, trouble):
+    approve_noise(world, 2)
+    if trouble:
+        trouble(world)
+
+    applying.apply(world.desk())
+
+    notes = [one.did(StepKind.CLOSE).note for one in trail.entries(world.desk())]
+    said = ["Rested on a stored series" in note and "3h old" in note for note in notes]
+    assert said == [bool(trouble)] * 2

@@ -257,3 +257,15 @@ def test_tokens_are_found_in_the_order_that_gh_uses(tmp_path, monkeypatch):
     with pytest.raises(AuthError, match="GH_TOKEN") as caught:
         found()
     assert "lines" not in str(caught.value)
+
+
+def test_a_rate_limit_is_timed_by_githubs_clock(desk_on):
+    headers = {
+        "date": "Thu, 01 Jan 2099 00:00:00 GMT",
+        "x-ratelimit-remaining": "0",
+        "x-ratelimit-reset": str(4070908800 + 600),
+    }
+    desk = desk_on(lambda request: httpx.Response(403, headers=headers, json={}))
+
+    with pytest.raises(RateLimitError, match="Try again in 10m"):
+        desk.github.login()

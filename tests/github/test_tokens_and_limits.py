@@ -43,7 +43,7 @@ def test_doctor_tells_the_tokens_rights_from_the_accounts(triage, scopes, ok, wo
     assert ("write access" in check.detail) == (words == "write access")
 
 
-@pytest.mark.parametrize("lose_a_reply", [False])
+@pytest.mark.parametrize("lose_a_reply", [False, True])
 def test_an_apps_token_approves_applies_and_undoes(triage, lose_a_reply):
     triage.github.set_token("test-token", "demo-actions[bot]")
     ref = triage.file("noise")

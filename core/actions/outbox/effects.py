@@ -10,7 +10,7 @@ from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
 from perftriage.core.actions.outbox.names import among, outside
 from perftriage.core.actions.outbox.scene import address, posted_comment
-from perftriage.core.github.client import GitHub
+from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.writing import Writer
 from perftriage.core.model.approval import Approval, Progress, StepState
@@ -84,7 +84,7 @@ class _Comment(Effect):
     def landed(self, intent: Progress) -> Progress | None:
         if (comment := self._find()) is None:
             return None
-        if comment.author.lower() not in ("", self.approval.login.lower()):
+        if comment.author and not is_signed_by(comment, self.approval.login):
             return _needless(f"{comment.author} made the same comment.")
         return replace(_done(intent), comment_id=comment.id)
 
@@ -111,7 +111,7 @@ class _DeleteComment(Effect):
         by_text = (
             c.id
             for c in self.issue.comments
-            if c.author == self.approval.login
+            if is_signed_by(c, self.approval.login)
             and is_marked(c.body)
             and same_text(c.body.rpartition("<!--")[0], self.step.text)
         )

@@ -38,6 +38,7 @@ class Workplace(NamedTuple):
     throttle: Throttle
     recheck: Callable[[Plan], str]  # why the newest assessment is against the plan, or ""
     observe: Callable[[Approval, Issue], None]  # is told how a plan left its issue
+    close_note: Callable[[str], str]  # what the audit log should say of this issue's close, or ""
 
 
 class _Stop(Exception):
@@ -236,6 +237,8 @@ class Errand:
 
     def _attempt(self, position: int, effect: Effect) -> None:
         intent = effect.prepare()
+        if effect.step.kind is StepKind.CLOSE and not intent.note:
+            intent = replace(intent, note=self._place.close_note(self._approval.key))
         if intent.state.ended:
             self._record(position, intent, effect)
         elif self._refusal and effect.step.target and effect.issue.locked:
