@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk.background import spawn
+from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.board import Board, load_board
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import State
@@ -38,7 +38,7 @@ class Watcher:
         self._was_asked = asked
         self._synced_at = time.monotonic()
         if not shell.is_syncing:
-            self._sync = spawn(shell.desk, "sync:sync_in_background", shell.scope, log="sync")
+            self._sync = spawn(shell.desk, Task.SYNC, shell.scope, log="sync")
             shell.is_syncing = True
             self._show(shell.board)
         elif asked:

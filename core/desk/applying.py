@@ -82,10 +82,10 @@ def apply(desk: Desk, on_progress: Callable[[Status], None] = lambda status: Non
 
 def start(desk: Desk) -> None:
     """Execute in a process that outlives the terminal. Safe to call while one is running."""
-    from perftriage.core.desk.background import spawn
+    from perftriage.core.desk.background import Task, spawn
 
     _check_writable(desk)
-    spawn(desk, "executing:execute_in_background", log="outbox")
+    spawn(desk, Task.OUTBOX, log="outbox")
 
 
 def answer(desk: Desk, key: str, word: Answer) -> Approval:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from enum import StrEnum
 from pathlib import Path
 
 import msgspec
@@ -12,10 +13,18 @@ from perftriage.core.desk import Desk
 from perftriage.core.home import Home, private_file
 
 
+class Task(StrEnum):
+    """What a worker process can do. `worker.py` has the function of each."""
+
+    SYNC = "sync"
+    OUTBOX = "outbox"
+    JOB = "job"
+
+
 class Order(msgspec.Struct, frozen=True):
     """Everything that a worker needs to open the same desk."""
 
-    task: str  # "module:function" under perftriage.core.desk; it gets the desk and the arguments
+    task: Task
     arguments: tuple[str, ...]
     folders: tuple[str, str, str]
     simulated: bool
@@ -28,7 +37,7 @@ class Order(msgspec.Struct, frozen=True):
         return Desk(home, repo=self.repo, read_only=self.read_only)
 
 
-def spawn(desk: Desk, task: str, *arguments: str, log: str) -> subprocess.Popen[bytes]:
+def spawn(desk: Desk, task: Task, *arguments: str, log: str) -> subprocess.Popen[bytes]:
     """Start `task` in a new session. Its output is appended to the log of that name."""
     home = desk.home
     order = Order(

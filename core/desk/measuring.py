@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
-from perftriage.core.desk.background import spawn
+from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.job_plans import JobPlan, describe
 from perftriage.core.desk.jobs import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
@@ -104,5 +104,5 @@ def _allowance(desk: Desk, kind: Kind, runs: int | None) -> Budget:
 
 
 def _spawn(desk: Desk, job_id: int) -> Job:
-    spawn(desk, "job_worker:work", str(job_id), log=log_path(desk, job_id).stem)
+    spawn(desk, Task.JOB, str(job_id), log=log_path(desk, job_id).stem)
     return job_of(desk, job_id)

@@ -1,20 +1,35 @@
 """The entry point of the processes that `background.spawn` starts."""
 
-import importlib
 import sys
+from collections.abc import Callable
 
 import msgspec
 
-from perftriage.core.desk.background import Order
+from perftriage.core.desk.background import Order, Task
 from perftriage.core.errors import PerftriageError
+
+
+def _function_of(task: Task) -> Callable[..., None]:
+    """Imports only what the task needs. The function takes the desk and the order's arguments."""
+    match task:
+        case Task.SYNC:
+            from perftriage.core.desk.sync import sync_in_background
+
+            return sync_in_background
+        case Task.OUTBOX:
+            from perftriage.core.desk.executing import execute_in_background
+
+            return execute_in_background
+        case Task.JOB:
+            from perftriage.core.desk.job_worker import work
+
+            return work
 
 
 def main() -> None:
     order = msgspec.json.decode(sys.argv[1], type=Order)
-    module, _, function = order.task.partition(":")
-    task = getattr(importlib.import_module(f"perftriage.core.desk.{module}"), function)
     try:
-        task(order.open_desk(), *order.arguments)
+        _function_of(order.task)(order.open_desk(), *order.arguments)
     except PerftriageError as error:
         sys.exit(str(error))
 
