@@ -9,7 +9,7 @@ import sys
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from perftriage.core.desk import Desk, applying, approving, staging
+from perftriage.core.desk import Desk, approving, executing, staging
 from perftriage.core.desk.commit_sources import Repository
 from perftriage.core.desk.issues import assessment_of
 from perftriage.core.desk.proposals import propose
@@ -132,7 +132,7 @@ async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
         keys = [f"{places.ISSUES}#{number}" for number in (7403, 7404, 7429)]
         staging.stage_proposals(desk, keys)
         approving.approve(desk, [propose(desk, assessment_of(desk, key)) for key in keys])
-        applying.apply(desk)
+        executing.apply(desk)
     keys, text = SCREENS[name]
 
     async with console(desk, tuple(map(int, size.split("x")))) as screen:

@@ -1,4 +1,4 @@
-"""The use cases that both front ends call, a module each. Every one takes a Desk first."""
+"""The use cases that both front ends call, and the Desk that they work on."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from perftriage.core.clock import Clock
 from perftriage.core.home import Home
+from perftriage.core.secret import Secret
 from perftriage.core.settings import Settings
 from perftriage.core.settings.loading import load_settings
 from perftriage.core.store.cache import Cache
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import httpx
 
     from perftriage.core.github.client import GitHub
+    from perftriage.core.github.wire import Wire
 
 
 class Desk:
@@ -59,9 +61,21 @@ class Desk:
 
     @cached_property
     def github(self) -> GitHub:
-        from perftriage.core.desk.connection import connect
+        """Can only read. The outbox alone opens a session that writes."""
+        from perftriage.core.github.client import GitHub
 
-        return connect(self)
+        return GitHub(self.github_session(writable=False), self.cache)
+
+    def github_session(self, *, writable: bool) -> Wire:
+        from perftriage.core.github.tokens import find_token
+        from perftriage.core.github.wire import Wire
+
+        api_url = self.settings.github.api_url
+
+        def token() -> Secret | None:
+            return Secret("simulated-token") if self.home.simulated else find_token(api_url)
+
+        return Wire(api_url, token, self.transport, self.clock, writable=writable)
 
     @cached_property
     def user(self) -> str:

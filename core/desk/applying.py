@@ -1,6 +1,5 @@
 """Executing the outbox, watching it, and answering it. Watching imports nothing heavy."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 
@@ -31,16 +30,6 @@ class Status(Struct, frozen=True):
         return self.pending + self.failed + self.needs_person
 
 
-class Outcome(Struct, frozen=True):
-    # What was in the outbox during the run, as it stands now. A plan that is held says why.
-    approvals: tuple[Approval, ...]
-    problem: str = ""  # what stopped the run early
-
-    @property
-    def complete(self) -> bool:
-        return all(approval.state.ended for approval in self.approvals)
-
-
 class Answer(StrEnum):
     LANDED = "landed"  # the write in doubt is on GitHub; go on after it
     RETRY = "retry"  # send the failed or unknown step again, unless it shows by now
@@ -68,23 +57,11 @@ def status(desk: Desk) -> Status:
     )
 
 
-def apply(desk: Desk, on_progress: Callable[[Status], None] = lambda status: None) -> Outcome:
-    """Retry what failed and execute the rest, here. Waits for any other executor to finish."""
-    from perftriage.core.desk.executing import execute
-
-    _check_writable(desk)
-    with desk.journal.transaction():
-        for approval in outbox.unfinished(desk.journal):
-            if approval.state is ApprovalState.FAILED:
-                outbox.save(desk.journal, retried(approval))
-    return execute(desk, lambda: on_progress(status(desk)))
-
-
 def start(desk: Desk) -> None:
     """Execute in a process that outlives the terminal. Safe to call while one is running."""
     from perftriage.core.desk.background import Task, spawn
 
-    _check_writable(desk)
+    check_writable(desk)
     spawn(desk, Task.OUTBOX, log="outbox")
 
 
@@ -113,7 +90,7 @@ def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
     raise InputError(f"No plan for {key} waits for that answer. See `perftriage log`.")
 
 
-def _check_writable(desk: Desk) -> None:
+def check_writable(desk: Desk) -> None:
     if desk.read_only:
         raise ReadOnlyError
 

@@ -5,8 +5,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from filelock import FileLock, Timeout
+from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.actions.outbox.answers import retried
 from perftriage.core.actions.outbox.effects import Access
 from perftriage.core.actions.outbox.errand import Workplace
 from perftriage.core.actions.outbox.executor import Executor
@@ -14,18 +16,45 @@ from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.pace import Pace
 from perftriage.core.actions.outbox.throttle import Throttle
 from perftriage.core.desk import Desk, assess, trail
-from perftriage.core.desk.applying import Outcome, lock_path
-from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk.applying import Status, check_writable, lock_path, status
 from perftriage.core.desk.history_health import stored_series_note
 from perftriage.core.desk.rechecking import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
-from perftriage.core.model.approval import Approval
+from perftriage.core.github.client import GitHub
+from perftriage.core.github.writing import Writer
+from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import decisions, histories, issues, outbox
 
 _LOCK_POLL_SECONDS = 0.5
 _LOCK_POLLS_IN_BACKGROUND = 6
 _OFFLINE_PAUSES = (10.0, 30.0, 60.0, 300.0, 600.0)
+
+
+class Outcome(Struct, frozen=True):
+    # What was in the outbox during the run, as it stands now. A plan that is held says why.
+    approvals: tuple[Approval, ...]
+    problem: str = ""  # what stopped the run early
+
+    @property
+    def complete(self) -> bool:
+        return all(approval.state.ended for approval in self.approvals)
+
+
+def apply(desk: Desk, on_progress: Callable[[Status], None] = lambda status: None) -> Outcome:
+    """Retry what failed and execute the rest, here. Waits for any other executor to finish."""
+    check_writable(desk)
+    with desk.journal.transaction():
+        for approval in outbox.unfinished(desk.journal):
+            if approval.state is ApprovalState.FAILED:
+                outbox.save(desk.journal, retried(approval))
+    return execute(desk, lambda: on_progress(status(desk)))
+
+
+def connect_outbox(desk: Desk) -> tuple[GitHub, Writer]:
+    """Both use one token, so the login that is checked is the login that writes."""
+    wire = desk.github_session(writable=not desk.read_only)
+    return GitHub(wire, desk.cache), Writer(wire)
 
 
 def execute(desk: Desk, on_progress: Callable[[], None]) -> Outcome:

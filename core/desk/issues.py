@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from itertools import islice
-from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError, SettingsError
@@ -47,14 +46,6 @@ def history_of(desk: Desk, key: str, test_id: str) -> History:
     return histories.get_history(desk.cache, key, test_id) or NOT_FETCHED
 
 
-def open_assessments(desk: Desk) -> list[Assessment]:
-    """The stored queue, worst first."""
-    from perftriage.core.desk.queue import stored_rows
-
-    found = (assessment_of(desk, row.key) for row in stored_rows(desk))
-    return [assessment for assessment in found if assessment is not None]
-
-
 def same_test_elsewhere(
     desk: Desk, rows: Iterable[Row], key: str, test_id: str, limit: int
 ) -> list[tuple[Assessment, TestAssessment]]:
@@ -76,29 +67,3 @@ def parse_reference(desk: Desk, text: str) -> IssueRef | None:
     repo, github = match[1] or queue_repo(desk), desk.settings.github
     spelling = {name.lower(): name for name in (github.code, github.issues)}
     return IssueRef(spelling.get(repo.lower(), repo), int(match[2]))
-
-
-def resolve(desk: Desk, text: str) -> Assessment:
-    """The assessment of an ISSUE argument. The store answers when it can."""
-    if ref := parse_reference(desk, text):
-        return _resolve_reference(desk, ref)
-    if text.startswith("draft:"):
-        draft = assessment_of(desk, text)
-        if draft is None:
-            raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
-        return draft
-    if "://" in text:
-        raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")
-    from perftriage.core.desk.opening import admit_file
-
-    return admit_file(desk, Path(text))
-
-
-def _resolve_reference(desk: Desk, ref: IssueRef) -> Assessment:
-    stored = assessment_of(desk, str(ref))
-    if stored is not None and issues.due_at(desk.cache, stored.key):
-        return stored
-    from perftriage.core.desk.assess import refresh
-    from perftriage.core.desk.opening import admit_reference
-
-    return (refresh(desk, stored.key) if stored else None) or admit_reference(desk, ref)

@@ -17,18 +17,18 @@ from perftriage.core.lab.hosts.session import clean_environment
 from perftriage.core.lab.quiet import Quiet
 from perftriage.core.settings.loading import load_settings
 
-Check = tuple[str, bool, str]  # name, ok, detail
+_Outcome = tuple[str, bool, str]  # name, ok, detail
 
 _GIT_SECONDS = 30
 
 
-def check_lab(desk: Desk) -> list[Check]:
+def check_lab(desk: Desk) -> list[_Outcome]:
     with ThreadPoolExecutor() as pool:
         hosts = list(pool.map(lambda name: _check_host(desk, name), host_names(desk.settings)))
     return [_check_recipe(desk), *hosts]
 
 
-def _check_recipe(desk: Desk) -> Check:
+def _check_recipe(desk: Desk) -> _Outcome:
     lab = desk.settings.lab
     if not (lab.run or lab.recipe):
         # A console that only triages is in good health.
@@ -68,7 +68,7 @@ def _check_repository(key: str, address: str, ref: str) -> None:
     raise LabError(f"Cannot read the {key} repository ({said}). Check [lab.dotnet] {key}.")
 
 
-def _check_host(desk: Desk, name: str) -> Check:
+def _check_host(desk: Desk, name: str) -> _Outcome:
     try:
         with closing(host_for(desk, name, "", os.urandom(8).hex(), Quiet())) as host:
             platform = host.open()

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, assess
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues import assessment_of, parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.intake.reading import read_filing
 from perftriage.core.intake.saved import read_saved
@@ -66,3 +66,24 @@ def _admit_alone(desk: Desk, issue: Issue, scope: str) -> Assessment:
     assessment = assessment_of(desk, issue.key)
     assert assessment is not None
     return assessment
+
+
+def resolve(desk: Desk, text: str) -> Assessment:
+    """The assessment of an ISSUE argument. The store answers when it can."""
+    if ref := parse_reference(desk, text):
+        return _resolve_reference(desk, ref)
+    if text.startswith("draft:"):
+        draft = assessment_of(desk, text)
+        if draft is None:
+            raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
+        return draft
+    if "://" in text:
+        raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")
+    return admit_file(desk, Path(text))
+
+
+def _resolve_reference(desk: Desk, ref: IssueRef) -> Assessment:
+    stored = assessment_of(desk, str(ref))
+    if stored is not None and issues.due_at(desk.cache, stored.key):
+        return stored
+    return (assess.refresh(desk, stored.key) if stored else None) or admit_reference(desk, ref)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import queue_repo
+from perftriage.core.desk.issues import assessment_of, queue_repo
 from perftriage.core.errors import InputError, SettingsError
+from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Fold, Sort, View, arrange
@@ -113,3 +114,9 @@ def visible_keys(desk: Desk, scope: str) -> list[str]:
 
 def _belongs(plan: Plan, scope: str) -> bool:
     return plan.issue is not None and plan.issue.repo == scope
+
+
+def open_assessments(desk: Desk) -> list[Assessment]:
+    """The stored queue, worst first."""
+    found = (assessment_of(desk, row.key) for row in stored_rows(desk))
+    return [assessment for assessment in found if assessment is not None]

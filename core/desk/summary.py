@@ -7,9 +7,9 @@ from typing import NamedTuple
 from perftriage.core.actions.describing import summarise
 from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, trail
-from perftriage.core.desk.issues import open_assessments
 from perftriage.core.desk.jobs import list_jobs
 from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.queue import open_assessments
 from perftriage.core.markdown import bullets, paragraphs, plain
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from perftriage.core.desk import applying, assess, events
+from perftriage.core.desk import assess, events, executing
 from perftriage.core.desk.issues import assessment_of
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
@@ -16,7 +16,7 @@ DONE, SKIPPED = ApprovalState.DONE, ApprovalState.SKIPPED
 
 
 def apply(world, on_progress=lambda status: None):
-    return [one.state for one in applying.apply(world.desk(), on_progress).approvals]
+    return [one.state for one in executing.apply(world.desk(), on_progress).approvals]
 
 
 def count_work(world, monkeypatch, refs):

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, HOUR, MINUTE
-from perftriage.core.desk import applying, approving, trail
+from perftriage.core.desk import approving, executing, trail
 from perftriage.core.desk.history_health import HistoryHealth, history_health, sample_path
 from perftriage.core.desk.issues import assessment_of, history_of
 from perftriage.core.desk.proposals import propose
@@ -205,7 +205,7 @@ def test_the_outbox_waits_once_for_a_host_that_hangs(world):
     world.file({TEST: values("step")})  # the run's own sync meets the host first
     hang(world)
 
-    outcome = applying.apply(world.desk())
+    outcome = executing.apply(world.desk())
 
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 4
     assert len(world.page_requests) == 1
@@ -217,7 +217,7 @@ def test_the_log_says_when_a_close_rested_on_a_stored_series(world, trouble):
     if trouble:
         trouble(world)
 
-    applying.apply(world.desk())
+    executing.apply(world.desk())
 
     notes = [one.did(StepKind.CLOSE).note for one in trail.entries(world.desk())]
     said = ["Rested on a stored series" in note and "3h old" in note for note in notes]

@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk import applying, approving
-from perftriage.core.desk.issues import resolve
+from perftriage.core.desk import approving, executing
+from perftriage.core.desk.opening import resolve
 from perftriage.core.desk.proposals import propose
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
@@ -22,7 +22,7 @@ def approve(world, *refs):
 
 
 def assert_skipped(world, why):
-    [approval] = applying.apply(world.desk()).approvals
+    [approval] = executing.apply(world.desk()).approvals
     assert approval.state is ApprovalState.SKIPPED
     assert why in approval.note
     assert world.github.writes() == []
@@ -87,7 +87,7 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
     approve(world, *refs)
     pages, requests = len(world.page_requests), len(world.github.requests())
 
-    outcome = applying.apply(world.desk())
+    outcome = executing.apply(world.desk())
 
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 3
     assert len(world.page_requests) - pages == 3
@@ -105,6 +105,6 @@ def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, d
         )
     )
 
-    assert applying.apply(world.desk()).complete is closes
+    assert executing.apply(world.desk()).complete is closes
 
     assert bool(world.github.writes()) is closes

@@ -1,7 +1,7 @@
 import pytest
 
 from perftriage.core.clock import DAY, HOUR
-from perftriage.core.desk import applying, approving
+from perftriage.core.desk import approving, executing
 from perftriage.core.desk.issues import assessment_of, history_of, issue_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.desk.queue import Place, remember_place
@@ -176,7 +176,7 @@ def test_noise_that_turns_out_to_last_comes_back_to_be_reopened(world, lose_the_
     world.sync()
     desk = world.desk()
     approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    applying.apply(desk)
+    executing.apply(desk)
     assert world.rows() == {}
     world.publish("Shop.Cart.Add", values("step", later=60))
     world.clock.sleep(3 * DAY)
@@ -193,7 +193,7 @@ def test_noise_that_someone_reopened_is_not_proposed_for_closing_again(world):
     world.sync()
     desk = world.desk()
     approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    applying.apply(desk)
+    executing.apply(desk)
     world.clock.sleep(HOUR)
     world.github.edit(ref, is_open=True)
 

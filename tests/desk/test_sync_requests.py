@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY, HOUR
-from perftriage.core.desk import applying, approving
-from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk import approving, executing
+from perftriage.core.desk.executing import connect_outbox
 from perftriage.core.desk.issues import assessment_of, issue_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.errors import RateLimitError
@@ -138,7 +138,7 @@ def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
 
     approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
 
-    assert applying.apply(desk).complete
+    assert executing.apply(desk).complete
     assert not world.github.issue(ref).is_open
     assert world.clock.now() - started < 60
 

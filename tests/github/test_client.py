@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk.executing import connect_outbox
 from perftriage.core.errors import (
     AuthError,
     NotFoundError,
@@ -198,7 +198,7 @@ def test_nothing_but_the_outbox_gets_hold_of_a_writer():
     sources = [*root.glob("core/**/*.py"), *root.glob("tui/**/*.py")]
     ways = re.compile(r"github\.writing|connect_outbox|writable=")
     holders = {path.name for path in sources if ways.search(path.read_text(encoding="utf-8"))}
-    assert holders == {"connection.py", "executing.py", "effects.py"}
+    assert holders == {"__init__.py", "executing.py", "effects.py"}
 
 
 def test_reading_needs_no_token(desk_on, simulated, monkeypatch):

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk, doctor, undoing
-from perftriage.core.desk.connection import connect_outbox
+from perftriage.core.desk.executing import connect_outbox
 from perftriage.core.errors import LabError
 from perftriage.core.github.errors import RefusedError, TimedOutError
 from perftriage.core.home import Home

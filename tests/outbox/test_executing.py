@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from perftriage.core.clock import HOUR
-from perftriage.core.desk import applying, approving, queue, trail
+from perftriage.core.desk import applying, approving, executing, queue, trail
 from perftriage.core.desk.applying import Answer
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
@@ -246,14 +246,14 @@ def test_an_approval_is_not_executed_for_another_login_or_origin(triage):
     assert f"{TRIAGER} approved it" in applying.status(triage.desk).problem
     triage.github.set_token("test-token", TRIAGER)
     configure(triage.folder, "http://127.0.0.1:10")
-    outcome = applying.apply(triage.open_desk())
+    outcome = executing.apply(triage.open_desk())
     assert not outcome.complete and "approved for" in outcome.approvals[0].note
     assert not triage.github.writes()
 
 
 def test_read_only_executes_nothing(triage):
     triage.approve(triage.file("noise"))
-    for execute in (applying.apply, applying.start):
+    for execute in (executing.apply, applying.start):
         with pytest.raises(InputError, match="read-only"):
             execute(triage.open_desk(read_only=True))
     assert not triage.github.writes()
@@ -278,7 +278,7 @@ def test_retry_after_is_obeyed_and_shown(triage):
     triage.github.set_limits(Limits(writes_per_minute=2))
     triage.approve(triage.file("noise"))
     shown = []
-    assert applying.apply(triage.desk, shown.append).complete
+    assert executing.apply(triage.desk, shown.append).complete
     limited, following = next(p for p in pairwise(triage.github.requests()) if p[0].status == 403)
     assert following.at - limited.at >= 58
     assert any(status.running and status.waiting_until == following.at for status in shown)

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, MINUTE
-from perftriage.core.desk import applying, approving, undoing
+from perftriage.core.desk import approving, executing, undoing
 from perftriage.core.desk.containment import Containment, deferring_ranges
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
@@ -84,7 +84,7 @@ def test_a_later_filing_lists_only_what_changed(triage):
     triage.file("noise")
     triage.approve(triage.draft())
     triage.github.fail(Fault.BAD_GATEWAY_AFTER, "POST")
-    assert applying.apply(triage.desk).complete
+    assert executing.apply(triage.desk).complete
     asked = [r for r in triage.github.requests() if r.path.endswith(f"{ISSUES}/issues")]
     first, *_, last = (httpx.QueryParams(r.query)["since"] for r in asked if r.method == "GET")
     assert first.startswith("2026-03") and last.startswith("2026-06")

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk import Desk, applying, undoing
+from perftriage.core.desk import Desk, executing, undoing
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.writing import TRANSFER_MUTATION
 from perftriage.core.home import Home
@@ -88,7 +88,7 @@ def test_the_ordinary_rest_paths_work_against_emulate(triage, emulator):
         Step(StepKind.ASSIGN, names=("demo",)),
     )
     triage.approve(replace(plan, steps=more + plan.steps), triage.draft())
-    assert applying.apply(desk).complete
+    assert executing.apply(desk).complete
     closed = github.issue(ref)
     assert (closed.is_open, closed.state_reason) == (False, "not_planned")
     assert (closed.labels, closed.assignees) == (("area/gc #1",), ("demo",))

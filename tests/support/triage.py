@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
-from perftriage.core.desk import Desk, applying, approving, assess
+from perftriage.core.desk import Desk, approving, assess, executing
 from perftriage.core.desk.issues import assessment_of, issue_of
 from perftriage.core.desk.proposals import propose
 from perftriage.core.home import Home
@@ -149,7 +149,7 @@ class Triage:
         return receipt.approved
 
     def apply(self):
-        return applying.apply(self.desk)
+        return executing.apply(self.desk)
 
     def execute(self, *plans_or_refs):
         self.approve(*plans_or_refs)

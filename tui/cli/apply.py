@@ -14,7 +14,8 @@ from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.desk.applying import Outcome, Status
+    from perftriage.core.desk.applying import Status
+    from perftriage.core.desk.executing import Outcome
     from perftriage.core.model.approval import Approval
 
 _ANSWERS = {
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _apply(desk: Desk) -> Outcome:
-    from perftriage.core.desk import applying
+    from perftriage.core.desk import applying, executing
     from perftriage.core.locks import waiting_for
 
     if applying.status(desk).running:
@@ -71,7 +72,7 @@ def _apply(desk: Desk) -> Outcome:
                 announced.add(until)
                 warn(f"Waiting {format_duration(wait)} for GitHub. Ctrl+C loses nothing.")
 
-        return applying.apply(desk, show)
+        return executing.apply(desk, show)
 
 
 def _say_outcome(outcome: Outcome) -> None:

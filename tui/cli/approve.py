@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues import resolve
+    from perftriage.core.desk.opening import resolve
     from perftriage.core.desk.proposals import propose
     from perftriage.core.model.issue import Source
     from perftriage.core.store.decisions import STAGED

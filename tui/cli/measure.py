@@ -64,7 +64,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
-    from perftriage.core.desk.issues import resolve
+    from perftriage.core.desk.opening import resolve
 
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")

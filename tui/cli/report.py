@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk import reporting
-    from perftriage.core.desk.issues import resolve
+    from perftriage.core.desk.opening import resolve
 
     if args.json and args.markdown:
         raise InputError("--json and --markdown are two formats. Pass one of them.")

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _of_issue(args: argparse.Namespace) -> Ranking:
-    from perftriage.core.desk.issues import resolve
+    from perftriage.core.desk.opening import resolve
     from perftriage.core.desk.suspects import fetch_for, rank_issue
 
     desk = open_desk(args)

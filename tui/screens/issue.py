@@ -17,8 +17,7 @@ from perftriage.tui.panes.tests import TestsPane
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.queue_lines import action_cell
-from perftriage.tui.widgets.status import badges
+from perftriage.tui.widgets.issue_state import action_cell, badges
 
 TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
 

@@ -19,7 +19,7 @@ from perftriage.tui.cells import short_name
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
 from perftriage.tui.screens.marking import Marks
 from perftriage.tui.screens.triage import TriagePage
-from perftriage.tui.widgets import queue_lines
+from perftriage.tui.widgets import issue_state, queue_lines
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.queue_views import views_line, views_of, why_empty
@@ -331,7 +331,7 @@ class QueueScreen(TriagePage):
             width,
             marked=line.key in marked,
             in_event=line.event in self._arranged.folded_events,
-            action=queue_lines.action_cell(line, self.shell.board),
+            action=issue_state.action_cell(line, self.shell.board),
         )
 
     def _draw_views(self, width: int, height: int) -> list[Text]:

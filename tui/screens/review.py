@@ -30,9 +30,9 @@ from perftriage.tui.screens.issue import open_issue
 from perftriage.tui.screens.page import Page
 from perftriage.tui.screens.reader import Reader
 from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.issue_state import badges
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.review_lines import in_full, plan_line
-from perftriage.tui.widgets.status import badges
 from perftriage.tui.widgets.text_view import TextView
 
 _LIST_SHARE = 0.42

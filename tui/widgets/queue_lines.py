@@ -2,8 +2,6 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.board import Board
-from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.core.queue.arranging import Fold
 from perftriage.core.text import counted
@@ -75,21 +73,3 @@ def fold_line(fold: Fold, width: int, *, marked: int) -> Text:
         (name, look.STRONG),
         (rest, look.QUIET),
     )
-
-
-def action_cell(row: Row, board: Board) -> Text:
-    """What is under way for the issue, or what is proposed, or else what a person said."""
-    if plan := board.queue.staged.get(row.key):
-        from perftriage.core.actions.describing import summarise
-
-        return Text(f"● {summarise(plan)}", look.STAGED)
-    if state := board.approvals.get(row.key):
-        if state.active:
-            return Text("sending…" if board.outbox.running else "approved", look.STAGED)
-        if state.stuck:
-            return Text(f"! {state}", look.BAD)
-    if any(job.request.issue == row.key for job in board.running_jobs):
-        return Text("measuring…", look.ACCENT)
-    if row.remark and row.rule is Rule.WAIT:
-        return Text(row.remark.brief, look.CAUTION)
-    return Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")

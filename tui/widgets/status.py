@@ -7,6 +7,7 @@ from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.cells import spread
 from perftriage.tui.shell import Shell
+from perftriage.tui.widgets.issue_state import badges
 
 
 def status_line(shell: Shell, width: int) -> Text:
@@ -33,12 +34,6 @@ def status_line(shell: Shell, width: int) -> Text:
     if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
         notes = [note for note in notes if note[1] != look.QUIET]  # the time of the last sync
     return spread(left, Text("  ").join(Text(*note) for note in notes if note[0]), width)
-
-
-def badges(shell: Shell) -> list[tuple[str, str]]:
-    """What must never be forgotten, on any screen that can lead to a write."""
-    modes = (("read-only", shell.desk.read_only), ("simulated data", shell.desk.home.simulated))
-    return [(name, look.CAUTION) for name, is_on in modes if is_on]
 
 
 def _freshness(shell: Shell, is_repository: bool) -> tuple[str, str]:
