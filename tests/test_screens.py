@@ -9,10 +9,11 @@ import sys
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from perftriage.core.desk import Desk, approving, executing, staging
-from perftriage.core.desk.commit_sources import Repository
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.writes import apply, approve, stage
 from perftriage.core.home import Home
 from perftriage.core.lab.profiling.kept import keep_profile
 from perftriage.core.model import job, profile
@@ -130,9 +131,9 @@ async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
         finished_bisection(desk)
     if name == "outbox":
         keys = [f"{places.ISSUES}#{number}" for number in (7403, 7404, 7429)]
-        staging.stage_proposals(desk, keys)
-        approving.approve(desk, [propose(desk, assessment_of(desk, key)) for key in keys])
-        executing.apply(desk)
+        stage.stage_proposals(desk, keys)
+        approve.approve(desk, [propose(desk, assessment_of(desk, key)) for key in keys])
+        apply.apply(desk)
     keys, text = SCREENS[name]
 
     async with console(desk, tuple(map(int, size.split("x")))) as screen:

@@ -6,8 +6,8 @@ from textual import events
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.board import Board, glimpse_board, load_board
-from perftriage.core.desk.queue import recall_place
+from perftriage.core.desk.issues.queue import recall_place
+from perftriage.core.desk.snapshot import Board, glimpse_board, load_board
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import State
 from perftriage.core.text import counted
@@ -134,7 +134,7 @@ class Console(Shell, inherit_bindings=False):
         self._open_once(AllJobsScreen)
 
     def action_hand_over(self) -> None:
-        from perftriage.core.desk.summary import hand_over
+        from perftriage.core.desk.handover import hand_over
         from perftriage.tui.screens.reader import Reader
         from perftriage.tui.widgets.drawing import paragraphs
 

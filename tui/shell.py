@@ -22,8 +22,8 @@ from textual.message import Message
 from textual.screen import Screen
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.board import Board
-from perftriage.core.desk.containment import deferring_ranges, list_ranges
+from perftriage.core.desk.snapshot import Board
+from perftriage.core.desk.sources.commits import deferring_ranges, list_ranges
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import one_line
@@ -156,7 +156,7 @@ class Shell(App[None], inherit_bindings=False):
                     return work(), ranges
                 finally:
                     if ranges:  # the next sync groups again, if we quit before GitHub answers
-                        from perftriage.core.desk.events import mark_ungrouped
+                        from perftriage.core.desk.issues.events import mark_ungrouped
 
                         mark_ungrouped(self.desk, self.scope)
 
@@ -171,7 +171,7 @@ class Shell(App[None], inherit_bindings=False):
         self.in_order(run, show)
 
     def _regroup_if(self, ranges_arrived: bool) -> None:
-        from perftriage.core.desk.events import mark_ungrouped, regroup
+        from perftriage.core.desk.issues.events import mark_ungrouped, regroup
 
         def group_again() -> None:
             mark_ungrouped(self.desk, self.scope)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.board import Board, load_board
+from perftriage.core.desk.snapshot import Board, load_board
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import State
 from perftriage.core.text import counted

@@ -1,7 +1,11 @@
 """Checks of everything that the console depends on."""
 
+import os
+import re
 import shutil
+import subprocess
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -9,23 +13,96 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.history_health import where_sample_is
-from perftriage.core.desk.issues import queue_repo
-from perftriage.core.desk.lab_checks import check_lab
-from perftriage.core.errors import AuthError, GitError, PerftriageError, ServiceError, StoreError
+from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of, host_for, host_names
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.history_health import where_sample_is
+from perftriage.core.errors import (
+    AuthError,
+    GitError,
+    LabError,
+    PerftriageError,
+    ServiceError,
+    StoreError,
+)
 from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.lab.helix.host import HelixHost, why_unusable
+from perftriage.core.lab.hosts.session import clean_environment
+from perftriage.core.lab.quiet import Quiet
+from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.series import Failure, NoHistory, Series
+from perftriage.core.settings.loading import load_settings
 from perftriage.core.store.locality import network_warning
 from perftriage.core.text import counted
 
-_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
+_GIT_SECONDS = 30
 
 
 class Check(NamedTuple):
     name: str
     ok: bool
     detail: str
+
+
+def check_lab(desk: Desk) -> list[Check]:
+    with ThreadPoolExecutor() as pool:
+        hosts = list(pool.map(lambda name: _check_host(desk, name), host_names(desk.settings)))
+    return [_check_recipe(desk), *hosts]
+
+
+def _check_recipe(desk: Desk) -> Check:
+    lab = desk.settings.lab
+    if not (lab.run or lab.recipe):
+        # A console that only triages is in good health.
+        return Check("recipe", True, "none; set [lab] run to verify and bisect issues")
+    if (problem := why_unequipped(desk.settings)) or lab.run:
+        return Check("recipe", not problem, problem or f"runs {lab.run}")
+    if not _recipe_is_in_use(desk):
+        return Check("recipe", True, f"{lab.recipe}; not used yet, so its addresses were not tried")
+    try:
+        if cache := build_cache_of(desk):
+            cache.check()
+        _check_repository("benchmarks", lab.dotnet.benchmarks, lab.dotnet.benchmarks_ref)
+        if lab.dotnet.runtime:
+            _check_repository("runtime", lab.dotnet.runtime, "HEAD")
+    except PerftriageError as error:
+        return Check("recipe", False, str(error))
+    return Check("recipe", True, f"{lab.recipe}, {lab.dotnet.framework}; its addresses answer")
+
+
+def _recipe_is_in_use(desk: Desk) -> bool:
+    shipped = load_settings(Path(os.devnull)).lab.dotnet
+    return desk.settings.lab.dotnet != shipped or any(job.request.recipe for job in list_jobs(desk))
+
+
+def _check_repository(key: str, address: str, ref: str) -> None:
+    is_commit = re.fullmatch("[0-9a-f]{40}", ref)  # which a listing of refs would not show
+    command = ["git", "ls-remote", "--", address, "HEAD" if is_commit else ref]
+    environment = {**clean_environment(), "GIT_TERMINAL_PROMPT": "0"}
+    try:
+        done = subprocess.run(command, capture_output=True, env=environment, timeout=_GIT_SECONDS)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        said = "git is missing" if isinstance(error, OSError) else "no answer"
+    else:
+        if done.stdout:
+            return
+        said = done.stderr.decode(errors="replace").partition("\n")[0] or f"it has no {ref}"
+    raise LabError(f"Cannot read the {key} repository ({said}). Check [lab.dotnet] {key}.")
+
+
+def _check_host(desk: Desk, name: str) -> Check:
+    try:
+        with closing(host_for(desk, name, "", os.urandom(8).hex(), Quiet())) as host:
+            platform = host.open()
+    except PerftriageError as error:
+        return Check(f"host {name}", False, str(error))
+    if isinstance(host, HelixHost) and (problem := why_unusable(platform)):
+        return Check(f"host {name}", False, problem)
+    return Check(f"host {name}", True, f"{platform.machine}, {platform.os}/{platform.arch}")
+
+
+_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
 
 
 def checks(desk: Desk) -> Iterator[Check]:
@@ -40,7 +117,7 @@ def checks(desk: Desk) -> Iterator[Check]:
     if "pages" in settings.history.sources and settings.history.origins:
         yield _check("history", lambda: _history_page(desk))
     yield _check("clone", lambda: _clone(settings.code.clone))
-    yield from (Check(*result) for result in check_lab(desk))
+    yield from check_lab(desk)
 
 
 def _check(name: str, examine: Callable[[], str]) -> Check:
@@ -90,8 +167,8 @@ def _repository(desk: Desk, repo: str) -> str:
 
 def _history_page(desk: Desk) -> str:
     """Downloads and reads a page that one of the newest reports links to."""
-    from perftriage.core.desk.assess import filing_of
-    from perftriage.core.desk.sources import keep_sample
+    from perftriage.core.desk.issues.assess import filing_of
+    from perftriage.core.desk.sources.histories import keep_sample
     from perftriage.core.history.pages import PageSource
 
     newest = next(desk.github.issue_pages(queue_repo(desk)), [])

@@ -13,15 +13,15 @@ def _function_of(task: Task) -> Callable[..., None]:
     """Imports only what the task needs. The function takes the desk and the order's arguments."""
     match task:
         case Task.SYNC:
-            from perftriage.core.desk.sync import sync_in_background
+            from perftriage.core.desk.issues.sync import sync_in_background
 
             return sync_in_background
         case Task.OUTBOX:
-            from perftriage.core.desk.executing import execute_in_background
+            from perftriage.core.desk.writes.apply import execute_in_background
 
             return execute_in_background
         case Task.JOB:
-            from perftriage.core.desk.job_worker import work
+            from perftriage.core.desk.jobs.run import work
 
             return work
 

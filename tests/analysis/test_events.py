@@ -169,6 +169,6 @@ def test_a_digest_survives_the_cache():
 
 
 def test_grouping_and_proposing_need_no_numpy():
-    modules = "perftriage.core.analysis.events, perftriage.core.desk.reporting"
+    modules = "perftriage.core.analysis.events, perftriage.core.desk.issues.reports"
     script = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

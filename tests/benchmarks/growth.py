@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from perftriage.core.desk import executing
+from perftriage.core.desk.writes import apply
 from perftriage.core.model.approval import ApprovalState
 from tests.support.clock import FakeClock
 from tests.support.growth import approve_closes, confirm_culprit, file_apart, file_event
@@ -63,7 +63,7 @@ def seconds_to_close(prepare, size):
         world.transport = httpx.MockTransport(timed)
         began = time.process_time()
         approve_closes(world, refs)
-        outcome = executing.apply(world.desk())
+        outcome = apply.apply(world.desk())
         seconds = time.process_time() - began - sum(served)
         assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * len(refs)
         return seconds

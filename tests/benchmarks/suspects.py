@@ -27,7 +27,7 @@ from perftriage.core.commits.paths import places_of
 from perftriage.core.commits.ranking import advise, rank
 from perftriage.core.commits.signals import Situation, read_commits
 from perftriage.core.desk import Desk
-from perftriage.core.desk.suspects import rank_clone
+from perftriage.core.desk.triage.suspects import rank_clone
 from perftriage.core.home import Home
 from perftriage.core.model.commit import Commit, FileChange
 from perftriage.core.model.filing import CommitRange

@@ -1,6 +1,6 @@
 import pytest
 
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Measured, Revision
 from perftriage.tui.panes import commits as commits_pane

@@ -2,11 +2,11 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.commits.owners import code_owners
-from perftriage.core.desk.attribution import confirm_culprit, rule_out
-from perftriage.core.desk.benchmark_source import benchmark_source
-from perftriage.core.desk.blame import blame
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.suspects import rank_issue
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.sources.benchmarks import benchmark_source
+from perftriage.core.desk.sources.owners import blame
+from perftriage.core.desk.triage.culprits import confirm_culprit, rule_out
+from perftriage.core.desk.triage.suspects import rank_issue
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange

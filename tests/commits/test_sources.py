@@ -8,8 +8,8 @@ from git.cmd import Git
 from perftriage.core.commits.clone import Clone, IncompleteCloneError
 from perftriage.core.commits.fetching import fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
-from perftriage.core.desk.commit_sources import Repository
-from perftriage.core.desk.suspects import rank_clone
+from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.triage.suspects import rank_clone
 from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.model.filing import CommitRange
 from tests.commits.world import ARCHIVE, Server, lines, open_desk

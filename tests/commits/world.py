@@ -3,8 +3,8 @@
 import httpx
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.assess import admit, regroup
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues.assess import admit, regroup
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing

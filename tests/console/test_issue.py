@@ -1,6 +1,6 @@
 import pytest
 
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Verdict
 from tests.support.console import console

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from textual import events
 
-from perftriage.core.desk.opening import open_saved
+from perftriage.core.desk.issues.resolve import open_saved
 from perftriage.core.errors import SettingsError
 from perftriage.tui.cells import short_name, with_short_names
 from perftriage.tui.keys import ACTIONS, GROUPS, Keymap

@@ -6,8 +6,9 @@ import random
 import pytest
 from textual import events
 
-from perftriage.core.desk import staging, trail
-from perftriage.core.desk.queue import load_queue
+from perftriage.core.desk import audit
+from perftriage.core.desk.issues.queue import load_queue
+from perftriage.core.desk.writes import stage
 from perftriage.core.errors import InputError
 from perftriage.tui.keys import ACTIONS, Keymap
 from tests.support.console import console, demo_desk
@@ -35,10 +36,10 @@ def no_processes(monkeypatch):
 
 def another_console_stages(desk, dice):
     queue = load_queue(desk, desk.settings.github.issues)
-    staging.unstage(desk, dice.sample(sorted(queue.staged), len(queue.staged) // 2))
+    stage.unstage(desk, dice.sample(sorted(queue.staged), len(queue.staged) // 2))
     closable = sorted(key for key, row in queue.rows.items() if row.action == "close")
     if closable := [key for key in closable if key not in queue.staged]:
-        staging.stage_proposals(desk, [dice.choice(closable)])
+        stage.stage_proposals(desk, [dice.choice(closable)])
 
 
 async def go_home(screen):
@@ -69,7 +70,7 @@ async def hammer(desk, seed):
         await screen.pilot.resize_terminal(80, 24)
         await go_home(screen)
         assert app.screen is app.queue_screen
-    assert trail.entries(desk) == []
+    assert audit.entries(desk) == []
 
 
 async def test_the_demo(tmp_path):

@@ -6,7 +6,8 @@ import sys
 import pytest
 from textual import events
 
-from perftriage.core.desk import applying, staging, trail
+from perftriage.core.desk import audit
+from perftriage.core.desk.writes import outbox, stage
 from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.sandbox.github_faults import Fault
@@ -31,7 +32,7 @@ async def execute(screen):
     await asyncio.sleep(0.7)
     await screen.press("ctrl+x")
     desk = screen.app.desk
-    await screen.until(lambda: trail.entries(desk) and not applying.status(desk).pending)
+    await screen.until(lambda: audit.entries(desk) and not outbox.status(desk).pending)
     await screen.until(lambda: not screen.app.board.outbox.pending)
 
 
@@ -62,7 +63,7 @@ async def test_keys_typed_ahead_pasted_or_habitual_do_not_approve(lab):
         await screen.press(":", "ctrl+x", "ctrl+u", *"approve and execute", "enter")
 
         assert "Review" in screen.lines[0]
-        assert trail.entries(screen.app.desk) == []
+        assert audit.entries(screen.app.desk) == []
 
 
 async def test_marks_alone_put_nothing_in_review(lab):
@@ -150,7 +151,7 @@ async def test_a_failed_write_is_shown_and_can_be_retried(lab):
         await screen.press("W", "enter", "enter")
 
         await screen.until(lambda: not lab.github.issue(NOISE).is_open)
-        await screen.until(lambda: not applying.status(screen.app.desk).running)
+        await screen.until(lambda: not outbox.status(screen.app.desk).running)
 
 
 async def test_read_only_writes_nothing(lab):
@@ -160,7 +161,7 @@ async def test_read_only_writes_nothing(lab):
         await screen.press("ctrl+x")
 
         assert "read-only" in screen.lines[0]
-        assert trail.entries(screen.app.desk) == lab.github.writes() == []
+        assert audit.entries(screen.app.desk) == lab.github.writes() == []
 
 
 async def test_the_hand_over_can_be_read_and_copied(lab):
@@ -173,13 +174,13 @@ async def test_the_hand_over_can_be_read_and_copied(lab):
 
 
 def approved(screen):
-    return sorted(one.plan.issue.number for one in trail.entries(screen.app.desk))
+    return sorted(one.plan.issue.number for one in audit.entries(screen.app.desk))
 
 
 @pytest.fixture
 def unsent(lab, monkeypatch):
     """Approvals stay in the outbox."""
-    monkeypatch.setattr(applying, "start", lambda desk: None)
+    monkeypatch.setattr(outbox, "start", lambda desk: None)
     return lab
 
 
@@ -204,7 +205,7 @@ async def test_what_another_console_took_back_is_not_approved(unsent):
     async with console(unsent.desk()) as screen:
         await screen.press("N", "R")
         await asyncio.sleep(0.7)
-        staging.unstage(unsent.desk(), [str(NOISE)])
+        stage.unstage(unsent.desk(), [str(NOISE)])
         await screen.press("ctrl+x")
 
         assert approved(screen) == [3]
@@ -225,7 +226,7 @@ async def test_what_another_console_stages_meanwhile_is_pointed_out_first(unsent
         await screen.find("#2")
         await screen.press("a", "R")
         await screen.press("enter")
-        staging.stage_proposals(unsent.desk(), [str(MORE_NOISE)])
+        stage.stage_proposals(unsent.desk(), [str(MORE_NOISE)])
         await screen.press("escape")
         await screen.until("2 issues")
         await asyncio.sleep(0.7)

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from perftriage.core.desk import staging
-from perftriage.core.desk.queue import load_queue, set_marks
+from perftriage.core.desk.issues.queue import load_queue, set_marks
+from perftriage.core.desk.writes import stage
 from perftriage.core.errors import StoreError
 from perftriage.core.store.locality import network_warning
 from tests.support.commands import PROGRAM
@@ -61,7 +61,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(world):
     ref = world.file({"Shop.Cart.Add": values("spike")})
     world.sync()
     desk = world.desk()
-    staging.stage_proposals(desk, [str(ref)])
+    stage.stage_proposals(desk, [str(ref)])
     desk.journal.execute(f"PRAGMA max_page_count = {desk.journal.value('PRAGMA page_count')}")
 
     with pytest.raises(StoreError, match="full"):

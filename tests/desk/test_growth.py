@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
-from perftriage.core.desk import assess, events, executing
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues import assess, events
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.writes import apply as writes_apply
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
 from tests.support.growth import approve_closes, confirm_culprit, file_apart, file_event
@@ -16,7 +17,7 @@ DONE, SKIPPED = ApprovalState.DONE, ApprovalState.SKIPPED
 
 
 def apply(world, on_progress=lambda status: None):
-    return [one.state for one in executing.apply(world.desk(), on_progress).approvals]
+    return [one.state for one in writes_apply.apply(world.desk(), on_progress).approvals]
 
 
 def count_work(world, monkeypatch, refs):

@@ -6,10 +6,11 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, HOUR, MINUTE
-from perftriage.core.desk import approving, executing, trail
-from perftriage.core.desk.history_health import HistoryHealth, history_health, sample_path
-from perftriage.core.desk.issues import assessment_of, history_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk import audit
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of, history_of
+from perftriage.core.desk.sources.history_health import HistoryHealth, history_health, sample_path
+from perftriage.core.desk.writes import apply, approve
 from perftriage.core.history import pages
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.judgement import Verdict
@@ -184,7 +185,7 @@ def approve_noise(world, count):
     refs = [world.file({f"Shop.Case{n}.Run": values("spike", seed=n)}) for n in range(count)]
     world.sync()
     desk = world.desk()
-    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref))) for ref in refs])
+    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref))) for ref in refs])
     world.clock.sleep(3 * HOUR)
 
 
@@ -205,7 +206,7 @@ def test_the_outbox_waits_once_for_a_host_that_hangs(world):
     world.file({TEST: values("step")})  # the run's own sync meets the host first
     hang(world)
 
-    outcome = executing.apply(world.desk())
+    outcome = apply.apply(world.desk())
 
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 4
     assert len(world.page_requests) == 1
@@ -217,8 +218,8 @@ def test_the_log_says_when_a_close_rested_on_a_stored_series(world, trouble):
     if trouble:
         trouble(world)
 
-    executing.apply(world.desk())
+    apply.apply(world.desk())
 
-    notes = [one.did(StepKind.CLOSE).note for one in trail.entries(world.desk())]
+    notes = [one.did(StepKind.CLOSE).note for one in audit.entries(world.desk())]
     said = ["Rested on a stored series" in note and "3h old" in note for note in notes]
     assert said == [bool(trouble)] * 2

@@ -7,8 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from perftriage.core.desk import Desk, jobs, trail
-from perftriage.core.desk.profiles import profile_of
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.jobs import status
+from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.home import Home
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.store import decisions
@@ -42,10 +43,10 @@ def holds(now, then):
 
 
 def test_every_record_is_read_whole(desk):
-    journal, all_jobs = desk.journal, jobs.list_jobs(desk)[::-1]
+    journal, all_jobs = desk.journal, status.list_jobs(desk)[::-1]
     issues = [f"{REPO}#{number}" for number in (7433, 7439, 7424)]
     read = {
-        "record FROM approvals ORDER BY id": trail.entries(desk),
+        "record FROM approvals ORDER BY id": audit.entries(desk),
         "record FROM evidence ORDER BY id": [
             record for key in issues for record in decisions.evidence_of(journal, key)
         ],

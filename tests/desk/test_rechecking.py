@@ -4,9 +4,10 @@ import httpx
 import pytest
 
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk import approving, executing
-from perftriage.core.desk.opening import resolve
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.resolve import resolve
+from perftriage.core.desk.writes import apply
+from perftriage.core.desk.writes import approve as writes_approve
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
 from tests.support.world import values
@@ -17,12 +18,12 @@ TEST = "Shop.Cart.Add"
 def approve(world, *refs):
     desk = world.desk()
     plans = [propose(desk, resolve(desk, str(ref))) for ref in refs]
-    assert len(approving.approve(desk, plans).approved) == len(refs)
+    assert len(writes_approve.approve(desk, plans).approved) == len(refs)
     world.clock.sleep(MINUTE)
 
 
 def assert_skipped(world, why):
-    [approval] = executing.apply(world.desk()).approvals
+    [approval] = apply.apply(world.desk()).approvals
     assert approval.state is ApprovalState.SKIPPED
     assert why in approval.note
     assert world.github.writes() == []
@@ -87,7 +88,7 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
     approve(world, *refs)
     pages, requests = len(world.page_requests), len(world.github.requests())
 
-    outcome = executing.apply(world.desk())
+    outcome = apply.apply(world.desk())
 
     assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 3
     assert len(world.page_requests) - pages == 3
@@ -105,6 +106,6 @@ def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, d
         )
     )
 
-    assert executing.apply(world.desk()).complete is closes
+    assert apply.apply(world.desk()).complete is closes
 
     assert bool(world.github.writes()) is closes

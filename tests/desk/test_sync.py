@@ -1,11 +1,11 @@
 import pytest
 
 from perftriage.core.clock import DAY, HOUR
-from perftriage.core.desk import approving, executing
-from perftriage.core.desk.issues import assessment_of, history_of, issue_of
-from perftriage.core.desk.proposals import propose
-from perftriage.core.desk.queue import Place, remember_place
-from perftriage.core.desk.sync_status import sync_status
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.queue import Place, remember_place
+from perftriage.core.desk.issues.stored import assessment_of, history_of, issue_of
+from perftriage.core.desk.issues.sync_status import sync_status
+from perftriage.core.desk.writes import apply, approve
 from perftriage.core.errors import OfflineError
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
@@ -175,8 +175,8 @@ def test_noise_that_turns_out_to_last_comes_back_to_be_reopened(world, lose_the_
     ref = world.file({"Shop.Cart.Add": values("spike", later=14)})
     world.sync()
     desk = world.desk()
-    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    executing.apply(desk)
+    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    apply.apply(desk)
     assert world.rows() == {}
     world.publish("Shop.Cart.Add", values("step", later=60))
     world.clock.sleep(3 * DAY)
@@ -192,8 +192,8 @@ def test_noise_that_someone_reopened_is_not_proposed_for_closing_again(world):
     ref = world.file({"Shop.Cart.Add": values("spike")})
     world.sync()
     desk = world.desk()
-    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    executing.apply(desk)
+    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    apply.apply(desk)
     world.clock.sleep(HOUR)
     world.github.edit(ref, is_open=True)
 

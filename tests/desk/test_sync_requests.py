@@ -7,10 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY, HOUR
-from perftriage.core.desk import approving, executing
-from perftriage.core.desk.executing import connect_outbox
-from perftriage.core.desk.issues import assessment_of, issue_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of, issue_of
+from perftriage.core.desk.writes import apply, approve
+from perftriage.core.desk.writes.apply import connect_outbox
 from perftriage.core.errors import RateLimitError
 from perftriage.core.github.threads import with_comments
 from perftriage.core.model.issue import Comment, Issue
@@ -136,9 +136,9 @@ def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
     assert "kept for approving" in world.sync().errors[0]
     desk, started = world.desk(), world.clock.now()
 
-    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
 
-    assert executing.apply(desk).complete
+    assert apply.apply(desk).complete
     assert not world.github.issue(ref).is_open
     assert world.clock.now() - started < 60
 

@@ -3,10 +3,11 @@
 import pytest
 from filelock import FileLock
 
-from perftriage.core.desk import applying, approving
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.proposals import propose
-from perftriage.core.desk.sync_status import lock_path
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.issues.sync_status import lock_path
+from perftriage.core.desk.writes import approve
+from perftriage.core.desk.writes import outbox as writes_outbox
 from perftriage.core.store import outbox
 from tests.support.world import REPO, values
 
@@ -18,8 +19,8 @@ def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, h
     ref = served_world.file({"Shop.Cart.Add": values("spike")})
     served_world.sync()
     desk, said = served_world.desk(), []
-    approving.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    lock = FileLock(lock_path(desk, REPO) if holder == "sync" else applying.lock_path(desk))
+    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
+    lock = FileLock(lock_path(desk, REPO) if holder == "sync" else writes_outbox.lock_path(desk))
 
     def hear(line):
         said.append(line)

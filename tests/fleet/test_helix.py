@@ -7,8 +7,8 @@ from collections import defaultdict
 import httpx
 import pytest
 
-from perftriage.core.desk import measuring
-from perftriage.core.desk.job_plans import plan_range
+from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.prepare import plan_range
 from perftriage.core.model.job import Commands, Kind, Outcome
 from perftriage.core.store.jobs import JobRecord
 from tests.support.fleet import ARCH, TIMED
@@ -114,7 +114,7 @@ def test_a_job_without_results_is_submitted_again_but_not_for_ever(fleet):
     assert failed.result.outcome is Outcome.FAILED and "left no results" in failed.result.summary
     assert len(fleet.helix.jobs) == 3 and "The disk is full" in fleet.log()
 
-    resumed = measuring.resume(fleet.desk(), 1)
+    resumed = control.resume(fleet.desk(), 1)
     assert resumed.result.outcome is Outcome.CONFIRMED
     assert [job.state for job in resumed.progress.remote] == ["no results"] * 4 + ["finished"]
     assert_no_secret_is_kept(fleet)
@@ -240,7 +240,7 @@ def test_a_killed_job_reattaches_without_submitting_again(cli, served_fleet, lab
 def test_a_request_that_never_arrived_is_repeated_with_its_key(fleet):
     fleet.helix.faults = {"POST jobs": [refusal(409, "Not now")]}
     assert "Not now" in verify(fleet).result.summary
-    assert measuring.resume(fleet.desk(), 1).result.outcome is Outcome.CONFIRMED
+    assert control.resume(fleet.desk(), 1).result.outcome is Outcome.CONFIRMED
     keys = [request.headers.get("Idempotency-Key") for request in fleet.helix.requests]
     first, second = filter(None, keys)
     assert first == second
@@ -268,6 +268,6 @@ def test_reports_come_back_from_a_work_item(fleet, lab):
     run = f"mkdir -p 'a b'; printf '{report}' $(cat speed) >'a b/r.json'"
     commands = Commands(run=run, bdn_json="a b/*.json")
     plan = plan_range(Kind.VERIFY, lab.clone, *commits, commands, "fleet", "T")
-    job = measuring.start(fleet.desk(), plan)
+    job = control.start(fleet.desk(), plan)
     launches = JobRecord(fleet.desk().journal, job.id).launches()
     assert {launch.value for launch in launches} == {100, 130}

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
-from perftriage.core.desk import measuring
-from perftriage.core.desk.equipment import build_cache_of
+from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.lab.protocols import Platform
 from perftriage.core.lab.quiet import Quiet
@@ -95,7 +95,7 @@ def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
     assert "HTTP 503" in result.summary and not fleet.calls("local")
 
     fleet.cache.outages = 1
-    assert measuring.resume(fleet.desk(), 1).result.outcome is Outcome.CONFIRMED
+    assert control.resume(fleet.desk(), 1).result.outcome is Outcome.CONFIRMED
 
 
 def test_a_download_shows_its_progress(fleet):

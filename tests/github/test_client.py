@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.executing import connect_outbox
+from perftriage.core.desk.writes.apply import connect_outbox
 from perftriage.core.errors import (
     AuthError,
     NotFoundError,

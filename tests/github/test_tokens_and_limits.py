@@ -3,8 +3,9 @@
 import httpx
 import pytest
 
-from perftriage.core.desk import Desk, doctor, undoing
-from perftriage.core.desk.executing import connect_outbox
+from perftriage.core.desk import Desk, doctor
+from perftriage.core.desk.writes import undo
+from perftriage.core.desk.writes.apply import connect_outbox
 from perftriage.core.errors import LabError
 from perftriage.core.github.errors import RefusedError, TimedOutError
 from perftriage.core.home import Home
@@ -55,7 +56,7 @@ def test_an_apps_token_approves_applies_and_undoes(triage, lose_a_reply):
     closed = triage.github.issue(ref)
     assert not closed.is_open
     assert [comment.author for comment in closed.comments] == ["demo-actions[bot]"]
-    triage.execute(undoing.undo_plan(triage.desk, str(ref)).plan)
+    triage.execute(undo.undo_plan(triage.desk, str(ref)).plan)
     restored = triage.github.issue(ref)
     assert restored.is_open and restored.comments == ()
 

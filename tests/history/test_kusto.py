@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
-from perftriage.core.desk.sources import history_sources
+from perftriage.core.desk.sources.histories import history_sources
 from perftriage.core.errors import AuthError
 from perftriage.core.history.kusto import KustoSource
 from perftriage.core.history.kusto_token import find_token

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk.jobs import job_of, list_jobs
+from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.sandbox.demo import plants
 from tests.support.console import console
 from tests.support.lab import is_running, wait_for

@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.job_evidence import evidence_from
-from perftriage.core.desk.job_plans import plan_issue
-from perftriage.core.desk.jobs import measured_values
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.evidence import evidence_from
+from perftriage.core.desk.jobs.prepare import plan_issue
+from perftriage.core.desk.jobs.status import measured_values
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import CommitRange

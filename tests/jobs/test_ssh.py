@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from perftriage.core.desk.lab_checks import check_lab
+from perftriage.core.desk.doctor import check_lab
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.ssh import SshLink
 from tests.support.lab import is_running, processes, wait_for

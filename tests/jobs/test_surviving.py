@@ -3,7 +3,7 @@
 import signal
 import subprocess
 
-from perftriage.core.desk.jobs import job_of
+from perftriage.core.desk.jobs.status import job_of
 from tests.support.commands import PROGRAM
 from tests.support.lab import is_running, wait_for
 

@@ -5,7 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions.by_hand import close_as_noise
-from perftriage.core.desk import approving, trail, undoing
+from perftriage.core.desk import audit
+from perftriage.core.desk.writes import approve
+from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
@@ -19,14 +21,14 @@ CLOSE = Step(StepKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)
 
 
 def refusal(desk, plan):
-    receipt = approving.approve(desk, [plan])
-    assert not receipt.approved and not trail.unfinished(desk)
-    assert approving.preview(desk, [plan]).plans[0].refusal == receipt.refused[0].text
+    receipt = approve.approve(desk, [plan])
+    assert not receipt.approved and not audit.unfinished(desk)
+    assert approve.preview(desk, [plan]).plans[0].refusal == receipt.refused[0].text
     return receipt.refused[0].text
 
 
 def undo(triage, ref):
-    reverse = undoing.undo_plan(triage.desk, str(ref))
+    reverse = undo_plan(triage.desk, str(ref))
     assert triage.execute(reverse.plan).state is ApprovalState.DONE
     return " ".join(reverse.cannot)
 
@@ -37,9 +39,9 @@ def test_approval_records_who_and_where_and_unstages(triage):
     (approval,) = triage.approve(plan)
     assert (approval.origin, approval.login, approval.plan) == (API, TRIAGER, plan)
     assert STAGED.of_all(triage.desk.journal) == {}
-    assert approving.approve(triage.desk, [plan, plan]).already
-    assert trail.states(triage.desk) == {plan.key: ApprovalState.PENDING}
-    assert len(trail.entries(triage.desk)) == 1
+    assert approve.approve(triage.desk, [plan, plan]).already
+    assert audit.states(triage.desk) == {plan.key: ApprovalState.PENDING}
+    assert len(audit.entries(triage.desk)) == 1
 
 
 def test_refusals(triage, monkeypatch):
@@ -59,7 +61,7 @@ def test_an_override_closes_a_regression_and_is_not_watched_as_noise(triage):
     ref = triage.file("regression")
     triage.execute(triage.by_hand(ref, CLOSE, override_reason="By design."))
     assert not triage.github.issue(ref).is_open
-    assert trail.closed_as_noise(triage.desk, 0) == {}
+    assert audit.closed_as_noise(triage.desk, 0) == {}
 
 
 @pytest.mark.parametrize("shape", ["noise", "regression", "outside"])
@@ -69,16 +71,16 @@ def test_an_executed_plan_is_not_approved_again(triage, shape):
         triage.witness(ref, Finding.OUTSIDE_CAUSE if shape == "outside" else Finding.CULPRIT)
     plan = triage.proposal(ref)
     triage.execute(plan)
-    receipt = approving.approve(triage.desk, [plan, triage.proposal(ref)])
+    receipt = approve.approve(triage.desk, [plan, triage.proposal(ref)])
     assert len(receipt.already) == 2
 
 
 def test_the_preview_names_dropped_and_missing_labels_even_offline(triage):
     plan = triage.proposal(triage.witness(triage.file("regression")))
     plan = replace(plan, steps=(*plan.steps, Step(StepKind.ADD_LABELS, names=("nowhere",))))
-    cold = approving.preview(triage.desk, [plan], online=False).plans[0].writes
+    cold = approve.preview(triage.desk, [plan], online=False).plans[0].writes
     assert "not known yet" in cold[1].warnings[0] and not triage.github.requests()
-    shown = approving.preview(triage.desk, [plan])
+    shown = approve.preview(triage.desk, [plan])
     unlabel, transfer, label, *_, on_pull, unknown = shown.plans[0].writes
     assert (unlabel.target, on_pull.target) == (plan.key, str(PULL))
     assert transfer.dropped_labels == ("lab",) and transfer.permanent
@@ -86,7 +88,7 @@ def test_the_preview_names_dropped_and_missing_labels_even_offline(triage):
     assert unknown.missing_labels == ("nowhere",)
     triage.github.fail(Fault.OFFLINE, times=99)
     triage.clock.sleep(86_400)
-    assert approving.preview(triage.open_desk(), [plan]) == shown
+    assert approve.preview(triage.open_desk(), [plan]) == shown
 
 
 def test_approving_offline_uses_the_last_login(triage):
@@ -106,9 +108,9 @@ def test_undo_restores_a_closed_issue_and_it_can_be_closed_again_by_hand(triage)
     issue = triage.github.issue(ref)
     assert issue.is_open and "untriaged" in issue.labels
     assert [comment.author for comment in issue.comments] == ["demo-owner"]
-    assert trail.closed_as_noise(triage.desk, 0) == {}
+    assert audit.closed_as_noise(triage.desk, 0) == {}
     with pytest.raises(InputError, match="left to undo"):
-        undoing.undo_plan(triage.desk, str(ref))
+        undo_plan(triage.desk, str(ref))
     assert triage.proposal(ref, Rule.WAIT).steps == ()
     again = close_as_noise(None, triage.assessment(ref), triage.desk.settings, "We spoke.")
     assert triage.execute(again).state is ApprovalState.DONE
@@ -136,11 +138,11 @@ def test_undo_of_a_failed_plan_drops_the_rest_of_it(triage):
     triage.execute(ref)
     undo(triage, ref)
     issue = triage.github.issue(ref)
-    assert issue.is_open and not issue.comments and not trail.unfinished(triage.desk)
+    assert issue.is_open and not issue.comments and not audit.unfinished(triage.desk)
 
 
 def test_watching_the_outbox_imports_nothing_heavy():
-    modules = "perftriage.core.desk.trail, perftriage.core.desk.applying"
+    modules = "perftriage.core.desk.audit, perftriage.core.desk.writes.outbox"
     code = f"import sys, {modules}; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"httpx", "numpy", "filelock"}.isdisjoint(imported)

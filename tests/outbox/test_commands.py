@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from perftriage.core.clock import Clock
-from perftriage.core.desk import applying
+from perftriage.core.desk.writes import outbox
 from perftriage.core.model.plan import Step, StepKind
 from perftriage.core.sandbox.github import TRIAGER
 from perftriage.core.sandbox.github_faults import Fault
@@ -58,7 +58,7 @@ def test_approve_asks_and_prefers_the_staged_plan(served, cli, monkeypatch):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         outcome = cli("approve", ref.number)
         assert "My own" in outcome.out and "\x1b" not in outcome.out
-        assert (outcome.status, applying.status(served.desk).pending) == (status, pending)
+        assert (outcome.status, outbox.status(served.desk).pending) == (status, pending)
     assert "withdrawn" in cli("undo", ref.number).out
     assert cli("apply").status == 0 and not served.github.writes()
 
@@ -113,11 +113,11 @@ def test_kill_9_and_then_two_processes_at_once(served):
     served.handle = hold_the_reply
     with subprocess.Popen([PROGRAM, "apply"]) as victim:
         try:
-            assert landed.wait(PATIENCE) and applying.status(served.desk).running
+            assert landed.wait(PATIENCE) and outbox.status(served.desk).running
         finally:
             victim.kill()
             killed.set()
-    assert not applying.status(served.desk).running
+    assert not outbox.status(served.desk).running
     with subprocess.Popen([PROGRAM, "apply"]) as one, subprocess.Popen([PROGRAM, "apply"]) as two:
         assert (one.wait(PATIENCE), two.wait(PATIENCE)) == (0, 0)
     _each_closed_once(served)
@@ -125,9 +125,9 @@ def test_kill_9_and_then_two_processes_at_once(served):
 
 def test_a_detached_executor_empties_the_outbox(served):
     served.approve(served.file("noise"))
-    applying.start(served.desk)
+    outbox.start(served.desk)
     deadline = time.monotonic() + PATIENCE
-    while applying.status(served.desk) != applying.Status(done=1):
+    while outbox.status(served.desk) != outbox.Status(done=1):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     _each_closed_once(served)

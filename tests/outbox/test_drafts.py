@@ -1,7 +1,7 @@
 """What is proposed for a draft from `scan`."""
 
-from perftriage.core.desk import trail
-from perftriage.core.desk.issues import issue_of
+from perftriage.core.desk import audit
+from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.model.plan import Rule, StepKind
 from tests.support.triage import ISSUES, series
 
@@ -15,7 +15,7 @@ def test_a_draft_is_filed_as_written_and_only_once(triage):
 
     assert (step.kind, step.repo) == (StepKind.CREATE_ISSUE, ISSUES)
     assert (step.title, step.text) == (draft.title, draft.body)
-    assert str(trail.filed_as(triage.desk, key)) in triage.proposal(key, Rule.WAIT).reason
+    assert str(audit.filed_as(triage.desk, key)) in triage.proposal(key, Rule.WAIT).reason
 
 
 def test_a_draft_that_turned_out_to_be_noise_is_not_filed(triage):

@@ -6,7 +6,8 @@ import shutil
 import httpx
 import pytest
 
-from perftriage.core.desk import trail, undoing
+from perftriage.core.desk import audit
+from perftriage.core.desk.writes import undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule
@@ -32,7 +33,7 @@ def _reopening(triage):
 def _undoing(triage):
     ref = triage.witness(triage.file("regression"))
     triage.execute(ref)
-    return undoing.undo_plan(triage.desk, str(ref)).plan
+    return undo.undo_plan(triage.desk, str(ref)).plan
 
 
 CASES = {
@@ -84,7 +85,7 @@ def _finish(triage):
 
 def _result(triage):
     triage.clock.sleep(3600)  # anything that could land late has landed
-    entry = trail.entries(triage.desk)[-1]
+    entry = audit.entries(triage.desk)[-1]
     changes = [(p.state, p.target, p.names, p.comment_id, p.result) for p in entry.progress]
     cached = triage.assessment(entry.key)
     return triage.world(), entry.state, changes, (cached.is_open, cached.labels)
@@ -138,5 +139,5 @@ def test_a_storm_of_troubles_over_a_whole_outbox(triage, tmp_path, seed):
         except Killed:
             continue
     stormy.clock.sleep(3600)
-    assert set(trail.states(stormy.desk).values()) == {ApprovalState.DONE}
+    assert set(audit.states(stormy.desk).values()) == {ApprovalState.DONE}
     assert stormy.world() == calm.world()

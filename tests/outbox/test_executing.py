@@ -4,8 +4,10 @@ from itertools import pairwise
 import pytest
 
 from perftriage.core.clock import HOUR
-from perftriage.core.desk import applying, approving, executing, queue, trail
-from perftriage.core.desk.applying import Answer
+from perftriage.core.desk import audit
+from perftriage.core.desk.issues import queue
+from perftriage.core.desk.writes import apply, approve, outbox
+from perftriage.core.desk.writes.outbox import Answer
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.approval import StepState
@@ -44,8 +46,8 @@ def test_noise_gets_the_approved_text_and_leaves_the_queue(triage):
     marker = r"\n\n<!-- perftriage:[0-9a-f]+ -->"
     assert re.fullmatch(re.escape(plan.steps[0].text) + marker, comment.body)
     assert queue.stored_rows(triage.desk) == []
-    assert list(trail.closed_as_noise(triage.desk, 0)) == [str(ref)]
-    assert applying.status(triage.desk) == applying.Status(done=1)
+    assert list(audit.closed_as_noise(triage.desk, 0)) == [str(ref)]
+    assert outbox.status(triage.desk) == outbox.Status(done=1)
 
 
 def test_steps_after_a_transfer_follow_the_issue(triage):
@@ -120,7 +122,7 @@ def test_a_failed_step_stops_its_issue_and_a_later_run_retries(triage):
     triage.approve(first, second)
     triage.github.fail(Fault.FORBIDDEN, "DELETE")
     assert [a.state for a in triage.apply().approvals] == [State.FAILED, State.DONE]
-    assert triage.github.issue(first).is_open and applying.status(triage.desk).failed == 1
+    assert triage.github.issue(first).is_open and outbox.status(triage.desk).failed == 1
     assert triage.apply().complete
     assert len(triage.github.issue(first).comments) == 1
 
@@ -146,7 +148,7 @@ def test_a_timed_out_comment_waits_for_a_person_and_is_found_when_it_lands(triag
     triage.github.fail(Fault.LATE, COMMENTING, seconds=300)
     assert triage.execute(ref).state is State.UNKNOWN
     assert not triage.apply().complete and len(triage.github.writes()) == 1
-    assert applying.status(triage.desk).needs_person == 1
+    assert outbox.status(triage.desk).needs_person == 1
     triage.clock.sleep(300)
     assert triage.apply().complete
     assert len(triage.github.issue(ref).comments) == 1
@@ -160,12 +162,12 @@ def test_a_person_settles_an_unknown_outcome(triage, word, comments, is_open):
     ref = triage.file("noise")
     triage.github.fail(Fault.LOST_REQUEST, COMMENTING)
     triage.execute(ref)
-    applying.answer(triage.desk, str(ref), word)
+    outbox.answer(triage.desk, str(ref), word)
     assert triage.apply().complete
     issue = triage.github.issue(ref)
     assert (len(issue.comments), issue.is_open) == (comments, is_open)
     with pytest.raises(InputError):
-        applying.answer(triage.desk, str(ref), word)
+        outbox.answer(triage.desk, str(ref), word)
 
 
 def test_a_close_whose_reply_was_lost_is_not_repeated_over_a_reopening(triage):
@@ -216,7 +218,7 @@ def test_a_transferred_lead_still_explains_its_duplicates(triage):
     moved = triage.execute(lead).ref
     assert triage.execute(triage.proposal(duplicate, Rule.DUPLICATE)).state is State.DONE
     assert triage.github.original_of(duplicate) == moved
-    assert approving.approve(triage.desk, [triage.proposal(moved)]).already
+    assert approve.approve(triage.desk, [triage.proposal(moved)]).already
 
 
 def test_a_duplicate_is_skipped_with_its_lead(triage):
@@ -235,25 +237,25 @@ def test_two_triagers_write_a_comment_and_file_a_draft_once(triage, tmp_path):
     triage.github.set_token("test-token", "demo-colleague")
     other.execute(plan, other.draft())
     assert len(triage.github.writes()) == 2
-    filed = trail.filed_as(triage.desk, "draft:1234abcd")
-    assert filed and trail.filed_as(other.desk, "draft:1234abcd") == filed
+    filed = audit.filed_as(triage.desk, "draft:1234abcd")
+    assert filed and audit.filed_as(other.desk, "draft:1234abcd") == filed
 
 
 def test_an_approval_is_not_executed_for_another_login_or_origin(triage):
     triage.approve(triage.file("noise"))
     triage.github.set_token("test-token", "demo-colleague")
     assert f"{TRIAGER} approved it" in triage.apply().approvals[0].note
-    assert f"{TRIAGER} approved it" in applying.status(triage.desk).problem
+    assert f"{TRIAGER} approved it" in outbox.status(triage.desk).problem
     triage.github.set_token("test-token", TRIAGER)
     configure(triage.folder, "http://127.0.0.1:10")
-    outcome = executing.apply(triage.open_desk())
+    outcome = apply.apply(triage.open_desk())
     assert not outcome.complete and "approved for" in outcome.approvals[0].note
     assert not triage.github.writes()
 
 
 def test_read_only_executes_nothing(triage):
     triage.approve(triage.file("noise"))
-    for execute in (executing.apply, applying.start):
+    for execute in (apply.apply, outbox.start):
         with pytest.raises(InputError, match="read-only"):
             execute(triage.open_desk(read_only=True))
     assert not triage.github.writes()
@@ -265,7 +267,7 @@ def test_limits_hold_across_runs_and_the_preview_foretells_them(triage):
     triage.execute(triage.file("noise"))
     triage.desk = triage.open_desk()
     plans = [triage.proposal(triage.file("noise")) for _ in range(3)]
-    promised = triage.clock.now() + approving.preview(triage.desk, plans).seconds
+    promised = triage.clock.now() + approve.preview(triage.desk, plans).seconds
     triage.execute(*plans)
     times = [write.at for write in triage.github.writes()]
     assert len(times) == 12 and times[-1] == pytest.approx(promised)
@@ -278,7 +280,7 @@ def test_retry_after_is_obeyed_and_shown(triage):
     triage.github.set_limits(Limits(writes_per_minute=2))
     triage.approve(triage.file("noise"))
     shown = []
-    assert executing.apply(triage.desk, shown.append).complete
+    assert apply.apply(triage.desk, shown.append).complete
     limited, following = next(p for p in pairwise(triage.github.requests()) if p[0].status == 403)
     assert following.at - limited.at >= 58
     assert any(status.running and status.waiting_until == following.at for status in shown)
@@ -290,7 +292,7 @@ def test_an_endless_rate_limit_ends_the_run_and_keeps_the_plan(triage):
     assert "rate limit" in triage.apply().problem
     waits = [b.at - a.at for a, b in pairwise(triage.github.writes())]
     assert waits == [5, 10, 20, 40, 80]
-    assert applying.status(triage.desk).pending == 1
+    assert outbox.status(triage.desk).pending == 1
 
 
 def test_approving_and_withdrawing_during_a_run(triage):
@@ -298,8 +300,8 @@ def test_approving_and_withdrawing_during_a_run(triage):
     triage.approve(first, second)
 
     def change_the_outbox():
-        assert approving.withdraw(triage.desk, str(first)) is None
-        assert approving.withdraw(triage.desk, str(second))
+        assert approve.withdraw(triage.desk, str(first)) is None
+        assert approve.withdraw(triage.desk, str(second))
         triage.approve(third)
 
     after(triage, "POST", change_the_outbox)

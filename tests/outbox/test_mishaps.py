@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, MINUTE
-from perftriage.core.desk import approving, executing, undoing
-from perftriage.core.desk.containment import Containment, deferring_ranges
+from perftriage.core.desk.sources.commits import Containment, deferring_ranges
+from perftriage.core.desk.writes import apply, approve, undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.filing import CommitRange
@@ -23,7 +23,7 @@ def test_rights_are_checked_at_approval_and_before_the_first_write(triage):
     triage.approve(first)
     triage.github.add_repo(CODE, access="triage")
     moving = triage.by_hand(second, Step(StepKind.TRANSFER, repo=CODE))
-    (refused,) = approving.approve(triage.desk, [moving]).refused
+    (refused,) = approve.approve(triage.desk, [moving]).refused
     assert f"write access to {CODE}" in refused.text
     assert triage.apply().approvals[0].state is State.FAILED and not triage.github.writes()
 
@@ -84,7 +84,7 @@ def test_a_later_filing_lists_only_what_changed(triage):
     triage.file("noise")
     triage.approve(triage.draft())
     triage.github.fail(Fault.BAD_GATEWAY_AFTER, "POST")
-    assert executing.apply(triage.desk).complete
+    assert apply.apply(triage.desk).complete
     asked = [r for r in triage.github.requests() if r.path.endswith(f"{ISSUES}/issues")]
     first, *_, last = (httpx.QueryParams(r.query)["since"] for r in asked if r.method == "GET")
     assert first.startswith("2026-03") and last.startswith("2026-06")
@@ -96,19 +96,19 @@ def test_undo_spares_a_staged_plan_and_acts_only_on_the_chosen_approval(triage):
         triage.execute(triage.by_hand(ref, Step(StepKind.COMMENT, text=text))) for text in "AB"
     )
     with pytest.raises(InputError, match="newer approval"):
-        undoing.stage_undo(desk, [str(ref)], older.id)
+        undo.stage_undo(desk, [str(ref)], older.id)
     typed = triage.by_hand(ref, Step(StepKind.COMMENT, text="Typed"))
     STAGED.put(desk.journal, typed.key, typed)
     with pytest.raises(InputError, match="another plan staged"):
-        undoing.stage_undo(desk, [str(ref)], newer.id)
+        undo.stage_undo(desk, [str(ref)], newer.id)
     assert STAGED.get(desk.journal, typed.key) == typed
 
 
 def test_what_keys_do_asks_github_nothing(triage):
     plan, span = triage.proposal(triage.file("noise")), CommitRange(sha(1), sha(3))
-    approving.preview(triage.desk, [plan])
+    approve.preview(triage.desk, [plan])
     asked = len(triage.github.requests())
     with deferring_ranges() as ranges:
         assert Containment(triage.desk)(span, sha(2)) is None
-    assert approving.approve(triage.desk, [plan], online=False).approved
+    assert approve.approve(triage.desk, [plan], online=False).approved
     assert ranges == {span} and len(triage.github.requests()) == asked

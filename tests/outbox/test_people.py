@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions import by_hand
-from perftriage.core.desk import approving, assess, undoing
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.writes import approve, undo
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, StepKind
@@ -67,7 +68,7 @@ def test_no_rule_closes_over_a_person(triage, rule, deed):
 
     assert triage.assessment(ref).close_blocker is CloseBlocker.PERSON
     assert triage.proposal(ref, Rule.WAIT).steps == ()
-    (refused,) = approving.approve(triage.desk, [earlier]).refused
+    (refused,) = approve.approve(triage.desk, [earlier]).refused
     assert str(triage.assessment(ref).remarks[0]) in refused.text
 
 
@@ -178,7 +179,7 @@ def test_a_colleagues_undo_of_their_own_close_stands(triage, tmp_path):
     other = colleague_of(triage, tmp_path / "other", ref)
     triage.approve(ref)
     other.execute(ref)
-    other.execute(undoing.undo_plan(other.desk, str(ref)).plan)
+    other.execute(undo.undo_plan(other.desk, str(ref)).plan)
 
     assert triage.apply().approvals[0].state is State.SKIPPED
     assert triage.github.issue(ref).is_open and not triage.github.issue(ref).comments

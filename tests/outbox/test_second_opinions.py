@@ -11,7 +11,8 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk import Desk, executing, undoing
+from perftriage.core.desk import Desk
+from perftriage.core.desk.writes import apply, undo
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.writing import TRANSFER_MUTATION
 from perftriage.core.home import Home
@@ -88,14 +89,14 @@ def test_the_ordinary_rest_paths_work_against_emulate(triage, emulator):
         Step(StepKind.ASSIGN, names=("demo",)),
     )
     triage.approve(replace(plan, steps=more + plan.steps), triage.draft())
-    assert executing.apply(desk).complete
+    assert apply.apply(desk).complete
     closed = github.issue(ref)
     assert (closed.is_open, closed.state_reason) == (False, "not_planned")
     assert (closed.labels, closed.assignees) == (("area/gc #1",), ("demo",))
     assert [c.body.startswith(plan.steps[0].text) for c in github.comments(ref)] == [True]
     assert "perftriage:" in github.issue(IssueRef(ISSUES, 102)).body
 
-    triage.execute(undoing.undo_plan(desk, str(ref)).plan)
+    triage.execute(undo.undo_plan(desk, str(ref)).plan)
     restored = github.issue(ref)
     assert (restored.is_open, restored.labels, restored.assignees) == (True, ("untriaged",), ())
     assert github.comments(ref) == ()

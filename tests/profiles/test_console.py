@@ -2,7 +2,7 @@
 
 import pytest
 
-from perftriage.core.desk.jobs import list_jobs
+from perftriage.core.desk.jobs.status import list_jobs
 from tests.support.console import console
 from tests.support.perf import BUILD, plant_slow_function, require_perf
 

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.assess import admit, regroup, restate
-from perftriage.core.desk.containment import Containment
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.proposals import people_to_ping, propose, with_egorbot
-from perftriage.core.desk.reporting import with_analysis
-from perftriage.core.desk.summary import entries, hand_over
-from perftriage.core.desk.trail import origin
+from perftriage.core.desk.audit import origin
+from perftriage.core.desk.handover import entries, hand_over
+from perftriage.core.desk.issues.assess import admit, regroup, restate
+from perftriage.core.desk.issues.proposals import people_to_ping, propose, with_egorbot
+from perftriage.core.desk.issues.reports import with_analysis
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.approval import Approval, ApprovalState, Progress, StepState

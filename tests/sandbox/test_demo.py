@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.blame import blame
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.sync import sync
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.issues.sync import sync
+from perftriage.core.desk.sources.owners import blame
 from perftriage.core.errors import GitError
 from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueRef

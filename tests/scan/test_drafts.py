@@ -1,10 +1,12 @@
 import pytest
 
-from perftriage.core.desk import Desk, assess, drafts
-from perftriage.core.desk.issues import assessment_of, issue_of
-from perftriage.core.desk.proposals import propose
-from perftriage.core.desk.scanning import ReadingOptions
-from perftriage.core.desk.suspects import rank_issue
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of, issue_of
+from perftriage.core.desk.scan import drafts
+from perftriage.core.desk.scan.find import ReadingOptions
+from perftriage.core.desk.triage.suspects import rank_issue
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
 from perftriage.core.intake.reading import read_filing

@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import issue_of
-from perftriage.core.desk.sources import history_sources
+from perftriage.core.desk.issues.stored import issue_of
+from perftriage.core.desk.sources.histories import history_sources
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.home import Home
 from perftriage.core.intake.reading import read_filing

@@ -8,7 +8,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.sync import sync
+from perftriage.core.desk.issues.sync import sync
 from perftriage.core.home import Home
 from perftriage.core.sandbox.demo import ensure_demo
 from perftriage.tui.app import Console

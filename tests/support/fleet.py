@@ -11,9 +11,11 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk import Desk, job_worker, measuring
-from perftriage.core.desk.job_plans import plan_range
-from perftriage.core.desk.jobs import job_of, log_path
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.prepare import plan_range
+from perftriage.core.desk.jobs.run import work
+from perftriage.core.desk.jobs.status import job_of, log_path
 from perftriage.core.home import Home
 from perftriage.core.lab.dotnet.support import architecture
 from perftriage.core.model.job import Commands, Kind
@@ -87,7 +89,7 @@ class Fleet:
         commits, commands = self.lab.commits, Commands(build, run) if run else Commands()
         plan = plan_range(kind, self.lab.clone, commits[0], commits[-1], commands, host, TEST)
         request = replace(plan.request, recipe="" if run else "dotnet", **request)
-        return self.job(measuring.start(self.desk(), replace(plan, request=request)).id)
+        return self.job(control.start(self.desk(), replace(plan, request=request)).id)
 
     def job(self, number=1):
         return job_of(self.desk(), number)
@@ -120,7 +122,7 @@ def fleet(served_fleet, monkeypatch):
     """A job runs to its end as it is started, in this process, and waiting takes no time."""
 
     def work_here(desk, task, number, log):
-        job_worker.work(served_fleet.desk(), number)
+        work(served_fleet.desk(), number)
 
-    monkeypatch.setattr(measuring, "spawn", work_here)
+    monkeypatch.setattr(control, "spawn", work_here)
     return served_fleet

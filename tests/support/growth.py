@@ -1,9 +1,10 @@
 """Queues of any size in which some issues are approved for closing."""
 
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk import approving, assess
-from perftriage.core.desk.issues import assessment_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.writes import approve
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.plan import StepKind
 from perftriage.core.store.decisions import add_evidence
@@ -34,5 +35,5 @@ def approve_closes(world, refs):
     desk = world.desk()
     plans = [propose(desk, assessment_of(desk, str(ref))) for ref in refs]
     assert all(plan.has(StepKind.CLOSE) for plan in plans), plans[0].reason
-    assert len(approving.approve(desk, plans).approved) == len(refs)
+    assert len(approve.approve(desk, plans).approved) == len(refs)
     world.clock.sleep(MINUTE)

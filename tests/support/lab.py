@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from perftriage.core.desk import Desk, measuring
-from perftriage.core.desk.jobs import list_jobs
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.home import Home
 from perftriage.core.model.job import State
 
@@ -125,8 +126,8 @@ class Lab:
             desk = self.desk()
             for job in list_jobs(desk):
                 if job.state is State.RUNNING and self.workers():
-                    measuring.cancel(desk, job.id)
-                    list(measuring.follow(desk, job.id))
+                    control.cancel(desk, job.id)
+                    list(control.follow(desk, job.id))
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.opening import resolve
+from perftriage.core.desk.issues.resolve import resolve
 from perftriage.core.home import Home
 from perftriage.core.sandbox.demo import ensure_demo
 

@@ -9,9 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
-from perftriage.core.desk import Desk, approving, assess, executing
-from perftriage.core.desk.issues import assessment_of, issue_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of, issue_of
+from perftriage.core.desk.writes import apply, approve
 from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
@@ -144,12 +146,12 @@ class Triage:
 
     def approve(self, *plans_or_refs):
         plans = [p if isinstance(p, Plan) else self.proposal(p) for p in plans_or_refs]
-        receipt = approving.approve(self.desk, plans)
+        receipt = approve.approve(self.desk, plans)
         assert len(receipt.approved) == len(plans), receipt
         return receipt.approved
 
     def apply(self):
-        return executing.apply(self.desk)
+        return apply.apply(self.desk)
 
     def execute(self, *plans_or_refs):
         self.approve(*plans_or_refs)

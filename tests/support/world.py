@@ -7,8 +7,8 @@ import httpx
 
 from perftriage.core.clock import DAY, HOUR
 from perftriage.core.desk import Desk
-from perftriage.core.desk.queue import stored_rows
-from perftriage.core.desk.sync import sync
+from perftriage.core.desk.issues.queue import stored_rows
+from perftriage.core.desk.issues.sync import sync
 from perftriage.core.home import Home
 from perftriage.core.intake.writing import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing

@@ -14,8 +14,8 @@ from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.desk.applying import Status
-    from perftriage.core.desk.executing import Outcome
+    from perftriage.core.desk.writes.apply import Outcome
+    from perftriage.core.desk.writes.outbox import Status
     from perftriage.core.model.approval import Approval
 
 _ANSWERS = {
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.applying import Answer, answer
+    from perftriage.core.desk.writes.outbox import Answer, answer
 
     desk = open_writable_desk(args)
     given = {Answer.LANDED: args.landed, Answer.RETRY: args.retry, Answer.GIVE_UP: args.give_up}
@@ -54,10 +54,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _apply(desk: Desk) -> Outcome:
-    from perftriage.core.desk import applying, executing
+    from perftriage.core.desk.writes import apply, outbox
     from perftriage.core.locks import waiting_for
 
-    if applying.status(desk).running:
+    if outbox.status(desk).running:
         desk.say_waiting(waiting_for("another run of the outbox"))
     announced: set[float] = set()
     with progress_bar() as advance:
@@ -72,7 +72,7 @@ def _apply(desk: Desk) -> Outcome:
                 announced.add(until)
                 warn(f"Waiting {format_duration(wait)} for GitHub. Ctrl+C loses nothing.")
 
-        return executing.apply(desk, show)
+        return apply.apply(desk, show)
 
 
 def _say_outcome(outcome: Outcome) -> None:

@@ -15,7 +15,7 @@ from perftriage.tui.cli.output import confirm, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.desk.approving import PlanPreview, Receipt
+    from perftriage.core.desk.writes.approve import PlanPreview, Receipt
     from perftriage.core.model.plan import Plan
 
 
@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.opening import resolve
-    from perftriage.core.desk.proposals import propose
+    from perftriage.core.desk.issues.proposals import propose
+    from perftriage.core.desk.issues.resolve import resolve
     from perftriage.core.model.issue import Source
     from perftriage.core.store.decisions import STAGED
 
@@ -50,7 +50,7 @@ def open_writable_desk(args: argparse.Namespace) -> Desk:
 
 
 def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
-    from perftriage.core.desk.approving import Reason, Receipt, approve, preview
+    from perftriage.core.desk.writes.approve import Reason, Receipt, approve, preview
 
     shown = preview(desk, plans)
     wanted = [one for one in shown.plans if one.approvable]

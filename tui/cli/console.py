@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues import queue_repo
+    from perftriage.core.desk.issues.stored import queue_repo
     from perftriage.tui.cli.opening import open_desk
 
     if args.json:
@@ -52,8 +52,8 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _open_files(desk: Desk, args: argparse.Namespace) -> tuple[str, list[str]]:
-    from perftriage.core.desk.drafts import is_results, open_results
-    from perftriage.core.desk.opening import open_saved
+    from perftriage.core.desk.issues.resolve import open_saved
+    from perftriage.core.desk.scan.drafts import is_results, open_results
     from perftriage.tui.cli.output import progress_bar
     from perftriage.tui.cli.scan import reading_options
 

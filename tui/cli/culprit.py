@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.attribution import confirm_culprit, rule_out
-    from perftriage.core.desk.opening import resolve
+    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.triage.culprits import confirm_culprit, rule_out
 
     desk = open_desk(args)
     record = rule_out if args.rule_out else confirm_culprit

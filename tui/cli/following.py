@@ -7,9 +7,9 @@ import msgspec
 
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs import job_of, log_path
-from perftriage.core.desk.measuring import follow
-from perftriage.core.desk.profiles import profile_of
+from perftriage.core.desk.jobs.control import follow
+from perftriage.core.desk.jobs.profiles import profile_of
+from perftriage.core.desk.jobs.status import job_of, log_path
 from perftriage.core.model.job import Job, Kind, State
 from perftriage.core.text import one_line
 from perftriage.tui import job_words

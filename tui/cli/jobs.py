@@ -2,8 +2,9 @@
 
 import argparse
 
-from perftriage.core.desk import Desk, measuring
-from perftriage.core.desk.jobs import job_of, list_jobs
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, State
 from perftriage.core.text import one_line
@@ -37,20 +38,20 @@ def run(args: argparse.Namespace) -> int:
     if args.job is None:
         raise InputError(f"Name the job to {args.action}. `perftriage jobs` lists them.")
     if args.action == "cancel":
-        job = measuring.cancel(desk, args.job)
+        job = control.cancel(desk, args.job)
         if not args.detach:
             wait(desk, job)
         show(desk, job_of(desk, job.id), args.json)
         return 0
     if args.action == "resume":
-        return follow_to_end(desk, measuring.resume(desk, args.job), args)
+        return follow_to_end(desk, control.resume(desk, args.job), args)
     if args.action == "extend":
-        return follow_to_end(desk, measuring.extend(desk, args.job, args.runs), args)
+        return follow_to_end(desk, control.extend(desk, args.job, args.runs), args)
     return follow_to_end(desk, job_of(desk, args.job), args)
 
 
 def _resume_all(desk: Desk, args: argparse.Namespace) -> int:
-    resumed = measuring.resume_interrupted(desk)
+    resumed = control.resume_interrupted(desk)
     if not resumed and not args.json:
         say("No job is interrupted.")
         return 0

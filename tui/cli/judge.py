@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.judging import BadLine, judge_file
+    from perftriage.core.desk.judge import BadLine, judge_file
 
     status = 0
     for result in judge_file(args.file):

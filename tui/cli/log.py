@@ -23,11 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import trail
+    from perftriage.core.desk import audit
 
     desk = open_desk(args)
     keys = {key_of(desk, text) for text in args.issues}
-    entries = [a for a in trail.entries(desk) if not keys or keys & {a.key, str(a.ref)}]
+    entries = [a for a in audit.entries(desk) if not keys or keys & {a.key, str(a.ref)}]
     if args.json:
         say_json([entry_json(approval) for approval in entries])
     else:
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
 def key_of(desk: Desk, text: str) -> str:
     """The journal answers for an issue that is no longer in the cache, or on GitHub."""
-    from perftriage.core.desk.issues import parse_reference
+    from perftriage.core.desk.issues.stored import parse_reference
 
     if text.startswith("draft:"):
         return text

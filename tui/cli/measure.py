@@ -5,8 +5,8 @@ import argparse
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.job_plans import JobPlan, plan_issue, plan_range
-from perftriage.core.desk.measuring import start
+from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.prepare import JobPlan, plan_issue, plan_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, Kind
 from perftriage.tui.cli import profile_output
@@ -64,7 +64,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
-    from perftriage.core.desk.opening import resolve
+    from perftriage.core.desk.issues.resolve import resolve
 
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")

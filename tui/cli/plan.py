@@ -23,10 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues import assessment_of
-    from perftriage.core.desk.opening import resolve
-    from perftriage.core.desk.proposals import propose
-    from perftriage.core.desk.queue import open_assessments
+    from perftriage.core.desk.issues.proposals import propose
+    from perftriage.core.desk.issues.queue import open_assessments
+    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.issues.stored import assessment_of
 
     desk = open_desk(args)
     named = {one.key: one for one in (resolve(desk, text) for text in args.issues)}

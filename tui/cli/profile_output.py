@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.profiles import export_stacks, find_function
+from perftriage.core.desk.jobs.profiles import export_stacks, find_function
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, Kind
 from perftriage.core.model.profile import Change, Function, Profile

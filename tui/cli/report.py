@@ -13,17 +13,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import reporting
-    from perftriage.core.desk.opening import resolve
+    from perftriage.core.desk.issues import reports
+    from perftriage.core.desk.issues.resolve import resolve
 
     if args.json and args.markdown:
         raise InputError("--json and --markdown are two formats. Pass one of them.")
     desk = open_desk(args)
     assessment = resolve(desk, args.issue)
     if args.json:
-        say_json(reporting.json_report(desk, assessment))
+        say_json(reports.json_report(desk, assessment))
     elif args.markdown:
-        say(reporting.markdown_report(desk, assessment))
+        say(reports.markdown_report(desk, assessment))
     else:
-        say(reporting.text_report(desk, assessment))
+        say(reports.text_report(desk, assessment))
     return 0

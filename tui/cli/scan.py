@@ -13,9 +13,9 @@ from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.analysis.scan_groups import Finding
-    from perftriage.core.desk.draft_ledger import Claim
-    from perftriage.core.desk.drafts import Group
-    from perftriage.core.desk.scanning import ReadingOptions
+    from perftriage.core.desk.scan.drafts import Group
+    from perftriage.core.desk.scan.find import ReadingOptions
+    from perftriage.core.desk.scan.ledger import Claim
 
 _SHOWN_NOTICES = 20
 
@@ -45,14 +45,14 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 
 def reading_options(args: argparse.Namespace) -> ReadingOptions:
-    from perftriage.core.desk.scanning import ReadingOptions
+    from perftriage.core.desk.scan.find import ReadingOptions
 
     return ReadingOptions(args.dates, args.decimal, args.clone)
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import drafts
-    from perftriage.core.desk.scanning import scan
+    from perftriage.core.desk.scan import drafts
+    from perftriage.core.desk.scan.find import scan
     from perftriage.tui.cli.opening import open_desk
 
     desk = open_desk(args)

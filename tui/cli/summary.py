@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.summary import TOPICS, entries, hand_over
+    from perftriage.core.desk.handover import TOPICS, entries, hand_over
 
     desk = open_desk(args)
     since = _moment(args.since, desk.clock.now())

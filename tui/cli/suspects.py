@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _of_issue(args: argparse.Namespace) -> Ranking:
-    from perftriage.core.desk.opening import resolve
-    from perftriage.core.desk.suspects import fetch_for, rank_issue
+    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.triage.suspects import fetch_for, rank_issue
 
     desk = open_desk(args)
     assessment = resolve(desk, args.issue)
@@ -50,7 +50,7 @@ def _of_issue(args: argparse.Namespace) -> Ranking:
 def _of_clone(args: argparse.Namespace) -> Ranking:
     from perftriage.core.commits.clone import Clone
     from perftriage.core.commits.fetching import fetch_missing
-    from perftriage.core.desk.suspects import rank_clone
+    from perftriage.core.desk.triage.suspects import rank_clone
 
     desk = open_desk(args)
     clone, span = Clone(Path(args.clone).expanduser()), CommitRange(args.good, args.bad)

@@ -11,10 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.history_health import health_warnings, history_health
-    from perftriage.core.desk.issues import queue_repo
-    from perftriage.core.desk.queue import expect_first_view, stored_rows
-    from perftriage.core.desk.sync import sync
+    from perftriage.core.desk.issues.queue import expect_first_view, stored_rows
+    from perftriage.core.desk.issues.stored import queue_repo
+    from perftriage.core.desk.issues.sync import sync
+    from perftriage.core.desk.sources.history_health import health_warnings, history_health
     from perftriage.tui.cli.opening import open_desk
 
     desk = open_desk(args)

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import undoing
+    from perftriage.core.desk.writes import undo as writes_undo
     from perftriage.core.errors import InputError
 
     desk = open_writable_desk(args)
@@ -22,12 +22,12 @@ def run(args: argparse.Namespace) -> int:
     plans, failed = [], False
     for key in dict.fromkeys([key_of(desk, text) for text in args.issues]):
         try:
-            undo = undoing.undo(desk, key)
+            undo = writes_undo.undo(desk, key)
         except InputError as error:
             warn(f"perftriage: {error}")
             failed = True
             continue
-        if isinstance(undo, undoing.Withdrawal):
+        if isinstance(undo, writes_undo.Withdrawal):
             tell(one_line(f"{key}: {undo.plan.rule} was withdrawn before anything was sent."))
             continue
         for sentence in undo.cannot:

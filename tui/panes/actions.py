@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from perftriage.core.actions import by_hand
 from perftriage.core.actions.describing import describe
-from perftriage.core.desk.proposals import people_to_ping
-from perftriage.core.desk.staging import current_plan, edit_plan
+from perftriage.core.desk.issues.proposals import people_to_ping
+from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Measurement, Plan, Step, StepKind

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs import measured_values
+from perftriage.core.desk.jobs.status import measured_values
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Candidate, Ranking
@@ -26,13 +26,13 @@ from perftriage.tui.widgets.line_list import LineList
 
 
 def _rank(desk: Desk, assessment: Assessment, test_id: str, quick: bool) -> Ranking:
-    from perftriage.core.desk.suspects import rank_issue
+    from perftriage.core.desk.triage.suspects import rank_issue
 
     return rank_issue(desk, assessment, test_id, quick=quick)
 
 
 def _fetch(desk: Desk, assessment: Assessment, test_id: str) -> None:
-    from perftriage.core.desk.suspects import fetch_for
+    from perftriage.core.desk.triage.suspects import fetch_for
 
     fetch_for(desk, assessment, test_id)
 

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs import list_jobs, log_path, log_tail, measured_commits
+from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job, Kind, Measured, Side, State
@@ -108,17 +108,17 @@ class JobsPane(Pane):
         await explain(shell, self._current())
 
     def action_cancel_job(self) -> None:
-        from perftriage.core.desk.measuring import cancel
+        from perftriage.core.desk.jobs.control import cancel
 
         self._change(cancel, "is being cancelled. Its samples are kept")
 
     def action_resume_job(self) -> None:
-        from perftriage.core.desk.measuring import resume
+        from perftriage.core.desk.jobs.control import resume
 
         self._change(resume, "is running")
 
     def action_extend_job(self) -> None:
-        from perftriage.core.desk.measuring import extend
+        from perftriage.core.desk.jobs.control import extend
 
         self._change(extend, "has a larger budget, and carries on")
 

@@ -111,12 +111,12 @@ class TestsPane(Pane):
         self._pick(as_baseline=False)
 
     def action_reset_range(self) -> None:
-        from perftriage.core.desk.deciding import reset_range
+        from perftriage.core.desk.triage.decisions import reset_range
 
         self.shell.change(lambda: reset_range(self.shell.desk, self._assessment.key))
 
     def action_override(self) -> None:
-        from perftriage.core.desk.deciding import drop_override, override_verdict
+        from perftriage.core.desk.triage.decisions import drop_override, override_verdict
         from perftriage.tui.screens.ask import Ask, Choice, Pick, required_text
 
         shell, key, test = self.shell, self._assessment.key, self._test()
@@ -140,7 +140,7 @@ class TestsPane(Pane):
         shell.open(Pick(f"The history says {test.judgement.verdict}. You say:", choices, chosen))
 
     def _pick(self, *, as_baseline: bool) -> None:
-        from perftriage.core.desk.deciding import pick_point
+        from perftriage.core.desk.triage.decisions import pick_point
 
         desk, key, test_id = self.shell.desk, self._assessment.key, self._test().filed.id
         index = self._show_chart().cursor

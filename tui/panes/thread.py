@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.clock import format_time
-from perftriage.core.desk.issues import issue_of
+from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment

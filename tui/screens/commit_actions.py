@@ -57,7 +57,7 @@ class CommitActions:
         commit, asked_on = subject.candidate.commit, shell.screen
 
         def look_up() -> Blame:
-            from perftriage.core.desk.blame import blame
+            from perftriage.core.desk.sources.owners import blame
 
             return blame(shell.desk, commit.sha)
 
@@ -75,7 +75,7 @@ class CommitActions:
         shell, filed = self.shell, self.subject().test.filed
 
         def find() -> BenchmarkSource:
-            from perftriage.core.desk.benchmark_source import benchmark_source
+            from perftriage.core.desk.sources.benchmarks import benchmark_source
 
             if source := benchmark_source(shell.desk, filed):
                 return source
@@ -108,7 +108,7 @@ class CommitActions:
 
 
 def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.attribution import confirm_culprit
+    from perftriage.core.desk.triage.culprits import confirm_culprit
 
     result = confirm_culprit(desk, subject.assessment, subject.candidate.commit.sha, test_id)
     blame = result.commit
@@ -117,7 +117,7 @@ def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.attribution import rule_out
+    from perftriage.core.desk.triage.culprits import rule_out
 
     result = rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
     return result.warning or f"{result.commit.sha[:7]} is ruled out."

@@ -20,7 +20,7 @@ from perftriage.tui.widgets.code_view import CodeView
 
 
 def _read(desk: Desk, candidate: Candidate) -> list[Row]:
-    from perftriage.core.desk.commit_sources import Repository
+    from perftriage.core.desk.sources.commits import Repository
 
     diffs = Repository.of_code(desk).diff(candidate.commit)
     return diff_rows(sorted(diffs, key=lambda diff: candidate.file_order(diff.change)))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 
-from perftriage.core.desk.issues import assessment_of
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import State

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from perftriage.core.desk.approving import repo_labels
+from perftriage.core.desk.writes.approve import repo_labels
 from perftriage.core.errors import InputError
 from perftriage.tui.shell import Shell
 

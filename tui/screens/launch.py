@@ -10,11 +10,11 @@ from textual.containers import Vertical
 
 from perftriage.core.clock import format_duration
 from perftriage.core.desk import Desk
-from perftriage.core.desk.equipment import host_names
-from perftriage.core.desk.job_plans import Estimate, JobPlan, describe, estimate, plan_issue
-from perftriage.core.desk.measurable import why_unsupported
-from perftriage.core.desk.measuring import start
+from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.hosts_and_recipes import host_names
+from perftriage.core.desk.jobs.prepare import Estimate, JobPlan, describe, estimate, plan_issue
 from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job, Kind
 from perftriage.core.text import counted, one_line

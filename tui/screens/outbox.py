@@ -7,9 +7,10 @@ from textual.app import ComposeResult
 
 from perftriage.core.actions.describing import describe, summarise
 from perftriage.core.clock import DAY, format_time
-from perftriage.core.desk import applying, trail
-from perftriage.core.desk.applying import Answer
-from perftriage.core.desk.undoing import stage_undo
+from perftriage.core.desk import audit
+from perftriage.core.desk.writes import outbox
+from perftriage.core.desk.writes.outbox import Answer
+from perftriage.core.desk.writes.undo import stage_undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.tui import look
@@ -57,7 +58,7 @@ class OutboxScreen(Page):
 
     def stores_changed(self) -> None:
         desk = self.shell.desk
-        recent = (*trail.entries(desk, desk.clock.now() - _SHOWN_FOR), *trail.unfinished(desk))
+        recent = (*audit.entries(desk, desk.clock.now() - _SHOWN_FOR), *audit.unfinished(desk))
         approvals = sorted(
             {one.id: one for one in recent}.values(), key=lambda one: (not one.state.stuck, -one.id)
         )
@@ -73,10 +74,10 @@ class OutboxScreen(Page):
             raise InputError(f"This plan is {approval.state}, and needs no answer.")
 
         def answer(word: Answer) -> str:
-            applying.answer(shell.desk, approval.key, word)
+            outbox.answer(shell.desk, approval.key, word)
             if word is Answer.GIVE_UP:
                 return f"Gave up on {approval.key}."
-            applying.start(shell.desk)
+            outbox.start(shell.desk)
             return f"Going on with {approval.key}."
 
         choices = [
@@ -96,7 +97,7 @@ class OutboxScreen(Page):
     def action_resume_outbox(self) -> None:
         if not self.shell.board.outbox.pending:
             raise InputError("No approved write is waiting.")
-        applying.start(self.shell.desk)
+        outbox.start(self.shell.desk)
         self.shell.say("Sending the approved writes.")
 
     def _chosen(self) -> Approval:

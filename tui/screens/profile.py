@@ -6,8 +6,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs import job_of
-from perftriage.core.desk.profiles import export_stacks, job_for, plan_after, profile_of
+from perftriage.core.desk.jobs.profiles import export_stacks, job_for, plan_after, profile_of
+from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, Kind
 from perftriage.core.model.profile import Function, Profile

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 
-from perftriage.core.desk.queue import Place, Queue, remember_place, set_marks
+from perftriage.core.desk.issues.queue import Place, Queue, remember_place, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.queue.filtering import parse_filter
@@ -186,7 +186,7 @@ class QueueScreen(TriagePage):
         self._mark(keys, not self._marks.keys.issuperset(keys))
 
     def action_stage_closable(self) -> None:
-        from perftriage.core.desk.staging import stage_closable
+        from perftriage.core.desk.writes.stage import stage_closable
 
         shell, queue = self.shell, self.shell.board.queue
         if shell.is_syncing and any(row.pending for row in queue.rows.values()):
@@ -203,7 +203,7 @@ class QueueScreen(TriagePage):
         self.announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + left)
 
     def action_split(self) -> None:
-        from perftriage.core.desk.deciding import split
+        from perftriage.core.desk.triage.decisions import split
 
         shell, line = self.shell, self._current()
         if isinstance(line, Fold):
@@ -212,7 +212,7 @@ class QueueScreen(TriagePage):
         self._regroup_after(lambda: split(shell.desk, shell.scope, line.key))
 
     def action_join(self) -> None:
-        from perftriage.core.desk.deciding import join
+        from perftriage.core.desk.triage.decisions import join
 
         shell, keys = self.shell, self.targets()
         self._end_range()
@@ -220,7 +220,7 @@ class QueueScreen(TriagePage):
 
     def _regroup_after(self, decide: Callable[[], str]) -> None:
         """Grouping may ask GitHub for a range, so later keys must not queue behind it."""
-        from perftriage.core.desk.events import regroup
+        from perftriage.core.desk.issues.events import regroup
 
         shell = self.shell
 

@@ -7,8 +7,9 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.clock import format_duration
-from perftriage.core.desk import applying
-from perftriage.core.desk.approving import (
+from perftriage.core.desk.issues.queue import still_staged
+from perftriage.core.desk.writes import outbox
+from perftriage.core.desk.writes.approve import (
     PlanPreview,
     Preview,
     Receipt,
@@ -17,8 +18,7 @@ from perftriage.core.desk.approving import (
     knows_access,
     preview,
 )
-from perftriage.core.desk.queue import still_staged
-from perftriage.core.desk.staging import unstage
+from perftriage.core.desk.writes.stage import unstage
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
@@ -143,7 +143,7 @@ class ReviewScreen(Page):
         def approve_and_start() -> Receipt:
             receipt = approve(shell.desk, still_staged(shell.desk, plans), online=False)
             if receipt.approved:
-                applying.start(shell.desk)
+                outbox.start(shell.desk)
             return receipt
 
         shell.say("Approving…")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from perftriage.core.desk.issues import assessment_of, parse_reference
+from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueRef, Source
@@ -28,7 +28,7 @@ class TriagePage(Page):
         return None
 
     def action_stage_plan(self) -> None:
-        from perftriage.core.desk.staging import stage_proposals
+        from perftriage.core.desk.writes.stage import stage_proposals
 
         keys = [key for key in self._keys() if not self.shell.board.is_approved(key)]
         if not keys:
@@ -72,7 +72,7 @@ class TriagePage(Page):
 
     def action_ping(self) -> None:
         from perftriage.core.actions.by_hand import ping
-        from perftriage.core.desk.proposals import people_to_ping
+        from perftriage.core.desk.issues.proposals import people_to_ping
         from perftriage.tui.screens.ask import Choice, Pick
 
         keys, settings = self._keys(), self.shell.desk.settings
@@ -127,18 +127,18 @@ class TriagePage(Page):
         self.shell.open(Ask(question, chosen, value=lead, check=original))
 
     def action_post_analysis(self) -> None:
-        from perftriage.core.desk.reporting import with_analysis
+        from perftriage.core.desk.issues.reports import with_analysis
 
         self._stage(self._keys(), lambda plan, issue: with_analysis(self.shell.desk, plan, issue))
 
     def action_ask_bot(self) -> None:
-        from perftriage.core.desk.proposals import with_egorbot
+        from perftriage.core.desk.issues.proposals import with_egorbot
 
         desk, test = self.shell.desk, self.chosen_test()
         self._stage(self._keys(), lambda plan, issue: with_egorbot(desk, plan, issue, test))
 
     def action_unstage(self) -> None:
-        from perftriage.core.desk.undoing import unstage_or_undo
+        from perftriage.core.desk.writes.undo import unstage_or_undo
 
         keys = self._keys()
         self.shell.change(lambda: unstage_or_undo(self.shell.desk, keys))
@@ -154,7 +154,7 @@ class TriagePage(Page):
         launch(self.shell, self._only("bisect"), "bisect", self.chosen_test())
 
     def action_outside_cause(self) -> None:
-        from perftriage.core.desk.deciding import record_outside_cause
+        from perftriage.core.desk.triage.decisions import record_outside_cause
 
         keys, shell = self._keys(), self.shell
         self._ask(
@@ -164,7 +164,7 @@ class TriagePage(Page):
         )
 
     def action_snooze(self) -> None:
-        from perftriage.core.desk.deciding import snooze, wake
+        from perftriage.core.desk.triage.decisions import snooze, wake
         from perftriage.core.queue.arranging import View, view_of
         from perftriage.tui.screens.ask import Ask
 
@@ -183,7 +183,7 @@ class TriagePage(Page):
         self.shell.copy(" ".join(issue.url or issue.key for issue in self._all()))
 
     def action_copy_report(self) -> None:
-        from perftriage.core.desk.reporting import markdown_report
+        from perftriage.core.desk.issues.reports import markdown_report
 
         self.shell.copy(markdown_report(self.shell.desk, self._only("copy the analysis of")))
 
@@ -192,12 +192,12 @@ class TriagePage(Page):
         self.shell.change(lambda: f"{work()} {review} reviews.")
 
     def _stage(self, keys: list[str], edit: Callable[[Plan | None, Assessment], Plan]) -> None:
-        from perftriage.core.desk.staging import stage
+        from perftriage.core.desk.writes.stage import stage
 
         self.announce_staged(lambda: stage(self.shell.desk, keys, edit))
 
     def _dismiss(self, keys: list[str]) -> None:
-        from perftriage.core.desk.drafts import dismiss
+        from perftriage.core.desk.scan.drafts import dismiss
         from perftriage.tui.screens.ask import Choice, Pick
 
         def dismiss_all() -> str:

@@ -12,7 +12,7 @@ from textual.app import ComposeResult, SuspendNotSupported
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
-from perftriage.core.desk.staging import keep_unsent_text, unsent_text
+from perftriage.core.desk.writes.stage import keep_unsent_text, unsent_text
 from perftriage.core.errors import InputError
 from perftriage.core.text import decode, printable
 from perftriage.tui import look

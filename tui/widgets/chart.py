@@ -5,7 +5,7 @@ from enum import Enum, auto
 from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
-from perftriage.core.desk.issues import history_of, same_test_elsewhere
+from perftriage.core.desk.issues.stored import history_of, same_test_elsewhere
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.series import History, NoHistory, Series

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.board import Board
+from perftriage.core.desk.snapshot import Board
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.tui import look

@@ -4,8 +4,8 @@ from rich.console import Console
 from rich.text import Text
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assessment_of, history_of
-from perftriage.core.desk.proposals import propose
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.model.series import Series
 from perftriage.core.units import format_percent
 from perftriage.tui import look

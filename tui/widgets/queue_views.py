@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.queue import Place
+from perftriage.core.desk.issues.queue import Place
 from perftriage.core.queue.arranging import Arrangement, Sort, View
 from perftriage.tui import look
 from perftriage.tui.cells import spread, tab_line

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from perftriage.core.desk.approving import PlanPreview
+from perftriage.core.desk.writes.approve import PlanPreview
 from perftriage.core.model.plan import StepKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent

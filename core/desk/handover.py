@@ -1,0 +1,155 @@
+"""The hand-over for the next person on rotation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from perftriage.core.actions.describing import summarise
+from perftriage.core.clock import format_time
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.queue import open_assessments
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.markdown import bullets, paragraphs, plain
+from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.job import Job
+from perftriage.core.model.plan import CloseReason, Rule, StepKind
+from perftriage.core.store.decisions import SNOOZES, STAGED
+from perftriage.core.units import format_percent
+
+# In the order of the hand-over: what needs the next person comes before what is done.
+TOPICS = {
+    "reopen": "To reopen",
+    "outbox": "Still in the outbox",
+    "skipped": "Approved but skipped",
+    "ready": "Ready for a decision",
+    "running": "Running",
+    "waiting": "Waiting",
+    "snoozed": "Snoozed",
+    "measured": "Measured",
+    "transferred": "Transferred",
+    "filed": "Filed",
+    "reopened": "Reopened",
+    "closed": "Closed",
+}
+_REFERENCE = re.compile(r"[\w.-]+/[\w.-]+#\d+")
+_ALWAYS_SHOWN = ("running", "waiting", "transferred", "closed")
+
+
+class Entry(NamedTuple):
+    topic: str
+    issue: str  # its key; "" for a job on a bare clone
+    text: str
+    became: str = ""  # the issue after a transfer or a filing
+
+
+def entries(desk: Desk, since: float) -> list[Entry]:
+    origin = audit.origin(desk)
+    unfinished = [one for one in audit.unfinished(desk) if one.origin == origin]
+    approvals = [one for one in audit.entries(desk, since) if one.origin == origin]
+    found = [*_done(approvals, since), *_jobs(list_jobs(desk), since)]
+    found += (Entry("outbox", one.key, _state(one)) for one in unfinished)
+    left = ("outbox", "running", "closed", "transferred")
+    accounted = {entry.issue for entry in found if entry.topic in left}
+    return [*found, *_queue(desk, accounted)]
+
+
+def hand_over(desk: Desk, since: float) -> str:
+    """As Markdown."""
+    found, repo = entries(desk, since), desk.settings.github.issues
+    sections = []
+    for topic, title in TOPICS.items():
+        if own := [entry for entry in found if entry.topic == topic]:
+            sections.append(bullets(f"## {title} ({len(own)})", _items(own, repo)))
+        elif topic in _ALWAYS_SHOWN:
+            sections.append(f"## {title}\n\nNothing.")
+    period = f"From {format_time(since)} to {format_time(desk.clock.now())} UTC."
+    return paragraphs(f"# Hand-over: {repo}", period, *sections)
+
+
+def _items(found: Sequence[Entry], repo: str) -> list[str]:
+    """Issues with the same story share a line, since a week holds hundreds that are noise."""
+    stories: dict[str, list[str]] = {}
+    for entry in found:
+        subject = entry.issue if _REFERENCE.fullmatch(entry.issue) else plain(entry.issue)
+        subject += f" → {entry.became}" if entry.became else ""
+        stories.setdefault(entry.text, []).append(subject)
+    return [
+        ": ".join(filter(None, (", ".join(filter(None, subjects)), _prose(text, repo))))
+        for text, subjects in stories.items()
+    ]
+
+
+def _prose(text: str, repo: str) -> str:
+    """Only references to issues of the queue's owner stay links."""
+    owner = re.escape(repo.partition("/")[0])
+    parts = re.split(rf"(?<!\S)({owner}/[\w.-]+#\d+)", text)
+    return "".join(part if index % 2 else plain(part) for index, part in enumerate(parts))
+
+
+def _state(approval: Approval) -> str:
+    return f"{summarise(approval.plan)} ({approval.state}). {approval.note}".strip()
+
+
+def _done(approvals: Sequence[Approval], since: float) -> Iterator[Entry]:
+    """A close that was undone counts as reopened only."""
+    latest: dict[tuple[str, str], Entry] = {}
+    for approval in approvals:
+        key, reason = approval.key, approval.plan.override_reason or approval.plan.reason
+        latest.pop((key, "skipped"), None)
+        if approval.state is ApprovalState.SKIPPED:
+            latest[key, "skipped"] = Entry("skipped", key, approval.note)
+        for step, progress in approval.steps():
+            if progress is not approval.did(step.kind) or (progress.at or 0) < since:
+                continue
+            became = str(progress.result or "")
+            if step.kind is StepKind.CLOSE:
+                how = (step.close_reason or CloseReason.COMPLETED).replace("_", " ")
+                latest[key, "state"] = Entry("closed", key, f"closed as {how}. {reason}")
+            elif step.kind is StepKind.REOPEN:
+                latest[key, "state"] = Entry("reopened", key, reason)
+            elif step.kind is StepKind.TRANSFER:
+                latest[key, "place"] = Entry("transferred", key, reason, became)
+            elif step.kind is StepKind.CREATE_ISSUE:
+                latest[key, "place"] = Entry("filed", became or key, step.title)
+    yield from latest.values()
+
+
+def _jobs(jobs: Sequence[Job], since: float) -> Iterator[Entry]:
+    for job in reversed(jobs):
+        request = job.request
+        what = f"job {job.id}, {request.kind} {request.range} on {request.host}"
+        if job.result is None:
+            yield Entry("running", request.issue, f"{what}: {job.status}. {job.progress.activity}")
+        elif (job.ended_at or job.created_at) >= since:
+            yield Entry("measured", request.issue, f"{what}: {job.status}. {job.result.summary}")
+
+
+def _about(assessment: Assessment) -> str:
+    worst = assessment.worst_test
+    if worst is None or assessment.closable:
+        return assessment.verdict
+    change = format_percent(worst.filed.change_percent)
+    return f"{assessment.platform} {assessment.verdict}, {change}".strip()
+
+
+def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
+    snoozes, staged = SNOOZES.of_all(desk.journal), STAGED.of_all(desk.journal)
+    for assessment in open_assessments(desk):
+        key, plan = assessment.key, propose(desk, assessment)
+        worst = assessment.worst_test
+        missing = snoozes.get(key, 0) - (worst.judgement.later_points if worst else 0)
+        about = _about(assessment)
+        if plan.rule is Rule.REOPEN:
+            yield Entry("reopen", key, f"{about}. {plan.reason}")
+        elif key in accounted or not assessment.is_open:
+            continue
+        elif key in staged:
+            yield Entry("ready", key, f"{about}; staged, not approved: {summarise(staged[key])}.")
+        elif missing > 0:
+            yield Entry("snoozed", key, f"{about}. Runs to wait for: {missing}.")
+        elif plan.rule is Rule.WAIT:
+            yield Entry("waiting", key, f"{about}. {plan.reason}")
+        else:
+            yield Entry("ready", key, f"{about}; proposed: {summarise(plan)}. {plan.reason}")

@@ -1,0 +1,226 @@
+"""Keeping each stored issue's assessment in step with its text, its histories and the journal."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.markers import is_marked
+from perftriage.core.clock import HOUR
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.events import mark_ungrouped, publish
+from perftriage.core.desk.issues.events import regroup as regroup
+from perftriage.core.desk.issues.remarks import with_remarks
+from perftriage.core.desk.issues.stored import NOT_FETCHED, assessment_of, issue_of
+from perftriage.core.desk.sources.history_health import describe_kept
+from perftriage.core.errors import InputError
+from perftriage.core.history import schedule
+from perftriage.core.history.source import Source, fetch_histories
+from perftriage.core.intake.reading import read_filing
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import Filing
+from perftriage.core.model.issue import Issue
+from perftriage.core.model.series import History
+from perftriage.core.model.suspects import Shortlist
+from perftriage.core.store import decisions, issues
+from perftriage.core.store.histories import (
+    drop_history,
+    forget_notes,
+    histories_of,
+    put_history,
+    record_failures,
+)
+
+_SHORTLISTS = "shortlists"
+_open_sources: ContextVar[tuple[Desk, Sequence[Source]] | None] = ContextVar("open", default=None)
+
+
+def filing_of(issue: Issue) -> Filing | None:
+    """None for an issue that is no regression report."""
+    try:
+        return read_filing(issue)
+    except InputError:
+        return None
+
+
+@contextmanager
+def open_sources(desk: Desk) -> Iterator[Sequence[Source]]:
+    """Opens the sources for one run. An inner use joins the outer, and knows which hosts hang."""
+    from perftriage.core.desk.sources.histories import history_sources
+
+    if (outer := _open_sources.get()) and outer[0] is desk:
+        yield outer[1]
+        return
+    sources = history_sources(desk)
+    opened = _open_sources.set((desk, sources))
+    try:
+        yield sources
+    finally:
+        _open_sources.reset(opened)
+        for source in sources:
+            source.close()
+
+
+def fetch(sources: Sequence[Source], filing: Filing) -> dict[str, History]:
+    found = fetch_histories(sources, filing.tests)
+    return {test.id: history for test, history in zip(filing.tests, found, strict=True)}
+
+
+def admit(
+    desk: Desk, issue: Issue, scope: str, histories: Mapping[str, History] | None = None
+) -> None:
+    """Store and assess an issue. Histories that are given are never fetched again."""
+    with desk.cache.transaction():
+        store(desk, issue, scope, histories)
+        if histories is not None:
+            issues.set_due(desk.cache, issue.key, math.inf)
+    _fetch_if_due(desk, issue.key)
+
+
+def store(
+    desk: Desk,
+    issue: Issue,
+    scope: str,
+    fetched: Mapping[str, History] | None = None,
+    filing: Filing | None = None,
+) -> bool:
+    """Store and assess with no network. False when the issue is no regression report."""
+    filing = filing or filing_of(issue)
+    # One transaction, so that a slower process cannot overwrite this with older decisions.
+    with desk.cache.transaction():
+        issues.put_issue(desk.cache, issue, scope)
+        if filing is None:
+            issues.drop_assessment(desk.cache, issue.key)
+            return False
+        stored = histories_of(desk.cache, issue.key)
+        if fetched is not None:
+            stored = _merge_histories(desk, issue.key, filing, stored, fetched)
+        histories = {test.id: stored.get(test.id, NOT_FETCHED) for test in filing.tests}
+        assessment = _assess(desk, issue, filing, histories)
+        if not histories.keys() <= stored.keys():
+            issues.set_due(desk.cache, issue.key, 0)
+        elif fetched is not None:
+            issues.set_due(desk.cache, issue.key, _next_fetch(desk, issue, assessment, histories))
+        publish(desk, assessment, scope)
+    return True
+
+
+def reassess(desk: Desk, key: str) -> Assessment | None:
+    """Take in what changed in the journal."""
+    return restate(desk, key)
+
+
+def restate(desk: Desk, key: str, **changes: object) -> Assessment | None:
+    """Change fields of the stored issue, as our own writes changed them on GitHub."""
+    with desk.cache.transaction():
+        issue, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
+        if issue is None or scope is None:
+            return None
+        store(desk, replace(issue, **changes), scope)
+    regroup(desk, scope)
+    return assessment_of(desk, key)
+
+
+def refresh(desk: Desk, key: str) -> Assessment | None:
+    """The assessment, on histories fetched again if they are due."""
+    _fetch_if_due(desk, key)
+    return reassess(desk, key)
+
+
+def refetch(desk: Desk, sources: Sequence[Source], key: str) -> None:
+    """Fetch the histories now, due or not. A series that cannot be fetched is kept."""
+    issue = issue_of(desk, key)
+    if issue is None or issues.due_at(desk.cache, key) == math.inf:
+        return
+    if (filing := filing_of(issue)) is None:
+        return
+    fetched = fetch(sources, filing)
+    with desk.cache.transaction():
+        latest, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
+        if latest and scope:
+            store(desk, latest, scope, fetched)
+
+
+def keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
+    with desk.cache.transaction():
+        kept = _shortlists(desk, key)
+        if shortlist in kept:
+            return
+        others = [other for other in kept if not set(other.tests) & set(shortlist.tests)]
+        desk.cache.remember(_SHORTLISTS, key, [*others, shortlist])
+    reassess(desk, key)
+
+
+def forget(desk: Desk, key: str) -> None:
+    with desk.cache.transaction():
+        if scope := issues.scope_of(desk.cache, key):
+            forget_notes(desk.cache, key)
+            issues.drop_issue(desk.cache, key)
+            desk.cache.forget(_SHORTLISTS, key)
+            mark_ungrouped(desk, scope)
+
+
+def _fetch_if_due(desk: Desk, key: str) -> None:
+    if issues.due_at(desk.cache, key) <= desk.clock.now():
+        with open_sources(desk) as sources:
+            refetch(desk, sources, key)
+
+
+def _merge_histories(
+    desk: Desk,
+    key: str,
+    filing: Filing,
+    stored: Mapping[str, History],
+    fetched: Mapping[str, History],
+) -> dict[str, History]:
+    """Stores what was fetched, and drops the histories of tests that have left the issue."""
+    now = desk.clock.now()
+    merged = {test: schedule.merge(stored.get(test), one, now) for test, one in fetched.items()}
+    for test_id, history in merged.items():
+        put_history(desk.cache, key, test_id, history)
+    for test_id in (stored.keys() | merged.keys()) - {test.id for test in filing.tests}:
+        drop_history(desk.cache, key, test_id)
+    record_failures(desk.cache, key, merged.values())
+    return merged
+
+
+def _next_fetch(
+    desk: Desk, issue: Issue, assessment: Assessment, histories: Mapping[str, History]
+) -> float:
+    now, usual = desk.clock.now(), desk.settings.history.refresh_hours * HOUR
+    interval = schedule.refresh_interval(assessment.tests, now - (issue.created_at or now), usual)
+    return schedule.next_fetch(histories.values(), interval, now)
+
+
+def _assess(
+    desk: Desk, issue: Issue, filing: Filing, histories: Mapping[str, History]
+) -> Assessment:
+    from perftriage.core.analysis.assessing import assess  # the statistics are slow to load
+
+    # What was learnt about a report before we filed or transferred it holds under its new number.
+    may_be_ours = issue.repo != desk.settings.github.issues or is_marked(issue.body)
+    former = may_be_ours and audit.former_key(desk, issue.ref)
+    keys = [former, issue.key] if former else [issue.key]
+    journal = desk.journal
+    assessment = assess(
+        issue,
+        filing,
+        histories,
+        evidence=tuple(record for key in keys for record in decisions.evidence_of(journal, key)),
+        overrides=dict(ChainMap(*(decisions.OVERRIDES.of_issue(journal, k) for k in keys[::-1]))),
+        picked=decisions.PICKED_RANGES.get(journal, issue.key),
+        shortlists=_shortlists(desk, issue.key),
+        now=desk.clock.now(),
+    )
+    if kept := describe_kept(histories.values(), desk.clock.now()):
+        assessment = replace(assessment, notes=(kept, *assessment.notes))
+    assessment = with_remarks(desk, assessment, issue)
+    earlier = assessment_of(desk, issue.key)
+    return replace(assessment, event=earlier.event) if earlier else assessment
+
+
+def _shortlists(desk: Desk, key: str) -> tuple[Shortlist, ...]:
+    return desk.cache.recall(_SHORTLISTS, key, tuple[Shortlist, ...]) or ()

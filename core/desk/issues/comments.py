@@ -1,0 +1,79 @@
+"""Keeping the stored issues' comments in step with GitHub."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.errors import NotFoundError
+from perftriage.core.github.client import GitHub
+from perftriage.core.github.errors import RefusedError
+from perftriage.core.github.threads import changed_at, with_comments
+from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.store import issues
+
+_UNREAD = "unread comments"
+_NEWEST = "newest comment"  # by repository; kept only once one of its reports has a comment
+_MOST_PAGES_OF_NEWS = 20  # after a longer absence, reading every thread again costs less
+
+
+def mark_comments_unread(desk: Desk, key: str) -> None:
+    desk.cache.remember(_UNREAD, key, True)
+
+
+def mark_all_comments_unread(desk: Desk, scope: str) -> None:
+    with desk.cache.transaction():
+        for key in issues.due_keys(desk.cache, scope, float("inf")):
+            if (issue := issues.get_issue(desk.cache, key)) and issue.comment_count and issue.ref:
+                mark_comments_unread(desk, key)
+
+
+def notice_edits(desk: Desk, github: GitHub, repo: str) -> None:
+    """Marks the issues whose comments were edited: GitHub does not promise to list those."""
+    known = desk.cache.recall(_NEWEST, repo, float)
+    if known is None and not any(issue.repo == repo for issue in _unread(desk, repo)):
+        return
+    newest = known or 0.0
+    with suppress(NotFoundError, RefusedError):  # a server without this list
+        for count, page in enumerate(github.comment_pages(repo), 1):
+            for number, comment in page:
+                stored = issues.get_issue(desk.cache, str(IssueRef(repo, number)))
+                if stored and any(c.id == comment.id and c != comment for c in stored.comments):
+                    mark_comments_unread(desk, stored.key)
+            times = [changed_at(comment) for _, comment in page]
+            newest = max([newest, *times])
+            if known is None or min(times, default=known) <= known:
+                break
+            if count == _MOST_PAGES_OF_NEWS:
+                mark_all_comments_unread(desk, repo)
+                break
+    desk.cache.remember(_NEWEST, repo, newest)
+
+
+def read_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[list[str]]:
+    """Stores what each request brings, and yields the keys of those issues."""
+    for batch in with_comments(github, _unread(desk, scope)):
+        with desk.cache.transaction():
+            stored = [issue.key for issue in batch if _store(desk, issue, scope)]
+        yield stored
+
+
+def _unread(desk: Desk, scope: str) -> Iterator[Issue]:
+    for key in desk.cache.names(_UNREAD):
+        issue = issues.scope_of(desk.cache, key) == scope and issues.get_issue(desk.cache, key)
+        if issue and issue.ref:
+            yield issue
+
+
+def _store(desk: Desk, read: Issue, scope: str) -> bool:
+    latest = issues.get_issue(desk.cache, read.key)
+    if latest is None or replace(latest, comments=read.comments) != read:
+        return False  # another process has changed it meanwhile, so it stays unread
+    desk.cache.forget(_UNREAD, read.key)
+    if not issues.due_at(desk.cache, read.key):
+        issues.put_issue(desk.cache, read, scope)  # it is judged when its histories arrive
+    elif latest != read:
+        assess.store(desk, read, scope)
+    return True

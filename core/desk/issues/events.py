@@ -1,0 +1,113 @@
+"""What follows from an assessment: its place in an event, its proposal and its row."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from perftriage.core.actions.describing import summarise
+from perftriage.core.analysis.digests import Digest, digest
+from perftriage.core.analysis.events import MOST_SIBLINGS, group
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.sources.commits import Containment
+from perftriage.core.model.assessment import Assessment, Event
+from perftriage.core.model.issue import Source
+from perftriage.core.model.plan import Rule
+from perftriage.core.queue.summarising import to_row
+from perftriage.core.store import decisions, issues, rows
+
+# Each scope counts its changes, and notes the count at its last regrouping and urgent change.
+_CHANGES, _GROUPED, _URGENT = "changes", "grouped", "urgent change"
+_BATCH = 100  # issues to a transaction, so that other processes get their turn
+
+
+def publish(desk: Desk, assessment: Assessment, scope: str) -> None:
+    """Call this inside a transaction of the cache."""
+    cache, key = desk.cache, assessment.key
+    issues.put_assessment(cache, assessment)
+    _put_digest(desk, assessment, scope)
+    plan = propose(desk, assessment)
+    in_queue = assessment.is_open and assessment.repo == scope
+    if in_queue or plan.rule is Rule.REOPEN or assessment.source is not Source.GITHUB:
+        pending = bool(assessment.tests) and not issues.due_at(cache, key)
+        rows.put_row(cache, scope, to_row(assessment, plan.rule, summarise(plan), pending))
+    else:
+        rows.drop_row(cache, key)
+
+
+def mark_ungrouped(desk: Desk, scope: str, *, urgent: bool = True) -> None:
+    """Note that the scope's events are out of date. An urgent change could stop a close."""
+    with desk.cache.transaction():
+        changes = _count(desk, _CHANGES, scope) + 1
+        desk.cache.remember(_CHANGES, scope, changes)
+        if urgent:
+            desk.cache.remember(_URGENT, scope, changes)
+
+
+def nearest_siblings(desk: Desk, assessment: Assessment) -> list[str]:
+    """The keys of the listed siblings, and of those that postponed closes move into the list."""
+    if (event := assessment.event) is None:
+        return []
+    next_up = issues.open_members(desk.cache, event.id, MOST_SIBLINGS + 1)
+    keys = dict.fromkeys([*(sibling.key for sibling in event.siblings), *next_up])
+    return [key for key in keys if key != assessment.key]
+
+
+def regroup(desk: Desk, scope: str) -> None:
+    """Bring the scope's events up to date. Costs nothing when no issue has changed.
+
+    While the outbox runs, mere closes wait for its last plan, so that they share one regrouping.
+    """
+    changes, grouped = _count(desk, _CHANGES, scope), _count(desk, _GROUPED, scope)
+    if changes == grouped:
+        return
+    if _count(desk, _URGENT, scope) <= grouped and audit.has_more_to_run(desk):
+        return
+    stored = issues.digests_in(desk.cache, scope)
+    events = group(
+        [desk.cache.decode(record, Digest) for _, _, record in stored],
+        decisions.GROUPINGS.of_all(desk.journal),
+        issues_repo=scope if scope == desk.settings.github.issues else "",
+        holds=Containment(desk),
+    )
+    moved = [key for key, event_hash, _ in stored if _hash(events.get(key)) != event_hash]
+    for start in range(0, len(moved), _BATCH):
+        _give_events(desk, scope, moved[start : start + _BATCH], events)
+    sizes = Counter(event.id for event in events.values())
+    crowded = [(key, event.id) for key, event in events.items() if sizes[event.id] > MOST_SIBLINGS]
+    with desk.cache.transaction():
+        issues.put_open_members(desk.cache, scope, crowded)
+        desk.cache.remember(_GROUPED, scope, changes)
+
+
+def _count(desk: Desk, name: str, scope: str) -> int:
+    return desk.cache.recall(name, scope, int) or 0
+
+
+def _put_digest(desk: Desk, assessment: Assessment, scope: str) -> None:
+    key, event, new = assessment.key, assessment.event, digest(assessment)
+    packed = msgpack.encode(new)
+    old = issues.put_digest(desk.cache, key, scope, packed, _hash(event))
+    if old == packed:
+        return
+    # A close moves no issue to another event and ends no contradiction. It only changes the
+    # order within its event, which matters when the others' duplicates rest on its culprits.
+    only_closed = old == msgpack.encode(replace(new, is_open=True))
+    lends_culprits = bool(new.culprits and event and event.siblings and event.lead == key)
+    mark_ungrouped(desk, scope, urgent=lends_culprits or not only_closed)
+    if not new.is_open:
+        issues.drop_open_member(desk.cache, key)
+
+
+def _give_events(desk: Desk, scope: str, keys: list[str], events: Mapping[str, Event]) -> None:
+    with desk.cache.transaction():
+        for key in keys:
+            if assessment := issues.get_assessment(desk.cache, key):
+                publish(desk, replace(assessment, event=events.get(key)), scope)
+
+
+def _hash(event: Event | None) -> bytes:
+    return hashlib.blake2b(msgpack.encode(event), digest_size=8).digest()

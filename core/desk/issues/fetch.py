@@ -1,0 +1,91 @@
+"""Fetching the histories of many issues at once.
+
+Threads only wait for the network. Judging and storing stay on the caller's thread, where they
+do not fight over the interpreter or the cache's write lock.
+"""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.queue import visible_keys
+from perftriage.core.history.source import Source
+from perftriage.core.model.filing import Filing
+from perftriage.core.model.issue import Issue
+from perftriage.core.model.series import History, NoHistory
+from perftriage.core.store import issues
+
+
+class _Fetched(NamedTuple):
+    filing: Filing | None
+    histories: dict[str, History] | None
+
+
+class Backlog:
+    def __init__(self, desk: Desk, scope: str, sources: Sequence[Source]) -> None:
+        self._desk, self._scope, self._sources = desk, scope, sources
+        self._width = desk.settings.history.connections
+        self._pool = ThreadPoolExecutor(self._width, "backlog")
+        self._waiting: OrderedDict[str, None] = OrderedDict()
+        self._running: dict[Future[_Fetched], Issue] = {}
+        self.unreachable: list[str] = []  # a reason for each history that should be tried again
+        self.taken: set[str] = set()
+
+    @property
+    def left(self) -> int:
+        return len(self._waiting) + len(self._running)
+
+    @property
+    def done(self) -> int:
+        return len(self.taken) - self.left
+
+    def add(self, keys: Iterable[str], *, again: bool = False) -> None:
+        for key in keys:
+            if again or key not in self.taken:
+                self.taken.add(key)
+                self._waiting[key] = None
+
+    def advance(self, timeout: float) -> None:
+        """Start what there is room for, and store what has arrived."""
+        self._start()
+        finished, _ = wait(self._running, timeout, FIRST_COMPLETED)
+        arrivals = [(self._running.pop(future), future.result()) for future in finished]
+        self._start()
+        if arrivals:
+            with self._desk.cache.transaction():
+                for asked_about, fetched in arrivals:
+                    self._store(asked_about, fetched)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _start(self) -> None:
+        cache = self._desk.cache
+        for key in reversed(visible_keys(self._desk, self._scope)):
+            if key in self._waiting:
+                self._waiting.move_to_end(key, last=False)
+        while self._waiting and len(self._running) < self._width:
+            key, _ = self._waiting.popitem(last=False)
+            if issue := issues.get_issue(cache, key):
+                due = issues.due_at(cache, key) <= self._desk.clock.now()
+                self._running[self._pool.submit(self._fetch, issue, due)] = issue
+
+    def _fetch(self, issue: Issue, due: bool) -> _Fetched:
+        filing = assess.filing_of(issue)
+        return _Fetched(filing, assess.fetch(self._sources, filing) if filing and due else None)
+
+    def _store(self, asked_about: Issue, fetched: _Fetched) -> None:
+        key = asked_about.key
+        latest = issues.get_issue(self._desk.cache, key)
+        if latest is None:
+            return
+        filing = fetched.filing if latest == asked_about else None
+        assess.store(self._desk, latest, self._scope, fetched.histories, filing)
+        self.unreachable += [
+            history.reason
+            for history in (fetched.histories or {}).values()
+            if isinstance(history, NoHistory) and history.transient
+        ]

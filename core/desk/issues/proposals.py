@@ -1,0 +1,55 @@
+"""What the rules propose for an issue. Nothing here waits for the network."""
+
+from functools import partial
+
+from perftriage.core.actions import by_hand, rules
+from perftriage.core.actions.blaming import charges, handles
+from perftriage.core.actions.steps import plan_for
+from perftriage.core.clock import DAY
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.stored import issue_of
+from perftriage.core.errors import InputError
+from perftriage.core.lab.requirements import why_unmeasurable
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Source
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Plan, Rule
+
+WATCHED_AFTER_CLOSE = 30 * DAY
+
+
+def propose(desk: Desk, assessment: Assessment) -> Plan:
+    if assessment.source is Source.DRAFT:
+        return _for_draft(desk, assessment)
+    lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
+    if lasted and was_closed_as_noise(desk, assessment.key):
+        return rules.reopening(assessment, desk.settings)
+    return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+
+
+def people_to_ping(assessment: Assessment) -> tuple[str, ...]:
+    """The authors of measured or confirmed culprits, then their areas' owners."""
+    commits = [charge.commit for charge in charges(assessment)]
+    authors = [name for commit in commits for name in commit.authors]
+    return handles([*authors, *(name for commit in commits for name in commit.area_owners)])
+
+
+def with_egorbot(
+    desk: Desk, plan: Plan | None, assessment: Assessment, test_id: str | None = None
+) -> Plan:
+    test = assessment.test(test_id) if test_id else assessment.worst_test
+    if test is None:
+        raise InputError(f"{assessment.label} has no such test. Choose one of its tests.")
+    return by_hand.ask_egorbot(plan, assessment, desk.settings, test)
+
+
+def was_closed_as_noise(desk: Desk, key: str) -> bool:
+    return audit.was_closed_as_noise(desk, key, desk.clock.now() - WATCHED_AFTER_CLOSE)
+
+
+def _for_draft(desk: Desk, assessment: Assessment) -> Plan:
+    if ref := audit.filed_as(desk, assessment.key):
+        return plan_for(assessment, Rule.WAIT, f"It was filed as {ref}.")
+    if (draft := issue_of(desk, assessment.key)) is None:
+        return plan_for(assessment, Rule.WAIT, "Its text is no longer stored. Scan again.")
+    return rules.filing(assessment, draft, desk.settings)

@@ -1,0 +1,69 @@
+"""What people have said and done on an issue, told apart from what programs have."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.markers import is_generated
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.proposals import was_closed_as_noise
+from perftriage.core.intake.opinion import is_only_the_agents
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.thread import IssueVersion, Remark, RemarkKind
+from perftriage.core.text import one_line
+
+_BOTS_WITH_USER_ACCOUNTS = frozenset({"egorbot", "dotnet-bot"})
+_LONGEST_EXCERPT = 240
+
+
+def with_remarks(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment:
+    """Add the issue's version and its remarks. A saved file does not say who is a bot."""
+    if issue.source is not Source.GITHUB:
+        return assessment
+    version = IssueVersion.of(issue, len(assessment.tests))
+    remarks = (*_comments(issue), *_deeds(desk, issue, version))
+    return replace(assessment, version=version, remarks=remarks)
+
+
+def _comments(issue: Issue) -> Iterator[Remark]:
+    """The newest first."""
+    for comment in reversed(issue.comments):
+        by_bot = comment.by_bot or _is_bot(comment.author)
+        if not (by_bot or is_generated(comment) or is_only_the_agents(comment.body)):
+            yield Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
+
+
+def _deeds(desk: Desk, issue: Issue, version: IssueVersion) -> Iterator[Remark]:
+    yield from (Remark(RemarkKind.ASSIGNED, name) for name in issue.assignees if not _is_bot(name))
+    if not issue.is_open:
+        return
+    # Older servers give no state_reason, so our own record of a close counts too.
+    if version.reopened or was_closed_as_noise(desk, issue.key):
+        yield Remark(RemarkKind.REOPENED)
+    elif _edited_since_approval(desk, issue.key, version):
+        yield Remark(RemarkKind.EDITED)
+
+
+def _edited_since_approval(desk: Desk, key: str, now: IssueVersion) -> bool:
+    """An edit that stops one close must stop the next too, though its author is not known."""
+    plans = (approval.plan for approval in audit.entries_of(desk, key))
+    closes = (p.version for p in plans if p.has(StepKind.CLOSE) and p.rule is not Rule.UNDO)
+    return any(
+        now.text != then.text or now.test_count > then.test_count or now.rewrites_a_comment_of(then)
+        for then in closes
+        if then
+    )
+
+
+def _is_bot(login: str) -> bool:
+    return login.endswith("[bot]") or login.lower() in _BOTS_WITH_USER_ACCOUNTS
+
+
+def _excerpt(comment: Comment) -> str:
+    """The author's own words, without what they quote."""
+    lines = [line for line in comment.body.splitlines() if not line.startswith("<!--")]
+    own = " ".join(line for line in lines if not line.lstrip().startswith(">")).split()
+    text = one_line(" ".join(own or " ".join(lines).split()))
+    return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"

@@ -1,0 +1,90 @@
+"""Issues that arrive one at a time, not by a sync: a saved file, or a number."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.stored import assessment_of, parse_reference
+from perftriage.core.errors import InputError
+from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.saved import read_saved
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.store import issues
+
+
+def admit_file(desk: Desk, path: Path) -> Assessment:
+    issue = _checked(read_saved(path))
+    return _admit_alone(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
+
+
+def admit_reference(desk: Desk, ref: IssueRef) -> Assessment:
+    issue = desk.github.issue(ref)
+    if issue.comment_count and issue.ref:
+        issue = replace(issue, comments=desk.github.comments(issue.ref))
+    return _admit_alone(desk, _checked(issue), scope_for(desk, issue.repo))
+
+
+def scope_for(desk: Desk, repo: str) -> str:
+    """A report that was transferred stays with the queue that it came from."""
+    github = desk.settings.github
+    return github.issues if repo == github.code and github.issues else repo
+
+
+def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
+    """Store the issues in one scope, for a console to show. Also says which were unreadable.
+
+    Histories are left due, so that nothing waits for the network.
+    """
+    readable, problems = [], []
+    for path in paths:
+        try:
+            readable.append(_checked(read_saved(path)))
+        except InputError as error:
+            problems.append(str(error))
+    if not readable:
+        raise InputError(" ".join(problems) or "There is nothing to open. Name a saved issue.")
+    keys = "\n".join(sorted(issue.key for issue in readable))
+    scope = "files:" + hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:12]
+    for issue in readable:
+        assess.store(desk, issue, scope)
+    assess.regroup(desk, scope)
+    return scope, problems
+
+
+def _checked(issue: Issue) -> Issue:
+    read_filing(issue)
+    return issue
+
+
+def _admit_alone(desk: Desk, issue: Issue, scope: str) -> Assessment:
+    assess.admit(desk, issue, scope)
+    assess.regroup(desk, scope)
+    assessment = assessment_of(desk, issue.key)
+    assert assessment is not None
+    return assessment
+
+
+def resolve(desk: Desk, text: str) -> Assessment:
+    """The assessment of an ISSUE argument. The store answers when it can."""
+    if ref := parse_reference(desk, text):
+        return _resolve_reference(desk, ref)
+    if text.startswith("draft:"):
+        draft = assessment_of(desk, text)
+        if draft is None:
+            raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
+        return draft
+    if "://" in text:
+        raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")
+    return admit_file(desk, Path(text))
+
+
+def _resolve_reference(desk: Desk, ref: IssueRef) -> Assessment:
+    stored = assessment_of(desk, str(ref))
+    if stored is not None and issues.due_at(desk.cache, stored.key):
+        return stored
+    return (assess.refresh(desk, stored.key) if stored else None) or admit_reference(desk, ref)

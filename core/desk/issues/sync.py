@@ -1,0 +1,240 @@
+"""A sync: list the issues, fetch what is due, judge it and group it.
+
+Every step is stored as it ends, so an interrupted sync loses nothing and the next one goes on.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues import assess, comments
+from perftriage.core.desk.issues.fetch import Backlog
+from perftriage.core.desk.issues.listing import RECENT, Listing
+from perftriage.core.desk.issues.proposals import WATCHED_AFTER_CLOSE
+from perftriage.core.desk.issues.stored import parse_reference
+from perftriage.core.desk.issues.sync_status import lock_path, record_status, sync_status
+from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
+from perftriage.core.github.client import GitHub
+from perftriage.core.locks import holding
+from perftriage.core.model.issue import Issue
+from perftriage.core.store import histories, issues
+from perftriage.core.text import counted
+
+Progress = Callable[[int, int], None]
+
+_TICK_SECONDS = 0.3
+_REGROUPING_SHARE = 0.05  # of a long sync's time
+
+
+class SyncResult(Struct, frozen=True):
+    assessed: int
+    skipped: tuple[str, ...]  # issues that are no regression report
+    notes: tuple[str, ...]
+    errors: tuple[str, ...]
+
+
+def sync(
+    desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
+) -> SyncResult:
+    """`full` reads everything again, due or not. A scope of opened files has no listing."""
+    with _syncing(desk, desk.github.sparing(), scope, progress) as running:
+        return running.run(full)
+
+
+def catch_up(desk: Desk, scope: str) -> None:
+    """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
+    # It serves the outbox, for which the reserve of requests is kept.
+    with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
+        running.catch_up()
+
+
+def sync_in_background(desk: Desk, scope: str) -> None:
+    """The console's sync, in a process of its own. The keyboard and benchmarks come first."""
+    if hasattr(os, "nice"):
+        os.nice(10)
+    sync(desk, scope)
+
+
+@contextmanager
+def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iterator["_Sync"]:
+    with holding(lock_path(desk, scope), f"another sync of {scope}", desk.say_waiting):
+        try:
+            with (
+                assess.open_sources(desk) as sources,
+                closing(Backlog(desk, scope, sources)) as backlog,
+            ):
+                yield _Sync(desk, github, scope, backlog, progress)
+        except PerftriageError as error:
+            status = replace(sync_status(desk, scope), done=0, total=0, error=str(error))
+            record_status(desk, scope, status)
+            raise
+
+
+class _Sync:
+    def __init__(
+        self, desk: Desk, github: GitHub, scope: str, backlog: Backlog, progress: Progress
+    ) -> None:
+        self._desk, self._scope, self._backlog, self._progress = desk, scope, backlog, progress
+        self._github = github
+        self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
+        self._watched = audit.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
+        self._listed_any = False
+        self._skipped: list[str] = []
+        self._notes: list[str] = []
+        self._errors: list[str] = []
+        self._commented: set[str] = set()  # the issues whose comments were read
+        self._comments_error: ServiceError | None = None
+        self._next_tick = self._next_regroup = 0.0
+
+    def run(self, full: bool) -> SyncResult:
+        desk, scope = self._desk, self._scope
+        self._take_in_new_settings(full)
+        if full:
+            comments.mark_all_comments_unread(desk, scope)
+        if scope == desk.settings.github.issues:
+            try:
+                self._list(full)
+            except ServiceError as error:
+                if not self._backlog.taken and not self._listed_any:
+                    raise
+                self._errors.append(str(error))
+        due = issues.due_keys(desk.cache, scope, desk.clock.now())
+        self._backlog.add(key for key, is_open in due.items() if is_open or key in self._watched)
+        return self._finish()
+
+    def catch_up(self) -> None:
+        self._list(full=False)
+        self._finish()
+        if self._comments_error:
+            raise self._comments_error
+
+    def _finish(self) -> SyncResult:
+        """Work off the backlog, with whatever an earlier sync stored and never fetched."""
+        desk, scope = self._desk, self._scope
+        self._backlog.add(issues.due_keys(desk.cache, scope, 0))
+        self._read_comments()
+        self._drain()
+        # A comment can continue the report with more tests.
+        self._backlog.add(issues.due_keys(desk.cache, scope, 0), again=True)
+        self._drain()
+        self._tidy()
+        assess.regroup(desk, scope)
+        return self._conclude()
+
+    def _read_comments(self) -> None:
+        """Comes after the listing, so that a short allowance brings every row first."""
+        desk, scope = self._desk, self._scope
+        try:
+            if scope == desk.settings.github.issues and not self._errors:
+                comments.notice_edits(desk, self._github, scope)
+            for keys in comments.read_unread_comments(desk, self._github, scope):
+                self._commented.update(keys)
+                self._advance(0)
+        except ServiceError as error:
+            self._comments_error = error
+
+    def _drain(self) -> None:
+        while self._backlog.left:
+            self._advance(_TICK_SECONDS)
+
+    def _take_in_new_settings(self, full: bool) -> None:
+        desk, settings = self._desk, self._desk.settings
+        sources = _hash(settings.history, settings.code)
+        rules = _hash(settings.actions, settings.lab, settings.hosts, settings.github)
+        kept = desk.cache.recall("settings", self._scope, tuple[bytes, bytes]) or (sources, rules)
+        if full or kept[0] != sources:
+            issues.make_all_due(desk.cache, self._scope)
+        elif kept[1] != rules:
+            for key in issues.keys_in(desk.cache, self._scope):
+                if issue := issues.get_issue(desk.cache, key):
+                    assess.store(desk, issue, self._scope)
+        desk.cache.remember("settings", self._scope, (sources, rules))
+
+    def _list(self, full: bool) -> None:
+        listing = Listing(self._desk, self._github, self._scope, self._notes.append, full=full)
+        for page in chain(listing.pages(), self._forgotten_closes()):
+            with self._desk.cache.transaction():
+                self._backlog.add([issue.key for issue in page if self._take(issue)])
+            self._listed_any |= bool(page)
+            self._advance(0)
+        self._status = replace(self._status, synced_at=self._desk.clock.now())
+
+    def _forgotten_closes(self) -> Iterator[list[Issue]]:
+        """Issues that we closed as noise and still watch, but that a deleted cache has lost."""
+        for key in self._watched:
+            ref = parse_reference(self._desk, key)
+            if ref and ref.repo == self._scope and not issues.scope_of(self._desk.cache, key):
+                try:
+                    yield [self._github.issue(ref)]
+                except NotFoundError:
+                    continue
+
+    def _take(self, listed: Issue) -> bool:
+        """Store a listed issue, so that its row shows at once. True if it has more to fetch."""
+        desk, key = self._desk, listed.key
+        stored, owner = issues.get_issue(desk.cache, key), issues.scope_of(desk.cache, key)
+        in_queue = listed.repo == self._scope
+        if stored is None and in_queue and not listed.is_open and key not in self._watched:
+            return False
+        if not in_queue and owner not in (None, self._scope):
+            return False  # that repository has a queue of its own
+        issue = replace(listed, comments=stored.comments if stored and listed.comment_count else ())
+        if issue == stored and owner == self._scope:
+            return False
+        if not assess.store(desk, issue, self._scope):
+            if in_queue and issue.is_open:
+                self._skipped.append(f"#{issue.number}")
+            return False
+        if issue.comment_count:
+            comments.mark_comments_unread(desk, key)
+        return not issues.due_at(desk.cache, key)
+
+    def _advance(self, timeout: float) -> None:
+        backlog = self._backlog
+        backlog.advance(timeout)
+        now = time.monotonic()
+        if now < self._next_tick or not backlog.left:
+            return
+        self._next_tick = now + _TICK_SECONDS
+        self._status = replace(self._status, done=backlog.done, total=len(backlog.taken))
+        record_status(self._desk, self._scope, self._status)
+        self._progress(backlog.done, len(backlog.taken))
+        if now >= self._next_regroup:
+            assess.regroup(self._desk, self._scope)
+            self._next_regroup = now + max(2.0, (time.monotonic() - now) / _REGROUPING_SHARE)
+
+    def _tidy(self) -> None:
+        desk = self._desk
+        if self._scope == desk.settings.github.issues:
+            departed = issues.departed_keys(desk.cache, self._scope, desk.clock.now() - 2 * RECENT)
+            for key in departed - self._watched.keys():
+                assess.forget(desk, key)
+        if self._backlog.done:
+            histories.drop_unused_axes(desk.cache)
+
+    def _conclude(self) -> SyncResult:
+        backlog = self._backlog
+        if self._comments_error:
+            self._errors.append(f"Some comments were not read. {self._comments_error}")
+        if backlog.unreachable:
+            count = counted(len(backlog.unreachable), "history", "histories")
+            self._notes.append(f"{count} will be tried again. {backlog.unreachable[0]}")
+        status = replace(self._status, done=0, total=0, error=" ".join(self._errors[:1]))
+        record_status(self._desk, self._scope, status)
+        return SyncResult(
+            len(backlog.taken | self._commented),
+            tuple(self._skipped),
+            tuple(self._notes),
+            tuple(self._errors),
+        )
+
+
+def _hash(*sections: object) -> bytes:
+    return hashlib.sha256(msgpack.encode(sections)).digest()

@@ -1,0 +1,1 @@
+"""Jobs: preparing, starting, running and looking at them."""

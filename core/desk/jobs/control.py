@@ -1,0 +1,108 @@
+"""Starting, cancelling, resuming and extending jobs."""
+
+import time
+from collections.abc import Iterator
+
+from perftriage.core.clock import MINUTE
+from perftriage.core.desk import Desk
+from perftriage.core.desk.background import Task, spawn
+from perftriage.core.desk.jobs.prepare import JobPlan, describe
+from perftriage.core.desk.jobs.status import has_process, job_of, list_jobs, log_path
+from perftriage.core.errors import InputError
+from perftriage.core.model.job import Budget, Job, Kind, State
+from perftriage.core.model.profile import FEWEST_RUNS, USUAL_RUNS
+from perftriage.core.store.jobs import JobRecord, add_job
+
+_FOLLOW_SECONDS = 0.1
+
+
+def start(desk: Desk, plan: JobPlan, max_runs: int | None = None) -> Job:
+    """Asking again for a job that is unfinished gives that job, resumed if it was interrupted."""
+    describe(desk, plan.request)
+    if plan.request.kind is Kind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
+        raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
+    with desk.journal.transaction():
+        twins = [job for job in list_jobs(desk) if job.request == plan.request and not job.result]
+        twin = next((job for job in twins if not job.cancelling), None)
+        if twin is None:
+            budget = _allowance(desk, plan.request.kind, max_runs)
+            job_id = add_job(desk.journal, plan.request, budget, plan.course, desk.clock.now())
+    return resume(desk, twin.id) if twin else _spawn(desk, job_id)
+
+
+def resume(desk: Desk, job_id: int) -> Job:
+    """Carry on from the samples in the journal. A failed job tries its commits again."""
+    record = JobRecord(desk.journal, job_id)
+    with desk.journal.transaction():
+        job = job_of(desk, job_id)
+        if job.result is None and has_process(desk, job_id):
+            return job
+        if job.result is not None:
+            if not job.resumable:
+                advice = "Extend it" if job.extendable else "Start another"
+                raise InputError(f"Job {job_id} has ended as {job.status}. {advice} instead.")
+            record.forget_problems()
+        record.reopen(desk.clock.now())
+    return _spawn(desk, job_id)
+
+
+def resume_interrupted(desk: Desk) -> list[Job]:
+    stopped = [job for job in list_jobs(desk) if job.state is State.INTERRUPTED]
+    return [(cancel if job.cancelling else resume)(desk, job.id) for job in reversed(stopped)]
+
+
+def extend(desk: Desk, job_id: int, runs: int | None = None) -> Job:
+    """Add the settings' budget once more, and carry on if the job had run out."""
+    record = JobRecord(desk.journal, job_id)
+    with desk.journal.transaction():
+        job = job_of(desk, job_id)
+        if not job.extendable:
+            raise InputError(
+                f"Job {job_id} ended as {job.status} within its budget, so more would not help."
+            )
+        old, more = job.budget, _allowance(desk, job.request.kind, runs)
+        record.set_budget(
+            Budget(old.runs + more.runs, old.builds + more.builds, old.seconds + more.seconds)
+        )
+        if job.state is State.RUNNING:
+            return job_of(desk, job_id)
+        record.reopen(desk.clock.now())
+    return _spawn(desk, job_id)
+
+
+def cancel(desk: Desk, job_id: int) -> Job:
+    """Returns at once. The job stops its commands, and then ends as cancelled."""
+    record = JobRecord(desk.journal, job_id)
+    with desk.journal.transaction():
+        job = job_of(desk, job_id)
+        if job.result is not None:
+            raise InputError(f"Job {job_id} has already ended as {job.status}.")
+        if job.state is State.RUNNING:
+            record.ask_to_cancel()
+            return job_of(desk, job_id)
+        record.reopen(desk.clock.now(), cancelling=True)
+    # Even a job that died may have left work on its host, which only a process can stop.
+    return _spawn(desk, job_id)
+
+
+def follow(desk: Desk, job_id: int) -> Iterator[Job]:
+    """The job whenever it changes, until it stops running."""
+    job = job_of(desk, job_id)
+    yield job
+    while job.state is State.RUNNING:
+        time.sleep(_FOLLOW_SECONDS)
+        before, job = job, job_of(desk, job_id)
+        if job != before:
+            yield job
+
+
+def _allowance(desk: Desk, kind: Kind, runs: int | None) -> Budget:
+    """A search stops once it knows, but a profile makes all the runs that it is given."""
+    lab = desk.settings.lab
+    usual = USUAL_RUNS if kind is Kind.PROFILE else lab.max_runs
+    return Budget(runs or usual, lab.max_builds, lab.max_minutes * MINUTE)
+
+
+def _spawn(desk: Desk, job_id: int) -> Job:
+    spawn(desk, Task.JOB, str(job_id), log=log_path(desk, job_id).stem)
+    return job_of(desk, job_id)

@@ -1,0 +1,84 @@
+"""Choosing a recipe and a host by name. Choosing touches neither the network nor the host."""
+
+from typing import TYPE_CHECKING
+
+from perftriage.core.clock import MINUTE
+from perftriage.core.desk import Desk
+from perftriage.core.errors import InputError, SettingsError
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.host import Limits, ShellHost
+from perftriage.core.lab.hosts.shell import Link, LocalLink
+from perftriage.core.lab.hosts.ssh import SshLink
+from perftriage.core.lab.own_commands import OwnCommands
+from perftriage.core.lab.protocols import Host, Observer, Recipe
+from perftriage.core.lab.requirements import why_no_recipe
+from perftriage.core.model.job import LOCAL_HOST, Request
+from perftriage.core.settings import Settings
+from perftriage.core.settings.lab import HostSettings, LabSettings
+
+if TYPE_CHECKING:
+    from perftriage.core.lab.dotnet.build_cache import BuildCache
+
+
+def host_names(settings: Settings) -> list[str]:
+    """The default one first."""
+    return list(dict.fromkeys([settings.lab.host, LOCAL_HOST, *settings.hosts]))
+
+
+def recipe_for(desk: Desk, request: Request) -> Recipe:
+    if not request.recipe:
+        return OwnCommands(request.commands, request.test)
+    from perftriage.core.lab.dotnet.recipe import DotnetRecipe
+
+    if reason := why_no_recipe(desk.settings, request.recipe):
+        raise SettingsError(reason)
+    return DotnetRecipe(desk.settings.lab.dotnet, request, build_cache_of(desk))
+
+
+def build_cache_of(desk: Desk) -> "BuildCache | None":
+    from perftriage.core.lab.dotnet.build_cache import BuildCache
+
+    url = desk.settings.lab.dotnet.build_cache
+    return BuildCache(url, desk.transport, desk.clock) if url else None
+
+
+def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> Host:
+    """`name` is a configured host or any ssh destination; `token` tags the job's processes."""
+    if queue := desk.settings.hosts.get(name, HostSettings()).helix_queue:
+        return _helix_host(desk, queue, clone, observer)
+    return shell_host_for(desk, name, clone, token, observer)
+
+
+def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> ShellHost:
+    lab = desk.settings.lab
+    link: Link
+    if name == LOCAL_HOST and name not in desk.settings.hosts:
+        link, root = LocalLink(), str(desk.home.lab)
+    else:
+        host = desk.settings.hosts.get(name, HostSettings())
+        if host.helix_queue:
+            raise InputError(f"{name} is a Helix queue, which gives no shell. Choose an SSH host.")
+        link = SshLink(host.ssh_command or lab.ssh_command, host.ssh or name)
+        root = host.remote_dir or lab.remote_dir
+    return ShellHost(link, root, Clone(clone) if clone else None, _limits(lab), token, observer)
+
+
+def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
+    from perftriage.core.lab.helix.credentials import Credentials
+    from perftriage.core.lab.helix.host import HelixHost
+    from perftriage.core.lab.helix.wire import Wire
+
+    helix, limits = desk.settings.lab.helix, _limits(desk.settings.lab)
+    if not (helix.url and helix.storage):
+        raise SettingsError("Helix has no address. Set [lab.helix] url and storage.")
+    credentials = Credentials(helix.entra_scope, desk.user)
+    wire = Wire(helix, credentials, desk.transport, desk.clock, observer)
+    return HelixHost(
+        wire, helix.queue(queue), clone, limits, helix.deadline_minutes, desk.clock, observer
+    )
+
+
+def _limits(lab: LabSettings) -> Limits:
+    return Limits(
+        lab.build_timeout_minutes * MINUTE, lab.run_timeout_minutes * MINUTE, lab.cache_gb
+    )

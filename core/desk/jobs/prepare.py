@@ -1,0 +1,220 @@
+"""What a job would measure and what that should cost. Nothing starts here."""
+
+from contextlib import suppress
+from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.errors import InputError
+from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.quiet import Quiet
+from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.job import Commands, Course, Kind, Request, Revision
+from perftriage.core.model.profile import USUAL_RUNS
+from perftriage.core.settings import Settings
+from perftriage.core.store.decisions import PICKED_RANGES
+from perftriage.core.store.jobs import JobRecord
+
+
+class JobPlan(Struct, frozen=True):
+    request: Request
+    course: Course
+
+    def on(self, host: str) -> "JobPlan":
+        return replace(self, request=replace(self.request, host=host))
+
+
+class Estimate(Struct, frozen=True):
+    builds: int
+    runs: int
+    seconds: float | None  # None until a job like it has run on that host
+
+
+def commands_of(settings: Settings) -> Commands:
+    lab = settings.lab
+    return Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json)
+
+
+def plan_range(
+    kind: Kind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
+) -> JobPlan:
+    """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
+    source = Clone(clone)
+    good, bad = source.resolve(good), source.resolve(bad)
+    against_itself = kind is Kind.PROFILE and good == bad
+    commits = tuple(
+        [source.describe(good)] * 2 if against_itself else source.first_parents(good, bad)
+    )
+    if kind is Kind.BISECT:
+        commits = source.unbroken(commits)
+    request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
+    return JobPlan(request, Course(commits))
+
+
+def plan_issue(
+    desk: Desk,
+    assessment: Assessment,
+    kind: Kind,
+    test_id: str | None = None,
+    commit: str | None = None,
+    settings: Settings | None = None,
+) -> JobPlan:
+    """With `commit`, that commit against its parent. `settings` stands in for the desk's.
+
+    A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
+    """
+    settings = settings or desk.settings
+    test = _chosen_test(assessment, test_id)
+    filed = test.filed
+    if reason := why_unequipped(settings):
+        raise InputError(reason)
+    if _improved(test):
+        raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
+    clone = Clone(settings.code.clone) if settings.code.clone else None
+    if kind is Kind.PROFILE and not commit:
+        commit = next((found.commit.sha for found in test.culprits if found.commit), None)
+    if filed.range and why_unsupported(settings, filed.config):
+        # The job will only say why, which must not wait for commits or for their ranking.
+        course = Course(tuple(map(Revision, _pair(filed.range))), scores={})
+    elif commit:
+        course = Course(_with_parent(desk, clone, commit))
+    else:
+        course = _course(desk, clone, test, PICKED_RANGES.get(desk.journal, assessment.key))
+        line = clone.unbroken(course.commits) if clone and kind is Kind.BISECT else course.commits
+        course = course if line == course.commits else Course(line)
+    request = Request(
+        kind,
+        _ends(course.commits),
+        str(clone.path) if clone else "",
+        filed.name,
+        suitable_host(settings, filed.config),
+        "" if settings.lab.run else settings.lab.recipe,
+        commands_of(settings),
+        filed.higher_is_better,
+        assessment.key,
+        filed.id,
+        filed.config,
+        filed.change_percent,
+        filed.compare.unit,
+        of_suspect=bool(commit),
+    )
+    return JobPlan(request, course)
+
+
+def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
+    """The commands, for people. Raises InputError if the recipe or the host is misnamed."""
+    host_for(desk, request.host, request.clone, "", Quiet())
+    return recipe_for(desk, request).describe()
+
+
+def estimate(desk: Desk, plan: JobPlan) -> Estimate:
+    """Times and kept builds are those of earlier jobs with these commands on this host."""
+
+    def setup(request: Request) -> object:
+        return request.host, request.recipe, request.commands, request.clone
+
+    earlier = [job for job in list_jobs(desk) if setup(job.request) == setup(plan.request)]
+    records = [JobRecord(desk.journal, job.id) for job in earlier[:10]]
+    builds = [build for record in records for build in record.builds() if not build.problem]
+    runs = [run for record in records for run in record.launches() if not run.problem]
+    cost = _cost(plan, {run.commit for run in runs})
+    if not runs:
+        return cost
+    seconds = cost.runs * fmean(run.seconds for run in runs)
+    seconds += cost.builds * fmean(build.seconds for build in builds) if builds else 0
+    return replace(cost, seconds=seconds)
+
+
+def _cost(plan: JobPlan, built: set[str]) -> Estimate:
+    if plan.request.kind is Kind.PROFILE:
+        return Estimate(len(set(_pair(plan.request.range)) - built), USUAL_RUNS, None)
+    from perftriage.core.lab.search.progress import expected_cost
+    from perftriage.core.lab.translating import to_problem
+
+    cost = expected_cost(to_problem(plan.request, plan.course, built))
+    return Estimate(cost.builds, cost.runs, None)
+
+
+def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
+    if wanted or not assessment.tests:
+        from perftriage.core.desk.triage.suspects import find_test
+
+        return find_test(assessment, wanted or None)
+    return min(assessment.tests, key=_clearest_first)
+
+
+def _clearest_first(test: TestAssessment) -> tuple[bool, int, float, float]:
+    change = abs(test.filed.change_percent or 0)
+    return _improved(test), test.verdict.rank, -test.judgement.score, -change
+
+
+def _improved(test: TestAssessment) -> bool:
+    rise = test.filed.compare.value - test.filed.baseline.value
+    return rise > 0 if test.filed.higher_is_better else rise < 0
+
+
+def _course(
+    desk: Desk, clone: Clone | None, test: TestAssessment, picked: CommitRange | None
+) -> Course:
+    """The filed range, widened if the history puts the step outside it."""
+    filed, best = picked or test.filed.range or test.range, test.range
+    if filed is None or best is None:
+        raise InputError(
+            f"{test.filed.id} has no commit range. Pick one on its chart, or measure with "
+            "--clone, --good and --bad."
+        )
+    spans = (
+        filed,
+        CommitRange(best.baseline, filed.compare),
+        CommitRange(filed.baseline, best.compare),
+        best,
+    )
+    for span in spans:
+        with suppress(InputError):
+            commits = _line(desk, clone, span)
+            if (hint := _within(commits, best)) and _within(commits, filed):
+                return Course(commits, None if hint == _ends(commits) else hint)
+    return Course(_line(desk, clone, filed))
+
+
+def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:
+    ends = [c.sha for c in commits if any(same_commit(c.sha, end) for end in _pair(span))]
+    return CommitRange(*ends) if len(ends) == 2 else None
+
+
+def _pair(span: CommitRange) -> tuple[str, str]:
+    return span.baseline, span.compare
+
+
+def _ends(commits: tuple[Revision, ...]) -> CommitRange:
+    return CommitRange(commits[0].sha, commits[-1].sha)
+
+
+def _line(desk: Desk, clone: Clone | None, span: CommitRange) -> tuple[Revision, ...]:
+    if clone:
+        return tuple(clone.first_parents(*map(clone.resolve, _pair(span))))
+    from perftriage.core.desk.sources.commits import Repository
+
+    repository = Repository.of_code(desk)
+    commits = [repository.commit(span.baseline), *repository.commits(span)]
+    if len(commits) < 2:
+        raise InputError(f"The range {span} holds no commit. Pick another on the test's chart.")
+    return tuple(Revision(commit.sha, commit.title) for commit in commits)
+
+
+def _with_parent(desk: Desk, clone: Clone | None, commit: str) -> tuple[Revision, ...]:
+    if clone:
+        sha = clone.resolve(commit)
+        return _line(desk, clone, CommitRange(f"{sha}^", sha))
+    from perftriage.core.desk.sources.commits import Repository
+
+    found = Repository.of_code(desk).commit(commit)
+    if not found.parents:
+        raise InputError(f"{commit} has no parent to compare it with. Choose a later commit.")
+    return _line(desk, None, CommitRange(found.parents[0], found.sha))

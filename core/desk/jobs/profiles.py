@@ -1,0 +1,103 @@
+"""Profiles: recording them in a job's process, and reading and exporting them afterwards."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.prepare import JobPlan
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.errors import InputError
+from perftriage.core.lab.hosts.host import ShellHost
+from perftriage.core.lab.profiling.kept import kept_pairs, kept_profile
+from perftriage.core.lab.profiling.recording import collapsed_stacks
+from perftriage.core.lab.protocols import Recipe
+from perftriage.core.lab.reporter import Reporter
+from perftriage.core.model.commit import FileDiff
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import Course, Job, Kind, Result
+from perftriage.core.model.profile import Function, Profile
+from perftriage.core.store.jobs import JobRecord
+
+_MOST_COMMITS_MARKED = 50
+
+
+def profile_task(
+    desk: Desk, job: Job, recipe: Recipe, host: ShellHost, reporter: Reporter
+) -> Callable[[], Result]:
+    from perftriage.core.lab.profiling.profiler import Profiler
+
+    return Profiler(job.request, recipe, host, reporter, lambda: _diffs(desk, job)).run
+
+
+def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobPlan:
+    """A profile with a finished job's commands: of a culprit, or else of the range that is left."""
+    commits = JobRecord(desk.journal, job.id).course().commits
+    shas = [commit.sha for commit in commits]
+    if culprit:
+        span = CommitRange(shas[shas.index(culprit) - 1], culprit)
+    else:
+        span = (job.result and job.result.range) or job.request.range
+    of_suspect = bool(culprit) or job.request.of_suspect
+    request = replace(job.request, kind=Kind.PROFILE, range=span, of_suspect=of_suspect)
+    return JobPlan(
+        request, Course(commits[shas.index(span.baseline) : shas.index(span.compare) + 1])
+    )
+
+
+def job_for(desk: Desk, plan: JobPlan) -> Job | None:
+    """The newest job, on any host, that has answered this plan or is still at it."""
+    for job in list_jobs(desk, plan.request.issue):
+        is_of_use = job.result is None or job.result.outcome.is_answer
+        if is_of_use and plan.on(job.request.host).request == job.request:
+            return job
+    return None
+
+
+def profile_of(desk: Desk, job: Job) -> Profile | None:
+    """None until the job has its answer."""
+    is_answered = job.result is not None and job.result.outcome.is_answer
+    return kept_profile(JobRecord(desk.journal, job.id)) if is_answered else None
+
+
+def find_function(profile: Profile, name: str) -> Function:
+    """By its whole name, or else the first in the table that holds this part."""
+    exact = [function for function in profile.functions if function.name == name]
+    found = exact or [function for function in profile.functions if name in function.name]
+    if not found:
+        raise InputError(f"The profile has no function {name!r}. Choose one from its table.")
+    return found[0]
+
+
+def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
+    """A file of collapsed stacks for each commit, the good one first."""
+    pairs = kept_pairs(JobRecord(desk.journal, job.id))
+    if not pairs:
+        raise InputError(f"Job {job.id} has no recordings. `perftriage profile` makes them.")
+    paths = [folder / f"job-{job.id}-{side}.folded" for side in ("good", "bad")]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, recordings in zip(paths, zip(*pairs, strict=True), strict=True):
+            path.write_text(collapsed_stacks(recordings), encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {folder}: {error.strerror}. Export job {job.id} to another folder."
+        ) from error
+    return paths
+
+
+def _diffs(desk: Desk, job: Job) -> list[FileDiff]:
+    from perftriage.core.commits.clone import Clone
+    from perftriage.core.desk.sources.commits import Repository
+
+    request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
+    if len(later) > _MOST_COMMITS_MARKED:
+        raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")
+    if request.clone:
+        repo = desk.settings.github.code_repo if request.issue else ""
+        repository = Repository(desk, repo, Clone(Path(request.clone)))
+    else:
+        repository = Repository.of_code(desk)
+    commits = [repository.commit(commit.sha) for commit in later if commit.sha != good.sha]
+    return [diff for commit in commits for diff in repository.diff(commit)]

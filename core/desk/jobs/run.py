@@ -1,0 +1,104 @@
+"""A job's own process."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.evidence import submit_evidence
+from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
+from perftriage.core.desk.jobs.profiles import profile_task
+from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
+from perftriage.core.errors import PerftriageError, StoreError
+from perftriage.core.home import private_file, private_folder
+from perftriage.core.lab.hosts.host import ShellHost
+from perftriage.core.lab.protocols import CancelledError, Host, Recipe
+from perftriage.core.lab.reporter import Reporter
+from perftriage.core.lab.running import Search, on_host
+from perftriage.core.model.job import Course, Job, Kind, Outcome, Result
+from perftriage.core.store.jobs import JobRecord
+
+# The process before this one may be on its way out.
+_LOCK_SECONDS = 10
+_NO_PERF_ON_HELIX = (
+    "A profile needs a shell on the machine, to run perf and read its recordings, and Helix gives "
+    "none. Choose the local host or one over SSH."
+)
+
+
+def work(desk: Desk, number: str) -> None:
+    job_id = int(number)
+    private_folder(lock_path(desk, job_id).parent)
+    with suppress(Timeout), FileLock(lock_path(desk, job_id), timeout=_LOCK_SECONDS):
+        record = JobRecord(desk.journal, job_id)
+        record.claim()
+        job = job_of(desk, job_id)
+        if job.result is None:
+            reporter = Reporter(job, record, private_file(log_path(desk, job_id)), desk.clock)
+            result = _attempt(desk, job, reporter)
+            reporter.note(f"{result.outcome}: {result.summary}")
+            # Before the job ends, so that whoever sees it end also sees what it changed.
+            submit_evidence(desk, job, result)
+            record.finish(result, desk.clock.now())
+
+
+def _attempt(desk: Desk, job: Job, reporter: Reporter) -> Result:
+    request = job.request
+    try:
+        recipe = recipe_for(desk, request)
+        host = host_for(desk, request.host, request.clone, reporter.record.token(), reporter)
+        reporter.note(f"{request.kind} {request.range} on {request.host}")
+        with closing(host):
+            return _until_cancelled(desk, job, recipe, host, reporter)
+    except StoreError:
+        raise
+    except PerftriageError as error:
+        return Result(Outcome.FAILED, str(error))
+    except Exception as error:
+        reporter.log(traceback.format_exc())
+        return Result(Outcome.FAILED, f"The job broke ({error!r}). Its log has the details.")
+
+
+def _until_cancelled(
+    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: Reporter
+) -> Result:
+    try:
+        reporter.check()
+        if job.request.kind is not Kind.PROFILE:
+            course = _ranked_course(desk, job, reporter)
+            task: Callable[[], Result] = Search(job.request, course, recipe, host, reporter).run
+        elif isinstance(host, ShellHost):
+            task = profile_task(desk, job, recipe, host, reporter)
+        else:
+            return Result(Outcome.UNSUPPORTED, _NO_PERF_ON_HELIX)
+        return on_host(host, recipe, reporter, desk.clock, task)
+    except CancelledError:
+        try:
+            host.cancel()
+        except PerftriageError as error:
+            reporter.note(str(error))
+        return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
+
+
+def _ranked_course(desk: Desk, job: Job, reporter: Reporter) -> Course:
+    """The ranking is asked for once, so that a resumed search starts from the same prior."""
+    course, request = reporter.record.course(), job.request
+    if course.scores is not None or request.kind is not Kind.BISECT or not request.issue:
+        return course
+    from perftriage.core.desk.issues.stored import assessment_of
+    from perftriage.core.desk.triage.suspects import rank_issue
+
+    reporter.doing("Ranking the suspects")
+    scores = {}
+    try:
+        if assessment := assessment_of(desk, request.issue):
+            ranking = rank_issue(desk, assessment, request.test_id)
+            scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
+    except PerftriageError as error:
+        reporter.note(f"Searching without a ranking: {error}")
+    course = replace(course, scores=scores)
+    reporter.record.keep_course(course)
+    return course

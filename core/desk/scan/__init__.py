@@ -1,0 +1,1 @@
+"""Drafts from a lab's own result files."""

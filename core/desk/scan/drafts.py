@@ -1,0 +1,175 @@
+"""Drafts: a scan's findings as issues that nobody has filed yet."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.analysis.scan_groups import (
+    Finding,
+    as_filing,
+    group_findings,
+    machine_warnings,
+)
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.scan.find import ReadingOptions, scan
+from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
+from perftriage.core.errors import InputError
+from perftriage.core.history.files.formats import looks_like_results
+from perftriage.core.history.files.reading import Progress, no_progress
+from perftriage.core.intake.markup import escape
+from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.model.issue import Issue, Source
+from perftriage.core.model.series import Series
+from perftriage.core.store import decisions, histories, issues
+from perftriage.core.text import counted
+
+_LONGEST_BODY = 60_000  # GitHub takes 65,536 characters; the rest is room for the filer's edits
+_SHELF = "dismissed drafts"
+_BATCH = 20  # drafts to a transaction, so that other processes get their turn
+
+
+class Group(Struct, frozen=True):
+    """Findings, and the draft or issue that stands for them."""
+
+    findings: tuple[Finding, ...]
+    claim: Claim
+
+    @property
+    def is_draft(self) -> bool:
+        return self.claim.fate in (Fate.OPEN, Fate.PENDING)
+
+
+class _Shelved(Struct, frozen=True):
+    scope: str
+    issue: Issue
+    series: dict[str, Series]
+
+
+def is_results(path: Path) -> bool:
+    """Whether `open` should scan this path, and not read it as a saved issue."""
+    return looks_like_results(path)
+
+
+def open_results(
+    desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: Progress = no_progress
+) -> tuple[str, list[str]]:
+    """Scan, and store the drafts in a scope for a console to show. Also what to tell the user."""
+    if options.clone:  # it gives this console its suspects and jobs too
+        code = replace(desk.settings.code, clone=str(options.clone))
+        desk.settings = replace(desk.settings, code=code)
+    found = scan(desk, paths, options, progress)
+    groups = keep_drafts(desk, paths, found.findings, progress)
+    return _scope(paths), [f"{found.summary} {tally(groups)}", *found.problems, *found.notices]
+
+
+def keep_drafts(
+    desk: Desk, paths: Sequence[Path], findings: Sequence[Finding], progress: Progress = no_progress
+) -> list[Group]:
+    """Bring the drafts of these paths in line with what a scan of them found."""
+    scope = _scope(paths)
+    with desk.journal.transaction():
+        ledger = Ledger(desk, findings)
+        groups = list(_groups(ledger, findings))
+    drafts = [group for group in groups if group.is_draft]
+    gone = (ledger.met | set(issues.keys_in(desk.cache, scope))) - {d.claim.key for d in drafts}
+    for key in gone:
+        assess.forget(desk, key)
+    for done in range(0, len(drafts), _BATCH):
+        progress("Writing drafts", done, len(drafts))
+        with desk.cache.transaction():
+            for draft in drafts[done : done + _BATCH]:
+                _store(desk, draft, scope)
+    assess.regroup(desk, scope)
+    return groups
+
+
+def tally(groups: Sequence[Group]) -> str:
+    if not groups:
+        return "There is no lasting step."
+    parts = [counted(sum(group.is_draft for group in groups), "draft")]
+    for fate in (Fate.FILED, Fate.DISMISSED):
+        if steps := sum(len(group.findings) for group in groups if group.claim.fate is fate):
+            parts.append(f"{counted(steps, 'step')} already {fate}")
+    total = sum(len(group.findings) for group in groups)
+    return f"Found {counted(total, 'lasting step')}: {', '.join(parts)}."
+
+
+def dismiss(desk: Desk, key: str) -> None:
+    """Take the draft out of the queue, and keep its steps out of every later scan's drafts."""
+    issue, scope = issues.get_issue(desk.cache, key), issues.scope_of(desk.cache, key)
+    if decisions.DISMISSED.get(desk.journal, key) is not None and issue is None:
+        return
+    if issue is None or scope is None or issue.source is not Source.DRAFT:
+        raise InputError(f"{key} is not a draft. `perftriage scan PATH` lists the drafts.")
+    with desk.journal.transaction():
+        decisions.STAGED.drop(desk.journal, key)
+        if claim_of(desk, key).fate is Fate.PENDING:
+            raise InputError(f"{key} is approved for filing. Withdraw it with `undo` first.")
+        decisions.MARKS.drop(desk.journal, key)
+        decisions.DISMISSED.put(desk.journal, key, issue.title)
+    stored = histories.histories_of(desk.cache, key).items()
+    series = {test: history for test, history in stored if isinstance(history, Series)}
+    desk.cache.remember(_SHELF, key, _Shelved(scope, issue, series))
+    assess.forget(desk, key)
+    assess.regroup(desk, scope)
+
+
+def restore(desk: Desk, key: str) -> None:
+    """Undo a dismissal. If the cache has been deleted since, the next scan brings the draft."""
+    if decisions.DISMISSED.get(desk.journal, key) is None:
+        raise InputError(f"{key} is not a dismissed draft. `perftriage scan PATH` lists them.")
+    decisions.DISMISSED.drop(desk.journal, key)
+    if shelved := desk.cache.recall(_SHELF, key, _Shelved):
+        assess.admit(desk, shelved.issue, shelved.scope, shelved.series)
+        assess.regroup(desk, shelved.scope)
+        desk.cache.forget(_SHELF, key)
+
+
+def _scope(paths: Sequence[Path]) -> str:
+    names = ascii(sorted({str(path.resolve()) for path in paths}))
+    return f"drafts:{hashlib.sha256(names.encode()).hexdigest()[:12]}"
+
+
+def _groups(ledger: Ledger, findings: Sequence[Finding]) -> Iterator[Group]:
+    """The open drafts first. Steps whose fate is decided stay with the draft that had them."""
+    undecided: list[Finding] = []
+    decided: defaultdict[Claim, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        claim = ledger.claims.get(finding)
+        (decided[claim] if claim and claim.fate is not Fate.OPEN else undecided).append(finding)
+    for group in group_findings(undecided):
+        for part in _fitting_parts(group):
+            yield Group(tuple(part), Claim(ledger.record(part), Fate.OPEN))
+    yield from (Group(tuple(group), claim) for claim, group in decided.items())
+
+
+def _fitting_parts(group: list[Finding]) -> Iterator[list[Finding]]:
+    if len(group) == 1 or len(_body(group).encode()) <= _LONGEST_BODY:
+        yield group
+    else:
+        yield from _fitting_parts(group[: len(group) // 2])
+        yield from _fitting_parts(group[len(group) // 2 :])
+
+
+def _body(findings: Sequence[Finding]) -> str:
+    warnings = "".join(f"{escape(warning)}\n\n" for warning in machine_warnings(findings))
+    return warnings + write_body(as_filing(findings))
+
+
+def _store(desk: Desk, draft: Group, scope: str) -> None:
+    filing = as_filing(draft.findings)
+    at = filing.filed_at or desk.clock.now()
+    title, body = write_title(filing), _body(draft.findings)
+    issue = Issue(draft.claim.key, title, body, Source.DRAFT, created_at=at, updated_at=at)
+    # By the ids that the reader gives, which tell apart names that are printed alike.
+    read = read_filing(issue)
+    tests = zip(read.tests, draft.findings, strict=True)
+    assess.store(desk, issue, scope, {test.id: finding.series for test, finding in tests}, read)
+    issues.set_due(desk.cache, issue.key, math.inf)  # only another scan changes its histories

@@ -1,0 +1,90 @@
+"""Which steps each draft stands for, and what became of it. All of this outlives the cache."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from itertools import count
+
+from msgspec import Struct
+
+from perftriage.core.analysis.landmarks import Landmark, Steps, filed_landmark, landmark_of
+from perftriage.core.analysis.scan_groups import Finding
+from perftriage.core.desk import Desk, audit
+from perftriage.core.history.files.source import fits
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.store import decisions, issues, outbox
+
+_LANDMARKS = decisions.Decision("draft", tuple[Landmark, ...])
+
+
+class Fate(StrEnum):
+    """In order: where two drafts lay claim to a step, the first has it."""
+
+    FILED = "filed"
+    PENDING = "pending"  # staged or approved: its text is settled, so it takes no more tests
+    DISMISSED = "dismissed"
+    OPEN = "open"
+
+
+class Claim(Struct, frozen=True):
+    key: str  # a draft's; "" for an issue that was filed some other way
+    fate: Fate
+    issue: IssueRef | None = None
+
+
+class Ledger:
+    def __init__(self, desk: Desk, findings: Sequence[Finding]) -> None:
+        self._desk = desk
+        self._recorded = _LANDMARKS.of_all(desk.journal)
+        self._given: set[str] = set()
+        self.claims: dict[Finding, Claim] = {}
+        self.met: set[str] = set()  # every draft that stands for one of these findings
+        steps, ranks = Steps(findings), list(Fate)
+        claimed = [*self._by_drafts(steps), *self._by_issues(steps)]
+        for finding, claim in sorted(claimed, key=lambda pair: ranks.index(pair[1].fate)):
+            self.claims.setdefault(finding, claim)
+
+    def record(self, group: Sequence[Finding]) -> str:
+        """The key of the group's draft: the one that its steps had before, if they had any."""
+        earlier = (self.claims[finding].key for finding in group if finding in self.claims)
+        key = next((key for key in earlier if key not in self._given), None) or self._new_key(group)
+        self._given.add(key)
+        _LANDMARKS.put(self._desk.journal, key, tuple(map(landmark_of, group)))
+        return key
+
+    def _new_key(self, group: Sequence[Finding]) -> str:
+        first = group[0]
+        seeds = (ascii((first.test, str(first.config), first.place, n)) for n in count())
+        keys = (f"draft:{hashlib.sha256(seed.encode()).hexdigest()[:8]}" for seed in seeds)
+        return next(key for key in keys if key not in self._recorded and key not in self._given)
+
+    def _by_drafts(self, steps: Steps) -> Iterator[tuple[Finding, Claim]]:
+        for key, landmarks in self._recorded.items():
+            if found := list(steps.at(landmarks)):
+                self.met.add(key)
+                claim = claim_of(self._desk, key)
+                yield from ((finding, claim) for finding in found)
+
+    def _by_issues(self, steps: Steps) -> Iterator[tuple[Finding, Claim]]:
+        cache = self._desk.cache
+        for key in issues.keys_in(cache, self._desk.settings.github.issues):
+            assessment = issues.get_assessment(cache, key)
+            if assessment is None or assessment.ref is None:
+                continue
+            landmarks = (
+                filed_landmark(test.filed, config)
+                for test in assessment.tests
+                for config in steps.configs_of(test.filed.id)
+                if fits(config, test.filed.config)
+            )
+            claim = Claim("", Fate.FILED, assessment.ref)
+            yield from ((finding, claim) for finding in steps.at(landmarks))
+
+
+def claim_of(desk: Desk, key: str) -> Claim:
+    if ref := audit.filed_as(desk, key):
+        return Claim(key, Fate.FILED, ref)
+    if decisions.STAGED.get(desk.journal, key) or outbox.unfinished_of_issue(desk.journal, key):
+        return Claim(key, Fate.PENDING)
+    dismissed = decisions.DISMISSED.get(desk.journal, key) is not None
+    return Claim(key, Fate.DISMISSED if dismissed else Fate.OPEN)

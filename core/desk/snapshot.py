@@ -1,0 +1,59 @@
+"""Everything that the console shows of the stores at one moment. No network, no numpy."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
+from perftriage.core.desk.issues.sync_status import SyncStatus, sync_status
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
+from perftriage.core.desk.writes.outbox import Status, status
+from perftriage.core.model.approval import ApprovalState
+from perftriage.core.model.job import Job, State
+
+
+class Board(Struct, frozen=True):
+    queue: Queue = Queue()
+    sync: SyncStatus = SyncStatus()
+    jobs: tuple[Job, ...] = ()
+    outbox: Status = Status()
+    approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
+    histories: HistoryHealth = HistoryHealth()
+
+    @property
+    def running_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.state is State.RUNNING]
+
+    @property
+    def stuck(self) -> int:
+        return self.outbox.failed + self.outbox.needs_person
+
+    @property
+    def is_busy(self) -> bool:
+        return self.outbox.running or bool(self.running_jobs)
+
+    def is_approved(self, key: str) -> bool:
+        """Whether the issue has a plan in the outbox."""
+        return key in self.approvals and not self.approvals[key].ended
+
+
+def load_board(desk: Desk, scope: str, known: Board | None = None) -> Board:
+    return _around(desk, scope, load_queue(desk, scope, known.queue if known else None))
+
+
+def glimpse_board(desk: Desk, scope: str) -> Board:
+    """Enough for the first frame."""
+    return _around(desk, scope, glimpse_queue(desk, scope))
+
+
+def _around(desk: Desk, scope: str, queue: Queue) -> Board:
+    return Board(
+        queue,
+        sync_status(desk, scope),
+        tuple(list_jobs(desk)),
+        status(desk),
+        audit.states(desk),
+        histories=history_health(desk, scope),
+    )

@@ -1,0 +1,1 @@
+"""Where histories, commits, benchmarks and owners come from."""

@@ -1,0 +1,31 @@
+"""A benchmark's source: from the file that its issue links to, or found in a clone."""
+
+from perftriage.core.commits.benchmark import find_in_clone, locate, read_link
+from perftriage.core.commits.clone import IncompleteCloneError
+from perftriage.core.desk import Desk
+from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.model.commit import BenchmarkSource
+from perftriage.core.model.filing import FiledTest
+
+
+def benchmark_source(desk: Desk, test: FiledTest, *, ask: bool = True) -> BenchmarkSource | None:
+    """A link is followed only into the repositories of the settings. `ask` allows the API."""
+    benchmarks, code = Repository.of_benchmarks(desk), Repository.of_code(desk)
+    settings = desk.settings
+    known = {settings.code.benchmarks.lower(): benchmarks, settings.github.code_repo.lower(): code}
+    link = read_link(test.source_url)
+    repository = known.get(link.repo.lower()) if link else None
+    if link and repository and repository.clone:
+        text = repository.clone.read(link.path, link.revision) or repository.clone.read(link.path)
+        if text:
+            return locate(test.name, link.path, text, link.line) or BenchmarkSource(link.path, text)
+    compare = test.range.compare if test.range else "HEAD"
+    for clone, revision in ((benchmarks.clone, "HEAD"), (code.clone, compare)):
+        try:
+            if clone and (found := find_in_clone(clone, test.name, clone.resolve(revision))):
+                return found
+        except IncompleteCloneError:
+            continue
+    if link and repository and (text := repository.read(link.path, link.revision, ask=ask)):
+        return locate(test.name, link.path, text, link.line) or BenchmarkSource(link.path, text)
+    return None

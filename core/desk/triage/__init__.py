@@ -1,0 +1,1 @@
+"""A person's decisions on an issue and its commits."""

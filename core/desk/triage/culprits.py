@@ -1,0 +1,113 @@
+"""A person's word on a commit: it is the culprit, or it is not."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from perftriage.core.commits.clone import IncompleteCloneError
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.sources.commits import HASH, Repository
+from perftriage.core.desk.sources.owners import blame_commit
+from perftriage.core.desk.triage.suspects import find_test, range_of
+from perftriage.core.errors import InputError, NotFoundError, PerftriageError
+from perftriage.core.github.errors import RefusedError
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.commit import Commit
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.filing import same_commit
+from perftriage.core.store.decisions import add_evidence
+from perftriage.core.text import counted
+
+
+class Attribution(Struct, frozen=True):
+    assessment: Assessment  # with the new evidence
+    commit: Blame
+    warning: str = ""
+
+
+def confirm_culprit(
+    desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
+) -> Attribution:
+    """For one test, or else for every test that is not closable and whose range may hold it."""
+    test = find_test(assessment, test_id) if test_id else None
+    repository = Repository.of_code(desk)
+    commit, warning = _look_up(repository, assessment, test, sha)
+    blame = blame_commit(desk, repository, commit)
+    tests = [test] if test else _in_reach(repository, assessment, commit.sha)
+    if tests and not test:
+        warning = f"It is recorded for {counted(len(tests), 'test')}; the others' range lacks it."
+    return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, tests), blame, warning)
+
+
+def rule_out(
+    desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
+) -> Attribution:
+    test = find_test(assessment, test_id) if test_id else None
+    commit, warning = _look_up(Repository.of_code(desk), assessment, test, sha)
+    blame = Blame(commit.sha, commit.title, commit.pull)
+    tests = [test] if test else []
+    return Attribution(_record(desk, assessment, Finding.CLEARED, blame, tests), blame, warning)
+
+
+def _in_reach(repository: Repository, assessment: Assessment, sha: str) -> list[TestAssessment]:
+    """The open tests whose range may hold the commit, if that tells them apart; else none."""
+    tests = [test for test in assessment.tests if not test.verdict.closable]
+    lacks = {}
+    for ranges, test in {(t.filed.range, t.range): t for t in tests}.items():
+        commits, is_read = _listed(repository, assessment, test)
+        lacks[ranges] = is_read and not any(same_commit(commit.sha, sha) for commit in commits)
+    reached = [test for test in tests if not lacks[test.filed.range, test.range]]
+    return reached if len(reached) < len(tests) else []
+
+
+def _record(
+    desk: Desk, assessment: Assessment, finding: Finding, blame: Blame, tests: list[TestAssessment]
+) -> Assessment:
+    """With no tests, it speaks of the whole issue."""
+    with desk.journal.transaction():
+        for test_id in [test.filed.id for test in tests] or [""]:
+            said = Evidence(
+                Level.CONFIRMED, finding, test_id, blame, by=desk.user, at=desk.clock.now()
+            )
+            add_evidence(desk.journal, assessment.key, said)
+    return reassess(desk, assessment.key) or assessment
+
+
+def _look_up(
+    repository: Repository, assessment: Assessment, test: TestAssessment | None, sha: str
+) -> tuple[Commit, str]:
+    """The commit, and a warning if it is outside the range or could not be checked."""
+    sha = sha.strip().lower()
+    if not HASH.fullmatch(sha):
+        raise InputError(f"{sha!r} is not a commit's hash. Give at least 7 of its hex digits.")
+    listed, all_listed = _listed(repository, assessment, test)
+    in_range = next((commit for commit in listed if same_commit(commit.sha, sha)), None)
+    clone_has_range = repository.clone is not None
+    try:
+        commit = repository.commit(in_range.sha if in_range else sha)
+    except PerftriageError as error:
+        if in_range:
+            return in_range, ""
+        refusal = error.__cause__ if isinstance(error, IncompleteCloneError) else error
+        # "Not found" is believed only from a source that knew the range.
+        if listed and (clone_has_range or isinstance(refusal, NotFoundError | RefusedError)):
+            raise InputError(f"There is no commit {sha}. Check the hash.") from error
+        return Commit(sha, ""), f"{sha[:7]} could not be checked, nor its author found. {error}"
+    if all_listed and not in_range:
+        return commit, f"{sha[:7]} is outside the range of {assessment.label}."
+    return commit, ""
+
+
+def _listed(
+    repository: Repository, assessment: Assessment, test: TestAssessment | None
+) -> tuple[list[Commit], bool]:
+    """The commits of the tests' ranges, and whether every range could be read."""
+    tests = {(t.filed.range, t.range): t for t in ([test] if test else assessment.tests)}
+    commits: list[Commit] = []
+    unread = len(tests)
+    for each in tests.values():
+        with suppress(PerftriageError):
+            commits += range_of(repository, assessment, each)[1]
+            unread -= 1
+    return commits, not unread

@@ -1,0 +1,1 @@
+"""A plan from staging to GitHub, and back again by undo."""

@@ -1,0 +1,297 @@
+"""Showing exactly what plans would write, and putting them in the outbox. Nothing is sent."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from perftriage.core.actions.outbox.answers import called_off, retried
+from perftriage.core.actions.outbox.markers import LONGEST_BODY, marked_body
+from perftriage.core.actions.outbox.pace import Pace
+from perftriage.core.actions.outbox.previewing import Write, repos_with_labels_at_stake, writes_of
+from perftriage.core.actions.outbox.reversing import latest_undoable
+from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
+from perftriage.core.actions.outbox.support import overtaken, why_not_closable
+from perftriage.core.actions.outbox.throttle import held_until
+from perftriage.core.clock import MINUTE, format_time
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
+from perftriage.core.github.errors import ReadOnlyError
+from perftriage.core.github.shapes import Permissions
+from perftriage.core.model.approval import Approval, ApprovalState, Progress
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.store import outbox
+from perftriage.core.store.decisions import STAGED
+
+_LABELS_FRESH_FOR = 10 * MINUTE
+_NEED_NO_OVERRIDE = (Rule.DUPLICATE, Rule.IMPROVEMENT, Rule.UNDO)
+
+
+class PlanPreview(Struct, frozen=True):
+    plan: Plan
+    writes: tuple[Write, ...]
+    refusal: str = ""  # why it would be refused
+    already: str = ""  # that it is in the outbox or was executed, so approving adds nothing
+
+    @property
+    def approvable(self) -> bool:
+        return not self.refusal and not self.already
+
+
+class Preview(Struct, frozen=True):
+    plans: tuple[PlanPreview, ...]
+    write_count: int  # of the approvable plans
+    seconds: float  # the least that the rate limits allow, with what is in the outbox already
+
+
+class Reason(Struct, frozen=True):
+    plan: Plan
+    text: str
+
+
+class Receipt(Struct, frozen=True):
+    approved: tuple[Approval, ...] = ()
+    already: tuple[Reason, ...] = ()  # unstaged too, but not queued a second time
+    refused: tuple[Reason, ...] = ()  # these stay staged
+
+
+class _Rights(Struct, frozen=True):
+    """What GitHub last said of a repository."""
+
+    held: Permissions | None
+
+
+def repo_labels(desk: Desk, repo: str, *, online: bool = True) -> list[str] | None:
+    """A repository's labels, or the last that were seen. None when they have never been read."""
+    name, now = f"{audit.origin(desk)} {repo.lower()}", desk.clock.now()
+    kept = desk.cache.recall("labels", name, tuple[float, list[str]])
+    if online and not (kept and 0 <= now - kept[0] < _LABELS_FRESH_FOR):
+        with suppress(ServiceError):
+            kept = (now, desk.github.labels(repo))
+            desk.cache.remember("labels", name, kept)
+    return kept[1] if kept else None
+
+
+def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Preview:
+    """With `online` false it returns at once: it reads no labels and looks for no token."""
+    barred = _why_barred(desk, plans, online=online)
+    repos = {repo for plan in plans for repo in repos_with_labels_at_stake(plan)}
+    found = {repo: repo_labels(desk, repo, online=online) for repo in sorted(repos)}
+    labels = {repo: names for repo, names in found.items() if names is not None}
+    rights = _known_rights(desk, plans)
+    previews = []
+    for plan in plans:
+        assessment = assessment_of(desk, plan.key)
+        already, refusal = _vet(desk, plan, assessment, None)
+        refusal = refusal or ("" if already else barred or missing_right(plan, rights))
+        writes = writes_of(plan, assessment.labels if assessment else (), labels)
+        previews.append(PlanPreview(plan, writes, refusal, already))
+    sizes = [len(one.writes) for one in previews if one.approvable]
+    return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
+
+
+def check_access(desk: Desk, plans: Sequence[Plan]) -> None:
+    """Ask GitHub who we are and what we may do, and keep the answers for `approve`.
+
+    Offline, the last answers serve. The executor checks them against the token that it gets.
+    """
+    if desk.read_only:
+        raise ReadOnlyError
+    try:
+        desk.cache.remember("login", audit.origin(desk), desk.github.login())
+    except ServiceError as error:
+        if isinstance(error, AuthError) or not _known_login(desk):
+            raise
+        return
+    for repo in _repos_needing_rights(plans):
+        with suppress(ServiceError):
+            rights = _Rights(desk.github.permissions(repo))
+            desk.cache.remember("rights", f"{audit.origin(desk)} {repo.lower()}", rights)
+
+
+def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
+    """Whether `check_access` has stored all that approving these plans needs."""
+    known = _known_rights(desk, plans)
+    return bool(_known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
+
+
+def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Receipt:
+    """The plans leave STAGED and enter the outbox as one change.
+
+    With `online` false it returns at once, and rests on an earlier `check_access`.
+    """
+    try:
+        if plans and (online or desk.read_only):
+            check_access(desk, plans)
+        if not (login := _known_login(desk)):
+            raise InputError("GitHub has not said whose token this is yet. Try again.")
+    except PerftriageError as error:
+        return Receipt(refused=tuple(Reason(plan, str(error)) for plan in plans))
+    rights = _known_rights(desk, plans)
+    assessments = [assessment_of(desk, plan.key) for plan in plans]
+    approved, repeated, refused = [], [], []
+    with desk.journal.transaction():
+        for plan, assessment in zip(plans, assessments, strict=True):
+            already, refusal = _vet(desk, plan, assessment, login)
+            if refusal := refusal or ("" if already else missing_right(plan, rights)):
+                refused.append(Reason(plan, refusal))
+                continue
+            if already:
+                repeated.append(Reason(plan, already))
+            else:
+                approved.append(_enqueue(desk, plan, assessment, login))
+            # Another console may have staged something else since this plan was shown.
+            if STAGED.get(desk.journal, plan.key) == plan:
+                STAGED.drop(desk.journal, plan.key)
+    return Receipt(tuple(approved), tuple(repeated), tuple(refused))
+
+
+def withdraw(desk: Desk, key: str) -> Plan | None:
+    """Take back the issue's latest approval, if nothing of it has been sent."""
+    with desk.journal.transaction():
+        for approval in outbox.unfinished_of_issue(desk.journal, key)[-1:]:
+            if approval.untouched:
+                note = f"Withdrawn by {desk.user}."
+                outbox.save(desk.journal, called_off(approval, note, desk.clock.now()))
+                return approval.plan
+    return None
+
+
+def _why_barred(desk: Desk, plans: Sequence[Plan], *, online: bool) -> str:
+    try:
+        if online or desk.read_only:
+            check_access(desk, plans)
+    except (AuthError, ReadOnlyError) as error:
+        return str(error)
+    except ServiceError:
+        pass  # the plans can be read offline; approving them will say what is missing
+    return ""
+
+
+def _known_login(desk: Desk) -> str:
+    return desk.cache.recall("login", audit.origin(desk), str) or ""
+
+
+def _repos_needing_rights(plans: Sequence[Plan]) -> list[str]:
+    return sorted({repo for plan in plans for repo in repos_needing_rights(plan)})
+
+
+def _known_rights(desk: Desk, plans: Sequence[Plan]) -> dict[str, Permissions | None]:
+    kept = {
+        repo: desk.cache.recall("rights", f"{audit.origin(desk)} {repo.lower()}", _Rights)
+        for repo in _repos_needing_rights(plans)
+    }
+    return {repo: rights.held for repo, rights in kept.items() if rights is not None}
+
+
+def _seconds_to_send(desk: Desk, sizes: Sequence[int]) -> float:
+    now, settings = desk.clock.now(), desk.settings.github
+    queued = [a.steps_left for a in audit.unfinished(desk) if a.state.active]
+    start = max(now, held_until(desk.journal, now))
+    pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
+    return pace.finish(outbox.recent_writes(desk.journal, now), start, [*queued, *sizes]) - now
+
+
+def _vet(
+    desk: Desk, plan: Plan, assessment: Assessment | None, login: str | None
+) -> tuple[str, str]:
+    """That the plan is there already, or why it is refused. Both are "" when it can go in."""
+    earlier = audit.entries_of(desk, plan.key)
+    for other in earlier:
+        if other.state is ApprovalState.UNKNOWN:
+            return "", "A write of its last plan is in doubt. Settle that with `perftriage apply`."
+        if other.state.active and login in (None, other.login):
+            if other.plan.steps == plan.steps or not plan.steps:
+                return "It is in the outbox already.", ""
+            if other.plan.rule is plan.rule and plan.rule is not Rule.BY_HAND:
+                return "", f"Its {plan.rule} plan is in the outbox. Undo that one first."
+    if done := _executed_before(desk, plan, assessment, earlier):
+        return f"{done.plan.rule} was executed on {format_time(done.ended_at or 0)}.", ""
+    return "", _flaw(plan) or _against(plan, assessment)
+
+
+def _executed_before(
+    desk: Desk, plan: Plan, assessment: Assessment | None, earlier: list[Approval]
+) -> Approval | None:
+    moved_here = plan.issue and plan.issue.repo != desk.settings.github.issues
+    if moved_here and (former := audit.former_key(desk, plan.issue)):
+        earlier = audit.entries_of(desk, former) + earlier
+    undone = {a.undoes for a in earlier if a.state is ApprovalState.DONE}
+    done = [a for a in earlier if a.state is ApprovalState.DONE and a.id not in undone]
+    if not done or plan.rule in (Rule.BY_HAND, Rule.UNDO, Rule.REOPEN):
+        return None  # a person may well want these again, and the executor skips what is so
+    if assessment and not assessment.is_open:
+        return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
+    if _ends_its_stay(plan):
+        return None  # it is open and still here, so this has not been done, or was reversed
+    # A proposal's wording follows the data, so other words are not a new plan unless a person's.
+    edited = STAGED.get(desk.journal, plan.key) == plan
+    for approval in done:
+        same_case = (approval.plan.rule, approval.plan.culprits) == (plan.rule, plan.culprits)
+        same_steps = set(plan.steps) <= set(approval.plan.steps)
+        if same_case and (same_steps or not edited):
+            return approval
+    return done[-1] if plan.issue is None else None  # a draft that has been filed
+
+
+def _ends_its_stay(plan: Plan) -> bool:
+    return plan.has(StepKind.CLOSE) or plan.has(StepKind.TRANSFER)
+
+
+def _flaw(plan: Plan) -> str:
+    if plan.key.startswith("file:") or (plan.issue is None and plan.steps and not _files(plan)):
+        return "A saved file or a draft is not on GitHub. Name the issue by its number."
+    if not plan.steps:
+        return f"There is nothing to write. {plan.reason}"
+    for step in plan.steps:
+        if step.kind is StepKind.COMMENT and not step.text.strip():
+            return "A comment is empty. Write something, or drop the step."
+        if len(marked_body(plan, step)) > LONGEST_BODY:
+            return f"A text is over GitHub's limit of {LONGEST_BODY:,} characters. Shorten it."
+    return ""
+
+
+def _files(plan: Plan) -> bool:
+    return plan.steps[0].kind is StepKind.CREATE_ISSUE
+
+
+def _against(plan: Plan, assessment: Assessment | None) -> str:
+    if assessment and assessment.locked:
+        return "It is locked. Unlock it on GitHub, then sync."
+    if plan.rule is Rule.UNDO:
+        return ""
+    needs_open = _ends_its_stay(plan) and not plan.has(StepKind.REOPEN)
+    if assessment and not assessment.is_open and needs_open:
+        return "It has been closed or moved. Unstage the plan."
+    if assessment and (news := overtaken(plan, assessment)):
+        return f"{news} That is new since it was staged. Unstage it, and look again."
+    if not plan.has(StepKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
+        return ""
+    why = why_not_closable(assessment) if assessment else "it has not been assessed"
+    if why and not plan.override_reason.strip():
+        return f"It is not closable: {why}. Closing it needs an override with a reason."
+    return ""
+
+
+def _enqueue(desk: Desk, plan: Plan, assessment: Assessment | None, login: str) -> Approval:
+    earlier = audit.entries_of(desk, plan.key)
+    for other in earlier:
+        if other.state is ApprovalState.FAILED and (other.plan, other.login) == (plan, login):
+            return outbox.save(desk.journal, retried(other))
+        if other.state is ApprovalState.FAILED or (other.state.active and other.login != login):
+            outbox.save(desk.journal, called_off(other, "Replaced.", desk.clock.now()))
+    undone = latest_undoable(earlier) if plan.rule is Rule.UNDO else None
+    approval = Approval(
+        id=0,
+        plan=plan,
+        origin=audit.origin(desk),
+        login=login,
+        by=desk.user,
+        approved_at=desk.clock.now(),
+        progress=(Progress(),) * len(plan.steps),
+        was_open=assessment.is_open if assessment else not plan.has(StepKind.REOPEN),
+        undoes=undone.id if undone else None,
+    )
+    return outbox.add(desk.journal, approval)

@@ -1,0 +1,75 @@
+"""Whether an approved plan still follows from what can be known now."""
+
+from collections.abc import Sequence
+
+from perftriage.core.actions.outbox.support import objection
+from perftriage.core.clock import MINUTE
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.events import nearest_siblings
+from perftriage.core.desk.issues.resolve import admit_reference, scope_for
+from perftriage.core.desk.issues.stored import assessment_of, parse_reference
+from perftriage.core.desk.issues.sync import catch_up
+from perftriage.core.errors import InputError
+from perftriage.core.history.source import Source
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.plan import Plan, Rule, StepKind
+
+_FRESH_FOR = 5 * MINUTE
+
+
+class Recheck:
+    """For one run of the outbox, so that a bulk close reads the queue and each history once."""
+
+    def __init__(self, desk: Desk, sources: Sequence[Source]) -> None:
+        self._desk, self._sources = desk, sources
+        self._read_at: dict[str, float] = {}  # by scope, or by issue's key
+
+    def __call__(self, plan: Plan) -> str:
+        """Why the newest assessment is against the plan, or ""."""
+        if plan.rule is Rule.UNDO:
+            return ""
+        closes = plan.has(StepKind.CLOSE)
+        if plan.issue and (closes or plan.has(StepKind.TRANSFER)):
+            self._catch_up(scope_for(self._desk, plan.issue.repo))
+            self._refetch(plan.key)
+            for key in self._witnesses(plan.key) if closes else ():
+                self._refetch(key)
+        try:
+            lead = self._newest(plan.waits_for, needed=plan.rule is Rule.DUPLICATE)
+            assessment = self._newest(plan.key, needed=closes)
+        except InputError:
+            return "it is no longer a regression report"
+        return objection(plan, assessment, lead) if assessment else ""
+
+    def _is_stale(self, name: str) -> bool:
+        return self._desk.clock.now() - self._read_at.get(name, 0) > _FRESH_FOR
+
+    def _catch_up(self, scope: str) -> None:
+        if self._is_stale(scope):
+            catch_up(self._desk, scope)
+            self._read_at[scope] = self._desk.clock.now()
+
+    def _refetch(self, key: str) -> None:
+        if self._is_stale(key):
+            assess.refetch(self._desk, self._sources, key)
+            self._read_at[key] = self._desk.clock.now()
+
+    def _witnesses(self, key: str) -> list[str]:
+        """The siblings in which new points could show a lasting step in a test closable here."""
+        own = assessment_of(self._desk, key)
+        if own is None or own.event is None:
+            return []
+        doubted = {test.filed.id for test in own.tests if test.verdict.closable}
+        stale = filter(self._is_stale, nearest_siblings(self._desk, own))
+        siblings = (assessment_of(self._desk, sibling) for sibling in stale)
+        return [
+            one.key for one in siblings if one and any(t.filed.id in doubted for t in one.tests)
+        ]
+
+    def _newest(self, key: str, *, needed: bool) -> Assessment | None:
+        """A close is never sent unassessed, even after the cache was deleted."""
+        if assessment_of(self._desk, key):
+            return assess.refresh(self._desk, key)
+        ref = parse_reference(self._desk, key) if needed else None
+        return admit_reference(self._desk, ref) if ref else None
