@@ -5,10 +5,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from perftriage.core.actions import steps
-from perftriage.core.actions.blaming import charges, handles
-from perftriage.core.actions.steps import plan_for, same_repo
-from perftriage.core.actions.wording import Wording
+from perftriage.core.actions import plans
+from perftriage.core.actions.comments import Wording
+from perftriage.core.actions.culprits import charges, handles
+from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import Config
@@ -44,9 +44,9 @@ def closing(assessment: Assessment, settings: Settings) -> Plan:
         rule, reason = Rule.RECOVERED, "Every test has recovered or is noise."
         text = wording.recovered()
     writes = (
-        steps.comment(text),
+        plans.comment(text),
         *triaged(assessment, settings),
-        steps.close(CloseReason.NOT_PLANNED),
+        plans.close(CloseReason.NOT_PLANNED),
     )
     return plan_for(assessment, rule, reason, writes)
 
@@ -54,8 +54,8 @@ def closing(assessment: Assessment, settings: Settings) -> Plan:
 def reopening(assessment: Assessment, settings: Settings) -> Plan:
     writes = (
         Step(StepKind.REOPEN),
-        steps.comment(Wording(assessment, settings).reopen()),
-        *steps.add_labels([settings.actions.untriaged_label], assessment.labels),
+        plans.comment(Wording(assessment, settings).reopen()),
+        *plans.add_labels([settings.actions.untriaged_label], assessment.labels),
     )
     reason = "It was closed as noise, but the step has lasted."
     return _unless_locked(assessment, plan_for(assessment, Rule.REOPEN, reason, writes))
@@ -77,7 +77,7 @@ def triaged(assessment: Assessment, settings: Settings) -> list[Step]:
     """After a transfer the untriaged label is the area owner's, not ours to remove."""
     if _handed_over(assessment, settings):
         return []
-    return steps.remove_labels(assessment, settings.actions.untriaged_label)
+    return plans.remove_labels(assessment, settings.actions.untriaged_label)
 
 
 def _handed_over(assessment: Assessment, settings: Settings) -> bool:
@@ -162,9 +162,9 @@ class _Rules:
         if self._issue.verdict is not Verdict.IMPROVEMENT or not self._only_verdict_blocks:
             return None
         writes = (
-            steps.comment(self._wording.improvement()),
+            plans.comment(self._wording.improvement()),
             *triaged(self._issue, self._settings),
-            steps.close(CloseReason.COMPLETED),
+            plans.close(CloseReason.COMPLETED),
         )
         reason = "It improved, and no test regressed."
         return plan_for(self._issue, Rule.IMPROVEMENT, reason, writes)
@@ -174,10 +174,10 @@ class _Rules:
         if not (lead and culprits) or self._unexplained or not self._only_verdict_blocks:
             return None
         writes = (
-            steps.comment(self._wording.duplicate(lead, culprits)),
-            steps.comment(self._wording.back_link(culprits), lead),
+            plans.comment(self._wording.duplicate(lead, culprits)),
+            plans.comment(self._wording.back_link(culprits), lead),
             *triaged(self._issue, self._settings),
-            steps.close(CloseReason.DUPLICATE, lead),
+            plans.close(CloseReason.DUPLICATE, lead),
         )
         reason = f"The culprit of {lead}, {_hashes(culprits)}, explains every test that moved."
         shas = [commit.sha for commit in culprits]
@@ -190,8 +190,8 @@ class _Rules:
         if not (lead and culprits):
             return plan
         links = (
-            steps.comment(self._wording.partly_explained(lead, culprits, self._unexplained)),
-            steps.comment(self._wording.back_link(culprits), lead),
+            plans.comment(self._wording.partly_explained(lead, culprits, self._unexplained)),
+            plans.comment(self._wording.back_link(culprits), lead),
         )
         explained = counted(len({record.test for record in self._lead_evidence}), "test")
         return replace(
@@ -212,13 +212,13 @@ class _Rules:
         writes = (
             *triaged(issue, self._settings),
             *(() if stays else [Step(StepKind.TRANSFER, repo=repo)]),
-            *steps.add_labels(
+            *plans.add_labels(
                 [*self._settings.actions.regression_labels, area], issue.labels if stays else ()
             ),
-            steps.comment(self._wording.known_regression(found)),
-            *steps.assign(issue, handles(name for c in found for name in c.commit.authors)),
+            plans.comment(self._wording.known_regression(found)),
+            *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
             *(
-                steps.comment(self._wording.on_pull(charge), IssueRef(repo, pull))
+                plans.comment(self._wording.on_pull(charge), IssueRef(repo, pull))
                 for pull, charge in sorted(pulls.items())
             ),
         )
@@ -236,8 +236,8 @@ class _Rules:
         if not why or not all(_outside_cause_of(t) or _coincidence(t) for t in self._regressions):
             return None
         writes = (
-            steps.comment(self._wording.outside_cause(why)),
-            *steps.add_labels([self._settings.actions.outside_cause_label], self._issue.labels),
+            plans.comment(self._wording.outside_cause(why)),
+            *plans.add_labels([self._settings.actions.outside_cause_label], self._issue.labels),
         )
         return plan_for(self._issue, Rule.OUTSIDE_CAUSE, why, writes)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from perftriage.core.actions.describing import summarise
+from perftriage.core.actions.summaries import summarise
 from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose

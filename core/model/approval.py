@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.plan import Plan, Step, StepKind
@@ -109,3 +110,28 @@ class Approval(Struct, frozen=True):
         """The step of this kind that really changed something."""
         done = (p for step, p in self.steps() if step.kind is kind and p.state is StepState.DONE)
         return next(done, None)
+
+
+def retried(approval: Approval) -> Approval:
+    """A step in doubt is still looked for first; it just no longer waits for a person."""
+    return _resumed(approval, replace(_current(approval), attempts=0, timed_out=False))
+
+
+def confirmed(approval: Approval, by: str, now: float) -> Approval:
+    note = f"{by} says that it landed."
+    return _resumed(approval, replace(_current(approval), state=StepState.DONE, note=note, at=now))
+
+
+def called_off(approval: Approval, note: str, now: float) -> Approval:
+    state = ApprovalState.WITHDRAWN if approval.untouched else ApprovalState.ABANDONED
+    return replace(approval, state=state, note=f"{approval.note} {note}".strip(), ended_at=now)
+
+
+def _current(approval: Approval) -> Progress:
+    return approval.progress[approval.position or 0]
+
+
+def _resumed(approval: Approval, current: Progress) -> Approval:
+    progress = list(approval.progress)
+    progress[approval.position or 0] = current
+    return replace(approval, state=ApprovalState.STARTED, note="", progress=tuple(progress))

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from perftriage.core.actions import by_hand
-from perftriage.core.actions.describing import describe, summarise
+from perftriage.core.actions import manual
+from perftriage.core.actions.summaries import describe, summarise
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueRef, Source
@@ -21,9 +21,9 @@ def actions(plan):
 
 
 def test_actions_fall_into_a_sensible_order():
-    plan = by_hand.ping(None, REAL, SETTINGS, ["@demo-dev", "demo-org/shop"])
-    plan = by_hand.label(plan, REAL, ["area-Shop"], ["Untriaged", "absent"])
-    plan = by_hand.transfer(plan, REAL, CODE)
+    plan = manual.ping(None, REAL, SETTINGS, ["@demo-dev", "demo-org/shop"])
+    plan = manual.label(plan, REAL, ["area-Shop"], ["Untriaged", "absent"])
+    plan = manual.transfer(plan, REAL, CODE)
     assert actions(plan) == [
         "remove the label untriaged",
         f"transfer to {CODE}",
@@ -36,8 +36,8 @@ def test_actions_fall_into_a_sensible_order():
 
 
 def test_a_close_stays_last_and_is_staged_once():
-    plan = by_hand.close_as_noise(by_hand.comment(None, NOISE, "First."), NOISE, SETTINGS)
-    plan = by_hand.close_as_noise(by_hand.comment(plan, NOISE, "Second."), NOISE, SETTINGS)
+    plan = manual.close_as_noise(manual.comment(None, NOISE, "First."), NOISE, SETTINGS)
+    plan = manual.close_as_noise(manual.comment(plan, NOISE, "Second."), NOISE, SETTINGS)
     assert actions(plan) == ["comment"] * 2 + [
         "remove the label untriaged",
         "comment",
@@ -48,40 +48,40 @@ def test_a_close_stays_last_and_is_staged_once():
 
 def test_closing_what_is_not_closable_takes_a_reason():
     with pytest.raises(InputError, match="Give a reason"):
-        by_hand.close_as_noise(None, REAL, SETTINGS, " ")
-    plan = by_hand.close_as_noise(None, REAL, SETTINGS, "Code alignment.")
+        manual.close_as_noise(None, REAL, SETTINGS, " ")
+    plan = manual.close_as_noise(None, REAL, SETTINGS, "Code alignment.")
     assert plan.override_reason == "Code alignment."
     assert "Code alignment." in plan.steps[0].text
-    assert by_hand.drop_step(plan, len(plan.steps) - 1).override_reason == ""
+    assert manual.drop_step(plan, len(plan.steps) - 1).override_reason == ""
 
 
 def test_a_duplicate_by_hand():
-    plan = by_hand.duplicate(None, REAL, SETTINGS, IssueRef(CODE, 5))
+    plan = manual.duplicate(None, REAL, SETTINGS, IssueRef(CODE, 5))
     assert actions(plan)[-1] == f"close as a duplicate of {CODE}#5"
     assert plan.override_reason and plan.waits_for == f"{CODE}#5"
 
 
 def test_the_latest_word_on_a_label_stands():
-    plan = by_hand.label(None, REAL, ["a", "b"], ["untriaged"])
-    assert actions(by_hand.label(plan, REAL, ["untriaged"], ["a"])) == ["add the label b"]
+    plan = manual.label(None, REAL, ["a", "b"], ["untriaged"])
+    assert actions(manual.label(plan, REAL, ["untriaged"], ["a"])) == ["add the label b"]
 
 
 @pytest.mark.parametrize(
     ("stage", "words"),
     [
-        (lambda: by_hand.ping(None, REAL, SETTINGS, []), "nobody"),
-        (lambda: by_hand.ping(None, REAL, SETTINGS, ["two words"]), "not a login"),
-        (lambda: by_hand.comment(None, REAL, "\n"), "empty"),
-        (lambda: by_hand.comment(None, assessed(source=Source.FILE), "Hi"), "not on GitHub"),
-        (lambda: by_hand.comment(None, assessed(locked=True), "Hi"), "locked"),
-        (lambda: by_hand.transfer(None, REAL, ISSUES), "already"),
-        (lambda: by_hand.transfer(None, REAL, "elsewhere/code"), "same owner"),
-        (lambda: by_hand.duplicate(None, REAL, SETTINGS, REAL.ref), "itself"),
+        (lambda: manual.ping(None, REAL, SETTINGS, []), "nobody"),
+        (lambda: manual.ping(None, REAL, SETTINGS, ["two words"]), "not a login"),
+        (lambda: manual.comment(None, REAL, "\n"), "empty"),
+        (lambda: manual.comment(None, assessed(source=Source.FILE), "Hi"), "not on GitHub"),
+        (lambda: manual.comment(None, assessed(locked=True), "Hi"), "locked"),
+        (lambda: manual.transfer(None, REAL, ISSUES), "already"),
+        (lambda: manual.transfer(None, REAL, "elsewhere/code"), "same owner"),
+        (lambda: manual.duplicate(None, REAL, SETTINGS, REAL.ref), "itself"),
         (
-            lambda: by_hand.transfer(by_hand.close_as_noise(None, NOISE, SETTINGS), NOISE, CODE),
+            lambda: manual.transfer(manual.close_as_noise(None, NOISE, SETTINGS), NOISE, CODE),
             "Unstage",
         ),
-        (lambda: by_hand.ask_egorbot(None, REAL, SETTINGS, REAL.tests[0]), "listens only"),
+        (lambda: manual.ask_egorbot(None, REAL, SETTINGS, REAL.tests[0]), "listens only"),
     ],
 )
 def test_a_refusal_says_why(stage, words):
@@ -90,22 +90,22 @@ def test_a_refusal_says_why(stage, words):
 
 
 def test_editing():
-    plan = by_hand.ping(None, REAL, SETTINGS, ["demo-dev"])
-    plan = by_hand.replace_names(by_hand.replace_text(plan, 0, "Yours?"), 1, ["demo-two"])
+    plan = manual.ping(None, REAL, SETTINGS, ["demo-dev"])
+    plan = manual.replace_names(manual.replace_text(plan, 0, "Yours?"), 1, ["demo-two"])
     assert [describe(step) for step in plan.steps] == ["comment: Yours?", "assign demo-two"]
-    assert actions(by_hand.replace_names(plan, 1, [])) == ["comment"]
+    assert actions(manual.replace_names(plan, 1, [])) == ["comment"]
     with pytest.raises(InputError, match="team"):
-        by_hand.replace_names(plan, 1, ["demo-org/shop"])
+        manual.replace_names(plan, 1, ["demo-org/shop"])
 
 
 def test_pasted_text_cannot_start_the_bot():
-    plan = by_hand.comment(None, REAL, "See:\n```\n  @egorbot -amd\n```")
+    plan = manual.comment(None, REAL, "See:\n```\n  @egorbot -amd\n```")
     assert "@egorbot" not in plan.steps[0].text
 
 
 def ask(test):
     issue = assessed(test)
-    plan = by_hand.ask_egorbot(by_hand.transfer(None, issue, CODE), issue, SETTINGS, test)
+    plan = manual.ask_egorbot(manual.transfer(None, issue, CODE), issue, SETTINGS, test)
     return plan.steps[-1].text
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from perftriage.core.actions.wording import Wording
+from perftriage.core.actions.comments import Wording
 from perftriage.core.markdown import LONGEST_COMMENT, code, fit, plain, table
 from perftriage.core.settings import Settings
 from tests.support.records import assessed, judged

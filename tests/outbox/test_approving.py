@@ -4,7 +4,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.actions.by_hand import close_as_noise
+from perftriage.core.actions.manual import close_as_noise
 from perftriage.core.desk import audit
 from perftriage.core.desk.writes import approve
 from perftriage.core.desk.writes.undo import undo_plan

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.actions import by_hand
+from perftriage.core.actions import manual
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.writes import approve, undo
 from perftriage.core.model.approval import ApprovalState as State
@@ -190,7 +190,7 @@ def test_what_a_colleague_typed_in_perftriage_is_a_persons_word(triage, tmp_path
     ref = triage.file("noise")
     other = colleague_of(triage, tmp_path / "other", ref)
     triage.approve(ref)
-    other.execute(by_hand.comment(None, other.assessment(ref), "This is real."))
+    other.execute(manual.comment(None, other.assessment(ref), "This is real."))
 
     assert triage.apply().approvals[0].state is State.SKIPPED
     assert f'{COLLEAGUE} commented: "This is real."' in triage.proposal(ref, Rule.WAIT).reason
@@ -198,7 +198,7 @@ def test_what_a_colleague_typed_in_perftriage_is_a_persons_word(triage, tmp_path
 
 def test_a_close_is_not_stopped_by_its_own_typed_comment(triage):
     ref = triage.file("noise")
-    plan = by_hand.comment(triage.proposal(ref), triage.assessment(ref), "The lab was hot.")
+    plan = manual.comment(triage.proposal(ref), triage.assessment(ref), "The lab was hot.")
 
     assert triage.execute(plan).state is State.DONE
     assert len(triage.github.issue(ref).comments) == 2

@@ -67,7 +67,7 @@ def entry_json(approval: Approval) -> dict[str, object]:
 
 
 def _step_json(step: Step, progress: Progress) -> dict[str, object]:
-    from perftriage.core.actions.outbox.previewing import action_of
+    from perftriage.core.actions.outbox.preview import action_of
 
     target = progress.target or step.target
     return {
@@ -83,7 +83,7 @@ def _step_json(step: Step, progress: Progress) -> dict[str, object]:
 
 
 def _lines(approval: Approval) -> list[str]:
-    from perftriage.core.actions.describing import describe
+    from perftriage.core.actions.summaries import describe
 
     plan = approval.plan
     lines = [

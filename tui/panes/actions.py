@@ -6,8 +6,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from perftriage.core.actions import by_hand
-from perftriage.core.actions.describing import describe
+from perftriage.core.actions import manual
+from perftriage.core.actions.summaries import describe
 from perftriage.core.desk.issues.proposals import people_to_ping
 from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError
@@ -63,7 +63,7 @@ class ActionsPane(Pane):
 
     def action_drop_step(self) -> None:
         shown, index, _ = self._chosen()
-        self._edit(shown, lambda plan: by_hand.drop_step(plan, index))
+        self._edit(shown, lambda plan: manual.drop_step(plan, index))
 
     async def action_edit_step(self) -> None:
         if self._plan and self._plan.measurement and not self._plan.steps:
@@ -73,7 +73,7 @@ class ActionsPane(Pane):
 
         def pick(question: str, names: Sequence[str], open_ended: bool = False) -> None:
             def chosen(ticked: list[str]) -> None:
-                self._edit(shown, lambda plan: by_hand.replace_names(plan, index, ticked))
+                self._edit(shown, lambda plan: manual.replace_names(plan, index, ticked))
 
             choices = [Choice(name) for name in dict.fromkeys([*step.names, *names])]
             self.shell.open(
@@ -108,7 +108,7 @@ class ActionsPane(Pane):
         from perftriage.tui.screens.writing import Write
 
         def written(text: str) -> None:
-            self._edit(shown, lambda plan: by_hand.replace_text(plan, index, text))
+            self._edit(shown, lambda plan: manual.replace_text(plan, index, text))
 
         purpose = f"{shown.rule} step {index}"
         title = f"Step {index + 1} of {self._assessment.label}"

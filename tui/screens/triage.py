@@ -37,7 +37,7 @@ class TriagePage(Page):
         self.announce_staged(lambda: stage_proposals(self.shell.desk, keys))
 
     def action_close(self) -> None:
-        from perftriage.core.actions.by_hand import close_as_noise
+        from perftriage.core.actions.manual import close_as_noise
 
         keys, first, settings = self._keys(), self._first(), self.shell.desk.settings
 
@@ -52,7 +52,7 @@ class TriagePage(Page):
             self._ask(_why_close(first), close, required="Give a reason, or cancel.")
 
     async def action_label(self) -> None:
-        from perftriage.core.actions.by_hand import label
+        from perftriage.core.actions.manual import label
         from perftriage.tui.screens.ask import Choice, Pick
         from perftriage.tui.screens.labels import labels_of
 
@@ -71,7 +71,7 @@ class TriagePage(Page):
         self.shell.open(Pick(question, choices, chosen, several=True, ticked=sorted(present)))
 
     def action_ping(self) -> None:
-        from perftriage.core.actions.by_hand import ping
+        from perftriage.core.actions.manual import ping
         from perftriage.core.desk.issues.proposals import people_to_ping
         from perftriage.tui.screens.ask import Choice, Pick
 
@@ -88,13 +88,13 @@ class TriagePage(Page):
         self.shell.open(Pick(question, choices, chosen, several=True, open_ended=True))
 
     def action_transfer(self) -> None:
-        from perftriage.core.actions.by_hand import transfer
+        from perftriage.core.actions.manual import transfer
 
         repo = self.shell.desk.settings.github.code_repo
         self._stage(self._keys(), lambda plan, issue: transfer(plan, issue, repo))
 
     def action_comment(self) -> None:
-        from perftriage.core.actions.by_hand import comment
+        from perftriage.core.actions.manual import comment
         from perftriage.tui.screens.writing import Write
 
         keys = self._keys()
@@ -106,7 +106,7 @@ class TriagePage(Page):
         self.shell.open(Write(title, written, key=self._writable().key, purpose="comment"))
 
     def action_duplicate(self) -> None:
-        from perftriage.core.actions.by_hand import duplicate
+        from perftriage.core.actions.manual import duplicate
         from perftriage.tui.screens.ask import Ask
 
         event, desk = self._writable().event, self.shell.desk

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.errand import Errand, Workplace
+from perftriage.core.actions.outbox.plan_runner import Errand, Workplace
 from perftriage.core.errors import RateLimitError
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.plan import StepKind

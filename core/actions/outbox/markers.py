@@ -6,7 +6,7 @@ It holds 20 hex digits that name the write, then a tag that tells other triagers
 import hashlib
 import re
 
-from perftriage.core.actions.steps import closing_comment
+from perftriage.core.actions.plans import closing_comment
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Step, StepKind
 

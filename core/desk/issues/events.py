@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from perftriage.core.actions.describing import summarise
+from perftriage.core.actions.summaries import summarise
 from perftriage.core.analysis.digests import Digest, digest
 from perftriage.core.analysis.events import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from perftriage.core.actions import by_hand, rules
-from perftriage.core.actions.blaming import charges, handles
-from perftriage.core.actions.steps import plan_for
+from perftriage.core.actions import manual, rules
+from perftriage.core.actions.culprits import charges, handles
+from perftriage.core.actions.plans import plan_for
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import issue_of
@@ -40,7 +40,7 @@ def with_egorbot(
     test = assessment.test(test_id) if test_id else assessment.worst_test
     if test is None:
         raise InputError(f"{assessment.label} has no such test. Choose one of its tests.")
-    return by_hand.ask_egorbot(plan, assessment, desk.settings, test)
+    return manual.ask_egorbot(plan, assessment, desk.settings, test)
 
 
 def was_closed_as_noise(desk: Desk, key: str) -> bool:

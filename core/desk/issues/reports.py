@@ -1,7 +1,7 @@
 """An issue's report, with the plan that the rules propose as its next actions."""
 
-from perftriage.core.actions import by_hand
-from perftriage.core.actions.describing import describe
+from perftriage.core.actions import manual
+from perftriage.core.actions.summaries import describe
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.model.assessment import Assessment
@@ -25,7 +25,7 @@ def json_report(desk: Desk, assessment: Assessment) -> Json:
 
 
 def with_analysis(desk: Desk, plan: Plan | None, assessment: Assessment) -> Plan:
-    return by_hand.post_analysis(plan, assessment, markdown_report(desk, assessment))
+    return manual.post_analysis(plan, assessment, markdown_report(desk, assessment))
 
 
 def _proposal(desk: Desk, assessment: Assessment) -> Proposal:

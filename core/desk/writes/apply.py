@@ -8,13 +8,11 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.answers import retried
-from perftriage.core.actions.outbox.effects import Access
-from perftriage.core.actions.outbox.errand import Workplace
 from perftriage.core.actions.outbox.executor import Executor
 from perftriage.core.actions.outbox.filings import Filings
-from perftriage.core.actions.outbox.pace import Pace
-from perftriage.core.actions.outbox.throttle import Throttle
+from perftriage.core.actions.outbox.handlers import Access
+from perftriage.core.actions.outbox.plan_runner import Workplace
+from perftriage.core.actions.outbox.rate_limit import Pace, Throttle
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.sources.history_health import stored_series_note
@@ -23,7 +21,7 @@ from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.writing import Writer
-from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.approval import Approval, ApprovalState, retried
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import decisions, histories, issues, outbox
 

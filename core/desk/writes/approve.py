@@ -5,21 +5,19 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from perftriage.core.actions.outbox.answers import called_off, retried
 from perftriage.core.actions.outbox.markers import LONGEST_BODY, marked_body
-from perftriage.core.actions.outbox.pace import Pace
-from perftriage.core.actions.outbox.previewing import Write, repos_with_labels_at_stake, writes_of
-from perftriage.core.actions.outbox.reversing import latest_undoable
+from perftriage.core.actions.outbox.preconditions import overtaken, why_not_closable
+from perftriage.core.actions.outbox.preview import Write, repos_with_labels_at_stake, writes_of
+from perftriage.core.actions.outbox.rate_limit import Pace, held_until
+from perftriage.core.actions.outbox.reverse import latest_undoable
 from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
-from perftriage.core.actions.outbox.support import overtaken, why_not_closable
-from perftriage.core.actions.outbox.throttle import held_until
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError
 from perftriage.core.github.shapes import Permissions
-from perftriage.core.model.approval import Approval, ApprovalState, Progress
+from perftriage.core.model.approval import Approval, ApprovalState, Progress, called_off, retried
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan, Rule, StepKind
 from perftriage.core.store import outbox

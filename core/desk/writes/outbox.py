@@ -5,11 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.actions.outbox.answers import called_off, confirmed, retried
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
-from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.approval import Approval, ApprovalState, called_off, confirmed, retried
 from perftriage.core.store import outbox
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from perftriage.core.actions.outbox.support import objection
+from perftriage.core.actions.outbox.preconditions import objection
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess

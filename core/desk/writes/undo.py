@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from perftriage.core.actions.outbox.reversing import Undo, latest_undoable, reverse
+from perftriage.core.actions.outbox.reverse import Undo, latest_undoable, reverse
 from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import parse_reference

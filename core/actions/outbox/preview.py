@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.actions.describing import describe
-from perftriage.core.actions.outbox.names import outside
-from perftriage.core.actions.outbox.reversing import permanence
+from perftriage.core.actions.outbox.reverse import permanence
+from perftriage.core.actions.plans import outside
+from perftriage.core.actions.summaries import describe
 from perftriage.core.model.plan import Plan, Step, StepKind
 
 

@@ -9,8 +9,8 @@ from perftriage.core.actions.outbox.markers import (
     marker_opening,
     same_text,
 )
-from perftriage.core.actions.outbox.support import change_since
-from perftriage.core.actions.steps import closing_comment
+from perftriage.core.actions.outbox.preconditions import change_since
+from perftriage.core.actions.plans import closing_comment
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.model.approval import Approval

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.actions import egorbot, rules, steps
-from perftriage.core.actions.blaming import handles, is_team
-from perftriage.core.actions.steps import closing_comment, plan_for, same_repo
-from perftriage.core.actions.wording import Wording, mentions
+from perftriage.core.actions import egorbot, plans, rules
+from perftriage.core.actions.comments import Wording, mentions
+from perftriage.core.actions.culprits import handles, is_team
+from perftriage.core.actions.plans import closing_comment, plan_for, same_repo
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -52,9 +52,9 @@ def close_as_noise(
         return replace(_as_seen(merged, assessment), rule=closing.rule, reason=closing.reason)
     reason = _override(assessment, override_reason)
     writes = (
-        steps.comment(Wording(assessment, settings).overruled(reason)),
+        plans.comment(Wording(assessment, settings).overruled(reason)),
         *rules.triaged(assessment, settings),
-        steps.close(CloseReason.NOT_PLANNED),
+        plans.close(CloseReason.NOT_PLANNED),
     )
     merged = _merged(plan, assessment, "Closed as noise by hand.", writes)
     return replace(_as_seen(merged, assessment), rule=Rule.BY_HAND, override_reason=reason)
@@ -73,10 +73,10 @@ def duplicate(
     _check_can_close(plan, assessment)
     wording = Wording(assessment, settings)
     writes = (
-        steps.comment(wording.duplicate(of, ())),
-        steps.comment(wording.back_link(()), of),
+        plans.comment(wording.duplicate(of, ())),
+        plans.comment(wording.back_link(()), of),
         *rules.triaged(assessment, settings),
-        steps.close(CloseReason.DUPLICATE, of),
+        plans.close(CloseReason.DUPLICATE, of),
     )
     reason = f"A duplicate of {of}."
     return replace(
@@ -101,7 +101,7 @@ def label(
         elif step.kind is not StepKind.REMOVE_LABEL or step.names[0].lower() not in touched:
             kept.append(step)
     present = () if base.has(StepKind.TRANSFER) else assessment.labels
-    writes = steps.remove_labels(assessment, *remove) + steps.add_labels([*adding, *add], present)
+    writes = plans.remove_labels(assessment, *remove) + plans.add_labels([*adding, *add], present)
     return replace(base, steps=_inserted(kept, writes))
 
 
@@ -117,17 +117,17 @@ def ping(
     said = (
         f"{mentions(names)} {text}" if text.strip() else Wording(assessment, settings).ping(names)
     )
-    comment_step = steps.typed_comment if text.strip() else steps.comment
-    writes = (comment_step(_typed(said)), *steps.assign(assessment, names))
+    comment_step = plans.typed_comment if text.strip() else plans.comment
+    writes = (comment_step(_typed(said)), *plans.assign(assessment, names))
     return _merged(plan, assessment, "A ping by hand.", writes)
 
 
 def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:
-    return _merged(plan, assessment, "A comment by hand.", [steps.typed_comment(_typed(text))])
+    return _merged(plan, assessment, "A comment by hand.", [plans.typed_comment(_typed(text))])
 
 
 def post_analysis(plan: Plan | None, assessment: Assessment, markdown: str) -> Plan:
-    return _merged(plan, assessment, "Post the analysis.", [steps.comment(_typed(markdown))])
+    return _merged(plan, assessment, "Post the analysis.", [plans.comment(_typed(markdown))])
 
 
 def transfer(plan: Plan | None, assessment: Assessment, repo: str) -> Plan:
@@ -154,7 +154,7 @@ def ask_egorbot(
     moves = (s.repo for s in (plan.steps if plan else ()) if s.kind is StepKind.TRANSFER)
     if not same_repo(next(moves, assessment.repo), listens):
         raise InputError(f"EgorBot listens only in {listens}. Stage a transfer there first.")
-    return _merged(plan, assessment, "Ask EgorBot to measure it.", [steps.comment(text)])
+    return _merged(plan, assessment, "Ask EgorBot to measure it.", [plans.comment(text)])
 
 
 def drop_step(plan: Plan, index: int) -> Plan:

@@ -6,7 +6,7 @@ the outbox recognises a comment that was already posted by its text.
 
 from collections.abc import Iterable, Sequence
 
-from perftriage.core.actions.blaming import Charge
+from perftriage.core.actions.culprits import Charge
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import (
     bullets,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from perftriage.core.actions.outbox.conflicts import address, posted_comment
 from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
-from perftriage.core.actions.outbox.names import among, outside
-from perftriage.core.actions.outbox.scene import address, posted_comment
+from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.writing import Writer

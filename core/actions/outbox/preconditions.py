@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perftriage.core.actions.outbox.names import outside
+from perftriage.core.actions.plans import outside
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit

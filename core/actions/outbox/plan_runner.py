@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.effects import EFFECTS, Access, Effect
-from perftriage.core.actions.outbox.names import outside
+from perftriage.core.actions.outbox.conflicts import interference, read_other_thread, read_thread
+from perftriage.core.actions.outbox.handlers import EFFECTS, Access, Effect
+from perftriage.core.actions.outbox.rate_limit import Throttle
 from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
-from perftriage.core.actions.outbox.scene import interference, read_other_thread, read_thread
-from perftriage.core.actions.outbox.throttle import Throttle
+from perftriage.core.actions.plans import outside
 from perftriage.core.clock import Clock
 from perftriage.core.errors import NotFoundError, ServiceError
 from perftriage.core.github.errors import RefusedError, TimedOutError, UnclearError

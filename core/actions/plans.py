@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from perftriage.core.actions.blaming import is_team
+from perftriage.core.actions.culprits import is_team
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
@@ -98,3 +98,14 @@ def _evidence(assessment: Assessment) -> str:
         parts.append("a triager's override")
     parts.append(f"confidence {test.finding_confidence}/5")
     return "; ".join(parts)
+
+
+def among(names: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
+    """In the spelling of `others`."""
+    spelling = {other.lower(): other for other in others}
+    return tuple(spelling[name.lower()] for name in names if name.lower() in spelling)
+
+
+def outside(names: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
+    known = {other.lower() for other in others}
+    return tuple(name for name in names if name.lower() not in known)
