@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from perftriage.core.analysis.steps.levels import median
+from perftriage.core.analysis.changepoints.levels import median
 from perftriage.core.clock import DAY, format_date, format_duration
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import Caveat, CaveatKind, Segment

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from perftriage.core.analysis.standing import reproduction
+from perftriage.core.analysis.evidence import reproduction
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.judgement import Verdict

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from perftriage.core.analysis.bare import BareJudgement, judge_values
+from perftriage.core.analysis.raw_series import BareJudgement, judge_values
 from perftriage.core.errors import InputError
 from perftriage.core.text import MEGABYTE, decode, read_at_most
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from perftriage.core.analysis.assessing import assess
+from perftriage.core.analysis.assess import assess
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Comment, Issue

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from perftriage.core.analysis.detection import find_lasting_steps
+from perftriage.core.analysis.scan.detect import find_lasting_steps
 from perftriage.core.model.judgement import Verdict
 from tests.support.charts import FILED, history, hopping, runs, spike, step
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from perftriage.core.analysis.events import MOST_SIBLINGS, Digest, digest
+from perftriage.core.analysis.events.group import MOST_SIBLINGS, Digest, digest
 from perftriage.core.model.evidence import Finding, Level, Override
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Verdict

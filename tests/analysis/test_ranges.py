@@ -6,7 +6,7 @@ import random
 import pytest
 from msgspec import structs
 
-from perftriage.core.analysis.judging import judge_test
+from perftriage.core.analysis.judge import judge_test
 from perftriage.core.clock import DAY
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import CaveatKind, Verdict

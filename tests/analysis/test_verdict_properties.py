@@ -7,9 +7,9 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from perftriage.core.analysis.bare import judge_values
-from perftriage.core.analysis.detection import find_lasting_steps
-from perftriage.core.analysis.judging import judge_test
+from perftriage.core.analysis.judge import judge_test
+from perftriage.core.analysis.raw_series import judge_values
+from perftriage.core.analysis.scan.detect import find_lasting_steps
 from perftriage.core.analysis.spark import spark
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.units import quantity

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from perftriage.core.analysis.judging import judge_test
+from perftriage.core.analysis.judge import judge_test
 from perftriage.core.model.judgement import Shape, Verdict
 from perftriage.core.model.series import NoHistory, Series
 from tests.support.charts import FILED, commit, filed, history, hopping, judged, runs, spike, step

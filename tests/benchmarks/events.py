@@ -5,7 +5,7 @@ import time
 
 from msgspec import msgpack
 
-from perftriage.core.analysis.events import Digest, digest, group
+from perftriage.core.analysis.events.group import Digest, digest, group
 from tests.support.records import assessed, judged
 
 TESTS_PER_ISSUE = 5

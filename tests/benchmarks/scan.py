@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from perftriage.core.analysis.detection import find_lasting_steps
+from perftriage.core.analysis.scan.detect import find_lasting_steps
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed

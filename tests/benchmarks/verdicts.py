@@ -12,8 +12,8 @@ from statistics import fmean, median
 
 import numpy as np
 
-from perftriage.core.analysis.bare import judge_values
 from perftriage.core.analysis.classic import classic_figures
+from perftriage.core.analysis.raw_series import judge_values
 from perftriage.core.model.judgement import Verdict
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 

@@ -3,7 +3,7 @@
 import hashlib
 import random
 
-from perftriage.core.analysis.judging import judge_test
+from perftriage.core.analysis.judge import judge_test
 from perftriage.core.clock import HOUR
 from perftriage.core.model.filing import CommitRange, FiledTest
 from perftriage.core.model.series import Series

@@ -4,7 +4,7 @@ import hashlib
 
 from msgspec.structs import replace
 
-from perftriage.core.analysis.events import digest, group
+from perftriage.core.analysis.events.group import digest, group
 from perftriage.core.clock import HOUR
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level

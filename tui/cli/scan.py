@@ -12,7 +12,7 @@ from perftriage.core.units import format_percent, format_value
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
-    from perftriage.core.analysis.scan_groups import Finding
+    from perftriage.core.analysis.scan.group import Finding
     from perftriage.core.desk.scan.drafts import Group
     from perftriage.core.desk.scan.find import ReadingOptions
     from perftriage.core.desk.scan.ledger import Claim

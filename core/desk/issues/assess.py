@@ -198,7 +198,7 @@ def _next_fetch(
 def _assess(
     desk: Desk, issue: Issue, filing: Filing, histories: Mapping[str, History]
 ) -> Assessment:
-    from perftriage.core.analysis.assessing import assess  # the statistics are slow to load
+    from perftriage.core.analysis.assess import assess  # the statistics are slow to load
 
     # What was learnt about a report before we filed or transferred it holds under its new number.
     may_be_ours = issue.repo != desk.settings.github.issues or is_marked(issue.body)

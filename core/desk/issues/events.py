@@ -8,8 +8,8 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from perftriage.core.actions.summaries import summarise
-from perftriage.core.analysis.digests import Digest, digest
-from perftriage.core.analysis.events import MOST_SIBLINGS, group
+from perftriage.core.analysis.events.digests import Digest, digest
+from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.sources.commits import Containment

@@ -9,12 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.analysis.scan_groups import (
-    Finding,
-    as_filing,
-    group_findings,
-    machine_warnings,
-)
+from perftriage.core.analysis.scan.group import Finding, as_filing, group_findings, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.scan.find import ReadingOptions, scan

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.analysis.detection import LastingStep, find_lasting_steps
-from perftriage.core.analysis.scan_groups import Finding, machine_warnings
+from perftriage.core.analysis.scan.detect import LastingStep, find_lasting_steps
+from perftriage.core.analysis.scan.group import Finding, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import locator
 from perftriage.core.errors import GitError, InputError

@@ -7,8 +7,8 @@ from itertools import count
 
 from msgspec import Struct
 
-from perftriage.core.analysis.landmarks import Landmark, Steps, filed_landmark, landmark_of
-from perftriage.core.analysis.scan_groups import Finding
+from perftriage.core.analysis.scan.fingerprints import Landmark, Steps, filed_landmark, landmark_of
+from perftriage.core.analysis.scan.group import Finding
 from perftriage.core.desk import Desk, audit
 from perftriage.core.history.files.source import fits
 from perftriage.core.model.issue import IssueRef

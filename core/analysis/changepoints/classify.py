@@ -2,11 +2,18 @@
 
 from collections.abc import Sequence
 
-from perftriage.core.analysis.steps import today
-from perftriage.core.analysis.steps.findings import Case, Finding
-from perftriage.core.analysis.steps.levels import OUTLIER_NOISES
-from perftriage.core.analysis.steps.modes import Modes, compare_modes, find_modes
-from perftriage.core.analysis.steps.terrain import FEWEST_BEFORE, Terrain
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES
+from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
+from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.recovery import (
+    BASELINE_RUNS,
+    ENOUGH_RUNS,
+    Baseline,
+    baseline_of,
+    is_back,
+    strength,
+)
+from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Terrain
 from perftriage.core.model.judgement import Segment
 
 FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too young to trust
@@ -41,7 +48,7 @@ class Inquiry:
 
     def strength(self) -> float:
         """From 0 to 1: how far the latest runs are from the baseline."""
-        return today.strength(self._baseline, self._values[self._since :] or self._values[-1:])
+        return strength(self._baseline, self._values[self._since :] or self._values[-1:])
 
     def _by_modes(self) -> Finding | None:
         modes = find_modes(self._values, min(self._first, self._onset))
@@ -104,9 +111,9 @@ class Inquiry:
             return later
         if self._terrain.slopes(self._near[0].start if self._near else self._filed):
             return self._plain(Case.DRIFT)
-        if self._recovery and self._runs_from(self._recovery) < today.ENOUGH_RUNS:
+        if self._recovery and self._runs_from(self._recovery) < ENOUGH_RUNS:
             return self._about(self._near[0], Case.FADING_STEP)
-        few = self._runs_from(self._since) < today.ENOUGH_RUNS / 2
+        few = self._runs_from(self._since) < ENOUGH_RUNS / 2
         return self._plain(Case.FEW_AFTER if few else Case.UNSETTLED)
 
     def _later_step(self) -> Finding | None:
@@ -121,17 +128,17 @@ class Inquiry:
         return None
 
     def _is_back(self) -> bool:
-        if today.is_back(self._baseline, self._values[self._since :]):
+        if is_back(self._baseline, self._values[self._since :]):
             return True
         if self._recovery is None or not self._is_a_true_end(self._near[0], self._recovery):
             return False
-        return today.is_back(self._baseline, self._values[max(self._since, self._recovery) :])
+        return is_back(self._baseline, self._values[max(self._since, self._recovery) :])
 
     def _is_a_true_end(self, rise: Segment, end: int) -> bool:
         """Where the new level kept dipping to the old one, a few low runs are one more dip."""
         halfway = (self._baseline.level.value + rise.level) / 2
         dips = sum(value < halfway for value in self._values[rise.start : end])
-        return dips <= 1 or self._runs_from(end) >= today.ENOUGH_RUNS
+        return dips <= 1 or self._runs_from(end) >= ENOUGH_RUNS
 
     def _is_near(self, rise: Segment) -> bool:
         if not self._first - _REACH <= rise.start <= self._filed + _REACH:
@@ -154,8 +161,8 @@ class Inquiry:
         baseline = self._baseline if step == self._onset else self._baseline_before(step)
         return self._terrain.stands(step, baseline)
 
-    def _baseline_before(self, index: int) -> today.Baseline:
-        return today.baseline_of(self._values, self._terrain.held_before(index), self._filed)
+    def _baseline_before(self, index: int) -> Baseline:
+        return baseline_of(self._values, self._terrain.held_before(index), self._filed)
 
     def _runs_from(self, index: int) -> int:
         return len(self._values) - index
@@ -169,6 +176,6 @@ class Inquiry:
 
     def _plain(self, case: Case) -> Finding:
         count = len(self._values)
-        start = max(self._since, count - today.BASELINE_RUNS)
+        start = max(self._since, count - BASELINE_RUNS)
         few = case is Case.FEW_AFTER or start >= count
         return Finding(case, self._before, slice(self._filed if few else start, count))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from perftriage.core.analysis.steps.levels import (
+from perftriage.core.analysis.changepoints.levels import (
     OUTLIER_NOISES,
     Level,
     level_of,

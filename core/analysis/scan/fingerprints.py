@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from perftriage.core.analysis.scan_groups import Finding
+from perftriage.core.analysis.scan.group import Finding
 from perftriage.core.model.filing import Config, FiledTest, same_commit
 from perftriage.core.model.series import Series
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.analysis.confidence import finding_confidence, regression_confidence
-from perftriage.core.analysis.judging import judge_test
+from perftriage.core.analysis.evidence import culprits, guess, reproduction, standing
+from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.spark import spark
-from perftriage.core.analysis.standing import culprits, guess, reproduction, standing
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_commit

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from perftriage.core.analysis.steps.deciding import Inquiry
-from perftriage.core.analysis.steps.findings import Case, Finding
-from perftriage.core.analysis.steps.segmenting import find_segments, unitless
+from perftriage.core.analysis.changepoints.classify import Inquiry
+from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.segments import find_segments, unitless
 from perftriage.core.model.judgement import Segment, Verdict
 
 _FOR_THE_BETTER = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: Verdict.NOISE}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import sub
 
-from perftriage.core.analysis.steps.levels import Level, level_of, median
+from perftriage.core.analysis.changepoints.levels import Level, level_of, median
 from perftriage.core.model.judgement import Segment
 
 SHORTEST_LEVEL = 3  # runs; anything shorter is a spike

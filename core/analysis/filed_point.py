@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
-from perftriage.core.analysis.steps.levels import median
+from perftriage.core.analysis.changepoints.levels import median
 from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
 from perftriage.core.model.series import Series
 

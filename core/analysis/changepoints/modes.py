@@ -8,9 +8,9 @@ from statistics import NormalDist
 
 from msgspec import Struct
 
-from perftriage.core.analysis.steps.findings import Case
-from perftriage.core.analysis.steps.levels import Level, level_of, median, shift_error
-from perftriage.core.analysis.steps.today import BASELINE_RUNS, ENOUGH_RUNS, TOLERANCE
+from perftriage.core.analysis.changepoints.levels import Level, level_of, median, shift_error
+from perftriage.core.analysis.changepoints.patterns import Case
+from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, ENOUGH_RUNS, TOLERANCE
 
 _LOOK_BACK = (100, 40)  # runs; the shorter look gets past an old step
 _FEWEST_HOPS = 5  # three visits to each mode: a revert and a reapply make only two

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from msgspec import structs
 
-from perftriage.core.analysis import caveats, locating
+from perftriage.core.analysis import caveats, filed_point
+from perftriage.core.analysis.changepoints.levels import effect, median
+from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.segments import fit_segments, plausible_places
+from perftriage.core.analysis.changepoints.verdict import Chart
 from perftriage.core.analysis.classic import classic_figures
-from perftriage.core.analysis.explaining import Reason, would_settle
-from perftriage.core.analysis.locating import Place
-from perftriage.core.analysis.steps.findings import Case, Finding
-from perftriage.core.analysis.steps.levels import effect, median
-from perftriage.core.analysis.steps.ruling import Chart
-from perftriage.core.analysis.steps.segmenting import fit_segments, plausible_places
+from perftriage.core.analysis.filed_point import Place
+from perftriage.core.analysis.reasons import Reason, would_settle
 from perftriage.core.model.filing import CommitRange, FiledTest
 from perftriage.core.model.judgement import Caveat, CaveatKind, Judgement, Segment, Shape, Verdict
 from perftriage.core.model.series import History, NoHistory, Series
@@ -29,18 +29,18 @@ def judge_test(test: FiledTest, history: History, picked: CommitRange | None = N
         remedy = "The next sync" if history.transient else "A history for this test"
         reason = f"There is no history to judge by: {history.reason.rstrip('.')}."
         return _abstain(reason, f"{remedy}, {_MEASURE}")
-    series, origins = locating.usable_runs(history, picked or test.range)
+    series, origins = filed_point.usable_runs(history, picked or test.range)
     if not series.values:
         return _abstain("The history has no runs.", f"A history for this test, {_MEASURE}")
-    as_filed = locating.locate(series, test)
+    as_filed = filed_point.locate(series, test)
     if mismatch := _unit_mismatch(series, test, as_filed):
         settle = f"Checking the units of the report and of the history, {_MEASURE}"
         return _abstain(mismatch.text, settle, mismatch)
-    place = locating.locate_range(series, picked, test) if picked else as_filed
+    place = filed_point.locate_range(series, picked, test) if picked else as_filed
     if place is None:
         return _unplaced(series, test, picked)
     judgement = _judge(series, test, place, picked is None)
-    if judgement.verdict.closable and not picked and locating.is_foreign(series, test):
+    if judgement.verdict.closable and not picked and filed_point.is_foreign(series, test):
         reason = "The filed values are nothing like this history, which may be another counter's."
         judgement = structs.replace(
             judgement,
@@ -122,7 +122,7 @@ def _unit_mismatch(series: Series, test: FiledTest, place: Place | None) -> Cave
     units = {test.baseline.unit, test.compare.unit, series.unit} - {None}
     if len(units) > 1:
         problem = "they are not in one unit"
-    elif power := locating.thousandfold(series, test, place):
+    elif power := filed_point.thousandfold(series, test, place):
         problem = f"they differ by a factor of about {1000 ** abs(power):,}, so a unit is wrong"
     else:
         return None
@@ -133,7 +133,7 @@ def _unit_mismatch(series: Series, test: FiledTest, place: Place | None) -> Cave
 
 def _unplaced(series: Series, test: FiledTest, picked: CommitRange | None) -> Judgement:
     commits = picked or test.range
-    if commits and locating.runs_of(series, commits.baseline):
+    if commits and filed_point.runs_of(series, commits.baseline):
         return _abstain("The history ends before the filed point.", f"A newer history, {_MEASURE}")
     what = "picked commits" if picked else "filed commits and values"
     return _abstain(

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from perftriage.core.analysis.steps.levels import OUTLIER_NOISES, level_of
-from perftriage.core.analysis.steps.ruling import Chart, Ruling
-from perftriage.core.analysis.steps.today import BASELINE_RUNS
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of
+from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS
+from perftriage.core.analysis.changepoints.verdict import Chart, Ruling
 from perftriage.core.model.judgement import Verdict
 
 _STEPS_JUDGED = 20

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-from perftriage.core.analysis.steps.levels import OUTLIER_NOISES, level_of, median
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of, median
 
 _RUNS_EACH_SIDE = 30
 _SURE = 2.5  # standard errors

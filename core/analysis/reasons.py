@@ -3,11 +3,11 @@
 from statistics import quantiles
 
 from perftriage.core.analysis.caveats import name_run
-from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL
-from perftriage.core.analysis.steps.findings import Case
-from perftriage.core.analysis.steps.levels import level_of, median
-from perftriage.core.analysis.steps.ruling import Ruling
-from perftriage.core.analysis.steps.today import ENOUGH_RUNS
+from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
+from perftriage.core.analysis.changepoints.levels import level_of, median
+from perftriage.core.analysis.changepoints.patterns import Case
+from perftriage.core.analysis.changepoints.recovery import ENOUGH_RUNS
+from perftriage.core.analysis.changepoints.verdict import Ruling
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted

@@ -7,8 +7,8 @@ itself to one cluster, but never joins two, so a noisy test cannot either.
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from perftriage.core.analysis.digests import Digest, Trace, certainty
-from perftriage.core.analysis.timeline import Interval, IntervalIndex, Timeline, overlap
+from perftriage.core.analysis.events.digests import Digest, Trace, certainty
+from perftriage.core.analysis.events.timeline import Interval, IntervalIndex, Timeline, overlap
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 

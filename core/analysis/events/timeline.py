@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from perftriage.core.analysis.digests import Window
+from perftriage.core.analysis.events.digests import Window
 
 T = TypeVar("T")
 Interval = tuple[float, float]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.analysis.clusters import Member, cluster
-from perftriage.core.analysis.digests import Digest, Trace, digest
-from perftriage.core.analysis.timeline import IntervalIndex, Timeline, overlap
+from perftriage.core.analysis.events.clusters import Member, cluster
+from perftriage.core.analysis.events.digests import Digest, Trace, digest
+from perftriage.core.analysis.events.timeline import IntervalIndex, Timeline, overlap
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, same_commit

@@ -10,11 +10,11 @@ from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
-from perftriage.core.analysis.steps.deciding import FEWEST_AT_LEVEL
-from perftriage.core.analysis.steps.levels import effect, median
-from perftriage.core.analysis.steps.ruling import Chart
-from perftriage.core.analysis.steps.terrain import FEWEST_BEFORE
-from perftriage.core.analysis.steps.today import BASELINE_RUNS, LONG_RUNS
+from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
+from perftriage.core.analysis.changepoints.levels import effect, median
+from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, LONG_RUNS
+from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
+from perftriage.core.analysis.changepoints.verdict import Chart
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 

@@ -1,0 +1,1 @@
+"""From issues to events: which issues have one cause."""

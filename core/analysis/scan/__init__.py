@@ -1,0 +1,1 @@
+"""Steps that nobody has filed: finding, grouping and recognising them."""
