@@ -15,7 +15,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Repository
 from perftriage.core.desk.writes import apply, approve, stage
 from perftriage.core.home import Home
-from perftriage.core.lab.profiling.kept import keep_profile
+from perftriage.core.lab.profiling.stored import keep_profile
 from perftriage.core.model import job, profile
 from perftriage.core.model.judgement import Effect
 from perftriage.core.sandbox.demo import places

@@ -29,7 +29,7 @@ from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
 from perftriage.core.lab.hosts.session import clean_environment
-from perftriage.core.lab.quiet import Quiet
+from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.series import Failure, NoHistory, Series
 from perftriage.core.settings.loading import load_settings

@@ -2,8 +2,8 @@
 
 import platform
 
-from perftriage.core.lab.dotnet import support
 from perftriage.core.lab.helix.queues import platform_in_name
+from perftriage.core.lab.recipes.dotnet import support
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.deciding import decide
 from perftriage.core.lab.search.model import Budget, Conclusion, Problem, Sample
+from perftriage.core.lab.search.next_round import decide
 
 _DEFAULT_RUNS = 400  # the budget of a job
 

@@ -3,8 +3,8 @@ import tarfile
 
 import pytest
 
-from perftriage.core.lab.dotnet.core_root import assemble
 from perftriage.core.lab.protocols import UnmeasurableError
+from perftriage.core.lab.recipes.dotnet.core_root import assemble
 from tests.support.build_cache import link, make_archive
 
 RUNTIME = "runtime/net12.0-linux-Release-x64"

@@ -7,8 +7,8 @@ import pytest
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of
 from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.protocols import Platform
-from perftriage.core.lab.quiet import Quiet
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.job import Kind, Outcome
 from perftriage.core.units import Quantity

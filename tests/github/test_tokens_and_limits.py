@@ -9,7 +9,7 @@ from perftriage.core.desk.writes.apply import connect_outbox
 from perftriage.core.errors import LabError
 from perftriage.core.github.errors import RefusedError, TimedOutError
 from perftriage.core.home import Home
-from perftriage.core.lab.dotnet.build_cache import BuildCache
+from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.sandbox.github_faults import Fault
 from tests.support.triage import ISSUES, configure
 from tests.support.triage import triage as triage

@@ -9,10 +9,10 @@ import pytest
 from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.host import Limits, ShellHost
 from perftriage.core.lab.hosts.shell import LocalLink, Shell
-from perftriage.core.lab.own_commands import OwnCommands
+from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
-from perftriage.core.lab.quiet import Quiet
-from perftriage.core.lab.translating import unmeasurable
+from perftriage.core.lab.recipes.commands import OwnCommands
+from perftriage.core.lab.search.problem import unmeasurable
 from perftriage.core.model.job import Commands, Launch
 from perftriage.core.units import Quantity
 from tests.support.lab import git, is_running, wait_for

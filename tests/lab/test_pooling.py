@@ -1,4 +1,4 @@
-from perftriage.core.lab.pooling import pooled_values
+from perftriage.core.lab.pooled_samples import pooled_values
 from perftriage.core.model.job import Launch
 
 

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.lab.profiling import symbols
-from perftriage.core.lab.profiling.comparing import compare
-from perftriage.core.lab.profiling.concluding import conclude
+from perftriage.core.lab.profiling.changed_functions import mark_touched
+from perftriage.core.lab.profiling.compare import compare, conclude
 from perftriage.core.lab.profiling.perf import read_annotation, read_counters
 from perftriage.core.lab.profiling.recording import (
     Pair,
@@ -17,7 +17,6 @@ from perftriage.core.lab.profiling.recording import (
     collapsed_stacks,
     read_recording,
 )
-from perftriage.core.lab.profiling.touching import mark_touched
 from perftriage.core.model.commit import FileChange, FileDiff
 from perftriage.core.model.job import Outcome
 from perftriage.core.model.profile import Flaw

@@ -8,8 +8,8 @@ import pytest
 
 from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.shell import LocalLink, Shell
+from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.profiling.perf import check_perf
-from perftriage.core.lab.quiet import Quiet
 from tests.support.lab import git
 
 BUILD = "cc -O0 -fno-omit-frame-pointer bench.c -o bench"

@@ -9,15 +9,15 @@ from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.host import Limits, ShellHost
 from perftriage.core.lab.hosts.shell import Link, LocalLink
 from perftriage.core.lab.hosts.ssh import SshLink
-from perftriage.core.lab.own_commands import OwnCommands
 from perftriage.core.lab.protocols import Host, Observer, Recipe
+from perftriage.core.lab.recipes.commands import OwnCommands
 from perftriage.core.lab.requirements import why_no_recipe
 from perftriage.core.model.job import LOCAL_HOST, Request
 from perftriage.core.settings import Settings
 from perftriage.core.settings.lab import HostSettings, LabSettings
 
 if TYPE_CHECKING:
-    from perftriage.core.lab.dotnet.build_cache import BuildCache
+    from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 
 
 def host_names(settings: Settings) -> list[str]:
@@ -28,7 +28,7 @@ def host_names(settings: Settings) -> list[str]:
 def recipe_for(desk: Desk, request: Request) -> Recipe:
     if not request.recipe:
         return OwnCommands(request.commands, request.test)
-    from perftriage.core.lab.dotnet.recipe import DotnetRecipe
+    from perftriage.core.lab.recipes.dotnet.recipe import DotnetRecipe
 
     if reason := why_no_recipe(desk.settings, request.recipe):
         raise SettingsError(reason)
@@ -36,7 +36,7 @@ def recipe_for(desk: Desk, request: Request) -> Recipe:
 
 
 def build_cache_of(desk: Desk) -> "BuildCache | None":
-    from perftriage.core.lab.dotnet.build_cache import BuildCache
+    from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 
     url = desk.settings.lab.dotnet.build_cache
     return BuildCache(url, desk.transport, desk.clock) if url else None
@@ -66,7 +66,7 @@ def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Obse
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
     from perftriage.core.lab.helix.credentials import Credentials
     from perftriage.core.lab.helix.host import HelixHost
-    from perftriage.core.lab.helix.wire import Wire
+    from perftriage.core.lab.helix.http import Wire
 
     helix, limits = desk.settings.lab.helix, _limits(desk.settings.lab)
     if not (helix.url and helix.storage):

@@ -11,7 +11,7 @@ from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.quiet import Quiet
+from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import CommitRange, same_commit
@@ -134,8 +134,8 @@ def estimate(desk: Desk, plan: JobPlan) -> Estimate:
 def _cost(plan: JobPlan, built: set[str]) -> Estimate:
     if plan.request.kind is Kind.PROFILE:
         return Estimate(len(set(_pair(plan.request.range)) - built), USUAL_RUNS, None)
+    from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import expected_cost
-    from perftriage.core.lab.translating import to_problem
 
     cost = expected_cost(to_problem(plan.request, plan.course, built))
     return Estimate(cost.builds, cost.runs, None)

@@ -10,10 +10,10 @@ from perftriage.core.desk.jobs.prepare import JobPlan
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.profiling.kept import kept_pairs, kept_profile
+from perftriage.core.lab.observers import Reporter
 from perftriage.core.lab.profiling.recording import collapsed_stacks
+from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
 from perftriage.core.lab.protocols import Recipe
-from perftriage.core.lab.reporter import Reporter
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Course, Job, Kind, Result

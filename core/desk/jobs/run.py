@@ -15,9 +15,9 @@ from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.hosts.host import ShellHost
+from perftriage.core.lab.observers import Reporter
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
-from perftriage.core.lab.reporter import Reporter
-from perftriage.core.lab.running import Search, on_host
+from perftriage.core.lab.search_job import Search, on_host
 from perftriage.core.model.job import Course, Job, Kind, Outcome, Result
 from perftriage.core.store.jobs import JobRecord
 

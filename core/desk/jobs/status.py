@@ -5,7 +5,7 @@ from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
-from perftriage.core.lab.pooling import pooled_values
+from perftriage.core.lab.pooled_samples import pooled_values
 from perftriage.core.model.job import Job, Measured, Standing
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable

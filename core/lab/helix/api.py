@@ -11,8 +11,8 @@ import msgspec
 
 from perftriage.core.errors import AuthError, NotFoundError, ServiceError
 from perftriage.core.lab.helix.credentials import NO_TOKEN
+from perftriage.core.lab.helix.http import BRIEF, Wire
 from perftriage.core.lab.helix.queues import is_named_public
-from perftriage.core.lab.helix.wire import BRIEF, Wire
 from perftriage.core.secret import Secret
 from perftriage.core.text import decode
 

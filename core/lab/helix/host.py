@@ -12,12 +12,11 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import MINUTE, Clock, format_duration
 from perftriage.core.errors import LabError, NotFoundError
-from perftriage.core.lab.dotnet.support import architecture
 from perftriage.core.lab.helix import payload
 from perftriage.core.lab.helix.api import HelixApi, Item, Receipt
+from perftriage.core.lab.helix.http import Wire
 from perftriage.core.lab.helix.payload import Preparation, Snapshots
 from perftriage.core.lab.helix.queues import platform_in_name
-from perftriage.core.lab.helix.wire import Wire
 from perftriage.core.lab.hosts.host import Limits
 from perftriage.core.lab.protocols import (
     Observer,
@@ -28,6 +27,7 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     read_launch,
 )
+from perftriage.core.lab.recipes.dotnet.support import architecture
 from perftriage.core.model.job import Build, Launch, RemoteJob
 from perftriage.core.text import one_line
 

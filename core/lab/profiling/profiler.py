@@ -6,14 +6,13 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import LabError, PerftriageError
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.profiling import kept, symbols
-from perftriage.core.lab.profiling.comparing import compare
-from perftriage.core.lab.profiling.concluding import conclude
+from perftriage.core.lab.observers import Reporter
+from perftriage.core.lab.profiling import stored, symbols
+from perftriage.core.lab.profiling.changed_functions import mark_touched
+from perftriage.core.lab.profiling.compare import compare, conclude
 from perftriage.core.lab.profiling.perf import NotLinuxError, Recorder, check_perf, sampling_rate
 from perftriage.core.lab.profiling.recording import Pair, Recording
-from perftriage.core.lab.profiling.touching import mark_touched
 from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError
-from perftriage.core.lab.reporter import Reporter
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.job import Launch, Outcome, Request, Result
 from perftriage.core.model.profile import FEWEST_RUNS, WARM_UP_RUNS, Function, Instruction, Profile
@@ -63,7 +62,7 @@ class Profiler:
             for recorder in self._recorders.values():
                 recorder.tidy()
         profile = self._marked(profile)
-        kept.keep_profile(self._reporter.record, profile)
+        stored.keep_profile(self._reporter.record, profile)
         return conclude(profile, same_commit=len(commits) == 1)
 
     def _warm_up(self) -> int:
@@ -77,13 +76,13 @@ class Profiler:
     def _record_pairs(self, rate: int) -> list[Pair]:
         """At least one, since a resumed job has no recording left on the host to annotate."""
         record = self._reporter.record
-        pairs = kept.kept_pairs(record)
+        pairs = stored.kept_pairs(record)
         while True:
             self._reporter.expect(2 * max(self._pairs_left(len(pairs)), 1), 0)
             # Thue and Morse's order: neither a drift nor a rhythm favours one commit.
             order = _SIDES[::-1] if len(pairs).bit_count() % 2 else _SIDES
             pair = Pair(**{side: self._record(side, len(pairs), rate) for side in order})
-            kept.keep_pair(record, len(pairs), pair)
+            stored.keep_pair(record, len(pairs), pair)
             pairs.append(pair)
             if not self._pairs_left(len(pairs)):
                 break

@@ -11,9 +11,9 @@ from enum import Enum, auto
 from itertools import pairwise
 from statistics import median
 
-from perftriage.core.lab.search.duel import Duel, Span, find_duels
 from perftriage.core.lab.search.model import Kind, Problem, Sample
-from perftriage.core.lab.search.readings import Readings
+from perftriage.core.lab.search.rank_test import Duel, Span, find_duels
+from perftriage.core.lab.search.samples import Readings
 
 _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perftriage.core.lab.search.deciding import decide
 from perftriage.core.lab.search.findings import Findings, Standing, measurable
-from perftriage.core.lab.search.locating import locate, prior, relative_noise
 from perftriage.core.lab.search.model import Cost, Kind, Mark, Problem, Round, Sample, View
-from perftriage.core.lab.search.readings import Floats
+from perftriage.core.lab.search.next_round import decide
+from perftriage.core.lab.search.posterior import locate, prior, relative_noise
+from perftriage.core.lab.search.samples import Floats
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
 _SURE_TO_MARK = 0.95

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import pytest
 
-from perftriage.core.lab.search.duel import Duel, pairs_to_reach
+from perftriage.core.lab.search.rank_test import Duel, pairs_to_reach
 
 
 def every_split(levels, size):

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.deciding import decide
 from perftriage.core.lab.search.model import Budget, Kind, Mark, Outcome, Problem, Round, Sample
+from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.progress import expected_cost, view
 from tests.benchmarks.bisection_machines import Lab, disturbed, drifting, gaussian, search
 

@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from perftriage.core.lab.search.duel import Duel, Span
 from perftriage.core.lab.search.model import Problem
-from perftriage.core.lab.search.readings import Batch, Floats, Readings
+from perftriage.core.lab.search.rank_test import Duel, Span
+from perftriage.core.lab.search.samples import Batch, Floats, Readings
 
 _TRUST_IN_RANKING = 0.5
 _TRUST_IN_HINT = 0.9

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from perftriage.core.lab.search.concluding import conclude, conclude_early, fail
-from perftriage.core.lab.search.duel import Span, pairs_to_reach
+from perftriage.core.lab.search.conclusion import conclude, conclude_early, fail
 from perftriage.core.lab.search.findings import Findings, Standing, measurable
-from perftriage.core.lab.search.locating import Belief, locate, relative_noise
 from perftriage.core.lab.search.model import Conclusion, Problem, Round, Sample
+from perftriage.core.lab.search.posterior import Belief, locate, relative_noise
+from perftriage.core.lab.search.rank_test import Span, pairs_to_reach
 
 _SURE_ENOUGH = 0.97  # of a step's place, to put it to a duel
 _MOST_PROBES = 8  # launches of one commit in a round that narrows

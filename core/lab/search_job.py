@@ -8,11 +8,19 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from perftriage.core.clock import Clock
-from perftriage.core.lab import translating
+from perftriage.core.lab.observers import Reporter
 from perftriage.core.lab.protocols import DisconnectedError, Host, Recipe, Round
-from perftriage.core.lab.reporter import Reporter
 from perftriage.core.lab.search import model as search
-from perftriage.core.lab.search.deciding import decide
+from perftriage.core.lab.search.next_round import decide
+from perftriage.core.lab.search.problem import (
+    first_problem,
+    positions,
+    to_problem,
+    to_result,
+    to_samples,
+    to_standings,
+    unmeasurable,
+)
 from perftriage.core.lab.search.progress import expected_cost, view
 from perftriage.core.model.job import Course, Outcome, Request, Result
 from perftriage.core.units import is_rate
@@ -66,20 +74,20 @@ class Search:
         current = reporter.recall(_ROUND, Round) or Round(-1, ())
         while True:
             reporter.check()
-            skipped = translating.unmeasurable(reporter.builds, reporter.launches)
+            skipped = unmeasurable(reporter.builds, reporter.launches)
             problem = self._problem(cheap, skipped)
-            samples = translating.to_samples(self._course, reporter.launches)
+            samples = to_samples(self._course, reporter.launches)
             self._show(problem, samples)
             if not samples and {shas[0], shas[-1]} <= skipped.keys():
                 # The commands are at fault far more often than every commit is.
-                why = translating.first_problem(skipped)
+                why = first_problem(skipped)
                 return Result(Outcome.FAILED, f"Neither end could be measured. {why}")
             if unfinished := self._unfinished(current, skipped):
                 self._host.measure(self._recipe, unfinished)
                 continue
             step = decide(problem, samples)
             if isinstance(step, search.Conclusion):
-                result = translating.to_result(self._course, step, skipped)
+                result = to_result(self._course, step, skipped)
                 self._show(problem, samples, result)
                 return result
             current = Round(current.number + 1, tuple(enumerate(shas[at] for at in step.positions)))
@@ -93,11 +101,11 @@ class Search:
         return Round(current.number, left) if left else None
 
     def _problem(self, cheap: set[str], skipped: dict[str, str]) -> search.Problem:
-        reporter, at = self._reporter, translating.positions(self._course)
+        reporter, at = self._reporter, positions(self._course)
         budget = reporter.record.budget()
         built = {build.commit for build in reporter.builds}
         return replace(
-            translating.to_problem(self._request, self._course, cheap | built),
+            to_problem(self._request, self._course, cheap | built),
             higher_is_better=self._request.higher_is_better or is_rate(reporter.unit),
             unmeasurable=frozenset(at[sha] for sha in skipped),
             min_round=self._host.min_round,
@@ -113,7 +121,7 @@ class Search:
     ) -> None:
         seen = view(problem, samples)
         culprits = [culprit.sha for culprit in result.culprits] if result else []
-        standings = translating.to_standings(self._course, problem, seen, culprits)
+        standings = to_standings(self._course, problem, seen, culprits)
         self._reporter.record.keep_standings(standings)
         odds = replace(problem, prior=dict(enumerate(seen.probabilities)), hint=None)
         self._reporter.expect(seen.runs_left, expected_cost(odds).builds)

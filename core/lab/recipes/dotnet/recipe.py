@@ -7,9 +7,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.dotnet import core_root, support
-from perftriage.core.lab.dotnet.build_cache import BuildCache
-from perftriage.core.lab.own_commands import read_bdn_sample
 from perftriage.core.lab.protocols import (
     SHARED_FOLDER,
     Command,
@@ -19,6 +16,9 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     Workspace,
 )
+from perftriage.core.lab.recipes.commands import read_bdn_sample
+from perftriage.core.lab.recipes.dotnet import core_root, support
+from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.model.job import Request
 from perftriage.core.settings.lab import DotnetSettings
 from perftriage.core.units import NANOSECONDS, Quantity

@@ -12,7 +12,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from perftriage.core.lab.search.readings import Floats, Readings
+from perftriage.core.lab.search.samples import Floats, Readings
 
 Span = tuple[int, int]  # an earlier and a later position
 _Levels = tuple[float, ...]

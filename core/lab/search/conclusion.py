@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.duel import Span
 from perftriage.core.lab.search.findings import Z_TO_CLEAR, Findings, Standing
-from perftriage.core.lab.search.locating import locate
 from perftriage.core.lab.search.model import Conclusion, Culprit, Kind, Outcome, Problem
+from perftriage.core.lab.search.posterior import locate
+from perftriage.core.lab.search.rank_test import Span
 from perftriage.core.model.judgement import Effect
 from perftriage.core.units import format_percent
 

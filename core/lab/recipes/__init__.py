@@ -1,0 +1,1 @@
+"""Recipes: how to build and run a commit."""
