@@ -169,7 +169,7 @@ def _history_page(desk: Desk) -> str:
     """Downloads and reads a page that one of the newest reports links to."""
     from perftriage.core.desk.issues.assess import filing_of
     from perftriage.core.desk.sources.histories import keep_sample
-    from perftriage.core.history.pages import PageSource
+    from perftriage.core.history.pages.source import PageSource
 
     newest = next(desk.github.issue_pages(queue_repo(desk)), [])
     firsts = (filing.tests[0] for filing in map(filing_of, newest) if filing and filing.tests)

@@ -11,7 +11,7 @@ from contextlib import suppress
 import msgspec
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.page_format import parse_page
+from perftriage.core.history.pages.parse import parse_page
 from perftriage.core.intake.reading import read_filing
 from perftriage.core.intake.saved import parse_saved
 from perftriage.core.model.series import Series

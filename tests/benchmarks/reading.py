@@ -13,7 +13,7 @@ from collections import deque
 from pathlib import Path
 
 from perftriage.core.clock import format_iso
-from perftriage.core.history.files.reading import read_results
+from perftriage.core.history.files.read import read_results
 from perftriage.core.settings.history import FileSettings
 from tests.support.results import HEADER, day, sha
 

@@ -11,7 +11,7 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health, sample_path
 from perftriage.core.desk.writes import apply, approve
-from perftriage.core.history import pages
+from perftriage.core.history.pages import source
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import StepKind
@@ -144,7 +144,7 @@ def test_an_unchanged_page_is_not_downloaded_again(world, validator, condition):
 
 @pytest.mark.parametrize("in_memory", [512, 0])
 def test_a_page_that_issues_share_is_fetched_once(world, monkeypatch, in_memory):
-    monkeypatch.setattr(pages, "_ANSWERS_IN_MEMORY", in_memory)
+    monkeypatch.setattr(source, "_ANSWERS_IN_MEMORY", in_memory)
     for _ in range(5):
         world.file({TEST: values("step")})
     if not in_memory:  # as in a large queue, where the first issue was stored long before

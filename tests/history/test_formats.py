@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.formats import looks_like_results
-from perftriage.core.history.files.reading import read_results
+from perftriage.core.history.files.detect import looks_like_results
+from perftriage.core.history.files.read import read_results
 from perftriage.core.settings.history import FileSettings
 from tests.support import results as made
 from tests.support.results import day, sha, write

@@ -9,8 +9,8 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import history_sources
 from perftriage.core.errors import AuthError
-from perftriage.core.history.kusto import KustoSource
-from perftriage.core.history.kusto_token import find_token
+from perftriage.core.history.kusto.source import KustoSource
+from perftriage.core.history.kusto.token import find_token
 from perftriage.core.home import Home
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.secret import Secret

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perftriage.core.clock import parse_iso
-from perftriage.core.history.page_format import parse_page
+from perftriage.core.history.pages.parse import parse_page
 from perftriage.core.model.series import NoHistory, Series
 from perftriage.core.sandbox.history_pages import write_legacy_page, write_older_page, write_page
 from tests.support.damage import damaged

@@ -4,9 +4,9 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.history import pages
 from perftriage.core.history.outages import Outages
-from perftriage.core.history.pages import PageSource
+from perftriage.core.history.pages import source as pages_source
+from perftriage.core.history.pages.source import PageSource
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.model.filing import FiledTest
 from perftriage.core.model.series import NoHistory, Series
@@ -133,7 +133,7 @@ def test_an_unreachable_host_is_left_alone_for_a_while(clock):
 
 
 def test_a_page_that_trickles_is_given_up(monkeypatch):
-    monkeypatch.setattr(pages, "_LONGEST_DOWNLOAD_SECONDS", 0.05)
+    monkeypatch.setattr(pages_source, "_LONGEST_DOWNLOAD_SECONDS", 0.05)
     with (
         trickling(IN_HEADERS) as url,
         closing(PageSource(HistorySettings(origins=(url,)), None)) as source,

@@ -10,7 +10,7 @@ from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.dates import parse_date
 from perftriage.core.history.files.numbers import parse_number
-from perftriage.core.history.files.reading import read_results
+from perftriage.core.history.files.read import read_results
 from perftriage.core.settings.history import FileSettings
 from tests.support.results import HEADER, day, rows_of, sha, stepping, table, write
 

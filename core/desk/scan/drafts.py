@@ -15,8 +15,8 @@ from perftriage.core.desk.issues import assess
 from perftriage.core.desk.scan.find import ReadingOptions, scan
 from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.formats import looks_like_results
-from perftriage.core.history.files.reading import Progress, no_progress
+from perftriage.core.history.files.detect import looks_like_results
+from perftriage.core.history.files.read import Progress, no_progress
 from perftriage.core.intake.markup import escape
 from perftriage.core.intake.reading import read_filing
 from perftriage.core.intake.writing import write_body, write_title

@@ -10,8 +10,8 @@ from perftriage.core.analysis.scan.group import Finding, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import locator
 from perftriage.core.errors import GitError, InputError
-from perftriage.core.history.files.assembling import TestSeries
-from perftriage.core.history.files.reading import Locate, Progress, Results, read_results
+from perftriage.core.history.files.read import Locate, Progress, Results, read_results
+from perftriage.core.history.files.series import TestSeries
 from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
 from perftriage.core.text import counted
 

@@ -11,8 +11,8 @@ from perftriage.core.commits.git import Git
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.history_health import sample_path
 from perftriage.core.errors import GitError, InputError
-from perftriage.core.history.files.ordering import Position
-from perftriage.core.history.files.reading import Locate
+from perftriage.core.history.files.read import Locate
+from perftriage.core.history.files.series import Position
 from perftriage.core.history.files.source import FileSource
 from perftriage.core.history.source import Source
 from perftriage.core.home import private_file
@@ -44,7 +44,7 @@ def keep_sample(desk: Desk, page: bytes) -> None:
 
 
 def _pages(desk: Desk) -> OpenSource | None:
-    from perftriage.core.history.pages import PageSource
+    from perftriage.core.history.pages.source import PageSource
 
     history = desk.settings.history
     # With no origin, it would only add its excuse to those of the sources in use.
@@ -62,7 +62,7 @@ def _pages(desk: Desk) -> OpenSource | None:
 def _kusto(desk: Desk) -> OpenSource | None:
     if not desk.settings.history.kusto.cluster:
         return None
-    from perftriage.core.history.kusto import KustoSource
+    from perftriage.core.history.kusto.source import KustoSource
 
     return KustoSource(desk.settings.history.kusto, desk.settings.lab.helix.queues, desk.transport)
 

@@ -1,1 +1,1 @@
-"""Result files and folders. `reading.read_results` is the way in; each format has a module."""
+"""Result files and folders. `read.read_results` is the way in; each format has a module."""

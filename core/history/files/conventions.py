@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collecting import Collector, Place, located, quoted
+from perftriage.core.history.files.collector import Collector, Place, located, quoted
 from perftriage.core.history.files.dates import order_shown
 from perftriage.core.history.files.numbers import survey
 from perftriage.core.settings.history import DateOrder, DecimalMark

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collecting import Collector, Place
+from perftriage.core.history.files.collector import Collector, Place
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 LINES_SUFFIXES = (".jsonl", ".ndjson")

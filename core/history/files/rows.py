@@ -8,7 +8,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from perftriage.core.history.files.collecting import (
+from perftriage.core.history.files.collector import (
     LARGEST_VALUE,
     Collector,
     Measure,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perftriage.core.errors import PerftriageError
-from perftriage.core.history.files.assembling import TestSeries
-from perftriage.core.history.files.reading import Locate, read_results
+from perftriage.core.history.files.read import Locate, read_results
+from perftriage.core.history.files.series import TestSeries
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.model.series import History, NoHistory
 from perftriage.core.settings.history import FileSettings

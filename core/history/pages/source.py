@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import MINUTE, Clock
 from perftriage.core.errors import OfflineError
 from perftriage.core.history.outages import Outages
-from perftriage.core.history.page_format import not_understood, parse_page
+from perftriage.core.history.pages.parse import not_understood, parse_page
 from perftriage.core.http import open_client
 from perftriage.core.model.filing import FiledTest
 from perftriage.core.model.series import Failure, History, NoHistory, PageVersion, Series

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import astuple
 
-from perftriage.core.history.files.collecting import LARGEST_VALUE
+from perftriage.core.history.files.collector import LARGEST_VALUE
 from perftriage.core.history.files.columns import COLUMNS, Header, read_header
 from perftriage.core.history.files.rows import Reject, Row, Rows, bare_lines_of
 from perftriage.core.settings.history import DecimalMark

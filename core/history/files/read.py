@@ -7,13 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files import asv
-from perftriage.core.history.files.assembling import TestSeries, assemble
-from perftriage.core.history.files.collecting import Collector
+from perftriage.core.history.files.collector import Collector
 from perftriage.core.history.files.conventions import AmbiguityError
+from perftriage.core.history.files.detect import collect_text, read_file
 from perftriage.core.history.files.folders import files_under, place_of
-from perftriage.core.history.files.formats import collect_text, read_file
-from perftriage.core.history.files.ordering import Position
+from perftriage.core.history.files.formats import asv
+from perftriage.core.history.files.series import Position, TestSeries, assemble
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import counted
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import msgspec
 
-from perftriage.core.history.script import ScriptError, read_array, read_object
+from perftriage.core.history.pages.javascript import ScriptError, read_array, read_object
 from perftriage.core.model.series import Failure, History, NoHistory, Series
 from perftriage.core.units import NANOSECONDS
 

@@ -4,7 +4,14 @@ import re
 from pathlib import Path
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files import (
+from perftriage.core.history.files.collector import Collector, Place
+from perftriage.core.history.files.documents import parse_document
+from perftriage.core.history.files.folders import (
+    DOCUMENT_SUFFIXES,
+    LINES_SUFFIXES,
+    TABLE_SUFFIXES,
+)
+from perftriage.core.history.files.formats import (
     action_benchmark,
     asv,
     benchmark_dotnet,
@@ -12,15 +19,8 @@ from perftriage.core.history.files import (
     perf_lab,
     pytest_benchmark,
 )
-from perftriage.core.history.files.collecting import Collector, Place
-from perftriage.core.history.files.documents import parse_document
-from perftriage.core.history.files.folders import (
-    DOCUMENT_SUFFIXES,
-    LINES_SUFFIXES,
-    TABLE_SUFFIXES,
-)
+from perftriage.core.history.files.formats.table import table_rows
 from perftriage.core.history.files.rows import collect_rows
-from perftriage.core.history.files.table import table_rows
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import MEGABYTE, decode, read_text
 

@@ -7,9 +7,9 @@ import httpx
 
 from perftriage.core.clock import Clock
 from perftriage.core.errors import AuthError, OfflineError, ServiceError
-from perftriage.core.history.kusto_query import Queues, histories_from, request_body
-from perftriage.core.history.kusto_reply import TooLargeError, primary_rows, refusal_reason
-from perftriage.core.history.kusto_token import REMEDY, find_token
+from perftriage.core.history.kusto.query import Queues, histories_from, request_body
+from perftriage.core.history.kusto.reply import TooLargeError, primary_rows, refusal_reason
+from perftriage.core.history.kusto.token import REMEDY, find_token
 from perftriage.core.history.outages import Outages
 from perftriage.core.http import open_client
 from perftriage.core.model.filing import FiledTest

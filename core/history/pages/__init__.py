@@ -1,0 +1,1 @@
+"""Histories from the lab's pages."""
