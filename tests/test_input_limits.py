@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from perftriage.core.errors import SettingsError
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from perftriage.core.text import MEGABYTE, read_at_most
 
 SERIES = b'{"values": [1, 2, 3]}\n'

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from perftriage.core.commits.git import Git, GitFailedError
 from perftriage.core.commits.messages import make_commit
 from perftriage.core.commits.patches import compare_utf16, read_patches
 from perftriage.core.errors import InputError
+from perftriage.core.git import Git, GitFailedError
 from perftriage.core.model.commit import Commit, FileDiff
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import MEGABYTE, decode

@@ -11,16 +11,15 @@ from perftriage.core.clock import Clock
 from perftriage.core.home import Home
 from perftriage.core.secret import Secret
 from perftriage.core.settings import Settings
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from perftriage.core.store.cache import Cache
-from perftriage.core.store.journal import Journal
-from perftriage.core.store.locality import network_warning
+from perftriage.core.store.journal import Journal, network_warning
 
 if TYPE_CHECKING:
     import httpx
 
     from perftriage.core.github.client import GitHub
-    from perftriage.core.github.wire import Wire
+    from perftriage.core.github.http import Wire
 
 
 class Desk:
@@ -67,8 +66,8 @@ class Desk:
         return GitHub(self.github_session(writable=False), self.cache)
 
     def github_session(self, *, writable: bool) -> Wire:
+        from perftriage.core.github.http import Wire
         from perftriage.core.github.tokens import find_token
-        from perftriage.core.github.wire import Wire
 
         api_url = self.settings.github.api_url
 

@@ -32,8 +32,8 @@ from perftriage.core.lab.hosts.session import clean_environment
 from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.series import Failure, NoHistory, Series
-from perftriage.core.settings.loading import load_settings
-from perftriage.core.store.locality import network_warning
+from perftriage.core.settings.load import load_settings
+from perftriage.core.store.journal import network_warning
 from perftriage.core.text import counted
 
 _GIT_SECONDS = 30
@@ -191,7 +191,7 @@ def _history_page(desk: Desk) -> str:
 
 
 def _clone(folder: str) -> str:
-    from perftriage.core.commits.git import Git
+    from perftriage.core.git import Git
 
     if folder:
         git = Git(Path(folder).expanduser())

@@ -10,6 +10,7 @@ from msgspec import Struct
 from perftriage.core.clock import format_iso
 from perftriage.core.errors import AuthError
 from perftriage.core.github.errors import AppRefusedError, RefusedError
+from perftriage.core.github.http import Wire, parse_json, resolve_link
 from perftriage.core.github.shapes import (
     Permissions,
     Repository,
@@ -22,7 +23,6 @@ from perftriage.core.github.shapes import (
     repo_of,
 )
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
-from perftriage.core.github.wire import Wire, parse_json, resolve_link
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 
 T = TypeVar("T")

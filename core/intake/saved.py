@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from perftriage.core.intake.opinion import split_off_opinion
-from perftriage.core.intake.reading import LIMIT_MEGABYTES, find_agent_comment
+from perftriage.core.intake.agent_comment import split_off_opinion
+from perftriage.core.intake.parse import LIMIT_MEGABYTES, find_agent_comment
 from perftriage.core.intake.saved_json import parse_json
 from perftriage.core.intake.titles import LONGEST_TITLE, read_title
 from perftriage.core.model.issue import Comment, Issue, Source

@@ -9,7 +9,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueRef, Source
 from perftriage.core.model.plan import Rule
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, ISSUES, NAME, assessed, blamed, judged, sha
 
 SETTINGS = load_settings(Path(__file__).with_name("no-config.toml"))

@@ -8,7 +8,7 @@ from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.issue import Issue, Source
 from perftriage.core.model.judgement import Caveat, CaveatKind
 from perftriage.core.model.plan import Rule, StepKind
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, ISSUES, assessed, blamed, date, grouped, judged, sha
 
 OTHER = "Mail.Tests.Inbox.Sort"

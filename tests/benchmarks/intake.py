@@ -12,7 +12,7 @@ import msgspec
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.pages.parse import parse_page
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import parse_saved
 from perftriage.core.model.series import Series
 from perftriage.core.sandbox.history_pages import write_page

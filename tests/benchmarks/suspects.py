@@ -32,7 +32,7 @@ from perftriage.core.home import Home
 from perftriage.core.model.commit import Commit, FileChange
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.suspects import Relevance
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from tests.support.history_builder import HistoryBuilder
 
 RULES = load_settings(Path("no-config.toml")).ranking

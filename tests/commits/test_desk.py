@@ -12,7 +12,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Caveat, CaveatKind
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.commit_api import CommitApi
+from perftriage.core.sandbox.github.commits import CommitApi
 from perftriage.core.store.decisions import evidence_of
 from tests.commits.world import ARCHIVE, BENCHMARK, PULLS, X64, Server, file_issue, open_desk
 from tests.support.history_builder import HistoryBuilder

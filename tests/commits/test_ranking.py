@@ -11,7 +11,7 @@ from perftriage.core.model.commit import Commit, FileChange, Standing
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.settings.code import RankingSettings
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from tests.commits.world import ARCHIVE, ARM, INTERPRETED, MONO, TIERED, X64
 
 STORE = "System.Collections.Indexer<String>.Store(Size: 64)"

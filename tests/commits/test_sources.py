@@ -6,7 +6,7 @@ import pytest
 from git.cmd import Git
 
 from perftriage.core.commits.clone import Clone, IncompleteCloneError
-from perftriage.core.commits.fetching import fetch_missing
+from perftriage.core.commits.fetch import fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
 from perftriage.core.desk.sources.commits import Repository
 from perftriage.core.desk.triage.suspects import rank_clone

@@ -6,10 +6,10 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import admit, regroup
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.home import Home
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
-from perftriage.core.sandbox.commit_api import CommitApi, People
+from perftriage.core.sandbox.github.commits import CommitApi, People
 from perftriage.core.units import Quantity
 from tests.support.history_builder import HistoryBuilder
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from perftriage.core.sandbox.github_faults import Limits
+from perftriage.core.sandbox.github.faults import Limits
 from tests.support.world import REPO, values
 
 

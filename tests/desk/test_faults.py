@@ -9,7 +9,7 @@ import pytest
 from perftriage.core.desk.issues.queue import load_queue, set_marks
 from perftriage.core.desk.writes import stage
 from perftriage.core.errors import StoreError
-from perftriage.core.store.locality import network_warning
+from perftriage.core.store.journal import network_warning
 from tests.support.commands import PROGRAM
 from tests.support.world import REPO, values
 

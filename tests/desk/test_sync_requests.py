@@ -14,8 +14,8 @@ from perftriage.core.desk.writes.apply import connect_outbox
 from perftriage.core.errors import RateLimitError
 from perftriage.core.github.threads import with_comments
 from perftriage.core.model.issue import Comment, Issue
-from perftriage.core.sandbox.github import FILER
-from perftriage.core.sandbox.github_faults import Fault, Limits
+from perftriage.core.sandbox.github.api import FILER
+from perftriage.core.sandbox.github.faults import Fault, Limits
 from perftriage.core.store import issues
 from tests.support.world import CODE, REPO, values
 

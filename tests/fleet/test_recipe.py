@@ -6,7 +6,7 @@ import pytest
 
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.lab.observers import Quiet
 from perftriage.core.lab.protocols import Platform
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing

@@ -9,7 +9,7 @@ from perftriage.core.errors import SettingsError
 from perftriage.core.home import Home
 from perftriage.core.lab.requirements import suitable_host, why_unmeasurable
 from perftriage.core.model.filing import Config
-from perftriage.core.settings.loading import load_settings
+from perftriage.core.settings.load import load_settings
 from tests.support.helix import QUEUE
 
 PLAIN = (("CompilationMode", "tiered"), ("RunKind", "micro"), ("MonoAOT", "false"))

@@ -17,12 +17,12 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.github.errors import ReadOnlyError, RedirectedError
+from perftriage.core.github.http import Wire
 from perftriage.core.github.tokens import find_token
-from perftriage.core.github.wire import Wire
 from perftriage.core.home import Home
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.sandbox.github import SimulatedGitHub
-from perftriage.core.sandbox.github_faults import Fault, Limits
+from perftriage.core.sandbox.github.api import SimulatedGitHub
+from perftriage.core.sandbox.github.faults import Fault, Limits
 from tests.support.triage import API, CODE, ISSUES, configure
 
 TOKEN = "token-0123456789"

@@ -3,8 +3,8 @@
 import httpx
 import pytest
 
-from perftriage.core.sandbox.github import SimulatedGitHub
-from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.sandbox.github.api import SimulatedGitHub
+from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.sandbox.server import serve
 
 REPO = "demo/reports"

@@ -10,7 +10,7 @@ from perftriage.core.errors import LabError
 from perftriage.core.github.errors import RefusedError, TimedOutError
 from perftriage.core.home import Home
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
-from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.sandbox.github.faults import Fault
 from tests.support.triage import ISSUES, configure
 from tests.support.triage import triage as triage
 from tests.support.trickle import IN_HEADERS, trickling
@@ -83,7 +83,7 @@ def test_any_other_422_is_a_refusal_that_names_its_code(triage):
 
 
 def test_a_trickle_from_github_or_the_build_cache_ends_in_an_error(triage, monkeypatch):
-    monkeypatch.setattr("perftriage.core.github.wire._DEADLINE_SECONDS", 0.03)
+    monkeypatch.setattr("perftriage.core.github.http._DEADLINE_SECONDS", 0.03)
     monkeypatch.setattr(BuildCache._client, "__defaults__", (0.03,))
     with trickling(IN_HEADERS) as url:
         configure(triage.folder, url)

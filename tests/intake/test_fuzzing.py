@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perftriage.core.errors import InputError
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import parse_saved
 from tests.support.damage import damaged
 from tests.support.reports import AGENT, TITLE, pasted, simple

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from perftriage.core.errors import InputError
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import parse_saved, read_saved
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.units import Quantity

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.units import Quantity
 from tests.support.reports import BAD, GOOD, TITLE, group, read, row

@@ -12,8 +12,8 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import CloseReason, Rule, Step, StepKind
-from perftriage.core.sandbox.github import TRIAGER
-from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.sandbox.github.api import TRIAGER
+from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store.decisions import STAGED
 from tests.support.triage import API, CODE, PULL
 

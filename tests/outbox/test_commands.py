@@ -11,8 +11,8 @@ import pytest
 from perftriage.core.clock import Clock
 from perftriage.core.desk.writes import outbox
 from perftriage.core.model.plan import Step, StepKind
-from perftriage.core.sandbox.github import TRIAGER
-from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.sandbox.github.api import TRIAGER
+from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store.decisions import STAGED
 from tests.support.commands import PROGRAM

@@ -13,8 +13,8 @@ from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.approval import StepState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule, Step, StepKind
-from perftriage.core.sandbox.github import TRIAGER
-from perftriage.core.sandbox.github_faults import Fault, Limits
+from perftriage.core.sandbox.github.api import TRIAGER
+from perftriage.core.sandbox.github.faults import Fault, Limits
 from tests.support.triage import AUTHOR, CODE, ISSUES, PULL, configure
 
 COMMENTING = "POST .*/comments"

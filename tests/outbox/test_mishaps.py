@@ -10,7 +10,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.plan import Step, StepKind
-from perftriage.core.sandbox.github_faults import Fault
+from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
 from tests.outbox.test_executing import after

@@ -9,7 +9,7 @@ from perftriage.core.desk.writes import approve, undo
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, StepKind
-from perftriage.core.sandbox.github import FILER
+from perftriage.core.sandbox.github.api import FILER
 from tests.support.triage import ISSUES, series
 
 OWNER, COLLEAGUE = "demo-owner", "demo-colleague"

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.writes import apply, undo
 from perftriage.core.errors import NotFoundError
-from perftriage.core.github.writing import TRANSFER_MUTATION
+from perftriage.core.github.writer import TRANSFER_MUTATION
 from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.plan import Step, StepKind

@@ -15,7 +15,7 @@ from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.home import Home
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.approval import Approval, ApprovalState, Progress, StepState
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.filing import CommitRange, Filing

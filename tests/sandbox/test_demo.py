@@ -15,7 +15,7 @@ from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import CaveatKind
 from perftriage.core.sandbox.demo import ensure_demo, places, plants
-from perftriage.core.sandbox.demo.building import FIRST_ISSUE
+from perftriage.core.sandbox.demo.build import FIRST_ISSUE
 from perftriage.core.sandbox.demo.cases import CASES, Twist
 from perftriage.core.units import parse_quantity
 from tests.support.clock import FakeClock

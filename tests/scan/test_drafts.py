@@ -9,11 +9,11 @@ from perftriage.core.desk.scan.find import ReadingOptions
 from perftriage.core.desk.triage.suspects import rank_issue
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.sandbox.github import SimulatedGitHub
+from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store import decisions, issues
 from tests.support.lab import make_history

@@ -7,7 +7,7 @@ from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.desk.sources.histories import history_sources
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.home import Home
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.units import Quantity
 from tests.support.results import asv, data_js, day, rows_of, sha, stepping, table, write

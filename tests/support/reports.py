@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.issue import Comment, Issue
 
 BOT = "demo-autofiler[bot]"

@@ -15,13 +15,13 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.home import Home
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue, IssueRef, Source
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github import SimulatedGitHub
+from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.units import Quantity
 from tests.support.clock import START, FakeClock

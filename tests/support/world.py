@@ -10,11 +10,11 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.home import Home
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github import FILER, SimulatedGitHub
+from perftriage.core.sandbox.github.api import FILER, SimulatedGitHub
 from perftriage.core.sandbox.history_pages import page_url, write_page
 from perftriage.core.units import Quantity
 

@@ -49,7 +49,7 @@ def _of_issue(args: argparse.Namespace) -> Ranking:
 
 def _of_clone(args: argparse.Namespace) -> Ranking:
     from perftriage.core.commits.clone import Clone
-    from perftriage.core.commits.fetching import fetch_missing
+    from perftriage.core.commits.fetch import fetch_missing
     from perftriage.core.desk.triage.suspects import rank_clone
 
     desk = open_desk(args)

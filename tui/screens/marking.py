@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 
 from perftriage.core.model.row import Row
-from perftriage.core.queue.arranging import Fold, Line
+from perftriage.core.queue.views import Fold, Line
 
 
 class Marks:

@@ -11,8 +11,8 @@ from textual.timer import Timer
 
 from perftriage.core.desk.issues.queue import Place, Queue, remember_place, set_marks
 from perftriage.core.errors import InputError
-from perftriage.core.queue.arranging import Arrangement, Fold, Line, Sort, View, arrange
-from perftriage.core.queue.filtering import parse_filter
+from perftriage.core.queue.filters import parse_filter
+from perftriage.core.queue.views import Arrangement, Fold, Line, Sort, View, arrange
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.cells import short_name

@@ -165,7 +165,7 @@ class TriagePage(Page):
 
     def action_snooze(self) -> None:
         from perftriage.core.desk.triage.decisions import snooze, wake
-        from perftriage.core.queue.arranging import View, view_of
+        from perftriage.core.queue.views import View, view_of
         from perftriage.tui.screens.ask import Ask
 
         keys, shell, queue = self._keys(), self.shell, self.shell.board.queue

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from perftriage.core.model.row import Row
-from perftriage.core.queue.arranging import Fold
+from perftriage.core.queue.views import Fold
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent
 from perftriage.tui import look

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from perftriage.core.desk.issues.queue import Place
-from perftriage.core.queue.arranging import Arrangement, Sort, View
+from perftriage.core.queue.views import Arrangement, Sort, View
 from perftriage.tui import look
 from perftriage.tui.cells import spread, tab_line
 from perftriage.tui.shell import Shell

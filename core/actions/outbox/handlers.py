@@ -12,7 +12,7 @@ from perftriage.core.actions.outbox.markers import is_marked, marked_body, marke
 from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.github.errors import RefusedError
-from perftriage.core.github.writing import Writer
+from perftriage.core.github.writer import Writer
 from perftriage.core.model.approval import Approval, Progress, StepState
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 from perftriage.core.model.plan import CloseReason, Step, StepKind

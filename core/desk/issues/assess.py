@@ -19,7 +19,7 @@ from perftriage.core.desk.sources.history_health import describe_kept
 from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
 from perftriage.core.history.source import Source, fetch_histories
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue

@@ -16,7 +16,7 @@ from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import Source
 from perftriage.core.model.plan import Rule
-from perftriage.core.queue.summarising import to_row
+from perftriage.core.queue.rows import to_row
 from perftriage.core.store import decisions, issues, rows
 
 # Each scope counts its changes, and notes the count at its last regrouping and urgent change.

@@ -10,8 +10,8 @@ from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.row import Row
-from perftriage.core.queue.arranging import Fold, Sort, View, arrange
-from perftriage.core.queue.filtering import parse_filter
+from perftriage.core.queue.filters import parse_filter
+from perftriage.core.queue.views import Fold, Sort, View, arrange
 from perftriage.core.store import decisions, rows
 
 LONG_QUEUE = 3000  # rows; reading more would delay the first frame

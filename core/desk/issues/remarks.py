@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.outbox.markers import is_generated
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import was_closed_as_noise
-from perftriage.core.intake.opinion import is_only_the_agents
+from perftriage.core.intake.agent_comment import is_only_the_agents
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, Source
 from perftriage.core.model.plan import Rule, StepKind

@@ -10,7 +10,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.errors import InputError
-from perftriage.core.intake.reading import read_filing
+from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import read_saved
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue, IssueRef

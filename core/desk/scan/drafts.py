@@ -18,8 +18,8 @@ from perftriage.core.errors import InputError
 from perftriage.core.history.files.detect import looks_like_results
 from perftriage.core.history.files.read import Progress, no_progress
 from perftriage.core.intake.markup import escape
-from perftriage.core.intake.reading import read_filing
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.parse import read_filing
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.issue import Issue, Source
 from perftriage.core.model.series import Series
 from perftriage.core.store import decisions, histories, issues

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from perftriage.core.commits.git import Git
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.history_health import sample_path
 from perftriage.core.errors import GitError, InputError
+from perftriage.core.git import Git
 from perftriage.core.history.files.read import Locate
 from perftriage.core.history.files.series import Position
 from perftriage.core.history.files.source import FileSource

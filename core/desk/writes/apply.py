@@ -20,7 +20,7 @@ from perftriage.core.desk.writes.outbox import Status, check_writable, lock_path
 from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.github.client import GitHub
-from perftriage.core.github.writing import Writer
+from perftriage.core.github.writer import Writer
 from perftriage.core.model.approval import Approval, ApprovalState, retried
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import decisions, histories, issues, outbox

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from perftriage.core.bdn import parse_report
+from perftriage.core.benchmarkdotnet import parse_report
 from perftriage.core.errors import InputError
 from perftriage.core.lab.protocols import (
     Command,

@@ -56,7 +56,7 @@ def _is_ready(home: Home) -> bool:
 
 def _prepare(home: Home, clock: Clock, reset: bool, say_waiting: Callable[[str], None]) -> None:
     from perftriage.core.locks import holding
-    from perftriage.core.sandbox.demo.building import build
+    from perftriage.core.sandbox.demo.build import build
 
     folder = home.data_dir
     lock = private_folder(folder.parent) / f"{folder.name}.lock"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import HOUR, format_time
 from perftriage.core.intake.markup import escape
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.model.series import Series
@@ -15,7 +15,7 @@ from perftriage.core.sandbox.demo import places, plants
 from perftriage.core.sandbox.demo.cases import Case, Twist
 from perftriage.core.sandbox.demo.repository import Repositories, Run
 from perftriage.core.sandbox.demo.traces import Kind, Trace, values_of
-from perftriage.core.sandbox.github import FILER
+from perftriage.core.sandbox.github.api import FILER
 from perftriage.core.sandbox.history_pages import page_url, write_page
 from perftriage.core.units import BYTES, NANOSECONDS, Quantity, display_scale, format_percent
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.clock import HOUR
-from perftriage.core.sandbox.commit_api import People
 from perftriage.core.sandbox.demo import places, sources
 from perftriage.core.sandbox.demo.cases import CASES
-from perftriage.core.sandbox.demo.importing import Change, create_repository
+from perftriage.core.sandbox.demo.fast_import import Change, create_repository
 from perftriage.core.sandbox.demo.plants import BENCHMARK_CHANGE, PLANTS, RUNS, Plant
 from perftriage.core.sandbox.demo.sources import INFRASTRUCTURE, SourceFile
+from perftriage.core.sandbox.github.commits import People
 
 _CLASS_AND_METHOD = re.compile(r"(?:\w+\.)+(\w+)(?:<[^>]*>)?\.(\w+)(?:\(|$)")
 _HOURS_BETWEEN_RUNS = 6

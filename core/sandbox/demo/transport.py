@@ -6,9 +6,9 @@ import httpx
 import msgspec
 
 from perftriage.core.clock import Clock
-from perftriage.core.sandbox.commit_api import CommitApi, People
 from perftriage.core.sandbox.demo import places
-from perftriage.core.sandbox.github import SimulatedGitHub
+from perftriage.core.sandbox.github.api import SimulatedGitHub
+from perftriage.core.sandbox.github.commits import CommitApi, People
 
 
 class DemoTransport(httpx.BaseTransport):

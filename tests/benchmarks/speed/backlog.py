@@ -10,11 +10,11 @@ from contextlib import contextmanager
 import httpx
 
 from perftriage.core.clock import DAY, HOUR, Clock
-from perftriage.core.intake.writing import write_body, write_title
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github import SimulatedGitHub
+from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.sandbox.history_pages import page_url, write_page
 from perftriage.core.sandbox.server import serve
 from perftriage.core.units import Quantity

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from perftriage.core.bdn import read_report
+from perftriage.core.benchmarkdotnet import read_report
 from perftriage.core.history.files.collector import Collector, Measure, Place, Run
 from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.model.filing import Config

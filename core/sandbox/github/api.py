@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import Clock
 from perftriage.core.model.issue import Comment, Issue, IssueRef
-from perftriage.core.sandbox.github_faults import (
+from perftriage.core.sandbox.github.faults import (
     Fault,
     Limits,
     PlannedFault,
@@ -18,8 +18,8 @@ from perftriage.core.sandbox.github_faults import (
     land_late_writes,
     plan_fault,
 )
-from perftriage.core.sandbox.github_replies import Call, RefusalError
-from perftriage.core.sandbox.github_state import Access, Entry, Repo, State
+from perftriage.core.sandbox.github.replies import Call, RefusalError
+from perftriage.core.sandbox.github.state import Access, Entry, Repo, State
 
 TRIAGER = "demo-triager"  # whom a token belongs to, unless `set_token` says otherwise
 FILER = "demo-autofiler[bot]"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.sandbox.github_replies import (
+from perftriage.core.sandbox.github.replies import (
     Call,
     RefusalError,
     comment_json,
@@ -19,8 +19,8 @@ from perftriage.core.sandbox.github_replies import (
     reply,
     repo_json,
 )
-from perftriage.core.sandbox.github_state import Entry, Repo, State
-from perftriage.core.sandbox.github_transfer import answer_graphql
+from perftriage.core.sandbox.github.state import Entry, Repo, State
+from perftriage.core.sandbox.github.transfer import answer_graphql
 
 _IN_REPO = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)")
 _IN_ISSUE = re.compile(r"/issues/(\d+)(/[a-z]+)?(?:/([^/]+))?")

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from perftriage.core.github.errors import RefusedError, UnclearError
+from perftriage.core.github.http import Wire, parse_json
 from perftriage.core.github.shapes import field, names_in, read_comment, read_issue
-from perftriage.core.github.wire import Wire, parse_json
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.plan import CloseReason
 

@@ -12,8 +12,8 @@ from perftriage.core.sandbox.demo import places, sources
 from perftriage.core.sandbox.demo.cases import CASES, Twist
 from perftriage.core.sandbox.demo.reports import file_case
 from perftriage.core.sandbox.demo.repository import Repositories, create_repositories
-from perftriage.core.sandbox.github import SimulatedGitHub
-from perftriage.core.sandbox.github_faults import Limits
+from perftriage.core.sandbox.github.api import SimulatedGitHub
+from perftriage.core.sandbox.github.faults import Limits
 
 FIRST_ISSUE = 7401
 _HANDED_OVER = ("tenet-performance", "tenet-performance-benchmarks")

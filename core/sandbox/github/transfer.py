@@ -4,8 +4,8 @@ import re
 
 import httpx
 
-from perftriage.core.sandbox.github_replies import Call, reply
-from perftriage.core.sandbox.github_state import Entry, Repo, State
+from perftriage.core.sandbox.github.replies import Call, reply
+from perftriage.core.sandbox.github.state import Entry, Repo, State
 
 _TRANSFER = re.compile(r"transferIssue\(.*issueId: *\$(\w+).*repositoryId: *\$(\w+)", re.DOTALL)
 

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.clock import HOUR, MINUTE
-from perftriage.core.sandbox.github_replies import Call, RefusalError, reply
-from perftriage.core.sandbox.github_routes import answer
-from perftriage.core.sandbox.github_state import State
-from perftriage.core.sandbox.github_transfer import graphql_error
+from perftriage.core.sandbox.github.replies import Call, RefusalError, reply
+from perftriage.core.sandbox.github.routes import answer
+from perftriage.core.sandbox.github.state import State
+from perftriage.core.sandbox.github.transfer import graphql_error
 
 
 class Fault(StrEnum):

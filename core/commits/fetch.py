@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from perftriage.core.commits.clone import Clone, IncompleteCloneError, pairs
-from perftriage.core.commits.git import Git, GitFailedError
 from perftriage.core.errors import GitError, InputError
+from perftriage.core.git import Git, GitFailedError
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import CommitRange
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
-from perftriage.core.queue.filtering import Predicate
+from perftriage.core.queue.filters import Predicate
 
 
 class View(StrEnum):

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from perftriage.core.clock import format_iso
 from perftriage.core.model.issue import Comment
-from perftriage.core.sandbox.github_state import Entry, Repo
+from perftriage.core.sandbox.github.state import Entry, Repo
 
 _ENTERPRISE_PREFIX = re.compile("^/api(/v3)?(?=/)")
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable
 from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
+from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
 from perftriage.core.intake.markup import excerpt
 from perftriage.core.intake.names import Name, name_rows
-from perftriage.core.intake.opinion import AgentComment, split_off_opinion
 from perftriage.core.intake.rows import Row, read_value
 from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
 from perftriage.core.intake.sections import Group, read_groups
