@@ -50,7 +50,7 @@ def test_the_core_knows_no_front_end():
 
 
 def test_the_first_frame_needs_nothing_heavy():
-    script = "import sys, perftriage.tui.launching; print(*sys.modules)"
+    script = "import sys, perftriage.tui.terminal; print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
 

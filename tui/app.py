@@ -13,10 +13,10 @@ from perftriage.core.model.job import State
 from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
 from perftriage.tui.keys.common import EVERYWHERE
-from perftriage.tui.screens.page import Page
-from perftriage.tui.screens.queue import QueueScreen
+from perftriage.tui.screens.queue.screen import QueueScreen
 from perftriage.tui.shell import Shell
-from perftriage.tui.watching import Watcher
+from perftriage.tui.watcher import Watcher
+from perftriage.tui.widgets.bases import Page
 
 _HAND_OVER_PERIOD = 7 * DAY
 
@@ -106,7 +106,7 @@ class Console(Shell, inherit_bindings=False):
         self.say(f"Theme: {self.theme_name}. To keep it, set theme under [console].")
 
     async def action_help(self) -> None:
-        from perftriage.tui.screens.help import Help, help_page
+        from perftriage.tui.dialogs.help import Help, help_page
 
         if isinstance(self.screen, Help):
             await self.action_back()
@@ -114,29 +114,29 @@ class Console(Shell, inherit_bindings=False):
             self.open(help_page(self.keymap, keyboard.available(self.screen)))
 
     def action_palette(self) -> None:
-        from perftriage.tui.screens.help import palette
+        from perftriage.tui.dialogs.help import palette
 
         self.open(palette(self, keyboard.available(self.screen)))
 
     def action_review(self) -> None:
-        from perftriage.tui.screens.review import ReviewScreen
+        from perftriage.tui.screens.review.screen import ReviewScreen
 
         self._open_once(ReviewScreen)
 
     def action_outbox(self) -> None:
-        from perftriage.tui.screens.outbox import OutboxScreen
+        from perftriage.tui.screens.review.outbox import OutboxScreen
 
         self._open_once(OutboxScreen)
 
     def action_all_jobs(self) -> None:
-        from perftriage.tui.screens.all_jobs import AllJobsScreen
+        from perftriage.tui.screens.jobs.screen import AllJobsScreen
 
         self._open_once(AllJobsScreen)
 
     def action_hand_over(self) -> None:
         from perftriage.core.desk.handover import hand_over
-        from perftriage.tui.screens.reader import Reader
-        from perftriage.tui.widgets.drawing import paragraphs
+        from perftriage.tui.dialogs.reader import Reader
+        from perftriage.tui.widgets.strips import paragraphs
 
         self.in_order(
             lambda: hand_over(self.desk, self.desk.clock.now() - _HAND_OVER_PERIOD),

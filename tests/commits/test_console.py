@@ -3,8 +3,8 @@ import pytest
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Measured, Revision
-from perftriage.tui.panes import commits as commits_pane
-from perftriage.tui.widgets import code_view
+from perftriage.tui.screens import code_view
+from perftriage.tui.screens.issue import commits_tab as commits_pane
 from tests.commits.world import ARCHIVE, Server, file_issue, lines, open_desk
 from tests.support.console import console
 from tests.support.history_builder import HistoryBuilder, git

@@ -8,8 +8,8 @@ from textual import events
 
 from perftriage.core.desk.issues.resolve import open_saved
 from perftriage.core.errors import SettingsError
-from perftriage.tui.cells import short_name, with_short_names
 from perftriage.tui.keys import ACTIONS, GROUPS, Keymap
+from perftriage.tui.text.cells import short_name, with_short_names
 from tests.support.console import console
 from tests.support.key_docs import key_docs
 from tests.support.world import values

@@ -205,7 +205,7 @@ async def test_no_word_of_an_empty_queue_is_cut_off_on_a_narrow_terminal(world):
 async def test_the_keyboard_does_not_wait_for_labels_that_never_come(desk, monkeypatch):
     answered = threading.Event()
     monkeypatch.setattr(GitHub, "labels", lambda *_: answered.wait(90) and ["needs-data"])
-    monkeypatch.setattr("perftriage.tui.screens.labels._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("perftriage.tui.dialogs.labels._PATIENCE_SECONDS", 0.05)
     async with console(desk) as screen:
         await screen.press("L")
         answered.set()

@@ -30,7 +30,7 @@ def no_processes(monkeypatch):
     def refuse(*_):
         raise InputError("No job runs in this test.")
 
-    monkeypatch.setattr("perftriage.tui.screens.launch.start", refuse)
+    monkeypatch.setattr("perftriage.tui.screens.jobs.launch.start", refuse)
     monkeypatch.setenv("EDITOR", "true")
 
 

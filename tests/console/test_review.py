@@ -11,7 +11,7 @@ from perftriage.core.desk.writes import outbox, stage
 from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.sandbox.github.faults import Fault
-from perftriage.tui.screens.arming import Arming
+from perftriage.tui.screens.review.screen import Arming
 from tests.support.console import console
 from tests.support.world import CODE, REPO, values
 

@@ -26,7 +26,7 @@ def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, h
         said.append(line)
         lock.release()
 
-    monkeypatch.setattr("perftriage.tui.cli.opening.warn", hear)
+    monkeypatch.setattr("perftriage.tui.cli.context.warn", hear)
     lock.acquire()
     outbox.note_run(desk.journal, began=holder == "outbox")
 

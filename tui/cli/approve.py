@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from perftriage.core.clock import format_duration
 from perftriage.core.errors import InputError
 from perftriage.core.text import counted, one_line
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import confirm, say, say_json, warn
 
 if TYPE_CHECKING:

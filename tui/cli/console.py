@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.stored import queue_repo
-    from perftriage.tui.cli.opening import open_desk
+    from perftriage.tui.cli.context import open_desk
 
     if args.json:
         raise InputError("The console has no JSON. Use `perftriage list --json` or `report`.")
@@ -46,7 +46,7 @@ def _run(args: argparse.Namespace) -> int:
     scope, notices = _open_files(desk, args) if args.command == "open" else (queue_repo(desk), [])
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The console needs a terminal. Try `perftriage list`, or `ssh -t`.")
-    from perftriage.tui.launching import run_console
+    from perftriage.tui.terminal import run_console
 
     return run_console(desk, scope, [*desk.notices, *notices])
 

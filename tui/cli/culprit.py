@@ -4,7 +4,7 @@ import argparse
 
 from perftriage.core.model.evidence import Blame
 from perftriage.core.text import one_line
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json, warn
 
 

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.doctor import checks
     from perftriage.core.home import Home
-    from perftriage.tui.cli.opening import open_desk
+    from perftriage.tui.cli.context import open_desk
     from perftriage.tui.keys import Keymap
 
     home = Home.locate().demo() if args.demo else Home.locate()

@@ -8,11 +8,11 @@ from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, State
 from perftriage.core.text import one_line
-from perftriage.tui import job_words
 from perftriage.tui.cli import profile_output
-from perftriage.tui.cli.following import document, follow_to_end, positive, show, wait
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.job_output import document, follow_to_end, positive, show, wait
 from perftriage.tui.cli.output import say, say_json
+from perftriage.tui.text.jobs import issue_label, subject
 
 _ACTIONS = ("list", "follow", "cancel", "resume", "extend")
 
@@ -89,10 +89,10 @@ def _row(job: Job) -> tuple[str, ...]:
     return (
         str(job.id),
         job.request.kind,
-        job_words.issue_label(job),
+        issue_label(job),
         job.status + portion,
         " ".join(culprit.sha[:7] for culprit in culprits),
         str(job.progress.runs),
         job.request.host,
-        job_words.subject(job),
+        subject(job),
     )

@@ -9,7 +9,7 @@ from perftriage.core.clock import format_iso, format_time
 from perftriage.core.errors import InputError
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import identify
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
 
 if TYPE_CHECKING:

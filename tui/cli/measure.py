@@ -10,8 +10,8 @@ from perftriage.core.desk.jobs.prepare import JobPlan, plan_issue, plan_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, Kind
 from perftriage.tui.cli import profile_output
-from perftriage.tui.cli.following import follow_to_end, positive
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.job_output import follow_to_end, positive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

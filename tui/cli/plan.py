@@ -9,7 +9,7 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Source
 from perftriage.core.model.plan import Plan, Step
 from perftriage.core.report.text import wrap
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
 
 

@@ -14,8 +14,8 @@ from perftriage.core.model.job import Job, Kind
 from perftriage.core.model.profile import Change, Function, Profile
 from perftriage.core.text import one_line
 from perftriage.core.units import NANOSECONDS
-from perftriage.tui import profile_lines
 from perftriage.tui.cli.output import say, warn
+from perftriage.tui.text import profiles
 
 _ROWS = 15
 
@@ -38,14 +38,14 @@ def show(profile: Profile) -> None:
     width = shutil.get_terminal_size().columns - 1
     count = max(_ROWS, sum(function.time.is_real for function in profile.functions))
     table = [
-        profile_lines.heading(width),
-        *(profile_lines.function_row(f, profile, width) for f in profile.functions[:count]),
-        profile_lines.total_row(profile, width),
-        *profile_lines.counter_rows(profile, width),
+        profiles.heading(width),
+        *(profiles.function_row(f, profile, width) for f in profile.functions[:count]),
+        profiles.total_row(profile, width),
+        *profiles.counter_rows(profile, width),
     ]
-    below = [*profile_lines.notes(profile), *profile_lines.warnings(profile, remedies=True)]
-    no_counters = [] if profile.counters else [profile_lines.NO_COUNTERS]
-    for line in ("", *table, "", profile_lines.LEGEND, *below, *no_counters):
+    below = [*profiles.notes(profile), *profiles.warnings(profile, remedies=True)]
+    no_counters = [] if profile.counters else [profiles.NO_COUNTERS]
+    for line in ("", *table, "", profiles.LEGEND, *below, *no_counters):
         say(one_line(str(line)).rstrip())
 
 
@@ -57,13 +57,13 @@ def show_more(desk: Desk, job: Job, profile: Profile, args: argparse.Namespace) 
     if args.annotate and not args.json:
         function = find_function(profile, args.annotate)
         if function.why_no_code:
-            raise InputError(profile_lines.why_no_code(function))
-        for side, code in profile_lines.code_of(function):
+            raise InputError(profiles.why_no_code(function))
+        for side, code in profiles.code_of(function):
             say(
                 f"\n{one_line(function.name)} in the {side} commit{':' if code else ': no samples'}"
             )
             for instruction in code:
-                say(one_line(profile_lines.instruction_row(instruction).plain))
+                say(one_line(profiles.instruction_row(instruction).plain))
 
 
 def document(profile: Profile) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def document(profile: Profile) -> dict[str, Any]:
 
 
 def _function(function: Function, profile: Profile) -> dict[str, Any]:
-    code = {side: msgspec.to_builtins(lines) for side, lines in profile_lines.code_of(function)}
+    code = {side: msgspec.to_builtins(lines) for side, lines in profiles.code_of(function)}
     return {
         "name": function.name,
         "module": function.module,

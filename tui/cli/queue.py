@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.queue import stored_rows
-    from perftriage.tui.cli.opening import open_desk
+    from perftriage.tui.cli.context import open_desk
 
     rows = stored_rows(open_desk(args), " ".join(args.filter))
     if args.json:

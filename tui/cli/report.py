@@ -3,7 +3,7 @@
 import argparse
 
 from perftriage.core.errors import InputError
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
 
 

@@ -53,7 +53,7 @@ def reading_options(args: argparse.Namespace) -> ReadingOptions:
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.scan import drafts
     from perftriage.core.desk.scan.find import scan
-    from perftriage.tui.cli.opening import open_desk
+    from perftriage.tui.cli.context import open_desk
 
     desk = open_desk(args)
     for key in args.dismiss:

@@ -5,7 +5,7 @@ import re
 
 from perftriage.core.clock import DAY, HOUR, MINUTE, format_iso, parse_iso
 from perftriage.core.errors import InputError
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
 
 _PERIOD = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([mhdw])")

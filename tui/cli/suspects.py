@@ -7,7 +7,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.commit import Candidate, Ranking, Standing
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import counted, one_line
-from perftriage.tui.cli.opening import open_desk
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json, warn
 
 

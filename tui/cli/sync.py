@@ -15,7 +15,7 @@ def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.stored import queue_repo
     from perftriage.core.desk.issues.sync import sync
     from perftriage.core.desk.sources.history_health import health_warnings, history_health
-    from perftriage.tui.cli.opening import open_desk
+    from perftriage.tui.cli.context import open_desk
 
     desk = open_desk(args)
     repo = queue_repo(desk)

@@ -1,1 +1,1 @@
-"""Screens and dialogs."""
+"""Screens, a folder for each feature."""

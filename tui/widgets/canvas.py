@@ -7,7 +7,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from perftriage.tui.widgets.drawing import to_strip
+from perftriage.tui.widgets.strips import to_strip
 
 Draw = Callable[[int, int], Sequence[Text]]
 

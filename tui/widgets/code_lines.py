@@ -13,7 +13,7 @@ from rich.text import Text
 from perftriage.core.model.commit import BenchmarkSource, FileChange, FileDiff
 from perftriage.core.text import one_line
 from perftriage.tui import look
-from perftriage.tui.cells import rule, spread
+from perftriage.tui.text.cells import rule, spread
 
 FILE, HUNK, NOTE, ADDED, REMOVED, CONTEXT, MARKED = "F", "@", "\\", "+", "-", " ", "┃"
 GUTTER = 8

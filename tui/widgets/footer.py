@@ -10,8 +10,8 @@ from perftriage.tui.keys.action import Action
 from perftriage.tui.keys.common import MOVING, TABS
 from perftriage.tui.shell import shell_of
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.drawing import wrap
 from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.strips import wrap
 
 _MOST_LINES = 4
 

@@ -14,7 +14,7 @@ from perftriage.tui import look
 from perftriage.tui.keys.action import Group
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.shell import shell_of
-from perftriage.tui.widgets.drawing import paragraphs, to_strip, wrap
+from perftriage.tui.widgets.strips import paragraphs, to_strip, wrap
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from perftriage.tui.keys.action import Group
 from perftriage.tui.keys.common import MOVING
-from perftriage.tui.widgets.drawing import to_strip, wrap
+from perftriage.tui.widgets.strips import to_strip, wrap
 
 
 class TextView(ScrollView, can_focus=True, inherit_bindings=False):

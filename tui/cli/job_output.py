@@ -1,0 +1,108 @@
+"""Following a job on the command line, and printing how it stands."""
+
+import argparse
+from typing import Any
+
+import msgspec
+
+from perftriage.core.clock import format_iso
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.control import follow
+from perftriage.core.desk.jobs.profiles import profile_of
+from perftriage.core.desk.jobs.status import job_of, log_path
+from perftriage.core.model.job import Job, Kind, State
+from perftriage.core.text import one_line
+from perftriage.tui.cli import profile_output
+from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+from perftriage.tui.text import jobs
+
+_INTERRUPTED = 130
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 10**9):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace) -> int:
+    """The exit status: 0 for an answer, or for a job that was left to run with --detach."""
+    if args.detach:
+        show(desk, job, args.json)
+        return 0
+    try:
+        wait(desk, job)
+    except KeyboardInterrupt:
+        warn(
+            f"Job {job.id} keeps running. `perftriage jobs follow {job.id}` follows it, and "
+            f"`perftriage jobs cancel {job.id}` stops it."
+        )
+        return _INTERRUPTED
+    job = job_of(desk, job.id)
+    show(desk, job, args.json)
+    if profile := profile_of(desk, job):
+        profile_output.show_more(desk, job, profile, args)
+    if job.result is not None and job.result.outcome.is_answer:
+        return 0
+    why = job.result.summary if job.result else f"Run `perftriage jobs resume {job.id}`."
+    warn(f"perftriage: job {job.id} {job.status}: {why}")
+    return 1
+
+
+def wait(desk: Desk, job: Job) -> None:
+    with progress_bar() as advance:
+        for now in follow(desk, job.id):
+            parts = (f"Job {now.id}: {jobs.activity(now)}", jobs.time_left(now))
+            advance(", ".join(filter(None, parts)), now.progress.fraction, 1.0)
+
+
+def show(desk: Desk, job: Job, as_json: bool) -> None:
+    profile = profile_of(desk, job)
+    if as_json:
+        own = {"profile": profile and profile_output.document(profile)}
+        say_json(document(desk, job) | (own if job.request.kind is Kind.PROFILE else {}))
+        return
+    say(f"{jobs.ending(job)}, after {jobs.spent(job)}")
+    if job.state is State.RUNNING:
+        say(f"`perftriage jobs follow {job.id}` follows it.")
+    for remote in job.progress.remote:
+        say(one_line(f"  {remote.id}  {remote.state}  {remote.machine}".rstrip()))
+    if (result := job.result) and result.outcome.is_answer:
+        say(result.summary)
+        for culprit in result.culprits:
+            say(f"  {one_line(jobs.culprit_line(culprit))}")
+        if result.range:
+            say(f"  The change lies in {result.range}.")
+        if profile:
+            profile_output.show(profile)
+        if result.out_of_budget:
+            say(f"`perftriage jobs extend {job.id}` carries on.")
+    say(f"Log: {log_path(desk, job.id)}")
+
+
+def document(desk: Desk, job: Job) -> dict[str, Any]:
+    request, result = job.request, job.result
+    culprits = result.culprits if result else ()
+    narrowed = result.range if result else None
+    return {
+        "job": job.id,
+        "kind": request.kind,
+        "state": job.state,
+        "outcome": result and result.outcome,
+        "culprits": [culprit.sha for culprit in culprits],
+        "builds": job.progress.builds,
+        "runs": job.progress.runs,
+        "summary": result and result.summary,
+        "issue": request.issue or None,
+        "test": request.test_id or request.test or None,
+        "host": request.host,
+        "good": request.range.baseline,
+        "bad": request.range.compare,
+        "effect": msgspec.to_builtins(result and result.effect),
+        "steps": msgspec.to_builtins(culprits),
+        "narrowed": narrowed and {"good": narrowed.baseline, "bad": narrowed.compare},
+        "detectablePercent": result and result.detectable_percent,
+        "remote": msgspec.to_builtins(job.progress.remote),
+        "startedAt": format_iso(job.created_at),
+        "log": str(log_path(desk, job.id)),
+    }

@@ -1,0 +1,1 @@
+"""One issue: its tabs, diffs and source."""

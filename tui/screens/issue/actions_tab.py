@@ -1,0 +1,151 @@
+"""The Actions tab: the staged or proposed plan, a step at a time, editable."""
+
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from perftriage.core.actions import manual
+from perftriage.core.actions.summaries import describe
+from perftriage.core.desk.issues.proposals import people_to_ping
+from perftriage.core.desk.writes.stage import current_plan, edit_plan
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.plan import Measurement, Plan, Step, StepKind
+from perftriage.tui import look
+from perftriage.tui.dialogs.labels import labels_of
+from perftriage.tui.dialogs.prompts import Choice, Pick
+from perftriage.tui.keys.issue import PLAN
+from perftriage.tui.text.cells import fit, rule, with_short_names
+from perftriage.tui.widgets.bases import Pane
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.strips import paragraphs, wrap
+from perftriage.tui.widgets.text_view import TextView
+
+_MOST_STEPS_SHOWN = 8
+
+
+class ActionsPane(Pane):
+    KEYS = (PLAN,)
+
+    def __init__(self, assessment: Assessment) -> None:
+        super().__init__()
+        self._assessment = assessment
+        self._plan: Plan | None = None
+        self._is_staged = False
+        self._heading = Canvas(self._draw_heading, classes="note")
+        self._steps = LineList[tuple[int, Step]](
+            lambda item, width: Text(fit(f"{item[0] + 1}. {describe(item[1])}", width)),
+            identify=lambda item: item[0],
+            moved=self._show_text,
+        )
+        self._divider = Canvas(lambda width, _: [rule("exact text", width)], classes="bar")
+        self._text = TextView()
+
+    @property
+    def focus_target(self) -> Widget:
+        return self._steps
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._steps, self._divider, self._text)
+
+    def show(self, assessment: Assessment, test_id: str | None) -> None:
+        self._assessment = assessment
+        plan, is_staged = current_plan(self.shell.desk, assessment)
+        if (plan, is_staged) != (self._plan, self._is_staged):
+            self._plan, self._is_staged = plan, is_staged
+            self._steps.styles.height = min(len(plan.steps), _MOST_STEPS_SHOWN) or 3
+            self._steps.show(list(enumerate(plan.steps)), empty=self._next_move(plan))
+            self._show_text()
+        self._heading.redraw()
+
+    def action_drop_step(self) -> None:
+        shown, index, _ = self._chosen()
+        self._edit(shown, lambda plan: manual.drop_step(plan, index))
+
+    async def action_edit_step(self) -> None:
+        if self._plan and self._plan.measurement and not self._plan.steps:
+            self._measure(self._plan.measurement)
+            return
+        shown, index, step = self._chosen()
+
+        def pick(question: str, names: Sequence[str], open_ended: bool = False) -> None:
+            def chosen(ticked: list[str]) -> None:
+                self._edit(shown, lambda plan: manual.replace_names(plan, index, ticked))
+
+            choices = [Choice(name) for name in dict.fromkeys([*step.names, *names])]
+            self.shell.open(
+                Pick(
+                    question,
+                    choices,
+                    chosen,
+                    several=True,
+                    ticked=step.names,
+                    open_ended=open_ended,
+                )
+            )
+
+        if step.text:
+            self._edit_text(shown, index, step)
+        elif step.kind in (StepKind.ASSIGN, StepKind.UNASSIGN):
+            pick("Which people?", people_to_ping(self._assessment), open_ended=True)
+        elif step.kind is StepKind.REMOVE_LABEL:
+            pick("Remove which labels?", self._assessment.labels)
+        elif step.kind is StepKind.ADD_LABELS:
+            repo = next((s.repo for s in shown.steps[:index] if s.repo), self._assessment.repo)
+            pick(f"Add which labels of {repo}?", await labels_of(self.shell, repo))
+        else:
+            raise InputError("This step has nothing to change. It can be dropped.")
+
+    def _measure(self, job: Measurement) -> None:
+        from perftriage.tui.screens.jobs.launch import launch
+
+        launch(self.shell, self._assessment, job.kind, job.test, job.commit)
+
+    def _edit_text(self, shown: Plan, index: int, step: Step) -> None:
+        from perftriage.tui.dialogs.comment import Write
+
+        def written(text: str) -> None:
+            self._edit(shown, lambda plan: manual.replace_text(plan, index, text))
+
+        purpose = f"{shown.rule} step {index}"
+        title = f"Step {index + 1} of {self._assessment.label}"
+        self.shell.open(Write(title, written, key=shown.key, purpose=purpose, text=step.text))
+
+    def _edit(self, shown: Plan, edit: Callable[[Plan], Plan]) -> None:
+        self.shell.change(lambda: edit_plan(self.shell.desk, shown.key, shown, edit))
+
+    def _chosen(self) -> tuple[Plan, int, Step]:
+        if self._plan is None or self._steps.current is None:
+            raise InputError("The plan has no steps.")
+        return self._plan, *self._steps.current
+
+    def _next_move(self, plan: Plan) -> str:
+        key = self.shell.keymap.name
+        if plan.measurement:
+            return f"No writes yet. {key('edit_step')} starts this measurement."
+        return f"No writes are proposed. {key('help')} lists what you can stage by hand."
+
+    def _show_text(self) -> None:
+        step = self._steps.current[1] if self._steps.current else None
+        text = step.exact_text if step else ""
+        self._divider.display = self._text.display = bool(text)
+        self._text.show(paragraphs(text))
+
+    def _draw_heading(self, width: int, height: int) -> list[Text]:
+        plan, key = self._plan, self.shell.keymap.name
+        if plan is None:
+            return []
+        state = f"proposed; {key('stage_plan')} stages it" if plan.steps else "", look.QUIET
+        if self.shell.board.is_approved(plan.key):
+            state = f"approved; {key('outbox')} shows how it goes", look.STAGED
+        elif self._is_staged:
+            state = f"● staged; {key('review')} reviews, {key('unstage')} unstages", look.STAGED
+        names = [test.filed.id for test in self._assessment.tests]
+        reason = with_short_names(plan.reason, names, width - 1)
+        lines = [Text.assemble((plan.rule, look.HEADING), "  ", state), Text(reason)]
+        if plan.override_reason:
+            lines.append(Text(f"Override: {plan.override_reason}", look.CAUTION))
+        return [*wrap(lines, width, self.app.console), Text()]

@@ -1,0 +1,155 @@
+"""The chart under the tests: the history with a cursor, its histogram, or other configurations."""
+
+from enum import Enum, auto
+
+from rich.text import Text
+
+from perftriage.core.clock import format_duration, format_time
+from perftriage.core.desk.issues.stored import history_of, same_test_elsewhere
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.series import History, NoHistory, Series
+from perftriage.core.units import format_percent, format_value
+from perftriage.tui import look
+from perftriage.tui.screens.issue.tests_rows import explanation, size_of
+from perftriage.tui.shell import shell_of
+from perftriage.tui.text.cells import fit, rule, sparkline, verdict_cell
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.plots import LEGEND, histogram, history_plot
+from perftriage.tui.widgets.strips import wrap
+
+_FEWEST_POINTS = 8
+_LEAST_PLOT_HEIGHT = 5
+
+
+class Mode(Enum):
+    HISTORY = auto()
+    HISTOGRAM = auto()
+    CONFIGURATIONS = auto()
+
+
+class Chart(Canvas):
+    def __init__(self) -> None:
+        super().__init__(self._lines_for, name="chart")
+        self._mode = Mode.HISTORY
+        self._key = ""
+        self._test: TestAssessment | None = None
+        self._history: History = NoHistory("")
+        self._window = range(0)
+        self._cursor = 0
+
+    @property
+    def cursor(self) -> int:
+        self._series()
+        return self._cursor
+
+    def show(self, key: str, test: TestAssessment | None) -> None:
+        before, old_history = self._test, self._history
+        if (key, test) == (self._key, before):
+            return
+        self._key, self._test = key, test
+        self._history = (
+            history_of(shell_of(self).desk, key, test.filed.id) if test else NoHistory("")
+        )
+        if test and isinstance(self._history, Series) and self._history != old_history:
+            count, filed = len(self._history.values), test.judgement.filed_index
+            self._window, self._cursor = range(count), count - 1 if filed is None else filed
+        self.redraw()
+
+    def toggle(self, mode: Mode) -> None:
+        if mode is Mode.HISTOGRAM:
+            self._series()
+        self._mode = Mode.HISTORY if self._mode is mode else mode
+        self.redraw()
+
+    def move(self, points: int) -> None:
+        self._cursor = min(max(self._cursor + points, 0), len(self._series().values) - 1)
+        self._frame(len(self._window), recentre=self._cursor not in self._window)
+
+    def zoom(self, factor: float) -> None:
+        count = len(self._series().values)
+        span = min(max(round(len(self._window) / factor), _FEWEST_POINTS), count)
+        if span == len(self._window):
+            raise InputError("That is the whole history." if factor < 1 else "That is the closest.")
+        self._frame(span, recentre=True)
+
+    def _frame(self, span: int, *, recentre: bool) -> None:
+        if recentre:
+            start = min(max(self._cursor - span // 2, 0), len(self._series().values) - span)
+            self._window = range(start, start + span)
+        self._mode = Mode.HISTORY
+        self.redraw()
+
+    def _series(self) -> Series:
+        if not isinstance(self._history, Series) or not self._history.values:
+            raise InputError("This test has no history to look at.")
+        return self._history
+
+    def _lines_for(self, width: int, height: int) -> list[Text]:
+        test, series = self._test, self._history
+        if test is None:
+            return []
+        if self._mode is Mode.CONFIGURATIONS:
+            return [
+                rule("on other configurations", width),
+                *self._elsewhere(test, width, height - 1),
+            ]
+        words = list(wrap(explanation(test), width, self.app.console))
+        if not isinstance(series, Series) or not series.values:
+            return [rule("no history", width), *words]
+        room = max(height - 2 - _LEAST_PLOT_HEIGHT, 2)
+        if len(words) > room:
+            more = f"… {shell_of(self).keymap.name('test_details')} shows the rest"
+            words = [*words[: room - 1], Text(more, look.QUIET)]
+        about = Text.assemble(size_of(test), (f" · {series.source}", look.QUIET))
+        if series.kept_because:
+            age = format_duration(shell_of(self).desk.clock.now() - series.fetched_at)
+            about.append(f", {age} old", look.CAUTION)
+        has_legend = self._mode is Mode.HISTORY and about.cell_len + LEGEND.cell_len + 7 <= width
+        title = rule(about, width - LEGEND.cell_len) + LEGEND if has_legend else rule(about, width)
+        if self._mode is Mode.HISTOGRAM:
+            plot = histogram(series, test, width, height - 1 - len(words))
+        else:
+            rows = height - 2 - len(words)
+            plot = history_plot(series, test, width, rows, self._window, self._cursor)
+            plot.append(self._readout(series, test))
+        return [title, *plot, *words]
+
+    def _readout(self, series: Series, test: TestAssessment) -> Text:
+        index, judgement = self._cursor, test.judgement
+        roles = {
+            "baseline": judgement.baseline_index,
+            "compare": judgement.filed_index,
+            "step": judgement.step_index,
+        }
+        parts = [
+            format_time(series.dates[index]) if series.dates else f"point {index + 1}",
+            format_value(series.values[index], series.unit),
+            series.commits[index][:10] if series.commits else "",
+            ", ".join(role for role, at in roles.items() if at == index),
+        ]
+        return Text("         ◆ " + "  ".join(filter(None, parts)), look.ACCENT)
+
+    def _elsewhere(self, test: TestAssessment, width: int, height: int) -> list[Text]:
+        shell = shell_of(self)
+        rows = shell.board.queue.rows.values()
+        found = same_test_elsewhere(shell.desk, rows, self._key, test.filed.id, height)
+        if not found:
+            return [Text("No other issue in the queue has this test.")]
+        plot_height = height // len(found) - 1
+        lines = []
+        for assessment, other in found:
+            lines.append(
+                Text.assemble(
+                    verdict_cell(other.verdict),
+                    fit(assessment.label, 8),
+                    fit(assessment.platform, 14),
+                    f"{format_percent(other.filed.change_percent):>7}  ",
+                    sparkline(other.spark, other.verdict),
+                    (f"  {other.filed.config.queue}", look.QUIET),
+                )
+            )
+            series = history_of(shell.desk, assessment.key, other.filed.id)
+            if plot_height >= 4 and isinstance(series, Series):
+                lines += history_plot(series, other, width, plot_height)
+        return lines

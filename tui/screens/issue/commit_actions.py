@@ -1,0 +1,123 @@
+"""What can be done with a commit, in the Commits tab and in its diff alike."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from perftriage.core.desk import Desk
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.commit import BenchmarkSource, Candidate
+from perftriage.core.model.evidence import Blame
+from perftriage.core.model.job import Measured
+from perftriage.tui import look
+from perftriage.tui.dialogs.prompts import Choice, Pick
+from perftriage.tui.dialogs.reader import Reader
+from perftriage.tui.screens.issue import commits_rows
+from perftriage.tui.screens.issue.source import SourceScreen
+from perftriage.tui.shell import Shell
+from perftriage.tui.text.cells import short_name
+
+_THIS_TEST, _EVERY_TEST = "this", "every"
+
+
+class Subject(NamedTuple):
+    assessment: Assessment
+    test: TestAssessment
+    candidate: Candidate
+    measured: Measured | None
+
+
+class CommitActions:
+    """The actions of the COMMIT keys. The desk is imported in threads: it is slow to load."""
+
+    @property
+    def shell(self) -> Shell:
+        raise NotImplementedError
+
+    def subject(self) -> Subject:
+        raise NotImplementedError
+
+    def action_verify_commit(self) -> None:
+        from perftriage.tui.screens.jobs.launch import launch
+
+        assessment, test, candidate, _ = self.subject()
+        launch(self.shell, assessment, "verify", test.filed.id, candidate.commit.sha)
+
+    def action_confirm_culprit(self) -> None:
+        self._ask_for_which_tests("Confirm {} as the culprit of", _confirm)
+
+    def action_rule_out(self) -> None:
+        self._ask_for_which_tests("Rule {} out for", _rule_out)
+
+    def action_copy_commit(self) -> None:
+        self.shell.copy(self.subject().candidate.commit.sha)
+
+    def action_commit_details(self) -> None:
+        shell, subject = self.shell, self.subject()
+        commit, asked_on = subject.candidate.commit, shell.screen
+
+        def look_up() -> Blame:
+            from perftriage.core.desk.sources.owners import blame
+
+            return blame(shell.desk, commit.sha)
+
+        def show(found: Blame) -> None:
+            if shell.screen is asked_on:
+                width = shell.size.width - 3
+                lines = commits_rows.details(subject.candidate, subject.measured, found, width)
+                shell.say("")
+                shell.open(Reader(f"{commit.sha[:7]} {commit.title}", lines))
+
+        shell.say("Looking up its owners…", look.QUIET)
+        shell.fetch(look_up, show)
+
+    def action_benchmark_source(self) -> None:
+        shell, filed = self.shell, self.subject().test.filed
+
+        def find() -> BenchmarkSource:
+            from perftriage.core.desk.sources.benchmarks import benchmark_source
+
+            if source := benchmark_source(shell.desk, filed):
+                return source
+            raise InputError(
+                "The benchmark's source was not found. Set `benchmarks_clone` under [code] "
+                "to search a clone for it."
+            )
+
+        shell.open(SourceScreen(find))
+
+    def _ask_for_which_tests(
+        self, question: str, record: Callable[[Desk, Subject, str | None], str]
+    ) -> None:
+        shell, subject = self.shell, self.subject()
+        names = [test.filed.id for test in subject.assessment.tests]
+        name = short_name(subject.test.filed.id, shell.size.width - 6, names)
+        choices = [Choice(_THIS_TEST, name)]
+        if len(names) > 1:
+            choices.append(Choice(_EVERY_TEST, "every test of the issue that is not closable"))
+
+        def recorded(sentence: str) -> None:
+            shell.say(sentence)
+            shell.reload()
+
+        def chosen(answer: list[str]) -> None:
+            test_id = subject.test.filed.id if answer == [_THIS_TEST] else None
+            shell.fetch(lambda: record(shell.desk, subject, test_id), recorded)
+
+        shell.open(Pick(question.format(subject.candidate.commit.sha[:7]), choices, chosen))
+
+
+def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
+    from perftriage.core.desk.triage.culprits import confirm_culprit
+
+    result = confirm_culprit(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    blame = result.commit
+    owners = ", ".join(blame.authors or blame.area_owners) or "none found"
+    return result.warning or f"{blame.sha[:7]} is confirmed. Owners: {owners}. See Actions."
+
+
+def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
+    from perftriage.core.desk.triage.culprits import rule_out
+
+    result = rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    return result.warning or f"{result.commit.sha[:7]} is ruled out."

@@ -1,0 +1,147 @@
+"""The lines of the Commits tab."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from rich.console import Console
+from rich.text import Text
+
+from perftriage.core.clock import format_time
+from perftriage.core.model.commit import Candidate, FileChange, Ranking, Standing
+from perftriage.core.model.evidence import Blame
+from perftriage.core.model.job import Measured
+from perftriage.core.model.suspects import Relevance
+from perftriage.core.text import counted, one_line
+from perftriage.core.units import format_value
+from perftriage.tui import look
+from perftriage.tui.text.cells import fit, rule, short_name, spread
+from perftriage.tui.widgets.code_lines import file_line, size_cell
+from perftriage.tui.widgets.strips import paragraphs, wrap
+
+_WIDE = 120
+_AUTHOR, _AREAS, _SIZE, _VALUE = 16, 20, 11, 11
+_MATCH = "● "
+_MARK_STYLES = {
+    Standing.CONFIRMED: f"bold {look.BAD}",
+    Standing.MEASURED: f"bold {look.BAD}",
+    Standing.CLEARED: look.GOOD,
+    Relevance.RELEVANT: look.ACCENT,
+}
+
+
+def _size(files: Sequence[FileChange] | None) -> Text:
+    if files is None:
+        return Text("…", look.QUIET)
+    return size_cell(sum(file.added for file in files), sum(file.deleted for file in files))
+
+
+def _value(measured: Measured | None) -> str:
+    return format_value(median(measured.values), measured.unit) if measured else ""
+
+
+def _columns(
+    cells: Sequence[str | Text], width: int, has_values: bool, style: str = "", mark_style: str = ""
+) -> Text:
+    rank, sha, mark, title, author, areas, size, value = cells
+    left = Text.assemble(f"{rank:>3} ", (f"{sha:<7} ", look.QUIET), (f"{mark:<11}", mark_style))
+    left.append(one_line(str(title)))
+    right = Text()
+    if width >= _WIDE:
+        right.append(f" {fit(str(author), _AUTHOR)} {fit(str(areas), _AREAS)}", look.QUIET)
+    right = Text.assemble(right, " " * (_SIZE - len(size)), size)
+    if has_values:
+        right.append(f"{value:>{_VALUE}}")
+    line = spread(left, right, width)
+    line.stylize(style or "none")
+    return line
+
+
+def column_titles(width: int, has_values: bool) -> Text:
+    titles = ("#", "commit", "relevance", "title", "author", "areas", "size", "measured")
+    return Text.assemble(" ", _columns(titles, width, has_values, look.QUIET))
+
+
+def row_line(
+    candidate: Candidate, rank: int, width: int, measured: Measured | None, has_values: bool
+) -> Text:
+    commit = candidate.commit
+    mark = candidate.relevance if candidate.standing is Standing.GUESSED else candidate.standing
+    cells = (
+        *(str(rank), commit.sha[:7], mark.value, commit.title, commit.login or commit.author),
+        *(", ".join(candidate.areas), _size(commit.files), _value(measured)),
+    )
+    unlikely = mark in (Relevance.IRRELEVANT, Standing.OUTSIDE, Standing.CLEARED)
+    return _columns(cells, width, has_values, look.QUIET * unlikely, _MARK_STYLES.get(mark, ""))
+
+
+def heading(ranking: Ranking, test: str, by_date: bool, width: int) -> Text:
+    order = "date" if by_date else "rank"
+    right = f"{counted(len(ranking.candidates), 'commit')} · {ranking.range} · by {order}"
+    name = short_name(test, max(width - len(right) - 2, 10))
+    return spread(Text(name, look.STRONG), Text(right, look.QUIET), width)
+
+
+def _matching_first(candidate: Candidate) -> list[FileChange]:
+    return sorted(candidate.commit.files or (), key=candidate.file_order)
+
+
+def _facts(candidate: Candidate) -> str:
+    commit = candidate.commit
+    facts = (
+        f"#{commit.pull}" if commit.pull else "",
+        commit.author,
+        format_time(commit.date) if commit.date else "",
+        ", ".join(candidate.areas[:3]),
+    )
+    return one_line(" · ".join(filter(None, facts)))
+
+
+def _why(candidate: Candidate, measured: Measured | None) -> Iterator[Text]:
+    reasons = one_line("; ".join(candidate.reasons))
+    yield Text(f"{reasons[:1].upper()}{reasons[1:]}.")
+    if measured:
+        low, high = (format_value(end(measured.values), measured.unit) for end in (min, max))
+        runs = counted(len(measured.values), "run")
+        yield Text(f"Measured {_value(measured)}: the median of {runs}, {low} to {high}.")
+
+
+def _file_lines(candidate: Candidate, files: Sequence[FileChange], width: int) -> list[Text]:
+    matching = set(candidate.matching)
+    return [file_line(f, width, mark=_MATCH if f.path in matching else "  ") for f in files]
+
+
+def summary(
+    candidate: Candidate, measured: Measured | None, size: tuple[int, int], console: Console
+) -> list[Text]:
+    width, height = size
+    title = Text(one_line(candidate.commit.title), look.STRONG)
+    lines = [rule(Text(_facts(candidate), look.ACCENT), width)]
+    lines += list(wrap([title], width, console))[:2]
+    lines += wrap(_why(candidate, measured), width, console)
+    files, room = _matching_first(candidate), max(height - len(lines), 1)
+    shown = files if len(files) <= room else files[: room - 1]
+    lines += _file_lines(candidate, shown, width)
+    if len(shown) < len(files):
+        lines.append(Text(f"  {counted(len(files) - len(shown), 'more file')}", look.QUIET))
+    return lines
+
+
+def details(
+    candidate: Candidate, measured: Measured | None, blame: Blame, width: int
+) -> list[Text]:
+    commit, files = candidate.commit, _matching_first(candidate)
+    facts = {
+        "Commit": commit.sha,
+        "From": _facts(candidate),
+        "Standing": f"{candidate.standing}, {candidate.relevance}, score {candidate.score:g}",
+        "Owners": ", ".join(blame.authors) or "none found",
+        "Area": " ".join((blame.area_label, *blame.area_owners)).strip() or "none found",
+    }
+    return [
+        *(Text.assemble((f"{name:<10}", look.QUIET), text) for name, text in facts.items()),
+        *(Text(), Text("Why", look.HEADING), *_why(candidate, measured)),
+        *(Text(), Text("Message", look.HEADING), *paragraphs(commit.title, look.STRONG)),
+        *(paragraphs(commit.body) if commit.body else ()),
+        *(Text(), Text(f"{counted(len(files), 'file')}, the matching ones first", look.HEADING)),
+        *_file_lines(candidate, files, width),
+    ]

@@ -1,0 +1,221 @@
+"""The Commits tab: the range of the chosen test, the likeliest culprit first."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.status import measured_values
+from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.commit import Candidate, Ranking
+from perftriage.core.model.evidence import Level
+from perftriage.core.model.job import Measured
+from perftriage.core.text import one_line
+from perftriage.tui import look
+from perftriage.tui.dialogs.reader import Reader
+from perftriage.tui.keys.commits import COMMIT, COMMITS
+from perftriage.tui.screens.issue import commits_rows
+from perftriage.tui.screens.issue.commit_actions import CommitActions, Subject
+from perftriage.tui.screens.issue.diff import DiffScreen
+from perftriage.tui.text.cells import spread
+from perftriage.tui.widgets.bases import Pane
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.strips import paragraphs
+
+
+def _rank(desk: Desk, assessment: Assessment, test_id: str, quick: bool) -> Ranking:
+    from perftriage.core.desk.triage.suspects import rank_issue
+
+    return rank_issue(desk, assessment, test_id, quick=quick)
+
+
+def _fetch(desk: Desk, assessment: Assessment, test_id: str) -> None:
+    from perftriage.core.desk.triage.suspects import fetch_for
+
+    fetch_for(desk, assessment, test_id)
+
+
+def _inputs(assessment: Assessment, test: TestAssessment) -> object:
+    """What a ranking depends on. Its own guess comes back as evidence, and must not count."""
+    known = [item for item in test.evidence if item.level is not Level.GUESSED]
+    return test.filed, test.range, test.judgement.caveats, known, assessment.event
+
+
+class CommitsPane(Pane, CommitActions):
+    KEYS = (COMMITS, COMMIT)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._about: tuple[Assessment, TestAssessment] | None = None
+        self._request = 0  # an answer to an earlier request is dropped
+        self._ranking: Ranking | None = None
+        self._ranks: dict[str, int] = {}
+        self._measured: dict[str, Measured] = {}
+        self._by_date = False
+        self._busy = ""
+        self._heading = Canvas(self._draw_heading, classes="note")
+        self._titles = Canvas(self._draw_titles, name="commit-titles")
+        self._detail = Canvas(self._draw_detail, name="commit-detail")
+        self._list = LineList[Candidate](
+            self._draw_row,
+            identify=lambda candidate: candidate.commit.sha,
+            moved=self._detail.redraw,
+            name="commit-rows",
+        )
+
+    @property
+    def focus_target(self) -> Widget:
+        return self._list
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._titles, self._list, self._detail)
+
+    def show(self, assessment: Assessment, test_id: str | None) -> None:
+        test = assessment.test(test_id or "") or assessment.worst_test
+        if test is None:
+            self._list.show((), empty="No test could be read, so there is no range.")
+            return
+        before, self._about = self._about, (assessment, test)
+        if before is None or before[1].filed != test.filed:
+            self._measured = {}
+            self._show_ranking(None, "Reading the range…")
+        if before is None or _inputs(*before) != _inputs(assessment, test):
+            self._load(quick=self._ranking is None and not self.shell.desk.settings.code.clone)
+        desk = self.shell.desk
+        self.shell.in_order(
+            lambda: measured_values(desk, assessment.key, test.filed.id),
+            self._show_values,
+            owner=self,
+        )
+
+    def subject(self) -> Subject:
+        candidate = self._list.current
+        if self._about is None or candidate is None:
+            raise InputError("There is no commit here to act on.")
+        return Subject(*self._about, candidate, self._measured.get(candidate.commit.sha))
+
+    def action_open_diff(self) -> None:
+        self.shell.open(DiffScreen(self.subject()))
+
+    def action_order_commits(self) -> None:
+        self._by_date = not self._by_date
+        self._list.show(self._ordered(), empty="There are no commits to order.")
+        self._heading.redraw()
+
+    def action_outside_suspects(self) -> None:
+        ranking = self._ranking
+        if ranking is None or not (ranking.outside or ranking.notes):
+            raise InputError("Nothing outside the range is known to have changed.")
+        lines = [*paragraphs("\n".join(ranking.outside)), Text()] if ranking.outside else []
+        lines += paragraphs("\n".join(ranking.notes), look.CAUTION)
+        self.shell.open(Reader(f"Outside {ranking.range}", lines))
+
+    def action_fetch_commits(self) -> None:
+        desk = self.shell.desk
+        if self._about is None or self._busy:
+            raise InputError(self._busy or "There is no range to read.")
+        if not desk.settings.code.clone:
+            self._load()
+            return
+        assessment, test = self._about
+        self._busy = "Fetching into the clone…"
+        self._heading.redraw()
+
+        def refused(error: PerftriageError) -> None:
+            self.shell.complain(error)
+            self._load()
+
+        self.shell.fetch(
+            lambda: _fetch(desk, assessment, test.filed.id),
+            lambda _: self._load(),
+            refused,
+            owner=self,
+        )
+
+    def _load(self, quick: bool = False) -> None:
+        if self._about is None:
+            return
+        (assessment, test), desk = self._about, self.shell.desk
+        request = self._request = self._request + 1
+
+        def loaded(ranking: Ranking) -> None:
+            if request != self._request:
+                return
+            self._busy = "Ranked by message so far. Reading the files…" if quick else ""
+            self._show_ranking(ranking, ranking.advice)
+            if quick:
+                self._load()
+            else:
+                self.shell.reload()
+
+        def failed(error: PerftriageError) -> None:
+            if request == self._request:
+                self._busy = ""
+                again = "fetches and tries" if desk.settings.code.clone else "tries"
+                self._show_ranking(None, f"{error}\n{self._key('fetch_commits')} {again} again.")
+
+        self.shell.fetch(
+            lambda: _rank(desk, assessment, test.filed.id, quick), loaded, failed, owner=self
+        )
+
+    def _show_ranking(self, ranking: Ranking | None, empty: str) -> None:
+        self._ranking = ranking
+        ranked = enumerate(ranking.candidates if ranking else (), 1)
+        self._ranks = {candidate.commit.sha: rank for rank, candidate in ranked}
+        candidates = self._ordered()
+        # A cursor at the top is on "the best guess", not on any one commit.
+        at = candidates[0].commit.sha if candidates and not self._list.cursor else None
+        self._list.show(candidates, empty=empty, at=at)
+        self._redraw()
+
+    def _show_values(self, measured: dict[str, Measured]) -> None:
+        if measured != self._measured:
+            self._measured = measured
+            self._list.redraw()
+            self._redraw()
+
+    def _redraw(self) -> None:
+        for canvas in (self._heading, self._titles, self._detail):
+            canvas.redraw()
+
+    def _ordered(self) -> list[Candidate]:
+        candidates = list(self._ranking.candidates) if self._ranking else []
+        return sorted(candidates, key=lambda c: c.position) if self._by_date else candidates
+
+    def _key(self, action_id: str) -> str:
+        return self.shell.keymap.name(action_id)
+
+    def _draw_heading(self, width: int, height: int) -> list[Text]:
+        ranking = self._ranking
+        if ranking is None or self._about is None:
+            return [Text(self._busy, look.QUIET)]
+        lines = [commits_rows.heading(ranking, self._about[1].filed.id, self._by_date, width)]
+        style = look.ACCENT if ranking.stands_out else look.CAUTION
+        lines.append(Text(self._busy, look.QUIET) if self._busy else Text(ranking.advice, style))
+        more = self._key("outside_suspects")
+        if ranking.outside:
+            hint = Text(f"{more} lists all", look.KEY)
+            lines.append(spread(Text(one_line(f"Outside: {ranking.outside[0]}")), hint, width))
+        if ranking.notes:
+            verb = "fetches" if ranking.can_fetch else "retries"
+            hint = Text(f"{self._key('fetch_commits')} {verb}, {more} says more", look.KEY)
+            lines.append(spread(Text(one_line(ranking.notes[0]), look.CAUTION), hint, width))
+        return lines
+
+    def _draw_titles(self, width: int, height: int) -> list[Text]:
+        if not self._list.items:
+            return []
+        return [commits_rows.column_titles(width - 2, bool(self._measured))]
+
+    def _draw_row(self, candidate: Candidate, width: int) -> Text:
+        sha, measured = candidate.commit.sha, self._measured
+        rank = self._ranks[sha]
+        return commits_rows.row_line(candidate, rank, width, measured.get(sha), bool(measured))
+
+    def _draw_detail(self, width: int, height: int) -> list[Text]:
+        if (candidate := self._list.current) is None:
+            return []
+        measured = self._measured.get(candidate.commit.sha)
+        return commits_rows.summary(candidate, measured, (width, height), self.app.console)

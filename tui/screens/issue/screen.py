@@ -1,0 +1,131 @@
+"""One issue, in five tabs."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.job import State
+from perftriage.tui import look
+from perftriage.tui.keys.common import TABS, TRIAGE
+from perftriage.tui.screens.issue.tests_tab import TestsPane
+from perftriage.tui.screens.verbs import TriagePage
+from perftriage.tui.shell import Shell
+from perftriage.tui.text.cells import link, spread, tab_line, verdict_cell
+from perftriage.tui.widgets.bases import Pane
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.issue_state import action_cell, badges
+
+TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
+
+
+def open_issue(
+    shell: Shell, key: str, tab: str = "Tests", remember: Callable[[str, str], None] | None = None
+) -> None:
+    """`remember` is told the issue and tab that are open, and "" when none is."""
+    assessment = assessment_of(shell.desk, key)
+    if assessment is None:
+        raise InputError(f"{key} is no longer stored. Sync to fetch it.")
+    shell.open(IssueScreen(assessment, tab, remember or (lambda key, tab: None)))
+
+
+class IssueScreen(TriagePage):
+    KEYS = (TABS, TRIAGE)
+
+    def __init__(
+        self, assessment: Assessment, tab: str, remember: Callable[[str, str], None]
+    ) -> None:
+        super().__init__()
+        self.assessment = assessment
+        self._tab, self._remember = tab, remember
+        self._tests = TestsPane(assessment)
+        self._panes: dict[str, Pane] = {"Tests": self._tests}
+        self._title = Canvas(self._draw_title, classes="bar")
+        self._tabs = Canvas(self._draw_tabs, classes="bar")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._title, self._tabs, self._tests, self.footer)
+
+    async def on_mount(self) -> None:
+        self._tests.show(self.assessment, None)
+        await self.show_tab(self._tab if self._tab in TAB_NAMES else "Tests")
+
+    def targets(self) -> list[str]:
+        return [self.assessment.key]
+
+    def chosen_test(self) -> str | None:
+        return self._tests.chosen
+
+    def stores_changed(self) -> None:
+        self.assessment = assessment_of(self.shell.desk, self.assessment.key) or self.assessment
+        pane = self._panes.get(self._tab)
+        if pane and pane.is_mounted:
+            pane.show(self.assessment, self.chosen_test())
+        self._title.redraw()
+        self._tabs.redraw()
+
+    def go_back(self) -> None:
+        self._remember("", "")
+        super().go_back()
+
+    async def action_next_tab(self) -> None:
+        await self.show_tab(TAB_NAMES[(TAB_NAMES.index(self._tab) + 1) % len(TAB_NAMES)])
+
+    async def action_previous_tab(self) -> None:
+        await self.show_tab(TAB_NAMES[TAB_NAMES.index(self._tab) - 1])
+
+    async def show_tab(self, name: str) -> None:
+        self._tab = name
+        with self.app.batch_update():
+            for other, pane in self._panes.items():
+                pane.display = other == name
+            if name not in self._panes:
+                self._panes[name] = self._new_pane(name)
+                await self.mount(self._panes[name], before=self.footer)
+            self._panes[name].show(self.assessment, self.chosen_test())
+            self.set_focus(self._panes[name].focus_target)
+            self._tabs.redraw()
+        self._remember(self.assessment.key, name)
+
+    def _new_pane(self, name: str) -> Pane:
+        if name == "Commits":
+            from perftriage.tui.screens.issue.commits_tab import CommitsPane
+
+            return CommitsPane()
+        if name == "Jobs":
+            from perftriage.tui.screens.jobs.screen import JobsPane
+
+            return JobsPane()
+        if name == "Actions":
+            from perftriage.tui.screens.issue.actions_tab import ActionsPane
+
+            return ActionsPane(self.assessment)
+        from perftriage.tui.screens.issue.thread_tab import ThreadPane
+
+        return ThreadPane()
+
+    def _draw_title(self, width: int, height: int) -> list[Text]:
+        issue = self.assessment
+        left = Text.assemble(link(issue.label, issue.url, look.STRONG), " ", issue.title)
+        return [spread(left, Text(*verdict_cell(issue.verdict, 0)), width)]
+
+    def _draw_tabs(self, width: int, height: int) -> list[Text]:
+        issue, board = self.assessment, self.shell.board
+        running = any(
+            job.request.issue == issue.key and job.state is State.RUNNING for job in board.jobs
+        )
+        suffixes = {
+            "Tests": f" {len(issue.tests)}",
+            "Jobs": "…" if running else "",
+            "Thread": "!" if issue.problems else "",
+        }
+        tabs = tab_line(
+            [name + suffixes.get(name, "") for name in TAB_NAMES], TAB_NAMES.index(self._tab)
+        )
+        row = board.queue.rows.get(issue.key)
+        notes = [action_cell(row, board) if row else Text("closed", look.QUIET)]
+        notes += [Text(name.split()[0], style) for name, style in badges(self.shell)]
+        return [spread(tabs, Text("  ").join(notes), width)]

@@ -1,0 +1,175 @@
+"""The Tests tab: a row for each test, and the chart of the chosen one."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.timer import Timer
+from textual.widget import Widget
+
+from perftriage.core.errors import InputError
+from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
+from perftriage.core.model.judgement import Verdict
+from perftriage.tui import look
+from perftriage.tui.dialogs.reader import Reader
+from perftriage.tui.keys.issue import TESTS
+from perftriage.tui.screens.issue import tests_rows
+from perftriage.tui.screens.issue.chart import Chart, Mode
+from perftriage.tui.widgets.bases import Pane
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.strips import wrap
+
+_LIST_SHARE = 0.4
+_SETTLE_SECONDS = 0.08
+_NO_TESTS = "No test could be read. Open the issue on GitHub to see what it holds."
+_NO_OVERRIDE = "as the history says"
+
+
+class TestsPane(Pane):
+    __test__ = False
+    KEYS = (TESTS,)
+
+    def __init__(self, assessment: Assessment) -> None:
+        super().__init__()
+        self._assessment = assessment
+        self._names: list[str] = []
+        self._list = LineList[TestAssessment](
+            lambda test, width: tests_rows.row_lines(test, width, self._names),
+            identify=lambda test: test.filed.id,
+            moved=self._moved,
+        )
+        self._chart = Chart()
+        self._remarks = Canvas(self._draw_remarks, classes="note")
+        self._is_enlarged = False
+        self._settling: Timer | None = None
+
+    @property
+    def focus_target(self) -> Widget:
+        return self._list
+
+    @property
+    def chosen(self) -> str | None:
+        return self._list.current.filed.id if self._list.current else None
+
+    def compose(self) -> ComposeResult:
+        yield self._remarks
+        yield Canvas(lambda width, _: [tests_rows.column_titles(width - 2)], name="titles")
+        yield self._list
+        yield self._chart
+
+    def show(self, assessment: Assessment, test_id: str | None) -> None:
+        if assessment == self._assessment and self._list.items:
+            return
+        self._assessment = assessment
+        self._names = [test.filed.id for test in assessment.tests]
+        tests = sorted(assessment.tests, key=worst_first)
+        self._fit_list(len(tests))
+        self._list.show(tests, empty=_NO_TESTS)
+        self._remarks.display = bool(assessment.problems or assessment.notes)
+        self._remarks.redraw()
+        self._show_chart()
+
+    def on_resize(self) -> None:
+        self._fit_list(len(self._list.items))
+        self._list.show(self._list.items, empty=_NO_TESTS)
+
+    def action_test_details(self) -> None:
+        lines = tests_rows.details(self._assessment, self._test())
+        self.shell.open(Reader(f"{self._assessment.label}  {self._assessment.title}", lines))
+
+    def action_earlier_point(self) -> None:
+        self._show_chart().move(-1)
+
+    def action_later_point(self) -> None:
+        self._show_chart().move(1)
+
+    def action_much_earlier(self) -> None:
+        self._show_chart().move(-10)
+
+    def action_much_later(self) -> None:
+        self._show_chart().move(10)
+
+    def action_zoom_in(self) -> None:
+        self._show_chart().zoom(2)
+
+    def action_zoom_out(self) -> None:
+        self._show_chart().zoom(0.5)
+
+    def action_histogram(self) -> None:
+        self._show_chart().toggle(Mode.HISTOGRAM)
+
+    def action_configurations(self) -> None:
+        self._show_chart().toggle(Mode.CONFIGURATIONS)
+
+    def action_enlarge(self) -> None:
+        self._is_enlarged = not self._is_enlarged
+        self._fit_list(len(self._list.items))
+
+    def action_pick_baseline(self) -> None:
+        self._pick(as_baseline=True)
+
+    def action_pick_compare(self) -> None:
+        self._pick(as_baseline=False)
+
+    def action_reset_range(self) -> None:
+        from perftriage.core.desk.triage.decisions import reset_range
+
+        self.shell.change(lambda: reset_range(self.shell.desk, self._assessment.key))
+
+    def action_override(self) -> None:
+        from perftriage.core.desk.triage.decisions import drop_override, override_verdict
+        from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
+
+        shell, key, test = self.shell, self._assessment.key, self._test()
+
+        def chosen(answer: list[str]) -> None:
+            if answer == [_NO_OVERRIDE]:
+                shell.change(lambda: drop_override(shell.desk, key, test.filed.id))
+                return
+            verdict = Verdict(answer[0])
+
+            def noted(note: str) -> None:
+                shell.change(
+                    lambda: override_verdict(shell.desk, key, test.filed.id, verdict, note)
+                )
+
+            check = required_text("An override needs a note. Write one, or cancel.")
+            shell.open(Ask(f"Why is it {verdict}?", noted, check=check))
+
+        answers = [_NO_OVERRIDE, *Verdict] if test.override else list(Verdict)
+        choices = [Choice(answer) for answer in answers]
+        shell.open(Pick(f"The history says {test.judgement.verdict}. You say:", choices, chosen))
+
+    def _pick(self, *, as_baseline: bool) -> None:
+        from perftriage.core.desk.triage.decisions import pick_point
+
+        desk, key, test_id = self.shell.desk, self._assessment.key, self._test().filed.id
+        index = self._show_chart().cursor
+        self.shell.change(lambda: pick_point(desk, key, test_id, index, as_baseline=as_baseline))
+
+    def _test(self) -> TestAssessment:
+        if self._list.current is None:
+            raise InputError("This issue has no test that could be read.")
+        return self._list.current
+
+    def _fit_list(self, count: int) -> None:
+        width, height = self.app.size
+        lines = self._list.item_height = 1 if width - 2 >= tests_rows.ONE_LINE_FROM_WIDTH else 2
+        has_chart = any(test.points for test in self._assessment.tests)
+        room = int((height - 4) * (_LIST_SHARE if has_chart else 1 - _LIST_SHARE))
+        most = 1 if self._is_enlarged else max(room // lines, 1)
+        self._list.styles.height = min(count, most) * lines if count else "1fr"
+
+    def _draw_remarks(self, width: int, height: int) -> list[Text]:
+        first, *more = (*self._assessment.problems, *self._assessment.notes) or ("",)
+        rest = f" The Thread tab has {len(more)} more." if more else ""
+        return list(wrap([Text(f"! {first}{rest}", look.CAUTION)], width, self.app.console))[:2]
+
+    def _moved(self) -> None:
+        """While a key is held, only the rows move: a chart is ten times their bytes."""
+        if self._settling:
+            self._settling.stop()
+        self._settling = self.set_timer(_SETTLE_SECONDS, self._show_chart)
+
+    def _show_chart(self) -> Chart:
+        self._chart.show(self._assessment.key, self._list.current)
+        return self._chart

@@ -1,0 +1,1 @@
+"""Jobs: launching, following and profiles."""

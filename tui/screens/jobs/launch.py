@@ -1,0 +1,174 @@
+"""The dialog before a job starts: what will run, where, and at what cost."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from perftriage.core.clock import format_duration
+from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.hosts_and_recipes import host_names
+from perftriage.core.desk.jobs.prepare import Estimate, JobPlan, describe, estimate, plan_issue
+from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.lab.requirements import why_unsupported
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.job import Job, Kind
+from perftriage.core.text import counted, one_line
+from perftriage.tui import look
+from perftriage.tui.dialogs.prompts import Choice, Pick
+from perftriage.tui.keys.common import DIALOG
+from perftriage.tui.keys.jobs import LAUNCHING
+from perftriage.tui.shell import Shell
+from perftriage.tui.widgets.bases import Dialog
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.strips import wrap
+
+_LABEL_WIDTH = 9
+
+
+class _Offer(NamedTuple):
+    plan: JobPlan
+    commands: list[tuple[str, str]]
+    cost: Estimate
+
+
+def launch(
+    app: Shell,
+    assessment: Assessment,
+    kind: Literal["verify", "bisect"],
+    test_id: str | None = None,
+    commit: str | None = None,
+) -> None:
+    """With `commit`, that commit is verified against its parent."""
+
+    def plan() -> JobPlan:
+        planned = plan_issue(app.desk, assessment, Kind(kind), test_id, commit)
+        if reason := why_unsupported(app.desk.settings, planned.request.config):
+            raise InputError(reason)
+        return planned
+
+    offer(app, f"{kind.capitalize()} {assessment.label}", plan)
+
+
+def offer(
+    app: Shell,
+    title: str,
+    plan: Callable[[], JobPlan],
+    started: Callable[[Job], object] = lambda job: None,
+) -> None:
+    """`plan` is called in a thread."""
+    dialog = LaunchDialog(title, started)
+    app.open(dialog)
+    app.fetch(lambda: _offer(app.desk, plan()), dialog.show, dialog.refuse)
+
+
+def _offer(desk: Desk, plan: JobPlan) -> _Offer:
+    return _Offer(plan, describe(desk, plan.request), estimate(desk, plan))
+
+
+class LaunchDialog(Dialog):
+    KEYS = (DIALOG, LAUNCHING)
+
+    def __init__(self, title: str, started: Callable[[Job], object]) -> None:
+        super().__init__()
+        self._started = started
+        self._heading = title
+        self._offer: _Offer | None = None
+        self._problem = ""
+        self._body = Canvas(self._draw, classes="note")
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self._body, self.footer, classes="dialog")
+
+    def show(self, offer: _Offer) -> None:
+        self._offer = offer
+        self._redraw()
+
+    def refuse(self, error: PerftriageError) -> None:
+        self._problem = str(error)
+        self._redraw()
+
+    def action_accept(self) -> None:
+        shell = self.shell
+        if self._problem:
+            self.close()
+        elif self._offer is None:
+            shell.say("Nothing can start until its commands are shown.", look.QUIET)
+        else:
+            plan = self._offer.plan
+            self.close()
+            shell.in_order(
+                lambda: start(shell.desk, plan), partial(_announce, shell, self._started)
+            )
+
+    def action_choose_machine(self) -> None:
+        if self._offer is not None:
+            names = [self._offer.plan.request.host, *host_names(self.shell.desk.settings)]
+            choices = [Choice(name) for name in dict.fromkeys(names)]
+            question = "Measure on which machine? Any ssh destination will do."
+            self.shell.open(Pick(question, choices, self._move, open_ended=True))
+
+    def _move(self, hosts: list[str]) -> None:
+        if (before := self._offer) is None:
+            return
+
+        def stay(error: PerftriageError) -> None:
+            self.show(before)
+            self.shell.complain(error)
+
+        # Until the new offer is shown, enter must not start the old one.
+        self._offer, desk = None, self.shell.desk
+        self.shell.fetch(
+            lambda: _offer(desk, before.plan.on(hosts[0])), self.show, stay, owner=self
+        )
+
+    def _redraw(self) -> None:
+        if self.is_attached:
+            self._body.redraw()
+
+    def _draw(self, width: int, height: int) -> list[Text]:
+        console, lines = self.app.console, [Text(self._heading, look.STRONG)]
+        if self._problem:
+            problem = Text(f"It cannot run. {self._problem}", look.CAUTION)
+            return [*lines, *wrap([problem], width, console)]
+        if self._offer is None:
+            return [*lines, Text("Reading the range…", look.QUIET)]
+        for label, value in _facts(self._offer):
+            parts = wrap([Text(one_line(value))], max(width - _LABEL_WIDTH, 1), console)
+            for index, part in enumerate(parts):
+                margin = ("" if index else label).ljust(_LABEL_WIDTH)
+                lines.append(Text.assemble((margin, look.QUIET), part))
+        return lines
+
+
+def _announce(shell: Shell, started: Callable[[Job], object], job: Job) -> None:
+    started(job)
+    key = shell.keymap.name("all_jobs")
+    shell.say(
+        f"Job {job.id} runs on {job.request.host}, and outlives this console. {key} shows it."
+    )
+    shell.reload()
+
+
+def _facts(offer: _Offer) -> list[tuple[str, str]]:
+    request, commits, cost = offer.plan.request, offer.plan.course.commits, offer.cost
+    if request.of_suspect:
+        where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
+    else:
+        where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
+        where += "; only its ends are measured" if request.kind is not Kind.BISECT else ""
+    filed_on = " ".join(filter(None, (request.config.os, request.config.arch)))
+    time = format_duration(max(cost.seconds, 1)) if cost.seconds is not None else ""
+    work = f"about {counted(cost.builds, 'build')} and {counted(cost.runs, 'run')}"
+    test = request.test_id or request.test
+    return [
+        *([("Test", test)] if test else []),
+        ("Commits", where),
+        *offer.commands,
+        ("Machine", request.host + (f" (it was filed on {filed_on})" if filed_on else "")),
+        ("Cost", f"{work}: {time} at the pace of earlier jobs" if time else work),
+    ]

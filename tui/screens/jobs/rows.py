@@ -1,0 +1,93 @@
+"""The lines that describe a job."""
+
+from rich.text import Text
+
+from perftriage.core.clock import format_duration, format_time
+from perftriage.core.model.job import Job, Kind, Outcome, State
+from perftriage.tui import look
+from perftriage.tui.keys import Keymap
+from perftriage.tui.text import jobs
+from perftriage.tui.text.cells import fit, short_name, spread
+
+_LOOKS = {
+    State.RUNNING: ("▸", look.ACCENT),
+    State.INTERRUPTED: ("!", look.CAUTION),
+    Outcome.CULPRIT: ("▲", look.BAD),
+    Outcome.CONFIRMED: ("▲", look.BAD),
+    Outcome.NARROWED: ("?", look.CAUTION),
+    Outcome.INCONCLUSIVE: ("?", look.CAUTION),
+    Outcome.NOT_REPRODUCED: ("~", look.GOOD),
+    Outcome.FAILED: ("✗", look.CAUTION),
+    Outcome.UNSUPPORTED: ("✗", look.CAUTION),
+    Outcome.CANCELLED: ("-", look.QUIET),
+}
+_STATUS_WIDTH = 17
+_BAR_WIDTH = 20
+_REMOTE_SHOWN = 2
+
+
+def job_row(job: Job, width: int, with_issue: bool) -> Text:
+    sign, style = _LOOKS[job.result.outcome if job.result else job.state]
+    portion = f" {job.progress.fraction:.0%}" if job.state is State.RUNNING else ""
+    line = Text.assemble(
+        f"{job.id:>3} ",
+        (fit(f"{sign} {job.status.replace('_', ' ')}{portion}", _STATUS_WIDTH), style),
+        fit(job.request.kind, 8),
+        fit(jobs.issue_label(job), 8) if with_issue else "",
+    )
+    host = Text(job.request.host[:20], look.QUIET)
+    line.append(short_name(jobs.subject(job), max(width - line.cell_len - len(host) - 1, 8)))
+    return spread(line, host, width)
+
+
+def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
+    lines = _progress(job, width) if job.result is None else [Text(job.result.summary)]
+    if job.result and job.result.range:
+        lines.append(Text(f"The change lies in {job.result.range}."))
+    for culprit in job.result.culprits if job.result else ():
+        lines.append(Text(fit(f"▲ {jobs.culprit_line(culprit)}", width), look.BAD))
+    if job.request.kind is Kind.PROFILE and job.result and job.result.outcome.is_answer:
+        lines.append(_offer(keymap, "profile", "opens the profile."))
+    if job.resumable:
+        lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
+    elif job.result and job.result.out_of_budget:
+        lines.append(_offer(keymap, "extend_job", "extends its budget and carries on."))
+    return lines + _remote(job)[-_REMOTE_SHOWN:]
+
+
+def details(job: Job) -> list[Text]:
+    request, budget = job.request, job.budget
+    allowed = f"{budget.builds} builds, {budget.runs} runs, {format_duration(budget.seconds)}"
+    facts = {
+        "Test": request.test_id or request.test,
+        "Commits": str(request.range),
+        "Recipe": request.recipe,
+        "Build": request.commands.build,
+        "Run": request.commands.run,
+        "Machine": request.host,
+        "Started": f"{format_time(job.created_at)} UTC",
+        "Spent": f"{jobs.spent(job)}, of {allowed}",
+        "Result": job.result.summary if job.result else "",
+    }
+    lines = [Text.assemble((f"{name:9}", look.QUIET), text) for name, text in facts.items() if text]
+    return lines + _remote(job)
+
+
+def _progress(job: Job, width: int) -> list[Text]:
+    filled = round(job.progress.fraction * _BAR_WIDTH)
+    figures = " · ".join(filter(None, (jobs.spent(job), jobs.time_left(job))))
+    bar = Text.assemble(
+        ("█" * filled, look.ACCENT), ("░" * (_BAR_WIDTH - filled), look.QUIET), f" {figures}"
+    )
+    return [bar, Text(fit(jobs.activity(job), width))]
+
+
+def _offer(keymap: Keymap, action: str, what: str) -> Text:
+    return Text.assemble((keymap.name(action), look.KEY), f" {what}")
+
+
+def _remote(job: Job) -> list[Text]:
+    return [
+        Text(f"{remote.id}  {remote.state}  {remote.machine}".rstrip(), look.QUIET)
+        for remote in job.progress.remote
+    ]

@@ -1,0 +1,351 @@
+"""The queue: every issue, folded by event."""
+
+from collections.abc import Callable
+from threading import Lock
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.timer import Timer
+
+from perftriage.core.desk.issues.queue import Place, Queue, remember_place, set_marks
+from perftriage.core.errors import InputError
+from perftriage.core.queue.filters import parse_filter
+from perftriage.core.queue.views import Arrangement, Fold, Line, Sort, View, arrange
+from perftriage.core.text import counted
+from perftriage.tui import look
+from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
+from perftriage.tui.screens.queue.marks import Marks
+from perftriage.tui.screens.queue.rows import column_titles, fold_line, issue_line
+from perftriage.tui.screens.queue.status import status_line
+from perftriage.tui.screens.queue.views import views_line, views_of, why_empty
+from perftriage.tui.screens.verbs import TriagePage
+from perftriage.tui.text.cells import short_name
+from perftriage.tui.widgets import issue_state
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.line_list import LineList
+
+_PREVIEW_FROM_WIDTH = 130
+_SETTLE_SECONDS = 0.15
+_TOP = ""  # no line has this key
+
+
+class QueueScreen(TriagePage):
+    KEYS = (QUEUE, TRIAGE, TABS)
+
+    def __init__(self, place: Place) -> None:
+        super().__init__()
+        self.place = place
+        self._list = LineList[Line](self._draw, identify=lambda line: line.key, moved=self._moved)
+        self._status = Canvas(lambda width, _: [status_line(self.shell, width)], classes="bar")
+        self._views = Canvas(self._draw_views, classes="bar")
+        self._detail = Canvas(self._draw_detail, classes="bar")
+        self._preview = Canvas(self._draw_preview, name="preview")
+        self._preview.display = False
+        self._marks = Marks()
+        self._regrouping = Lock()
+        self._shown = Queue()
+        self._arranged = Arrangement([], [], {}, frozenset())
+        self._activity: object = None  # what the action column last showed
+        self._has_moved = False
+        self._settling: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        titles = Canvas(lambda width, _: [column_titles(width - 2)], name="titles")
+        yield self._status
+        yield self._views
+        yield Horizontal(
+            Vertical(titles, self._list, id="queue-rows"), self._preview, id="queue-body"
+        )
+        yield self._detail
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self._has_moved = bool(self.place.cursor)
+        self._marks.stored(self.shell.board.queue.marks)
+        self._arrange(at=self.place.cursor)
+        self.set_focus(self._list)
+        self.on_resize()
+        if self.place.open_issue in self._shown.rows:
+            self.call_after_refresh(self._open, self.place.open_issue, self.place.tab)
+
+    def on_resize(self) -> None:
+        self._preview.display = self.app.size.width >= _PREVIEW_FROM_WIDTH
+        self._detail.display = not self._preview.display
+        self.set_class(self._preview.display, "with-preview")
+
+    def stores_changed(self) -> None:
+        board, shown = self.shell.board, self._shown
+        running = [job.id for job in board.running_jobs]
+        activity = board.queue.staged, board.approvals, board.outbox.running, running
+        marks_changed = self._marks.stored(board.queue.marks)
+        if board.queue.rows is not shown.rows or board.queue.snoozes != shown.snoozes:
+            # Until the first key, the top is the place to be while rows pour in.
+            self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
+        elif marks_changed or activity != self._activity:
+            self._list.redraw()
+        elif not self._list.items:
+            self._list.show([], empty=why_empty(self.shell, self._arranged, self.place.view))
+        self._shown, self._activity = board.queue, activity
+        self._status.redraw()
+
+    def targets(self) -> list[str]:
+        """Marks that the filter hides are left alone: nobody can see what they would stage."""
+        return self._marked_in_view() or [row.key for row in Marks.rows_of(self._list.current)]
+
+    def targets_are_marked(self) -> bool:
+        return bool(self._marked_in_view())
+
+    def announce_staged(self, work: Callable[[], str]) -> None:
+        self._end_range()
+        super().announce_staged(work)
+
+    def go_back(self) -> None:
+        if self._marks.anchor is not None:
+            self._marks.anchor = None
+            self._list.redraw()
+        elif self._marks.keys:
+            self._mark(list(self._marks.keys), False)
+        elif self.place.filter:
+            self._filter("")
+        else:
+            self.shell.say(f"{self.shell.keymap.name('leave')} quits.", look.QUIET)
+
+    def remember_place(self, **changes: object) -> None:
+        cursor = self._list.current.key if self._list.current and self._has_moved else ""
+        self.place = place = replace(self.place, cursor=cursor, **changes)
+        shell, visible = self.shell, [line.key for line in self._list.visible_items]
+        shell.in_order(lambda: remember_place(shell.desk, shell.scope, place, visible))
+
+    def action_open(self) -> None:
+        if isinstance(line := self._current(), Fold):
+            self.action_fold()
+        else:
+            self._open(line.key)
+
+    def action_filter(self) -> None:
+        from perftriage.tui.dialogs.prompts import Ask
+
+        example = "verdict:noise os:linux arch:arm64 delta>10 Json"
+        current = f"{self.place.filter} " if self.place.filter else ""
+        self.shell.open(
+            Ask(
+                "Filter",
+                self._filter,
+                value=current,
+                placeholder=example,
+                check=parse_filter,
+                typed=self._filter,
+            )
+        )
+
+    def action_sort(self) -> None:
+        orders = list(Sort)
+        self._rearrange(sort=orders[(orders.index(self.place.sort) + 1) % len(orders)])
+        self.shell.say(f"Sorted by {self.place.sort}.")
+
+    def action_next_tab(self) -> None:
+        self._change_view(1)
+
+    def action_previous_tab(self) -> None:
+        self._change_view(-1)
+
+    def action_fold(self) -> None:
+        lead = Marks.rows_of(self._current())[0]
+        if lead.event not in self._arranged.folded_events:
+            raise InputError("This issue is not under an event's heading.")
+        self._has_moved = True
+        self._rearrange(
+            Fold((lead,), False).key, closed_folds=self.place.closed_folds ^ {lead.event}
+        )
+
+    def action_fold_all(self) -> None:
+        events = frozenset(self._arranged.folded_events)
+        if not events:
+            raise InputError("No event here has more than one issue.")
+        self._rearrange(closed_folds=frozenset() if events <= self.place.closed_folds else events)
+
+    def action_mark(self) -> None:
+        if self._marks.anchor is not None:
+            self._end_range()
+            return
+        keys = [row.key for row in Marks.rows_of(self._current())]
+        self._mark(keys, not self._marks.keys.issuperset(keys))
+        self._list.action_down()
+
+    def action_mark_range(self) -> None:
+        if self._marks.anchor is None:
+            self._marks.anchor = self._current().key
+            self._list.redraw()
+            self.shell.say("Move to the other end of the range, and press a key for all of it.")
+        else:
+            self._end_range()
+
+    def action_mark_all(self) -> None:
+        keys = [row.key for row in self._arranged.rows]
+        self._mark(keys, not self._marks.keys.issuperset(keys))
+
+    def action_stage_closable(self) -> None:
+        from perftriage.core.desk.writes.stage import stage_closable
+
+        shell, queue = self.shell, self.shell.board.queue
+        if shell.is_syncing and any(row.pending for row in queue.rows.values()):
+            raise InputError("Some issues are not judged yet, and one may contradict a close.")
+        matches = parse_filter(self.place.filter)
+        rows = arrange(
+            queue.rows.values(), matches=matches, view=View.CLOSABLE, snoozes=queue.snoozes
+        )
+        keys = [row.key for row in rows.rows if not shell.board.is_approved(row.key)]
+        held = sum(row.awaits_a_person and matches(row) for row in queue.rows.values())
+        left = f" {counted(held, 'issue')} with a person's say left under Act." if held else ""
+        if not keys:
+            raise InputError(f"Nothing under this filter is closable.{left}")
+        self.announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + left)
+
+    def action_split(self) -> None:
+        from perftriage.core.desk.triage.decisions import split
+
+        shell, line = self.shell, self._current()
+        if isinstance(line, Fold):
+            raise InputError("Move to the issue that does not belong in this event.")
+        self._has_moved = True
+        self._regroup_after(lambda: split(shell.desk, shell.scope, line.key))
+
+    def action_join(self) -> None:
+        from perftriage.core.desk.triage.decisions import join
+
+        shell, keys = self.shell, self.targets()
+        self._end_range()
+        self._regroup_after(lambda: join(shell.desk, shell.scope, keys))
+
+    def _regroup_after(self, decide: Callable[[], str]) -> None:
+        """Grouping may ask GitHub for a range, so later keys must not queue behind it."""
+        from perftriage.core.desk.issues.events import regroup
+
+        shell = self.shell
+
+        def regroup_alone() -> None:
+            with self._regrouping:
+                regroup(shell.desk, shell.scope)
+
+        def decided(sentence: str) -> None:
+            shell.say(sentence)
+            shell.fetch(regroup_alone, lambda _: shell.reload())
+
+        shell.in_order(decide, decided)
+
+    def _marked_in_view(self) -> list[str]:
+        marked = self._marks.all(self._list.items, self._list.cursor)
+        return [row.key for row in self._arranged.rows if row.key in marked] if marked else []
+
+    def _current(self) -> Line:
+        if self._list.current is None:
+            raise InputError("There is no issue here to act on.")
+        return self._list.current
+
+    def _open(self, key: str, tab: str = "Tests") -> None:
+        from perftriage.tui.screens.issue.screen import open_issue
+
+        def remember(open_key: str, open_tab: str) -> None:
+            self.remember_place(open_issue=open_key, tab=open_tab)
+
+        self._has_moved = True
+        open_issue(self.shell, key, tab, remember)
+
+    def _filter(self, text: str) -> None:
+        try:
+            parse_filter(text)
+        except InputError:
+            return  # half typed; enter will say what is wrong
+        if text.strip() != self.place.filter:
+            self._rearrange(
+                self._list.current.key if self._list.current else _TOP, filter=text.strip()
+            )
+
+    def _change_view(self, step: int) -> None:
+        views = views_of(self._arranged, self.place.view)
+        self._rearrange(_TOP, view=views[(views.index(self.place.view) + step) % len(views)])
+
+    def _rearrange(self, at: str | None = None, **changes: object) -> None:
+        self.place = replace(self.place, **changes)
+        self._arrange(at)
+
+    def _arrange(self, at: str | None) -> None:
+        self._shown, place = self.shell.board.queue, self.place
+        self._arranged = arrange(
+            self._shown.rows.values(),
+            matches=parse_filter(place.filter),
+            view=place.view,
+            sort=place.sort,
+            snoozes=self._shown.snoozes,
+            closed_folds=place.closed_folds,
+        )
+        self._list.show(
+            self._arranged.lines,
+            empty=why_empty(self.shell, self._arranged, self.place.view),
+            at=at,
+        )
+        self._views.redraw()
+        self._cursor_changed()
+
+    def _mark(self, keys: list[str], marked: bool) -> None:
+        shell = self.shell
+        self._marks.change(keys, marked)
+        shell.in_order(lambda: set_marks(shell.desk, keys, marked))
+        shell.after_reload(self._marks.confirmed)
+        self._list.redraw()
+        self._views.redraw()
+
+    def _end_range(self) -> None:
+        if self._marks.anchor is not None:
+            keys = self._marks.all(self._list.items, self._list.cursor)
+            self._marks.anchor = None
+            self._mark(list(keys), True)
+
+    def _moved(self) -> None:
+        self._has_moved = True
+        if self._marks.anchor is not None:
+            self._list.redraw()
+        self._cursor_changed()
+
+    def _cursor_changed(self) -> None:
+        if self._detail.display:
+            self._detail.redraw()
+        if self._settling:
+            self._settling.stop()
+        self._settling = self.set_timer(_SETTLE_SECONDS, self._settled)
+
+    def _settled(self) -> None:
+        self.remember_place()
+        if self._preview.display:
+            self._preview.redraw()
+
+    def _draw(self, line: Line, width: int) -> Text:
+        marked = self._marks.all(self._list.items, self._list.cursor)
+        if isinstance(line, Fold):
+            return fold_line(line, width, marked=sum(r.key in marked for r in line.rows))
+        return issue_line(
+            line,
+            width,
+            marked=line.key in marked,
+            in_event=line.event in self._arranged.folded_events,
+            action=issue_state.action_cell(line, self.shell.board),
+        )
+
+    def _draw_views(self, width: int, height: int) -> list[Text]:
+        if self._shown.is_glimpse:
+            return [Text()]  # its counts would be wrong
+        return [views_line(self._arranged, self.place, len(self._marks.keys), width)]
+
+    def _draw_detail(self, width: int, height: int) -> list[Text]:
+        rows = Marks.rows_of(self._list.current)
+        return [Text(short_name(row.worst_test, width), look.QUIET) for row in rows[:1]]
+
+    def _draw_preview(self, width: int, height: int) -> list[Text]:
+        from perftriage.tui.screens.queue.preview import preview
+
+        rows = Marks.rows_of(self._list.current)
+        return (
+            preview(self.shell.desk, rows[0].key, width, height, self.app.console) if rows else []
+        )

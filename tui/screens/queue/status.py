@@ -1,0 +1,68 @@
+"""The queue's top line: where the data is from, how fresh it is, and what is under way."""
+
+from rich.text import Text
+
+from perftriage.core.clock import HOUR, format_time
+from perftriage.core.text import counted
+from perftriage.tui import look
+from perftriage.tui.shell import Shell
+from perftriage.tui.text.cells import spread
+from perftriage.tui.widgets.issue_state import badges
+
+
+def status_line(shell: Shell, width: int) -> Text:
+    desk, board = shell.desk, shell.board
+    is_repository = shell.scope == desk.settings.github.issues
+    left = Text.assemble(
+        (shell.scope if is_repository else "opened files", look.STRONG),
+        ("" if board.queue.is_glimpse else f"  {len(board.queue.rows):,} open", look.QUIET),
+    )
+    notes = [_freshness(shell, is_repository)]
+    if pages := board.histories.pages_not_understood:
+        notes.append((f"{counted(pages, 'page')} not understood", look.BAD))
+    elif kept := board.histories.series_kept:
+        notes.append((f"{counted(kept, 'history', 'histories')} not refreshed", look.CAUTION))
+    if board.queue.staged:
+        notes.append((f"{len(board.queue.staged)} staged", look.STAGED))
+    if board.outbox.pending:
+        notes.append((f"{board.outbox.pending} to send", look.STAGED))
+    if board.stuck:
+        notes.append((f"{board.stuck} stuck", look.BAD))
+    if board.running_jobs:
+        notes.append((counted(len(board.running_jobs), "job"), look.ACCENT))
+    notes += badges(shell)
+    if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
+        notes = [note for note in notes if note[1] != look.QUIET]  # the time of the last sync
+    return spread(left, Text("  ").join(Text(*note) for note in notes if note[0]), width)
+
+
+def _freshness(shell: Shell, is_repository: bool) -> tuple[str, str]:
+    sync = shell.board.sync
+    if shell.is_syncing:
+        return f"syncing {sync.done:,}/{sync.total:,}" if sync.total else "syncing", look.ACCENT
+    if sync.error:
+        return "sync failed", look.BAD
+    if sync.synced_at is None:
+        return "never synced" if is_repository else "", look.QUIET
+    # A time of day, not an age: an idle console then has nothing to repaint.
+    day, _, time = format_time(sync.synced_at).partition(" ")
+    is_recent = shell.desk.clock.now() - sync.synced_at < 12 * HOUR
+    return f"synced {time} UTC" if is_recent else f"synced {day}", look.QUIET
+
+
+def outbox_summary(shell: Shell) -> str:
+    status = shell.board.outbox
+    counts = {
+        "done": status.done,
+        "skipped": status.skipped,
+        "to send": status.pending,
+        "failed": status.failed,
+        "in doubt": status.needs_person,
+    }
+    summary = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    if status.waiting_until:
+        return f"{summary}; waiting until {format_time(status.waiting_until)[-5:]} UTC"
+    if status.pending and not status.running:
+        resume = shell.keymap.name("resume_outbox")
+        return f"{summary}; {resume} in the outbox goes on. {status.problem}".strip()
+    return summary

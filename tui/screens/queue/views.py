@@ -1,0 +1,47 @@
+"""What the queue says about its views: their tabs, and why one is empty."""
+
+from rich.text import Text
+
+from perftriage.core.desk.issues.queue import Place
+from perftriage.core.queue.views import Arrangement, Sort, View
+from perftriage.tui import look
+from perftriage.tui.shell import Shell
+from perftriage.tui.text.cells import spread, tab_line
+
+_LEAST_NOTES_WIDTH = 12
+
+
+def views_of(arranged: Arrangement, current: View) -> list[View]:
+    has_snoozed = arranged.counts.get(View.SNOOZED) or current is View.SNOOZED
+    return [view for view in View if view is not View.SNOOZED or has_snoozed]
+
+
+def views_line(arranged: Arrangement, place: Place, marked: int, width: int) -> Text:
+    views = views_of(arranged, place.view)
+    titles = [f"{view} {arranged.counts.get(view, 0):,}" for view in views]
+    tabs = tab_line(titles, views.index(place.view))
+    notes = [place.filter] if place.filter else []
+    if place.sort is not Sort.IMPACT:
+        notes.append(f"by {place.sort}")
+    if marked:
+        notes.append(f"{marked} marked")
+    said, room = "  ".join(notes), max(width - tabs.cell_len - 1, _LEAST_NOTES_WIDTH)
+    if len(said) > room:
+        said = "…" + said[1 - room :]
+    return spread(tabs, Text(said, look.ACCENT), width)
+
+
+def why_empty(shell: Shell, arranged: Arrangement, view: View) -> str:
+    key = shell.keymap.name
+    if arranged.counts.get(View.ALL) or arranged.counts.get(View.SNOOZED):
+        return f"Nothing under {view}. {key('next_tab')} goes to the next view."
+    if rows := shell.board.queue.rows:
+        return f"The filter hides all {len(rows):,}. {key('back')} clears it."
+    if shell.is_syncing:
+        return "Fetching the reports. They appear as they arrive."
+    if shell.board.sync.error:
+        return (
+            f"{shell.board.sync.error}\n\n{key('sync')} tries again. `perftriage doctor` "
+            "checks the set-up, and `perftriage demo` needs no network."
+        )
+    return f"The queue is empty. {key('sync')} looks for new reports."

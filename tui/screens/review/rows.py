@@ -1,0 +1,67 @@
+"""How a staged plan looks in Review: its row, and its writes in full."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from perftriage.core.desk.writes.approve import PlanPreview
+from perftriage.core.model.plan import StepKind
+from perftriage.core.model.row import Row
+from perftriage.core.units import format_percent
+from perftriage.tui import look
+from perftriage.tui.text.cells import fit, short_name, sparkline, spread, verdict_cell
+from perftriage.tui.widgets.strips import paragraphs
+
+_REMARK_WIDTH = 26
+_MOST_REMARKS = 3
+
+
+def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
+    """`row` is None once the issue has left the queue, as when its close is being undone."""
+    flag = _flag(one)
+    if row is None:
+        return spread(Text(f"  {one.plan.key}"), flag, width)
+    line = Text.assemble(
+        "  ",
+        verdict_cell(row.verdict),
+        fit(row.label, 8),
+        (f"{format_percent(row.change):>6} ", look.VERDICT_STYLES[row.verdict]),
+        sparkline(row.spark, row.verdict),
+        " ",
+    )
+    line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))
+    return spread(line, flag, width)
+
+
+def _flag(one: PlanPreview) -> Text:
+    if one.refusal:
+        return Text("refused", look.BAD)
+    if one.already:
+        return Text("approved before", look.QUIET)
+    if one.plan.remarks and one.plan.has(StepKind.CLOSE):
+        return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
+    if one.plan.override_reason:
+        return Text("override", look.CAUTION)
+    is_final = any(write.permanent and write.step.repo for write in one.writes)
+    return Text("no undo" if is_final else "", look.CAUTION)
+
+
+def in_full(one: PlanPreview) -> Iterator[Text]:
+    if one.refusal or one.already:
+        yield Text(f"Will not be sent: {one.refusal or one.already}", look.BAD)
+    remarks = one.plan.remarks
+    yield from (Text(str(remark), look.CAUTION) for remark in remarks[:_MOST_REMARKS])
+    if len(remarks) > _MOST_REMARKS:
+        yield Text(f"The Thread tab has {len(remarks) - _MOST_REMARKS} more.", look.CAUTION)
+    if one.plan.override_reason:
+        yield Text(f"Override: {one.plan.override_reason}", look.CAUTION)
+    # The steps first, so that a long comment cannot push a close out of sight.
+    for number, write in enumerate(one.writes, 1):
+        yield Text.assemble(
+            (f"{number}. {write.action}", look.STRONG), (f"  {write.target}", look.QUIET)
+        )
+        yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
+    for number, write in enumerate(one.writes, 1):
+        if text := write.step.exact_text:
+            yield Text(f"Exact text of {number}:", look.ACCENT)
+            yield from paragraphs(text, indent=3)

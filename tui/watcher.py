@@ -1,0 +1,113 @@
+"""Noticing what other processes store: the sync, jobs, the outbox and other consoles."""
+
+import subprocess
+import time
+from collections.abc import Callable
+
+from perftriage.core.clock import MINUTE
+from perftriage.core.desk.background import Task, spawn
+from perftriage.core.desk.snapshot import Board, load_board
+from perftriage.core.errors import PerftriageError
+from perftriage.core.model.job import State
+from perftriage.core.text import counted
+from perftriage.tui import look
+from perftriage.tui.screens.queue.status import outbox_summary
+from perftriage.tui.shell import Shell
+
+_BUSY_POLL_SECONDS = 0.25
+_IDLE_POLL_SECONDS = 2.0
+_LIVENESS_SECONDS = 5.0
+_RELOADING_SHARE = 0.03  # of the console's time, so that keys never queue behind a sync
+
+
+class Watcher:
+    def __init__(self, shell: Shell, show: Callable[[Board], None], *, syncs: bool) -> None:
+        self._shell, self._show, self._syncs = shell, show, syncs
+        self._revisions = self._read_revisions()
+        self._sync: subprocess.Popen[bytes] | None = None
+        self._synced_at = self._reloaded_at = self._rest_until = 0.0
+        self._was_asked = False
+
+    def start(self) -> None:
+        if self._syncs:
+            self.sync(asked=False)
+        self._shell.set_timer(_BUSY_POLL_SECONDS, self._poll)
+
+    def sync(self, *, asked: bool) -> None:
+        shell = self._shell
+        self._was_asked = asked
+        self._synced_at = time.monotonic()
+        if not shell.is_syncing:
+            self._sync = spawn(shell.desk, Task.SYNC, shell.scope, log="sync")
+            shell.is_syncing = True
+            self._show(shell.board)
+        elif asked:
+            shell.say("A sync is running already.")
+
+    def reload(self) -> None:
+        shell = self._shell
+        self._revisions = self._read_revisions()
+        shell.in_order(lambda: load_board(shell.desk, shell.scope, shell.board), self._loaded)
+
+    def _poll(self) -> None:
+        shell, now = self._shell, time.monotonic()
+        try:
+            self._check(now)
+        except (PerftriageError, OSError) as error:
+            shell.complain(str(error))
+        busy = shell.is_syncing or shell.board.is_busy or now - self._reloaded_at < 3
+        shell.set_timer(_BUSY_POLL_SECONDS if busy else _IDLE_POLL_SECONDS, self._poll)
+
+    def _check(self, now: float) -> None:
+        shell = self._shell
+        if shell.desk.cache.reopen_if_replaced():
+            self._show(Board())
+            self.reload()
+            if self._syncs:
+                self.sync(asked=False)
+        elif self._sync and (status := self._sync.poll()) is not None:
+            self._sync, shell.is_syncing = None, False
+            self.reload()
+            shell.in_order(lambda: None, lambda _: self._sync_ended(status))
+        elif (
+            self._syncs
+            and now - self._synced_at > shell.desk.settings.console.sync_minutes * MINUTE
+        ):
+            self.sync(asked=False)
+        elif now >= self._rest_until and not shell.unfinished:
+            # A process that is killed writes nothing, so running work is looked at now and then.
+            overdue = shell.board.is_busy and now - self._reloaded_at > _LIVENESS_SECONDS
+            if overdue or self._read_revisions() != self._revisions:
+                self.reload()
+
+    def _read_revisions(self) -> tuple[int, int]:
+        return self._shell.desk.cache.revision(), self._shell.desk.journal.revision()
+
+    def _loaded(self, board: Board) -> None:
+        before, started = self._shell.board, time.monotonic()
+        self._show(board)
+        self._announce(before, board)
+        self._reloaded_at = time.monotonic()
+        self._rest_until = self._reloaded_at + (self._reloaded_at - started) / _RELOADING_SHARE
+
+    def _announce(self, before: Board, after: Board) -> None:
+        was_running = {job.id for job in before.running_jobs}
+        for job in after.jobs:
+            if job.id in was_running and job.state is not State.RUNNING:
+                summary = job.result.summary if job.result else "It can be resumed."
+                self._shell.say(f"Job {job.id} ended: {job.status}. {summary}", look.STRONG)
+
+        if before.outbox.pending and not after.outbox.pending or after.stuck > before.stuck:
+            more = f" {self._shell.keymap.name('outbox')} shows each, and can undo."
+            self._shell.say(f"Outbox: {outbox_summary(self._shell) or 'empty'}.{more}", look.STRONG)
+        elif after.outbox.problem and not before.outbox.problem:
+            self._shell.complain(f"Outbox: {outbox_summary(self._shell)}")
+
+    def _sync_ended(self, status: int) -> None:
+        shell = self._shell
+        if error := shell.board.sync.error:
+            shell.complain(error)
+        elif status:
+            shell.complain(f"The sync stopped early. See {shell.desk.home.logs / 'sync.log'}.")
+        elif self._was_asked:
+            shell.say(f"Synced: {counted(len(shell.board.queue.rows), 'issue')}.")
