@@ -12,7 +12,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.writes import apply, approve, stage
 from perftriage.core.home import Home
 from perftriage.core.lab.profiling.stored import keep_profile
@@ -59,23 +59,29 @@ def portable(svg):
 def finished_bisection(desk):
     """Made-up samples, since a real run is never the same twice."""
     test = assessment_of(desk, THREAD_POOL).worst_test
-    commits = Repository.of_code(desk).commits(test.range)
+    commits = CommitSource.of_code(desk).commits(test.range)
     line = [job.Revision(test.range.baseline), *(job.Revision(c.sha, c.title) for c in commits)]
     blamed = next(at for at, commit in enumerate(line) if commit.title.startswith("Reapply"))
     request = job.Request(
-        job.Kind.BISECT, test.range, test=test.filed.name, issue=THREAD_POOL, test_id=test.filed.id
+        job.JobKind.BISECT,
+        test.range,
+        test=test.filed.name,
+        issue=THREAD_POOL,
+        test_id=test.filed.id,
     )
     now, dice = desk.clock.now(), random.Random(1)
-    number = add_job(desk.journal, request, job.Budget(400, 40, 3600), job.Course(tuple(line)), now)
+    number = add_job(
+        desk.journal, request, job.Budget(400, 40, 3600), job.JobCommits(tuple(line)), now
+    )
     record, standings = JobRecord(desk.journal, number), {}
     for at in sorted({0, blamed - 1, blamed, (blamed + len(line)) // 2, len(line) - 1}):
         side = job.Side.GOOD if at < blamed else job.Side.BAD if at > blamed else job.Side.CULPRIT
-        standings[line[at].sha] = job.Standing(side, float(at == blamed))
+        standings[line[at].sha] = job.CommitStatus(side, float(at == blamed))
         for turn in range(5):
             value = dice.gauss(8700 if at >= blamed else 3480, 150)
-            record.add_launch(job.Launch(turn, at, line[at].sha, value, "ns"))
+            record.add_launch(job.Run(turn, at, line[at].sha, value, "ns"))
     record.keep_standings(standings)
-    record.set_progress(job.Progress("", 1.0, runs=5 * len(standings), builds=len(standings)))
+    record.set_progress(job.JobProgress("", 1.0, runs=5 * len(standings), builds=len(standings)))
     culprit = job.Culprit(line[blamed].sha, line[blamed].title, Effect(150, 144, 156), 0.99)
     summary = f"{culprit.sha[:7]} made it 150% slower."
     record.finish(job.Result(job.Outcome.CULPRIT, summary, (culprit,)), now)
@@ -100,9 +106,13 @@ def finished_profile(desk):
     )
     test, now = assessment_of(desk, THREAD_POOL).worst_test, desk.clock.now()
     request = job.Request(
-        job.Kind.PROFILE, test.range, test=test.filed.name, issue=THREAD_POOL, test_id=test.filed.id
+        job.JobKind.PROFILE,
+        test.range,
+        test=test.filed.name,
+        issue=THREAD_POOL,
+        test_id=test.filed.id,
     )
-    ends = job.Course((job.Revision(test.range.baseline), job.Revision(test.range.compare)))
+    ends = job.JobCommits((job.Revision(test.range.baseline), job.Revision(test.range.compare)))
     record = JobRecord(
         desk.journal, add_job(desk.journal, request, job.Budget(18, 2, 600), ends, now)
     )

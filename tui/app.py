@@ -6,10 +6,10 @@ from textual import events
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.queue import recall_place
-from perftriage.core.desk.snapshot import Board, glimpse_board, load_board
+from perftriage.core.desk.issues.queue import recall_view
+from perftriage.core.desk.snapshot import Snapshot, glimpse_snapshot, load_snapshot
 from perftriage.core.errors import PerftriageError
-from perftriage.core.model.job import State
+from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
 from perftriage.tui.keys.common import EVERYWHERE
@@ -31,8 +31,8 @@ class Console(Shell, inherit_bindings=False):
     def __init__(self, desk: Desk, scope: str, *, notice: str = "", syncs: bool = True) -> None:
         super().__init__(desk, scope)
         self._notice = notice
-        self.board = glimpse_board(desk, scope)
-        self.queue_screen = QueueScreen(recall_place(desk, scope))
+        self.board = glimpse_snapshot(desk, scope)
+        self.queue_screen = QueueScreen(recall_view(desk, scope))
         self.watcher = Watcher(self, self._show_board, syncs=syncs)
 
     def get_default_screen(self) -> QueueScreen:
@@ -41,7 +41,7 @@ class Console(Shell, inherit_bindings=False):
     def on_mount(self) -> None:
         if self._notice:
             self.complain(self._notice)
-        elif stopped := [job for job in self.board.jobs if job.state is State.INTERRUPTED]:
+        elif stopped := [job for job in self.board.jobs if job.state is JobState.INTERRUPTED]:
             jobs = self.keymap.name("all_jobs")
             self.say(f"{counted(len(stopped), 'job')} stopped early. Resume from {jobs}.")
         self.call_after_refresh(self._after_first_frame)
@@ -58,9 +58,9 @@ class Console(Shell, inherit_bindings=False):
     def _read_whole_queue(self) -> None:
         if self.board.queue.is_glimpse:
             try:
-                self._show_board(load_board(self.desk, self.scope))
+                self._show_board(load_snapshot(self.desk, self.scope))
             except PerftriageError as error:
-                self._show_board(Board())
+                self._show_board(Snapshot())
                 self.complain(error)
 
     def on_unmount(self) -> None:
@@ -70,7 +70,7 @@ class Console(Shell, inherit_bindings=False):
     def reload(self) -> None:
         self.watcher.reload()
 
-    def _show_board(self, board: Board) -> None:
+    def _show_board(self, board: Snapshot) -> None:
         self.board = board
         pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]
         if pages:

@@ -13,7 +13,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from perftriage.tui.keys import GROUPS, Keymap
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
 
 def key_name(event: events.Key) -> str:
@@ -35,7 +35,7 @@ def is_typing(screen: Screen[Any]) -> bool:
     return screen.focused is not None and screen.focused.check_consume_key("a", "a")
 
 
-def _groups(screen: Screen[Any]) -> Iterator[tuple[DOMNode, Group]]:
+def _groups(screen: Screen[Any]) -> Iterator[tuple[DOMNode, KeyGroup]]:
     """From the focused widget outwards. A dialog shuts out the app's keys."""
     typing = is_typing(screen)
     for node in (screen.focused or screen).ancestors_with_self:
@@ -46,7 +46,7 @@ def _groups(screen: Screen[Any]) -> Iterator[tuple[DOMNode, Group]]:
             return
 
 
-def available(screen: Screen[Any]) -> list[tuple[DOMNode, Group, Action]]:
+def available(screen: Screen[Any]) -> list[tuple[DOMNode, KeyGroup, Action]]:
     return [(node, group, action) for node, group in _groups(screen) for action in group.actions]
 
 

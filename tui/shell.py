@@ -22,7 +22,7 @@ from textual.message import Message
 from textual.screen import Screen
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.snapshot import Board
+from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.desk.sources.commits import deferring_ranges, list_ranges
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.filing import CommitRange
@@ -54,7 +54,7 @@ class Shell(App[None], inherit_bindings=False):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.desk, self.scope = desk, scope
         self.keymap = Keymap(desk.settings.keys)
-        self.board = Board()
+        self.board = Snapshot()
         self.is_syncing = False
         self.message: Text | None = None
         self.unfinished = 0  # pieces of background work; 0 means idle

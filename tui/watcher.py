@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.snapshot import Board, load_board
+from perftriage.core.desk.snapshot import Snapshot, load_snapshot
 from perftriage.core.errors import PerftriageError
-from perftriage.core.model.job import State
+from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.screens.queue.status import outbox_summary
@@ -21,7 +21,7 @@ _RELOADING_SHARE = 0.03  # of the console's time, so that keys never queue behin
 
 
 class Watcher:
-    def __init__(self, shell: Shell, show: Callable[[Board], None], *, syncs: bool) -> None:
+    def __init__(self, shell: Shell, show: Callable[[Snapshot], None], *, syncs: bool) -> None:
         self._shell, self._show, self._syncs = shell, show, syncs
         self._revisions = self._read_revisions()
         self._sync: subprocess.Popen[bytes] | None = None
@@ -47,7 +47,7 @@ class Watcher:
     def reload(self) -> None:
         shell = self._shell
         self._revisions = self._read_revisions()
-        shell.in_order(lambda: load_board(shell.desk, shell.scope, shell.board), self._loaded)
+        shell.in_order(lambda: load_snapshot(shell.desk, shell.scope, shell.board), self._loaded)
 
     def _poll(self) -> None:
         shell, now = self._shell, time.monotonic()
@@ -61,7 +61,7 @@ class Watcher:
     def _check(self, now: float) -> None:
         shell = self._shell
         if shell.desk.cache.reopen_if_replaced():
-            self._show(Board())
+            self._show(Snapshot())
             self.reload()
             if self._syncs:
                 self.sync(asked=False)
@@ -83,17 +83,17 @@ class Watcher:
     def _read_revisions(self) -> tuple[int, int]:
         return self._shell.desk.cache.revision(), self._shell.desk.journal.revision()
 
-    def _loaded(self, board: Board) -> None:
+    def _loaded(self, board: Snapshot) -> None:
         before, started = self._shell.board, time.monotonic()
         self._show(board)
         self._announce(before, board)
         self._reloaded_at = time.monotonic()
         self._rest_until = self._reloaded_at + (self._reloaded_at - started) / _RELOADING_SHARE
 
-    def _announce(self, before: Board, after: Board) -> None:
+    def _announce(self, before: Snapshot, after: Snapshot) -> None:
         was_running = {job.id for job in before.running_jobs}
         for job in after.jobs:
-            if job.id in was_running and job.state is not State.RUNNING:
+            if job.id in was_running and job.state is not JobState.RUNNING:
                 summary = job.result.summary if job.result else "It can be resumed."
                 self._shell.say(f"Job {job.id} ended: {job.status}. {summary}", look.STRONG)
 

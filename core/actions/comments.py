@@ -6,7 +6,7 @@ the outbox recognises a comment that was already posted by its text.
 
 from collections.abc import Iterable, Sequence
 
-from perftriage.core.actions.culprits import Charge
+from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import (
     bullets,
@@ -29,7 +29,7 @@ from perftriage.core.units import format_percent
 _MOST_LISTED = 10
 
 
-class Wording:
+class CommentWriter:
     """The comments about one issue."""
 
     def __init__(self, assessment: Assessment, settings: Settings) -> None:
@@ -76,7 +76,7 @@ class Wording:
         template = self._templates.related_comment
         return fit(template.format(issue=self._self(), culprit=self._commits(culprits)))
 
-    def known_regression(self, charges: Sequence[Charge]) -> str:
+    def known_regression(self, charges: Sequence[BlamedCommit]) -> str:
         explained = {test.filed.id for charge in charges for test in charge.tests}
         rest = [test for test in self._issue.tests if test.filed.id not in explained]
         open_tests = [t for t in rest if t.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR)]
@@ -88,7 +88,7 @@ class Wording:
             self._related(),
         )
 
-    def on_pull(self, charge: Charge) -> str:
+    def on_pull(self, charge: BlamedCommit) -> str:
         opening = self._templates.pull_comment.format(
             issue=self._self(), how=_how(charge), tests=_some(charge.tests)
         )
@@ -137,7 +137,7 @@ class Wording:
             parts.append(f"as of {self._link(last.recovered_commit)}")
         return ", ".join(parts) or "in the latest runs"
 
-    def _charge(self, charge: Charge) -> str:
+    def _charge(self, charge: BlamedCommit) -> str:
         title = f" ({code(charge.commit.title)})" if charge.commit.title else ""
         sentence = self._templates.culprit_comment.format(
             culprit=self._commits([charge.commit]) + title,
@@ -192,7 +192,7 @@ def _some(tests: Sequence[TestAssessment]) -> str:
     return counted(len(tests), "test") + size
 
 
-def _how(charge: Charge) -> str:
+def _how(charge: BlamedCommit) -> str:
     if charge.evidence.level is Level.CONFIRMED:
         return "as confirmed in triage"
     if (effect := charge.evidence.effect) is None:

@@ -12,7 +12,7 @@ from perftriage.core.model.judgement import Verdict
 _HANDLE = re.compile(r"[A-Za-z0-9][\w-]{0,38}(/[\w.-]{1,100})?", re.ASCII)
 
 
-class Charge(NamedTuple):
+class BlamedCommit(NamedTuple):
     """A measured or confirmed culprit."""
 
     commit: Blame
@@ -24,9 +24,9 @@ class Charge(NamedTuple):
         return handles(self.commit.authors) or handles(self.commit.area_owners)
 
 
-def charges(assessment: Assessment) -> list[Charge]:
+def blamed_commits(assessment: Assessment) -> list[BlamedCommit]:
     """The culprits of its regressions, each once. A guess is never among them."""
-    found: list[Charge] = []
+    found: list[BlamedCommit] = []
     for test in assessment.tests:
         for record in test.culprits if test.verdict is Verdict.REGRESSION else ():
             if record.commit is None or record.level is Level.GUESSED:
@@ -35,7 +35,7 @@ def charges(assessment: Assessment) -> list[Charge]:
             if known:
                 known.tests.append(test)
             else:
-                found.append(Charge(_best_known(record.commit, test), record, [test]))
+                found.append(BlamedCommit(_best_known(record.commit, test), record, [test]))
     return found
 
 

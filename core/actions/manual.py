@@ -9,29 +9,29 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot, plans, rules
-from perftriage.core.actions.comments import Wording, mentions
+from perftriage.core.actions.comments import CommentWriter, mentions
 from perftriage.core.actions.culprits import handles, is_team
 from perftriage.core.actions.plans import closing_comment, plan_for, same_repo
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import printable
 
 # Labels are added after a transfer, which would drop them, and a close comes last.
 _ORDER = (
-    StepKind.CREATE_ISSUE,
-    StepKind.REOPEN,
-    StepKind.DELETE_COMMENT,
-    StepKind.UNASSIGN,
-    StepKind.REMOVE_LABEL,
-    StepKind.TRANSFER,
-    StepKind.ADD_LABELS,
-    StepKind.COMMENT,
-    StepKind.ASSIGN,
-    StepKind.CLOSE,
+    WriteKind.CREATE_ISSUE,
+    WriteKind.REOPEN,
+    WriteKind.DELETE_COMMENT,
+    WriteKind.UNASSIGN,
+    WriteKind.REMOVE_LABEL,
+    WriteKind.TRANSFER,
+    WriteKind.ADD_LABELS,
+    WriteKind.COMMENT,
+    WriteKind.ASSIGN,
+    WriteKind.CLOSE,
 )
 
 
@@ -52,7 +52,7 @@ def close_as_noise(
         return replace(_as_seen(merged, assessment), rule=closing.rule, reason=closing.reason)
     reason = _override(assessment, override_reason)
     writes = (
-        plans.comment(Wording(assessment, settings).overruled(reason)),
+        plans.comment(CommentWriter(assessment, settings).overruled(reason)),
         *rules.triaged(assessment, settings),
         plans.close(CloseReason.NOT_PLANNED),
     )
@@ -71,7 +71,7 @@ def duplicate(
     if assessment.ref and str(of).lower() == str(assessment.ref).lower():
         raise InputError("An issue cannot be a duplicate of itself. Name another one.")
     _check_can_close(plan, assessment)
-    wording = Wording(assessment, settings)
+    wording = CommentWriter(assessment, settings)
     writes = (
         plans.comment(wording.duplicate(of, ())),
         plans.comment(wording.back_link(()), of),
@@ -93,14 +93,14 @@ def label(
     """The latest word on a label stands."""
     base = _merged(plan, assessment, "Labelled by hand.", ())
     touched = {name.lower() for name in (*add, *remove)}
-    kept: list[Step] = []
+    kept: list[Write] = []
     adding: list[str] = []
     for step in base.steps:
-        if step.kind is StepKind.ADD_LABELS:
+        if step.kind is WriteKind.ADD_LABELS:
             adding += (name for name in step.names if name.lower() not in touched)
-        elif step.kind is not StepKind.REMOVE_LABEL or step.names[0].lower() not in touched:
+        elif step.kind is not WriteKind.REMOVE_LABEL or step.names[0].lower() not in touched:
             kept.append(step)
-    present = () if base.has(StepKind.TRANSFER) else assessment.labels
+    present = () if base.has(WriteKind.TRANSFER) else assessment.labels
     writes = plans.remove_labels(assessment, *remove) + plans.add_labels([*adding, *add], present)
     return replace(base, steps=_inserted(kept, writes))
 
@@ -115,7 +115,9 @@ def ping(
     """Mention them all, and assign those who are not teams."""
     names = _people(people)
     said = (
-        f"{mentions(names)} {text}" if text.strip() else Wording(assessment, settings).ping(names)
+        f"{mentions(names)} {text}"
+        if text.strip()
+        else CommentWriter(assessment, settings).ping(names)
     )
     comment_step = plans.typed_comment if text.strip() else plans.comment
     writes = (comment_step(_typed(said)), *plans.assign(assessment, names))
@@ -136,13 +138,13 @@ def transfer(plan: Plan | None, assessment: Assessment, repo: str) -> Plan:
         raise InputError(f"{assessment.label} is in {repo} already.")
     if not name or assessment.repo and not same_repo(owner, assessment.repo.partition("/")[0]):
         raise InputError(f"GitHub transfers only to an OWNER/NAME of the same owner, not {repo!r}.")
-    if not assessment.is_open and not (plan and plan.has(StepKind.REOPEN)):
+    if not assessment.is_open and not (plan and plan.has(WriteKind.REOPEN)):
         raise InputError(f"{assessment.label} is closed. Reopen it before a transfer.")
-    if plan and plan.has(StepKind.CLOSE):
+    if plan and plan.has(WriteKind.CLOSE):
         raise InputError("The staged plan closes this issue. Unstage it before a transfer.")
     if plan:
-        plan = replace(plan, steps=tuple(s for s in plan.steps if s.kind is not StepKind.TRANSFER))
-    return _merged(plan, assessment, "Transferred by hand.", [Step(StepKind.TRANSFER, repo=repo)])
+        plan = replace(plan, steps=tuple(s for s in plan.steps if s.kind is not WriteKind.TRANSFER))
+    return _merged(plan, assessment, "Transferred by hand.", [Write(WriteKind.TRANSFER, repo=repo)])
 
 
 def ask_egorbot(
@@ -151,7 +153,7 @@ def ask_egorbot(
     if not (listens := settings.actions.bot_repo):
         raise InputError("No repository has EgorBot. Set [actions] bot_repo in config.toml.")
     text = egorbot.request(test)
-    moves = (s.repo for s in (plan.steps if plan else ()) if s.kind is StepKind.TRANSFER)
+    moves = (s.repo for s in (plan.steps if plan else ()) if s.kind is WriteKind.TRANSFER)
     if not same_repo(next(moves, assessment.repo), listens):
         raise InputError(f"EgorBot listens only in {listens}. Stage a transfer there first.")
     return _merged(plan, assessment, "Ask EgorBot to measure it.", [plans.comment(text)])
@@ -159,7 +161,7 @@ def ask_egorbot(
 
 def drop_step(plan: Plan, index: int) -> Plan:
     plan = replace(plan, steps=plan.steps[:index] + plan.steps[index + 1 :])
-    return plan if plan.has(StepKind.CLOSE) else replace(plan, override_reason="", waits_for="")
+    return plan if plan.has(WriteKind.CLOSE) else replace(plan, override_reason="", waits_for="")
 
 
 def replace_text(plan: Plan, index: int, text: str) -> Plan:
@@ -168,20 +170,20 @@ def replace_text(plan: Plan, index: int, text: str) -> Plan:
         raise InputError("This step has no text. Choose a comment.")
     keeps_request = egorbot.is_request(step.text) and egorbot.is_request(text)
     edited = fit(printable(text).strip()) if keeps_request else _typed(text)
-    return _with_step(plan, index, replace(step, text=edited, typed=step.kind is StepKind.COMMENT))
+    return _with_step(plan, index, replace(step, text=edited, typed=step.kind is WriteKind.COMMENT))
 
 
 def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
     """With no names left, the step goes."""
     step = plan.steps[index]
     chosen = tuple(dict.fromkeys(filter(None, map(str.strip, names))))
-    if step.kind is StepKind.CREATE_ISSUE:
+    if step.kind is WriteKind.CREATE_ISSUE:
         return _with_step(plan, index, replace(step, names=chosen))
     if not step.names:
         raise InputError("This step names no labels or people. Choose one that does.")
-    if step.kind is StepKind.REMOVE_LABEL:
+    if step.kind is WriteKind.REMOVE_LABEL:
         return _with_step(plan, index, *(replace(step, names=(name,)) for name in chosen))
-    if chosen and step.kind in (StepKind.ASSIGN, StepKind.UNASSIGN):
+    if chosen and step.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
         chosen = _people(chosen)
         if team := next(filter(is_team, chosen), None):
             raise InputError(f"{team} is a team and cannot be assigned. Ping it instead.")
@@ -190,11 +192,13 @@ def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
     )
 
 
-def _with_step(plan: Plan, index: int, *new: Step) -> Plan:
+def _with_step(plan: Plan, index: int, *new: Write) -> Plan:
     return replace(plan, steps=plan.steps[:index] + new + plan.steps[index + 1 :])
 
 
-def _merged(plan: Plan | None, assessment: Assessment, reason: str, writes: Iterable[Step]) -> Plan:
+def _merged(
+    plan: Plan | None, assessment: Assessment, reason: str, writes: Iterable[Write]
+) -> Plan:
     _check_writable(assessment)
     if plan is None or not plan.steps:
         plan = plan_for(assessment, Rule.BY_HAND, reason)
@@ -214,11 +218,11 @@ def _as_seen(plan: Plan, assessment: Assessment) -> Plan:
 def _without_its_close(plan: Plan) -> Plan:
     """Drop the close and the comment that explains it. What a triager typed stays."""
     explanation = closing_comment(plan)
-    kept = (s for s in plan.steps if s.kind is not StepKind.CLOSE and s is not explanation)
+    kept = (s for s in plan.steps if s.kind is not WriteKind.CLOSE and s is not explanation)
     return replace(plan, steps=tuple(kept))
 
 
-def _inserted(existing: Sequence[Step], writes: Iterable[Step]) -> tuple[Step, ...]:
+def _inserted(existing: Sequence[Write], writes: Iterable[Write]) -> tuple[Write, ...]:
     """Each in its place among the existing steps, and in the given order among themselves."""
     result, first = list(existing), 0
     for step in writes:
@@ -241,8 +245,8 @@ def _check_writable(assessment: Assessment) -> None:
 def _check_can_close(plan: Plan | None, assessment: Assessment) -> None:
     if not assessment.is_open:
         raise InputError(f"{assessment.label} is closed already.")
-    if plan and (plan.has(StepKind.TRANSFER) or plan.has(StepKind.CLOSE)):
-        does = "closes" if plan.has(StepKind.CLOSE) else "transfers"
+    if plan and (plan.has(WriteKind.TRANSFER) or plan.has(WriteKind.CLOSE)):
+        does = "closes" if plan.has(WriteKind.CLOSE) else "transfers"
         raise InputError(f"The staged plan {does} this issue. Unstage it first.")
 
 

@@ -7,7 +7,7 @@ from perftriage.core.actions.culprits import is_team
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.text import counted
 
 _MOST_ASSIGNEES = 10
@@ -17,7 +17,7 @@ def plan_for(
     assessment: Assessment,
     rule: Rule,
     reason: str,
-    steps: Iterable[Step] = (),
+    steps: Iterable[Write] = (),
     *,
     culprits: Sequence[str] = (),
     waits_for: str = "",
@@ -38,41 +38,41 @@ def plan_for(
     )
 
 
-def comment(text: str, target: IssueRef | None = None) -> Step:
-    return Step(StepKind.COMMENT, target, text)
+def comment(text: str, target: IssueRef | None = None) -> Write:
+    return Write(WriteKind.COMMENT, target, text)
 
 
-def typed_comment(text: str) -> Step:
+def typed_comment(text: str) -> Write:
     """A comment in a triager's own words."""
-    return Step(StepKind.COMMENT, text=text, typed=True)
+    return Write(WriteKind.COMMENT, text=text, typed=True)
 
 
-def close(reason: CloseReason, duplicate_of: IssueRef | None = None) -> Step:
-    return Step(StepKind.CLOSE, close_reason=reason, duplicate_of=duplicate_of)
+def close(reason: CloseReason, duplicate_of: IssueRef | None = None) -> Write:
+    return Write(WriteKind.CLOSE, close_reason=reason, duplicate_of=duplicate_of)
 
 
-def closing_comment(plan: Plan) -> Step | None:
+def closing_comment(plan: Plan) -> Write | None:
     """The generated comment that says why the plan closes its issue."""
-    if not plan.has(StepKind.CLOSE):
+    if not plan.has(WriteKind.CLOSE):
         return None
-    own = (s for s in reversed(plan.steps) if s.kind is StepKind.COMMENT and not s.target)
+    own = (s for s in reversed(plan.steps) if s.kind is WriteKind.COMMENT and not s.target)
     return next((step for step in own if not step.typed), None)
 
 
-def remove_labels(assessment: Assessment, *names: str) -> list[Step]:
+def remove_labels(assessment: Assessment, *names: str) -> list[Write]:
     unwanted = {name.lower() for name in names}
     present = (label for label in assessment.labels if label.lower() in unwanted)
-    return [Step(StepKind.REMOVE_LABEL, names=(label,)) for label in present]
+    return [Write(WriteKind.REMOVE_LABEL, names=(label,)) for label in present]
 
 
-def add_labels(names: Iterable[str], present: Iterable[str] = ()) -> list[Step]:
+def add_labels(names: Iterable[str], present: Iterable[str] = ()) -> list[Write]:
     missing = _missing(names, present)
-    return [Step(StepKind.ADD_LABELS, names=missing)] if missing else []
+    return [Write(WriteKind.ADD_LABELS, names=missing)] if missing else []
 
 
-def assign(assessment: Assessment, people: Iterable[str]) -> list[Step]:
+def assign(assessment: Assessment, people: Iterable[str]) -> list[Write]:
     missing = _missing((name for name in people if not is_team(name)), assessment.assignees)
-    return [Step(StepKind.ASSIGN, names=missing[:_MOST_ASSIGNEES])] if missing else []
+    return [Write(WriteKind.ASSIGN, names=missing[:_MOST_ASSIGNEES])] if missing else []
 
 
 def same_repo(one: str, other: str) -> bool:

@@ -6,15 +6,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from perftriage.core.actions import plans
-from perftriage.core.actions.comments import Wording
-from perftriage.core.actions.culprits import charges, handles
+from perftriage.core.actions.comments import CommentWriter
+from perftriage.core.actions.culprits import blamed_commits, handles
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.judgement import CaveatKind, Verdict
-from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted
 
@@ -37,7 +37,7 @@ def propose(
 
 def closing(assessment: Assessment, settings: Settings) -> Plan:
     """R1 or R2, for an issue that is closable."""
-    wording = Wording(assessment, settings)
+    wording = CommentWriter(assessment, settings)
     if assessment.verdict is Verdict.NOISE:
         rule, reason, text = Rule.NOISE, "Every test is noise.", wording.noise()
     else:
@@ -53,8 +53,8 @@ def closing(assessment: Assessment, settings: Settings) -> Plan:
 
 def reopening(assessment: Assessment, settings: Settings) -> Plan:
     writes = (
-        Step(StepKind.REOPEN),
-        plans.comment(Wording(assessment, settings).reopen()),
+        Write(WriteKind.REOPEN),
+        plans.comment(CommentWriter(assessment, settings).reopen()),
         *plans.add_labels([settings.actions.untriaged_label], assessment.labels),
     )
     reason = "It was closed as noise, but the step has lasted."
@@ -67,13 +67,13 @@ def filing(assessment: Assessment, draft: Issue, settings: Settings) -> Plan:
     if not (repo := settings.github.issues):
         return plan_for(assessment, Rule.WAIT, "There is nowhere to file it. Set [github] issues.")
     labels = tuple(filter(None, settings.actions.filing_labels))
-    create = Step(
-        StepKind.CREATE_ISSUE, text=draft.body, title=draft.title, names=labels, repo=repo
+    create = Write(
+        WriteKind.CREATE_ISSUE, text=draft.body, title=draft.title, names=labels, repo=repo
     )
     return plan_for(assessment, Rule.FILE, "A scan found it, and it is not filed yet.", [create])
 
 
-def triaged(assessment: Assessment, settings: Settings) -> list[Step]:
+def triaged(assessment: Assessment, settings: Settings) -> list[Write]:
     """After a transfer the untriaged label is the area owner's, not ours to remove."""
     if _handed_over(assessment, settings):
         return []
@@ -89,7 +89,7 @@ def _handed_over(assessment: Assessment, settings: Settings) -> bool:
 
 def _deferring_to_people(assessment: Assessment, plan: Plan) -> Plan:
     """Every rule's plan passes here, so none can close over what a person said or did."""
-    if assessment.close_blocker is CloseBlocker.PERSON and plan.has(StepKind.CLOSE):
+    if assessment.close_blocker is CloseBlocker.PERSON and plan.has(WriteKind.CLOSE):
         reason = f"{assessment.remarks[0]} Read the thread, and decide by hand. {plan.reason}"
         return plan_for(assessment, Rule.WAIT, reason)
     return replace(plan, remarks=assessment.remarks)
@@ -108,7 +108,7 @@ class _Rules:
         self._issue = issue
         self._settings = settings
         self._why_unmeasurable = why_unmeasurable
-        self._wording = Wording(issue, settings)
+        self._wording = CommentWriter(issue, settings)
         self._only_verdict_blocks = issue.close_blocker is CloseBlocker.VERDICT
         self._lead_evidence = issue.event.lead_culprits if issue.event and self._lead else ()
         explained = {record.test for record in self._lead_evidence}
@@ -203,7 +203,7 @@ class _Rules:
 
     def _known_regression(self) -> Plan | None:
         issue, github = self._issue, self._settings.github
-        if not (found := charges(issue)):
+        if not (found := blamed_commits(issue)):
             return None
         repo = github.code_repo
         stays = same_repo(issue.repo, repo) or same_repo(github.issues, repo)
@@ -211,7 +211,7 @@ class _Rules:
         pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
         writes = (
             *triaged(issue, self._settings),
-            *(() if stays else [Step(StepKind.TRANSFER, repo=repo)]),
+            *(() if stays else [Write(WriteKind.TRANSFER, repo=repo)]),
             *plans.add_labels(
                 [*self._settings.actions.regression_labels, area], issue.labels if stays else ()
             ),

@@ -4,7 +4,7 @@ import re
 
 from perftriage.core.actions import egorbot
 from perftriage.core.markdown import clip
-from perftriage.core.model.plan import Plan, Rule, Step, StepKind
+from perftriage.core.model.plan import Plan, Rule, Write, WriteKind
 from perftriage.core.text import one_line
 
 _SUMMARY_WIDTH = 16
@@ -15,7 +15,7 @@ _LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
 _MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
 
 
-def describe(step: Step, *, excerpt: bool = True) -> str:
+def describe(step: Write, *, excerpt: bool = True) -> str:
     target = f" on {step.target}" if step.target else ""
     return one_line(_action(step) + target + (_excerpt(step) if excerpt else ""))
 
@@ -34,34 +34,34 @@ def summarise(plan: Plan) -> str:
     return ", ".join(chosen) or "wait"
 
 
-def _word(step: Step) -> str:
-    if step.kind is StepKind.COMMENT:
+def _word(step: Write) -> str:
+    if step.kind is WriteKind.COMMENT:
         if egorbot.is_request(step.text):
             return "EgorBot"
         return "link" if step.target else "ping" if _MENTION.search(step.text) else "comment"
     return {
-        StepKind.CREATE_ISSUE: "file",
-        StepKind.ADD_LABELS: "label",
-        StepKind.REMOVE_LABEL: "label",
-        StepKind.DELETE_COMMENT: "delete",
+        WriteKind.CREATE_ISSUE: "file",
+        WriteKind.ADD_LABELS: "label",
+        WriteKind.REMOVE_LABEL: "label",
+        WriteKind.DELETE_COMMENT: "delete",
     }.get(step.kind, step.kind.value)
 
 
-def _action(step: Step) -> str:
+def _action(step: Write) -> str:
     names = ", ".join(step.names)
     if step.duplicate_of:
         return f"close as a duplicate of {step.duplicate_of}"
     if step.close_reason:
         return f"close as {step.close_reason.replace('_', ' ')}"
     return {
-        StepKind.DELETE_COMMENT: "delete our comment",
-        StepKind.ADD_LABELS: f"add the label{'s' * (len(step.names) > 1)} {names}",
-        StepKind.REMOVE_LABEL: f"remove the label {names}",
-        StepKind.TRANSFER: f"transfer to {step.repo}",
-        StepKind.CREATE_ISSUE: f"file in {step.repo}" + (f" with {names}" if names else ""),
+        WriteKind.DELETE_COMMENT: "delete our comment",
+        WriteKind.ADD_LABELS: f"add the label{'s' * (len(step.names) > 1)} {names}",
+        WriteKind.REMOVE_LABEL: f"remove the label {names}",
+        WriteKind.TRANSFER: f"transfer to {step.repo}",
+        WriteKind.CREATE_ISSUE: f"file in {step.repo}" + (f" with {names}" if names else ""),
     }.get(step.kind, f"{step.kind} {names}".strip())
 
 
-def _excerpt(step: Step) -> str:
+def _excerpt(step: Write) -> str:
     opening = _LINK.sub(r"\1", step.title or step.text.partition("\n")[0][:1000])
     return f": {clip(opening.replace('`', '').lstrip('# '), _EXCERPT_WIDTH)}" if opening else ""

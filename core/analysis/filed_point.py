@@ -16,7 +16,7 @@ _SHORTEST_HASH = 7
 _PRINTED_PRECISION = 0.005  # "1.01 μs" stands for anything within half a percent
 
 
-class Place(Struct, frozen=True):
+class FiledPoint(Struct, frozen=True):
     baseline: int | None  # None when the filed point is the first
     filed: int
 
@@ -69,13 +69,13 @@ def runs_of(series: Series, commit: str) -> list[int]:
     ]
 
 
-def locate(series: Series, test: FiledTest) -> Place | None:
+def locate(series: Series, test: FiledTest) -> FiledPoint | None:
     """By the filed commits; failing that, by the filed values."""
     place = locate_range(series, test.range, test) if test.range else None
     return place or _locate_values(series, test)
 
 
-def locate_range(series: Series, commits: CommitRange, test: FiledTest) -> Place | None:
+def locate_range(series: Series, commits: CommitRange, test: FiledTest) -> FiledPoint | None:
     """By the compare commit; failing that, the run after the baseline commit's."""
     baselines = runs_of(series, commits.baseline)
     compares = runs_of(series, commits.compare)
@@ -83,13 +83,15 @@ def locate_range(series: Series, commits: CommitRange, test: FiledTest) -> Place
         # Of several runs of the commit, the first that shows the filed change.
         filed = next((i for i in compares if _shows_change(series.values[i], test)), compares[0])
         earlier = [index for index in baselines if index < filed]
-        return Place(earlier[-1] if earlier else compares[0] - 1 if compares[0] else None, filed)
+        return FiledPoint(
+            earlier[-1] if earlier else compares[0] - 1 if compares[0] else None, filed
+        )
     if not baselines or baselines[-1] + 1 == len(series.values):
         return None
-    return Place(baselines[-1], baselines[-1] + 1)
+    return FiledPoint(baselines[-1], baselines[-1] + 1)
 
 
-def _locate_values(series: Series, test: FiledTest) -> Place | None:
+def _locate_values(series: Series, test: FiledTest) -> FiledPoint | None:
     """The only place where the filed values stand next to each other."""
     matches = [
         index
@@ -97,14 +99,14 @@ def _locate_values(series: Series, test: FiledTest) -> Place | None:
         if math.isclose(other, test.compare.value, rel_tol=_PRINTED_PRECISION)
         and math.isclose(one, test.baseline.value, rel_tol=_PRINTED_PRECISION)
     ]
-    return Place(matches[0], matches[0] + 1) if len(matches) == 1 else None
+    return FiledPoint(matches[0], matches[0] + 1) if len(matches) == 1 else None
 
 
 def _shows_change(value: float, test: FiledTest) -> bool:
     return abs(value - test.compare.value) < abs(value - test.baseline.value)
 
 
-def thousandfold(series: Series, test: FiledTest, place: Place | None) -> int:
+def thousandfold(series: Series, test: FiledTest, place: FiledPoint | None) -> int:
     """The power of 1,000 by which the history exceeds the filed values, or 0."""
     if place is None:
         pairs = [(median(series.values), filed.value) for filed in (test.baseline, test.compare)]

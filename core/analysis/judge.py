@@ -7,12 +7,12 @@ from msgspec import structs
 
 from perftriage.core.analysis import caveats, filed_point
 from perftriage.core.analysis.changepoints.levels import effect, median
-from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import fit_segments, plausible_places
-from perftriage.core.analysis.changepoints.verdict import Chart
+from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.analysis.classic import classic_figures
-from perftriage.core.analysis.filed_point import Place
-from perftriage.core.analysis.reasons import Reason, would_settle
+from perftriage.core.analysis.filed_point import FiledPoint
+from perftriage.core.analysis.reasons import ReasonWriter, would_settle
 from perftriage.core.model.filing import CommitRange, FiledTest
 from perftriage.core.model.judgement import Caveat, CaveatKind, Judgement, Segment, Shape, Verdict
 from perftriage.core.model.series import History, NoHistory, Series
@@ -52,9 +52,9 @@ def judge_test(test: FiledTest, history: History, picked: CommitRange | None = N
     return judgement if series is history else _reindexed(judgement, origins, len(history.values))
 
 
-def _judge(series: Series, test: FiledTest, place: Place, as_filed: bool) -> Judgement:
+def _judge(series: Series, test: FiledTest, place: FiledPoint, as_filed: bool) -> Judgement:
     values, filed = series.values, place.filed
-    chart = Chart(values, test.higher_is_better or series.higher_is_better)
+    chart = FittedSeries(values, test.higher_is_better or series.higher_is_better)
     change = test.compare.value - test.baseline.value
     first = place.first
     if as_filed:
@@ -65,7 +65,7 @@ def _judge(series: Series, test: FiledTest, place: Place, as_filed: bool) -> Jud
     judgement = Judgement(
         ruling.verdict,
         finding.case.shape,
-        str(Reason(series, ruling, place.baseline, filed)),
+        str(ReasonWriter(series, ruling, place.baseline, filed)),
         score=ruling.score,
         size=effect(before, values[finding.after]) if before else None,
         would_settle=would_settle(ruling, len(values) - filed),
@@ -93,12 +93,16 @@ def _late_filing(segments: Sequence[Segment], test: FiledTest, first: int) -> in
 
 
 def _with_range(
-    judgement: Judgement, series: Series, chart: Chart, finding: Finding, place: Place
+    judgement: Judgement,
+    series: Series,
+    chart: FittedSeries,
+    finding: PatternMatch,
+    place: FiledPoint,
 ) -> Judgement:
     """Adds where the change lies, and the caveats about that place."""
     places = range(place.first, place.filed + 1)
     notes: list[Caveat] = []
-    own_step = finding.case.shape is Shape.STEP and finding.case is not Case.LATER_STEP
+    own_step = finding.case.shape is Shape.STEP and finding.case is not Pattern.LATER_STEP
     if finding.step is not None and finding.case.shape is Shape.STEP:
         found = range(finding.step, finding.step + 1)
         if finding.before.stop == finding.step:
@@ -118,7 +122,7 @@ def _with_range(
     )
 
 
-def _unit_mismatch(series: Series, test: FiledTest, place: Place | None) -> Caveat | None:
+def _unit_mismatch(series: Series, test: FiledTest, place: FiledPoint | None) -> Caveat | None:
     units = {test.baseline.unit, test.compare.unit, series.unit} - {None}
     if len(units) > 1:
         problem = "they are not in one unit"

@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of
 from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS
-from perftriage.core.analysis.changepoints.verdict import Chart, Ruling
+from perftriage.core.analysis.changepoints.verdict import FittedSeries, PointVerdict
 from perftriage.core.model.judgement import Verdict
 
 _STEPS_JUDGED = 20
 _NO_EVIDENCE = 0.5
 
 
-class BareJudgement(Struct, frozen=True):
+class RawJudgement(Struct, frozen=True):
     verdict: Verdict
     score: float  # from 0 to 1; higher: likelier a real regression
     steps: tuple[int, ...]  # the first indices of new levels
@@ -24,14 +24,14 @@ class BareJudgement(Struct, frozen=True):
 
 def judge_values(
     values: Sequence[float | None], alert_index: int | None = None, higher_is_better: bool = False
-) -> BareJudgement:
+) -> RawJudgement:
     """Missing values keep their indices. Without an alert, the series' own steps are judged."""
     runs = {i: v for i, v in enumerate(values) if v is not None and math.isfinite(v)}
     indices = list(runs)
-    chart = Chart(list(runs.values()), higher_is_better)
+    chart = FittedSeries(list(runs.values()), higher_is_better)
     filed = bisect_left(indices, alert_index or 0)
     if filed == len(indices):
-        return BareJudgement(
+        return RawJudgement(
             Verdict.UNCLEAR, _NO_EVIDENCE, tuple(indices[step] for step in chart.steps())
         )
     if alert_index is None:
@@ -39,10 +39,10 @@ def judge_values(
     else:
         ruling = chart.rule(filed, filed, _alert_rose(chart, filed))
         steps = chart.steps(ruling.finding)
-    return BareJudgement(ruling.verdict, ruling.score, tuple(indices[step] for step in steps))
+    return RawJudgement(ruling.verdict, ruling.score, tuple(indices[step] for step in steps))
 
 
-def _alert_rose(chart: Chart, filed: int) -> bool:
+def _alert_rose(chart: FittedSeries, filed: int) -> bool:
     """An alert is for the worse, unless its run is plainly better than those before it."""
     level = level_of(chart.values[max(0, filed - BASELINE_RUNS) : max(filed, 1)])
     rise = chart.values[filed] - level.value
@@ -50,7 +50,7 @@ def _alert_rose(chart: Chart, filed: int) -> bool:
     return rise > 0 if plain else not chart.higher_is_better
 
 
-def _worst_step(chart: Chart) -> Ruling:
+def _worst_step(chart: FittedSeries) -> PointVerdict:
     segments, worse_is_up = chart.segments, not chart.higher_is_better
     overall = segments[-1].level - segments[0].level
     rulings = []

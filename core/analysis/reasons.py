@@ -5,9 +5,9 @@ from statistics import quantiles
 from perftriage.core.analysis.caveats import name_run
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import level_of, median
-from perftriage.core.analysis.changepoints.patterns import Case
+from perftriage.core.analysis.changepoints.patterns import Pattern
 from perftriage.core.analysis.changepoints.recovery import ENOUGH_RUNS
-from perftriage.core.analysis.changepoints.verdict import Ruling
+from perftriage.core.analysis.changepoints.verdict import PointVerdict
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted
@@ -18,17 +18,17 @@ _LATEST_RUNS = 5
 _NOTABLE_MOVE = 0.3  # of the step's height
 
 
-def would_settle(ruling: Ruling, later_points: int) -> str:
+def would_settle(ruling: PointVerdict, later_points: int) -> str:
     if ruling.verdict is not Verdict.UNCLEAR:
         return ""
     match ruling.finding.case:
-        case Case.FEW_BEFORE:
+        case Pattern.FEW_BEFORE:
             return f"A longer history before the filed point, or {_MEASURE}."
-        case Case.DRIFT:
+        case Pattern.DRIFT:
             return "Picking a range that spans the slope, and measuring its two ends."
-        case Case.LATER_STEP:
+        case Pattern.LATER_STEP:
             return "Picking the range of the later step, or finding the report that covers it."
-        case Case.FEW_AFTER if later_points < FEWEST_AT_LEVEL:
+        case Pattern.FEW_AFTER if later_points < FEWEST_AT_LEVEL:
             missing = FEWEST_AT_LEVEL - later_points
             return f"At least {counted(missing, 'more run')}, or {_MEASURE}."
     missing = ENOUGH_RUNS + 2 - later_points
@@ -36,8 +36,10 @@ def would_settle(ruling: Ruling, later_points: int) -> str:
     return f"{runs}, or {_MEASURE}."
 
 
-class Reason:
-    def __init__(self, series: Series, ruling: Ruling, baseline: int | None, filed: int) -> None:
+class ReasonWriter:
+    def __init__(
+        self, series: Series, ruling: PointVerdict, baseline: int | None, filed: int
+    ) -> None:
         self._series = series
         self._ruling = ruling
         self._finding = ruling.finding
@@ -49,7 +51,7 @@ class Reason:
 
     def __str__(self) -> str:
         case = self._finding.case
-        if case is Case.FEW_BEFORE:
+        if case is Pattern.FEW_BEFORE:
             return self._few_before()
         if self._finding.divide is not None:
             return self._bimodal()
@@ -74,15 +76,15 @@ class Reason:
         )
         held = counted((recovery or len(series.values)) - step, "run")
         match self._finding.case:
-            case Case.LATER_STEP:
+            case Pattern.LATER_STEP:
                 distance = counted(step - self._filed, "run")
                 return f"Nothing lasted at the filed point, but {distance} later the test {moved}."
-            case Case.FRESH_STEP:
+            case Pattern.FRESH_STEP:
                 return f"It {moved}, but has been there for only {held}."
-            case Case.FADING_STEP:
+            case Pattern.FADING_STEP:
                 last = self._against(series.values[-1], old)
                 return f"It {moved} and may be coming back, but too lately to be sure: now {last}."
-            case Case.WENT_AWAY if recovery is not None:
+            case Pattern.WENT_AWAY if recovery is not None:
                 return (
                     f"It {moved}, stayed for {held} and came back at {name_run(series, recovery)}; "
                     f"it is now at {self._against(median(series.values[recovery:][-10:]), old)}."
@@ -97,26 +99,26 @@ class Reason:
         level, now = self._show(usual), self._against(median(self._after), usual)
         filed = self._against(values[self._filed], usual)
         match self._finding.case:
-            case Case.SPIKE:
+            case Pattern.SPIKE:
                 return (
                     f"The filed run, {filed}, was a spike: {self._since} later the test is at "
                     f"{now}."
                 )
-            case Case.ODD_BASELINE:
+            case Pattern.ODD_BASELINE:
                 return (
                     f"The baseline run, {self._against(values[self._baseline], usual)}, was "
                     f"the odd one: the test was at {level} before it and is at {now} now."
                 )
-            case Case.FLAT:
+            case Pattern.FLAT:
                 return (
                     f"The filed run, {filed}, is no further out than this test often goes, and "
                     f"{self._since} later it is at {now}."
                 )
-            case Case.DRIFT:
+            case Pattern.DRIFT:
                 return f"It has been drifting, from {level} to {now}, with no single step to blame."
-            case Case.FEW_AFTER if self._filed + 1 == len(values):
+            case Pattern.FEW_AFTER if self._filed + 1 == len(values):
                 return f"The filed run, {filed}, is the latest, so it may be a spike or a step."
-            case Case.FEW_AFTER:
+            case Pattern.FEW_AFTER:
                 return (
                     f"The filed run, {filed}, has only {self._since} after it, too few to tell "
                     "a spike from a step."
@@ -138,15 +140,15 @@ class Reason:
             f"{len(before[side]) / len(self._before):.0%} before"
         )
         match self._finding.case:
-            case Case.HOP:
+            case Pattern.HOP:
                 return f"It {hops}, as it did before the filed point: {shares}."
-            case Case.MODES_MOVED:
+            case Pattern.MODES_MOVED:
                 low, *_, high = quantiles(self._after, n=10, method="inclusive")
                 return (
                     f"A test that {hops} has moved: most runs since the filed point lie between "
                     f"{self._show(low)} and {self._show(high)}."
                 )
-            case Case.MIX_MOVED:
+            case Pattern.MIX_MOVED:
                 return f"It {hops}, but the mix has changed: {shares}."
         return f"It {hops}, and it is not yet plain whether that has changed: {shares}."
 

@@ -26,7 +26,7 @@ MOST_FILES = 3000  # GitHub lists no more for one commit
 _STATUSES = ("added", "removed", "renamed")
 
 
-class Reader(Protocol):
+class JsonApi(Protocol):
     def get_json(self, path: str, params: Mapping[str, str] | None = None) -> Any: ...
 
     def pages(self, path: str, params: Mapping[str, str] | None = None) -> Iterator[Any]: ...
@@ -76,7 +76,7 @@ class _Contents(Struct):
 
 
 class CommitApi:
-    def __init__(self, github: Reader, repo: str) -> None:
+    def __init__(self, github: JsonApi, repo: str) -> None:
         self._github = github
         self._repo = repo
 

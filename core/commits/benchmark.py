@@ -15,14 +15,14 @@ _LONGEST_BLOCK = 80
 _FILES_TRIED = 3
 
 
-class Link(Struct, frozen=True):
+class SourceLink(Struct, frozen=True):
     repo: str
     revision: str
     path: str
     line: int
 
 
-def read_link(url: str) -> Link | None:
+def read_link(url: str) -> SourceLink | None:
     """What a "Benchmark Source" link names. The address itself is never fetched."""
     found = _LINK.match(url)
     if found is None:
@@ -30,7 +30,7 @@ def read_link(url: str) -> Link | None:
     path = unquote(found[3]).replace("\\", "/").strip("/")
     if ".." in path.split("/"):
         return None
-    return Link(found[1], found[2], path, int(found[4] or 0))
+    return SourceLink(found[1], found[2], path, int(found[4] or 0))
 
 
 def _name_parts(test: str) -> list[str]:

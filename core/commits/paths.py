@@ -23,7 +23,7 @@ def _holds(pattern: str, text: str) -> bool:
     return bool(pattern) and _pattern(pattern).search(text) is not None
 
 
-class Place(Struct, frozen=True):
+class ClassifiedFile(Struct, frozen=True):
     """A changed file, and what the rules say about it."""
 
     change: FileChange
@@ -32,7 +32,7 @@ class Place(Struct, frozen=True):
     scopes: tuple[Scope, ...] = ()
 
 
-def places_of(commit: Commit, rules: RankingSettings) -> list[Place]:
+def places_of(commit: Commit, rules: RankingSettings) -> list[ClassifiedFile]:
     message = f"{commit.title}\n{commit.body}"
     areas = [area for area in rules.areas if not area.message or _holds(area.message, message)]
     kinds = (
@@ -45,10 +45,10 @@ def places_of(commit: Commit, rules: RankingSettings) -> list[Place]:
     for change in commit.files or ():
         path = change.path
         if kind := next((kind for kind, pattern in kinds if _holds(pattern, path)), ""):
-            places.append(Place(change, kind))
+            places.append(ClassifiedFile(change, kind))
         else:
             scopes = tuple(scope for scope in rules.scopes if _holds(scope.paths, path))
-            places.append(Place(change, "", _area(path, areas), scopes))
+            places.append(ClassifiedFile(change, "", _area(path, areas), scopes))
     return places
 
 
@@ -62,7 +62,7 @@ def _area(path: str, areas: Iterable[Area]) -> Area | None:
     return None
 
 
-def main_areas(places: Iterable[Place]) -> list[Area]:
+def main_areas(places: Iterable[ClassifiedFile]) -> list[Area]:
     """The most changed first."""
     lines: Counter[Area] = Counter()
     for place in places:

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from perftriage.core.commits.messages import find_undoings
 from perftriage.core.commits.paths import places_of
 from perftriage.core.commits.signals import Reading, Signals, Situation, read_commits
-from perftriage.core.model.commit import Candidate, Commit, Standing
+from perftriage.core.model.commit import Commit, RankedCommit, SuspectStatus
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.suspects import Relevance
@@ -30,11 +30,11 @@ _REAPPLIED = 0.5  # it has been trouble before
 _UNDONE = -8.0  # a change and its revert, both in the range, add up to nothing
 _IRRELEVANT = -30.0
 _CLEAR_LEAD = 0.6  # the first one's share of all the odds
-_ORDER = {standing: order for order, standing in enumerate(Standing)}
-_BY_LEVEL = {Level.MEASURED: Standing.MEASURED, Level.CONFIRMED: Standing.CONFIRMED}
+_ORDER = {standing: order for order, standing in enumerate(SuspectStatus)}
+_BY_LEVEL = {Level.MEASURED: SuspectStatus.MEASURED, Level.CONFIRMED: SuspectStatus.CONFIRMED}
 
 
-class Window(Struct, frozen=True):
+class KnownRange(Struct, frozen=True):
     """A part of the range that the step is known to lie in."""
 
     range: CommitRange
@@ -46,8 +46,8 @@ def rank(
     situation: Situation,
     rules: RankingSettings,
     evidence: Iterable[Evidence] = (),
-    windows: Iterable[Window] = (),
-) -> tuple[Candidate, ...]:
+    windows: Iterable[KnownRange] = (),
+) -> tuple[RankedCommit, ...]:
     """The best first. `commits` are oldest first, and `windows` the most trusted first."""
     readings = read_commits(commits, [places_of(c, rules) for c in commits], situation)
     links = _links(commits)
@@ -64,14 +64,14 @@ def _candidate(
     position: int,
     reading: Reading,
     links: Sequence[tuple[float, str]],
-    known: tuple[Standing, str] | None,
-) -> Candidate:
+    known: tuple[SuspectStatus, str] | None,
+) -> RankedCommit:
     weighed = zip(astuple(WEIGHTS), astuple(reading.signals), strict=True)
     score = sum(weight * value for weight, value in weighed) + sum(points for points, _ in links)
     score += _IRRELEVANT * (reading.relevance is Relevance.IRRELEVANT)
-    standing, why = known or (Standing.GUESSED, "")
+    standing, why = known or (SuspectStatus.GUESSED, "")
     reasons = tuple(filter(None, (why, *(reason for _, reason in links), *reading.reasons)))
-    return Candidate(
+    return RankedCommit(
         commit,
         position,
         round(score, 2),
@@ -114,22 +114,24 @@ def positions(commits: Sequence[Commit], part: CommitRange) -> range | None:
 
 
 def _outside(
-    commits: Sequence[Commit], windows: Iterable[Window]
-) -> dict[str, tuple[Standing, str]]:
+    commits: Sequence[Commit], windows: Iterable[KnownRange]
+) -> dict[str, tuple[SuspectStatus, str]]:
     inside = set(range(len(commits)))
-    outside: dict[str, tuple[Standing, str]] = {}
+    outside: dict[str, tuple[SuspectStatus, str]] = {}
     for window in windows:
         # A window that would leave nothing contradicts a better one, and is ignored.
         if remaining := inside.intersection(positions(commits, window.range) or ()):
             reason = f"outside {window.name}, {window.range}"
-            outside |= {commits[at].sha: (Standing.OUTSIDE, reason) for at in inside - remaining}
+            outside |= {
+                commits[at].sha: (SuspectStatus.OUTSIDE, reason) for at in inside - remaining
+            }
             inside = remaining
     return outside
 
 
 def _decided(
     commits: Sequence[Commit], evidence: Iterable[Evidence]
-) -> dict[str, tuple[Standing, str]]:
+) -> dict[str, tuple[SuspectStatus, str]]:
     """A higher level wins, and within a level the later record."""
     decided = {}
     for item in sorted(evidence, key=lambda item: (item.level.rank, item.at)):
@@ -143,11 +145,11 @@ def _decided(
             decided[sha] = (_BY_LEVEL[item.level], why)
         elif sha and item.finding is Finding.CLEARED:
             why = f"ruled out by {person}" if by_person else "cleared by a measurement"
-            decided[sha] = (Standing.CLEARED, why)
+            decided[sha] = (SuspectStatus.CLEARED, why)
     return decided
 
 
-def advise(candidates: Sequence[Candidate]) -> tuple[bool, str]:
+def advise(candidates: Sequence[RankedCommit]) -> tuple[bool, str]:
     """Whether the first stands out, and a sentence on how far to trust the ranking."""
     if not candidates:
         return False, "The range holds no commits, so the cause lies outside the code."
@@ -155,7 +157,7 @@ def advise(candidates: Sequence[Candidate]) -> tuple[bool, str]:
     name = first.commit.sha[:7]
     if first.standing in _BY_LEVEL.values():
         return True, f"{name} is a {first.standing} culprit. The other ranks are guesses."
-    if first.standing is not Standing.GUESSED:
+    if first.standing is not SuspectStatus.GUESSED:
         return False, "Every commit has been ruled out. Look outside the range."
     if first.relevance is Relevance.IRRELEVANT:
         return False, "A guess: no commit left changes code that this runs. Verify the range."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from perftriage.core.commits.paths import Place, main_areas, names_platform, runs_on
+from perftriage.core.commits.paths import ClassifiedFile, main_areas, names_platform, runs_on
 from perftriage.core.commits.words import Match, Query, family, in_namespace, match_all, terms
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import Config
@@ -59,7 +59,7 @@ class Reading(Struct, frozen=True):
 
 
 def read_commits(
-    commits: Sequence[Commit], places: Sequence[Sequence[Place]], situation: Situation
+    commits: Sequence[Commit], places: Sequence[Sequence[ClassifiedFile]], situation: Situation
 ) -> list[Reading]:
     scopes = {scope for own in places for place in own for scope in place.scopes}
     foreign = {scope for scope in scopes if runs_on(scope, situation.config) is False}
@@ -75,8 +75,8 @@ def read_commits(
 
 def _read(
     commit: Commit,
-    places: Sequence[Place],
-    running: Sequence[Place],
+    places: Sequence[ClassifiedFile],
+    running: Sequence[ClassifiedFile],
     match: Match,
     situation: Situation,
     families: int,
@@ -116,13 +116,13 @@ def _read(
     return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
 
 
-def _lines(place: Place) -> int:
+def _lines(place: ClassifiedFile) -> int:
     change = place.change
     is_known = change.lines or change.binary or change.status == "renamed"
     return change.lines if is_known else _USUAL_CHANGE
 
 
-def _why_size(code: Sequence[Place], lines: int, core_lines: int) -> str:
+def _why_size(code: Sequence[ClassifiedFile], lines: int, core_lines: int) -> str:
     if not code:
         return "its files are not known"
     if not lines or any(_lines(place) != place.change.lines for place in code):
@@ -131,7 +131,7 @@ def _why_size(code: Sequence[Place], lines: int, core_lines: int) -> str:
     return f"{counted(lines, 'line')} of code{in_core}"
 
 
-def _closeness(place: Place, test: str) -> int:
+def _closeness(place: ClassifiedFile, test: str) -> int:
     """2 for the very library that the test is named after, and 1 for a folder named like it."""
     if place.area and test.startswith(f"{place.area.name}."):
         return 2
@@ -142,14 +142,14 @@ def _size(lines: int) -> float:
     return min(1.0, math.log1p(lines) / math.log1p(_LARGE_CHANGE))
 
 
-def _area_names(places: Sequence[Place]) -> tuple[str, ...]:
+def _area_names(places: Sequence[ClassifiedFile]) -> tuple[str, ...]:
     """By the rules, or else the folders; for a commit without code, what it is instead."""
     folders = ["/".join(p.change.path.split("/")[:-1][:2]) for p in places if not p.kind]
     names = [area.name for area in main_areas(places)] or folders or [p.kind for p in places]
     return tuple(dict.fromkeys(filter(None, names)))
 
 
-def _why_irrelevant(places: Sequence[Place], config: Config) -> str:
+def _why_irrelevant(places: Sequence[ClassifiedFile], config: Config) -> str:
     scopes = [s.name for place in places for s in place.scopes if runs_on(s, config) is False]
     if scopes:
         return f"only for {', '.join(dict.fromkeys(scopes))}, which this configuration does not run"
@@ -157,7 +157,7 @@ def _why_irrelevant(places: Sequence[Place], config: Config) -> str:
     return f"changes only {' and '.join(kinds)}" if kinds else "changes no files"
 
 
-def _everywhere(code: Sequence[Place], test: str, families: int) -> tuple[float, str]:
+def _everywhere(code: Sequence[ClassifiedFile], test: str, families: int) -> tuple[float, str]:
     """Grows with the number of unrelated tests that moved together."""
     areas = [area for area in main_areas(code) if area.everywhere]
     if not areas:
@@ -170,8 +170,8 @@ def _everywhere(code: Sequence[Place], test: str, families: int) -> tuple[float,
     return 1 + spread, f"changes the {areas[0].name}, which everything runs on{crowd}"
 
 
-def _particular(code: Sequence[Place], situation: Situation) -> tuple[float, str]:
-    def missed(place: Place) -> Config | None:
+def _particular(code: Sequence[ClassifiedFile], situation: Situation) -> tuple[float, str]:
+    def missed(place: ClassifiedFile) -> Config | None:
         others = situation.also_on
         return next((c for c in others for s in place.scopes if runs_on(s, c) is False), None)
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from perftriage.core.commits.paths import Place
+from perftriage.core.commits.paths import ClassifiedFile
 from perftriage.core.model.commit import Commit
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
@@ -101,7 +101,7 @@ class _Field(Struct, frozen=True):
     terms: frozenset[str]
 
 
-def _fields(commit: Commit, places: Sequence[Place]) -> list[_Field]:
+def _fields(commit: Commit, places: Sequence[ClassifiedFile]) -> list[_Field]:
     code = [place.change for place in places if not place.kind]
     beside = [place.change for place in places if place.kind in ("tests", "benchmarks")]
     fields = (
@@ -116,7 +116,7 @@ def _fields(commit: Commit, places: Sequence[Place]) -> list[_Field]:
 
 
 def match_all(
-    query: Query, commits: Sequence[Commit], places: Sequence[Sequence[Place]]
+    query: Query, commits: Sequence[Commit], places: Sequence[Sequence[ClassifiedFile]]
 ) -> list[Match]:
     fields = [_fields(*pair) for pair in zip(commits, places, strict=True)]
     holders = Counter(
@@ -134,12 +134,15 @@ def match_all(
 
 
 def _match(
-    query: Query, worth: dict[str, float], fields: Sequence[_Field], places: Sequence[Place]
+    query: Query,
+    worth: dict[str, float],
+    fields: Sequence[_Field],
+    places: Sequence[ClassifiedFile],
 ) -> Match:
     def value(found: Iterable[str]) -> float:
         return math.fsum(worth[term] for term in found if term in worth)
 
-    def path_value(place: Place) -> float:
+    def path_value(place: ClassifiedFile) -> float:
         change = place.change
         own = _terms_of((PurePosixPath(change.path).name, *change.symbols))
         return value(own) + value(_terms_of(change.path.split("/")))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import httpx
 
     from perftriage.core.github.client import GitHub
-    from perftriage.core.github.http import Wire
+    from perftriage.core.github.http import GitHubSession
 
 
 class Desk:
@@ -65,8 +65,8 @@ class Desk:
 
         return GitHub(self.github_session(writable=False), self.cache)
 
-    def github_session(self, *, writable: bool) -> Wire:
-        from perftriage.core.github.http import Wire
+    def github_session(self, *, writable: bool) -> GitHubSession:
+        from perftriage.core.github.http import GitHubSession
         from perftriage.core.github.tokens import find_token
 
         api_url = self.settings.github.api_url
@@ -74,7 +74,7 @@ class Desk:
         def token() -> Secret | None:
             return Secret("simulated-token") if self.home.simulated else find_token(api_url)
 
-        return Wire(api_url, token, self.transport, self.clock, writable=writable)
+        return GitHubSession(api_url, token, self.transport, self.clock, writable=writable)
 
     @cached_property
     def user(self) -> str:

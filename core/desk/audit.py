@@ -3,7 +3,7 @@
 from perftriage.core.desk import Desk
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import StepKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.store import outbox
 
 
@@ -57,5 +57,5 @@ def was_closed_as_noise(desk: Desk, key: str, since: float) -> bool:
 
 def filed_as(desk: Desk, draft_key: str) -> IssueRef | None:
     """The issue that a draft became, whether we filed it or found it filed."""
-    filings = (a.ref for a in entries_of(desk, draft_key) if a.plan.has(StepKind.CREATE_ISSUE))
+    filings = (a.ref for a in entries_of(desk, draft_key) if a.plan.has(WriteKind.CREATE_ISSUE))
     return next(filter(None, filings), None)

@@ -21,7 +21,7 @@ class Task(StrEnum):
     JOB = "job"
 
 
-class Order(msgspec.Struct, frozen=True):
+class WorkOrder(msgspec.Struct, frozen=True):
     """Everything that a worker needs to open the same desk."""
 
     task: Task
@@ -40,7 +40,7 @@ class Order(msgspec.Struct, frozen=True):
 def spawn(desk: Desk, task: Task, *arguments: str, log: str) -> subprocess.Popen[bytes]:
     """Start `task` in a new session. Its output is appended to the log of that name."""
     home = desk.home
-    order = Order(
+    order = WorkOrder(
         task,
         arguments,
         (str(home.config_dir), str(home.cache_dir), str(home.data_dir)),

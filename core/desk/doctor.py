@@ -29,7 +29,7 @@ from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
 from perftriage.core.lab.hosts.session import clean_environment
-from perftriage.core.lab.observers import Quiet
+from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.series import Failure, NoHistory, Series
 from perftriage.core.settings.load import load_settings
@@ -93,7 +93,7 @@ def _check_repository(key: str, address: str, ref: str) -> None:
 
 def _check_host(desk: Desk, name: str) -> Check:
     try:
-        with closing(host_for(desk, name, "", os.urandom(8).hex(), Quiet())) as host:
+        with closing(host_for(desk, name, "", os.urandom(8).hex(), SilentObserver())) as host:
             platform = host.open()
     except PerftriageError as error:
         return Check(f"host {name}", False, str(error))

@@ -14,7 +14,7 @@ from perftriage.core.markdown import bullets, paragraphs, plain
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job
-from perftriage.core.model.plan import CloseReason, Rule, StepKind
+from perftriage.core.model.plan import CloseReason, Rule, WriteKind
 from perftriage.core.store.decisions import SNOOZES, STAGED
 from perftriage.core.units import format_percent
 
@@ -37,19 +37,19 @@ _REFERENCE = re.compile(r"[\w.-]+/[\w.-]+#\d+")
 _ALWAYS_SHOWN = ("running", "waiting", "transferred", "closed")
 
 
-class Entry(NamedTuple):
+class HandoverEntry(NamedTuple):
     topic: str
     issue: str  # its key; "" for a job on a bare clone
     text: str
     became: str = ""  # the issue after a transfer or a filing
 
 
-def entries(desk: Desk, since: float) -> list[Entry]:
+def entries(desk: Desk, since: float) -> list[HandoverEntry]:
     origin = audit.origin(desk)
     unfinished = [one for one in audit.unfinished(desk) if one.origin == origin]
     approvals = [one for one in audit.entries(desk, since) if one.origin == origin]
     found = [*_done(approvals, since), *_jobs(list_jobs(desk), since)]
-    found += (Entry("outbox", one.key, _state(one)) for one in unfinished)
+    found += (HandoverEntry("outbox", one.key, _state(one)) for one in unfinished)
     left = ("outbox", "running", "closed", "transferred")
     accounted = {entry.issue for entry in found if entry.topic in left}
     return [*found, *_queue(desk, accounted)]
@@ -68,7 +68,7 @@ def hand_over(desk: Desk, since: float) -> str:
     return paragraphs(f"# Hand-over: {repo}", period, *sections)
 
 
-def _items(found: Sequence[Entry], repo: str) -> list[str]:
+def _items(found: Sequence[HandoverEntry], repo: str) -> list[str]:
     """Issues with the same story share a line, since a week holds hundreds that are noise."""
     stories: dict[str, list[str]] = {}
     for entry in found:
@@ -92,38 +92,42 @@ def _state(approval: Approval) -> str:
     return f"{summarise(approval.plan)} ({approval.state}). {approval.note}".strip()
 
 
-def _done(approvals: Sequence[Approval], since: float) -> Iterator[Entry]:
+def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry]:
     """A close that was undone counts as reopened only."""
-    latest: dict[tuple[str, str], Entry] = {}
+    latest: dict[tuple[str, str], HandoverEntry] = {}
     for approval in approvals:
         key, reason = approval.key, approval.plan.override_reason or approval.plan.reason
         latest.pop((key, "skipped"), None)
         if approval.state is ApprovalState.SKIPPED:
-            latest[key, "skipped"] = Entry("skipped", key, approval.note)
+            latest[key, "skipped"] = HandoverEntry("skipped", key, approval.note)
         for step, progress in approval.steps():
             if progress is not approval.did(step.kind) or (progress.at or 0) < since:
                 continue
             became = str(progress.result or "")
-            if step.kind is StepKind.CLOSE:
+            if step.kind is WriteKind.CLOSE:
                 how = (step.close_reason or CloseReason.COMPLETED).replace("_", " ")
-                latest[key, "state"] = Entry("closed", key, f"closed as {how}. {reason}")
-            elif step.kind is StepKind.REOPEN:
-                latest[key, "state"] = Entry("reopened", key, reason)
-            elif step.kind is StepKind.TRANSFER:
-                latest[key, "place"] = Entry("transferred", key, reason, became)
-            elif step.kind is StepKind.CREATE_ISSUE:
-                latest[key, "place"] = Entry("filed", became or key, step.title)
+                latest[key, "state"] = HandoverEntry("closed", key, f"closed as {how}. {reason}")
+            elif step.kind is WriteKind.REOPEN:
+                latest[key, "state"] = HandoverEntry("reopened", key, reason)
+            elif step.kind is WriteKind.TRANSFER:
+                latest[key, "place"] = HandoverEntry("transferred", key, reason, became)
+            elif step.kind is WriteKind.CREATE_ISSUE:
+                latest[key, "place"] = HandoverEntry("filed", became or key, step.title)
     yield from latest.values()
 
 
-def _jobs(jobs: Sequence[Job], since: float) -> Iterator[Entry]:
+def _jobs(jobs: Sequence[Job], since: float) -> Iterator[HandoverEntry]:
     for job in reversed(jobs):
         request = job.request
         what = f"job {job.id}, {request.kind} {request.range} on {request.host}"
         if job.result is None:
-            yield Entry("running", request.issue, f"{what}: {job.status}. {job.progress.activity}")
+            yield HandoverEntry(
+                "running", request.issue, f"{what}: {job.status}. {job.progress.activity}"
+            )
         elif (job.ended_at or job.created_at) >= since:
-            yield Entry("measured", request.issue, f"{what}: {job.status}. {job.result.summary}")
+            yield HandoverEntry(
+                "measured", request.issue, f"{what}: {job.status}. {job.result.summary}"
+            )
 
 
 def _about(assessment: Assessment) -> str:
@@ -134,7 +138,7 @@ def _about(assessment: Assessment) -> str:
     return f"{assessment.platform} {assessment.verdict}, {change}".strip()
 
 
-def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
+def _queue(desk: Desk, accounted: set[str]) -> Iterator[HandoverEntry]:
     snoozes, staged = SNOOZES.of_all(desk.journal), STAGED.of_all(desk.journal)
     for assessment in open_assessments(desk):
         key, plan = assessment.key, propose(desk, assessment)
@@ -142,14 +146,18 @@ def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
         missing = snoozes.get(key, 0) - (worst.judgement.later_points if worst else 0)
         about = _about(assessment)
         if plan.rule is Rule.REOPEN:
-            yield Entry("reopen", key, f"{about}. {plan.reason}")
+            yield HandoverEntry("reopen", key, f"{about}. {plan.reason}")
         elif key in accounted or not assessment.is_open:
             continue
         elif key in staged:
-            yield Entry("ready", key, f"{about}; staged, not approved: {summarise(staged[key])}.")
+            yield HandoverEntry(
+                "ready", key, f"{about}; staged, not approved: {summarise(staged[key])}."
+            )
         elif missing > 0:
-            yield Entry("snoozed", key, f"{about}. Runs to wait for: {missing}.")
+            yield HandoverEntry("snoozed", key, f"{about}. Runs to wait for: {missing}.")
         elif plan.rule is Rule.WAIT:
-            yield Entry("waiting", key, f"{about}. {plan.reason}")
+            yield HandoverEntry("waiting", key, f"{about}. {plan.reason}")
         else:
-            yield Entry("ready", key, f"{about}; proposed: {summarise(plan)}. {plan.reason}")
+            yield HandoverEntry(
+                "ready", key, f"{about}; proposed: {summarise(plan)}. {plan.reason}"
+            )

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from perftriage.core.analysis.raw_series import BareJudgement, judge_values
+from perftriage.core.analysis.raw_series import RawJudgement, judge_values
 from perftriage.core.errors import InputError
 from perftriage.core.text import MEGABYTE, decode, read_at_most
 
@@ -30,7 +30,7 @@ class _Row(Struct, frozen=True):
 
 class Judged(Struct, frozen=True):
     id: str | int | float  # the line's number, where it has none
-    judgement: BareJudgement
+    judgement: RawJudgement
 
 
 class BadLine(Struct, frozen=True):

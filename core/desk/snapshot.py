@@ -9,22 +9,22 @@ from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
 from perftriage.core.desk.issues.sync_status import SyncStatus, sync_status
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
-from perftriage.core.desk.writes.outbox import Status, status
+from perftriage.core.desk.writes.outbox import OutboxStatus, status
 from perftriage.core.model.approval import ApprovalState
-from perftriage.core.model.job import Job, State
+from perftriage.core.model.job import Job, JobState
 
 
-class Board(Struct, frozen=True):
+class Snapshot(Struct, frozen=True):
     queue: Queue = Queue()
     sync: SyncStatus = SyncStatus()
     jobs: tuple[Job, ...] = ()
-    outbox: Status = Status()
+    outbox: OutboxStatus = OutboxStatus()
     approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
     histories: HistoryHealth = HistoryHealth()
 
     @property
     def running_jobs(self) -> list[Job]:
-        return [job for job in self.jobs if job.state is State.RUNNING]
+        return [job for job in self.jobs if job.state is JobState.RUNNING]
 
     @property
     def stuck(self) -> int:
@@ -39,17 +39,17 @@ class Board(Struct, frozen=True):
         return key in self.approvals and not self.approvals[key].ended
 
 
-def load_board(desk: Desk, scope: str, known: Board | None = None) -> Board:
+def load_snapshot(desk: Desk, scope: str, known: Snapshot | None = None) -> Snapshot:
     return _around(desk, scope, load_queue(desk, scope, known.queue if known else None))
 
 
-def glimpse_board(desk: Desk, scope: str) -> Board:
+def glimpse_snapshot(desk: Desk, scope: str) -> Snapshot:
     """Enough for the first frame."""
     return _around(desk, scope, glimpse_queue(desk, scope))
 
 
-def _around(desk: Desk, scope: str, queue: Queue) -> Board:
-    return Board(
+def _around(desk: Desk, scope: str, queue: Queue) -> Snapshot:
+    return Snapshot(
         queue,
         sync_status(desk, scope),
         tuple(list_jobs(desk)),

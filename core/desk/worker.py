@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from perftriage.core.desk.background import Order, Task
+from perftriage.core.desk.background import Task, WorkOrder
 from perftriage.core.errors import PerftriageError
 
 
@@ -27,7 +27,7 @@ def _function_of(task: Task) -> Callable[..., None]:
 
 
 def main() -> None:
-    order = msgspec.json.decode(sys.argv[1], type=Order)
+    order = msgspec.json.decode(sys.argv[1], type=WorkOrder)
     try:
         _function_of(order.task)(order.open_desk(), *order.arguments)
     except PerftriageError as error:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from perftriage.core.clock import format_iso
 from perftriage.core.errors import AuthError
 from perftriage.core.github.errors import AppRefusedError, RefusedError
-from perftriage.core.github.http import Wire, parse_json, resolve_link
+from perftriage.core.github.http import GitHubSession, parse_json, resolve_link
 from perftriage.core.github.shapes import (
     Permissions,
     Repository,
@@ -56,7 +56,9 @@ def is_signed_by(comment: Comment, login: str) -> bool:
 
 
 class GitHub:
-    def __init__(self, wire: Wire, notes: Notes | None = None, *, sparing: bool = False) -> None:
+    def __init__(
+        self, wire: GitHubSession, notes: Notes | None = None, *, sparing: bool = False
+    ) -> None:
         self._wire = wire
         self._notes = notes
         self._sparing = sparing

@@ -50,7 +50,7 @@ _RESERVE = 300
 _LARGEST_RESERVE_SHARE = 0.2
 
 
-class Wire:
+class GitHubSession:
     """Talks to one API origin. Unless it is made writable, it sends nothing but GET."""
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from perftriage.core.github.errors import RefusedError, UnclearError
-from perftriage.core.github.http import Wire, parse_json
+from perftriage.core.github.http import GitHubSession, parse_json
 from perftriage.core.github.shapes import field, names_in, read_comment, read_issue
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.plan import CloseReason
@@ -22,7 +22,7 @@ _PLAIN_REFUSALS = {"NOT_FOUND", "FORBIDDEN", "UNPROCESSABLE", "INSUFFICIENT_SCOP
 
 
 class Writer:
-    def __init__(self, wire: Wire) -> None:
+    def __init__(self, wire: GitHubSession) -> None:
         self._wire = wire
 
     def comment(self, ref: IssueRef, body: str) -> int:

@@ -9,12 +9,12 @@ from perftriage.core.model.series import Failure, History, NoHistory
 _NO_SOURCE = NoHistory("No source of history is set up. See [history] in docs/settings.md.")
 
 
-class Source(Protocol):
+class HistorySource(Protocol):
     def fetch(self, tests: Sequence[FiledTest]) -> list[History]:
         """One answer a test, in order. An expected failure is a NoHistory, never an exception."""
 
 
-def fetch_histories(sources: Sequence[Source], tests: Sequence[FiledTest]) -> list[History]:
+def fetch_histories(sources: Sequence[HistorySource], tests: Sequence[FiledTest]) -> list[History]:
     """The first source that has a test's series wins; later ones are asked only for the rest."""
     found: dict[int, History] = {}
     failures: dict[int, list[NoHistory]] = {index: [] for index in range(len(tests))}

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from perftriage.core.intake.markup import unescape
-from perftriage.core.intake.rows import DEFAULT_COUNTER, Row
-from perftriage.core.intake.sections import Group
+from perftriage.core.intake.rows import DEFAULT_COUNTER, ResultRow
+from perftriage.core.intake.sections import ReportSection
 
 _DASH = " - "
 _LONGEST_PAGE_NAME = 200
@@ -19,7 +19,7 @@ _LONGEST_QUERY = 16_384
 _QUOTED = re.compile(r"@'((?:[^']|'')*+)'")
 
 
-class Name(Struct):
+class TestName(Struct):
     short: str  # as the row prints it
     counter: str
     full: str = ""
@@ -37,7 +37,7 @@ def short_name(name: str, group: str) -> str:
     return method if group and method and name.startswith(group + ".") else name
 
 
-def name_rows(group: Group) -> list[Name]:
+def name_rows(group: ReportSection) -> list[TestName]:
     """One name a row, from the most exact source: its query, a heading below, its link."""
     pages = [_page_path(row) for row in group.rows]
     known = {group.name, *group.details}
@@ -55,18 +55,18 @@ def name_rows(group: Group) -> list[Name]:
     return names
 
 
-def _page_path(row: Row) -> str:
+def _page_path(row: ResultRow) -> str:
     path = unquote(row.history_url)
     return path.removesuffix(".html") if path.endswith(".html") else ""
 
 
-def _split_label(label: str, known: set[str], page: str) -> Name:
+def _split_label(label: str, known: set[str], page: str) -> TestName:
     """A scenario and its counter may both hold dashes, so look for a name that we know."""
     if label.endswith(_DASH + DEFAULT_COUNTER):
-        return Name(unescape(label.removesuffix(_DASH + DEFAULT_COUNTER)), "")
+        return TestName(unescape(label.removesuffix(_DASH + DEFAULT_COUNTER)), "")
     parts = label.split(_DASH, 8)
     splits = [
-        Name(unescape(_DASH.join(parts[:count])), unescape(_DASH.join(parts[count:])))
+        TestName(unescape(_DASH.join(parts[:count])), unescape(_DASH.join(parts[count:])))
         for count in range(len(parts), 0, -1)
     ]
     if len(parts) == 2 and parts[0].count("(") == parts[0].count(")") and "&#" in label:
@@ -78,7 +78,7 @@ def _split_label(label: str, known: set[str], page: str) -> Name:
     return next(balanced, splits[0])
 
 
-def _match_pages(names: list[Name], pages: list[str], headings: list[str]) -> list[str]:
+def _match_pages(names: list[TestName], pages: list[str], headings: list[str]) -> list[str]:
     """Joins rows to headings through their links, and returns the headings that are left."""
     by_page: dict[str, deque[int]] = defaultdict(deque)
     for index, heading in enumerate(headings):
@@ -111,9 +111,9 @@ def _method(name: str) -> str:
     return method if dot else ""
 
 
-def _match_in_order(names: list[Name], headings: list[str], key: Callable[[str], str]) -> None:
+def _match_in_order(names: list[TestName], headings: list[str], key: Callable[[str], str]) -> None:
     """Only where as many headings as rows print one method: otherwise it would be a guess."""
-    waiting: dict[str, list[Name]] = defaultdict(list)
+    waiting: dict[str, list[TestName]] = defaultdict(list)
     for name in names:
         if not name.full:
             waiting[name.short].append(name)
@@ -129,7 +129,7 @@ def _match_in_order(names: list[Name], headings: list[str], key: Callable[[str],
                 name.full = heading
 
 
-def _without_heading(name: Name, group: str, page: str) -> tuple[str, bool]:
+def _without_heading(name: TestName, group: str, page: str) -> tuple[str, bool]:
     """The best name there is, and whether it is known to be complete."""
     if not group or _DASH in name.short or f"{name.short}.".startswith(group + "."):
         return name.short, True

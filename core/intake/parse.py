@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
 from perftriage.core.intake.markup import excerpt
-from perftriage.core.intake.names import Name, name_rows
-from perftriage.core.intake.rows import Row, read_value
+from perftriage.core.intake.names import TestName, name_rows
+from perftriage.core.intake.rows import ResultRow, read_value
 from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
-from perftriage.core.intake.sections import Group, read_groups
+from perftriage.core.intake.sections import ReportSection, read_groups
 from perftriage.core.intake.titles import read_title
 from perftriage.core.model.filing import Config, FiledTest, Filing
-from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.text import MEGABYTE, counted
 from perftriage.core.units import is_rate
 
@@ -33,19 +33,19 @@ class _Reading:
         self._hidden = hidden
         self._seen: set[Hashable] = set()
 
-    def add(self, groups: list[Group]) -> None:
+    def add(self, groups: list[ReportSection]) -> None:
         """Rows that an earlier text already gave are dropped."""
         tests = [test for group in groups for test in self._read_group(group)]
         self.tests += [test for test in tests if _identity(test) not in self._seen]
         self._seen.update(map(_identity, tests))
 
-    def lacks(self, groups: list[Group]) -> bool:
+    def lacks(self, groups: list[ReportSection]) -> bool:
         """False for a mere quotation of the report."""
         other = _Reading(self._hidden)
         other.add(groups)
         return not other._seen <= self._seen
 
-    def _read_group(self, group: Group) -> Iterable[FiledTest]:
+    def _read_group(self, group: ReportSection) -> Iterable[FiledTest]:
         run = read_run(group)
         config = read_config(group, self._hidden)
         better = group.facts.get("better", "")
@@ -153,11 +153,11 @@ def _take_from_agent(reading: _Reading, agent: AgentComment, issue: Issue) -> No
             "The issue's body is missing. Its tests come from the PerfTriageAgent comment, "
             "with names and units as printed there."
         )
-    if issue.source is Source.GITHUB:
+    if issue.source is IssueSource.GITHUB:
         reading.problems.append("The issue's body has no table of results.")
 
 
-def _why_unreadable(row: Row, name: Name) -> str:
+def _why_unreadable(row: ResultRow, name: TestName) -> str:
     bad = [cell for cell in (row.baseline, row.compare) if read_value(cell) is None]
     if not name.short:
         cause = "it names no test"

@@ -20,7 +20,7 @@ _SPACED_VALUES = re.compile(
 _SPELT_UNIT = re.compile(r"(\S{1,40}) <code>([^<]*)</code>")
 
 
-class Row(Struct, frozen=True):
+class ResultRow(Struct, frozen=True):
     label: str  # still escaped, so that a dash in a name differs from the one before the counter
     baseline: str = ""
     compare: str = ""
@@ -61,13 +61,13 @@ def _first_cell_end(line: str) -> int:
     return next((at + len(m.rstrip(" |")) for m in marks if (at := line.find(m, middle)) >= 0), 0)
 
 
-def read_row(first_cell: str, baseline: str = "", compare: str = "") -> Row:
+def read_row(first_cell: str, baseline: str = "", compare: str = "") -> ResultRow:
     items = [_LIST_TAGS.sub("", item).strip() for item in _ITEM_END.split(first_cell)]
     label, history_url = split_link(items[0])
     if "<li>" not in first_cell and (pasted := _PASTED_LINKS.search(label)):
         label = label[: pasted.start()]
     links = [split_link(item) for item in items[1:]]
-    return Row(
+    return ResultRow(
         label.replace("\\|", "|").removeprefix("• ").strip(),
         baseline,
         compare,

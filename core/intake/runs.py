@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.intake.markup import excerpt, split_link, unescape
-from perftriage.core.intake.sections import Group
+from perftriage.core.intake.sections import ReportSection
 from perftriage.core.model.filing import CommitRange, Config, same_commit
 
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
@@ -33,7 +33,7 @@ class _Data(Struct, rename="pascal"):
     regression_date: str = ""
 
 
-class Run(Struct, frozen=True):
+class RunInformation(Struct, frozen=True):
     range: CommitRange | None = None
     note: str = ""
     problem: str = ""
@@ -43,26 +43,30 @@ def is_hash(text: str) -> bool:
     return _HASH.fullmatch(text) is not None
 
 
-def read_run(group: Group) -> Run:
+def read_run(group: ReportSection) -> RunInformation:
     facts = {name: value[:_LONGEST_FACT] for name, value in group.facts.items()}
     link = _COMPARISON.search(facts.get("diff") or facts.get("changes", ""))
     if "baseline" not in facts and "compare" not in facts:
         if link is None:
-            return Run()
+            return RunInformation()
         note = f"The range comes from a link that compares commits of {link[1]}."
-        return Run(CommitRange(link[2], link[3]), note)
+        return RunInformation(CommitRange(link[2], link[3]), note)
     ends = [split_link(facts.get(end, ""))[0].strip("`") for end in ("baseline", "compare")]
     for end in ends:
         if not is_hash(end):
-            return Run(problem=f"A group's range was not read: {excerpt(end)} is no commit hash.")
+            return RunInformation(
+                problem=f"A group's range was not read: {excerpt(end)} is no commit hash."
+            )
     baseline, compare = (end.lower() for end in ends)
     filed = CommitRange(baseline, compare)
     if link and not (same_commit(link[2], baseline) and same_commit(link[3], compare)):
-        return Run(filed, f"The Diff link disagrees with Baseline and Compare; {filed} is used.")
-    return Run(filed)
+        return RunInformation(
+            filed, f"The Diff link disagrees with Baseline and Compare; {filed} is used."
+        )
+    return RunInformation(filed)
 
 
-def read_config(group: Group, hidden: Config) -> Config:
+def read_config(group: ReportSection, hidden: Config) -> Config:
     """What the table omits comes from the hidden DATA comment, or else from a history link."""
     facts = {name: value[:_LONGEST_FACT] for name, value in group.facts.items()}
     if "configs" in facts:
@@ -82,7 +86,7 @@ def _options(pairs: list[str], separator: str = ":") -> tuple[tuple[str, str], .
     return tuple((unescape(name.strip()), unescape(value.strip())) for name, _, value in parts)
 
 
-def _options_in_link(group: Group) -> tuple[tuple[str, str], ...]:
+def _options_in_link(group: ReportSection) -> tuple[tuple[str, str], ...]:
     folder = _FOLDER.search(unquote(group.rows[0].history_url)) if group.rows else None
     if folder is None:
         return ()

@@ -10,7 +10,7 @@ from perftriage.core.intake.agent_comment import split_off_opinion
 from perftriage.core.intake.parse import LIMIT_MEGABYTES, find_agent_comment
 from perftriage.core.intake.saved_json import parse_json
 from perftriage.core.intake.titles import LONGEST_TITLE, read_title
-from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.text import read_text
 
 _LOGIN = r"[A-Za-z0-9][\w-]{0,38}(?:\[bot\])?"
@@ -55,7 +55,7 @@ def _parse_gh_view(text: str, key: str) -> Issue:
         key,
         fields.get("title", ""),
         body,
-        Source.FILE,
+        IssueSource.FILE,
         number=int(number) if re.fullmatch(r"[0-9]{1,9}", number) else None,
         author=fields.get("author", ""),
         is_open=fields.get("state", "").lower() != "closed",
@@ -74,7 +74,7 @@ def _parse_page(lines: list[str], key: str) -> Issue:
         key,
         title[: number.start()] if number else title,
         opening.body,
-        Source.FILE,
+        IssueSource.FILE,
         number=int(number[1]) if number else None,
         author=opening.author,
         comment_count=len(comments),

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
-from perftriage.core.model.issue import Comment, Issue, Source
+from perftriage.core.model.issue import Comment, Issue, IssueSource
 
 
 class _Named(Struct):
@@ -47,7 +47,7 @@ def parse_json(text: str, key: str) -> Issue:
         key,
         document.title,
         document.body or "",
-        Source.FILE,
+        IssueSource.FILE,
         number=document.number,
         author=document.login,
         is_open=document.state.lower() != "closed",

@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.intake.markup import heading_text, is_rule, own_lines, split_cells, unescape
-from perftriage.core.intake.rows import DEFAULT_COUNTER, Row, is_link_line, read_row, split_row
+from perftriage.core.intake.rows import (
+    DEFAULT_COUNTER,
+    ResultRow,
+    is_link_line,
+    read_row,
+    split_row,
+)
 
 MOST_ROWS = 10_000
 _LONGEST_NAME = 5_000  # many rows can share one, so its length multiplies
@@ -25,16 +31,16 @@ _AFTER_TABLE = re.compile(
 _SECTIONS = frozenset(("Repro", "Details", "ETL Files", "Histogram", "JIT Disasms", "Payloads"))
 
 
-class Group(Struct):
+class ReportSection(Struct):
     facts: dict[str, str]  # of the run, by lower-case name; values are still escaped
     name: str = ""
-    rows: list[Row] = []
+    rows: list[ResultRow] = []
     details: list[str] = []  # lines below the table, any of which may be a test's full name
 
 
 class _Scanner:
     def __init__(self) -> None:
-        self.groups: list[Group] = []
+        self.groups: list[ReportSection] = []
         self._row_count = 0
         self._read = self._skip
         self._after_gap = False
@@ -45,7 +51,7 @@ class _Scanner:
             return
         text = heading_text(line)
         if text.lower() == _RUN_HEADING:
-            self.groups.append(Group({}))
+            self.groups.append(ReportSection({}))
             self._read = self._fact
         elif (heading := _GROUP_HEADING.match(text)) and len(split_cells(text)[:4]) < 4:
             self._open_group().name = _name(text[heading.end() :])
@@ -57,11 +63,11 @@ class _Scanner:
             self._read(line)
         self._after_gap = False
 
-    def _open_group(self) -> Group:
+    def _open_group(self) -> ReportSection:
         """A table with no Run Information of its own shares the last one."""
-        last = self.groups[-1] if self.groups else Group({})
+        last = self.groups[-1] if self.groups else ReportSection({})
         if last.rows or not self.groups:
-            self.groups.append(Group(last.facts, last.name))
+            self.groups.append(ReportSection(last.facts, last.name))
         return self.groups[-1]
 
     def _skip(self, line: str) -> None:
@@ -95,7 +101,7 @@ class _Scanner:
             rows[-1] = replace(rows[-1], baseline=values[0], compare=values[1])
         return True
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: ResultRow) -> None:
         self._row_count += 1
         if self._row_count > MOST_ROWS:
             raise InputError(f"The report is over the limit of {MOST_ROWS:,} rows. Split it.")
@@ -116,7 +122,7 @@ def _name(text: str) -> str:
     return name
 
 
-def read_groups(text: str) -> list[Group]:
+def read_groups(text: str) -> list[ReportSection]:
     """Groups with facts and no rows are kept, since they show that a table was lost."""
     scanner = _Scanner()
     for line in own_lines(text):
@@ -124,5 +130,5 @@ def read_groups(text: str) -> list[Group]:
     return [group for group in scanner.groups if group.rows or _names_a_run(group)]
 
 
-def _names_a_run(group: Group) -> bool:
+def _names_a_run(group: ReportSection) -> bool:
     return len(group.facts) > 1

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import Clock, format_duration, format_iso
 from perftriage.core.lab.protocols import CancelledError
-from perftriage.core.model.job import Build, Job, Launch, RemoteJob
+from perftriage.core.model.job import Build, Job, RemoteJob, Run
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import BYTES, NANOSECONDS, format_value
 
@@ -19,7 +19,7 @@ _CHECK_SECONDS = 0.1
 _DOWNLOAD_SECONDS = 0.5
 
 
-class Reporter:
+class JobObserver:
     def __init__(self, job: Job, record: JobRecord, log: Path, clock: Clock) -> None:
         self.record = record
         self.launches = record.launches()
@@ -78,7 +78,7 @@ class Reporter:
         self.note(f"{build.commit[:7]}: {said}")
         self._publish()
 
-    def launched(self, launch: Launch) -> None:
+    def launched(self, launch: Run) -> None:
         place = (launch.round, launch.position)
         if any((known.round, known.position) == place for known in self.launches):
             return
@@ -104,7 +104,7 @@ class Reporter:
     def recall(self, name: str, record_type: type[T]) -> T | None:
         return self.record.recall(name, record_type)
 
-    def _unit_problem(self, launch: Launch) -> str:
+    def _unit_problem(self, launch: Run) -> str:
         if launch.value is None:
             return ""
         if {launch.unit, self._filed_unit} == {BYTES, NANOSECONDS}:
@@ -133,7 +133,7 @@ class Reporter:
         self.record.set_progress(self._progress)
 
 
-class Quiet:
+class SilentObserver:
     def check(self) -> None: ...
 
     def doing(self, activity: str, done: float = 0, total: float | None = None) -> None: ...
@@ -142,7 +142,7 @@ class Quiet:
 
     def built(self, build: Build) -> None: ...
 
-    def launched(self, launch: Launch) -> None: ...
+    def launched(self, launch: Run) -> None: ...
 
     def remote(self, job: RemoteJob) -> None: ...
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from statistics import median
 
-from perftriage.core.model.job import Launch
+from perftriage.core.model.job import Run
 
 _Values = dict[str, list[float]]  # by commit
 
 
-def pooled_values(launches: Iterable[Launch]) -> _Values:
+def pooled_values(launches: Iterable[Run]) -> _Values:
     """Each machine is scaled to the first by the commits that they share, or else left out."""
     by_machine: dict[str, _Values] = {}
     for launch in launches:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
-from perftriage.core.model.job import Build, Launch, RemoteJob
+from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.units import Quantity
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ class Observer(Protocol):
 
     def built(self, build: Build) -> None: ...
 
-    def launched(self, launch: Launch) -> None:
+    def launched(self, launch: Run) -> None:
         """Reporting one launch twice keeps the first."""
 
     def remote(self, job: RemoteJob) -> None:
@@ -177,7 +177,7 @@ class Host(Protocol):
     def close(self) -> None: ...
 
 
-def read_launch(recipe: Recipe, output: Output, place: Launch) -> Launch:
+def read_launch(recipe: Recipe, output: Output, place: Run) -> Run:
     """`place`, with the sample that the output holds or the reason why it holds none."""
     try:
         sample = recipe.read(output)

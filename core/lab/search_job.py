@@ -8,7 +8,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from perftriage.core.clock import Clock
-from perftriage.core.lab.observers import Reporter
+from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import DisconnectedError, Host, Recipe, Round
 from perftriage.core.lab.search import model as search
 from perftriage.core.lab.search.next_round import decide
@@ -22,7 +22,7 @@ from perftriage.core.lab.search.problem import (
     unmeasurable,
 )
 from perftriage.core.lab.search.progress import expected_cost, view
-from perftriage.core.model.job import Course, Outcome, Request, Result
+from perftriage.core.model.job import JobCommits, Outcome, Request, Result
 from perftriage.core.units import is_rate
 
 _ROUND = "round"
@@ -32,7 +32,7 @@ _PAUSE_STEP_SECONDS = 0.25
 
 
 def on_host(
-    host: Host, recipe: Recipe, reporter: Reporter, clock: Clock, work: Callable[[], Result]
+    host: Host, recipe: Recipe, reporter: JobObserver, clock: Clock, work: Callable[[], Result]
 ) -> Result:
     """Open the host and do the work, which starts again whenever the connection drops."""
     reached, failures, progress = bool(reporter.launches), 0, -1
@@ -59,7 +59,12 @@ def on_host(
 
 class Search:
     def __init__(
-        self, request: Request, course: Course, recipe: Recipe, host: Host, reporter: Reporter
+        self,
+        request: Request,
+        course: JobCommits,
+        recipe: Recipe,
+        host: Host,
+        reporter: JobObserver,
     ) -> None:
         self._request = request
         self._course = course
@@ -109,7 +114,7 @@ class Search:
             higher_is_better=self._request.higher_is_better or is_rate(reporter.unit),
             unmeasurable=frozenset(at[sha] for sha in skipped),
             min_round=self._host.min_round,
-            budget=search.Budget(
+            budget=search.BudgetLeft(
                 budget.runs - len(reporter.launches),
                 budget.builds - len(reporter.builds),
                 reporter.seconds_spent >= budget.seconds,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import Plan, Step, StepKind
+from perftriage.core.model.plan import Plan, Write, WriteKind
 
 
 class ApprovalState(StrEnum):
@@ -33,7 +33,7 @@ class ApprovalState(StrEnum):
         return not self.active and not self.stuck
 
 
-class StepState(StrEnum):
+class WriteState(StrEnum):
     PENDING = "pending"
     SENT = "sent"  # recorded before the request leaves, so its outcome is not known
     DONE = "done"  # we changed something
@@ -41,13 +41,13 @@ class StepState(StrEnum):
 
     @property
     def ended(self) -> bool:
-        return self in (StepState.DONE, StepState.SKIPPED)
+        return self in (WriteState.DONE, WriteState.SKIPPED)
 
 
-class Progress(Struct, frozen=True, omit_defaults=True):
+class WriteProgress(Struct, frozen=True, omit_defaults=True):
     """Of one step."""
 
-    state: StepState = StepState.PENDING
+    state: WriteState = WriteState.PENDING
     note: str = ""
     at: float | None = None  # when it ended
     target: IssueRef | None = None  # where it really went
@@ -69,7 +69,7 @@ class Approval(Struct, frozen=True):
     login: str
     by: str  # the account on this machine
     approved_at: float
-    progress: tuple[Progress, ...]  # one for each of the plan's steps
+    progress: tuple[WriteProgress, ...]  # one for each of the plan's steps
     was_open: bool = True
     undoes: int | None = None  # an approval's id
     state: ApprovalState = ApprovalState.PENDING
@@ -99,16 +99,16 @@ class Approval(Struct, frozen=True):
         """Whether none of its writes can have reached GitHub."""
         return all(progress.sent_at is None for progress in self.progress)
 
-    def steps(self) -> Iterator[tuple[Step, Progress]]:
+    def steps(self) -> Iterator[tuple[Write, WriteProgress]]:
         return zip(self.plan.steps, self.progress, strict=True)
 
-    def state_of(self, progress: Progress) -> str:
+    def state_of(self, progress: WriteProgress) -> str:
         """A step's state for people. One that an ended plan never reached is not pending."""
         return "not sent" if self.state.ended and not progress.sent_at else progress.state
 
-    def did(self, kind: StepKind) -> Progress | None:
+    def did(self, kind: WriteKind) -> WriteProgress | None:
         """The step of this kind that really changed something."""
-        done = (p for step, p in self.steps() if step.kind is kind and p.state is StepState.DONE)
+        done = (p for step, p in self.steps() if step.kind is kind and p.state is WriteState.DONE)
         return next(done, None)
 
 
@@ -119,7 +119,7 @@ def retried(approval: Approval) -> Approval:
 
 def confirmed(approval: Approval, by: str, now: float) -> Approval:
     note = f"{by} says that it landed."
-    return _resumed(approval, replace(_current(approval), state=StepState.DONE, note=note, at=now))
+    return _resumed(approval, replace(_current(approval), state=WriteState.DONE, note=note, at=now))
 
 
 def called_off(approval: Approval, note: str, now: float) -> Approval:
@@ -127,11 +127,11 @@ def called_off(approval: Approval, note: str, now: float) -> Approval:
     return replace(approval, state=state, note=f"{approval.note} {note}".strip(), ended_at=now)
 
 
-def _current(approval: Approval) -> Progress:
+def _current(approval: Approval) -> WriteProgress:
     return approval.progress[approval.position or 0]
 
 
-def _resumed(approval: Approval, current: Progress) -> Approval:
+def _resumed(approval: Approval, current: WriteProgress) -> Approval:
     progress = list(approval.progress)
     progress[approval.position or 0] = current
     return replace(approval, state=ApprovalState.STARTED, note="", progress=tuple(progress))

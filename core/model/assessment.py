@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
-from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
@@ -82,7 +82,7 @@ class Assessment(Struct, frozen=True):
     title: str
     verdict: Verdict
     tests: tuple[TestAssessment, ...]
-    source: Source = Source.GITHUB
+    source: IssueSource = IssueSource.GITHUB
     repo: str = ""
     number: int | None = None
     url: str = ""
@@ -104,14 +104,14 @@ class Assessment(Struct, frozen=True):
 
     @property
     def ref(self) -> IssueRef | None:
-        if self.source is not Source.GITHUB or self.number is None:
+        if self.source is not IssueSource.GITHUB or self.number is None:
             return None
         return IssueRef(self.repo, self.number)
 
     @property
     def label(self) -> str:
         """How people call it."""
-        if self.source is Source.DRAFT:
+        if self.source is IssueSource.DRAFT:
             return self.key
         return f"#{self.number}" if self.number is not None else self.source.value
 

@@ -44,7 +44,7 @@ class Commit(Struct, frozen=True):
     files: tuple[FileChange, ...] | None = None  # None until they have been read
 
 
-class Standing(StrEnum):
+class SuspectStatus(StrEnum):
     """What is known about a candidate, in the order of a ranking."""
 
     CONFIRMED = "confirmed"
@@ -54,13 +54,13 @@ class Standing(StrEnum):
     CLEARED = "cleared"
 
 
-class Candidate(Struct, frozen=True):
+class RankedCommit(Struct, frozen=True):
     commit: Commit
     position: int  # in the range, the oldest first
     score: float
     reasons: tuple[str, ...]
     relevance: Relevance = Relevance.SHARED
-    standing: Standing = Standing.GUESSED
+    standing: SuspectStatus = SuspectStatus.GUESSED
     areas: tuple[str, ...] = ()
     matching: tuple[str, ...] = ()  # the paths that match the test, the best first
 
@@ -72,7 +72,7 @@ class Candidate(Struct, frozen=True):
 class Ranking(Struct, frozen=True):
     range: CommitRange
     tests: tuple[str, ...]  # FiledTest ids
-    candidates: tuple[Candidate, ...]  # the whole range, the best first
+    candidates: tuple[RankedCommit, ...]  # the whole range, the best first
     stands_out: bool
     advice: str  # one sentence: how far to trust it, and what to do next
     outside: tuple[str, ...] = ()  # suspects outside the range, a sentence each
@@ -83,7 +83,7 @@ class Ranking(Struct, frozen=True):
         open_ones = [
             Suspect(c.commit.sha, c.commit.title, c.score, c.reasons, c.relevance)
             for c in self.candidates
-            if c.standing not in (Standing.OUTSIDE, Standing.CLEARED)
+            if c.standing not in (SuspectStatus.OUTSIDE, SuspectStatus.CLEARED)
         ]
         best = tuple(open_ones[:_SHORTLISTED])
         size = len(self.candidates)

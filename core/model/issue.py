@@ -13,7 +13,7 @@ class IssueRef(Struct, frozen=True, order=True):
         return f"{self.repo}#{self.number}"
 
 
-class Source(StrEnum):
+class IssueSource(StrEnum):
     GITHUB = "github"
     FILE = "file"  # never a target of writes
     DRAFT = "draft"  # found by a scan; its only write is filing it
@@ -32,7 +32,7 @@ class Issue(Struct, frozen=True):
     key: str  # str(ref) on GitHub; "file:<path>" or "draft:<fingerprint>" otherwise
     title: str
     body: str
-    source: Source = Source.GITHUB
+    source: IssueSource = IssueSource.GITHUB
     repo: str = ""
     number: int | None = None
     author: str = ""
@@ -52,6 +52,6 @@ class Issue(Struct, frozen=True):
     @property
     def ref(self) -> IssueRef | None:
         """Where writes would go."""
-        if self.source is not Source.GITHUB or self.number is None:
+        if self.source is not IssueSource.GITHUB or self.number is None:
             return None
         return IssueRef(self.repo, self.number)

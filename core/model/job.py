@@ -10,13 +10,13 @@ from perftriage.core.model.judgement import Effect
 LOCAL_HOST = "local"
 
 
-class Kind(StrEnum):
+class JobKind(StrEnum):
     VERIFY = "verify"
     BISECT = "bisect"
     PROFILE = "profile"
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     RUNNING = "running"
     INTERRUPTED = "interrupted"  # its process is gone, and it can be resumed
     FINISHED = "finished"
@@ -55,7 +55,7 @@ class Budget(Struct, frozen=True):
 class Request(Struct, frozen=True):
     """What to measure. Two equal requests are the same job."""
 
-    kind: Kind
+    kind: JobKind
     range: CommitRange  # full hashes
     clone: str = ""
     test: str = ""  # the benchmark's name
@@ -76,7 +76,7 @@ class Revision(Struct, frozen=True):
     title: str = ""
 
 
-class Course(Struct, frozen=True):
+class JobCommits(Struct, frozen=True):
     """The commits that a job chooses from, the good end first, and the guesses about them."""
 
     commits: tuple[Revision, ...]
@@ -84,7 +84,7 @@ class Course(Struct, frozen=True):
     scores: dict[str, float] | None = None  # the suspects' ranking; None until it was asked
 
 
-class Launch(Struct, frozen=True):
+class Run(Struct, frozen=True):
     """One run of the benchmark: a sample, or the reason why there is none."""
 
     round: int
@@ -111,7 +111,7 @@ class Side(StrEnum):
     SKIPPED = "skipped"
 
 
-class Standing(Struct, frozen=True):
+class CommitStatus(Struct, frozen=True):
     """What the search makes of a commit."""
 
     side: Side | None = None
@@ -127,7 +127,7 @@ class RemoteJob(Struct, frozen=True):
     machine: str = ""
 
 
-class Progress(Struct, frozen=True):
+class JobProgress(Struct, frozen=True):
     activity: str = "Starting"
     fraction: float = 0.0
     seconds_left: float | None = None
@@ -158,8 +158,8 @@ class Job(Struct, frozen=True):
     id: int
     request: Request
     budget: Budget
-    state: State
-    progress: Progress
+    state: JobState
+    progress: JobProgress
     result: Result | None
     created_at: float
     ended_at: float | None = None
@@ -173,7 +173,7 @@ class Job(Struct, frozen=True):
     @property
     def resumable(self) -> bool:
         if self.result is None:
-            return self.state is State.INTERRUPTED
+            return self.state is JobState.INTERRUPTED
         return self.result.outcome in (Outcome.FAILED, Outcome.CANCELLED)
 
     @property
@@ -187,5 +187,5 @@ class Measured(Struct, frozen=True):
     commit: Revision
     values: tuple[float, ...] = ()
     unit: str | None = None
-    standing: Standing = Standing()
+    standing: CommitStatus = CommitStatus()
     problem: str = ""

@@ -25,7 +25,7 @@ class Rule(StrEnum):
     UNDO = "undo"
 
 
-class StepKind(StrEnum):
+class WriteKind(StrEnum):
     COMMENT = "comment"  # text
     DELETE_COMMENT = "delete_comment"  # comment_id
     ADD_LABELS = "add_labels"  # names
@@ -44,8 +44,8 @@ class CloseReason(StrEnum):
     DUPLICATE = "duplicate"
 
 
-class Step(Struct, frozen=True, omit_defaults=True):
-    kind: StepKind
+class Write(Struct, frozen=True, omit_defaults=True):
+    kind: WriteKind
     target: IssueRef | None = None  # None: the plan's own issue, wherever a transfer takes it
     text: str = ""
     title: str = ""
@@ -75,7 +75,7 @@ class Plan(Struct, frozen=True):
     issue: IssueRef | None  # None for a draft, and for a saved file, which cannot be approved
     rule: Rule
     reason: str
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Write, ...] = ()
     verdict: Verdict = Verdict.UNCLEAR  # the issue's, when the plan was made
     evidence: str = ""  # what it rests on, in a line, for the audit trail
     culprits: tuple[str, ...] = ()  # the commits that its text blames
@@ -86,5 +86,5 @@ class Plan(Struct, frozen=True):
     version: IssueVersion | None = None  # of the issue; any change to it stops the plan
     remarks: tuple[Remark, ...] = ()  # what people had said and done by then
 
-    def has(self, kind: StepKind) -> bool:
+    def has(self, kind: WriteKind) -> bool:
         return any(step.kind is kind for step in self.steps)

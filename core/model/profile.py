@@ -54,7 +54,7 @@ class Flaw(StrEnum):
     SHORT = "short"
 
 
-class Caveat(Struct, frozen=True):
+class ProfileCaveat(Struct, frozen=True):
     kind: Flaw
     problem: str
     remedy: str
@@ -64,7 +64,7 @@ class Profile(Struct, frozen=True):
     recordings: int  # of each commit
     total: Change
     functions: tuple[Function, ...]  # the real changes first, the worst of them at the top
-    caveats: tuple[Caveat, ...] = ()
+    caveats: tuple[ProfileCaveat, ...] = ()
     counters: dict[str, Change] = {}  # empty where the machine has none
     sample: Change | None = None  # the benchmark's own number, if it gave one
     sample_unit: str | None = None

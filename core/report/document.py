@@ -6,17 +6,17 @@ from typing import NamedTuple
 from perftriage.core.model.issue import IssueRef
 
 
-class Name(NamedTuple):
+class Code(NamedTuple):
     """Shown verbatim, as code."""
 
     text: str
 
 
-class Commit(NamedTuple):
+class CommitLink(NamedTuple):
     sha: str
 
 
-Part = str | Name | Commit | IssueRef
+Part = str | Code | CommitLink | IssueRef
 Line = Sequence[Part]
 
 
@@ -25,7 +25,7 @@ class Item(NamedTuple):
     details: Sequence[Line] = ()
 
 
-class Row(NamedTuple):
+class TestRow(NamedTuple):
     test: str
     verdict: str
     figures: Sequence[str]
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 class Figures(NamedTuple):
     header: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[TestRow]
 
 
 class Section(NamedTuple):

@@ -2,7 +2,7 @@
 
 from perftriage.core.markdown import code, commit_link, fit, folded, paragraphs, plain, table
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.report.document import Commit, Line, Name, Part, Proposal, Section
+from perftriage.core.report.document import Code, CommitLink, Line, Part, Proposal, Section
 from perftriage.core.report.sections import compose
 
 # These grow with the number of tests. They go last, so that shortening takes from them first.
@@ -43,8 +43,8 @@ class _Writer:
         return "".join(map(self._part, line))
 
     def _part(self, part: Part) -> str:
-        if isinstance(part, Name):
+        if isinstance(part, Code):
             return code(part.text)
-        if isinstance(part, Commit):
+        if isinstance(part, CommitLink):
             return commit_link(part.sha, self._code_repo, self._issue_url)
         return plain(part) if isinstance(part, str) else str(part)

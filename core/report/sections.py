@@ -10,16 +10,16 @@ from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.report import facts
 from perftriage.core.report.document import (
-    Commit,
+    Code,
+    CommitLink,
     Document,
     Figures,
     Item,
     Line,
-    Name,
     Part,
     Proposal,
-    Row,
     Section,
+    TestRow,
 )
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent, format_value
@@ -112,7 +112,7 @@ def _overview(assessment: Assessment) -> Iterator[Item]:
 
 def _range(assessment: Assessment, commits: CommitRange) -> Line:
     size = facts.range_size(assessment, commits)
-    return Name(str(commits)), f" ({counted(size, 'commit')})" if size else ""
+    return Code(str(commits)), f" ({counted(size, 'commit')})" if size else ""
 
 
 def _confidence(test: TestAssessment) -> list[Line]:
@@ -122,7 +122,7 @@ def _confidence(test: TestAssessment) -> list[Line]:
     ]
 
 
-def _row(test: TestAssessment) -> Row:
+def _row(test: TestAssessment) -> TestRow:
     filed, classic = test.filed, test.judgement.classic
 
     def value(number: float | None) -> str:
@@ -138,7 +138,7 @@ def _row(test: TestAssessment) -> Row:
         _ABSENT if classic.z is None else f"{classic.z:.2f}",
         f"{classic.threshold_percent:.2f}%",
     )
-    return Row(filed.id, test.verdict, figures)
+    return TestRow(filed.id, test.verdict, figures)
 
 
 def _in_depth(test: TestAssessment) -> Item:
@@ -149,18 +149,18 @@ def _in_depth(test: TestAssessment) -> Item:
             [f"In the history: {judgement.shape}, {facts.describe_effect(judgement.size)}."]
         )
     if test.range and test.range != test.filed.range:
-        details.append(["Range: ", Name(str(test.range)), ", in place of the filed one."])
+        details.append(["Range: ", Code(str(test.range)), ", in place of the filed one."])
     details += ([*_cause(record, titled=False), "."] for record in test.culprits)
     finding, regression = test.finding_confidence, test.regression_confidence
     details.append([f"Confidence: finding {finding}/5, regression {regression}/5."])
-    return Item([Name(test.filed.id)], details)
+    return Item([Code(test.filed.id)], details)
 
 
 def _cause(record: Evidence, *, titled: bool = True) -> Line:
     if (commit := record.commit) is None:
         return ()
-    title: Line = (" ", Name(commit.title)) if titled and commit.title else ()
-    return f"{_CAUSES[record.level]}: ", Commit(commit.sha), *title
+    title: Line = (" ", Code(commit.title)) if titled and commit.title else ()
+    return f"{_CAUSES[record.level]}: ", CommitLink(commit.sha), *title
 
 
 def _by_reason(tests: Sequence[TestAssessment], everything: int) -> list[Item]:
@@ -168,7 +168,7 @@ def _by_reason(tests: Sequence[TestAssessment], everything: int) -> list[Item]:
     alike: dict[str, list[Line]] = {}
     for test in tests:
         change = f" ({format_percent(test.filed.change_percent)})"
-        alike.setdefault(test.reason, []).append([Name(test.filed.id), change])
+        alike.setdefault(test.reason, []).append([Code(test.filed.id), change])
     return [
         Item([reason], lines if len(lines) < everything else ()) for reason, lines in alike.items()
     ]
@@ -179,7 +179,7 @@ def _about(text: str, tests: Sequence[str]) -> Item:
 
 
 def _names(tests: Sequence[str]) -> list[Line]:
-    lines: list[Line] = [[Name(test)] for test in tests[:_MOST_NAMED]]
+    lines: list[Line] = [[Code(test)] for test in tests[:_MOST_NAMED]]
     more = len(tests) - len(lines)
     return [*lines, [f"and {more} more"]] if more else lines
 
@@ -199,7 +199,7 @@ def _candidates(assessment: Assessment) -> Iterator[Item]:
         }
         suspects = [one for one in shortlist.suspects if one.sha not in cleared]
         lines: list[Line] = [
-            [Commit(s.sha), " ", Name(s.title), f". {'; '.join((s.relevance, *s.reasons))}."]
+            [CommitLink(s.sha), " ", Code(s.title), f". {'; '.join((s.relevance, *s.reasons))}."]
             for s in suspects[:_MOST_CANDIDATES]
         ]
         if lines:
@@ -214,11 +214,11 @@ def _bisection(assessment: Assessment) -> Iterator[Item]:
             measured.setdefault(record, []).append(test.filed.id)
     for record, tests in measured.items():
         line: list[Part] = [_OUTCOMES[record.finding]]
-        line += [" ", Commit(record.commit.sha)] if record.commit else []
+        line += [" ", CommitLink(record.commit.sha)] if record.commit else []
         if record.range:
             line += (
                 " to " if record.finding is Finding.NARROWED else " in ",
-                Name(str(record.range)),
+                Code(str(record.range)),
             )
         if record.effect:
             line.append(f": {facts.describe_effect(record.effect)}")
@@ -235,11 +235,11 @@ def _related(assessment: Assessment) -> Iterator[Item]:
         for sibling in event.siblings:
             lead = ", the lead" if sibling.key == event.lead else ""
             facts_of_it = f" {sibling.platform}: {sibling.verdict}{lead}"
-            yield Item([sibling.ref or Name(sibling.key), facts_of_it])
+            yield Item([sibling.ref or Code(sibling.key), facts_of_it])
 
 
 def _next_actions(proposal: Proposal) -> Item:
-    return Item([Name(proposal.rule), f": {proposal.reason}"], [[s] for s in proposal.steps])
+    return Item([Code(proposal.rule), f": {proposal.reason}"], [[s] for s in proposal.steps])
 
 
 def _second_opinion(opinion: SecondOpinion | None) -> Section:
@@ -254,8 +254,8 @@ def _second_opinion(opinion: SecondOpinion | None) -> Section:
         noise = sum(bool(row.is_noise) for row in opinion.rows)
         items.append(Item([f"It calls {noise} of {counted(len(opinion.rows), 'test')} noise."]))
     if opinion.likely_commit:
-        items.append(Item(["It suspects ", Commit(opinion.likely_commit), "."]))
+        items.append(Item(["It suspects ", CommitLink(opinion.likely_commit), "."]))
     for (status, sha), count in Counter((b.status, b.culprit) for b in opinion.bisections).items():
-        named: Line = (", naming ", Commit(sha)) if sha else ()
+        named: Line = (", naming ", CommitLink(sha)) if sha else ()
         items.append(Item([f"Its bisection of {counted(count, 'test')}: {status}", *named, "."]))
     return Section(title, items)

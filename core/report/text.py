@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.report.document import Commit, Figures, Line, Name, Part, Proposal, Section
+from perftriage.core.report.document import Code, CommitLink, Figures, Line, Part, Proposal, Section
 from perftriage.core.report.sections import compose
 from perftriage.core.text import one_line
 
@@ -36,9 +36,9 @@ def flatten(line: Line) -> str:
 
 
 def _part(part: Part) -> str:
-    if isinstance(part, Commit):
+    if isinstance(part, CommitLink):
         return part.sha[:7]
-    return part.text if isinstance(part, Name) else str(part)
+    return part.text if isinstance(part, Code) else str(part)
 
 
 def _section(section: Section) -> Iterator[str]:

@@ -6,10 +6,10 @@ from perftriage.core.settings.actions import ActionSettings
 from perftriage.core.settings.code import CodeSettings, RankingSettings
 from perftriage.core.settings.history import HistorySettings
 from perftriage.core.settings.lab import HostSettings, LabSettings
-from perftriage.core.settings.section import PositiveInt, Repo, Section, Url
+from perftriage.core.settings.section import PositiveInt, Repo, SettingsTable, Url
 
 
-class GitHubSettings(Section, frozen=True):
+class GitHubSettings(SettingsTable, frozen=True):
     api_url: Url = "https://api.github.com"
     issues: Repo = ""
     code: Repo = ""
@@ -22,14 +22,14 @@ class GitHubSettings(Section, frozen=True):
         return self.code or self.issues
 
 
-class ConsoleSettings(Section, frozen=True):
+class ConsoleSettings(SettingsTable, frozen=True):
     filter: str = ""
     theme: Literal["dark", "light", "terminal"] = "dark"
     ascii: bool = False
     sync_minutes: PositiveInt = 15
 
 
-class Settings(Section, frozen=True):
+class Settings(SettingsTable, frozen=True):
     profile: str = "dotnet"
     github: GitHubSettings = GitHubSettings()
     code: CodeSettings = CodeSettings()

@@ -3,7 +3,7 @@
 from string import Formatter
 
 from perftriage.core.errors import SettingsError
-from perftriage.core.settings.section import Repo, Section
+from perftriage.core.settings.section import Repo, SettingsTable
 
 _PLACEHOLDERS = {
     "noise_comment": ("why",),
@@ -19,7 +19,7 @@ _PLACEHOLDERS = {
 }
 
 
-class ActionSettings(Section, frozen=True):
+class ActionSettings(SettingsTable, frozen=True):
     untriaged_label: str = ""
     regression_labels: tuple[str, ...] = ()  # added after a transfer
     outside_cause_label: str = ""

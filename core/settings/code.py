@@ -2,7 +2,7 @@
 
 import re
 
-from perftriage.core.settings.section import Repo, Section
+from perftriage.core.settings.section import Repo, SettingsTable
 
 
 def _check(**patterns: str) -> None:
@@ -13,7 +13,7 @@ def _check(**patterns: str) -> None:
             raise ValueError(f"{key} is not a regular expression ({error})") from error
 
 
-class CodeSettings(Section, frozen=True):
+class CodeSettings(SettingsTable, frozen=True):
     clone: str = ""
     benchmarks: Repo = ""
     benchmarks_clone: str = ""
@@ -22,7 +22,7 @@ class CodeSettings(Section, frozen=True):
     bots: tuple[str, ...] = ()  # accounts that GitHub does not mark as bots
 
 
-class Area(Section, frozen=True):
+class Area(SettingsTable, frozen=True):
     """A part of the code. Its name and label may use the groups of `paths`, as in \\1."""
 
     name: str
@@ -40,7 +40,7 @@ class Area(Section, frozen=True):
             raise ValueError(f"name or label does not fit paths ({error})") from error
 
 
-class Scope(Section, frozen=True):
+class Scope(SettingsTable, frozen=True):
     """Code that only some configurations run.
 
     `when` and `unless` search text such as "os:linux arch:arm64 runkind:micro".
@@ -55,7 +55,7 @@ class Scope(Section, frozen=True):
         _check(paths=self.paths, when=self.when, unless=self.unless)
 
 
-class RankingSettings(Section, frozen=True):
+class RankingSettings(SettingsTable, frozen=True):
     """Patterns are regular expressions, searched for in a path whatever its case."""
 
     benchmarks: str = r"(^|/)(benchmarks?|benches|asv_bench)/"

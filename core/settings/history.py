@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from perftriage.core.settings.section import PositiveFloat, PositiveInt, Section, Url
+from perftriage.core.settings.section import PositiveFloat, PositiveInt, SettingsTable, Url
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]
 
 
-class FileSettings(Section, frozen=True):
+class FileSettings(SettingsTable, frozen=True):
     """Off while `paths` is empty. `scan` and `open` read their own paths with the other keys."""
 
     paths: tuple[str, ...] = ()
@@ -18,7 +18,7 @@ class FileSettings(Section, frozen=True):
     decimal: DecimalMark | None = None
 
 
-class KustoSettings(Section, frozen=True):
+class KustoSettings(SettingsTable, frozen=True):
     """Off while `cluster` is empty."""
 
     cluster: Url = ""
@@ -28,7 +28,7 @@ class KustoSettings(Section, frozen=True):
     days: PositiveInt = 120
 
 
-class HistorySettings(Section, frozen=True):
+class HistorySettings(SettingsTable, frozen=True):
     sources: tuple[Literal["pages", "kusto", "files"], ...] = ("pages", "kusto", "files")
     origins: tuple[Url, ...] = ()
     connections: PositiveInt = 16

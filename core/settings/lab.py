@@ -1,11 +1,11 @@
 """The [lab] and [hosts.NAME] tables: what to build and run, and where."""
 
-from perftriage.core.settings.section import PositiveFloat, PositiveInt, Section, Url
+from perftriage.core.settings.section import PositiveFloat, PositiveInt, SettingsTable, Url
 
 DOTNET_RECIPE = "dotnet"
 
 
-class HostSettings(Section, frozen=True):
+class HostSettings(SettingsTable, frozen=True):
     ssh: str = ""  # the destination; the host's own name when empty
     ssh_command: str = ""  # these two replace [lab]'s
     remote_dir: str = ""
@@ -16,7 +16,7 @@ class HostSettings(Section, frozen=True):
             raise ValueError("a host has either helix_queue or the settings for ssh, not both")
 
 
-class DotnetSettings(Section, frozen=True):
+class DotnetSettings(SettingsTable, frozen=True):
     framework: str = ""
     build_cache: Url = ""
     runtime: str = ""  # these two are whatever `git clone` takes
@@ -24,7 +24,7 @@ class DotnetSettings(Section, frozen=True):
     benchmarks_ref: str = "main"
 
 
-class HelixSettings(Section, frozen=True):
+class HelixSettings(SettingsTable, frozen=True):
     url: Url = ""
     storage: Url = ""  # {account} stands for the account that Helix names
     entra_scope: str = ""  # signs in through the Azure CLI, in place of HELIX_TOKEN
@@ -35,7 +35,7 @@ class HelixSettings(Section, frozen=True):
         return self.queues.get(name, name)
 
 
-class LabSettings(Section, frozen=True):
+class LabSettings(SettingsTable, frozen=True):
     build: str = ""
     run: str = ""
     wall_clock: bool = False

@@ -13,5 +13,5 @@ PositiveInt = Annotated[int, Meta(gt=0)]
 PositiveFloat = Annotated[float, Meta(gt=0)]
 
 
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
+class SettingsTable(Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt key is an error, not a silent default."""

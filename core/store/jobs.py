@@ -9,14 +9,14 @@ import msgspec
 from perftriage.core.model.job import (
     Budget,
     Build,
-    Course,
+    CommitStatus,
     Job,
-    Launch,
-    Progress,
+    JobCommits,
+    JobProgress,
+    JobState,
     Request,
     Result,
-    Standing,
-    State,
+    Run,
 )
 from perftriage.core.store.journal import Journal
 
@@ -31,12 +31,19 @@ def _encode(record: object) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def add_job(journal: Journal, request: Request, budget: Budget, course: Course, now: float) -> int:
+def add_job(
+    journal: Journal, request: Request, budget: Budget, course: JobCommits, now: float
+) -> int:
     with journal.transaction():
         cursor = journal.execute(
             "INSERT INTO jobs (issue, token, request, budget, progress, created_at, spawned_at) "
             "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)",
-            (request.issue, os.urandom(8).hex(), *map(_encode, (request, budget, Progress())), now),
+            (
+                request.issue,
+                os.urandom(8).hex(),
+                *map(_encode, (request, budget, JobProgress())),
+                now,
+            ),
         )
         record = JobRecord(journal, cursor.lastrowid or 0)
         record.keep_course(course)
@@ -57,14 +64,14 @@ def read_jobs(
     jobs = []
     for row in journal.query(sql, (issue, job_id)):
         number, request, budget, progress, result, created, ended, spawned, cancelling = row
-        unfinished_state = State.INTERRUPTED if (number, spawned) in dead else State.RUNNING
+        unfinished_state = JobState.INTERRUPTED if (number, spawned) in dead else JobState.RUNNING
         jobs.append(
             Job(
                 number,
                 msgspec.json.decode(request, type=Request),
                 msgspec.json.decode(budget, type=Budget),
-                State.FINISHED if result else unfinished_state,
-                msgspec.json.decode(progress, type=Progress),
+                JobState.FINISHED if result else unfinished_state,
+                msgspec.json.decode(progress, type=JobProgress),
                 msgspec.json.decode(result, type=Result) if result else None,
                 created,
                 ended,
@@ -93,7 +100,7 @@ class JobRecord:
     def set_budget(self, budget: Budget) -> None:
         self._set(budget=_encode(budget))
 
-    def set_progress(self, progress: Progress) -> None:
+    def set_progress(self, progress: JobProgress) -> None:
         self._set(progress=_encode(progress))
 
     def claim(self) -> None:
@@ -108,12 +115,12 @@ class JobRecord:
     def finish(self, result: Result, now: float) -> None:
         self._set(result=_encode(result), ended_at=now, cancelling=False)
 
-    def launches(self) -> list[Launch]:
+    def launches(self) -> list[Run]:
         sql = "SELECT record FROM job_launches WHERE job = ? ORDER BY round, position"
         rows = self._journal.query(sql, (self.id,))
-        return [msgspec.json.decode(record, type=Launch) for (record,) in rows]
+        return [msgspec.json.decode(record, type=Run) for (record,) in rows]
 
-    def add_launch(self, launch: Launch) -> None:
+    def add_launch(self, launch: Run) -> None:
         sql = "INSERT OR IGNORE INTO job_launches VALUES (?, ?, ?, ?)"
         self._journal.execute(sql, (self.id, launch.round, launch.position, _encode(launch)))
 
@@ -137,16 +144,16 @@ class JobRecord:
         sql = "DELETE FROM evidence WHERE issue = ? AND json_extract(record, '$.job') = ?"
         self._journal.execute(sql, (issue, self.id))
 
-    def course(self) -> Course:
-        return self.recall("course", Course) or Course(())
+    def course(self) -> JobCommits:
+        return self.recall("course", JobCommits) or JobCommits(())
 
-    def keep_course(self, course: Course) -> None:
+    def keep_course(self, course: JobCommits) -> None:
         self.remember("course", course)
 
-    def standings(self) -> dict[str, Standing]:
-        return self.recall("standings", dict[str, Standing]) or {}
+    def standings(self) -> dict[str, CommitStatus]:
+        return self.recall("standings", dict[str, CommitStatus]) or {}
 
-    def keep_standings(self, standings: dict[str, Standing]) -> None:
+    def keep_standings(self, standings: dict[str, CommitStatus]) -> None:
         self.remember("standings", standings)
 
     def recall(self, name: str, record_type: type[T]) -> T | None:

@@ -10,7 +10,7 @@ from perftriage.core.clock import HOUR
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import CloseReason, Rule, StepKind
+from perftriage.core.model.plan import CloseReason, Rule, WriteKind
 from perftriage.core.store.journal import Journal
 
 _DECODER = msgspec.json.Decoder(Approval)
@@ -18,7 +18,7 @@ _ACTIVE = "state IN ('pending', 'started')"
 _UNFINISHED = "state IN ('pending', 'started', 'failed', 'unknown')"
 
 
-class Executor(NamedTuple):
+class ExecutorState(NamedTuple):
     began: bool
     held_until: float
     waiting_until: float
@@ -43,7 +43,7 @@ def add(journal: Journal, approval: Approval) -> Approval:
 def save(journal: Journal, approval: Approval) -> Approval:
     moments = [approval.approved_at, approval.ended_at, *(p.at for p in approval.progress)]
     with journal.transaction():
-        if approval.did(StepKind.REOPEN):
+        if approval.did(WriteKind.REOPEN):
             sql = "UPDATE approvals SET closed_as_noise_at = NULL WHERE issue = ? AND origin = ?"
             journal.execute(sql, (approval.key, approval.origin))
         journal.execute(
@@ -61,7 +61,7 @@ def save(journal: Journal, approval: Approval) -> Approval:
 
 
 def _closed_as_noise_at(approval: Approval) -> float | None:
-    plan, close = approval.plan, approval.did(StepKind.CLOSE)
+    plan, close = approval.plan, approval.did(WriteKind.CLOSE)
     # Whoever closes a known regression, or undoes a reopening, has already seen the step last.
     knowingly = plan.verdict is Verdict.REGRESSION or plan.rule is Rule.UNDO
     not_planned = any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps)
@@ -161,8 +161,8 @@ def redate_last_write(journal: Journal, now: float) -> None:
     journal.execute("UPDATE writes SET at = ? WHERE id = (SELECT max(id) FROM writes)", (now,))
 
 
-def executor(journal: Journal) -> Executor:
-    return Executor(*journal.query("SELECT * FROM executor")[0])
+def executor(journal: Journal) -> ExecutorState:
+    return ExecutorState(*journal.query("SELECT * FROM executor")[0])
 
 
 def note_run(journal: Journal, *, began: bool, problem: str = "") -> None:

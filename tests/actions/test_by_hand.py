@@ -7,7 +7,7 @@ from perftriage.core.actions import manual
 from perftriage.core.actions.summaries import describe, summarise
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
-from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.plan import Rule
 from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, ISSUES, NAME, assessed, blamed, judged, sha
@@ -72,7 +72,7 @@ def test_the_latest_word_on_a_label_stands():
         (lambda: manual.ping(None, REAL, SETTINGS, []), "nobody"),
         (lambda: manual.ping(None, REAL, SETTINGS, ["two words"]), "not a login"),
         (lambda: manual.comment(None, REAL, "\n"), "empty"),
-        (lambda: manual.comment(None, assessed(source=Source.FILE), "Hi"), "not on GitHub"),
+        (lambda: manual.comment(None, assessed(source=IssueSource.FILE), "Hi"), "not on GitHub"),
         (lambda: manual.comment(None, assessed(locked=True), "Hi"), "locked"),
         (lambda: manual.transfer(None, REAL, ISSUES), "already"),
         (lambda: manual.transfer(None, REAL, "elsewhere/code"), "same owner"),

@@ -5,9 +5,9 @@ from perftriage.core.actions import rules
 from perftriage.core.actions.summaries import describe, summarise
 from perftriage.core.errors import SettingsError
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.issue import Issue, Source
+from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.judgement import Caveat, CaveatKind
-from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, ISSUES, assessed, blamed, date, grouped, judged, sha
 
@@ -129,7 +129,7 @@ def test_owners_are_mentioned_but_not_assigned(propose):
     culprit = blamed(blame={"authors": (), "area_owners": ("demo-org/shop",)})
     plan = propose(assessed(judged(evidence=[culprit])))
     assert "@demo-org/shop" in text(plan)
-    assert not plan.has(StepKind.ASSIGN)
+    assert not plan.has(WriteKind.ASSIGN)
 
 
 def test_no_ping_is_planned_with_nobody_to_ping(propose):
@@ -146,7 +146,7 @@ def test_an_offline_confirmation_keeps_the_measured_author(propose):
 
 def test_a_transferred_issue_stays_and_keeps_the_owners_label(propose):
     plan = propose(assessed(judged(evidence=[blamed()]), repo=CODE))
-    assert not plan.has(StepKind.TRANSFER) and not plan.has(StepKind.REMOVE_LABEL)
+    assert not plan.has(WriteKind.TRANSFER) and not plan.has(WriteKind.REMOVE_LABEL)
 
 
 def test_one_repository_without_labels_needs_neither(propose):
@@ -194,13 +194,13 @@ def test_text_does_not_depend_on_when_or_by_whom(propose):
 
 
 def test_a_saved_file_has_a_plan_but_no_target(propose):
-    plan = propose(assessed(judged("noise"), source=Source.FILE))
+    plan = propose(assessed(judged("noise"), source=IssueSource.FILE))
     assert (plan.rule, plan.issue) == (Rule.NOISE, None)
 
 
 def test_a_draft_is_filed_as_it_was_written(configured):
-    draft = Issue("draft:1", "A title", "A body", Source.DRAFT)
-    (step,) = rules.filing(assessed(judged(), source=Source.DRAFT), draft, configured()).steps
+    draft = Issue("draft:1", "A title", "A body", IssueSource.DRAFT)
+    (step,) = rules.filing(assessed(judged(), source=IssueSource.DRAFT), draft, configured()).steps
     assert (step.repo, step.title, step.text) == (ISSUES, "A title", "A body")
     assert step.names == ("untriaged", "perf-regression")
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from perftriage.core.actions.comments import Wording
+from perftriage.core.actions.comments import CommentWriter
 from perftriage.core.markdown import LONGEST_COMMENT, code, fit, plain, table
 from perftriage.core.settings import Settings
 from tests.support.records import assessed, judged
@@ -36,7 +36,7 @@ def test_an_ordinary_name_is_copied_exactly():
 
 def test_an_oversized_comment_is_shortened_in_the_open():
     tests = [judged("noise", f"Shop.Tests.Basket.Add(Items: {n})") for n in range(2000)]
-    text = Wording(assessed(*tests), Settings()).noise()
+    text = CommentWriter(assessed(*tests), Settings()).noise()
     *_, last_row, closer, note = (line for line in text.split("\n") if line)
     assert len(text) <= LONGEST_COMMENT
     assert last_row.endswith("noise. |")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import Budget, Conclusion, Problem, Sample
+from perftriage.core.lab.search.model import BudgetLeft, Conclusion, Problem, Sample
 from perftriage.core.lab.search.next_round import decide
 
 _DEFAULT_RUNS = 400  # the budget of a job
@@ -114,7 +114,7 @@ def search(
     """What a job does: asks, builds, launches and asks again. Appends to `samples`."""
     samples = [] if samples is None else samples
     while True:
-        budget = Budget(runs - len(samples), problem.budget.builds_left)
+        budget = BudgetLeft(runs - len(samples), problem.budget.builds_left)
         if budget.builds_left is not None:
             budget = replace(budget, builds_left=budget.builds_left - len(lab.built))
         known = replace(problem, unmeasurable=frozenset(lab.built & lab.broken), budget=budget)

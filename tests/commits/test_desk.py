@@ -12,7 +12,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Caveat, CaveatKind
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github.commits import CommitApi
+from perftriage.core.sandbox.github.commits import CommitRoutes
 from perftriage.core.store.decisions import evidence_of
 from tests.commits.world import ARCHIVE, BENCHMARK, PULLS, X64, Server, file_issue, open_desk
 from tests.support.history_builder import HistoryBuilder
@@ -27,7 +27,7 @@ def benchmarks(tmp_path, server):
     history.commit("Update the harness", {"src/Main.cs": "x\n"})
     history.commit("Write a longer entry", {"src/Tar.cs": BENCHMARK + "\n"})
     shas = history.write()
-    server.apis.append(CommitApi("dotnet/performance", history.folder, {}))
+    server.apis.append(CommitRoutes("dotnet/performance", history.folder, {}))
     return CommitRange(shas[0], shas[-1])
 
 

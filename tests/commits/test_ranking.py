@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from perftriage.core.commits.clone import Clone
 from perftriage.core.commits.messages import make_commit
-from perftriage.core.commits.ranking import Window, advise, rank
+from perftriage.core.commits.ranking import KnownRange, advise, rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.errors import SettingsError
-from perftriage.core.model.commit import Commit, FileChange, Standing
+from perftriage.core.model.commit import Commit, FileChange, SuspectStatus
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.settings.code import RankingSettings
@@ -126,12 +126,12 @@ def test_evidence_outranks_guesses_and_a_person_outranks_a_measurement(ranked, r
     ranking = ranked(ARCHIVE, evidence=[cleared, record("ci", Level.MEASURED, Finding.CULPRIT)])
     assert (first(ranking), list(ranking)[-1]) == ("ci", "tar")
     confirmed = record("tar", Level.CONFIRMED, Finding.CULPRIT)
-    assert ranked(ARCHIVE, evidence=[confirmed, cleared])["tar"].standing is Standing.CONFIRMED
+    assert ranked(ARCHIVE, evidence=[confirmed, cleared])["tar"].standing is SuspectStatus.CONFIRMED
 
 
 def test_windows_intersect_and_one_that_contradicts_is_ignored(ranked, runtime):
     def window(after, until):
-        return Window(CommitRange(runtime.sha.get(after, after), runtime.sha[until]), "it")
+        return KnownRange(CommitRange(runtime.sha.get(after, after), runtime.sha[until]), "it")
 
     windows = [window("x64", "tar"), window("f" * 40, "pool"), window("http", "ci")]
     inside = [n for n, c in ranked(ARCHIVE, windows=windows).items() if c.standing == "guessed"]

@@ -8,7 +8,7 @@ from git.cmd import Git
 from perftriage.core.commits.clone import Clone, IncompleteCloneError
 from perftriage.core.commits.fetch import fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
-from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import rank_clone
 from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.model.filing import CommitRange
@@ -77,13 +77,13 @@ def test_a_merge_is_one_commit_with_everything_that_it_brought(odd):
 
 
 def test_the_api_and_a_clone_agree(odd, home_dir, clock):
-    repository = Repository.of_code(open_desk(home_dir, clock, Server(odd[0])))
+    repository = CommitSource.of_code(open_desk(home_dir, clock, Server(odd[0])))
     assert repository.with_files(repository.commits(odd[1])) == read(*odd)
 
 
 def test_the_api_is_paged_and_asked_once(long, home_dir, clock):
     server = Server(long[0])
-    repository = Repository.of_code(open_desk(home_dir, clock, server))
+    repository = CommitSource.of_code(open_desk(home_dir, clock, server))
     commits = repository.commits(long[1])
     assert commits == Clone(long[0]).commits(long[1])
     assert (len(commits), len(server.asked)) == (300, 4)
@@ -94,7 +94,7 @@ def test_the_api_is_paged_and_asked_once(long, home_dir, clock):
 
 
 def test_after_a_refusal_the_rest_go_by_their_messages(api_desk, server, runtime):
-    repository = Repository.of_code(api_desk)
+    repository = CommitSource.of_code(api_desk)
     commits = repository.commits(runtime.range)
     server.go_offline()
     assert repository.with_files(commits) == commits
@@ -105,7 +105,7 @@ def test_after_a_refusal_the_rest_go_by_their_messages(api_desk, server, runtime
 def test_a_reply_of_another_shape_is_a_clear_error(api_desk, server, runtime):
     server.refusal = lambda request: httpx.Response(200, json={"commits": 3})
     with pytest.raises(ServiceError, match="was not understood"):
-        Repository.of_code(api_desk).commits(runtime.range)
+        CommitSource.of_code(api_desk).commits(runtime.range)
 
 
 def test_the_number_of_git_processes_does_not_grow_with_the_range(long, desk, monkeypatch):
@@ -163,7 +163,7 @@ def test_a_partial_clone_never_fetches_by_itself(runtime, desk, tmp_path, left_o
 
 
 def test_a_clone_that_is_behind_gives_way_to_the_api(odd, runtime, server, home_dir, clock):
-    repository = Repository.of_code(open_desk(home_dir, clock, server, odd[0]))
+    repository = CommitSource.of_code(open_desk(home_dir, clock, server, odd[0]))
     assert len(repository.commits(runtime.range)) == 9
     assert repository.can_fetch
     assert "come from the API" in repository.notes[0]

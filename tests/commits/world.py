@@ -9,7 +9,7 @@ from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
-from perftriage.core.sandbox.github.commits import CommitApi, People
+from perftriage.core.sandbox.github.commits import CommitRoutes, People
 from perftriage.core.units import Quantity
 from tests.support.history_builder import HistoryBuilder
 
@@ -103,7 +103,7 @@ class Server:
     """`refusal` answers in place of the API while it returns something."""
 
     def __init__(self, folder, repo=CODE, people=PEOPLE):
-        self.apis = [CommitApi(repo, folder, people)]
+        self.apis = [CommitRoutes(repo, folder, people)]
         self.asked = []
         self.refusal = lambda request: None
         self.transport = httpx.MockTransport(self._handle)

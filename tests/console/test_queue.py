@@ -4,7 +4,7 @@ import threading
 import pytest
 from textual import events
 
-from perftriage.core.desk.issues.queue import Place, glimpse_queue, load_queue, remember_place
+from perftriage.core.desk.issues.queue import ViewState, glimpse_queue, load_queue, remember_view
 from perftriage.core.github.client import GitHub
 from tests.support.console import console
 from tests.support.world import REPO, values
@@ -249,7 +249,7 @@ async def test_a_key_is_carried_out_though_its_screen_closes_first(desk):
 
 async def test_a_long_queue_shows_the_last_view_first_and_then_the_rest(desk, monkeypatch):
     monkeypatch.setattr("perftriage.core.desk.issues.queue.LONG_QUEUE", 2)
-    remember_place(desk, REPO, Place(cursor=f"{REPO}#3"), [f"{REPO}#3"])
+    remember_view(desk, REPO, ViewState(cursor=f"{REPO}#3"), [f"{REPO}#3"])
     assert list(glimpse_queue(desk, REPO).rows) == [f"{REPO}#3"]
 
     async with console(desk) as screen:

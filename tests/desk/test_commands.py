@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from perftriage.core.sandbox.github.faults import Limits
+from perftriage.core.sandbox.github.faults import RateLimits
 from tests.support.world import REPO, values
 
 
@@ -76,7 +76,7 @@ def test_service_trouble_is_one_line(served_world, cli):
 
 
 def test_a_rate_limit_is_one_line(served_world, cli):
-    served_world.github.set_limits(Limits(requests_per_hour=0))
+    served_world.github.set_limits(RateLimits(requests_per_hour=0))
 
     one_line(cli("sync"), 1, "rate limit")
 

@@ -14,7 +14,7 @@ from perftriage.core.desk.writes import apply, approve
 from perftriage.core.history.pages import source
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import StepKind
+from perftriage.core.model.plan import WriteKind
 from tests.support.world import REPO, values
 
 TEST = "Shop.Cart.Add"
@@ -220,6 +220,6 @@ def test_the_log_says_when_a_close_rested_on_a_stored_series(world, trouble):
 
     apply.apply(world.desk())
 
-    notes = [one.did(StepKind.CLOSE).note for one in audit.entries(world.desk())]
+    notes = [one.did(WriteKind.CLOSE).note for one in audit.entries(world.desk())]
     said = ["Rested on a stored series" in note and "3h old" in note for note in notes]
     assert said == [bool(trouble)] * 2

@@ -2,7 +2,7 @@ import pytest
 
 from perftriage.core.clock import DAY, HOUR
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import Place, remember_place
+from perftriage.core.desk.issues.queue import ViewState, remember_view
 from perftriage.core.desk.issues.stored import assessment_of, history_of, issue_of
 from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.writes import apply, approve
@@ -148,7 +148,7 @@ def test_issues_in_view_are_fetched_first(world):
         world.home.config.read_text().replace("[history]", "[history]\nconnections = 1")
     )
     refs = file_many(world, 9)
-    remember_place(world.desk(), REPO, Place(), [str(refs[4])])
+    remember_view(world.desk(), REPO, ViewState(), [str(refs[4])])
 
     world.sync()
 

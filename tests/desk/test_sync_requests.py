@@ -15,7 +15,7 @@ from perftriage.core.errors import RateLimitError
 from perftriage.core.github.threads import with_comments
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.sandbox.github.api import FILER
-from perftriage.core.sandbox.github.faults import Fault, Limits
+from perftriage.core.sandbox.github.faults import Fault, RateLimits
 from perftriage.core.store import issues
 from tests.support.world import CODE, REPO, values
 
@@ -128,7 +128,7 @@ def test_a_comment_that_continues_the_report_has_its_histories_fetched(world):
 
 def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
     ref = world.file({"Shop.Cart.Add": values("spike")})
-    world.github.set_limits(Limits(requests_per_hour=100))
+    world.github.set_limits(RateLimits(requests_per_hour=100))
     spender = world.desk().github.sparing()
     with pytest.raises(RateLimitError, match="kept for approving"):
         for _ in range(100):
@@ -147,7 +147,7 @@ def test_without_a_token_the_listing_comes_first_and_is_resumed(world, monkeypat
     monkeypatch.setattr("perftriage.core.desk.connection.find_token", lambda api_url: None)
     file_questions(world, 450)
     reports = file_commented(world, 3)
-    world.github.set_limits(Limits(requests_per_hour=2))
+    world.github.set_limits(RateLimits(requests_per_hour=2))
     counts = []
     for hour in range(3):
         with suppress(RateLimitError):
@@ -159,7 +159,7 @@ def test_without_a_token_the_listing_comes_first_and_is_resumed(world, monkeypat
     assert counts == [200, 400, 453]
     assert not any("comments" in r.path and r.status == 200 for r in world.github.requests())
 
-    world.github.set_limits(Limits(requests_per_hour=60))
+    world.github.set_limits(RateLimits(requests_per_hour=60))
     assert world.sync().errors == ()
 
     assert {row.number for row in world.rows().values() if row.closable} == {

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from perftriage.core.desk.jobs import control
-from perftriage.core.desk.jobs.prepare import plan_range
-from perftriage.core.model.job import Commands, Kind, Outcome
+from perftriage.core.desk.jobs.prepare import prepare_range
+from perftriage.core.model.job import Commands, JobKind, Outcome
 from perftriage.core.store.jobs import JobRecord
 from tests.support.fleet import ARCH, TIMED
 from tests.support.helix import MACHINES, PUBLIC_QUEUE, QUEUE, SIGNATURE, TOKEN, refusal
@@ -19,7 +19,7 @@ from tests.support.lab import wait_for
 def verify(fleet, run=TIMED, **more):
     if not fleet.lab.commits:
         fleet.plant(100, 130)
-    return fleet.start(Kind.VERIFY, run=run, **more)
+    return fleet.start(JobKind.VERIFY, run=run, **more)
 
 
 def assert_no_secret_is_kept(fleet):
@@ -267,7 +267,7 @@ def test_reports_come_back_from_a_work_item(fleet, lab):
     report = '{"Benchmarks": [{"FullName": "T", "Statistics": {"Mean": %s}}]}'
     run = f"mkdir -p 'a b'; printf '{report}' $(cat speed) >'a b/r.json'"
     commands = Commands(run=run, bdn_json="a b/*.json")
-    plan = plan_range(Kind.VERIFY, lab.clone, *commits, commands, "fleet", "T")
+    plan = prepare_range(JobKind.VERIFY, lab.clone, *commits, commands, "fleet", "T")
     job = control.start(fleet.desk(), plan)
     launches = JobRecord(fleet.desk().journal, job.id).launches()
     assert {launch.value for launch in launches} == {100, 130}

@@ -7,10 +7,10 @@ import pytest
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of
 from perftriage.core.intake.render import write_body, write_title
-from perftriage.core.lab.observers import Quiet
+from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Platform
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
-from perftriage.core.model.job import Kind, Outcome
+from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.units import Quantity
 from tests.support.fleet import ARCH, SIBLING, TEST
 from tests.support.lab import git
@@ -51,17 +51,17 @@ def test_it_runs_on_a_box_over_ssh(fleet, lab):
     fleet.plant(100, 150, uncached=[0])
     with ssh_server(lab.folder / "box") as config:
         fleet.configure(f'lab.ssh_command = "ssh -F {config}"')
-        assert fleet.start(Kind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
+        assert fleet.start(JobKind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
     assert len(list(lab.folder.glob("box/.cache/perftriage/builds/*/Core_Root/corerun"))) == 2
 
 
 def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(fleet):
     fleet.plant(100, 150)
     fleet.publish_benchmarks({TEST: 1, SIBLING: None})
-    assert fleet.start(Kind.VERIFY, "local").result.outcome is Outcome.CONFIRMED
+    assert fleet.start(JobKind.VERIFY, "local").result.outcome is Outcome.CONFIRMED
 
     fleet.publish_benchmarks({TEST: 2})
-    again = fleet.start(Kind.VERIFY, "local")
+    again = fleet.start(JobKind.VERIFY, "local")
     assert {launch.value for launch in fleet.launches(again.id)} == {100, 150}
     assert again.progress.builds == 0
 
@@ -73,7 +73,7 @@ def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_ben
 def test_only_the_exact_name_counts(fleet, benchmarks, complaint):
     fleet.plant(100, 150)
     fleet.publish_benchmarks(benchmarks)
-    result = fleet.start(Kind.VERIFY, "local").result
+    result = fleet.start(JobKind.VERIFY, "local").result
     assert result.outcome is Outcome.FAILED and complaint in result.summary
 
 
@@ -90,7 +90,7 @@ def test_a_commit_without_a_build_is_skipped(fleet, runtime):
 def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
     fleet.plant(100, 150)
     fleet.cache.outages = 100
-    result = fleet.start(Kind.VERIFY, "local").result
+    result = fleet.start(JobKind.VERIFY, "local").result
     assert result.outcome is Outcome.FAILED and "build cache" in result.summary
     assert "HTTP 503" in result.summary and not fleet.calls("local")
 
@@ -101,7 +101,7 @@ def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
 def test_a_download_shows_its_progress(fleet):
     shown, into = [], io.BytesIO()
     fleet.cache.archives["a" * 40, "arm64"] = content = bytes(300_000)
-    observer = Quiet()
+    observer = SilentObserver()
     observer.doing = lambda *progress: shown.append(progress)
 
     assert build_cache_of(fleet.desk()).download(

@@ -17,12 +17,12 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.github.errors import ReadOnlyError, RedirectedError
-from perftriage.core.github.http import Wire
+from perftriage.core.github.http import GitHubSession
 from perftriage.core.github.tokens import find_token
 from perftriage.core.home import Home
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.github.faults import Fault, Limits
+from perftriage.core.sandbox.github.faults import Fault, RateLimits
 from tests.support.triage import API, CODE, ISSUES, configure
 
 TOKEN = "token-0123456789"
@@ -143,7 +143,11 @@ def test_links_lead_neither_away_nor_round_in_circles(desk_on, status, headers):
         (lambda github: github.set_token(TOKEN, None), AuthError, "refused the token.*GH_TOKEN"),
         (lambda github: github.fail(Fault.OFFLINE), OfflineError, "Cannot reach 127.0.0.1"),
         (lambda github: github.fail(Fault.RATE_LIMIT, seconds=42), RateLimitError, "in 42s"),
-        (lambda github: github.set_limits(Limits(requests_per_hour=0)), RateLimitError, "in 60m"),
+        (
+            lambda github: github.set_limits(RateLimits(requests_per_hour=0)),
+            RateLimitError,
+            "in 60m",
+        ),
         (lambda github: github.fail(Fault.BAD_GATEWAY, times=3), ServiceError, "502"),
         (lambda github: None, NotFoundError, "demo/missing was not found"),
     ],
@@ -189,7 +193,9 @@ def test_only_the_outbox_of_a_writable_desk_can_write(desk_on, simulated, clock)
     with pytest.raises(ReadOnlyError):
         connect_outbox(desk_on(simulated.handle, read_only=True))[1].comment(ref, "Hello")
     with pytest.raises(ReadOnlyError):
-        Wire(API, lambda: None, simulated.transport(), clock).write("POST", f"{API}/graphql")
+        GitHubSession(API, lambda: None, simulated.transport(), clock).write(
+            "POST", f"{API}/graphql"
+        )
     assert simulated.requests() == []
 
 

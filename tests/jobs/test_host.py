@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.hosts.host import Limits, ShellHost
-from perftriage.core.lab.hosts.shell import LocalLink, Shell
-from perftriage.core.lab.observers import Quiet
+from perftriage.core.lab.hosts.host import HostLimits, ShellHost
+from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
+from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
 from perftriage.core.lab.recipes.commands import OwnCommands
 from perftriage.core.lab.search.problem import unmeasurable
-from perftriage.core.model.job import Commands, Launch
+from perftriage.core.model.job import Commands, Run
 from perftriage.core.units import Quantity
 from tests.support.lab import git, is_running, wait_for
 
 
-class Listener(Quiet):
+class Listener(SilentObserver):
     def __init__(self):
         self.builds, self.launches = [], []
 
@@ -31,9 +31,9 @@ class Listener(Quiet):
 
 def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60):
     heard = Listener()
-    limits = Limits(build_seconds, 60, cache_gb)
+    limits = HostLimits(build_seconds, 60, cache_gb)
     source = Clone(str(clone or lab.clone))
-    host = ShellHost(LocalLink(), str(lab.home / "a lab"), source, limits, token(), heard)
+    host = ShellHost(LocalConnection(), str(lab.home / "a lab"), source, limits, token(), heard)
     host.open()
     recipe = OwnCommands(commands, test)
     host.measure(recipe, Round(0, tuple(enumerate(commits))))
@@ -101,7 +101,7 @@ def test_a_run_leaves_nothing_behind_however_much_it_prints(lab):
 
 def test_turns_never_overlap(lab):
     def take_turns(_):
-        shell = Shell(LocalLink(), token(), Quiet())
+        shell = HostShell(LocalConnection(), token(), SilentObserver())
         statuses = []
         for _ in range(4):
             with shell.turn():
@@ -141,6 +141,6 @@ def test_a_report_without_one_clear_sample(test, text, complaint):
 
 
 def test_a_stray_failure_does_not_skip_a_commit():
-    good, bad = Launch(0, 0, "a", 1.0), Launch(0, 0, "a", problem="it crashed")
+    good, bad = Run(0, 0, "a", 1.0), Run(0, 0, "a", problem="it crashed")
     assert unmeasurable([], [bad, bad, good, bad, bad]) == {}
     assert unmeasurable([], [good, bad, bad, bad]) == {"a": "it crashed"}

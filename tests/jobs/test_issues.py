@@ -5,12 +5,21 @@ from msgspec.structs import replace
 
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.evidence import evidence_from
-from perftriage.core.desk.jobs.prepare import plan_issue
+from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.status import measured_values
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Budget, Job, Kind, Outcome, Progress, Request, Result, State
+from perftriage.core.model.job import (
+    Budget,
+    Job,
+    JobKind,
+    JobProgress,
+    JobState,
+    Outcome,
+    Request,
+    Result,
+)
 from perftriage.core.sandbox.demo import plants
 from perftriage.core.store.decisions import PICKED_RANGES
 from tests.support.lab import git
@@ -20,7 +29,7 @@ from tests.support.lab_demo import demo_with_issue, read_knob
 def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli, lab):
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL)
     clone, path = desk.settings.code.clone, plants.THREAD_POOL.file.path
-    commits = [commit.sha for commit in plan_issue(desk, issue, Kind.BISECT).course.commits]
+    commits = [commit.sha for commit in prepare_issue(desk, issue, JobKind.BISECT).course.commits]
     culprit = git(clone, "log", "-1", "--first-parent", "--format=%H", commits[-1], "--", path)
     innocent = next(sha for sha in commits[1:] if sha != culprit)
     job = (issue.number, "--demo", "--json", "--run", read_knob(plants.THREAD_POOL))
@@ -43,11 +52,11 @@ def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli,
 def test_the_course_follows_the_history_and_a_picked_range(lab):
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL)
     test = issue.tests[0]
-    filed = plan_issue(desk, issue, Kind.BISECT, test.filed.id).course.commits
+    filed = prepare_issue(desk, issue, JobKind.BISECT, test.filed.id).course.commits
 
     def course(known):
         changed = replace(issue, tests=(replace(test, range=known),))
-        return plan_issue(desk, changed, Kind.BISECT).course
+        return prepare_issue(desk, changed, JobKind.BISECT).course
 
     inside = CommitRange(filed[1].sha, filed[2].sha)
     assert (course(inside).commits, course(inside).hint) == (filed, inside)
@@ -61,7 +70,7 @@ def test_the_course_follows_the_history_and_a_picked_range(lab):
 
     better = replace(test, filed=replace(test.filed, higher_is_better=True))
     with pytest.raises(InputError, match="improvement"):
-        plan_issue(desk, replace(issue, tests=(better,)), Kind.VERIFY)
+        prepare_issue(desk, replace(issue, tests=(better,)), JobKind.VERIFY)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +85,7 @@ def test_the_course_follows_the_history_and_a_picked_range(lab):
     ],
 )
 def test_what_an_outcome_says_of_the_issue(outcome, of_suspect, finding):
-    request = Request(Kind.VERIFY, CommitRange("a", "b"), test_id="T", of_suspect=of_suspect)
-    job = Job(1, request, Budget(1, 1, 1), State.RUNNING, Progress(), None, 0)
+    request = Request(JobKind.VERIFY, CommitRange("a", "b"), test_id="T", of_suspect=of_suspect)
+    job = Job(1, request, Budget(1, 1, 1), JobState.RUNNING, JobProgress(), None, 0)
     (record,) = evidence_from(job, Result(outcome, ""), Blame, 0)
     assert (record.finding, record.test, record.job) == (finding, "T", 1)

@@ -7,7 +7,7 @@ import pytest
 
 from perftriage.core.desk.doctor import check_lab
 from perftriage.core.errors import InputError
-from perftriage.core.lab.hosts.ssh import SshLink
+from perftriage.core.lab.hosts.ssh import SshConnection
 from tests.support.lab import is_running, processes, wait_for
 from tests.support.sshd import ssh_server
 
@@ -63,4 +63,4 @@ def test_doctor_tells_a_box_that_lets_us_in_from_one_that_does_not(lab, box):
 @pytest.mark.parametrize("destination", ["-V", "me@-V", "a b", "a;b", ""])
 def test_a_destination_is_never_an_option(destination):
     with pytest.raises(InputError, match="ssh destination"):
-        SshLink("ssh", destination)
+        SshConnection("ssh", destination)

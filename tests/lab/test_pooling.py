@@ -1,9 +1,9 @@
 from perftriage.core.lab.pooled_samples import pooled_values
-from perftriage.core.model.job import Launch
+from perftriage.core.model.job import Run
 
 
 def on(machine, **values):
-    return [Launch(0, 0, commit, value, machine=machine) for commit, value in values.items()]
+    return [Run(0, 0, commit, value, machine=machine) for commit, value in values.items()]
 
 
 def test_a_good_commit_on_a_slow_machine_is_not_shown_slower_than_the_culprit():

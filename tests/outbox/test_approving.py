@@ -11,13 +11,13 @@ from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
-from perftriage.core.model.plan import CloseReason, Rule, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
 from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store.decisions import STAGED
 from tests.support.triage import API, CODE, PULL
 
-CLOSE = Step(StepKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)
+CLOSE = Write(WriteKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)
 
 
 def refusal(desk, plan):
@@ -46,12 +46,14 @@ def test_approval_records_who_and_where_and_unstages(triage):
 
 def test_refusals(triage, monkeypatch):
     desk, ref = triage.desk, triage.file("regression")
-    comment = triage.by_hand(ref, Step(StepKind.COMMENT, text="Hello"))
+    comment = triage.by_hand(ref, Write(WriteKind.COMMENT, text="Hello"))
     assert "read-only" in refusal(triage.open_desk(read_only=True), comment)
     assert "saved file" in refusal(desk, replace(comment, key="file:/report.md", issue=None))
     assert "nothing to write" in refusal(desk, triage.proposal(ref))
     assert "override" in refusal(desk, triage.by_hand(ref, CLOSE))
-    assert "65,536" in refusal(desk, triage.by_hand(ref, Step(StepKind.COMMENT, text="x" * 65_536)))
+    assert "65,536" in refusal(
+        desk, triage.by_hand(ref, Write(WriteKind.COMMENT, text="x" * 65_536))
+    )
     monkeypatch.delenv("GH_TOKEN")
     monkeypatch.setenv("PATH", "")
     assert "GH_TOKEN" in refusal(triage.open_desk(), comment)
@@ -77,7 +79,7 @@ def test_an_executed_plan_is_not_approved_again(triage, shape):
 
 def test_the_preview_names_dropped_and_missing_labels_even_offline(triage):
     plan = triage.proposal(triage.witness(triage.file("regression")))
-    plan = replace(plan, steps=(*plan.steps, Step(StepKind.ADD_LABELS, names=("nowhere",))))
+    plan = replace(plan, steps=(*plan.steps, Write(WriteKind.ADD_LABELS, names=("nowhere",))))
     cold = approve.preview(triage.desk, [plan], online=False).plans[0].writes
     assert "not known yet" in cold[1].warnings[0] and not triage.github.requests()
     shown = approve.preview(triage.desk, [plan])
@@ -127,7 +129,7 @@ def test_undo_after_a_transfer_says_that_it_stays(triage):
 
 def test_undo_leaves_alone_what_was_there_before(triage):
     ref = triage.file("regression")
-    triage.execute(triage.by_hand(ref, Step(StepKind.ADD_LABELS, names=("lab", "outside-cause"))))
+    triage.execute(triage.by_hand(ref, Write(WriteKind.ADD_LABELS, names=("lab", "outside-cause"))))
     undo(triage, ref)
     assert triage.github.issue(ref).labels == ("untriaged", "os-linux", "lab")
 

@@ -10,7 +10,7 @@ import pytest
 
 from perftriage.core.clock import Clock
 from perftriage.core.desk.writes import outbox
-from perftriage.core.model.plan import Step, StepKind
+from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
 from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.sandbox.server import serve
@@ -52,7 +52,7 @@ def test_approve_apply_log_and_undo(served, cli):
 
 def test_approve_asks_and_prefers_the_staged_plan(served, cli, monkeypatch):
     ref = served.file("noise")
-    plan = served.by_hand(ref, Step(StepKind.COMMENT, text="My own \x1b[31mwords"))
+    plan = served.by_hand(ref, Write(WriteKind.COMMENT, text="My own \x1b[31mwords"))
     STAGED.put(served.desk.journal, plan.key, plan)
     for typed, status, pending in (("", 2, 0), ("\n", 1, 0), ("y\n", 0, 1)):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
@@ -127,7 +127,7 @@ def test_a_detached_executor_empties_the_outbox(served):
     served.approve(served.file("noise"))
     outbox.start(served.desk)
     deadline = time.monotonic() + PATIENCE
-    while outbox.status(served.desk) != outbox.Status(done=1):
+    while outbox.status(served.desk) != outbox.OutboxStatus(done=1):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     _each_closed_once(served)

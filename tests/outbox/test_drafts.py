@@ -2,7 +2,7 @@
 
 from perftriage.core.desk import audit
 from perftriage.core.desk.issues.stored import issue_of
-from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.plan import Rule, WriteKind
 from tests.support.triage import ISSUES, series
 
 
@@ -13,7 +13,7 @@ def test_a_draft_is_filed_as_written_and_only_once(triage):
     [step] = triage.proposal(key, Rule.FILE).steps
     triage.execute(key)
 
-    assert (step.kind, step.repo) == (StepKind.CREATE_ISSUE, ISSUES)
+    assert (step.kind, step.repo) == (WriteKind.CREATE_ISSUE, ISSUES)
     assert (step.title, step.text) == (draft.title, draft.body)
     assert str(audit.filed_as(triage.desk, key)) in triage.proposal(key, Rule.WAIT).reason
 

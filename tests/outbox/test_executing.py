@@ -10,11 +10,11 @@ from perftriage.core.desk.writes import apply, approve, outbox
 from perftriage.core.desk.writes.outbox import Answer
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
-from perftriage.core.model.approval import StepState
+from perftriage.core.model.approval import WriteState
 from perftriage.core.model.evidence import Finding
-from perftriage.core.model.plan import Rule, Step, StepKind
+from perftriage.core.model.plan import Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.sandbox.github.faults import Fault, Limits
+from perftriage.core.sandbox.github.faults import Fault, RateLimits
 from tests.support.triage import AUTHOR, CODE, ISSUES, PULL, configure
 
 COMMENTING = "POST .*/comments"
@@ -47,7 +47,7 @@ def test_noise_gets_the_approved_text_and_leaves_the_queue(triage):
     assert re.fullmatch(re.escape(plan.steps[0].text) + marker, comment.body)
     assert queue.stored_rows(triage.desk) == []
     assert list(audit.closed_as_noise(triage.desk, 0)) == [str(ref)]
-    assert outbox.status(triage.desk) == outbox.Status(done=1)
+    assert outbox.status(triage.desk) == outbox.OutboxStatus(done=1)
 
 
 def test_steps_after_a_transfer_follow_the_issue(triage):
@@ -185,15 +185,15 @@ def test_a_close_whose_reply_was_lost_is_not_repeated_over_a_reopening(triage):
 def test_silent_no_ops_are_noticed_and_labels_are_never_created(triage):
     ref = triage.file("regression")
     steps = (
-        Step(StepKind.ASSIGN, names=("demo-outsider", TRIAGER)),
-        Step(StepKind.ADD_LABELS, names=("AREA/gc #1", "brand-new")),
-        Step(StepKind.REMOVE_LABEL, names=("area/gc #1",)),
-        Step(StepKind.REMOVE_LABEL, names=("absent",)),
+        Write(WriteKind.ASSIGN, names=("demo-outsider", TRIAGER)),
+        Write(WriteKind.ADD_LABELS, names=("AREA/gc #1", "brand-new")),
+        Write(WriteKind.REMOVE_LABEL, names=("area/gc #1",)),
+        Write(WriteKind.REMOVE_LABEL, names=("absent",)),
     )
     assign, add, remove, absent = triage.execute(triage.by_hand(ref, *steps)).progress
     assert assign.names == (TRIAGER,) and "demo-outsider" in assign.note
     assert add.names == remove.names == ("area/gc #1",) and "brand-new" in add.note
-    assert absent.state is StepState.SKIPPED
+    assert absent.state is WriteState.SKIPPED
     assert "brand-new" not in triage.github.labels(ISSUES)
 
 
@@ -232,7 +232,7 @@ def test_two_triagers_write_a_comment_and_file_a_draft_once(triage, tmp_path):
     ref = triage.file("regression")
     other = triage.colleague(tmp_path / "other")
     other.admit(triage.github.issue(ref), {})
-    plan = triage.by_hand(ref, Step(StepKind.COMMENT, text="Seen."))
+    plan = triage.by_hand(ref, Write(WriteKind.COMMENT, text="Seen."))
     triage.execute(plan, triage.draft())
     triage.github.set_token("test-token", "demo-colleague")
     other.execute(plan, other.draft())
@@ -277,7 +277,7 @@ def test_limits_hold_across_runs_and_the_preview_foretells_them(triage):
 
 
 def test_retry_after_is_obeyed_and_shown(triage):
-    triage.github.set_limits(Limits(writes_per_minute=2))
+    triage.github.set_limits(RateLimits(writes_per_minute=2))
     triage.approve(triage.file("noise"))
     shown = []
     assert apply.apply(triage.desk, shown.append).complete

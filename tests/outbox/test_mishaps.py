@@ -9,7 +9,7 @@ from perftriage.core.desk.writes import apply, approve, undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.plan import Step, StepKind
+from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
@@ -22,7 +22,7 @@ def test_rights_are_checked_at_approval_and_before_the_first_write(triage):
     first, second = triage.witness(triage.file("regression")), triage.file("noise")
     triage.approve(first)
     triage.github.add_repo(CODE, access="triage")
-    moving = triage.by_hand(second, Step(StepKind.TRANSFER, repo=CODE))
+    moving = triage.by_hand(second, Write(WriteKind.TRANSFER, repo=CODE))
     (refused,) = approve.approve(triage.desk, [moving]).refused
     assert f"write access to {CODE}" in refused.text
     assert triage.apply().approvals[0].state is State.FAILED and not triage.github.writes()
@@ -33,7 +33,7 @@ def test_a_refused_transfer_restores_the_label_and_can_be_retried(triage):
     triage.github.fail(Fault.FORBIDDEN, "graphql")
     assert triage.execute(ref).state is State.FAILED
     assert "untriaged" in triage.github.issue(ref).labels
-    assert triage.apply().approvals[0].did(StepKind.REMOVE_LABEL)
+    assert triage.apply().approvals[0].did(WriteKind.REMOVE_LABEL)
     assert triage.github.issue(ref).assignees == (AUTHOR,)
 
 
@@ -93,11 +93,11 @@ def test_a_later_filing_lists_only_what_changed(triage):
 def test_undo_spares_a_staged_plan_and_acts_only_on_the_chosen_approval(triage):
     desk, ref = triage.desk, triage.file("regression")
     older, newer = (
-        triage.execute(triage.by_hand(ref, Step(StepKind.COMMENT, text=text))) for text in "AB"
+        triage.execute(triage.by_hand(ref, Write(WriteKind.COMMENT, text=text))) for text in "AB"
     )
     with pytest.raises(InputError, match="newer approval"):
         undo.stage_undo(desk, [str(ref)], older.id)
-    typed = triage.by_hand(ref, Step(StepKind.COMMENT, text="Typed"))
+    typed = triage.by_hand(ref, Write(WriteKind.COMMENT, text="Typed"))
     STAGED.put(desk.journal, typed.key, typed)
     with pytest.raises(InputError, match="another plan staged"):
         undo.stage_undo(desk, [str(ref)], newer.id)

@@ -8,7 +8,7 @@ from perftriage.core.desk.issues import assess
 from perftriage.core.desk.writes import approve, undo
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.assessment import CloseBlocker
-from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.sandbox.github.api import FILER
 from tests.support.triage import ISSUES, series
 
@@ -132,7 +132,7 @@ def test_a_change_since_approval_skips_the_close(triage, change, why, held):
 
     assert entry.state is State.SKIPPED and why in entry.note
     assert not triage.github.writes()
-    assert triage.proposal(ref).has(StepKind.CLOSE) is not held
+    assert triage.proposal(ref).has(WriteKind.CLOSE) is not held
 
 
 def test_a_comment_that_was_edited_since_approval_skips_this_close_and_the_next(triage):

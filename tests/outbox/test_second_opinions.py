@@ -17,7 +17,7 @@ from perftriage.core.errors import NotFoundError
 from perftriage.core.github.writer import TRANSFER_MUTATION
 from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import Step, StepKind
+from perftriage.core.model.plan import Write, WriteKind
 from tests.support.triage import ISSUES, configure, report
 
 NODE_MODULES = Path(
@@ -85,8 +85,8 @@ def test_the_ordinary_rest_paths_work_against_emulate(triage, emulator):
     triage.admit(github.issue(ref), histories)
     plan = triage.proposal(ref)
     more = (
-        Step(StepKind.ADD_LABELS, names=("area/gc #1",)),
-        Step(StepKind.ASSIGN, names=("demo",)),
+        Write(WriteKind.ADD_LABELS, names=("area/gc #1",)),
+        Write(WriteKind.ASSIGN, names=("demo",)),
     )
     triage.approve(replace(plan, steps=more + plan.steps), triage.draft())
     assert apply.apply(desk).complete

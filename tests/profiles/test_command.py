@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from perftriage.core.model.job import Kind, Outcome
+from perftriage.core.model.job import JobKind, Outcome
 from tests.support.fleet import TIMED
 from tests.support.perf import BUILD, plant_slow_function, require_perf, stand_in
 from tests.support.sshd import ssh_server
@@ -102,7 +102,7 @@ def test_a_perf_that_cannot_record_names_the_remedy(cli, lab, monkeypatch, perf,
 
 def test_helix_is_unsupported(fleet):
     fleet.plant(1, 2)
-    result = fleet.start(Kind.PROFILE, run=TIMED).result
+    result = fleet.start(JobKind.PROFILE, run=TIMED).result
     assert result.outcome is Outcome.UNSUPPORTED and "Helix" in result.summary
     assert not fleet.helix.jobs
 
@@ -116,7 +116,7 @@ def test_the_dotnet_recipe_runs_with_its_perf_map_variables(fleet, lab, monkeypa
         monkeypatch, lab.folder, f'[ $1 != record ] || {seen}\nexec {shutil.which("perf")} "$@"'
     )
 
-    job = fleet.start(Kind.PROFILE, "local")
+    job = fleet.start(JobKind.PROFILE, "local")
 
     assert job.result.outcome.is_answer, job.result.summary
     assert lab.lines("seen") == ["", *["11"] * 6]

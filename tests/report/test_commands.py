@@ -16,12 +16,12 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
-from perftriage.core.model.approval import Approval, ApprovalState, Progress, StepState
+from perftriage.core.model.approval import Approval, ApprovalState, WriteProgress, WriteState
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.filing import CommitRange, Filing
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.model.job import Budget, Course, Kind, Outcome, Request, Result
-from perftriage.core.model.plan import Rule, StepKind
+from perftriage.core.model.job import Budget, JobCommits, JobKind, Outcome, Request, Result
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.model.series import Series
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import SNOOZES, add_evidence
@@ -53,8 +53,10 @@ def store(desk, number, later, **state):
 
 def executed(desk, assessment, days_ago=1):
     plan, at = propose(desk, assessment), desk.clock.now() - days_ago * DAY
-    moved = {StepKind.TRANSFER: IssueRef(CODE, 500)}
-    progress = tuple(Progress(StepState.DONE, at=at, result=moved.get(s.kind)) for s in plan.steps)
+    moved = {WriteKind.TRANSFER: IssueRef(CODE, 500)}
+    progress = tuple(
+        WriteProgress(WriteState.DONE, at=at, result=moved.get(s.kind)) for s in plan.steps
+    )
     done = Approval(0, plan, origin(desk), "ann", "ann", at, progress, state=ApprovalState.DONE)
     outbox.add(desk.journal, done)
 
@@ -140,14 +142,14 @@ def test_the_hand_over_names_jobs_the_outbox_and_skips(desk, cli):
     now = desk.clock.now()
     for number, state in ((1, ApprovalState.PENDING), (2, ApprovalState.SKIPPED)):
         plan = propose(desk, store(desk, number, SPIKE))
-        progress = (Progress(),) * len(plan.steps)
+        progress = (WriteProgress(),) * len(plan.steps)
         approval = Approval(0, plan, origin(desk), "ann", "ann", now, progress, state=state)
         note = "Someone locked it." if state.ended else ""
         outbox.add(desk.journal, replace(approval, note=note))
     for number in (3, 4):
-        request = Request(Kind.BISECT, CommitRange(sha(79), sha(80)))
+        request = Request(JobKind.BISECT, CommitRange(sha(79), sha(80)))
         request = replace(request, issue=store(desk, number, STEP).key)
-        job = add_job(desk.journal, request, Budget(10, 10, 60), Course(()), now)
+        job = add_job(desk.journal, request, Budget(10, 10, 60), JobCommits(()), now)
     JobRecord(desk.journal, job).finish(Result(Outcome.NOT_REPRODUCED, "No change."), now)
 
     summary = cli("summary", "--json").json

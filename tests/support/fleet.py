@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
-from perftriage.core.desk.jobs.prepare import plan_range
+from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.jobs.run import work
 from perftriage.core.desk.jobs.status import job_of, log_path
 from perftriage.core.home import Home
 from perftriage.core.lab.recipes.dotnet.support import architecture
-from perftriage.core.model.job import Commands, Kind
+from perftriage.core.model.job import Commands, JobKind
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store.jobs import JobRecord
 from tests.support import helix
@@ -84,10 +84,10 @@ class Fleet:
         }
         return fakes[f"http://{request.url.netloc.decode()}"].handle_request(request)
 
-    def start(self, kind=Kind.BISECT, host="fleet", run="", build="cp speed built", **request):
+    def start(self, kind=JobKind.BISECT, host="fleet", run="", build="cp speed built", **request):
         """With the .NET recipe, unless it is given a command to run."""
         commits, commands = self.lab.commits, Commands(build, run) if run else Commands()
-        plan = plan_range(kind, self.lab.clone, commits[0], commits[-1], commands, host, TEST)
+        plan = prepare_range(kind, self.lab.clone, commits[0], commits[-1], commands, host, TEST)
         request = replace(plan.request, recipe="" if run else "dotnet", **request)
         return self.job(control.start(self.desk(), replace(plan, request=request)).id)
 

@@ -6,7 +6,7 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.writes import approve
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.plan import StepKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.store.decisions import add_evidence
 from tests.support.world import FILED, REPO, sha, values
 
@@ -34,6 +34,6 @@ def confirm_culprit(world, ref):
 def approve_closes(world, refs):
     desk = world.desk()
     plans = [propose(desk, assessment_of(desk, str(ref))) for ref in refs]
-    assert all(plan.has(StepKind.CLOSE) for plan in plans), plans[0].reason
+    assert all(plan.has(WriteKind.CLOSE) for plan in plans), plans[0].reason
     assert len(approve.approve(desk, plans).approved) == len(refs)
     world.clock.sleep(MINUTE)

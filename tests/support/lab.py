@@ -14,7 +14,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.home import Home
-from perftriage.core.model.job import State
+from perftriage.core.model.job import JobState
 
 
 def git(folder, *arguments, text=None):
@@ -125,7 +125,7 @@ class Lab:
         if Path(self.home / "journal.sqlite").exists():
             desk = self.desk()
             for job in list_jobs(desk):
-                if job.state is State.RUNNING and self.workers():
+                if job.state is JobState.RUNNING and self.workers():
                     control.cancel(desk, job.id)
                     list(control.follow(desk, job.id))
 

@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.hosts.shell import LocalLink, Shell
-from perftriage.core.lab.observers import Quiet
+from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
+from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.profiling.perf import check_perf
 from tests.support.lab import git
 
@@ -64,7 +64,7 @@ def _why_no_perf():
     if missing := [tool for tool in ("cc", "objdump") if not shutil.which(tool)]:
         return f"needs {missing[0]}; install gcc and binutils"
     try:
-        check_perf(Shell(LocalLink(), os.urandom(8).hex(), Quiet()))
+        check_perf(HostShell(LocalConnection(), os.urandom(8).hex(), SilentObserver()))
     except LabError as error:
         return str(error)
     return ""

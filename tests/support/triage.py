@@ -18,7 +18,7 @@ from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
-from perftriage.core.model.issue import Issue, IssueRef, Source
+from perftriage.core.model.issue import Issue, IssueRef, IssueSource
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.model.series import Series
 from perftriage.core.sandbox.github.api import SimulatedGitHub
@@ -111,7 +111,7 @@ class Triage:
 
     def draft(self):
         title, body, histories = report("regression", ["Shop.Basket.Drafted"])
-        self.admit(Issue("draft:1234abcd", title, body, Source.DRAFT), histories, "drafts:1")
+        self.admit(Issue("draft:1234abcd", title, body, IssueSource.DRAFT), histories, "drafts:1")
         return "draft:1234abcd"
 
     def admit(self, issue, histories, scope=ISSUES):

@@ -14,8 +14,8 @@ from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.desk.writes.apply import Outcome
-    from perftriage.core.desk.writes.outbox import Status
+    from perftriage.core.desk.writes.apply import ApplyResult
+    from perftriage.core.desk.writes.outbox import OutboxStatus
     from perftriage.core.model.approval import Approval
 
 _ANSWERS = {
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if outcome.complete else 1
 
 
-def _apply(desk: Desk) -> Outcome:
+def _apply(desk: Desk) -> ApplyResult:
     from perftriage.core.desk.writes import apply, outbox
     from perftriage.core.locks import waiting_for
 
@@ -62,7 +62,7 @@ def _apply(desk: Desk) -> Outcome:
     announced: set[float] = set()
     with progress_bar() as advance:
 
-        def show(status: Status) -> None:
+        def show(status: OutboxStatus) -> None:
             ended = status.done + status.skipped + status.failed + status.needs_person
             advance("Waiting" if status.waiting_until else "Writing", ended, ended + status.pending)
             until = status.waiting_until or 0
@@ -75,7 +75,7 @@ def _apply(desk: Desk) -> Outcome:
         return apply.apply(desk, show)
 
 
-def _say_outcome(outcome: Outcome) -> None:
+def _say_outcome(outcome: ApplyResult) -> None:
     for approval in outcome.approvals:
         if approval.state.ended:
             moved = f" Now {approval.ref}." if approval.ref != approval.plan.issue else ""

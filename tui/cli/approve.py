@@ -15,7 +15,7 @@ from perftriage.tui.cli.output import confirm, say, say_json, warn
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.desk.writes.approve import PlanPreview, Receipt
+    from perftriage.core.desk.writes.approve import ApprovalReceipt, PlanPreview
     from perftriage.core.model.plan import Plan
 
 
@@ -27,14 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.proposals import propose
     from perftriage.core.desk.issues.resolve import resolve
-    from perftriage.core.model.issue import Source
+    from perftriage.core.model.issue import IssueSource
     from perftriage.core.store.decisions import STAGED
 
     desk = open_writable_desk(args)
     plans = {}
     for text in args.issues:
         assessment = resolve(desk, text)
-        if assessment.source is Source.FILE:
+        if assessment.source is IssueSource.FILE:
             raise InputError(f"{text} is a saved file, which is never written to. Give a number.")
         staged = STAGED.get(desk.journal, assessment.key)
         plans[assessment.key] = staged or propose(desk, assessment)
@@ -50,7 +50,12 @@ def open_writable_desk(args: argparse.Namespace) -> Desk:
 
 
 def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
-    from perftriage.core.desk.writes.approve import Reason, Receipt, approve, preview
+    from perftriage.core.desk.writes.approve import (
+        ApprovalReceipt,
+        OverrideReason,
+        approve,
+        preview,
+    )
 
     shown = preview(desk, plans)
     wanted = [one for one in shown.plans if one.approvable]
@@ -58,20 +63,22 @@ def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace
     show = warn if args.json else say
     for line in (line for one in wanted for line in _lines(one)):
         show(line)
-    receipt = Receipt()
+    receipt = ApprovalReceipt()
     if wanted:
         total = f"{counted(shown.write_count, 'write')} for {counted(len(wanted), 'issue')}"
         time = f"; at least {format_duration(shown.seconds)} under the rate limits"
         show(f"{total}{time if shown.seconds >= 1 else ''}.")
         if not (args.yes or confirm("Approve?")):
             warn("Nothing was approved.")
-            _report(Receipt(), args)
+            _report(ApprovalReceipt(), args)
             return 1
         receipt = approve(desk, [one.plan for one in wanted])
-    receipt = Receipt(
+    receipt = ApprovalReceipt(
         receipt.approved,
-        receipt.already + tuple(Reason(p.plan, p.already) for p in shown.plans if p.already),
-        receipt.refused + tuple(Reason(p.plan, p.refusal) for p in shown.plans if p.refusal),
+        receipt.already
+        + tuple(OverrideReason(p.plan, p.already) for p in shown.plans if p.already),
+        receipt.refused
+        + tuple(OverrideReason(p.plan, p.refusal) for p in shown.plans if p.refusal),
     )
     _report(receipt, args)
     return 1 if receipt.refused else 0
@@ -90,7 +97,7 @@ def _lines(shown: PlanPreview) -> list[str]:
     return [*lines, ""]
 
 
-def _report(receipt: Receipt, args: argparse.Namespace) -> None:
+def _report(receipt: ApprovalReceipt, args: argparse.Namespace) -> None:
     if args.json:
         outcomes = [(a.plan, "approved", "") for a in receipt.approved]
         outcomes += [(r.plan, "already", r.text) for r in receipt.already]

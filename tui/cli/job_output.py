@@ -10,7 +10,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.desk.jobs.status import job_of, log_path
-from perftriage.core.model.job import Job, Kind, State
+from perftriage.core.model.job import Job, JobKind, JobState
 from perftriage.core.text import one_line
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
@@ -60,10 +60,10 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
     profile = profile_of(desk, job)
     if as_json:
         own = {"profile": profile and profile_output.document(profile)}
-        say_json(document(desk, job) | (own if job.request.kind is Kind.PROFILE else {}))
+        say_json(document(desk, job) | (own if job.request.kind is JobKind.PROFILE else {}))
         return
     say(f"{jobs.ending(job)}, after {jobs.spent(job)}")
-    if job.state is State.RUNNING:
+    if job.state is JobState.RUNNING:
         say(f"`perftriage jobs follow {job.id}` follows it.")
     for remote in job.progress.remote:
         say(one_line(f"  {remote.id}  {remote.state}  {remote.machine}".rstrip()))

@@ -6,7 +6,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Job, State
+from perftriage.core.model.job import Job, JobState
 from perftriage.core.text import one_line
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.context import open_desk
@@ -78,13 +78,13 @@ def _list(desk: Desk, jobs: list[Job], as_json: bool) -> int:
         say(one_line("  ".join(cells).rstrip()))
         for remote in latest:
             say(one_line(f"     {remote.id}  {remote.state}  {remote.machine}".rstrip()))
-    if any(job.state is State.INTERRUPTED for job in jobs):
+    if any(job.state is JobState.INTERRUPTED for job in jobs):
         say("`perftriage jobs resume` carries on with the interrupted ones.")
     return 0
 
 
 def _row(job: Job) -> tuple[str, ...]:
-    portion = f" {job.progress.fraction:.0%}" if job.state is State.RUNNING else ""
+    portion = f" {job.progress.fraction:.0%}" if job.state is JobState.RUNNING else ""
     culprits = job.result.culprits if job.result else ()
     return (
         str(job.id),

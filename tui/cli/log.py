@@ -14,8 +14,8 @@ from perftriage.tui.cli.output import say, say_json
 
 if TYPE_CHECKING:
     from perftriage.core.desk import Desk
-    from perftriage.core.model.approval import Approval, Progress
-    from perftriage.core.model.plan import Step
+    from perftriage.core.model.approval import Approval, WriteProgress
+    from perftriage.core.model.plan import Write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def entry_json(approval: Approval) -> dict[str, object]:
     }
 
 
-def _step_json(step: Step, progress: Progress) -> dict[str, object]:
+def _step_json(step: Write, progress: WriteProgress) -> dict[str, object]:
     from perftriage.core.actions.outbox.preview import action_of
 
     target = progress.target or step.target

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import start
-from perftriage.core.desk.jobs.prepare import JobPlan, plan_issue, plan_range
+from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Commands, Kind
+from perftriage.core.model.job import Commands, JobKind
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_output import follow_to_end, positive
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--build", metavar="CMD", help="builds a private checkout")
     add("--run", metavar="CMD", help="runs the benchmark once; its last line is the sample")
     add("--test", metavar="NAME", help="for $PERFTRIAGE_TEST; an issue's clearest by default")
-    if parser.get_default("command") != Kind.BISECT:
+    if parser.get_default("command") != JobKind.BISECT:
         add("--commit", metavar="REV", help="compare this suspect of ISSUE with its parent")
     add("--higher-is-better", action="store_true", help="a fall is the regression")
     reading = parser.add_mutually_exclusive_group().add_argument
@@ -32,13 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
-    if parser.get_default("command") == Kind.PROFILE:
+    if parser.get_default("command") == JobKind.PROFILE:
         profile_output.add_arguments(parser)
     parser.set_defaults(commit=None, annotate=None, export=None)
 
 
 def run(args: argparse.Namespace) -> int:
-    profile_output.check_arguments(args, Kind(args.command))
+    profile_output.check_arguments(args, JobKind(args.command))
     desk = open_desk(args)
     plan = _plan_issue(desk, args) if args.issue else _plan_range(desk, args)
     request = replace(
@@ -46,10 +46,10 @@ def run(args: argparse.Namespace) -> int:
         host=args.host or plan.request.host,
         higher_is_better=args.higher_is_better or plan.request.higher_is_better,
     )
-    return follow_to_end(desk, start(desk, JobPlan(request, plan.course), args.max_runs), args)
+    return follow_to_end(desk, start(desk, JobSpec(request, plan.course), args.max_runs), args)
 
 
-def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
+def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
     if missing := [name for name in ("clone", "good", "bad", "run") if not getattr(args, name)]:
@@ -58,12 +58,12 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobPlan:
         )
     commands = Commands(args.build or "", args.run, args.wall_clock, args.bdn_json or "")
     host = desk.settings.lab.host
-    return plan_range(
-        Kind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
+    return prepare_range(
+        JobKind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
     )
 
 
-def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
+def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
     from perftriage.core.desk.issues.resolve import resolve
 
     if args.good or args.bad:
@@ -77,4 +77,4 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobPlan:
         code=replace(code, clone=args.clone or code.clone),
     )
     assessment = resolve(desk, args.issue)
-    return plan_issue(desk, assessment, Kind(args.command), args.test, args.commit, settings)
+    return prepare_issue(desk, assessment, JobKind(args.command), args.test, args.commit, settings)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from perftriage.core.actions.summaries import describe
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.issue import Source
-from perftriage.core.model.plan import Plan, Step
+from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.plan import Plan, Write
 from perftriage.core.report.text import wrap
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
@@ -50,7 +50,7 @@ def _lines(assessment: Assessment, plan: Plan, *, in_full: bool) -> Iterator[str
         yield wrap(describe(step, excerpt=not in_full), f"  {number}. ")
         if in_full and step.text:
             yield textwrap.indent(step.text, "     > ", lambda line: True)
-    if plan.steps and assessment.source is Source.FILE:
+    if plan.steps and assessment.source is IssueSource.FILE:
         yield "  This is a saved file, so its plan can be read but not approved."
 
 
@@ -67,7 +67,7 @@ def _document(assessment: Assessment, plan: Plan) -> dict[str, object]:
     }
 
 
-def _step(plan: Plan, step: Step) -> dict[str, object]:
+def _step(plan: Plan, step: Write) -> dict[str, object]:
     target = step.target or plan.issue
     optional = {
         "title": step.title,

@@ -10,7 +10,7 @@ import msgspec
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.profiles import export_stacks, find_function
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Job, Kind
+from perftriage.core.model.job import Job, JobKind
 from perftriage.core.model.profile import Change, Function, Profile
 from perftriage.core.text import one_line
 from perftriage.core.units import NANOSECONDS
@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--export", metavar="DIR", help="write a profile's collapsed stacks, for flame graphs")
 
 
-def check_arguments(args: argparse.Namespace, kind: Kind | None) -> None:
-    if (args.annotate or args.export) and (args.detach or kind is not Kind.PROFILE):
+def check_arguments(args: argparse.Namespace, kind: JobKind | None) -> None:
+    if (args.annotate or args.export) and (args.detach or kind is not JobKind.PROFILE):
         raise InputError(
             "--annotate and --export need a profile that is followed to its end. "
             "Pass them to `perftriage profile`, or to `perftriage jobs follow JOB`."

@@ -12,8 +12,8 @@ from perftriage.core.units import format_percent, format_value
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 if TYPE_CHECKING:
-    from perftriage.core.analysis.scan.group import Finding
-    from perftriage.core.desk.scan.drafts import Group
+    from perftriage.core.analysis.scan.group import ScanHit
+    from perftriage.core.desk.scan.drafts import DraftGroup
     from perftriage.core.desk.scan.find import ReadingOptions
     from perftriage.core.desk.scan.ledger import Claim
 
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if found.problems else 0
 
 
-def _as_json(finding: Finding, claim: Claim) -> dict[str, object]:
+def _as_json(finding: ScanHit, claim: Claim) -> dict[str, object]:
     span = finding.range
     return {
         "test": finding.test,
@@ -103,7 +103,7 @@ def _tidy(value: float) -> float:
     return float(f"{value:.12g}")
 
 
-def _show(group: Group) -> None:
+def _show(group: DraftGroup) -> None:
     first, claim = group.findings[0], group.claim
     heading = (
         claim.key,
@@ -123,7 +123,7 @@ def _show(group: Group) -> None:
     say()
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: ScanHit) -> str:
     span = finding.range
     if span is None:
         return f"at point {finding.index + 1}"

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from perftriage.core.errors import InputError
-from perftriage.core.model.commit import Candidate, Ranking, Standing
+from perftriage.core.model.commit import RankedCommit, Ranking, SuspectStatus
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import counted, one_line
 from perftriage.tui.cli.context import open_desk
@@ -59,7 +59,7 @@ def _of_clone(args: argparse.Namespace) -> Ranking:
     return rank_clone(desk, clone, span, args.test)
 
 
-def _document(candidate: Candidate) -> dict[str, object]:
+def _document(candidate: RankedCommit) -> dict[str, object]:
     commit = candidate.commit
     return {
         "sha": commit.sha,
@@ -79,7 +79,7 @@ def _show(ranking: Ranking) -> None:
     say(ranking.advice)
     say()
     for number, candidate in enumerate(ranking.candidates, 1):
-        commit, guessed = candidate.commit, candidate.standing is Standing.GUESSED
+        commit, guessed = candidate.commit, candidate.standing is SuspectStatus.GUESSED
         mark = candidate.relevance if guessed else candidate.standing
         say(f"{number:>3} {commit.sha[:10]} {mark:<10} {one_line(commit.title)}")
         say(f"{'':>15}{one_line('; '.join(candidate.reasons))}")

@@ -21,7 +21,7 @@ from perftriage.tui.widgets.bases import Dialog
 from perftriage.tui.widgets.canvas import Canvas
 
 
-class Write(Dialog):
+class CommentDialog(Dialog):
     """What is typed is kept in the journal under `key` and `purpose` until it is used."""
 
     KEYS = (WRITING,)

@@ -10,10 +10,10 @@ from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys import GROUPS, Keymap
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 from perftriage.tui.shell import Shell
 
-Available = Sequence[tuple[DOMNode, Group, Action]]
+Available = Sequence[tuple[DOMNode, KeyGroup, Action]]
 
 _KEYS_WIDTH = 17
 _SIGNS = (
@@ -40,7 +40,7 @@ def help_page(keymap: Keymap, available: Available) -> Help:
     return Help("Keys that work here. They only stage; Review executes.", lines)
 
 
-def _is_general(group: Group) -> bool:
+def _is_general(group: KeyGroup) -> bool:
     return group in GROUPS[:3]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from perftriage.core.errors import SettingsError
 from perftriage.tui.keys import commits, common, issue, jobs
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
-GROUPS: tuple[Group, ...] = (
+GROUPS: tuple[KeyGroup, ...] = (
     common.EVERYWHERE,
     common.MOVING,
     common.TABS,
@@ -47,14 +47,14 @@ class Keymap:
         keys = self.keys(action_id)
         return keys[0].replace("escape", "esc") if keys else f":{action_id}"
 
-    def action(self, group: Group, key: str) -> Action | None:
+    def action(self, group: KeyGroup, key: str) -> Action | None:
         return self._actions[group.title].get(key)
 
     def is_own(self, action: Action) -> bool:
         """Whether the user chose its keys. Those win over defaults that they collide with."""
         return action.id in self._own
 
-    def _index(self, group: Group) -> dict[str, Action]:
+    def _index(self, group: KeyGroup) -> dict[str, Action]:
         index: dict[str, Action] = {}
         for action in sorted(group.actions, key=self.is_own):
             for key in self.keys(action.id):

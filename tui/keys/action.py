@@ -12,7 +12,7 @@ class Action(NamedTuple):
     hint: str = ""  # a word for the bottom line, if the key belongs there
 
 
-class Group(NamedTuple):
+class KeyGroup(NamedTuple):
     title: str
     place: str  # completes "It works ...": "in the queue"
     actions: tuple[Action, ...]

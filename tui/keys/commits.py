@@ -1,8 +1,8 @@
 """The keys of the Commits tab, and of the diff."""
 
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
-COMMITS = Group(
+COMMITS = KeyGroup(
     "Commits tab",
     "in an issue's Commits tab",
     (
@@ -13,7 +13,7 @@ COMMITS = Group(
     ),
 )
 
-COMMIT = Group(
+COMMIT = KeyGroup(
     "A commit",
     "in the Commits tab and in a diff",
     (
@@ -26,7 +26,7 @@ COMMIT = Group(
     ),
 )
 
-DIFF = Group(
+DIFF = KeyGroup(
     "Diff",
     "in a diff",
     (
@@ -38,7 +38,7 @@ DIFF = Group(
     ),
 )
 
-CODE = Group(
+CODE = KeyGroup(
     "Code",
     "in a diff and in a benchmark's source",
     (
@@ -50,4 +50,4 @@ CODE = Group(
     ),
 )
 
-GROUPS: tuple[Group, ...] = (COMMITS, COMMIT, DIFF, CODE)
+GROUPS: tuple[KeyGroup, ...] = (COMMITS, COMMIT, DIFF, CODE)

@@ -1,8 +1,8 @@
 """The keys of the console as a whole, the queue and Review."""
 
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
-EVERYWHERE = Group(
+EVERYWHERE = KeyGroup(
     "Everywhere",
     "outside dialogs",
     (
@@ -21,7 +21,7 @@ EVERYWHERE = Group(
     ),
 )
 
-MOVING = Group(
+MOVING = KeyGroup(
     "Moving",
     "in lists and text",
     (
@@ -34,7 +34,7 @@ MOVING = Group(
     ),
 )
 
-TABS = Group(
+TABS = KeyGroup(
     "Tabs",
     "in the queue and in an issue",
     (
@@ -43,7 +43,7 @@ TABS = Group(
     ),
 )
 
-QUEUE = Group(
+QUEUE = KeyGroup(
     "Queue",
     "in the queue",
     (
@@ -61,7 +61,7 @@ QUEUE = Group(
     ),
 )
 
-TRIAGE = Group(
+TRIAGE = KeyGroup(
     "Triage (the marked issues, or else this one)",
     "in the queue and in an issue",
     (
@@ -84,7 +84,7 @@ TRIAGE = Group(
     ),
 )
 
-REVIEW = Group(
+REVIEW = KeyGroup(
     "Review",
     "in Review",
     (
@@ -95,7 +95,7 @@ REVIEW = Group(
     ),
 )
 
-OUTBOX = Group(
+OUTBOX = KeyGroup(
     "Outbox",
     "in the outbox",
     (
@@ -105,13 +105,13 @@ OUTBOX = Group(
     ),
 )
 
-READING = Group(
+READING = KeyGroup(
     "Reading",
     "on a page of text",
     (Action("copy_text", "y", "Copy the text", "copy"),),
 )
 
-DIALOG = Group(
+DIALOG = KeyGroup(
     "Dialogs",
     "in a dialog",
     (
@@ -121,7 +121,7 @@ DIALOG = Group(
     while_typing=True,
 )
 
-PICKING = Group(
+PICKING = KeyGroup(
     "Choosing from a list",
     "in a list of choices",
     (
@@ -132,7 +132,7 @@ PICKING = Group(
     while_typing=True,
 )
 
-WRITING = Group(
+WRITING = KeyGroup(
     "Writing",
     "while writing a comment",
     (

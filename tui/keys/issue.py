@@ -1,8 +1,8 @@
 """The keys of an issue's Tests and Actions tabs."""
 
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
-TESTS = Group(
+TESTS = KeyGroup(
     "Tests tab",
     "in an issue's Tests tab",
     (
@@ -23,7 +23,7 @@ TESTS = Group(
     ),
 )
 
-PLAN = Group(
+PLAN = KeyGroup(
     "Actions tab",
     "in an issue's Actions tab",
     (

@@ -1,8 +1,8 @@
 """The keys of the Jobs tab and of profiles."""
 
-from perftriage.tui.keys.action import Action, Group
+from perftriage.tui.keys.action import Action, KeyGroup
 
-JOBS = Group(
+JOBS = KeyGroup(
     "Jobs",
     "in the Jobs tab and the list of all jobs",
     (
@@ -15,13 +15,13 @@ JOBS = Group(
     ),
 )
 
-LAUNCHING = Group(
+LAUNCHING = KeyGroup(
     "Starting a job",
     "before a job starts",
     (Action("choose_machine", "m", "Choose the machine", "machine"),),
 )
 
-PROFILE = Group(
+PROFILE = KeyGroup(
     "Profile",
     "in a profile",
     (
@@ -32,7 +32,7 @@ PROFILE = Group(
     ),
 )
 
-ASSEMBLY = Group(
+ASSEMBLY = KeyGroup(
     "Assembly",
     "in a function's assembly",
     (
@@ -42,4 +42,4 @@ ASSEMBLY = Group(
     ),
 )
 
-GROUPS: tuple[Group, ...] = (JOBS, LAUNCHING, PROFILE, ASSEMBLY)
+GROUPS: tuple[KeyGroup, ...] = (JOBS, LAUNCHING, PROFILE, ASSEMBLY)

@@ -10,13 +10,13 @@ from perftriage.tui.dialogs.prompts import Ask
 from perftriage.tui.keys.commits import CODE
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.shell import shell_of
-from perftriage.tui.widgets.code_lines import GUTTER, Row, draw_row
+from perftriage.tui.widgets.code_lines import GUTTER, CodeRow, draw_row
 from perftriage.tui.widgets.line_list import LineList
 
 _PAN = 20
 
 
-class CodeView(LineList[Row]):
+class CodeView(LineList[CodeRow]):
     KEYS = (MOVING, CODE)
 
     def __init__(self, moved: Callable[[], None] = lambda: None) -> None:
@@ -82,5 +82,5 @@ class CodeView(LineList[Row]):
         keys = f"{shell.keymap.name('next_match')} and {shell.keymap.name('previous_match')}"
         shell.say(f"Match {number + 1} of {len(self._matches)}. {keys} move between them.")
 
-    def _draw_row(self, row: Row, width: int) -> Text:
+    def _draw_row(self, row: CodeRow, width: int) -> Text:
         return draw_row(row, width, self._pan, self._sought)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.issue import IssueRef, Source
+from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.plan import Plan
 from perftriage.core.text import counted
 from perftriage.tui.widgets.bases import Page
@@ -44,7 +44,7 @@ class TriagePage(Page):
         def close(reason: str = "") -> None:
             self._stage(keys, lambda plan, issue: close_as_noise(plan, issue, settings, reason))
 
-        if first.source is Source.DRAFT:
+        if first.source is IssueSource.DRAFT:
             self._dismiss(keys)
         elif len(keys) > 1 or first.closable or first.ref is None:
             close()  # an override is given for one issue at a time, never in bulk
@@ -95,7 +95,7 @@ class TriagePage(Page):
 
     def action_comment(self) -> None:
         from perftriage.core.actions.manual import comment
-        from perftriage.tui.dialogs.comment import Write
+        from perftriage.tui.dialogs.comment import CommentDialog
 
         keys = self._keys()
 
@@ -103,7 +103,7 @@ class TriagePage(Page):
             self._stage(keys, lambda plan, issue: comment(plan, issue, text))
 
         title = f"Comment on {self._subject()}"
-        self.shell.open(Write(title, written, key=self._writable().key, purpose="comment"))
+        self.shell.open(CommentDialog(title, written, key=self._writable().key, purpose="comment"))
 
     def action_duplicate(self) -> None:
         from perftriage.core.actions.manual import duplicate

@@ -1,7 +1,7 @@
 """How both front ends put a job into words."""
 
 from perftriage.core.clock import format_duration
-from perftriage.core.model.job import Culprit, Job, State
+from perftriage.core.model.job import Culprit, Job, JobState
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent
 
@@ -23,14 +23,14 @@ def spent(job: Job) -> str:
 
 
 def activity(job: Job) -> str:
-    if job.state is State.INTERRUPTED:
+    if job.state is JobState.INTERRUPTED:
         return "Its process is gone. Its samples are kept"
     return "Cancelling" if job.cancelling else job.progress.activity
 
 
 def time_left(job: Job) -> str:
     seconds = job.progress.seconds_left
-    if seconds is None or job.state is not State.RUNNING:
+    if seconds is None or job.state is not JobState.RUNNING:
         return ""
     return f"about {format_duration(max(seconds, 1))} left"
 

@@ -6,7 +6,7 @@ from textual.screen import ModalScreen, Screen
 from textual.widget import Widget
 
 from perftriage.core.model.assessment import Assessment
-from perftriage.tui.keys.action import Group
+from perftriage.tui.keys.action import KeyGroup
 from perftriage.tui.shell import Shell, shell_of
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.footer import Footer
@@ -16,7 +16,7 @@ class Page(Screen[None], inherit_bindings=False):
     """A full screen. `compose` ends with `yield self.footer`; `on_mount` calls `set_focus`."""
 
     AUTO_FOCUS = ""
-    KEYS: tuple[Group, ...] = ()
+    KEYS: tuple[KeyGroup, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
     """A box at the bottom, over the screen that it asks about. Only its own keys work."""
 
     AUTO_FOCUS = ""
-    KEYS: tuple[Group, ...] = ()
+    KEYS: tuple[KeyGroup, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ def title_bar(title: str) -> Canvas:
 class Pane(Vertical):
     """Mounted when its tab is first shown, so that an issue opens without paying for the rest."""
 
-    KEYS: tuple[Group, ...] = ()
+    KEYS: tuple[KeyGroup, ...] = ()
 
     @property
     def shell(self) -> Shell:

@@ -40,45 +40,47 @@ _THEME = ANSISyntaxTheme(
 _GUTTER_STYLES = {ADDED: f"bold {look.GOOD}", REMOVED: f"bold {look.BAD}", MARKED: look.ACCENT}
 
 
-class Row(NamedTuple):
+class CodeRow(NamedTuple):
     kind: str
     text: str
     number: int  # of the line: in the old file for a removed one; 0 for what is not code
     file: FileChange
 
 
-def diff_rows(diffs: Sequence[FileDiff]) -> list[Row]:
+def diff_rows(diffs: Sequence[FileDiff]) -> list[CodeRow]:
     rows = [row for diff in diffs for row in _file_rows(diff)]
     if diffs:  # compiling a lexer takes a moment, better spent off the screen's thread
         _highlighter(diffs[0].change.path).highlight("")
     return rows
 
 
-def _file_rows(diff: FileDiff) -> Iterator[Row]:
+def _file_rows(diff: FileDiff) -> Iterator[CodeRow]:
     file = diff.change
-    yield Row(FILE, file.path, 0, file)
+    yield CodeRow(FILE, file.path, 0, file)
     if file.old_path:
-        yield Row(NOTE, f"Renamed from {file.old_path}", 0, file)
+        yield CodeRow(NOTE, f"Renamed from {file.old_path}", 0, file)
     old = new = 0
     for line in diff.patch.split("\n") if diff.patch else ():
         sign = line[:1]
         if sign == HUNK and (header := _HEADER.match(line)):
             old, new = int(header[1]), int(header[2])
-            yield Row(HUNK, line, 0, file)
+            yield CodeRow(HUNK, line, 0, file)
         elif sign == NOTE:
-            yield Row(NOTE, line[2:], 0, file)
+            yield CodeRow(NOTE, line[2:], 0, file)
         else:
             kind = sign if sign in (ADDED, REMOVED) else CONTEXT
-            yield Row(kind, line[1:].expandtabs(4), old if kind == REMOVED else new, file)
+            yield CodeRow(kind, line[1:].expandtabs(4), old if kind == REMOVED else new, file)
             old, new = old + (kind != ADDED), new + (kind != REMOVED)
     if diff.note:
-        yield Row(NOTE, diff.note, 0, file)
+        yield CodeRow(NOTE, diff.note, 0, file)
 
 
-def source_rows(source: BenchmarkSource) -> list[Row]:
+def source_rows(source: BenchmarkSource) -> list[CodeRow]:
     file, own = FileChange(source.path), range(source.first_line, source.last_line + 1)
     lines = enumerate(source.text.removesuffix("\n").split("\n"), 1)
-    return [Row(MARKED if n in own else CONTEXT, line.expandtabs(4), n, file) for n, line in lines]
+    return [
+        CodeRow(MARKED if n in own else CONTEXT, line.expandtabs(4), n, file) for n, line in lines
+    ]
 
 
 @lru_cache(maxsize=64)
@@ -106,7 +108,7 @@ def file_line(file: FileChange, width: int, style: str = "", mark: str = "") -> 
     return spread(Text.assemble((mark, look.ACCENT), (one_line(path), style)), right, width)
 
 
-def draw_row(row: Row, width: int, pan: int, sought: str) -> Text:
+def draw_row(row: CodeRow, width: int, pan: int, sought: str) -> Text:
     if row.kind == FILE:
         return rule(file_line(row.file, max(width - 6, 1), look.STRONG), width)
     if row.kind in (HUNK, NOTE):

@@ -2,14 +2,14 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.snapshot import Board
+from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
 
 
-def action_cell(row: Row, board: Board) -> Text:
+def action_cell(row: Row, board: Snapshot) -> Text:
     """What is under way for the issue, or what is proposed, or else what a person said."""
     if plan := board.queue.staged.get(row.key):
         from perftriage.core.actions.summaries import summarise

@@ -11,7 +11,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from perftriage.tui import look
-from perftriage.tui.keys.action import Group
+from perftriage.tui.keys.action import KeyGroup
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.shell import shell_of
 from perftriage.tui.widgets.strips import paragraphs, to_strip, wrap
@@ -22,7 +22,7 @@ T = TypeVar("T")
 class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """`draw(item, width)` gives an item's line, or its `item_height` lines."""
 
-    KEYS: tuple[Group, ...] = (MOVING,)
+    KEYS: tuple[KeyGroup, ...] = (MOVING,)
 
     def __init__(
         self,

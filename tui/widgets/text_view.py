@@ -7,13 +7,13 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from perftriage.tui.keys.action import Group
+from perftriage.tui.keys.action import KeyGroup
 from perftriage.tui.keys.common import MOVING
 from perftriage.tui.widgets.strips import to_strip, wrap
 
 
 class TextView(ScrollView, can_focus=True, inherit_bindings=False):
-    KEYS: tuple[Group, ...] = (MOVING,)
+    KEYS: tuple[KeyGroup, ...] = (MOVING,)
 
     def __init__(self, lines: Sequence[Text] = (), *, name: str | None = None) -> None:
         super().__init__(id=name)

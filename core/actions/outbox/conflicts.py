@@ -15,7 +15,7 @@ from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.issue import Comment, Issue, IssueRef
-from perftriage.core.model.plan import Rule, Step, StepKind
+from perftriage.core.model.plan import Rule, Write, WriteKind
 from perftriage.core.model.thread import IssueVersion
 
 
@@ -45,22 +45,22 @@ def interference(approval: Approval, issue: Issue) -> str:
         return f"Someone moved it to {issue.key}."
     if issue.locked:
         return "Someone locked it."
-    if approval.was_open and not issue.is_open and not _passed(approval, StepKind.CLOSE):
+    if approval.was_open and not issue.is_open and not _passed(approval, WriteKind.CLOSE):
         return "Someone closed it."
     if approval.plan.rule is Rule.UNDO:
         return ""  # a protest in the thread is a reason for undoing, not against it
-    if approval.plan.has(StepKind.REOPEN) and issue.is_open != _passed(approval, StepKind.REOPEN):
+    if approval.plan.has(WriteKind.REOPEN) and issue.is_open != _passed(approval, WriteKind.REOPEN):
         return f"Someone {'reopened' if issue.is_open else 'closed'} it."
     for comment in issue.comments:
         agrees = is_ours(approval, comment) or explains_the_same_close(approval.plan, comment)
         if _is_new(approval, comment) and not agrees:
             return f"{comment.author or 'Someone'} commented on it."
     # A transfer rewrites references and renumbers comments, and bots assign what arrives.
-    moved = _passed(approval, StepKind.TRANSFER) and approval.ref != approval.plan.issue
+    moved = _passed(approval, WriteKind.TRANSFER) and approval.ref != approval.plan.issue
     return "" if moved else change_since(approval.plan, IssueVersion.of(issue))
 
 
-def posted_comment(approval: Approval, step: Step, issue: Issue) -> Comment | None:
+def posted_comment(approval: Approval, step: Write, issue: Issue) -> Comment | None:
     """The step's comment, or the one with which a colleague has just begun the same close."""
     plan = approval.plan
     mark = marker_opening(plan, step)
@@ -76,19 +76,19 @@ def is_ours(approval: Approval, comment: Comment) -> bool:
     if not is_marked(comment.body):
         return False
     plan = approval.plan
-    planned = (marked_body(plan, step) for step in plan.steps if step.kind is StepKind.COMMENT)
+    planned = (marked_body(plan, step) for step in plan.steps if step.kind is WriteKind.COMMENT)
     by_us = is_signed_by(comment, approval.login)
     return by_us or any(same_text(comment.body, body) for body in planned)
 
 
-def _passed(approval: Approval, kind: StepKind) -> bool:
+def _passed(approval: Approval, kind: WriteKind) -> bool:
     return any(step.kind is kind and progress.state.ended for step, progress in approval.steps())
 
 
 def _is_new(approval: Approval, comment: Comment) -> bool:
     if comment.id <= approval.plan.last_comment_id:
         return False
-    if (transfer := approval.did(StepKind.TRANSFER)) is None:
+    if (transfer := approval.did(WriteKind.TRANSFER)) is None:
         return True
     # A transfer may renumber old comments, and bots greet an issue that arrives.
     old = comment.created_at is not None and comment.created_at < int(transfer.sent_at or 0)

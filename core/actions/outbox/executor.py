@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.plan_runner import Errand, Workplace
+from perftriage.core.actions.outbox.plan_runner import PlanRunner, RunContext
 from perftriage.core.errors import RateLimitError
 from perftriage.core.model.approval import Approval, ApprovalState
-from perftriage.core.model.plan import StepKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.store import outbox
 
 _NAP_SECONDS = 1.0  # so that a plan approved during a pause does not wait for its end
@@ -24,7 +24,7 @@ class _Pause(NamedTuple):
 class Executor:
     """The caller holds the outbox's lock."""
 
-    def __init__(self, place: Workplace, origin: str, on_progress: Callable[[], None]) -> None:
+    def __init__(self, place: RunContext, origin: str, on_progress: Callable[[], None]) -> None:
         self._place, self._origin, self._on_progress = place, origin, on_progress
         self._journal = place.journal
         self._login = ""
@@ -104,7 +104,7 @@ class Executor:
             return
         self.handled.add(approval_id)
         self._place.throttle.await_release()
-        if moment := Errand(self._place, approval, self._lead_objection(approval)).run():
+        if moment := PlanRunner(self._place, approval, self._lead_objection(approval)).run():
             # No pause is longer, unless the clock has been set back since it was asked for.
             now = self._place.clock.now()
             self._pauses[approval_id] = _Pause(now, min(moment, now + _LONGEST_PAUSE_SECONDS))
@@ -117,7 +117,7 @@ class Executor:
         return [a for a in self._unfinished() if a.state.active and not self.why_held(a)]
 
     def _leads(self, approval: Approval) -> list[Approval]:
-        if not (approval.plan.waits_for and approval.plan.has(StepKind.CLOSE)):
+        if not (approval.plan.waits_for and approval.plan.has(WriteKind.CLOSE)):
             return []
         leads = outbox.of_issue(self._journal, approval.plan.waits_for, self._origin)
         # Of two issues that name each other, the first approved goes first.

@@ -13,49 +13,49 @@ from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.writer import Writer
-from perftriage.core.model.approval import Approval, Progress, StepState
+from perftriage.core.model.approval import Approval, WriteProgress, WriteState
 from perftriage.core.model.issue import Comment, Issue, IssueRef
-from perftriage.core.model.plan import CloseReason, Step, StepKind
+from perftriage.core.model.plan import CloseReason, Write, WriteKind
 
 
-class Access(NamedTuple):
+class GitHubAccess(NamedTuple):
     github: GitHub
     writer: Writer
     filings: Filings
 
 
-class Effect(ABC):
+class WriteHandler(ABC):
     repeatable = True  # whether sending it twice does what sending it once does
 
-    def __init__(self, access: Access, approval: Approval, step: Step, issue: Issue) -> None:
+    def __init__(self, access: GitHubAccess, approval: Approval, step: Write, issue: Issue) -> None:
         """`issue` is the step's target, just read."""
         self.github, self.writer, self.filings = access
         self.approval, self.step, self.issue = approval, step, issue
         self.ref = address(issue)
 
     @abstractmethod
-    def prepare(self) -> Progress:
+    def prepare(self) -> WriteProgress:
         """What to record before sending, or a skipped step when there is nothing to send."""
 
     @abstractmethod
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         """Makes one write."""
 
     @abstractmethod
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         """The ended step, if an earlier attempt shows on GitHub."""
 
 
-def _intent(names: Iterable[str] = (), note: str = "") -> Progress:
-    return Progress(StepState.SENT, note, names=tuple(names))
+def _intent(names: Iterable[str] = (), note: str = "") -> WriteProgress:
+    return WriteProgress(WriteState.SENT, note, names=tuple(names))
 
 
-def _needless(note: str) -> Progress:
-    return Progress(StepState.SKIPPED, note)
+def _needless(note: str) -> WriteProgress:
+    return WriteProgress(WriteState.SKIPPED, note)
 
 
-def _done(intent: Progress) -> Progress:
-    return replace(intent, state=StepState.DONE)
+def _done(intent: WriteProgress) -> WriteProgress:
+    return replace(intent, state=WriteState.DONE)
 
 
 def _ignored(what: str) -> RefusedError:
@@ -64,24 +64,24 @@ def _ignored(what: str) -> RefusedError:
     )
 
 
-def _existing_labels(github: GitHub, repo: str, names: tuple[str, ...]) -> Progress:
+def _existing_labels(github: GitHub, repo: str, names: tuple[str, ...]) -> WriteProgress:
     """Adding an unknown label would create it."""
     existing = github.labels(repo) if names else []
     unknown = ", ".join(outside(names, existing))
     return _intent(among(names, existing), unknown and f"{repo} has no label {unknown}; left out.")
 
 
-class _Comment(Effect):
+class _Comment(WriteHandler):
     repeatable = False
 
-    def prepare(self) -> Progress:
+    def prepare(self) -> WriteProgress:
         return _needless("This comment is there already.") if self._find() else _intent()
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         body = marked_body(self.approval.plan, self.step)
         return replace(_done(intent), comment_id=self.writer.comment(self.ref, body))
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         if (comment := self._find()) is None:
             return None
         if comment.author and not is_signed_by(comment, self.approval.login):
@@ -92,17 +92,17 @@ class _Comment(Effect):
         return posted_comment(self.approval, self.step, self.issue)
 
 
-class _DeleteComment(Effect):
-    def prepare(self) -> Progress:
+class _DeleteComment(WriteHandler):
+    def prepare(self) -> WriteProgress:
         if comment_id := self._find():
             return replace(_intent(), comment_id=comment_id)
         return _needless("The comment is gone already.")
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         self.writer.delete_comment(self.ref.repo, intent.comment_id or 0)
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         return None if self._find() else _done(intent)
 
     def _find(self) -> int | None:
@@ -118,48 +118,48 @@ class _DeleteComment(Effect):
         return next(by_id, None) or next(by_text, None)
 
 
-class _AddLabels(Effect):
-    def prepare(self) -> Progress:
+class _AddLabels(WriteHandler):
+    def prepare(self) -> WriteProgress:
         missing = outside(self.step.names, self.issue.labels)
         intent = _existing_labels(self.github, self.ref.repo, missing)
         return intent if intent.names else _needless(intent.note or "It is labelled so already.")
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         if ignored := outside(intent.names, self.writer.add_labels(self.ref, intent.names)):
             raise _ignored(f"add {', '.join(ignored)}")
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         return None if outside(intent.names, self.issue.labels) else _done(intent)
 
 
-class _RemoveLabel(Effect):
-    def prepare(self) -> Progress:
+class _RemoveLabel(WriteHandler):
+    def prepare(self) -> WriteProgress:
         present = among(self.step.names, self.issue.labels)
         return _intent(present) if present else _needless("The label is off already.")
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         if among(intent.names, self.writer.remove_label(self.ref, intent.names[0])):
             raise _ignored(f"remove {intent.names[0]}")
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         return None if among(intent.names, self.issue.labels) else _done(intent)
 
 
-class _Assign(Effect):
-    def prepare(self) -> Progress:
+class _Assign(WriteHandler):
+    def prepare(self) -> WriteProgress:
         missing = outside(self.step.names, self.issue.assignees)
         return _intent(missing) if missing else _needless("They are assigned already.")
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         return self._outcome(intent, self.writer.assign(self.ref, intent.names))
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         outcome = self._outcome(intent, self.issue.assignees)
-        return outcome if outcome.state is StepState.DONE else None
+        return outcome if outcome.state is WriteState.DONE else None
 
-    def _outcome(self, intent: Progress, assignees: tuple[str, ...]) -> Progress:
+    def _outcome(self, intent: WriteProgress, assignees: tuple[str, ...]) -> WriteProgress:
         # An outside author often cannot be assigned. The ping reaches them, so the plan goes on.
         ignored = ", ".join(outside(intent.names, assignees))
         note = ignored and f"GitHub did not assign {ignored}: they, or you, lack access."
@@ -167,37 +167,37 @@ class _Assign(Effect):
         return replace(_done(intent), names=taken, note=note) if taken else _needless(note)
 
 
-class _Unassign(Effect):
-    def prepare(self) -> Progress:
+class _Unassign(WriteHandler):
+    def prepare(self) -> WriteProgress:
         present = among(self.step.names, self.issue.assignees)
         return _intent(present) if present else _needless("They are not assigned.")
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         if left := among(intent.names, self.writer.unassign(self.ref, intent.names)):
             raise _ignored(f"unassign {', '.join(left)}")
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         return None if among(intent.names, self.issue.assignees) else _done(intent)
 
 
-class _Close(Effect):
+class _Close(WriteHandler):
     _original_id = 0
 
-    def prepare(self) -> Progress:
+    def prepare(self) -> WriteProgress:
         if not self.issue.is_open:
             return _needless("It is closed already.")
         if self.step.duplicate_of:
             self._original_id = self.github.issue(self.step.duplicate_of).id
         return replace(_intent(), earlier_reason=self.issue.state_reason)
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         reason = self.step.close_reason or CloseReason.COMPLETED
         if not self.writer.close(self.ref, reason, self._original_id):
             raise _ignored("close it")
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         if not self.issue.is_open:
             return _done(intent)
         if self.issue.state_reason != intent.earlier_reason:
@@ -205,35 +205,35 @@ class _Close(Effect):
         return None
 
 
-class _Reopen(Effect):
-    def prepare(self) -> Progress:
+class _Reopen(WriteHandler):
+    def prepare(self) -> WriteProgress:
         if self.issue.is_open:
             return _needless("It is open already.")
         return replace(_intent(), earlier_reason=self.issue.state_reason)
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         if not self.writer.reopen(self.ref):
             raise _ignored("reopen it")
         return _done(intent)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         return _done(intent) if self.issue.is_open else None
 
 
-class _Transfer(Effect):
+class _Transfer(WriteHandler):
     _repo_node_id = ""
 
-    def prepare(self) -> Progress:
+    def prepare(self) -> WriteProgress:
         if self._arrived():
             return _needless(f"It is in {self.step.repo} already.")
         self._repo_node_id = self.github.repository(self.step.repo).node_id
         return _intent()
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         moved = self.writer.transfer(self.issue.node_id, self.step.repo, self._repo_node_id)
         return replace(_done(intent), result=moved)
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         moved = IssueRef(self.step.repo, self.ref.number)
         return replace(_done(intent), result=moved) if self._arrived() else None
 
@@ -241,22 +241,22 @@ class _Transfer(Effect):
         return self.issue.repo.lower() == self.step.repo.lower()
 
 
-class _CreateIssue(Effect):
+class _CreateIssue(WriteHandler):
     repeatable = False
 
-    def prepare(self) -> Progress:
+    def prepare(self) -> WriteProgress:
         if filed := self._find():
             return replace(_needless(f"It was filed already, as {filed.key}."), result=filed.ref)
         return _existing_labels(self.github, self.step.repo, self.step.names)
 
-    def send(self, intent: Progress) -> Progress:
+    def send(self, intent: WriteProgress) -> WriteProgress:
         step, body = self.step, marked_body(self.approval.plan, self.step)
         filed = self.writer.create_issue(step.repo, step.title, body, intent.names)
         ignored = ", ".join(outside(intent.names, filed.labels))
         note = f"{intent.note} GitHub dropped the label {ignored}." if ignored else intent.note
         return replace(_done(intent), result=filed.ref, note=note.strip())
 
-    def landed(self, intent: Progress) -> Progress | None:
+    def landed(self, intent: WriteProgress) -> WriteProgress | None:
         filed = self._find()
         return replace(_done(intent), result=filed.ref) if filed else None
 
@@ -265,15 +265,15 @@ class _CreateIssue(Effect):
         return self.filings.find(self.step.repo, mark, self.approval.approved_at)
 
 
-EFFECTS: dict[StepKind, type[Effect]] = {
-    StepKind.COMMENT: _Comment,
-    StepKind.DELETE_COMMENT: _DeleteComment,
-    StepKind.ADD_LABELS: _AddLabels,
-    StepKind.REMOVE_LABEL: _RemoveLabel,
-    StepKind.ASSIGN: _Assign,
-    StepKind.UNASSIGN: _Unassign,
-    StepKind.CLOSE: _Close,
-    StepKind.REOPEN: _Reopen,
-    StepKind.TRANSFER: _Transfer,
-    StepKind.CREATE_ISSUE: _CreateIssue,
+EFFECTS: dict[WriteKind, type[WriteHandler]] = {
+    WriteKind.COMMENT: _Comment,
+    WriteKind.DELETE_COMMENT: _DeleteComment,
+    WriteKind.ADD_LABELS: _AddLabels,
+    WriteKind.REMOVE_LABEL: _RemoveLabel,
+    WriteKind.ASSIGN: _Assign,
+    WriteKind.UNASSIGN: _Unassign,
+    WriteKind.CLOSE: _Close,
+    WriteKind.REOPEN: _Reopen,
+    WriteKind.TRANSFER: _Transfer,
+    WriteKind.CREATE_ISSUE: _CreateIssue,
 }

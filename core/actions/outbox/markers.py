@@ -8,7 +8,7 @@ import re
 
 from perftriage.core.actions.plans import closing_comment
 from perftriage.core.model.issue import Comment
-from perftriage.core.model.plan import Plan, Step, StepKind
+from perftriage.core.model.plan import Plan, Write, WriteKind
 
 LONGEST_BODY = 65_536
 _MARKER = re.compile(r"<!-- perftriage:[0-9a-f]+ -->\s*\Z")
@@ -18,22 +18,22 @@ _TYPED, _CLOSING = "1", "c"
 _EDITED_AFTER_SECONDS = 1
 
 
-def marker_opening(plan: Plan, step: Step) -> str:
+def marker_opening(plan: Plan, step: Write) -> str:
     """The marker's opening, up to its tag. The first release wrote no tags."""
     # A draft's key names its steps; its text changes with every new run of the benchmarks.
-    text = "" if step.kind is StepKind.CREATE_ISSUE else step.text
+    text = "" if step.kind is WriteKind.CREATE_ISSUE else step.text
     identity = "\n".join([plan.key.lower(), step.kind, str(step.target or "").lower(), text])
     return f"<!-- perftriage:{_hash(identity)[:20]}"
 
 
-def marker(plan: Plan, step: Step) -> str:
+def marker(plan: Plan, step: Write) -> str:
     tag = _TYPED if step.typed else ""
     if step == closing_comment(plan):
         tag = _closing_tag(plan)
     return f"{marker_opening(plan, step)}{tag} -->"
 
 
-def marked_body(plan: Plan, step: Step) -> str:
+def marked_body(plan: Plan, step: Write) -> str:
     return f"{step.text}\n\n{marker(plan, step)}"
 
 
@@ -62,7 +62,7 @@ def same_text(one: str, other: str) -> bool:
 
 def _closing_tag(plan: Plan) -> str:
     """It leaves out the text, which changes with every new run of the benchmarks."""
-    close = next((step for step in plan.steps if step.kind is StepKind.CLOSE), None)
+    close = next((step for step in plan.steps if step.kind is WriteKind.CLOSE), None)
     if close is None:
         return ""
     return _CLOSING + _hash(f"{close.close_reason} {close.duplicate_of}".lower())[:7]

@@ -11,16 +11,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.conflicts import interference, read_other_thread, read_thread
-from perftriage.core.actions.outbox.handlers import EFFECTS, Access, Effect
+from perftriage.core.actions.outbox.handlers import EFFECTS, GitHubAccess, WriteHandler
 from perftriage.core.actions.outbox.rate_limit import Throttle
 from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.actions.plans import outside
 from perftriage.core.clock import Clock
 from perftriage.core.errors import NotFoundError, ServiceError
 from perftriage.core.github.errors import RefusedError, TimedOutError, UnclearError
-from perftriage.core.model.approval import Approval, ApprovalState, Progress, StepState
+from perftriage.core.model.approval import Approval, ApprovalState, WriteProgress, WriteState
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.plan import Plan, Step, StepKind
+from perftriage.core.model.plan import Plan, Write, WriteKind
 from perftriage.core.store import outbox
 from perftriage.core.store.journal import Journal
 from perftriage.core.text import counted
@@ -31,10 +31,10 @@ _MOST_ATTEMPTS = 3
 _NO_ISSUE_YET = Issue("", "", "")
 
 
-class Workplace(NamedTuple):
+class RunContext(NamedTuple):
     journal: Journal
     clock: Clock
-    access: Access
+    access: GitHubAccess
     throttle: Throttle
     recheck: Callable[[Plan], str]  # why the newest assessment is against the plan, or ""
     observe: Callable[[Approval, Issue], None]  # is told how a plan left its issue
@@ -55,8 +55,8 @@ class _Withdrawn(Exception):
     pass
 
 
-class Errand:
-    def __init__(self, place: Workplace, approval: Approval, objection: str) -> None:
+class PlanRunner:
+    def __init__(self, place: RunContext, approval: Approval, objection: str) -> None:
         """An `objection` skips the plan, once any step in doubt has been looked for."""
         self._place = place
         self._objection = objection
@@ -86,7 +86,7 @@ class Errand:
     def _take_steps(self) -> None:
         for position, progress in enumerate(self._approval.progress):
             if progress.put_back:
-                self._save(position, Progress())
+                self._save(position, WriteProgress())
         while (current := self._approval.position) is not None:
             try:
                 self._advance(current)
@@ -98,13 +98,13 @@ class Errand:
 
     def _stop(self, state: ApprovalState, why: str) -> None:
         notes = [why, self._put_labels_back() if state is not ApprovalState.UNKNOWN else ""]
-        made = sum(progress.state is StepState.DONE for progress in self._approval.progress)
+        made = sum(progress.state is WriteState.DONE for progress in self._approval.progress)
         if made and state is ApprovalState.SKIPPED:
             notes.append(f"{counted(made, 'write')} had been made; see `undo`.")
         self._end(state, " ".join(filter(None, notes)))
 
-    def _transfer(self) -> Progress | None:
-        return next((p for s, p in self._approval.steps() if s.kind is StepKind.TRANSFER), None)
+    def _transfer(self) -> WriteProgress | None:
+        return next((p for s, p in self._approval.steps() if s.kind is WriteKind.TRANSFER), None)
 
     def _may_be_settling(self) -> bool:
         transfer = self._transfer()
@@ -138,8 +138,8 @@ class Errand:
         removals = {
             position: progress
             for position, (step, progress) in enumerate(self._approval.steps())
-            if step.kind is StepKind.REMOVE_LABEL and not step.target
-            if progress.state is StepState.DONE
+            if step.kind is WriteKind.REMOVE_LABEL and not step.target
+            if progress.state is WriteState.DONE
         }
         if transfer is None or transfer.state.ended or not removals:
             return ""
@@ -147,7 +147,7 @@ class Errand:
         if not self._restore_labels(names):
             return f"We had removed the label {', '.join(names)}."
         for position, progress in removals.items():
-            restored = replace(progress, state=StepState.SKIPPED, note="", put_back=True)
+            restored = replace(progress, state=WriteState.SKIPPED, note="", put_back=True)
             self._save(position, restored)
         return f"The label {', '.join(names)} was put back."
 
@@ -167,7 +167,7 @@ class Errand:
 
     def _advance(self, position: int) -> None:
         step, earlier = self._approval.plan.steps[position], self._approval.progress[position]
-        in_doubt = earlier.state is StepState.SENT
+        in_doubt = earlier.state is WriteState.SENT
         if not in_doubt:
             # First the waiting, so that what is read next is still true when the write goes.
             self._place.throttle.await_turn(1 if position else len(self._approval.progress))
@@ -187,10 +187,12 @@ class Errand:
         elif effect:
             self._attempt(position, effect)
         else:
-            self._record(position, Progress(StepState.SKIPPED, f"{step.target} was not found."))
+            self._record(
+                position, WriteProgress(WriteState.SKIPPED, f"{step.target} was not found.")
+            )
 
-    def _recheck(self, step: Step) -> str:
-        if self._rechecked and step.kind not in (StepKind.CLOSE, StepKind.TRANSFER):
+    def _recheck(self, step: Write) -> str:
+        if self._rechecked and step.kind not in (WriteKind.CLOSE, WriteKind.TRANSFER):
             return ""
         why = self._place.recheck(self._approval.plan)
         self._rechecked = not why
@@ -209,7 +211,7 @@ class Errand:
             self._github.repository(ref.repo)  # a token that lost its access is a failure
             raise _Stop(ApprovalState.SKIPPED, "It was deleted, or moved out of sight.") from None
 
-    def _effect(self, step: Step, own: Issue) -> Effect | None:
+    def _effect(self, step: Write, own: Issue) -> WriteHandler | None:
         """None when the step aims at another issue, and that one is gone."""
         try:
             target = read_other_thread(self._github, step.target) if step.target else own
@@ -217,7 +219,7 @@ class Errand:
             return None
         return EFFECTS[step.kind](self._place.access, self._approval, step, target)
 
-    def _weigh_doubt(self, position: int, effect: Effect) -> None:
+    def _weigh_doubt(self, position: int, effect: WriteHandler) -> None:
         """The step was sent, and does not show."""
         progress = self._approval.progress[position]
         now = self._place.clock.now()
@@ -233,24 +235,26 @@ class Errand:
         elif may_double:
             raise _Stop(ApprovalState.UNKNOWN, "A write timed out and has not appeared on GitHub.")
         else:
-            self._save(position, replace(progress, state=StepState.PENDING))
+            self._save(position, replace(progress, state=WriteState.PENDING))
 
-    def _attempt(self, position: int, effect: Effect) -> None:
+    def _attempt(self, position: int, effect: WriteHandler) -> None:
         intent = effect.prepare()
-        if effect.step.kind is StepKind.CLOSE and not intent.note:
+        if effect.step.kind is WriteKind.CLOSE and not intent.note:
             intent = replace(intent, note=self._place.close_note(self._approval.key))
         if intent.state.ended:
             self._record(position, intent, effect)
         elif self._refusal and effect.step.target and effect.issue.locked:
-            self._record(position, Progress(StepState.SKIPPED, f"{effect.ref} is locked."), effect)
-        elif self._refusal and not effect.step.target and self._approval.did(StepKind.TRANSFER):
+            self._record(
+                position, WriteProgress(WriteState.SKIPPED, f"{effect.ref} is locked."), effect
+            )
+        elif self._refusal and not effect.step.target and self._approval.did(WriteKind.TRANSFER):
             raise _Unsettled(self._refusal)
         elif self._refusal:
             raise _Stop(ApprovalState.FAILED, self._refusal)
         else:
             self._send(position, effect, intent)
 
-    def _send(self, position: int, effect: Effect, intent: Progress) -> None:
+    def _send(self, position: int, effect: WriteHandler, intent: WriteProgress) -> None:
         clock, earlier = self._place.clock, self._approval.progress[position]
         intent = replace(intent, sent_at=clock.now(), attempts=earlier.attempts + 1)
         self._save(position, intent)
@@ -271,12 +275,14 @@ class Errand:
         else:
             self._record(position, outcome, effect)
 
-    def _record(self, position: int, outcome: Progress, effect: Effect | None = None) -> None:
+    def _record(
+        self, position: int, outcome: WriteProgress, effect: WriteHandler | None = None
+    ) -> None:
         target = effect and (effect.ref if effect.step.target else self._approval.ref)
         self._refusal = self._trouble = ""
         self._save(position, replace(outcome, target=target, at=self._place.clock.now()))
 
-    def _save(self, position: int, progress: Progress) -> None:
+    def _save(self, position: int, progress: WriteProgress) -> None:
         steps = list(self._approval.progress)
         steps[position] = progress
         self._store(replace(self._approval, state=ApprovalState.STARTED, progress=tuple(steps)))

@@ -8,7 +8,7 @@ from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.names import method_of
-from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.thread import IssueVersion
 
 
@@ -16,7 +16,7 @@ def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> st
     """Why the plan no longer follows from the assessment, or "". `lead` is its original's."""
     if plan.rule is Rule.UNDO:
         return ""
-    if plan.has(StepKind.CLOSE) and (why := _against_closing(plan, assessment, lead)):
+    if plan.has(WriteKind.CLOSE) and (why := _against_closing(plan, assessment, lead)):
         return why
     blamed = [
         record.commit.sha
@@ -40,7 +40,7 @@ def why_not_closable(assessment: Assessment) -> str:
 
 def overtaken(plan: Plan, assessment: Assessment) -> str:
     """What has happened on the issue since its close was staged, as a sentence, or ""."""
-    if plan.rule is Rule.UNDO or not plan.has(StepKind.CLOSE):
+    if plan.rule is Rule.UNDO or not plan.has(WriteKind.CLOSE):
         return ""
     unseen = [remark for remark in assessment.remarks if remark not in plan.remarks]
     if unseen and (plan.version or not plan.override_reason):
@@ -55,7 +55,7 @@ def change_since(plan: Plan, now: IssueVersion) -> str:
     """
     if (then := plan.version) is None:
         return ""
-    if now.reopened and not then.reopened and not plan.has(StepKind.REOPEN):
+    if now.reopened and not then.reopened and not plan.has(WriteKind.REOPEN):
         return "Someone closed and reopened it."
     if now.text != then.text:
         return "Its title or body was edited."
@@ -68,7 +68,7 @@ def change_since(plan: Plan, now: IssueVersion) -> str:
         return f"{names[0]} was assigned to it."
     if names := outside(then.assignees, [*now.assignees, *planned]):
         return f"{names[0]} was unassigned from it."
-    if plan.has(StepKind.CLOSE):
+    if plan.has(WriteKind.CLOSE):
         if names := outside(now.labels, [*then.labels, *planned]):
             return f"Someone added the label {names[0]}."
         if names := outside(then.labels, [*now.labels, *planned]):

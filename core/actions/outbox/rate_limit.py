@@ -11,7 +11,7 @@ from perftriage.core.store import outbox
 from perftriage.core.store.journal import Journal
 
 
-class Pace(Struct, frozen=True):
+class WriteLimits(Struct, frozen=True):
     per_minute: int
     per_hour: int
 
@@ -46,7 +46,7 @@ def held_until(journal: Journal, now: float) -> float:
 
 class Throttle:
     def __init__(
-        self, journal: Journal, clock: Clock, pace: Pace, on_wait: Callable[[], None]
+        self, journal: Journal, clock: Clock, pace: WriteLimits, on_wait: Callable[[], None]
     ) -> None:
         self._journal, self._clock, self._pace, self._on_wait = journal, clock, pace, on_wait
         self._limits_in_a_row = 0

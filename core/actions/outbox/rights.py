@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from perftriage.core.github.shapes import Permissions
-from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 
-_LABELLING = (StepKind.ADD_LABELS, StepKind.REMOVE_LABEL)
-_CLOSING = (StepKind.CLOSE, StepKind.REOPEN)
+_LABELLING = (WriteKind.ADD_LABELS, WriteKind.REMOVE_LABEL)
+_CLOSING = (WriteKind.CLOSE, WriteKind.REOPEN)
 
 
 def repos_needing_rights(plan: Plan) -> list[str]:
     """The issue's own first. Anyone may comment and file, and a refused assignee stops nothing."""
     # An undo may close an issue that we filed, which its author can do without any role.
     guarded = _LABELLING if plan.rule is Rule.UNDO else _LABELLING + _CLOSING
-    targets = [step.repo for step in plan.steps if step.kind is StepKind.TRANSFER]
+    targets = [step.repo for step in plan.steps if step.kind is WriteKind.TRANSFER]
     needs_role = any(step.kind in guarded and not step.target for step in plan.steps)
     return [plan.issue.repo, *targets] if plan.issue and (targets or needs_role) else []
 
@@ -23,7 +23,7 @@ def missing_right(plan: Plan, rights: Mapping[str, Permissions | None]) -> str:
     for repo in repos_needing_rights(plan):
         if (held := rights.get(repo)) is None:
             continue
-        if plan.has(StepKind.TRANSFER) and not held.push:
+        if plan.has(WriteKind.TRANSFER) and not held.push:
             return (
                 f"The transfer needs write access to {repo}, which you lack. "
                 "Ask for it, or drop the transfer from the plan."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
-from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.recovery import (
     BASELINE_RUNS,
     ENOUGH_RUNS,
@@ -13,21 +13,21 @@ from perftriage.core.analysis.changepoints.recovery import (
     is_back,
     strength,
 )
-from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Terrain
+from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
 from perftriage.core.model.judgement import Segment
 
 FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too young to trust
 _REACH = 10  # a step within this many runs of the filed range is the one that was reported
 
 
-class Inquiry:
+class Classifier:
     """`first` and `filed` are the first and last runs that the filed range covers."""
 
     def __init__(
         self, values: Sequence[float], segments: Sequence[Segment], first: int, filed: int
     ) -> None:
         self._values = values
-        self._terrain = Terrain(values, segments)
+        self._terrain = Rises(values, segments)
         self._first = first
         self._filed = filed
         self._near = sorted(filter(self._is_near, self._terrain.rises), key=self._remoteness)
@@ -39,41 +39,41 @@ class Inquiry:
         usual = self._baseline.level.value + max(self._baseline.jump, 0) / 10
         self._since = filed + 1 + sum(value > usual for value in values[filed + 1 : filed + 2])
 
-    def finding(self) -> Finding:
+    def finding(self) -> PatternMatch:
         if self._onset < FEWEST_BEFORE:
-            return self._plain(Case.FEW_BEFORE)
+            return self._plain(Pattern.FEW_BEFORE)
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
-            return self._plain(Case.FEW_AFTER)
+            return self._plain(Pattern.FEW_AFTER)
         return self._by_modes() or self._standing_step() or self._over() or self._undecided()
 
     def strength(self) -> float:
         """From 0 to 1: how far the latest runs are from the baseline."""
         return strength(self._baseline, self._values[self._since :] or self._values[-1:])
 
-    def _by_modes(self) -> Finding | None:
+    def _by_modes(self) -> PatternMatch | None:
         modes = find_modes(self._values, min(self._first, self._onset))
         case = compare_modes(modes, self._values[self._since :]) if modes else None
         if modes is None or case is None:
             return None
-        if case in (Case.MODES_MOVED, Case.MIX_MOVED):
+        if case in (Pattern.MODES_MOVED, Pattern.MIX_MOVED):
             return self._moved_modes(modes, case)
         if self._baseline.level.value < modes.divide:
             if min(self._values[-FEWEST_AT_LEVEL:]) > modes.divide:
-                case = Case.LONG_HOP  # until this stay ends, it looks just like a step
+                case = Pattern.LONG_HOP  # until this stay ends, it looks just like a step
             elif self._is_back():
-                case = Case.HOP
+                case = Pattern.HOP
         return self._bimodal(modes, case)
 
-    def _moved_modes(self, modes: Modes, case: Case) -> Finding:
+    def _moved_modes(self, modes: Modes, case: Pattern) -> PatternMatch:
         soon_after = self._values[self._since : self._since + 2 * _REACH]
-        if compare_modes(modes, soon_after) is Case.HOP:
-            return self._later_step() or self._bimodal(modes, Case.LONG_HOP)
+        if compare_modes(modes, soon_after) is Pattern.HOP:
+            return self._later_step() or self._bimodal(modes, Pattern.LONG_HOP)
         step = self._standing_step()
-        if step and step.case is Case.STEP and min(self._values[step.after]) > modes.ceiling:
+        if step and step.case is Pattern.STEP and min(self._values[step.after]) > modes.ceiling:
             return step
         return self._bimodal(modes, case, self._filed)
 
-    def _standing_step(self) -> Finding | None:
+    def _standing_step(self) -> PatternMatch | None:
         for rise in self._near:
             if self._lasts(rise):
                 return self._step_at(rise.start)
@@ -82,49 +82,49 @@ class Inquiry:
             return self._step_at(self._filed)
         return None
 
-    def _step_at(self, step: int) -> Finding:
+    def _step_at(self, step: int) -> PatternMatch:
         before, after = self._terrain.sides(step)
         if self._terrain.slopes(step):
-            return self._plain(Case.DRIFT)
+            return self._plain(Pattern.DRIFT)
         if self._terrain.follows_a_dip(step):
-            return Finding(Case.FEW_BEFORE, before, after)
+            return PatternMatch(Pattern.FEW_BEFORE, before, after)
         if self._terrain.is_fading(step):
-            return Finding(Case.FADING_STEP, before, after, step)
+            return PatternMatch(Pattern.FADING_STEP, before, after, step)
         young = self._runs_from(step) < FEWEST_AT_LEVEL
-        return Finding(Case.FRESH_STEP if young else Case.STEP, before, after, step)
+        return PatternMatch(Pattern.FRESH_STEP if young else Pattern.STEP, before, after, step)
 
-    def _over(self) -> Finding | None:
+    def _over(self) -> PatternMatch | None:
         """The test is back at its baseline. What was it that got filed?"""
         if not self._is_back():
             return None
         if self._recovery and self._recovery - self._near[0].start >= FEWEST_AT_LEVEL:
-            return self._about(self._near[0], Case.WENT_AWAY, self._recovery)
+            return self._about(self._near[0], Pattern.WENT_AWAY, self._recovery)
         level = self._baseline.level
         usual = OUTLIER_NOISES * max(level.noise, self._baseline.long_level.noise)
         if self._baseline.jump > usual:
-            return self._plain(Case.SPIKE)
+            return self._plain(Pattern.SPIKE)
         odd = level.value - self._values[self._first - 1] > usual
-        return self._plain(Case.ODD_BASELINE if odd else Case.FLAT)
+        return self._plain(Pattern.ODD_BASELINE if odd else Pattern.FLAT)
 
-    def _undecided(self) -> Finding:
+    def _undecided(self) -> PatternMatch:
         if later := self._later_step():
             return later
         if self._terrain.slopes(self._near[0].start if self._near else self._filed):
-            return self._plain(Case.DRIFT)
+            return self._plain(Pattern.DRIFT)
         if self._recovery and self._runs_from(self._recovery) < ENOUGH_RUNS:
-            return self._about(self._near[0], Case.FADING_STEP)
+            return self._about(self._near[0], Pattern.FADING_STEP)
         few = self._runs_from(self._since) < ENOUGH_RUNS / 2
-        return self._plain(Case.FEW_AFTER if few else Case.UNSETTLED)
+        return self._plain(Pattern.FEW_AFTER if few else Pattern.UNSETTLED)
 
-    def _later_step(self) -> Finding | None:
+    def _later_step(self) -> PatternMatch | None:
         """A step beyond reach. It is the filed one again only if it is to the same level."""
         for rise in self._terrain.rises:
             if rise.start > self._filed + _REACH and self._lasts(rise):
                 if self._near and self._is_like(rise, self._near[0]):
                     return self._step_at(rise.start)
                 if self._terrain.slopes(rise.start):
-                    return self._plain(Case.DRIFT)
-                return self._about(rise, Case.LATER_STEP)
+                    return self._plain(Pattern.DRIFT)
+                return self._about(rise, Pattern.LATER_STEP)
         return None
 
     def _is_back(self) -> bool:
@@ -167,15 +167,15 @@ class Inquiry:
     def _runs_from(self, index: int) -> int:
         return len(self._values) - index
 
-    def _about(self, rise: Segment, case: Case, recovery: int | None = None) -> Finding:
-        return Finding(case, self._before, slice(rise.start, rise.stop), rise.start, recovery)
+    def _about(self, rise: Segment, case: Pattern, recovery: int | None = None) -> PatternMatch:
+        return PatternMatch(case, self._before, slice(rise.start, rise.stop), rise.start, recovery)
 
-    def _bimodal(self, modes: Modes, case: Case, step: int | None = None) -> Finding:
+    def _bimodal(self, modes: Modes, case: Pattern, step: int | None = None) -> PatternMatch:
         later = slice(self._since, len(self._values))
-        return Finding(case, modes.seen, later, step, divide=modes.divide)
+        return PatternMatch(case, modes.seen, later, step, divide=modes.divide)
 
-    def _plain(self, case: Case) -> Finding:
+    def _plain(self, case: Pattern) -> PatternMatch:
         count = len(self._values)
         start = max(self._since, count - BASELINE_RUNS)
-        few = case is Case.FEW_AFTER or start >= count
-        return Finding(case, self._before, slice(self._filed if few else start, count))
+        few = case is Pattern.FEW_AFTER or start >= count
+        return PatternMatch(case, self._before, slice(self._filed if few else start, count))

@@ -18,7 +18,7 @@ _MEDIAN_ERROR = math.sqrt(math.pi / 2)  # a median's standard error, over a mean
 _Z_95 = 1.96
 
 
-class Level(Struct, frozen=True):
+class RobustLevel(Struct, frozen=True):
     value: float  # the median
     noise: float  # the scatter of one run, as a standard deviation
     count: int
@@ -30,10 +30,12 @@ def median(values: Sequence[float]) -> float:
     return ordered[middle] / 2 + ordered[~middle] / 2
 
 
-def level_of(values: Sequence[float]) -> Level:
+def level_of(values: Sequence[float]) -> RobustLevel:
     ordered = sorted(values)  # the deviations then come in two runs, which sort at once
     centre = median(ordered)
-    return Level(centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in ordered]), len(values))
+    return RobustLevel(
+        centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in ordered]), len(values)
+    )
 
 
 def persistence(values: Sequence[float]) -> float:
@@ -44,7 +46,7 @@ def persistence(values: Sequence[float]) -> float:
     return max(alike, 0) / (sum(rank * rank for rank in ranks) or 1)
 
 
-def shift_error(old: Level, new: Level) -> float:
+def shift_error(old: RobustLevel, new: RobustLevel) -> float:
     """The standard error of the difference between two levels."""
     # A few runs can agree by chance; they are taken to be as noisy as the runs before.
     new_noise = max(new.noise, old.noise)
@@ -59,7 +61,7 @@ def effect(before: Sequence[float], after: Sequence[float]) -> Effect | None:
     ratio = new.value / old.value
     percent = (new.value - old.value) / abs(old.value) * 100
     # In a ratio, the error of the old level counts in proportion to the new one.
-    scaled = Level(old.value, old.noise * max(abs(ratio), 1), old.count)
+    scaled = RobustLevel(old.value, old.noise * max(abs(ratio), 1), old.count)
     # Student's t for so few runs, by the first term of its expansion.
     quantile = _Z_95 + (_Z_95**3 + _Z_95) / (4 * min(old.count, new.count))
     margin = quantile * shift_error(scaled, new) / abs(old.value) * 100

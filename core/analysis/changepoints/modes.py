@@ -8,8 +8,8 @@ from statistics import NormalDist
 
 from msgspec import Struct
 
-from perftriage.core.analysis.changepoints.levels import Level, level_of, median, shift_error
-from perftriage.core.analysis.changepoints.patterns import Case
+from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, median, shift_error
+from perftriage.core.analysis.changepoints.patterns import Pattern
 from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, ENOUGH_RUNS, TOLERANCE
 
 _LOOK_BACK = (100, 40)  # runs; the shorter look gets past an old step
@@ -26,8 +26,8 @@ _SUSPECT, _SURE = 1.8, 3.1
 
 class Modes(Struct, frozen=True):
     seen: slice
-    low: Level
-    high: Level
+    low: RobustLevel
+    high: RobustLevel
     hops: int
 
     @property
@@ -73,28 +73,28 @@ def _modes_in(values: Sequence[float], seen: slice) -> Modes | None:
     return Modes(seen, low, high, hops) if habitual and hops >= _FEWEST_HOPS else None
 
 
-def compare_modes(modes: Modes, later: Sequence[float]) -> Case | None:
+def compare_modes(modes: Modes, later: Sequence[float]) -> Pattern | None:
     """Whether the runs since the filed point keep to the known modes, in the known mix.
 
     None when the modes do not describe them.
     """
     runs = later[-_RUNS_COMPARED:]
     if len(runs) < _FEWEST_RUNS:
-        return Case.LONG_HOP
+        return Pattern.LONG_HOP
     lows = [value for value in runs if value <= modes.divide]
     highs = [value for value in runs if value > modes.divide]
     gap = modes.high.value - modes.low.value
     beyond = sum(value > modes.ceiling for value in highs)
     if _rose(modes.low, lows) or _rose(modes.high, highs) or beyond > len(runs) / 3:
-        return Case.MODES_MOVED
+        return Pattern.MODES_MOVED
     if sum(abs(value - modes.divide) < gap / 4 for value in runs) > len(runs) / 3:
         return None
     stay = len(list(takewhile(lambda value: value > modes.divide, reversed(later))))
     surprise = max(_mix_surprise(modes, len(highs), len(runs)), _stay_surprise(modes, stay))
     if surprise > _SURE and len(highs) >= _FEWEST_RUNS:
-        return Case.MIX_MOVED
+        return Pattern.MIX_MOVED
     usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes)
-    return Case.HOP if usual and _keeps_to(modes, runs) else Case.LONG_HOP
+    return Pattern.HOP if usual and _keeps_to(modes, runs) else Pattern.LONG_HOP
 
 
 def _keeps_to(modes: Modes, runs: Sequence[float]) -> bool:
@@ -116,7 +116,7 @@ def _runs_to_close(modes: Modes) -> int:
     return ENOUGH_RUNS if share <= 1 / 2 else BASELINE_RUNS
 
 
-def _rose(mode: Level, runs: Sequence[float]) -> bool:
+def _rose(mode: RobustLevel, runs: Sequence[float]) -> bool:
     if len(runs) < _FEWEST_IN_MODE:
         return False
     now = level_of(runs)

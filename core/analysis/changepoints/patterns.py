@@ -7,7 +7,7 @@ from msgspec import Struct
 from perftriage.core.model.judgement import Shape, Verdict
 
 
-class Case(Enum):
+class Pattern(Enum):
     """Each has the verdict and the shape that follow when the filed change was for the worse."""
 
     STEP = "a new level that still stands", Verdict.REGRESSION, Shape.STEP
@@ -32,10 +32,10 @@ class Case(Enum):
         self.shape = shape
 
 
-class Finding(Struct, frozen=True):
+class PatternMatch(Struct, frozen=True):
     """A case, and the stretches of the series that show it."""
 
-    case: Case
+    case: Pattern
     before: slice  # the level that is compared with
     after: slice  # the new level; where there is none, the runs since the filed point
     step: int | None = None

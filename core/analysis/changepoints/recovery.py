@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perftriage.core.analysis.changepoints.levels import (
     OUTLIER_NOISES,
-    Level,
+    RobustLevel,
     level_of,
     median,
     persistence,
@@ -26,8 +26,8 @@ _FADE = 0.9  # each run weighs this much of the one after it
 
 
 class Baseline(Struct, frozen=True):
-    level: Level
-    long_level: Level  # over more runs, where the level held that long
+    level: RobustLevel
+    long_level: RobustLevel  # over more runs, where the level held that long
     top: float  # what nine in ten of those runs stayed under
     home: float  # what to be back at: a level too young to be the usual one does not count
     wander: float  # the part of the noise that lasts from run to run, and does not average out

@@ -25,7 +25,7 @@ _FEW_RUNS_PENALTY = 2.0  # as in Student's t: four runs must be half as far out 
 _TRACE = 0.02  # of the level: so little, left of a much larger change, is not that change
 
 
-class Terrain:
+class Rises:
     """A rise is a segment that is higher than the one before it."""
 
     def __init__(self, values: Sequence[float], segments: Sequence[Segment]) -> None:

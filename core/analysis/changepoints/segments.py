@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import sub
 
-from perftriage.core.analysis.changepoints.levels import Level, level_of, median
+from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, median
 from perftriage.core.model.judgement import Segment
 
 SHORTEST_LEVEL = 3  # runs; anything shorter is a spike
@@ -119,7 +119,9 @@ def _best_cut(sums: Sequence[float], start: int, stop: int, places: range) -> tu
     return places[contrasts.index(best)], best
 
 
-def _join(values: Sequence[float], cuts: list[int], noise: float) -> tuple[list[int], list[Level]]:
+def _join(
+    values: Sequence[float], cuts: list[int], noise: float
+) -> tuple[list[int], list[RobustLevel]]:
     """Joins the most alike neighbours first, until all differ."""
     edges = [0, *cuts, len(values)]
     levels = [level_of(values[start:stop]) for start, stop in pairwise(edges)]
@@ -140,7 +142,7 @@ def _join(values: Sequence[float], cuts: list[int], noise: float) -> tuple[list[
     return edges, levels
 
 
-def _distinctness(old: Level, new: Level, noise: float, share_of_chart: float) -> float:
+def _distinctness(old: RobustLevel, new: RobustLevel, noise: float, share_of_chart: float) -> float:
     """The difference between two levels, over the least that would be a step."""
     if old.value == new.value:
         return 0.0

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from perftriage.core.analysis.changepoints.classify import Inquiry
-from perftriage.core.analysis.changepoints.patterns import Case, Finding
+from perftriage.core.analysis.changepoints.classify import Classifier
+from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import find_segments, unitless
 from perftriage.core.model.judgement import Segment, Verdict
 
@@ -15,14 +15,14 @@ _FOR_THE_BETTER = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: V
 _SCORE_BANDS = {Verdict.UNCLEAR: 1, Verdict.REGRESSION: 2}
 
 
-class Ruling(Struct, frozen=True):
+class PointVerdict(Struct, frozen=True):
     verdict: Verdict
     score: float
-    finding: Finding
+    finding: PatternMatch
     rose: bool  # whether the finding is about a rise of the values
 
 
-class Chart:
+class FittedSeries:
     """A series of finite values with its levels, ready for questions about any of its points."""
 
     def __init__(self, values: Sequence[float], higher_is_better: bool) -> None:
@@ -31,7 +31,7 @@ class Chart:
         self.segments = find_segments(self.values)
         self.higher_is_better = higher_is_better
 
-    def rule(self, first: int, filed: int, rose: bool) -> Ruling:
+    def rule(self, first: int, filed: int, rose: bool) -> PointVerdict:
         """The runs from `first` to `filed` are said to hold a rise, or a fall."""
         ruling = self._inquire(first, filed, rose)
         if ruling.finding.step is None and any(
@@ -39,30 +39,30 @@ class Chart:
             for old, new in pairwise(self.segments)
         ):
             contrary = self._inquire(first, filed, not rose)
-            if contrary.finding.case is Case.STEP:
+            if contrary.finding.case is Pattern.STEP:
                 return contrary
         return ruling
 
-    def steps(self, finding: Finding | None = None) -> list[int]:
+    def steps(self, finding: PatternMatch | None = None) -> list[int]:
         """The first index of each new level, with a step that only the finding could see."""
         steps = {segment.start for segment in self.segments[1:]}
         if finding and finding.step is not None:
             steps.add(finding.step)
         return sorted(steps)
 
-    def _inquire(self, first: int, filed: int, rose: bool) -> Ruling:
+    def _inquire(self, first: int, filed: int, rose: bool) -> PointVerdict:
         values: Sequence[float] = self.values
         segments: Sequence[Segment] = self.segments
         if not rose:
             values = [-value for value in values]
             segments = [structs.replace(segment, level=-segment.level) for segment in segments]
-        inquiry = Inquiry(values, segments, first, filed)
+        inquiry = Classifier(values, segments, first, filed)
         finding = inquiry.finding()
         if finding.divide is not None:
             divide = finding.divide * (self._peak if rose else -self._peak)
             finding = structs.replace(finding, divide=divide)
         verdict = finding.case.verdict
         if rose == self.higher_is_better:
-            return Ruling(_FOR_THE_BETTER.get(verdict, verdict), 0.0, finding, rose)
+            return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, finding, rose)
         score = (_SCORE_BANDS.get(verdict, 0) + inquiry.strength()) / 3
-        return Ruling(verdict, round(score, 4), finding, rose)
+        return PointVerdict(verdict, round(score, 4), finding, rose)

@@ -7,7 +7,7 @@ itself to one cluster, but never joins two, so a noisy test cannot either.
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from perftriage.core.analysis.events.digests import Digest, Trace, certainty
+from perftriage.core.analysis.events.digests import Digest, TestDigest, certainty
 from perftriage.core.analysis.events.timeline import Interval, IntervalIndex, Timeline, overlap
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
@@ -82,7 +82,7 @@ def _found(members: list[Member], level: int) -> IntervalIndex[Member]:
     return index
 
 
-def _split_tests(member: Member, level: int) -> tuple[dict[str, None], list[Trace]]:
+def _split_tests(member: Member, level: int) -> tuple[dict[str, None], list[TestDigest]]:
     """The names under which the issue's main change is known, and its other moved tests."""
     central = [overlap(interval, member.intervals[0]) for interval in member.intervals]
     names: dict[str, None] = {}
@@ -99,7 +99,7 @@ def _split_tests(member: Member, level: int) -> tuple[dict[str, None], list[Trac
     return names, others
 
 
-def _attach(member: Member, tests: Iterable[Trace], index: IntervalIndex[Member]) -> bool:
+def _attach(member: Member, tests: Iterable[TestDigest], index: IntervalIndex[Member]) -> bool:
     if member.root().size > 1:
         return False
     for test in tests:

@@ -18,7 +18,7 @@ _NAME_WIDTH = 48
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
-class Window(Struct, frozen=True, array_like=True, gc=False):
+class ChangeWindow(Struct, frozen=True, array_like=True, gc=False):
     """Where in the history some of an issue's tests changed."""
 
     range: CommitRange | None
@@ -26,7 +26,7 @@ class Window(Struct, frozen=True, array_like=True, gc=False):
     span: tuple[float, float] | None
 
 
-class Trace(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One test."""
 
     id: str
@@ -46,16 +46,16 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     is_open: bool
     filed_at: float
     name: str
-    windows: tuple[Window, ...]
-    tests: tuple[Trace, ...]  # the most telling first
+    windows: tuple[ChangeWindow, ...]
+    tests: tuple[TestDigest, ...]  # the most telling first
     culprits: frozenset[str]
 
 
 def digest(assessment: Assessment) -> Digest:
-    windows: dict[Window, int] = {}
+    windows: dict[ChangeWindow, int] = {}
     traces = []
     for test in sorted(assessment.tests, key=_telling_first):
-        window = Window(test.range, test.filed.range, test.judgement.span)
+        window = ChangeWindow(test.range, test.filed.range, test.judgement.span)
         traces.append(_trace(test, windows.setdefault(window, len(windows))))
     return Digest(
         assessment.key,
@@ -85,10 +85,10 @@ def _telling_first(test: TestAssessment) -> tuple[int, int, bool, float]:
     return certainty(test.verdict), test.verdict.rank, not _firm(test), -change
 
 
-def _trace(test: TestAssessment, window: int) -> Trace:
+def _trace(test: TestAssessment, window: int) -> TestDigest:
     cleared = (e.commit.sha for e in test.evidence if e.finding is Finding.CLEARED and e.commit)
     family = method_of(test.filed.name).rpartition(".")[0] or method_of(test.filed.group)
-    return Trace(
+    return TestDigest(
         test.filed.id,
         family,
         window,
@@ -99,7 +99,7 @@ def _trace(test: TestAssessment, window: int) -> Trace:
     )
 
 
-def _name(traces: Sequence[Trace]) -> str:
+def _name(traces: Sequence[TestDigest]) -> str:
     if not traces:
         return ""
     titles = (c.commit.title for trace in traces for c in trace.culprits if c.commit)

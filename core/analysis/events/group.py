@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.analysis.events.clusters import Member, cluster
-from perftriage.core.analysis.events.digests import Digest, Trace, digest
+from perftriage.core.analysis.events.digests import Digest, TestDigest, digest
 from perftriage.core.analysis.events.timeline import IntervalIndex, Timeline, overlap
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
@@ -138,7 +138,7 @@ class _LastingSteps:
                 if key:
                     yield test.id, key
 
-    def _elsewhere(self, member: Member, test: Trace) -> str | None:
+    def _elsewhere(self, member: Member, test: TestDigest) -> str | None:
         if key := self._by_time.find(test.id, member.intervals[test.window]):
             return key
         seen = self._by_hash[test.id]
@@ -176,7 +176,7 @@ class _LeadBlame:
                 if not cleared and self._lies_in(sha, window, member, test):
                     yield replace(record, test=test.id)
 
-    def _lies_in(self, sha: str, lead_window: int, member: Member, test: Trace) -> bool:
+    def _lies_in(self, sha: str, lead_window: int, member: Member, test: TestDigest) -> bool:
         here, there = member.digest.windows[test.window], self._lead.digest.windows[lead_window]
         if here.range is None:
             return False

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from perftriage.core.analysis.events.digests import Window
+from perftriage.core.analysis.events.digests import ChangeWindow
 
 T = TypeVar("T")
 Interval = tuple[float, float]
@@ -22,7 +22,7 @@ def overlap(one: Interval, other: Interval) -> bool:
 
 
 class Timeline:
-    def __init__(self, windows: Sequence[Window]) -> None:
+    def __init__(self, windows: Sequence[ChangeWindow]) -> None:
         self._full = _full_hashes(windows)
         self._dates: dict[str, float] = {}
         for window in windows:
@@ -39,7 +39,7 @@ class Timeline:
     def date(self, sha: str) -> float | None:
         return self._dates.get(self._full.get(sha, sha))
 
-    def ends(self, window: Window) -> list[str]:
+    def ends(self, window: ChangeWindow) -> list[str]:
         """Two windows that have one of these in common share a commit, as filed or as narrowed."""
         full = self._full
         return [
@@ -52,7 +52,7 @@ class Timeline:
             )
         ]
 
-    def interval(self, window: Window) -> Interval:
+    def interval(self, window: ChangeWindow) -> Interval:
         start, end = window.span or (None, None)
         if window.range:
             start, end = self.date(window.range.baseline), self.date(window.range.compare)
@@ -65,7 +65,7 @@ class Timeline:
         if date < self._dates.setdefault(sha, date):
             self._dates[sha] = date
 
-    def _borrow(self, window: Window) -> Interval:
+    def _borrow(self, window: ChangeWindow) -> Interval:
         """Without a history, the place of a range with an end in common, or one of its own."""
         lent = next((self._lenders[end] for end in self.ends(window) if end in self._lenders), None)
         if lent is None:
@@ -74,12 +74,12 @@ class Timeline:
         self._lend(window, lent)
         return lent
 
-    def _lend(self, window: Window, interval: Interval) -> None:
+    def _lend(self, window: ChangeWindow, interval: Interval) -> None:
         for end in self.ends(window):
             self._lenders.setdefault(end, interval)
 
 
-def _full_hashes(windows: Iterable[Window]) -> dict[str, str]:
+def _full_hashes(windows: Iterable[ChangeWindow]) -> dict[str, str]:
     """Each shortened hash with the longest spelling of it."""
     ranges = [one for window in windows for one in (window.range, window.filed) if one]
     hashes = {one.baseline for one in ranges} | {one.compare for one in ranges}

@@ -14,7 +14,7 @@ from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
-from perftriage.core.analysis.changepoints.verdict import Chart
+from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 
@@ -49,7 +49,7 @@ def find_lasting_steps(
 
 
 def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
-    chart = Chart(series.values, series.higher_is_better)
+    chart = FittedSeries(series.values, series.higher_is_better)
     levels = _established(chart.segments)
     places = max(len(chart.values) - FEWEST_BEFORE - FEWEST_AT_LEVEL + 1, 1)
     for at, (old, new) in enumerate(pairwise(levels)):

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from perftriage.core.analysis.scan.group import Finding
+from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.model.filing import Config, FiledTest, same_commit
 from perftriage.core.model.series import Series
 
 _DRIFT_POINTS = 3
 
 
-class Landmark(Struct, frozen=True):
+class Fingerprint(Struct, frozen=True):
     """Where a step was. It is kept in the journal."""
 
     test: str
@@ -24,30 +24,30 @@ class Landmark(Struct, frozen=True):
     index: int | None = None
 
 
-def landmark_of(finding: Finding) -> Landmark:
+def landmark_of(finding: ScanHit) -> Fingerprint:
     commit = finding.range.compare if finding.range else ""
     rose = finding.after > finding.before
-    return Landmark(finding.test, finding.config, rose, commit, "", finding.date, finding.index)
+    return Fingerprint(finding.test, finding.config, rose, commit, "", finding.date, finding.index)
 
 
-def filed_landmark(test: FiledTest, config: Config) -> Landmark:
+def filed_landmark(test: FiledTest, config: Config) -> Fingerprint:
     """Where an issue puts a step. Without a range, it matches nothing."""
     commit, since = (test.range.compare, test.range.baseline) if test.range else ("", "")
-    return Landmark(test.id, config, test.compare.value > test.baseline.value, commit, since)
+    return Fingerprint(test.id, config, test.compare.value > test.baseline.value, commit, since)
 
 
 class Steps:
     """A scan's findings, to be looked up by landmark."""
 
-    def __init__(self, findings: Iterable[Finding]) -> None:
-        self._by_test: defaultdict[str, list[Finding]] = defaultdict(list)
+    def __init__(self, findings: Iterable[ScanHit]) -> None:
+        self._by_test: defaultdict[str, list[ScanHit]] = defaultdict(list)
         for finding in findings:
             self._by_test[finding.test].append(finding)
 
     def configs_of(self, test: str) -> set[Config]:
         return {finding.config for finding in self._by_test.get(test, ())}
 
-    def at(self, landmarks: Iterable[Landmark]) -> Iterator[Finding]:
+    def at(self, landmarks: Iterable[Fingerprint]) -> Iterator[ScanHit]:
         """Each landmark stands for the nearest step only, so that it cannot hide a second one."""
         for mark in landmarks:
             alike = [
@@ -62,7 +62,7 @@ class Steps:
                     yield nearest
 
 
-def _points(mark: Landmark, series: Series) -> tuple[int, int] | None:
+def _points(mark: Fingerprint, series: Series) -> tuple[int, int] | None:
     """The first and last index that the landmark may mean."""
     last, before = _index_of(mark.commit, series), _index_of(mark.since, series)
     if before is not None:

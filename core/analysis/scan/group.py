@@ -17,7 +17,7 @@ _FEWEST_WITNESSES = 2
 _CLASS = re.compile(r"([\w.]+)\.\w+(?:\(.*\))?")
 
 
-class Finding(Struct, frozen=True, eq=False):
+class ScanHit(Struct, frozen=True, eq=False):
     """One lasting step in one series."""
 
     name: str
@@ -55,7 +55,7 @@ class Finding(Struct, frozen=True, eq=False):
         return f"point {self.index}" if self.date is None else f"date {self.date}"
 
 
-def machine_warnings(findings: Iterable[Finding]) -> list[str]:
+def machine_warnings(findings: Iterable[ScanHit]) -> list[str]:
     ranges = Counter(each.range for each in findings if each.range and _follows_the_calendar(each))
     return [
         f"In {counted(count, 'step')} at {span}, older commits that were run later show the new "
@@ -64,7 +64,7 @@ def machine_warnings(findings: Iterable[Finding]) -> list[str]:
     ]
 
 
-def _follows_the_calendar(finding: Finding) -> bool:
+def _follows_the_calendar(finding: ScanHit) -> bool:
     """Whether older commits that were run late show the new level too, which clears the code."""
     values, times = finding.series.values[: finding.index], finding.measured_at
     if not times:
@@ -81,26 +81,26 @@ def _follows_the_calendar(finding: Finding) -> bool:
     return witnesses >= _FEWEST_WITNESSES and times[finding.index] > last_seen_old
 
 
-def group_findings(findings: Iterable[Finding]) -> list[list[Finding]]:
+def group_findings(findings: Iterable[ScanHit]) -> list[list[ScanHit]]:
     """By range, configuration and verdict: regressions first, then the newest, then the largest."""
-    groups: defaultdict[tuple[str, Config, Verdict], list[Finding]] = defaultdict(list)
+    groups: defaultdict[tuple[str, Config, Verdict], list[ScanHit]] = defaultdict(list)
     for finding in sorted(findings, key=_importance):
         groups[finding.place, finding.config, finding.verdict].append(finding)
     return [sorted(group, key=lambda finding: finding.test) for group in groups.values()]
 
 
-def _importance(finding: Finding) -> tuple[int, float, float]:
+def _importance(finding: ScanHit) -> tuple[int, float, float]:
     newest = finding.index if finding.date is None else finding.date
     return finding.verdict.rank, -newest, -abs(finding.percent or 0)
 
 
-def as_filing(group: Sequence[Finding]) -> Filing:
+def as_filing(group: Sequence[ScanHit]) -> Filing:
     config = group[0].config
     named = f"{config.os_family}/{config.arch}" if config.os and config.arch else config.queue
     return Filing(tuple(map(_as_test, group)), named, group[0].date, len(group))
 
 
-def _as_test(finding: Finding) -> FiledTest:
+def _as_test(finding: ScanHit) -> FiledTest:
     series, span = finding.series, finding.range
     before, after = finding.before, finding.after
     if span is None or not (_HASH.fullmatch(span.baseline) and _HASH.fullmatch(span.compare)):

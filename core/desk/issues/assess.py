@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from perftriage.core.actions.outbox.markers import is_marked
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.events import mark_ungrouped, publish
+from perftriage.core.desk.issues.events import mark_ungrouped, save_assessment_and_row
 from perftriage.core.desk.issues.events import regroup as regroup
 from perftriage.core.desk.issues.remarks import with_remarks
 from perftriage.core.desk.issues.stored import NOT_FETCHED, assessment_of, issue_of
 from perftriage.core.desk.sources.history_health import describe_kept
 from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
-from perftriage.core.history.source import Source, fetch_histories
+from perftriage.core.history.source import HistorySource, fetch_histories
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Filing
@@ -35,7 +35,9 @@ from perftriage.core.store.histories import (
 )
 
 _SHORTLISTS = "shortlists"
-_open_sources: ContextVar[tuple[Desk, Sequence[Source]] | None] = ContextVar("open", default=None)
+_open_sources: ContextVar[tuple[Desk, Sequence[HistorySource]] | None] = ContextVar(
+    "open", default=None
+)
 
 
 def filing_of(issue: Issue) -> Filing | None:
@@ -47,7 +49,7 @@ def filing_of(issue: Issue) -> Filing | None:
 
 
 @contextmanager
-def open_sources(desk: Desk) -> Iterator[Sequence[Source]]:
+def open_sources(desk: Desk) -> Iterator[Sequence[HistorySource]]:
     """Opens the sources for one run. An inner use joins the outer, and knows which hosts hang."""
     from perftriage.core.desk.sources.histories import history_sources
 
@@ -64,7 +66,7 @@ def open_sources(desk: Desk) -> Iterator[Sequence[Source]]:
             source.close()
 
 
-def fetch(sources: Sequence[Source], filing: Filing) -> dict[str, History]:
+def fetch(sources: Sequence[HistorySource], filing: Filing) -> dict[str, History]:
     found = fetch_histories(sources, filing.tests)
     return {test.id: history for test, history in zip(filing.tests, found, strict=True)}
 
@@ -104,7 +106,7 @@ def store(
             issues.set_due(desk.cache, issue.key, 0)
         elif fetched is not None:
             issues.set_due(desk.cache, issue.key, _next_fetch(desk, issue, assessment, histories))
-        publish(desk, assessment, scope)
+        save_assessment_and_row(desk, assessment, scope)
     return True
 
 
@@ -130,7 +132,7 @@ def refresh(desk: Desk, key: str) -> Assessment | None:
     return reassess(desk, key)
 
 
-def refetch(desk: Desk, sources: Sequence[Source], key: str) -> None:
+def refetch(desk: Desk, sources: Sequence[HistorySource], key: str) -> None:
     """Fetch the histories now, due or not. A series that cannot be fetched is kept."""
     issue = issue_of(desk, key)
     if issue is None or issues.due_at(desk.cache, key) == math.inf:

@@ -14,7 +14,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
-from perftriage.core.model.issue import Source
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Rule
 from perftriage.core.queue.rows import to_row
 from perftriage.core.store import decisions, issues, rows
@@ -24,14 +24,14 @@ _CHANGES, _GROUPED, _URGENT = "changes", "grouped", "urgent change"
 _BATCH = 100  # issues to a transaction, so that other processes get their turn
 
 
-def publish(desk: Desk, assessment: Assessment, scope: str) -> None:
+def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> None:
     """Call this inside a transaction of the cache."""
     cache, key = desk.cache, assessment.key
     issues.put_assessment(cache, assessment)
     _put_digest(desk, assessment, scope)
     plan = propose(desk, assessment)
     in_queue = assessment.is_open and assessment.repo == scope
-    if in_queue or plan.rule is Rule.REOPEN or assessment.source is not Source.GITHUB:
+    if in_queue or plan.rule is Rule.REOPEN or assessment.source is not IssueSource.GITHUB:
         pending = bool(assessment.tests) and not issues.due_at(cache, key)
         rows.put_row(cache, scope, to_row(assessment, plan.rule, summarise(plan), pending))
     else:
@@ -106,7 +106,7 @@ def _give_events(desk: Desk, scope: str, keys: list[str], events: Mapping[str, E
     with desk.cache.transaction():
         for key in keys:
             if assessment := issues.get_assessment(desk.cache, key):
-                publish(desk, replace(assessment, event=events.get(key)), scope)
+                save_assessment_and_row(desk, replace(assessment, event=events.get(key)), scope)
 
 
 def _hash(event: Event | None) -> bytes:

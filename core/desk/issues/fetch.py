@@ -12,7 +12,7 @@ from typing import NamedTuple
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.queue import visible_keys
-from perftriage.core.history.source import Source
+from perftriage.core.history.source import HistorySource
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import History, NoHistory
@@ -24,8 +24,8 @@ class _Fetched(NamedTuple):
     histories: dict[str, History] | None
 
 
-class Backlog:
-    def __init__(self, desk: Desk, scope: str, sources: Sequence[Source]) -> None:
+class Fetcher:
+    def __init__(self, desk: Desk, scope: str, sources: Sequence[HistorySource]) -> None:
         self._desk, self._scope, self._sources = desk, scope, sources
         self._width = desk.settings.history.connections
         self._pool = ThreadPoolExecutor(self._width, "backlog")

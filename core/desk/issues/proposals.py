@@ -3,7 +3,7 @@
 from functools import partial
 
 from perftriage.core.actions import manual, rules
-from perftriage.core.actions.culprits import charges, handles
+from perftriage.core.actions.culprits import blamed_commits, handles
 from perftriage.core.actions.plans import plan_for
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
@@ -11,7 +11,7 @@ from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.errors import InputError
 from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.issue import Source
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule
 
@@ -19,7 +19,7 @@ WATCHED_AFTER_CLOSE = 30 * DAY
 
 
 def propose(desk: Desk, assessment: Assessment) -> Plan:
-    if assessment.source is Source.DRAFT:
+    if assessment.source is IssueSource.DRAFT:
         return _for_draft(desk, assessment)
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
     if lasted and was_closed_as_noise(desk, assessment.key):
@@ -29,7 +29,7 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
 
 def people_to_ping(assessment: Assessment) -> tuple[str, ...]:
     """The authors of measured or confirmed culprits, then their areas' owners."""
-    commits = [charge.commit for charge in charges(assessment)]
+    commits = [charge.commit for charge in blamed_commits(assessment)]
     authors = [name for commit in commits for name in commit.authors]
     return handles([*authors, *(name for commit in commits for name in commit.area_owners)])
 

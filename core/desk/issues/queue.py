@@ -18,7 +18,7 @@ LONG_QUEUE = 3000  # rows; reading more would delay the first frame
 _FIRST_SCREEN = 60
 
 
-class Place(Struct, frozen=True):
+class ViewState(Struct, frozen=True):
     """Where a triager was, so that a restart returns there."""
 
     filter: str = ""
@@ -85,17 +85,17 @@ def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
                 decisions.MARKS.drop(desk.journal, key)
 
 
-def recall_place(desk: Desk, scope: str) -> Place:
+def recall_view(desk: Desk, scope: str) -> ViewState:
     is_repository = scope == desk.settings.github.issues
-    first = Place(filter=desk.settings.console.filter if is_repository else "")
+    first = ViewState(filter=desk.settings.console.filter if is_repository else "")
     try:
         parse_filter(first.filter)
     except InputError as error:
         raise SettingsError(f"console.filter in {desk.home.config}: {error}") from None
-    return desk.cache.recall("place", scope, Place) or first
+    return desk.cache.recall("place", scope, ViewState) or first
 
 
-def remember_place(desk: Desk, scope: str, place: Place, visible: Iterable[str]) -> None:
+def remember_view(desk: Desk, scope: str, place: ViewState, visible: Iterable[str]) -> None:
     """`visible` is what a running sync should fetch first."""
     with desk.cache.transaction():
         desk.cache.remember("place", scope, place)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess, comments
-from perftriage.core.desk.issues.fetch import Backlog
+from perftriage.core.desk.issues.fetch import Fetcher
 from perftriage.core.desk.issues.listing import RECENT, Listing
 from perftriage.core.desk.issues.proposals import WATCHED_AFTER_CLOSE
 from perftriage.core.desk.issues.stored import parse_reference
@@ -68,7 +68,7 @@ def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iter
         try:
             with (
                 assess.open_sources(desk) as sources,
-                closing(Backlog(desk, scope, sources)) as backlog,
+                closing(Fetcher(desk, scope, sources)) as backlog,
             ):
                 yield _Sync(desk, github, scope, backlog, progress)
         except PerftriageError as error:
@@ -79,7 +79,7 @@ def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iter
 
 class _Sync:
     def __init__(
-        self, desk: Desk, github: GitHub, scope: str, backlog: Backlog, progress: Progress
+        self, desk: Desk, github: GitHub, scope: str, backlog: Fetcher, progress: Progress
     ) -> None:
         self._desk, self._scope, self._backlog, self._progress = desk, scope, backlog, progress
         self._github = github

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.jobs.prepare import JobPlan, describe
+from perftriage.core.desk.jobs.prepare import JobSpec, describe
 from perftriage.core.desk.jobs.status import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Budget, Job, Kind, State
+from perftriage.core.model.job import Budget, Job, JobKind, JobState
 from perftriage.core.model.profile import FEWEST_RUNS, USUAL_RUNS
 from perftriage.core.store.jobs import JobRecord, add_job
 
 _FOLLOW_SECONDS = 0.1
 
 
-def start(desk: Desk, plan: JobPlan, max_runs: int | None = None) -> Job:
+def start(desk: Desk, plan: JobSpec, max_runs: int | None = None) -> Job:
     """Asking again for a job that is unfinished gives that job, resumed if it was interrupted."""
     describe(desk, plan.request)
-    if plan.request.kind is Kind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
+    if plan.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
         raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
     with desk.journal.transaction():
         twins = [job for job in list_jobs(desk) if job.request == plan.request and not job.result]
@@ -47,7 +47,7 @@ def resume(desk: Desk, job_id: int) -> Job:
 
 
 def resume_interrupted(desk: Desk) -> list[Job]:
-    stopped = [job for job in list_jobs(desk) if job.state is State.INTERRUPTED]
+    stopped = [job for job in list_jobs(desk) if job.state is JobState.INTERRUPTED]
     return [(cancel if job.cancelling else resume)(desk, job.id) for job in reversed(stopped)]
 
 
@@ -64,7 +64,7 @@ def extend(desk: Desk, job_id: int, runs: int | None = None) -> Job:
         record.set_budget(
             Budget(old.runs + more.runs, old.builds + more.builds, old.seconds + more.seconds)
         )
-        if job.state is State.RUNNING:
+        if job.state is JobState.RUNNING:
             return job_of(desk, job_id)
         record.reopen(desk.clock.now())
     return _spawn(desk, job_id)
@@ -77,7 +77,7 @@ def cancel(desk: Desk, job_id: int) -> Job:
         job = job_of(desk, job_id)
         if job.result is not None:
             raise InputError(f"Job {job_id} has already ended as {job.status}.")
-        if job.state is State.RUNNING:
+        if job.state is JobState.RUNNING:
             record.ask_to_cancel()
             return job_of(desk, job_id)
         record.reopen(desk.clock.now(), cancelling=True)
@@ -89,17 +89,17 @@ def follow(desk: Desk, job_id: int) -> Iterator[Job]:
     """The job whenever it changes, until it stops running."""
     job = job_of(desk, job_id)
     yield job
-    while job.state is State.RUNNING:
+    while job.state is JobState.RUNNING:
         time.sleep(_FOLLOW_SECONDS)
         before, job = job, job_of(desk, job_id)
         if job != before:
             yield job
 
 
-def _allowance(desk: Desk, kind: Kind, runs: int | None) -> Budget:
+def _allowance(desk: Desk, kind: JobKind, runs: int | None) -> Budget:
     """A search stops once it knows, but a profile makes all the runs that it is given."""
     lab = desk.settings.lab
-    usual = USUAL_RUNS if kind is Kind.PROFILE else lab.max_runs
+    usual = USUAL_RUNS if kind is JobKind.PROFILE else lab.max_runs
     return Budget(runs or usual, lab.max_builds, lab.max_minutes * MINUTE)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.job import Job, Kind, Outcome, Result
+from perftriage.core.model.job import Job, JobKind, Outcome, Result
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.jobs import JobRecord
 
@@ -20,7 +20,7 @@ _FINDINGS = {
 
 def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
-    if not issue or job.request.kind is Kind.PROFILE or result.outcome is Outcome.CANCELLED:
+    if not issue or job.request.kind is JobKind.PROFILE or result.outcome is Outcome.CANCELLED:
         return
     from perftriage.core.desk.issues.assess import reassess
     from perftriage.core.desk.sources.owners import blame

@@ -6,9 +6,9 @@ from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.hosts.host import Limits, ShellHost
-from perftriage.core.lab.hosts.shell import Link, LocalLink
-from perftriage.core.lab.hosts.ssh import SshLink
+from perftriage.core.lab.hosts.host import HostLimits, ShellHost
+from perftriage.core.lab.hosts.shell import Connection, LocalConnection
+from perftriage.core.lab.hosts.ssh import SshConnection
 from perftriage.core.lab.protocols import Host, Observer, Recipe
 from perftriage.core.lab.recipes.commands import OwnCommands
 from perftriage.core.lab.requirements import why_no_recipe
@@ -51,14 +51,14 @@ def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) 
 
 def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> ShellHost:
     lab = desk.settings.lab
-    link: Link
+    link: Connection
     if name == LOCAL_HOST and name not in desk.settings.hosts:
-        link, root = LocalLink(), str(desk.home.lab)
+        link, root = LocalConnection(), str(desk.home.lab)
     else:
         host = desk.settings.hosts.get(name, HostSettings())
         if host.helix_queue:
             raise InputError(f"{name} is a Helix queue, which gives no shell. Choose an SSH host.")
-        link = SshLink(host.ssh_command or lab.ssh_command, host.ssh or name)
+        link = SshConnection(host.ssh_command or lab.ssh_command, host.ssh or name)
         root = host.remote_dir or lab.remote_dir
     return ShellHost(link, root, Clone(clone) if clone else None, _limits(lab), token, observer)
 
@@ -66,19 +66,19 @@ def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Obse
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
     from perftriage.core.lab.helix.credentials import Credentials
     from perftriage.core.lab.helix.host import HelixHost
-    from perftriage.core.lab.helix.http import Wire
+    from perftriage.core.lab.helix.http import HelixSession
 
     helix, limits = desk.settings.lab.helix, _limits(desk.settings.lab)
     if not (helix.url and helix.storage):
         raise SettingsError("Helix has no address. Set [lab.helix] url and storage.")
     credentials = Credentials(helix.entra_scope, desk.user)
-    wire = Wire(helix, credentials, desk.transport, desk.clock, observer)
+    wire = HelixSession(helix, credentials, desk.transport, desk.clock, observer)
     return HelixHost(
         wire, helix.queue(queue), clone, limits, helix.deadline_minutes, desk.clock, observer
     )
 
 
-def _limits(lab: LabSettings) -> Limits:
-    return Limits(
+def _limits(lab: LabSettings) -> HostLimits:
+    return HostLimits(
         lab.build_timeout_minutes * MINUTE, lab.run_timeout_minutes * MINUTE, lab.cache_gb
     )

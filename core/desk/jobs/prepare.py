@@ -11,22 +11,22 @@ from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.observers import Quiet
+from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import CommitRange, same_commit
-from perftriage.core.model.job import Commands, Course, Kind, Request, Revision
+from perftriage.core.model.job import Commands, JobCommits, JobKind, Request, Revision
 from perftriage.core.model.profile import USUAL_RUNS
 from perftriage.core.settings import Settings
 from perftriage.core.store.decisions import PICKED_RANGES
 from perftriage.core.store.jobs import JobRecord
 
 
-class JobPlan(Struct, frozen=True):
+class JobSpec(Struct, frozen=True):
     request: Request
-    course: Course
+    course: JobCommits
 
-    def on(self, host: str) -> "JobPlan":
+    def on(self, host: str) -> "JobSpec":
         return replace(self, request=replace(self.request, host=host))
 
 
@@ -41,30 +41,30 @@ def commands_of(settings: Settings) -> Commands:
     return Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json)
 
 
-def plan_range(
-    kind: Kind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
-) -> JobPlan:
+def prepare_range(
+    kind: JobKind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
+) -> JobSpec:
     """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
     source = Clone(clone)
     good, bad = source.resolve(good), source.resolve(bad)
-    against_itself = kind is Kind.PROFILE and good == bad
+    against_itself = kind is JobKind.PROFILE and good == bad
     commits = tuple(
         [source.describe(good)] * 2 if against_itself else source.first_parents(good, bad)
     )
-    if kind is Kind.BISECT:
+    if kind is JobKind.BISECT:
         commits = source.unbroken(commits)
     request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
-    return JobPlan(request, Course(commits))
+    return JobSpec(request, JobCommits(commits))
 
 
-def plan_issue(
+def prepare_issue(
     desk: Desk,
     assessment: Assessment,
-    kind: Kind,
+    kind: JobKind,
     test_id: str | None = None,
     commit: str | None = None,
     settings: Settings | None = None,
-) -> JobPlan:
+) -> JobSpec:
     """With `commit`, that commit against its parent. `settings` stands in for the desk's.
 
     A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
@@ -77,17 +77,19 @@ def plan_issue(
     if _improved(test):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     clone = Clone(settings.code.clone) if settings.code.clone else None
-    if kind is Kind.PROFILE and not commit:
+    if kind is JobKind.PROFILE and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
-        course = Course(tuple(map(Revision, _pair(filed.range))), scores={})
+        course = JobCommits(tuple(map(Revision, _pair(filed.range))), scores={})
     elif commit:
-        course = Course(_with_parent(desk, clone, commit))
+        course = JobCommits(_with_parent(desk, clone, commit))
     else:
         course = _course(desk, clone, test, PICKED_RANGES.get(desk.journal, assessment.key))
-        line = clone.unbroken(course.commits) if clone and kind is Kind.BISECT else course.commits
-        course = course if line == course.commits else Course(line)
+        line = (
+            clone.unbroken(course.commits) if clone and kind is JobKind.BISECT else course.commits
+        )
+        course = course if line == course.commits else JobCommits(line)
     request = Request(
         kind,
         _ends(course.commits),
@@ -104,16 +106,16 @@ def plan_issue(
         filed.compare.unit,
         of_suspect=bool(commit),
     )
-    return JobPlan(request, course)
+    return JobSpec(request, course)
 
 
 def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
     """The commands, for people. Raises InputError if the recipe or the host is misnamed."""
-    host_for(desk, request.host, request.clone, "", Quiet())
+    host_for(desk, request.host, request.clone, "", SilentObserver())
     return recipe_for(desk, request).describe()
 
 
-def estimate(desk: Desk, plan: JobPlan) -> Estimate:
+def estimate(desk: Desk, plan: JobSpec) -> Estimate:
     """Times and kept builds are those of earlier jobs with these commands on this host."""
 
     def setup(request: Request) -> object:
@@ -131,8 +133,8 @@ def estimate(desk: Desk, plan: JobPlan) -> Estimate:
     return replace(cost, seconds=seconds)
 
 
-def _cost(plan: JobPlan, built: set[str]) -> Estimate:
-    if plan.request.kind is Kind.PROFILE:
+def _cost(plan: JobSpec, built: set[str]) -> Estimate:
+    if plan.request.kind is JobKind.PROFILE:
         return Estimate(len(set(_pair(plan.request.range)) - built), USUAL_RUNS, None)
     from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import expected_cost
@@ -161,7 +163,7 @@ def _improved(test: TestAssessment) -> bool:
 
 def _course(
     desk: Desk, clone: Clone | None, test: TestAssessment, picked: CommitRange | None
-) -> Course:
+) -> JobCommits:
     """The filed range, widened if the history puts the step outside it."""
     filed, best = picked or test.filed.range or test.range, test.range
     if filed is None or best is None:
@@ -179,8 +181,8 @@ def _course(
         with suppress(InputError):
             commits = _line(desk, clone, span)
             if (hint := _within(commits, best)) and _within(commits, filed):
-                return Course(commits, None if hint == _ends(commits) else hint)
-    return Course(_line(desk, clone, filed))
+                return JobCommits(commits, None if hint == _ends(commits) else hint)
+    return JobCommits(_line(desk, clone, filed))
 
 
 def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:
@@ -199,9 +201,9 @@ def _ends(commits: tuple[Revision, ...]) -> CommitRange:
 def _line(desk: Desk, clone: Clone | None, span: CommitRange) -> tuple[Revision, ...]:
     if clone:
         return tuple(clone.first_parents(*map(clone.resolve, _pair(span))))
-    from perftriage.core.desk.sources.commits import Repository
+    from perftriage.core.desk.sources.commits import CommitSource
 
-    repository = Repository.of_code(desk)
+    repository = CommitSource.of_code(desk)
     commits = [repository.commit(span.baseline), *repository.commits(span)]
     if len(commits) < 2:
         raise InputError(f"The range {span} holds no commit. Pick another on the test's chart.")
@@ -212,9 +214,9 @@ def _with_parent(desk: Desk, clone: Clone | None, commit: str) -> tuple[Revision
     if clone:
         sha = clone.resolve(commit)
         return _line(desk, clone, CommitRange(f"{sha}^", sha))
-    from perftriage.core.desk.sources.commits import Repository
+    from perftriage.core.desk.sources.commits import CommitSource
 
-    found = Repository.of_code(desk).commit(commit)
+    found = CommitSource.of_code(desk).commit(commit)
     if not found.parents:
         raise InputError(f"{commit} has no parent to compare it with. Choose a later commit.")
     return _line(desk, None, CommitRange(found.parents[0], found.sha))

@@ -6,17 +6,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.prepare import JobPlan
+from perftriage.core.desk.jobs.prepare import JobSpec
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.observers import Reporter
+from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling.recording import collapsed_stacks
 from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
 from perftriage.core.lab.protocols import Recipe
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Course, Job, Kind, Result
+from perftriage.core.model.job import Job, JobCommits, JobKind, Result
 from perftriage.core.model.profile import Function, Profile
 from perftriage.core.store.jobs import JobRecord
 
@@ -24,14 +24,14 @@ _MOST_COMMITS_MARKED = 50
 
 
 def profile_task(
-    desk: Desk, job: Job, recipe: Recipe, host: ShellHost, reporter: Reporter
+    desk: Desk, job: Job, recipe: Recipe, host: ShellHost, reporter: JobObserver
 ) -> Callable[[], Result]:
     from perftriage.core.lab.profiling.profiler import Profiler
 
     return Profiler(job.request, recipe, host, reporter, lambda: _diffs(desk, job)).run
 
 
-def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobPlan:
+def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobSpec:
     """A profile with a finished job's commands: of a culprit, or else of the range that is left."""
     commits = JobRecord(desk.journal, job.id).course().commits
     shas = [commit.sha for commit in commits]
@@ -40,13 +40,13 @@ def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobPlan:
     else:
         span = (job.result and job.result.range) or job.request.range
     of_suspect = bool(culprit) or job.request.of_suspect
-    request = replace(job.request, kind=Kind.PROFILE, range=span, of_suspect=of_suspect)
-    return JobPlan(
-        request, Course(commits[shas.index(span.baseline) : shas.index(span.compare) + 1])
+    request = replace(job.request, kind=JobKind.PROFILE, range=span, of_suspect=of_suspect)
+    return JobSpec(
+        request, JobCommits(commits[shas.index(span.baseline) : shas.index(span.compare) + 1])
     )
 
 
-def job_for(desk: Desk, plan: JobPlan) -> Job | None:
+def job_for(desk: Desk, plan: JobSpec) -> Job | None:
     """The newest job, on any host, that has answered this plan or is still at it."""
     for job in list_jobs(desk, plan.request.issue):
         is_of_use = job.result is None or job.result.outcome.is_answer
@@ -89,15 +89,15 @@ def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
 
 def _diffs(desk: Desk, job: Job) -> list[FileDiff]:
     from perftriage.core.commits.clone import Clone
-    from perftriage.core.desk.sources.commits import Repository
+    from perftriage.core.desk.sources.commits import CommitSource
 
     request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
     if len(later) > _MOST_COMMITS_MARKED:
         raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")
     if request.clone:
         repo = desk.settings.github.code_repo if request.issue else ""
-        repository = Repository(desk, repo, Clone(Path(request.clone)))
+        repository = CommitSource(desk, repo, Clone(Path(request.clone)))
     else:
-        repository = Repository.of_code(desk)
+        repository = CommitSource.of_code(desk)
     commits = [repository.commit(commit.sha) for commit in later if commit.sha != good.sha]
     return [diff for commit in commits for diff in repository.diff(commit)]

@@ -15,10 +15,10 @@ from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.observers import Reporter
+from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
 from perftriage.core.lab.search_job import Search, on_host
-from perftriage.core.model.job import Course, Job, Kind, Outcome, Result
+from perftriage.core.model.job import Job, JobCommits, JobKind, Outcome, Result
 from perftriage.core.store.jobs import JobRecord
 
 # The process before this one may be on its way out.
@@ -37,7 +37,7 @@ def work(desk: Desk, number: str) -> None:
         record.claim()
         job = job_of(desk, job_id)
         if job.result is None:
-            reporter = Reporter(job, record, private_file(log_path(desk, job_id)), desk.clock)
+            reporter = JobObserver(job, record, private_file(log_path(desk, job_id)), desk.clock)
             result = _attempt(desk, job, reporter)
             reporter.note(f"{result.outcome}: {result.summary}")
             # Before the job ends, so that whoever sees it end also sees what it changed.
@@ -45,7 +45,7 @@ def work(desk: Desk, number: str) -> None:
             record.finish(result, desk.clock.now())
 
 
-def _attempt(desk: Desk, job: Job, reporter: Reporter) -> Result:
+def _attempt(desk: Desk, job: Job, reporter: JobObserver) -> Result:
     request = job.request
     try:
         recipe = recipe_for(desk, request)
@@ -63,11 +63,11 @@ def _attempt(desk: Desk, job: Job, reporter: Reporter) -> Result:
 
 
 def _until_cancelled(
-    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: Reporter
+    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: JobObserver
 ) -> Result:
     try:
         reporter.check()
-        if job.request.kind is not Kind.PROFILE:
+        if job.request.kind is not JobKind.PROFILE:
             course = _ranked_course(desk, job, reporter)
             task: Callable[[], Result] = Search(job.request, course, recipe, host, reporter).run
         elif isinstance(host, ShellHost):
@@ -83,10 +83,10 @@ def _until_cancelled(
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
 
 
-def _ranked_course(desk: Desk, job: Job, reporter: Reporter) -> Course:
+def _ranked_course(desk: Desk, job: Job, reporter: JobObserver) -> JobCommits:
     """The ranking is asked for once, so that a resumed search starts from the same prior."""
     course, request = reporter.record.course(), job.request
-    if course.scores is not None or request.kind is not Kind.BISECT or not request.issue:
+    if course.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
         return course
     from perftriage.core.desk.issues.stored import assessment_of
     from perftriage.core.desk.triage.suspects import rank_issue

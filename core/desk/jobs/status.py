@@ -6,7 +6,7 @@ from pathlib import Path
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.lab.pooled_samples import pooled_values
-from perftriage.core.model.job import Job, Measured, Standing
+from perftriage.core.model.job import CommitStatus, Job, Measured
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
 
@@ -42,7 +42,7 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
             commit,
             tuple(values.get(commit.sha, ())),
             unit,
-            standings.get(commit.sha, Standing()),
+            standings.get(commit.sha, CommitStatus()),
             problems.get(commit.sha, ""),
         )
         for commit in record.course().commits

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.analysis.scan.group import Finding, as_filing, group_findings, machine_warnings
+from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.scan.find import ReadingOptions, scan
@@ -20,7 +20,7 @@ from perftriage.core.history.files.read import Progress, no_progress
 from perftriage.core.intake.markup import escape
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.render import write_body, write_title
-from perftriage.core.model.issue import Issue, Source
+from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.series import Series
 from perftriage.core.store import decisions, histories, issues
 from perftriage.core.text import counted
@@ -30,10 +30,10 @@ _SHELF = "dismissed drafts"
 _BATCH = 20  # drafts to a transaction, so that other processes get their turn
 
 
-class Group(Struct, frozen=True):
+class DraftGroup(Struct, frozen=True):
     """Findings, and the draft or issue that stands for them."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[ScanHit, ...]
     claim: Claim
 
     @property
@@ -65,8 +65,8 @@ def open_results(
 
 
 def keep_drafts(
-    desk: Desk, paths: Sequence[Path], findings: Sequence[Finding], progress: Progress = no_progress
-) -> list[Group]:
+    desk: Desk, paths: Sequence[Path], findings: Sequence[ScanHit], progress: Progress = no_progress
+) -> list[DraftGroup]:
     """Bring the drafts of these paths in line with what a scan of them found."""
     scope = _scope(paths)
     with desk.journal.transaction():
@@ -85,7 +85,7 @@ def keep_drafts(
     return groups
 
 
-def tally(groups: Sequence[Group]) -> str:
+def tally(groups: Sequence[DraftGroup]) -> str:
     if not groups:
         return "There is no lasting step."
     parts = [counted(sum(group.is_draft for group in groups), "draft")]
@@ -101,7 +101,7 @@ def dismiss(desk: Desk, key: str) -> None:
     issue, scope = issues.get_issue(desk.cache, key), issues.scope_of(desk.cache, key)
     if decisions.DISMISSED.get(desk.journal, key) is not None and issue is None:
         return
-    if issue is None or scope is None or issue.source is not Source.DRAFT:
+    if issue is None or scope is None or issue.source is not IssueSource.DRAFT:
         raise InputError(f"{key} is not a draft. `perftriage scan PATH` lists the drafts.")
     with desk.journal.transaction():
         decisions.STAGED.drop(desk.journal, key)
@@ -132,20 +132,20 @@ def _scope(paths: Sequence[Path]) -> str:
     return f"drafts:{hashlib.sha256(names.encode()).hexdigest()[:12]}"
 
 
-def _groups(ledger: Ledger, findings: Sequence[Finding]) -> Iterator[Group]:
+def _groups(ledger: Ledger, findings: Sequence[ScanHit]) -> Iterator[DraftGroup]:
     """The open drafts first. Steps whose fate is decided stay with the draft that had them."""
-    undecided: list[Finding] = []
-    decided: defaultdict[Claim, list[Finding]] = defaultdict(list)
+    undecided: list[ScanHit] = []
+    decided: defaultdict[Claim, list[ScanHit]] = defaultdict(list)
     for finding in findings:
         claim = ledger.claims.get(finding)
         (decided[claim] if claim and claim.fate is not Fate.OPEN else undecided).append(finding)
     for group in group_findings(undecided):
         for part in _fitting_parts(group):
-            yield Group(tuple(part), Claim(ledger.record(part), Fate.OPEN))
-    yield from (Group(tuple(group), claim) for claim, group in decided.items())
+            yield DraftGroup(tuple(part), Claim(ledger.record(part), Fate.OPEN))
+    yield from (DraftGroup(tuple(group), claim) for claim, group in decided.items())
 
 
-def _fitting_parts(group: list[Finding]) -> Iterator[list[Finding]]:
+def _fitting_parts(group: list[ScanHit]) -> Iterator[list[ScanHit]]:
     if len(group) == 1 or len(_body(group).encode()) <= _LONGEST_BODY:
         yield group
     else:
@@ -153,16 +153,16 @@ def _fitting_parts(group: list[Finding]) -> Iterator[list[Finding]]:
         yield from _fitting_parts(group[len(group) // 2 :])
 
 
-def _body(findings: Sequence[Finding]) -> str:
+def _body(findings: Sequence[ScanHit]) -> str:
     warnings = "".join(f"{escape(warning)}\n\n" for warning in machine_warnings(findings))
     return warnings + write_body(as_filing(findings))
 
 
-def _store(desk: Desk, draft: Group, scope: str) -> None:
+def _store(desk: Desk, draft: DraftGroup, scope: str) -> None:
     filing = as_filing(draft.findings)
     at = filing.filed_at or desk.clock.now()
     title, body = write_title(filing), _body(draft.findings)
-    issue = Issue(draft.claim.key, title, body, Source.DRAFT, created_at=at, updated_at=at)
+    issue = Issue(draft.claim.key, title, body, IssueSource.DRAFT, created_at=at, updated_at=at)
     # By the ids that the reader gives, which tell apart names that are printed alike.
     read = read_filing(issue)
     tests = zip(read.tests, draft.findings, strict=True)

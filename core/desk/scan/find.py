@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.analysis.scan.detect import LastingStep, find_lasting_steps
-from perftriage.core.analysis.scan.group import Finding, machine_warnings
+from perftriage.core.analysis.scan.group import ScanHit, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import locator
 from perftriage.core.errors import GitError, InputError
@@ -27,7 +27,7 @@ class ReadingOptions(Struct, frozen=True):
 
 
 class Scan(Struct, frozen=True):
-    findings: tuple[Finding, ...]
+    findings: tuple[ScanHit, ...]
     summary: str  # what was read
     notices: tuple[str, ...]
     problems: tuple[str, ...]  # what was left out, and should not have been
@@ -59,8 +59,8 @@ def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: P
     return Scan(findings, _summary(results), tuple(notices), results.problems)
 
 
-def _finding(test: TestSeries, step: LastingStep) -> Finding:
-    return Finding(
+def _finding(test: TestSeries, step: LastingStep) -> ScanHit:
+    return ScanHit(
         test.name,
         test.counter,
         test.config,

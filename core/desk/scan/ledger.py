@@ -7,14 +7,19 @@ from itertools import count
 
 from msgspec import Struct
 
-from perftriage.core.analysis.scan.fingerprints import Landmark, Steps, filed_landmark, landmark_of
-from perftriage.core.analysis.scan.group import Finding
+from perftriage.core.analysis.scan.fingerprints import (
+    Fingerprint,
+    Steps,
+    filed_landmark,
+    landmark_of,
+)
+from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.desk import Desk, audit
 from perftriage.core.history.files.source import fits
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.store import decisions, issues, outbox
 
-_LANDMARKS = decisions.Decision("draft", tuple[Landmark, ...])
+_LANDMARKS = decisions.Decision("draft", tuple[Fingerprint, ...])
 
 
 class Fate(StrEnum):
@@ -33,18 +38,18 @@ class Claim(Struct, frozen=True):
 
 
 class Ledger:
-    def __init__(self, desk: Desk, findings: Sequence[Finding]) -> None:
+    def __init__(self, desk: Desk, findings: Sequence[ScanHit]) -> None:
         self._desk = desk
         self._recorded = _LANDMARKS.of_all(desk.journal)
         self._given: set[str] = set()
-        self.claims: dict[Finding, Claim] = {}
+        self.claims: dict[ScanHit, Claim] = {}
         self.met: set[str] = set()  # every draft that stands for one of these findings
         steps, ranks = Steps(findings), list(Fate)
         claimed = [*self._by_drafts(steps), *self._by_issues(steps)]
         for finding, claim in sorted(claimed, key=lambda pair: ranks.index(pair[1].fate)):
             self.claims.setdefault(finding, claim)
 
-    def record(self, group: Sequence[Finding]) -> str:
+    def record(self, group: Sequence[ScanHit]) -> str:
         """The key of the group's draft: the one that its steps had before, if they had any."""
         earlier = (self.claims[finding].key for finding in group if finding in self.claims)
         key = next((key for key in earlier if key not in self._given), None) or self._new_key(group)
@@ -52,20 +57,20 @@ class Ledger:
         _LANDMARKS.put(self._desk.journal, key, tuple(map(landmark_of, group)))
         return key
 
-    def _new_key(self, group: Sequence[Finding]) -> str:
+    def _new_key(self, group: Sequence[ScanHit]) -> str:
         first = group[0]
         seeds = (ascii((first.test, str(first.config), first.place, n)) for n in count())
         keys = (f"draft:{hashlib.sha256(seed.encode()).hexdigest()[:8]}" for seed in seeds)
         return next(key for key in keys if key not in self._recorded and key not in self._given)
 
-    def _by_drafts(self, steps: Steps) -> Iterator[tuple[Finding, Claim]]:
+    def _by_drafts(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
         for key, landmarks in self._recorded.items():
             if found := list(steps.at(landmarks)):
                 self.met.add(key)
                 claim = claim_of(self._desk, key)
                 yield from ((finding, claim) for finding in found)
 
-    def _by_issues(self, steps: Steps) -> Iterator[tuple[Finding, Claim]]:
+    def _by_issues(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
         cache = self._desk.cache
         for key in issues.keys_in(cache, self._desk.settings.github.issues):
             assessment = issues.get_assessment(cache, key)

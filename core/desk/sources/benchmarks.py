@@ -3,14 +3,14 @@
 from perftriage.core.commits.benchmark import find_in_clone, locate, read_link
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
-from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.model.commit import BenchmarkSource
 from perftriage.core.model.filing import FiledTest
 
 
 def benchmark_source(desk: Desk, test: FiledTest, *, ask: bool = True) -> BenchmarkSource | None:
     """A link is followed only into the repositories of the settings. `ask` allows the API."""
-    benchmarks, code = Repository.of_benchmarks(desk), Repository.of_code(desk)
+    benchmarks, code = CommitSource.of_benchmarks(desk), CommitSource.of_code(desk)
     settings = desk.settings
     known = {settings.code.benchmarks.lower(): benchmarks, settings.github.code_repo.lower(): code}
     link = read_link(test.source_url)

@@ -43,7 +43,7 @@ class _Dated(Struct, frozen=True):
     pull: Pull | None = None
 
 
-class Repository:
+class CommitSource:
     """One repository, for one use. `notes` and `can_fetch` gather what went short."""
 
     def __init__(self, desk: Desk, repo: str, clone: Clone | None = None) -> None:
@@ -55,16 +55,16 @@ class Repository:
         self._clone_problem: InputError | GitError | None = None
 
     @classmethod
-    def of_code(cls, desk: Desk) -> "Repository":
+    def of_code(cls, desk: Desk) -> "CommitSource":
         return cls._configured(desk, desk.settings.github.code_repo, desk.settings.code.clone)
 
     @classmethod
-    def of_benchmarks(cls, desk: Desk) -> "Repository":
+    def of_benchmarks(cls, desk: Desk) -> "CommitSource":
         code = desk.settings.code
         return cls._configured(desk, code.benchmarks, code.benchmarks_clone)
 
     @classmethod
-    def _configured(cls, desk: Desk, repo: str, folder: str) -> "Repository":
+    def _configured(cls, desk: Desk, repo: str, folder: str) -> "CommitSource":
         repository = cls(desk, repo)
         try:
             repository.clone = Clone(Path(folder).expanduser()) if folder else None
@@ -246,9 +246,9 @@ def deferring_ranges() -> Iterator[set[CommitRange]]:
 
 def list_ranges(desk: Desk, ranges: Iterable[CommitRange]) -> bool:
     """Ask GitHub for deferred ranges. True when a grouping would now know more."""
-    from perftriage.core.desk.sources.commits import Repository
+    from perftriage.core.desk.sources.commits import CommitSource
 
-    repository, learnt = Repository.of_code(desk), False
+    repository, learnt = CommitSource.of_code(desk), False
     for commits in ranges:
         try:
             repository.commits(commits)
@@ -276,11 +276,11 @@ class Containment:
         return any(same_commit(sha, one) for one in listed) if listed else None
 
     def _list(self, commits: CommitRange) -> list[str] | None:
-        from perftriage.core.desk.sources.commits import Repository
+        from perftriage.core.desk.sources.commits import CommitSource
 
         deferred = _deferred.get()
         try:
-            listed = Repository.of_code(self._desk).commits(commits, ask=deferred is None)
+            listed = CommitSource.of_code(self._desk).commits(commits, ask=deferred is None)
         except PerftriageError as error:
             if deferred is not None:
                 deferred.add(commits)

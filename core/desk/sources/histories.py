@@ -14,14 +14,14 @@ from perftriage.core.git import Git
 from perftriage.core.history.files.read import Locate
 from perftriage.core.history.files.series import Position
 from perftriage.core.history.files.source import FileSource
-from perftriage.core.history.source import Source
+from perftriage.core.history.source import HistorySource
 from perftriage.core.home import private_file
 from perftriage.core.store.histories import series_from_page
 
 _FOUND = re.compile(r"([0-9a-f]{40,64}) commit \d+")
 
 
-class OpenSource(Source, Protocol):
+class OpenSource(HistorySource, Protocol):
     def close(self) -> None: ...
 
 

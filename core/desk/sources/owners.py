@@ -11,7 +11,7 @@ from perftriage.core.commits.owners import (
 )
 from perftriage.core.commits.paths import main_areas, places_of
 from perftriage.core.desk import Desk
-from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import Blame
@@ -19,7 +19,7 @@ from perftriage.core.model.evidence import Blame
 
 def blame(desk: Desk, sha: str) -> Blame:
     """As much as can be found out now. It never fails for want of the network or a clone."""
-    repository = Repository.of_code(desk)
+    repository = CommitSource.of_code(desk)
     try:
         commit = repository.commit(sha)
     except PerftriageError:
@@ -27,7 +27,7 @@ def blame(desk: Desk, sha: str) -> Blame:
     return blame_commit(desk, repository, commit)
 
 
-def blame_commit(desk: Desk, repository: Repository, commit: Commit) -> Blame:
+def blame_commit(desk: Desk, repository: CommitSource, commit: Commit) -> Blame:
     settings = desk.settings.code
     pull, reachable = None, True
     try:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
-from perftriage.core.desk.sources.commits import HASH, Repository
+from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.sources.owners import blame_commit
 from perftriage.core.desk.triage.suspects import find_test, range_of
 from perftriage.core.errors import InputError, NotFoundError, PerftriageError
@@ -31,7 +31,7 @@ def confirm_culprit(
 ) -> Attribution:
     """For one test, or else for every test that is not closable and whose range may hold it."""
     test = find_test(assessment, test_id) if test_id else None
-    repository = Repository.of_code(desk)
+    repository = CommitSource.of_code(desk)
     commit, warning = _look_up(repository, assessment, test, sha)
     blame = blame_commit(desk, repository, commit)
     tests = [test] if test else _in_reach(repository, assessment, commit.sha)
@@ -44,13 +44,13 @@ def rule_out(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
     test = find_test(assessment, test_id) if test_id else None
-    commit, warning = _look_up(Repository.of_code(desk), assessment, test, sha)
+    commit, warning = _look_up(CommitSource.of_code(desk), assessment, test, sha)
     blame = Blame(commit.sha, commit.title, commit.pull)
     tests = [test] if test else []
     return Attribution(_record(desk, assessment, Finding.CLEARED, blame, tests), blame, warning)
 
 
-def _in_reach(repository: Repository, assessment: Assessment, sha: str) -> list[TestAssessment]:
+def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> list[TestAssessment]:
     """The open tests whose range may hold the commit, if that tells them apart; else none."""
     tests = [test for test in assessment.tests if not test.verdict.closable]
     lacks = {}
@@ -75,7 +75,7 @@ def _record(
 
 
 def _look_up(
-    repository: Repository, assessment: Assessment, test: TestAssessment | None, sha: str
+    repository: CommitSource, assessment: Assessment, test: TestAssessment | None, sha: str
 ) -> tuple[Commit, str]:
     """The commit, and a warning if it is outside the range or could not be checked."""
     sha = sha.strip().lower()
@@ -100,7 +100,7 @@ def _look_up(
 
 
 def _listed(
-    repository: Repository, assessment: Assessment, test: TestAssessment | None
+    repository: CommitSource, assessment: Assessment, test: TestAssessment | None
 ) -> tuple[list[Commit], bool]:
     """The commits of the tests' ranges, and whether every range could be read."""
     tests = {(t.filed.range, t.range): t for t in ([test] if test else assessment.tests)}

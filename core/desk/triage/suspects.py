@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.benchmark import code_of, find_in_clone
 from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.ranking import Window, advise, positions, rank
+from perftriage.core.commits.ranking import KnownRange, advise, positions, rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.commits.words import family
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.benchmarks import benchmark_source
-from perftriage.core.desk.sources.commits import Repository
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
@@ -54,7 +54,7 @@ def rank_issue(
     from perftriage.core.desk.issues.assess import keep_shortlist
 
     test = find_test(assessment, test_id)
-    repository = Repository.of_code(desk)
+    repository = CommitSource.of_code(desk)
     span, commits = range_of(repository, assessment, test)
     commits = repository.with_files(commits, ask=not quick)
     source = None
@@ -88,7 +88,7 @@ def rank_clone(desk: Desk, clone: Clone, span: CommitRange, test: str) -> Rankin
     commits = clone.commits(span)
     if not commits:
         raise InputError(f"{span.baseline} and {span.compare} are one commit. Give two.")
-    repository = Repository(desk, "", clone)
+    repository = CommitSource(desk, "", clone)
     commits = repository.with_files(commits)
     source = find_in_clone(clone, test, commits[-1].sha)
     situation = Situation(test, code_of(source) if source else "")
@@ -102,11 +102,11 @@ def fetch_for(desk: Desk, assessment: Assessment, test_id: str | None = None) ->
     test = find_test(assessment, test_id)
     for span in dict.fromkeys((test.filed.range, test.range)):
         if span:
-            Repository.of_code(desk).fetch(span)
+            CommitSource.of_code(desk).fetch(span)
 
 
 def range_of(
-    repository: Repository, assessment: Assessment, test: TestAssessment
+    repository: CommitSource, assessment: Assessment, test: TestAssessment
 ) -> tuple[CommitRange, list[Commit]]:
     """The filed range, so that nothing is hidden, unless the step is known to reach beyond it."""
     filed, best = test.filed.range, test.range or test.filed.range
@@ -151,16 +151,16 @@ def _situation(
     )
 
 
-def _windows(test: TestAssessment, siblings: Sequence[Assessment]) -> Iterator[Window]:
+def _windows(test: TestAssessment, siblings: Sequence[Assessment]) -> Iterator[KnownRange]:
     for item in reversed(test.evidence):
         if item.finding is Finding.NARROWED and item.range:
-            yield Window(item.range, "the range that a measurement left")
+            yield KnownRange(item.range, "the range that a measurement left")
     if test.range:
-        yield Window(test.range, "the range where the step lies")
+        yield KnownRange(test.range, "the range where the step lies")
     for sibling in siblings:
         twin = sibling.test(test.filed.id) or sibling.worst_test
         if twin and twin.range and twin.verdict in _LASTING:
-            yield Window(twin.range, f"the range of its sibling {sibling.label}")
+            yield KnownRange(twin.range, f"the range of its sibling {sibling.label}")
 
 
 def _outside_suspects(desk: Desk, test: TestAssessment, ask: bool) -> Iterator[str]:
@@ -173,7 +173,7 @@ def _outside_suspects(desk: Desk, test: TestAssessment, ask: bool) -> Iterator[s
 
 def _harness_commits(desk: Desk, span: CommitRange, test: str) -> Sequence[str]:
     """The benchmark repository's commits between the two points, those like the test first."""
-    repository = Repository.of_benchmarks(desk)
+    repository = CommitSource.of_benchmarks(desk)
     if not desk.settings.code.benchmarks and repository.clone is None:
         return []
     try:

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.executor import Executor
 from perftriage.core.actions.outbox.filings import Filings
-from perftriage.core.actions.outbox.handlers import Access
-from perftriage.core.actions.outbox.plan_runner import Workplace
-from perftriage.core.actions.outbox.rate_limit import Pace, Throttle
+from perftriage.core.actions.outbox.handlers import GitHubAccess
+from perftriage.core.actions.outbox.plan_runner import RunContext
+from perftriage.core.actions.outbox.rate_limit import Throttle, WriteLimits
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.sources.history_health import stored_series_note
-from perftriage.core.desk.writes.outbox import Status, check_writable, lock_path, status
+from perftriage.core.desk.writes.outbox import OutboxStatus, check_writable, lock_path, status
 from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.github.client import GitHub
@@ -30,7 +30,7 @@ _LOCK_POLLS_IN_BACKGROUND = 6
 _OFFLINE_PAUSES = (10.0, 30.0, 60.0, 300.0, 600.0)
 
 
-class Outcome(Struct, frozen=True):
+class ApplyResult(Struct, frozen=True):
     # What was in the outbox during the run, as it stands now. A plan that is held says why.
     approvals: tuple[Approval, ...]
     problem: str = ""  # what stopped the run early
@@ -40,7 +40,9 @@ class Outcome(Struct, frozen=True):
         return all(approval.state.ended for approval in self.approvals)
 
 
-def apply(desk: Desk, on_progress: Callable[[Status], None] = lambda status: None) -> Outcome:
+def apply(
+    desk: Desk, on_progress: Callable[[OutboxStatus], None] = lambda status: None
+) -> ApplyResult:
     """Retry what failed and execute the rest, here. Waits for any other executor to finish."""
     check_writable(desk)
     with desk.journal.transaction():
@@ -56,7 +58,7 @@ def connect_outbox(desk: Desk) -> tuple[GitHub, Writer]:
     return GitHub(wire, desk.cache), Writer(wire)
 
 
-def execute(desk: Desk, on_progress: Callable[[], None]) -> Outcome:
+def execute(desk: Desk, on_progress: Callable[[], None]) -> ApplyResult:
     with assess.open_sources(desk) as sources:
         run = _Run(desk, Recheck(desk, sources), on_progress)
         run.until_idle(lock_polls=None, offline_pauses=())
@@ -76,12 +78,12 @@ class _Run:
     def __init__(self, desk: Desk, recheck: Recheck, on_progress: Callable[[], None]) -> None:
         self._desk, self._on_progress = desk, on_progress
         settings = desk.settings.github
-        pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
+        pace = WriteLimits(settings.writes_per_minute, settings.writes_per_hour)
         self._throttle = Throttle(desk.journal, desk.clock, pace, on_progress)
         github, writer = connect_outbox(desk)
-        access = Access(github, writer, Filings(github, desk.cache, audit.origin(desk)))
+        access = GitHubAccess(github, writer, Filings(github, desk.cache, audit.origin(desk)))
         observe = partial(_observe, desk)
-        place = Workplace(
+        place = RunContext(
             desk.journal,
             desk.clock,
             access,
@@ -103,10 +105,10 @@ class _Run:
                 if self._problem or not self._executor.has_work():
                     return
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> ApplyResult:
         seen = {n: outbox.get(self._desk.journal, n) for n in self._ids | self._executor.handled}
         seen |= {approval.id: approval for approval in self._left()}
-        return Outcome(tuple(seen[n] for n in sorted(seen)), self._problem)
+        return ApplyResult(tuple(seen[n] for n in sorted(seen)), self._problem)
 
     def _left(self) -> Iterator[Approval]:
         for approval in audit.unfinished(self._desk):

@@ -7,8 +7,12 @@ from msgspec import Struct
 
 from perftriage.core.actions.outbox.markers import LONGEST_BODY, marked_body
 from perftriage.core.actions.outbox.preconditions import overtaken, why_not_closable
-from perftriage.core.actions.outbox.preview import Write, repos_with_labels_at_stake, writes_of
-from perftriage.core.actions.outbox.rate_limit import Pace, held_until
+from perftriage.core.actions.outbox.preview import (
+    WritePreview,
+    repos_with_labels_at_stake,
+    writes_of,
+)
+from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
 from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.clock import MINUTE, format_time
@@ -17,9 +21,15 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError
 from perftriage.core.github.shapes import Permissions
-from perftriage.core.model.approval import Approval, ApprovalState, Progress, called_off, retried
+from perftriage.core.model.approval import (
+    Approval,
+    ApprovalState,
+    WriteProgress,
+    called_off,
+    retried,
+)
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
 
@@ -29,7 +39,7 @@ _NEED_NO_OVERRIDE = (Rule.DUPLICATE, Rule.IMPROVEMENT, Rule.UNDO)
 
 class PlanPreview(Struct, frozen=True):
     plan: Plan
-    writes: tuple[Write, ...]
+    writes: tuple[WritePreview, ...]
     refusal: str = ""  # why it would be refused
     already: str = ""  # that it is in the outbox or was executed, so approving adds nothing
 
@@ -44,15 +54,15 @@ class Preview(Struct, frozen=True):
     seconds: float  # the least that the rate limits allow, with what is in the outbox already
 
 
-class Reason(Struct, frozen=True):
+class OverrideReason(Struct, frozen=True):
     plan: Plan
     text: str
 
 
-class Receipt(Struct, frozen=True):
+class ApprovalReceipt(Struct, frozen=True):
     approved: tuple[Approval, ...] = ()
-    already: tuple[Reason, ...] = ()  # unstaged too, but not queued a second time
-    refused: tuple[Reason, ...] = ()  # these stay staged
+    already: tuple[OverrideReason, ...] = ()  # unstaged too, but not queued a second time
+    refused: tuple[OverrideReason, ...] = ()  # these stay staged
 
 
 class _Rights(Struct, frozen=True):
@@ -115,7 +125,7 @@ def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
     return bool(_known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
 
 
-def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Receipt:
+def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> ApprovalReceipt:
     """The plans leave STAGED and enter the outbox as one change.
 
     With `online` false it returns at once, and rests on an earlier `check_access`.
@@ -126,7 +136,7 @@ def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Receip
         if not (login := _known_login(desk)):
             raise InputError("GitHub has not said whose token this is yet. Try again.")
     except PerftriageError as error:
-        return Receipt(refused=tuple(Reason(plan, str(error)) for plan in plans))
+        return ApprovalReceipt(refused=tuple(OverrideReason(plan, str(error)) for plan in plans))
     rights = _known_rights(desk, plans)
     assessments = [assessment_of(desk, plan.key) for plan in plans]
     approved, repeated, refused = [], [], []
@@ -134,16 +144,16 @@ def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Receip
         for plan, assessment in zip(plans, assessments, strict=True):
             already, refusal = _vet(desk, plan, assessment, login)
             if refusal := refusal or ("" if already else missing_right(plan, rights)):
-                refused.append(Reason(plan, refusal))
+                refused.append(OverrideReason(plan, refusal))
                 continue
             if already:
-                repeated.append(Reason(plan, already))
+                repeated.append(OverrideReason(plan, already))
             else:
                 approved.append(_enqueue(desk, plan, assessment, login))
             # Another console may have staged something else since this plan was shown.
             if STAGED.get(desk.journal, plan.key) == plan:
                 STAGED.drop(desk.journal, plan.key)
-    return Receipt(tuple(approved), tuple(repeated), tuple(refused))
+    return ApprovalReceipt(tuple(approved), tuple(repeated), tuple(refused))
 
 
 def withdraw(desk: Desk, key: str) -> Plan | None:
@@ -188,7 +198,7 @@ def _seconds_to_send(desk: Desk, sizes: Sequence[int]) -> float:
     now, settings = desk.clock.now(), desk.settings.github
     queued = [a.steps_left for a in audit.unfinished(desk) if a.state.active]
     start = max(now, held_until(desk.journal, now))
-    pace = Pace(settings.writes_per_minute, settings.writes_per_hour)
+    pace = WriteLimits(settings.writes_per_minute, settings.writes_per_hour)
     return pace.finish(outbox.recent_writes(desk.journal, now), start, [*queued, *sizes]) - now
 
 
@@ -235,7 +245,7 @@ def _executed_before(
 
 
 def _ends_its_stay(plan: Plan) -> bool:
-    return plan.has(StepKind.CLOSE) or plan.has(StepKind.TRANSFER)
+    return plan.has(WriteKind.CLOSE) or plan.has(WriteKind.TRANSFER)
 
 
 def _flaw(plan: Plan) -> str:
@@ -244,7 +254,7 @@ def _flaw(plan: Plan) -> str:
     if not plan.steps:
         return f"There is nothing to write. {plan.reason}"
     for step in plan.steps:
-        if step.kind is StepKind.COMMENT and not step.text.strip():
+        if step.kind is WriteKind.COMMENT and not step.text.strip():
             return "A comment is empty. Write something, or drop the step."
         if len(marked_body(plan, step)) > LONGEST_BODY:
             return f"A text is over GitHub's limit of {LONGEST_BODY:,} characters. Shorten it."
@@ -252,7 +262,7 @@ def _flaw(plan: Plan) -> str:
 
 
 def _files(plan: Plan) -> bool:
-    return plan.steps[0].kind is StepKind.CREATE_ISSUE
+    return plan.steps[0].kind is WriteKind.CREATE_ISSUE
 
 
 def _against(plan: Plan, assessment: Assessment | None) -> str:
@@ -260,12 +270,12 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
         return "It is locked. Unlock it on GitHub, then sync."
     if plan.rule is Rule.UNDO:
         return ""
-    needs_open = _ends_its_stay(plan) and not plan.has(StepKind.REOPEN)
+    needs_open = _ends_its_stay(plan) and not plan.has(WriteKind.REOPEN)
     if assessment and not assessment.is_open and needs_open:
         return "It has been closed or moved. Unstage the plan."
     if assessment and (news := overtaken(plan, assessment)):
         return f"{news} That is new since it was staged. Unstage it, and look again."
-    if not plan.has(StepKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
+    if not plan.has(WriteKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
         return ""
     why = why_not_closable(assessment) if assessment else "it has not been assessed"
     if why and not plan.override_reason.strip():
@@ -288,8 +298,8 @@ def _enqueue(desk: Desk, plan: Plan, assessment: Assessment | None, login: str) 
         login=login,
         by=desk.user,
         approved_at=desk.clock.now(),
-        progress=(Progress(),) * len(plan.steps),
-        was_open=assessment.is_open if assessment else not plan.has(StepKind.REOPEN),
+        progress=(WriteProgress(),) * len(plan.steps),
+        was_open=assessment.is_open if assessment else not plan.has(WriteKind.REOPEN),
         undoes=undone.id if undone else None,
     )
     return outbox.add(desk.journal, approval)

@@ -12,7 +12,7 @@ from perftriage.core.model.approval import Approval, ApprovalState, called_off, 
 from perftriage.core.store import outbox
 
 
-class Status(Struct, frozen=True):
+class OutboxStatus(Struct, frozen=True):
     """Counts of plans. Done and skipped count from when the outbox was last idle."""
 
     pending: int = 0
@@ -39,12 +39,12 @@ def lock_path(desk: Desk) -> Path:
     return desk.home.journal.with_name("outbox.lock")
 
 
-def status(desk: Desk) -> Status:
+def status(desk: Desk) -> OutboxStatus:
     counts, executor = outbox.counts(desk.journal), outbox.executor(desk.journal)
     pending = counts[ApprovalState.PENDING] + counts[ApprovalState.STARTED]
     running = bool(executor.began) and _is_locked(desk)
     waiting = running and executor.waiting_until > desk.clock.now()
-    return Status(
+    return OutboxStatus(
         pending,
         counts[ApprovalState.DONE],
         counts[ApprovalState.SKIPPED],

@@ -11,9 +11,9 @@ from perftriage.core.desk.issues.resolve import admit_reference, scope_for
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.desk.issues.sync import catch_up
 from perftriage.core.errors import InputError
-from perftriage.core.history.source import Source
+from perftriage.core.history.source import HistorySource
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Plan, Rule, StepKind
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 
 _FRESH_FOR = 5 * MINUTE
 
@@ -21,7 +21,7 @@ _FRESH_FOR = 5 * MINUTE
 class Recheck:
     """For one run of the outbox, so that a bulk close reads the queue and each history once."""
 
-    def __init__(self, desk: Desk, sources: Sequence[Source]) -> None:
+    def __init__(self, desk: Desk, sources: Sequence[HistorySource]) -> None:
         self._desk, self._sources = desk, sources
         self._read_at: dict[str, float] = {}  # by scope, or by issue's key
 
@@ -29,8 +29,8 @@ class Recheck:
         """Why the newest assessment is against the plan, or ""."""
         if plan.rule is Rule.UNDO:
             return ""
-        closes = plan.has(StepKind.CLOSE)
-        if plan.issue and (closes or plan.has(StepKind.TRANSFER)):
+        closes = plan.has(WriteKind.CLOSE)
+        if plan.issue and (closes or plan.has(WriteKind.TRANSFER)):
             self._catch_up(scope_for(self._desk, plan.issue.repo))
             self._refetch(plan.key)
             for key in self._witnesses(plan.key) if closes else ():

@@ -9,7 +9,7 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, queued_assessment
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.issue import Source
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan
 from perftriage.core.store.decisions import MARKS, STAGED, UNSENT_TEXTS
 from perftriage.core.text import counted
@@ -99,7 +99,7 @@ def keep_unsent_text(desk: Desk, key: str, purpose: str, text: str | None) -> No
 
 def _stageable(desk: Desk, key: str) -> Assessment:
     assessment = queued_assessment(desk, key)
-    if assessment.source is Source.FILE:
+    if assessment.source is IssueSource.FILE:
         raise InputError("A saved file is never written to. Open the issue by its repository.")
     return assessment
 

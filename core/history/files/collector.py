@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 40
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
-class Run(NamedTuple):
+class RunInfo(NamedTuple):
     """When a result was measured, and on what."""
 
     commit: str = ""
@@ -34,7 +34,7 @@ class Measure(NamedTuple):
     counter: str = ""
 
 
-class Place(NamedTuple):
+class ResultFile(NamedTuple):
     """A file, and what its name and folders say of results that lack a commit or a date."""
 
     path: Path
@@ -45,7 +45,7 @@ class Place(NamedTuple):
 class Track:
     """A measure's results as they were read, in arrays because there can be millions."""
 
-    def __init__(self, place: Place, line: int | None) -> None:
+    def __init__(self, place: ResultFile, line: int | None) -> None:
         self.path = place.path
         self.line = line
         self.in_one_file = True
@@ -56,16 +56,16 @@ class Track:
 
 class Collector:
     def __init__(self) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[RunInfo] = []
         self.tracks: dict[Measure, Track] = {}
         self.notices: list[str] = []
         self.skipped: list[str] = []  # files that are something else
-        self._run_indices: dict[Run, int] = {}
+        self._run_indices: dict[RunInfo, int] = {}
         self._failed: dict[str, list[Path]] = {}  # by test, the runs that gave no result
         self._problems: list[str] = []
         self._unlisted = 0
 
-    def run_index(self, run: Run) -> int:
+    def run_index(self, run: RunInfo) -> int:
         if not run.commit.islower() and _HASH.fullmatch(run.commit):
             run = run._replace(commit=run.commit.lower())
         index = self._run_indices.setdefault(run, len(self.runs))
@@ -73,7 +73,7 @@ class Collector:
             self.runs.append(run)
         return index
 
-    def track(self, measure: Measure, place: Place, line: int | None = None) -> Track:
+    def track(self, measure: Measure, place: ResultFile, line: int | None = None) -> Track:
         track = self.tracks.get(measure)
         if track is None:
             track = self.tracks[measure] = Track(place, line)
@@ -83,8 +83,8 @@ class Collector:
 
     def add(
         self,
-        place: Place,
-        run: Run,
+        place: ResultFile,
+        run: RunInfo,
         measure: Measure,
         value: float | None,
         higher_is_better: bool | None = None,

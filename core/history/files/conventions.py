@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Place, located, quoted
+from perftriage.core.history.files.collector import Collector, ResultFile, located, quoted
 from perftriage.core.history.files.dates import order_shown
 from perftriage.core.history.files.numbers import survey
 from perftriage.core.settings.history import DateOrder, DecimalMark
@@ -19,7 +19,9 @@ def _remedy(key: str, one: str, other: str) -> str:
     return f"Pass --{key} {one} or --{key} {other}, or set `{key}` in [history.files]."
 
 
-def find_decimal_mark(cells: Cells, delimiter: str, place: Place, into: Collector) -> DecimalMark:
+def find_decimal_mark(
+    cells: Cells, delimiter: str, place: ResultFile, into: Collector
+) -> DecimalMark:
     proven, doubtful, has_whole_numbers = survey(cells)
     if proven is not None or not doubtful:
         return proven or "point"
@@ -42,7 +44,7 @@ def find_decimal_mark(cells: Cells, delimiter: str, place: Place, into: Collecto
     )
 
 
-def find_date_order(cells: Cells, asking: tuple[int, str], place: Place) -> DateOrder:
+def find_date_order(cells: Cells, asking: tuple[int, str], place: ResultFile) -> DateOrder:
     """`asking` is the first cell that needs the answer."""
     proofs: dict[DateOrder, int] = {}
     for line, cell in cells:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Place
+from perftriage.core.history.files.collector import Collector, ResultFile
 from perftriage.core.history.files.documents import parse_document
 from perftriage.core.history.files.folders import (
     DOCUMENT_SUFFIXES,
@@ -43,7 +43,9 @@ def read_file(path: Path) -> str:
     return read_text(path, _DOCUMENT_MEGABYTES if is_document else _ROWS_MEGABYTES)
 
 
-def collect_text(text: str, place: Place, options: FileSettings, into: Collector) -> str | None:
+def collect_text(
+    text: str, place: ResultFile, options: FileSettings, into: Collector
+) -> str | None:
     """The name of the format that was read, or None when these are not results."""
     suffix = place.path.suffix.lower()
     if (script := action_benchmark.json_of(text)) is not None:
@@ -59,7 +61,7 @@ def collect_text(text: str, place: Place, options: FileSettings, into: Collector
 
 
 def _collect_document(
-    text: str, place: Place, options: FileSettings, into: Collector
+    text: str, place: ResultFile, options: FileSettings, into: Collector
 ) -> str | None:
     if len(text) > _DOCUMENT_MEGABYTES * MEGABYTE:
         raise InputError(f"it is over the limit of {_DOCUMENT_MEGABYTES} MB. Split it.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Place
+from perftriage.core.history.files.collector import Collector, ResultFile
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -63,13 +63,13 @@ def _natural(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def place_of(path: Path) -> Place:
+def place_of(path: Path) -> ResultFile:
     """The nearest folder that names a commit or a date counts, and then the file's own name."""
     *folders, name = path.absolute().parts[-_NAMING_PARTS:]
     parts = [*reversed(folders), name]
     hashes = (word for part in parts for word in _HASH.findall(part))
     commit = next((word.lower() for word in hashes if not _TIMESTAMP.fullmatch(word)), "")
-    return Place(path, commit, next(_dates([name, *reversed(folders)]), None))
+    return ResultFile(path, commit, next(_dates([name, *reversed(folders)]), None))
 
 
 def _dates(parts: list[str]) -> Iterator[float]:

@@ -12,8 +12,8 @@ from perftriage.core.history.files.collector import (
     LARGEST_VALUE,
     Collector,
     Measure,
-    Place,
-    Run,
+    ResultFile,
+    RunInfo,
     Track,
     located,
     quoted,
@@ -53,12 +53,14 @@ class _BadRowError(Exception):
     pass
 
 
-def collect_rows(rows: Rows, place: Place, options: FileSettings, into: Collector) -> None:
+def collect_rows(rows: Rows, place: ResultFile, options: FileSettings, into: Collector) -> None:
     _RowReader(rows, place, options, into).read()
 
 
 class _RowReader:
-    def __init__(self, rows: Rows, place: Place, options: FileSettings, into: Collector) -> None:
+    def __init__(
+        self, rows: Rows, place: ResultFile, options: FileSettings, into: Collector
+    ) -> None:
         self._rows, self._place, self._into = rows, place, into
         self._at = rows.header.positions
         self._date_order = options.dates
@@ -143,7 +145,7 @@ class _RowReader:
             moment = parse_date(date, lambda: self._order(line, date)) if date else self._place.date
         except ValueError:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
-        return self._into.run_index(Run(commit or self._place.commit, moment))
+        return self._into.run_index(RunInfo(commit or self._place.commit, moment))
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
         test, stated = self._text(row, "test"), self._text(row, "unit") or self._rows.header.unit

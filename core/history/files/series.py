@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from perftriage.core.history.files.collector import Collector, Measure, Run, Track, located
+from perftriage.core.history.files.collector import Collector, Measure, RunInfo, Track, located
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted, one_line
@@ -39,7 +39,7 @@ class Axis(NamedTuple):
     has_ties: bool  # commits share a date, and the clone did not tell them apart
 
 
-def make_axis(runs: Sequence[Run], positions: Mapping[str, Position]) -> Axis:
+def make_axis(runs: Sequence[RunInfo], positions: Mapping[str, Position]) -> Axis:
     members = _by_point(runs)
     firsts = [runs[group[0]] for group in members]
     known = [positions.get(run.commit) for run in firsts]
@@ -65,7 +65,7 @@ def make_axis(runs: Sequence[Run], positions: Mapping[str, Position]) -> Axis:
     )
 
 
-def _by_point(runs: Sequence[Run]) -> list[list[int]]:
+def _by_point(runs: Sequence[RunInfo]) -> list[list[int]]:
     """Results of one commit are one point, dated by the earliest. Others each stand alone."""
     points: dict[str | int, list[int]] = {}
     for index, run in enumerate(runs):
@@ -76,7 +76,7 @@ def _by_point(runs: Sequence[Run]) -> list[list[int]]:
     return list(points.values())
 
 
-def _by_date(dates: list[float], runs: list[Run]) -> list[int]:
+def _by_date(dates: list[float], runs: list[RunInfo]) -> list[int]:
     """Within a date, rows keep their order if the file is sorted by date, either way."""
     indices = list(range(len(dates)))
     if all(earlier <= later for earlier, later in pairwise(dates)):

@@ -11,7 +11,7 @@ import msgspec
 
 from perftriage.core.errors import AuthError, NotFoundError, ServiceError
 from perftriage.core.lab.helix.credentials import NO_TOKEN
-from perftriage.core.lab.helix.http import BRIEF, Wire
+from perftriage.core.lab.helix.http import BRIEF, HelixSession
 from perftriage.core.lab.helix.queues import is_named_public
 from perftriage.core.secret import Secret
 from perftriage.core.text import decode
@@ -28,19 +28,19 @@ class _Reply(msgspec.Struct, frozen=True, rename="pascal"):
     pass
 
 
-class Queue(_Reply, frozen=True):
+class QueueInfo(_Reply, frozen=True):
     is_available: bool | None = None
     is_internal_only: bool | None = None
     operating_system_group: str | None = None
     architecture: str | None = None
 
 
-class Receipt(_Reply, frozen=True):
+class JobReceipt(_Reply, frozen=True):
     name: str  # the job's id
     cancellation_token: str | None = None
 
 
-class Item(_Reply, frozen=True):
+class WorkItem(_Reply, frozen=True):
     name: str = ITEM
     state: str | None = None
     exit_code: int | None = None
@@ -77,14 +77,14 @@ class _Results(_Reply, frozen=True):
 
 
 class HelixApi:
-    def __init__(self, wire: Wire, queue: str) -> None:
+    def __init__(self, wire: HelixSession, queue: str) -> None:
         self._wire = wire
         self._queue = queue
         self._container: tuple[str, Secret, Secret] | None = None  # address, to read, to write
         self._credentials = wire.credentials
         self._credentials.is_public = is_named_public(queue)
 
-    def queue(self) -> Queue:
+    def queue(self) -> QueueInfo:
         """What Helix knows of the queue. Its word on whether that is public outranks the name."""
         try:
             reply = self._wire.call("GET", _path("info", "queues", self._queue), pauses=BRIEF)
@@ -93,7 +93,7 @@ class HelixApi:
             raise NotFoundError(
                 f"Helix has no queue {self._queue!r}. Check the host's helix_queue."
             ) from None
-        queue = _read(reply, Queue)
+        queue = _read(reply, QueueInfo)
         if queue.is_internal_only is not None:
             self._credentials.is_public = not queue.is_internal_only
         self._require_token()
@@ -108,7 +108,7 @@ class HelixApi:
 
     def submit(
         self, key: str, command: str, payload: Secret, shared: Sequence[Secret], seconds: float
-    ) -> Receipt:
+    ) -> JobReceipt:
         """One job of one work item. Helix makes only one job for a key."""
         entry = {
             "WorkItemId": ITEM,
@@ -130,21 +130,21 @@ class HelixApi:
         if self._credentials.is_public:
             job["Creator"] = self._credentials.user
         reply = self._wire.call("POST", "jobs", body=job, headers={"Idempotency-Key": key})
-        return _read(reply, Receipt)
+        return _read(reply, JobReceipt)
 
-    def find(self, key: str) -> Receipt | None:
+    def find(self, key: str) -> JobReceipt | None:
         """The job that was submitted with this key, if the request ever arrived."""
         query = {"Source": _source(key), "count": "1"}
         reply = self._wire.call("GET", "jobs", query=query, pauses=BRIEF)
-        return next(iter(_read(reply, list[Receipt])), None)
+        return next(iter(_read(reply, list[JobReceipt])), None)
 
     def details(self, job: str) -> Details:
         return _read(self._wire.call("GET", _path("jobs", job, "details")), Details)
 
-    def item(self, job: str) -> Item | None:
+    def item(self, job: str) -> WorkItem | None:
         """None until Helix has queued it."""
         with suppress(NotFoundError):
-            return _read(self._wire.call("GET", _path("jobs", job, "workitems", ITEM)), Item)
+            return _read(self._wire.call("GET", _path("jobs", job, "workitems", ITEM)), WorkItem)
         return None
 
     def result(self, job: str, name: str) -> bytes | None:
@@ -163,7 +163,7 @@ class HelixApi:
             return self._wire.redact(decode(self._wire.call("GET", path, pauses=BRIEF)))
         return ""
 
-    def cancel(self, receipt: Receipt) -> None:
+    def cancel(self, receipt: JobReceipt) -> None:
         token = receipt.cancellation_token
         query = {"jobCancellationToken": token} if token else {}
         with suppress(NotFoundError):

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from perftriage.core.clock import MINUTE, Clock, format_duration
 from perftriage.core.errors import LabError, NotFoundError
 from perftriage.core.lab.helix import payload
-from perftriage.core.lab.helix.api import HelixApi, Item, Receipt
-from perftriage.core.lab.helix.http import Wire
+from perftriage.core.lab.helix.api import HelixApi, JobReceipt, WorkItem
+from perftriage.core.lab.helix.http import HelixSession
 from perftriage.core.lab.helix.payload import Preparation, Snapshots
 from perftriage.core.lab.helix.queues import platform_in_name
-from perftriage.core.lab.hosts.host import Limits
+from perftriage.core.lab.hosts.host import HostLimits
 from perftriage.core.lab.protocols import (
     Observer,
     Output,
@@ -28,7 +28,7 @@ from perftriage.core.lab.protocols import (
     read_launch,
 )
 from perftriage.core.lab.recipes.dotnet.support import architecture
-from perftriage.core.model.job import Build, Launch, RemoteJob
+from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
 
 _NOTES = "helix"
@@ -42,7 +42,7 @@ class _Submission(Struct, frozen=True):
     key: str
     round: Round
     at: float
-    receipt: Receipt | None = None  # None while it is unknown whether the request arrived
+    receipt: JobReceipt | None = None  # None while it is unknown whether the request arrived
 
 
 class _Notes(Struct, frozen=True):
@@ -64,10 +64,10 @@ class HelixHost:
 
     def __init__(
         self,
-        wire: Wire,
+        wire: HelixSession,
         queue: str,
         clone: str,
-        limits: Limits,
+        limits: HostLimits,
         deadline_minutes: float,
         clock: Clock,
         observer: Observer,
@@ -184,14 +184,14 @@ class HelixHost:
         self._prepared[commit] = preparation
         return True
 
-    def _wait(self, submission: _Submission, job: str) -> Item:
+    def _wait(self, submission: _Submission, job: str) -> WorkItem:
         self._wire.pause(_FIRST_POLL_SECONDS)
         while True:
             try:
                 details = self._api.details(job)
             except NotFoundError:
-                return Item()  # it expired while we were away
-            item = self._api.item(job) or Item()
+                return WorkItem()  # it expired while we were away
+            item = self._api.item(job) or WorkItem()
             state = one_line(item.state or "submitted")[:20].lower()
             self._show(submission, state, _machine(item))
             if details.errors and not item.has_ended:
@@ -223,7 +223,7 @@ class HelixHost:
             for commit in round_.commits
         }
         for position, commit in round_.launches:
-            place = Launch(round_.number, position, commit, machine=machine)
+            place = Run(round_.number, position, commit, machine=machine)
             rebuild = rebuilds.pop(commit, None)
             if output := outputs.get(payload.launch_step(position)):
                 self._log(output)
@@ -259,5 +259,5 @@ class HelixHost:
             self._observer.log(text)
 
 
-def _machine(item: Item) -> str:
+def _machine(item: WorkItem) -> str:
     return one_line(item.machine_name or "")[:80]

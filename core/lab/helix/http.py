@@ -34,7 +34,7 @@ class _Refusal(msgspec.Struct, rename="pascal"):
     message: str = ""
 
 
-class Wire:
+class HelixSession:
     def __init__(
         self,
         settings: HelixSettings,

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.hosts.host import Limits
+from perftriage.core.lab.hosts.host import HostLimits
 from perftriage.core.lab.protocols import Command, Output, Platform, Recipe, Round
 from perftriage.core.secret import Secret
 
@@ -76,7 +76,7 @@ def launch_step(position: int) -> str:
 
 
 def pack(
-    round_: Round, builds: Mapping[str, Preparation], recipe: Recipe, limits: Limits
+    round_: Round, builds: Mapping[str, Preparation], recipe: Recipe, limits: HostLimits
 ) -> IO[bytes]:
     """Every build comes before the first launch, so that none disturbs a measurement."""
     steps = [

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Collection
 from shlex import quote
 
-from perftriage.core.lab.hosts.shell import Shell
+from perftriage.core.lab.hosts.shell import HostShell
 from perftriage.core.lab.protocols import Platform, Recipe
 
 _LISTING = """
@@ -22,7 +22,7 @@ done 2>/dev/null
 
 
 class Builds:
-    def __init__(self, shell: Shell, root: str, platform: Platform, limit_gb: float) -> None:
+    def __init__(self, shell: HostShell, root: str, platform: Platform, limit_gb: float) -> None:
         self._shell = shell
         self._folder = f"{root}/builds"
         self._platform = platform

@@ -6,14 +6,14 @@ import tempfile
 from shlex import quote
 
 from perftriage.core.lab.clone import Clone
-from perftriage.core.lab.hosts.shell import LocalLink, Shell
+from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.protocols import Command
 
 _INIT = "git -c init.defaultBranch=main init -q --template="
 
 
 class Checkouts:
-    def __init__(self, shell: Shell, root: str, clone: Clone) -> None:
+    def __init__(self, shell: HostShell, root: str, clone: Clone) -> None:
         self._shell = shell
         self._clone = clone
         identity = f"{platform.node()}\0{clone.objects}\0{clone.is_complete}"
@@ -21,7 +21,7 @@ class Checkouts:
 
     def command(self, commit: str) -> Command:
         """Makes the commit available, and gives what checks it out into an empty folder."""
-        borrows = isinstance(self._shell.link, LocalLink) and self._clone.is_complete
+        borrows = isinstance(self._shell.link, LocalConnection) and self._clone.is_complete
         if not borrows:
             self._send(commit)
         steps = [

@@ -15,7 +15,7 @@ from perftriage.core.errors import LabError
 from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.builds import Builds
 from perftriage.core.lab.hosts.checkouts import Checkouts
-from perftriage.core.lab.hosts.shell import Link, Shell
+from perftriage.core.lab.hosts.shell import Connection, HostShell
 from perftriage.core.lab.protocols import (
     Command,
     Observer,
@@ -26,7 +26,7 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     read_launch,
 )
-from perftriage.core.model.job import Build, Launch
+from perftriage.core.model.job import Build, Run
 
 _SYSTEMS = {"Darwin": "macOS"}
 _ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
@@ -40,7 +40,7 @@ pwd && uname -snm
 """
 
 
-class Limits(Struct, frozen=True):
+class HostLimits(Struct, frozen=True):
     build_seconds: float
     run_seconds: float
     cache_gb: float
@@ -49,7 +49,7 @@ class Limits(Struct, frozen=True):
 class Folder:
     """A Workspace."""
 
-    def __init__(self, shell: Shell, folder: str, platform: Platform, timeout: float) -> None:
+    def __init__(self, shell: HostShell, folder: str, platform: Platform, timeout: float) -> None:
         self.folder = folder
         self.platform = platform
         self._shell = shell
@@ -89,14 +89,14 @@ class ShellHost:
 
     def __init__(
         self,
-        link: Link,
+        link: Connection,
         root: str,
         clone: Clone | None,
-        limits: Limits,
+        limits: HostLimits,
         token: str,
         observer: Observer,
     ) -> None:
-        self.shell = Shell(link, token, observer)
+        self.shell = HostShell(link, token, observer)
         self._root = root
         self._clone = clone
         self._limits = limits
@@ -125,7 +125,7 @@ class ShellHost:
                     continue
                 self._observer.doing(f"Running {commit[:7]}")
                 output = workspaces[commit].run(recipe.command(commit))
-                place = Launch(round_.number, position, commit, machine=self._platform.machine)
+                place = Run(round_.number, position, commit, machine=self._platform.machine)
                 launch = read_launch(recipe, output, place)
                 self._observer.launched(launch)
                 if launch.problem:

@@ -29,7 +29,7 @@ def clean_environment() -> dict[str, str]:
     return {name: value for name, value in as_given().items() if not _PRIVATE.fullmatch(name)}
 
 
-class Session:
+class ShellSession:
     """With `log`, the output goes there and only its end is kept; without, all of it is kept."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Session:
         self._feed: BinaryIO | None = None
         self._selector.register(self._input, selectors.EVENT_WRITE, "in")
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> "ShellSession":
         return self
 
     def __exit__(self, *_: object) -> None:

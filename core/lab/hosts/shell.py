@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.hosts.session import Session
+from perftriage.core.lab.hosts.session import ShellSession
 from perftriage.core.lab.protocols import Command, DisconnectedError, Observer, Output, last_line
 
 _QUEUE_VARIABLE = "PERFTRIAGE_QUEUE_DIR"
@@ -21,7 +21,7 @@ _CHORE_SECONDS = 3600.0
 _UNNOTICED_WAIT_SECONDS = 0.5
 
 
-class Link(Protocol):
+class Connection(Protocol):
     """The way to a machine."""
 
     @property
@@ -35,7 +35,7 @@ class Link(Protocol):
     def close(self) -> None: ...
 
 
-class LocalLink:
+class LocalConnection:
     name = "this machine"
 
     def connect(self, observer: Observer) -> None:
@@ -58,14 +58,14 @@ def _assigned(**values: str) -> str:
     return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items())
 
 
-class Shell:
+class HostShell:
     """`token` tags every process of one job, so that they can be found after it died."""
 
-    def __init__(self, link: Link, token: str, observer: Observer) -> None:
+    def __init__(self, link: Connection, token: str, observer: Observer) -> None:
         self.link = link
         self._token = token
         self._observer = observer
-        self._turn: Session | None = None
+        self._turn: ShellSession | None = None
 
     def sweep(self) -> None:
         """Kill what an earlier process or connection of this job left running."""
@@ -90,7 +90,7 @@ class Shell:
             + _script("sweep")
             + _script("supervise")
         )
-        with Session(self._launcher(), script, self._observer.log) as session:
+        with ShellSession(self._launcher(), script, self._observer.log) as session:
             self._await_start(session)
             in_time = session.wait(lambda: session.end is not None, self._observer.check, timeout)
             if in_time and session.end is None:
@@ -104,7 +104,7 @@ class Shell:
     def turn(self) -> Iterator[None]:
         """Have the machine to ourselves, after everyone who asked for it earlier."""
         queue = os.environ.get(_QUEUE_VARIABLE) or _QUEUE
-        with Session(self._launcher(), _assigned(queue=queue) + _script("turn")) as session:
+        with ShellSession(self._launcher(), _assigned(queue=queue) + _script("turn")) as session:
             check = self._observer.check
             if not session.wait(lambda: bool(session.start), check, _UNNOTICED_WAIT_SECONDS):
                 self._observer.doing(f"Waiting for other measurements on {self.link.name}")
@@ -132,7 +132,7 @@ class Shell:
             f"printf '\\n%s start \\n' $mark\n(\n{script}\n){'' if feed else ' </dev/null'}\n"
             "printf '\\n%s end %s\\n' $mark $?"
         )
-        with Session(launcher, marked) as session:
+        with ShellSession(launcher, marked) as session:
             self._await_start(session)
             if feed is not None:
                 session.feed(feed)
@@ -147,22 +147,22 @@ class Shell:
             )
         return bytes(session.out)
 
-    def _await_start(self, session: Session) -> None:
+    def _await_start(self, session: ShellSession) -> None:
         session.wait(lambda: session.start is not None, self._observer.check, _START_SECONDS)
         if session.start is None:
             raise self._lost(session)
 
-    def _lost(self, session: Session) -> DisconnectedError:
+    def _lost(self, session: ShellSession) -> DisconnectedError:
         said = last_line(session.err.decode(errors="replace"))
         detail = f" ({said[:200]})" if said else ""
         return DisconnectedError(f"Lost the shell on {self.link.name}{detail}.")
 
 
-def _status(session: Session) -> int:
+def _status(session: ShellSession) -> int:
     return int((session.end or "").split()[0])
 
 
-def _seconds(session: Session) -> float:
+def _seconds(session: ShellSession) -> float:
     """By the machine's own clock if it tells nanoseconds, which keeps the network out of it."""
     start, end = session.start or "", (session.end or "").partition(" ")[2]
     if all(len(moment) > 18 and moment.isdigit() for moment in (start, end)) and end > start:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from perftriage.core.errors import InputError, LabError, SettingsError
-from perftriage.core.lab.hosts.session import Session
+from perftriage.core.lab.hosts.session import ShellSession
 from perftriage.core.lab.protocols import DisconnectedError, Observer, last_line
 
 # Nothing that ssh, or a ProxyCommand's shell, could take for an option or a command.
@@ -26,7 +26,7 @@ _OPTIONS = (
 _HOLD = "printf '\\n%s start \\n' $mark\nwhile read -r _; do :; done"
 
 
-class SshLink:
+class SshConnection:
     def __init__(self, ssh_command: str, destination: str) -> None:
         if not _DESTINATION.fullmatch(destination):
             raise InputError(
@@ -41,14 +41,14 @@ class SshLink:
             self._ssh[0] = str(Path(self._ssh[0]).expanduser())
         self.name = destination
         self._folder = ""
-        self._master: Session | None = None
+        self._master: ShellSession | None = None
 
     def connect(self, observer: Observer) -> None:
         self.close()
         # A socket's path is limited to about a hundred bytes, which $TMPDIR may already use.
         self._folder = tempfile.mkdtemp(prefix="perftriage-ssh-", dir="/tmp")
         # The connection runs a shell that reads from us, so it ends when this process does.
-        master = self._master = Session(self._arguments("yes", "sh"), _HOLD)
+        master = self._master = ShellSession(self._arguments("yes", "sh"), _HOLD)
         master.wait(lambda: master.start is not None, observer.check, _CONNECT_SECONDS)
         if master.start is None:
             self.close()

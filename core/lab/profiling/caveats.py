@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from perftriage.core.lab.profiling import symbols
 from perftriage.core.lab.profiling.recording import Pair, Recording
-from perftriage.core.model.profile import Caveat, Change, Flaw, Function, Spread
+from perftriage.core.model.profile import Change, Flaw, Function, ProfileCaveat, Spread
 
 _MOST_WANDERING = 0.15
 _MOST_DETACHED = 0.25
@@ -18,7 +18,7 @@ _MOST_AT_OTHER_TIERS = 0.05
 
 def find_caveats(
     pairs: Sequence[Pair], functions: Sequence[Function], total: Change, period: float
-) -> tuple[Caveat, ...]:
+) -> tuple[ProfileCaveat, ...]:
     sides = [[pair.good for pair in pairs], [pair.bad for pair in pairs]]
     wandering = max(
         _wandering([function.time.good for function in functions], total.good, period),
@@ -44,20 +44,20 @@ def _wandering(times: Sequence[Spread], total: Spread, period: float) -> float:
     return sum(map(math.sqrt, excess)) / total.mean if total.mean else 0.0
 
 
-def _unstable(share: float) -> Caveat | None:
+def _unstable(share: float) -> ProfileCaveat | None:
     if share <= _MOST_WANDERING:
         return None
-    return Caveat(
+    return ProfileCaveat(
         Flaw.UNSTABLE,
         f"Unstable: {share:.0%} of the time comes and goes between runs of one commit.",
         "Small changes are lost in that. Use a quieter machine, or more runs.",
     )
 
 
-def _detached(share: float) -> Caveat | None:
+def _detached(share: float) -> ProfileCaveat | None:
     if share <= _MOST_DETACHED:
         return None
-    return Caveat(
+    return ProfileCaveat(
         Flaw.DETACHED,
         f"{share:.0%} of the stacks are detached from their callers.",
         "Self times hold, but a flame graph will mislead. Build with -fno-omit-frame-pointer, or "
@@ -74,12 +74,12 @@ def _unnamed(recordings: Sequence[Recording]) -> Counter[str]:
     return modules
 
 
-def _unresolved(recordings: Sequence[Recording]) -> Caveat | None:
+def _unresolved(recordings: Sequence[Recording]) -> ProfileCaveat | None:
     modules = _unnamed(recordings)
     share = modules.total() / _samples(recordings)
     if share <= _MOST_UNRESOLVED:
         return None
-    return Caveat(
+    return ProfileCaveat(
         Flaw.UNRESOLVED,
         f"{share:.0%} of the samples are unresolved, most in {modules.most_common(1)[0][0]}.",
         "Do not strip it, or install its debugging symbols. A JIT must write a perf map, as "
@@ -87,7 +87,7 @@ def _unresolved(recordings: Sequence[Recording]) -> Caveat | None:
     )
 
 
-def _tiers(recordings: Sequence[Recording]) -> Caveat | None:
+def _tiers(recordings: Sequence[Recording]) -> ProfileCaveat | None:
     methods = defaultdict[str, Counter[str]](Counter)
     for recording in recordings:
         for spent in recording.spent:
@@ -105,17 +105,17 @@ def _tiers(recordings: Sequence[Recording]) -> Caveat | None:
     seen = ", ".join(tier for tier, _ in methods[name].most_common())
     others = f" and {len(mixed) - 1} more" if len(mixed) > 1 else ""
     short = ".".join(filter(None, symbols.owner_and_name(name)))
-    return Caveat(
+    return ProfileCaveat(
         Flaw.TIERS,
         f"{short}{others} ran at several JIT tiers: {seen}.",
         "Tiering had not settled. Run the benchmark for longer, or set DOTNET_TieredCompilation=0.",
     )
 
 
-def _short(samples: float) -> Caveat | None:
+def _short(samples: float) -> ProfileCaveat | None:
     if samples >= _FEWEST_SAMPLES:
         return None
-    return Caveat(
+    return ProfileCaveat(
         Flaw.SHORT,
         f"A launch gives only {samples:.0f} samples.",
         "Make it compute for a tenth of a second or more. Time spent waiting is not sampled.",

@@ -7,7 +7,7 @@ from shlex import join, quote
 from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.hosts.shell import Shell
+from perftriage.core.lab.hosts.shell import HostShell
 from perftriage.core.lab.profiling.recording import FIELDS, Recording, read_recording
 from perftriage.core.lab.protocols import Command, Output, Workspace
 from perftriage.core.model.profile import Instruction
@@ -41,7 +41,7 @@ class NotLinuxError(LabError):
     pass
 
 
-def check_perf(shell: Shell) -> bool:
+def check_perf(shell: HostShell) -> bool:
     """Whether the host has hardware counters. Raises LabError if perf cannot record there."""
     verdict, _, said = shell.ask(_PROBE).decode(errors="replace").strip().partition("\n")
     state, _, level = verdict.partition(" ")
@@ -101,7 +101,7 @@ class Recorder:
     Its files lie beside the builds, out of the benchmark's reach. Use it only during a turn.
     """
 
-    def __init__(self, shell: Shell, workspace: Workspace, name: str, counts: bool) -> None:
+    def __init__(self, shell: HostShell, workspace: Workspace, name: str, counts: bool) -> None:
         self._shell = shell
         self._workspace = workspace
         self._folder = f"{workspace.folder.rpartition('/')[0]}/profile-{name}"

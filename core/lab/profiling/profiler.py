@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import LabError, PerftriageError
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.observers import Reporter
+from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling import stored, symbols
 from perftriage.core.lab.profiling.changed_functions import mark_touched
 from perftriage.core.lab.profiling.compare import compare, conclude
@@ -14,7 +14,7 @@ from perftriage.core.lab.profiling.perf import NotLinuxError, Recorder, check_pe
 from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError
 from perftriage.core.model.commit import FileDiff
-from perftriage.core.model.job import Launch, Outcome, Request, Result
+from perftriage.core.model.job import Outcome, Request, Result, Run
 from perftriage.core.model.profile import FEWEST_RUNS, WARM_UP_RUNS, Function, Instruction, Profile
 from perftriage.core.text import counted
 from perftriage.core.units import Quantity
@@ -32,7 +32,7 @@ class Profiler:
         request: Request,
         recipe: Recipe,
         host: ShellHost,
-        reporter: Reporter,
+        reporter: JobObserver,
         read_diffs: Callable[[], Sequence[FileDiff]],
     ) -> None:
         self._request = request
@@ -124,7 +124,7 @@ class Profiler:
     def _count(self, side: str, output: Output) -> None:
         """Without its value: taken under perf, that must not mix with an issue's measurements."""
         launches = self._reporter.launches
-        launch = Launch(0, len(launches), self._commits[side], seconds=output.seconds)
+        launch = Run(0, len(launches), self._commits[side], seconds=output.seconds)
         self._reporter.record.add_launch(launch)
         launches.append(launch)
 

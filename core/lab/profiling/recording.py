@@ -30,7 +30,7 @@ class Frame(NamedTuple):
     module: str
 
 
-class Sample(NamedTuple):
+class StackSample(NamedTuple):
     thread: str
     process: int
     period: int  # ns
@@ -89,7 +89,7 @@ def collapsed_stacks(recordings: Iterable[Recording]) -> str:
     return "".join(f"{stack} {count}\n" for stack, count in sorted(stacks.items()))
 
 
-def _samples(lines: Iterable[str]) -> Iterator[Sample]:
+def _samples(lines: Iterable[str]) -> Iterator[StackSample]:
     sample = None
     for line in (*lines, ""):
         if line.startswith("\t"):
@@ -99,7 +99,9 @@ def _samples(lines: Iterable[str]) -> Iterator[Sample]:
         if sample:
             yield sample if sample.frames else sample._replace(frames=[Frame(UNKNOWN, UNKNOWN)])
         header = _HEADER.fullmatch(line)
-        sample = Sample(header[1].strip(), int(header[2]), int(header[3]), []) if header else None
+        sample = (
+            StackSample(header[1].strip(), int(header[2]), int(header[3]), []) if header else None
+        )
 
 
 @lru_cache(maxsize=2**16)
@@ -111,7 +113,7 @@ def _frame(line: str) -> Frame | None:
     return Frame(found[2], symbols.KERNEL if in_kernel else symbols.module_name(found[3]))
 
 
-def _steady_state(samples: Sequence[Sample]) -> list[Sample]:
+def _steady_state(samples: Sequence[StackSample]) -> list[StackSample]:
     """Of a BenchmarkDotNet launch, the later half of the process that runs the benchmark.
 
     That leaves out the build, the harness, the pilot and the warm-up, where tiers change.
@@ -134,7 +136,7 @@ def _is_detached(frames: Sequence[Frame]) -> bool:
     return not any(_THREAD_START.fullmatch(frame.symbol) for frame in reversed(frames))
 
 
-def _collapsed(sample: Sample) -> str:
+def _collapsed(sample: StackSample) -> str:
     names = (
         f"[{frame.module.strip('[]')}]" if frame.symbol == UNKNOWN else frame.symbol
         for frame in reversed(sample.frames)

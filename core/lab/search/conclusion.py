@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.findings import Z_TO_CLEAR, Findings, Standing
-from perftriage.core.lab.search.model import Conclusion, Culprit, Kind, Outcome, Problem
+from perftriage.core.lab.search.findings import Z_TO_CLEAR, ComparisonState, Findings
+from perftriage.core.lab.search.model import Conclusion, CulpritPosition, Kind, Outcome, Problem
 from perftriage.core.lab.search.posterior import locate
 from perftriage.core.lab.search.rank_test import Span
 from perftriage.core.model.judgement import Effect
@@ -21,9 +21,9 @@ def fail(problem: Problem) -> Conclusion:
 def conclude(findings: Findings) -> Conclusion:
     """For a search that has nothing more to measure."""
     change = _describe(_effect(findings, findings.ends))
-    if findings.overall is Standing.NO_WORSE:
+    if findings.overall is ComparisonState.NO_WORSE:
         return _not_reproduced(findings)
-    if findings.overall is Standing.TOO_NOISY:
+    if findings.overall is ComparisonState.TOO_NOISY:
         sentence = f"The measurements are too noisy to tell: the ends differ by {change}."
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
     if findings.problem.kind is Kind.VERIFY:
@@ -40,7 +40,7 @@ def conclude_early(findings: Findings, shortage: str) -> Conclusion:
 
 
 def _so_far(findings: Findings, ran_out: str) -> Conclusion:
-    if findings.overall is not Standing.WORSE:
+    if findings.overall is not ComparisonState.WORSE:
         sentence = f"{ran_out} before the ends could be told apart or shown to be alike."
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
     if findings.steps:
@@ -63,7 +63,7 @@ def _with_steps(findings: Findings) -> Conclusion:
     blamed = [span for span in findings.steps if span[1] - span[0] == 1]
     gap = next((span for span in findings.steps if span not in blamed), None)
     culprits = tuple(
-        Culprit(span[1], _effect(findings, span), _share(findings, span)) for span in blamed
+        CulpritPosition(span[1], _effect(findings, span), _share(findings, span)) for span in blamed
     )
     sentences = [_describe_culprits(findings, culprits)] if culprits else []
     if gap:
@@ -76,7 +76,7 @@ def _with_steps(findings: Findings) -> Conclusion:
     return replace(conclusion, culprits=culprits, narrowed=gap)
 
 
-def _describe_culprits(findings: Findings, culprits: tuple[Culprit, ...]) -> str:
+def _describe_culprits(findings: Findings, culprits: tuple[CulpritPosition, ...]) -> str:
     steps = " and ".join(_describe(culprit.effect) for culprit in culprits)
     share = sum(culprit.share or 0.0 for culprit in culprits)
     whole = "the filed change" if findings.filed else "the change between the ends"
@@ -120,7 +120,9 @@ def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusi
         sentence,
         effect=_effect(findings, findings.ends) if measured else None,
         share=_share(findings, findings.ends) if measured and findings.filed else None,
-        cleared=tuple(bad for good, bad in findings.having(Standing.NO_WORSE) if bad - good == 1),
+        cleared=tuple(
+            bad for good, bad in findings.having(ComparisonState.NO_WORSE) if bad - good == 1
+        ),
     )
 
 

@@ -12,8 +12,8 @@ from itertools import pairwise
 from statistics import median
 
 from perftriage.core.lab.search.model import Kind, Problem, Sample
-from perftriage.core.lab.search.rank_test import Duel, Span, find_duels
-from perftriage.core.lab.search.samples import Readings
+from perftriage.core.lab.search.rank_test import Comparison, Span, find_duels
+from perftriage.core.lab.search.samples import Samples
 
 _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search
@@ -37,7 +37,7 @@ _Z_IF_FILED_AGREES = 0.5
 _MOST_OF_FILED = 0.7
 
 
-class Standing(Enum):
+class ComparisonState(Enum):
     UNTRIED = auto()
     OPEN = auto()
     WORSE = auto()
@@ -50,7 +50,7 @@ class Findings:
 
     def __init__(self, problem: Problem, samples: Sequence[Sample]) -> None:
         self.problem = problem
-        self.readings = Readings(problem, samples)
+        self.readings = Samples(problem, samples)
         self.measurable = measurable(problem)
         self.ends = self.measurable[0], self.measurable[-1]
         self.duels = find_duels(self.readings)
@@ -65,19 +65,19 @@ class Findings:
             bisect_right(self.measurable, span[0]) : bisect_left(self.measurable, span[1])
         ]
 
-    def having(self, standing: Standing) -> list[Span]:
+    def having(self, standing: ComparisonState) -> list[Span]:
         return [span for span, its in self.stretches.items() if its is standing]
 
     @property
     def steps(self) -> list[Span]:
         """Confirmed steps that cannot be narrowed further, largest first."""
-        spans = [span for span in self.having(Standing.WORSE) if not self.inside(span)]
+        spans = [span for span in self.having(ComparisonState.WORSE) if not self.inside(span)]
         return sorted(spans, key=lambda span: -self.duels[span].rise)
 
     @property
     def innermost_worse(self) -> list[Span]:
         """The narrowest spans that are known to hold a step."""
-        worse = [span for span in self.duels if self._standing(span) is Standing.WORSE]
+        worse = [span for span in self.duels if self._standing(span) is ComparisonState.WORSE]
         return [
             (good, bad)
             for good, bad in worse
@@ -117,26 +117,32 @@ class Findings:
         empty = any(_shows_nothing(duel) for span, duel in self.duels.items() if span != self.ends)
         return empty and not self.steps
 
-    def _standing(self, span: Span) -> Standing:
+    def _standing(self, span: Span) -> ComparisonState:
         duel = self.duels.get(span)
         if duel is None:
-            return Standing.UNTRIED
+            return ComparisonState.UNTRIED
         whole = self._change_to_explain(span)
         at_most = duel.interval(Z_TO_CLEAR)[1]
         if at_most < self._negligible(whole):
-            return Standing.NO_WORSE if duel.pairs >= _PAIRS_TO_CLEAR else Standing.OPEN
+            return (
+                ComparisonState.NO_WORSE if duel.pairs >= _PAIRS_TO_CLEAR else ComparisonState.OPEN
+            )
         if duel.odds >= self.odds_needed(span) and duel.rise > 0:
-            return Standing.WORSE
+            return ComparisonState.WORSE
         if _shows_nothing(duel) and at_most < (_SOUGHT_SHARE * whole or self._notable):
-            return Standing.NO_WORSE
+            return ComparisonState.NO_WORSE
         return self._undecided(span, duel)
 
-    def _undecided(self, span: Span, duel: Duel) -> Standing:
+    def _undecided(self, span: Span, duel: Comparison) -> ComparisonState:
         if duel.pairs < (_PAIRS_TO_GIVE_UP if duel.odds < 1 else _PAIRS_AT_MOST):
-            return Standing.OPEN
+            return ComparisonState.OPEN
         # With nothing filed, there is no change that has to be ruled out.
         nothing_sought = not self._change_to_explain(span)
-        return Standing.NO_WORSE if nothing_sought and duel.odds < 1 else Standing.TOO_NOISY
+        return (
+            ComparisonState.NO_WORSE
+            if nothing_sought and duel.odds < 1
+            else ComparisonState.TOO_NOISY
+        )
 
     def _change_to_explain(self, span: Span) -> float:
         if span == self.ends or self.ends not in self.duels:
@@ -147,7 +153,7 @@ class Findings:
         return min(_NEGLIGIBLE_SHARE * whole, self._notable)
 
 
-def _shows_nothing(duel: Duel) -> bool:
+def _shows_nothing(duel: Comparison) -> bool:
     return duel.pairs >= _PAIRS_TO_CLEAR and duel.odds < _ODDS_TO_CLEAR
 
 

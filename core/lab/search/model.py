@@ -24,7 +24,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-class Budget(Struct, frozen=True):
+class BudgetLeft(Struct, frozen=True):
     """What the job may still spend. None is no limit."""
 
     runs_left: int | None = None
@@ -41,7 +41,7 @@ class Problem(Struct, frozen=True):
     hint: tuple[int, int] | None = None  # the history's last good and first bad position
     cheap: frozenset[int] = frozenset()  # need no build; positions with samples count as such
     unmeasurable: frozenset[int] = frozenset()  # skipped, or failed to build or run
-    budget: Budget = Budget()
+    budget: BudgetLeft = BudgetLeft()
     min_round: int = 1  # launches; raise it where each round is slow or lands on another machine
 
 
@@ -54,7 +54,7 @@ class Sample(Struct, frozen=True):
     machine: str = ""
 
 
-class Round(Struct, frozen=True):
+class NextRound(Struct, frozen=True):
     """Launch each position once, in this order, on one machine."""
 
     number: int  # for Sample.round; never one that was used before
@@ -62,7 +62,7 @@ class Round(Struct, frozen=True):
     purpose: str  # a few words for the progress line
 
 
-class Culprit(Struct, frozen=True):
+class CulpritPosition(Struct, frozen=True):
     position: int
     effect: Effect | None  # against its parent; None if the parent measures zero
     share: float | None  # of the filed change, or else of the change between the ends; 1.0 is all
@@ -71,7 +71,7 @@ class Culprit(Struct, frozen=True):
 class Conclusion(Struct, frozen=True):
     outcome: Outcome
     sentence: str
-    culprits: tuple[Culprit, ...] = ()  # largest first; only for the outcome `culprit`
+    culprits: tuple[CulpritPosition, ...] = ()  # largest first; only for the outcome `culprit`
     narrowed: tuple[int, int] | None = None  # last good, first bad: a step that has no culprit
     effect: Effect | None = None  # between the ends
     share: float | None = None  # of the filed change that the ends show
@@ -86,7 +86,7 @@ class Mark(StrEnum):
     UNKNOWN = ""
 
 
-class View(Struct, frozen=True):
+class SearchView(Struct, frozen=True):
     """The state of a search, for showing. Both tuples are indexed by position."""
 
     probabilities: tuple[float, ...]  # of being a culprit

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from perftriage.core.lab.search.conclusion import conclude, conclude_early, fail
-from perftriage.core.lab.search.findings import Findings, Standing, measurable
-from perftriage.core.lab.search.model import Conclusion, Problem, Round, Sample
-from perftriage.core.lab.search.posterior import Belief, locate, relative_noise
+from perftriage.core.lab.search.findings import ComparisonState, Findings, measurable
+from perftriage.core.lab.search.model import Conclusion, NextRound, Problem, Sample
+from perftriage.core.lab.search.posterior import Posterior, locate, relative_noise
 from perftriage.core.lab.search.rank_test import Span, pairs_to_reach
 
 _SURE_ENOUGH = 0.97  # of a step's place, to put it to a duel
@@ -22,7 +22,7 @@ _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
 _Plan = tuple[list[int], int, str]
 
 
-def decide(problem: Problem, samples: Sequence[Sample]) -> Round | Conclusion:
+def decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusion:
     """Deterministic and stateless: after a round, a crash or a raised budget, just ask again."""
     if len(measurable(problem)) < 2:
         return fail(problem)
@@ -35,20 +35,20 @@ def decide(problem: Problem, samples: Sequence[Sample]) -> Round | Conclusion:
     if shortage := _shortage(findings, positions, passes):
         return conclude_early(findings, shortage)
     number = max((sample.round for sample in samples), default=-1) + 1
-    return Round(number, _interleave(positions, passes, seed=number), purpose)
+    return NextRound(number, _interleave(positions, passes, seed=number), purpose)
 
 
 def _plan(findings: Findings) -> _Plan | None:
-    if findings.overall in (Standing.UNTRIED, Standing.OPEN):
+    if findings.overall in (ComparisonState.UNTRIED, ComparisonState.OPEN):
         return _duel(findings, findings.ends)
-    if findings.overall is not Standing.WORSE:
+    if findings.overall is not ComparisonState.WORSE:
         return None
-    for span in findings.having(Standing.OPEN):
+    for span in findings.having(ComparisonState.OPEN):
         return _duel(findings, span)
-    for span in findings.having(Standing.WORSE):
+    for span in findings.having(ComparisonState.WORSE):
         if findings.inside(span):
             return _narrow(findings, span)
-    if (untried := findings.having(Standing.UNTRIED)) and findings.much_is_left:
+    if (untried := findings.having(ComparisonState.UNTRIED)) and findings.much_is_left:
         return _duel(findings, max(untried, key=findings.apparent_rise))
     return None
 
@@ -104,7 +104,7 @@ def _is_built(findings: Findings, position: int) -> bool:
     return position in findings.problem.cheap or position in findings.readings.by_position
 
 
-def _needs_anchors(findings: Findings, belief: Belief) -> bool:
+def _needs_anchors(findings: Findings, belief: Posterior) -> bool:
     """Whether a probe cannot be compared with earlier rounds, and so needs the ends beside it."""
     machines = {batch.machine for batch in findings.readings.batches}
     return belief.drifting or len(machines) > 1 or findings.problem.min_round > 1

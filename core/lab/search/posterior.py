@@ -8,8 +8,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from perftriage.core.lab.search.model import Problem
-from perftriage.core.lab.search.rank_test import Duel, Span
-from perftriage.core.lab.search.samples import Batch, Floats, Readings
+from perftriage.core.lab.search.rank_test import Comparison, Span
+from perftriage.core.lab.search.samples import Batch, Floats, Samples
 
 _TRUST_IN_RANKING = 0.5
 _TRUST_IN_HINT = 0.9
@@ -25,7 +25,7 @@ _STEP_ERROR, _NOISE_FACTOR, _DISTURBED, _DRIFT = np.array(list(product(*_CONDITI
 _LOG_WEIGHT = np.log(list(product(*(weights.values() for weights in _CONDITIONS)))).sum(axis=1)
 
 
-class Belief(Struct, frozen=True):
+class Posterior(Struct, frozen=True):
     probabilities: Floats  # by position: that the step is there
     drifting: bool
 
@@ -54,12 +54,12 @@ def _blend(weights: Floats, guess: Floats, trust: float) -> Floats:
     return (1 - trust) * weights + trust * guess / total if total else weights
 
 
-def relative_noise(duel: Duel) -> float:
+def relative_noise(duel: Comparison) -> float:
     """The noise of a launch, as a multiple of the step."""
     return max(duel.noise / duel.rise, _LEAST_NOISE)
 
 
-def locate(problem: Problem, readings: Readings, span: Span, duel: Duel) -> Belief:
+def locate(problem: Problem, readings: Samples, span: Span, duel: Comparison) -> Posterior:
     """The posterior of a single step in a span whose later end has lost its duel."""
     good, bad = span
     measured = np.array(sorted(at for at in readings.by_position if good <= at <= bad))
@@ -71,11 +71,11 @@ def locate(problem: Problem, readings: Readings, span: Span, duel: Duel) -> Beli
     joint /= joint.sum()
     probabilities = np.zeros(problem.last + 1)
     probabilities[good + 1 : bad + 1] = joint.sum(axis=1)
-    return Belief(probabilities, drifting=bool(joint[:, _DRIFT > 0].sum() > 0.3))
+    return Posterior(probabilities, drifting=bool(joint[:, _DRIFT > 0].sum() > 0.3))
 
 
 def _log_likelihoods(
-    batches: list[Batch], span: Span, duel: Duel, first_bad: NDArray[np.int64]
+    batches: list[Batch], span: Span, duel: Comparison, first_bad: NDArray[np.int64]
 ) -> Floats:
     """Replays the launches for each place of the step (rows) and each condition (columns)."""
     step = 1 + _STEP_ERROR * min(max(duel.error / duel.rise, 0.03), 0.5)

@@ -6,28 +6,28 @@ from perftriage.core.lab.search import model as search
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import (
     Build,
-    Course,
+    CommitStatus,
     Culprit,
-    Kind,
-    Launch,
+    JobCommits,
+    JobKind,
     Outcome,
     Request,
     Result,
+    Run,
     Side,
-    Standing,
 )
 
 _FAILURES_IN_A_ROW = 3
 
 
-def positions(course: Course) -> dict[str, int]:
+def positions(course: JobCommits) -> dict[str, int]:
     return {commit.sha: position for position, commit in enumerate(course.commits)}
 
 
-def to_problem(request: Request, course: Course, cheap: Collection[str]) -> search.Problem:
+def to_problem(request: Request, course: JobCommits, cheap: Collection[str]) -> search.Problem:
     at, hint = positions(course), course.hint
     return search.Problem(
-        search.Kind.BISECT if request.kind is Kind.BISECT else search.Kind.VERIFY,
+        search.Kind.BISECT if request.kind is JobKind.BISECT else search.Kind.VERIFY,
         len(course.commits) - 1,
         request.higher_is_better,
         request.filed_percent,
@@ -37,7 +37,7 @@ def to_problem(request: Request, course: Course, cheap: Collection[str]) -> sear
     )
 
 
-def to_samples(course: Course, launches: Sequence[Launch]) -> list[search.Sample]:
+def to_samples(course: JobCommits, launches: Sequence[Run]) -> list[search.Sample]:
     at = positions(course)
     return [
         search.Sample(at[launch.commit], launch.value, launch.round, launch.machine)
@@ -46,7 +46,7 @@ def to_samples(course: Course, launches: Sequence[Launch]) -> list[search.Sample
     ]
 
 
-def unmeasurable(builds: Sequence[Build], launches: Sequence[Launch]) -> dict[str, str]:
+def unmeasurable(builds: Sequence[Build], launches: Sequence[Run]) -> dict[str, str]:
     """The commits to skip, and why. One that has given samples is forgiven a stray failure."""
     skipped = {build.commit: build.problem for build in builds if build.problem}
     failures: dict[str, int] = {}
@@ -62,8 +62,11 @@ def unmeasurable(builds: Sequence[Build], launches: Sequence[Launch]) -> dict[st
 
 
 def to_standings(
-    course: Course, problem: search.Problem, view: search.View, culprits: Collection[str] = ()
-) -> dict[str, Standing]:
+    course: JobCommits,
+    problem: search.Problem,
+    view: search.SearchView,
+    culprits: Collection[str] = (),
+) -> dict[str, CommitStatus]:
     standings = {}
     for position, commit in enumerate(course.commits):
         side = Side(view.marks[position]) if view.marks[position] else None
@@ -73,15 +76,17 @@ def to_standings(
             side = Side.CULPRIT
         is_candidate = position and problem.kind is search.Kind.BISECT
         probability = round(view.probabilities[position], 4) if is_candidate else None
-        standings[commit.sha] = Standing(side, probability)
+        standings[commit.sha] = CommitStatus(side, probability)
     return standings
 
 
-def to_result(course: Course, conclusion: search.Conclusion, skipped: Mapping[str, str]) -> Result:
+def to_result(
+    course: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
+) -> Result:
     commits, outcome = course.commits, Outcome(conclusion.outcome)
     found = conclusion.culprits
     if outcome is Outcome.CONFIRMED and len(commits) == 2:
-        found = (search.Culprit(1, conclusion.effect, conclusion.share),)
+        found = (search.CulpritPosition(1, conclusion.effect, conclusion.share),)
     narrowed = conclusion.narrowed
     summary = conclusion.sentence
     if outcome is Outcome.FAILED:

@@ -5,8 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perftriage.core.lab.search.findings import Findings, Standing, measurable
-from perftriage.core.lab.search.model import Cost, Kind, Mark, Problem, Round, Sample, View
+from perftriage.core.lab.search.findings import ComparisonState, Findings, measurable
+from perftriage.core.lab.search.model import (
+    Cost,
+    Kind,
+    Mark,
+    NextRound,
+    Problem,
+    Sample,
+    SearchView,
+)
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.posterior import locate, prior, relative_noise
 from perftriage.core.lab.search.samples import Floats
@@ -27,23 +35,23 @@ def expected_cost(problem: Problem) -> Cost:
     return Cost(builds, runs)
 
 
-def view(problem: Problem, samples: Sequence[Sample]) -> View:
+def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
     marks = [Mark.UNKNOWN] * (problem.last + 1)
     if len(measurable(problem)) < 2:
-        return View((0.0,) * len(marks), tuple(marks), 0)
+        return SearchView((0.0,) * len(marks), tuple(marks), 0)
     findings = Findings(problem, samples)
     probabilities = prior(problem)
     runs_left = expected_cost(problem).runs - len(samples)
-    if findings.overall is Standing.NO_WORSE:
+    if findings.overall is ComparisonState.NO_WORSE:
         probabilities = np.zeros(len(marks))
         marks[findings.ends[0]] = marks[findings.ends[1]] = Mark.GOOD
-    elif findings.overall is Standing.WORSE:
+    elif findings.overall is ComparisonState.WORSE:
         probabilities, runs_left = _steps(findings)
         for position in findings.readings.by_position:
             marks[position] = _mark(float(probabilities[: position + 1].sum()))
     upcoming = decide(problem, samples)
-    runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, Round) else 0
-    return View(tuple(probabilities.tolist()), tuple(marks), runs_left)
+    runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0
+    return SearchView(tuple(probabilities.tolist()), tuple(marks), runs_left)
 
 
 def _steps(findings: Findings) -> tuple[Floats, int]:
@@ -58,7 +66,7 @@ def _steps(findings: Findings) -> tuple[Floats, int]:
             noise = relative_noise(duel)
             runs += _narrowing_runs(problem, _bits(belief.probabilities), noise)
             runs += _duel_runs(problem, noise)
-    begun = sum(2 * findings.duels[span].pairs for span in findings.having(Standing.OPEN))
+    begun = sum(2 * findings.duels[span].pairs for span in findings.having(ComparisonState.OPEN))
     return probabilities, runs - begun
 
 

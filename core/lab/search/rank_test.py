@@ -12,7 +12,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from perftriage.core.lab.search.samples import Floats, Readings
+from perftriage.core.lab.search.samples import Floats, Samples
 
 Span = tuple[int, int]  # an earlier and a later position
 _Levels = tuple[float, ...]
@@ -29,7 +29,7 @@ _Z_95 = 1.96
 _LARGEST_LOG_ODDS = 50.0
 
 
-class Duel:
+class Comparison:
     """`odds` is an e-value for "the later commit is worse": if it is not, the chance that the odds
     ever reach x is at most 1/x, however often they are looked at (Ville's inequality).
     """
@@ -69,7 +69,7 @@ class Duel:
         return 1.05 * median(gaps)
 
 
-def find_duels(readings: Readings) -> dict[Span, Duel]:
+def find_duels(readings: Samples) -> dict[Span, Comparison]:
     rounds: dict[Span, list[_Sides]] = defaultdict(list)
     for batch in readings.batches:
         if len(batch.levels) == 2 and min(map(len, batch.levels.values())) >= _MIN_PAIRS:
@@ -77,7 +77,7 @@ def find_duels(readings: Readings) -> dict[Span, Duel]:
             rounds[earlier, later].append(
                 (tuple(batch.levels[earlier]), tuple(batch.levels[later]))
             )
-    return {span: Duel(sides) for span, sides in rounds.items()}
+    return {span: Comparison(sides) for span, sides in rounds.items()}
 
 
 def pairs_to_reach(odds: float) -> int:
@@ -87,7 +87,7 @@ def pairs_to_reach(odds: float) -> int:
 
 @cache
 def _best_odds(pairs: int) -> float:
-    return Duel([(tuple(range(pairs)), tuple(range(pairs, 2 * pairs)))]).odds
+    return Comparison([(tuple(range(pairs)), tuple(range(pairs, 2 * pairs)))]).odds
 
 
 @lru_cache(maxsize=1024)  # every decision goes through all the earlier rounds again

@@ -24,7 +24,7 @@ class Batch(Struct, frozen=True):
     levels: dict[int, list[float]]  # the same, by position
 
 
-class Readings:
+class Samples:
     """Levels are logarithms; or, if any value is zero or less, multiples of the good end's."""
 
     def __init__(self, problem: Problem, samples: Sequence[Sample]) -> None:

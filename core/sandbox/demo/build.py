@@ -13,7 +13,7 @@ from perftriage.core.sandbox.demo.cases import CASES, Twist
 from perftriage.core.sandbox.demo.reports import file_case
 from perftriage.core.sandbox.demo.repository import Repositories, create_repositories
 from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.github.faults import Limits
+from perftriage.core.sandbox.github.faults import RateLimits
 
 FIRST_ISSUE = 7401
 _HANDED_OVER = ("tenet-performance", "tenet-performance-benchmarks")
@@ -26,7 +26,7 @@ def build(sandbox: Path, clock: Clock, writes_per_minute: int, writes_per_hour: 
     people = {pull.number: pull.people for pull in repositories.pulls}
     (sandbox / places.PEOPLE).write_bytes(msgspec.json.encode(people))
     with closing(SimulatedGitHub(sandbox / places.GITHUB, clock)) as github:
-        github.set_limits(Limits(2 * writes_per_minute, 2 * writes_per_hour))
+        github.set_limits(RateLimits(2 * writes_per_minute, 2 * writes_per_hour))
         _add_repositories(github, repositories)
         _add_reports(github, repositories, sandbox)
         _add_other_issues(github, last_run)

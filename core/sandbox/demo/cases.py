@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from perftriage.core.model.filing import Config
 from perftriage.core.sandbox.demo import plants
-from perftriage.core.sandbox.demo.traces import Kind, Trace
+from perftriage.core.sandbox.demo.traces import DemoSeries, SeriesKind
 
 _MICRO = (("CompilationMode", "tiered"), ("RunKind", "micro"))
 _LINUX_ARM = Config("ubuntu 22.04", "arm64", "DemoArmUbuntu", _MICRO)
@@ -32,45 +32,49 @@ class Twist(Enum):
     TRIAGED = auto()  # someone has removed `untriaged`
 
 
-class Case(Struct, frozen=True):
+class DemoCase(Struct, frozen=True):
     name: str
     config: Config
     run: int  # the one that the bot filed
-    traces: tuple[Trace, ...]
+    traces: tuple[DemoSeries, ...]
     twist: Twist = Twist.NONE
 
 
-def _pool(element: str, shared: bool) -> Trace:
+def _pool(element: str, shared: bool) -> DemoSeries:
     arguments = f"RentalSize: 4096, Async: False, UseSharedPool: {shared}"
     name = f"System.Buffers.Tests.RentReturnArrayPoolTests<{element}>.ProducerConsumer({arguments})"
-    return Trace(name, 3100 if shared else 2700)
+    return DemoSeries(name, 3100 if shared else 2700)
 
 
 _CHANNEL = "System.Threading.Channels.Tests.BoundedChannelPerfTests.PingPong"
 _THREAD_POOL = (
     *(_pool(element, shared) for element in ("Byte", "Object") for shared in (False, True)),
-    Trace(_CHANNEL, 2900),
+    DemoSeries(_CHANNEL, 2900),
 )
 _ARRAY_STORE = (
-    Trace("System.Collections.IndexerSet<String>.Array(Size: 512)", 390),
-    Trace("System.Collections.IndexerSetReverse<String>.Array(Size: 512)", 440),
+    DemoSeries("System.Collections.IndexerSet<String>.Array(Size: 512)", 390),
+    DemoSeries("System.Collections.IndexerSetReverse<String>.Array(Size: 512)", 440),
 )
-_TAR = (Trace("System.Formats.Tar.Tests.Perf_TarWriter.PaxTarEntry_WriteEntry", 1800),)
+_TAR = (DemoSeries("System.Formats.Tar.Tests.Perf_TarWriter.PaxTarEntry_WriteEntry", 1800),)
 _BASE64 = tuple(
-    Trace(f"System.Buffers.Text.Tests.Base64Tests.{method}(NumberOfBytes: 1000)", 700)
+    DemoSeries(f"System.Buffers.Text.Tests.Base64Tests.{method}(NumberOfBytes: 1000)", 700)
     for method in ("Base64Encode", "Base64EncodeInPlace")
 )
 _REGEX = tuple(
-    Trace(f"System.Text.RegularExpressions.Tests.Perf_Regex_Common.{method}(Options: None)", 1050)
+    DemoSeries(
+        f"System.Text.RegularExpressions.Tests.Perf_Regex_Common.{method}(Options: None)", 1050
+    )
     for method in ("Email_IsMatch", "Uri_IsMatch", "MatchesWords")
 )
 _MIXED = (
-    Trace("System.Linq.Tests.Perf_Enumerable.OrderBy(input: IEnumerable)", 7000),
-    Trace("System.Linq.Tests.Perf_Enumerable.Reverse(input: IEnumerable)", 610, Kind.SPIKE),
-    Trace("System.IO.Tests.MemoryStreamTests.ReadByte(Size: 1024)", 1900, Kind.BIMODAL),
+    DemoSeries("System.Linq.Tests.Perf_Enumerable.OrderBy(input: IEnumerable)", 7000),
+    DemoSeries(
+        "System.Linq.Tests.Perf_Enumerable.Reverse(input: IEnumerable)", 610, SeriesKind.SPIKE
+    ),
+    DemoSeries("System.IO.Tests.MemoryStreamTests.ReadByte(Size: 1024)", 1900, SeriesKind.BIMODAL),
 )
 _SIZES = tuple(
-    Trace("SOD - Demo Blazor Template - Publish", kilobytes * 1024, Kind.SIZE, counter)
+    DemoSeries("SOD - Demo Blazor Template - Publish", kilobytes * 1024, SeriesKind.SIZE, counter)
     for kilobytes, counter in ((20, "pub/_framework/System.Linq.wasm"), (96, "Aggregate - .js"))
 )
 
@@ -104,25 +108,31 @@ _NOISY = (
     ("System.Diagnostics.Perf_Activity", 310, "ActivityAllocations; EnumerateTags"),
 )
 _CONTINUED = tuple(
-    Trace(f"System.Memory.ReadOnlySpan.IndexOfString(Length: {length})", 9 + length / 8, Kind.SPIKE)
+    DemoSeries(
+        f"System.Memory.ReadOnlySpan.IndexOfString(Length: {length})",
+        9 + length / 8,
+        SeriesKind.SPIKE,
+    )
     for length in (8, 16, 32, 64, 128, 256, 512, 1024)
 )
 
 
-def _alone(name: str, config: Config, run: int, test: str, level: float, kind: Kind) -> Case:
-    return Case(name, config, run, (Trace(test, level, kind),))
+def _alone(
+    name: str, config: Config, run: int, test: str, level: float, kind: SeriesKind
+) -> DemoCase:
+    return DemoCase(name, config, run, (DemoSeries(test, level, kind),))
 
 
-def _noise() -> Iterator[Case]:
+def _noise() -> Iterator[DemoCase]:
     configs = cycle((_LINUX, _WINDOWS, _LINUX_ARM, _WINDOWS_ARM, _AZURE))
     for index, (group, level, methods) in enumerate(_NOISY):
-        kind = Kind.BIMODAL if index % 3 == 1 else Kind.SPIKE
+        kind = SeriesKind.BIMODAL if index % 3 == 1 else SeriesKind.SPIKE
         traces = tuple(
-            Trace(f"{group}.{name}", level * (1 + place / 3), kind)
+            DemoSeries(f"{group}.{name}", level * (1 + place / 3), kind)
             for place, name in enumerate(methods.split("; "))
         )
         twist = Twist.TRIAGED if index == len(_NOISY) - 1 else Twist.NONE
-        yield Case(kind.name.lower(), next(configs), 61 + index * 7 % 17, traces, twist)
+        yield DemoCase(kind.name.lower(), next(configs), 61 + index * 7 % 17, traces, twist)
 
 
 _POOL_RUN, _STORE_RUN = plants.THREAD_POOL.run, plants.ARRAY_STORE.run
@@ -132,26 +142,35 @@ _HEADERS = "System.Net.Http.Tests.HttpHeadersTests.AddAndEnumerate"
 _CONCURRENT = "System.Collections.Concurrent.AddRemove<Int32>.ConcurrentBag(Size: 512)"
 _SOCKET = "System.Net.Sockets.Tests.SocketSendReceivePerfTest.SendThenReceive"
 _STORIES = (
-    Case("thread pool", _LINUX_ARM, _POOL_RUN, _THREAD_POOL, Twist.AGENT_COMMENT),
-    Case("thread pool", _LINUX, _POOL_RUN, _THREAD_POOL[:4]),
-    Case("thread pool", _WINDOWS, _POOL_RUN, _THREAD_POOL[1:4]),
-    Case("thread pool", _AZURE, _POOL_RUN, _THREAD_POOL[2:]),
-    _alone("contradicted", _WINDOWS_ARM, _POOL_RUN, _CHANNEL, 2900, Kind.SPIKE),
-    Case("array store", _LINUX_ARM, _STORE_RUN, _ARRAY_STORE, Twist.TRANSFERRED),
-    Case("array store", _WINDOWS_ARM, _STORE_RUN, _ARRAY_STORE),
-    Case("array store", _AZURE, _STORE_RUN, _ARRAY_STORE[:1]),
-    Case("step", _LINUX, plants.TAR.run, _TAR),
-    Case("improvement", _WINDOWS, plants.BASE64.run, _BASE64),
-    Case("recovered", _LINUX, plants.REGEX.run, _REGEX),
-    Case("recovered", _WINDOWS, plants.REGEX.run, _REGEX[:2]),
-    Case("mixed", _WINDOWS, plants.ORDER_BY.run, _MIXED),
-    Case("continued", _LINUX_ARM, 68, _CONTINUED, Twist.CONTINUED),
-    Case("size", _BLAZOR, 90, _SIZES),
-    _alone("outside the range", _LINUX, plants.MULTIPLY.run - 2, _MULTIPLY, 1150, Kind.EARLY_ALARM),
-    _alone("new benchmark", _LINUX, plants.BENCHMARK_CHANGE, _READ_JSON, 1400, Kind.NEW_BENCHMARK),
-    _alone("too early", _LINUX_ARM, plants.HEADERS.run, _HEADERS, 350, Kind.CODE),
-    _alone("drift", _AZURE, 75, _CONCURRENT, 18_000, Kind.DRIFT),
-    _alone("no history", _WINDOWS, 88, _SOCKET, 52_000, Kind.NO_PAGE),
-    _alone("odd page", _LINUX, 92, "System.Tests.Perf_Uri.Ctor", 180, Kind.ODD_PAGE),
+    DemoCase("thread pool", _LINUX_ARM, _POOL_RUN, _THREAD_POOL, Twist.AGENT_COMMENT),
+    DemoCase("thread pool", _LINUX, _POOL_RUN, _THREAD_POOL[:4]),
+    DemoCase("thread pool", _WINDOWS, _POOL_RUN, _THREAD_POOL[1:4]),
+    DemoCase("thread pool", _AZURE, _POOL_RUN, _THREAD_POOL[2:]),
+    _alone("contradicted", _WINDOWS_ARM, _POOL_RUN, _CHANNEL, 2900, SeriesKind.SPIKE),
+    DemoCase("array store", _LINUX_ARM, _STORE_RUN, _ARRAY_STORE, Twist.TRANSFERRED),
+    DemoCase("array store", _WINDOWS_ARM, _STORE_RUN, _ARRAY_STORE),
+    DemoCase("array store", _AZURE, _STORE_RUN, _ARRAY_STORE[:1]),
+    DemoCase("step", _LINUX, plants.TAR.run, _TAR),
+    DemoCase("improvement", _WINDOWS, plants.BASE64.run, _BASE64),
+    DemoCase("recovered", _LINUX, plants.REGEX.run, _REGEX),
+    DemoCase("recovered", _WINDOWS, plants.REGEX.run, _REGEX[:2]),
+    DemoCase("mixed", _WINDOWS, plants.ORDER_BY.run, _MIXED),
+    DemoCase("continued", _LINUX_ARM, 68, _CONTINUED, Twist.CONTINUED),
+    DemoCase("size", _BLAZOR, 90, _SIZES),
+    _alone(
+        "outside the range",
+        _LINUX,
+        plants.MULTIPLY.run - 2,
+        _MULTIPLY,
+        1150,
+        SeriesKind.EARLY_ALARM,
+    ),
+    _alone(
+        "new benchmark", _LINUX, plants.BENCHMARK_CHANGE, _READ_JSON, 1400, SeriesKind.NEW_BENCHMARK
+    ),
+    _alone("too early", _LINUX_ARM, plants.HEADERS.run, _HEADERS, 350, SeriesKind.CODE),
+    _alone("drift", _AZURE, 75, _CONCURRENT, 18_000, SeriesKind.DRIFT),
+    _alone("no history", _WINDOWS, 88, _SOCKET, 52_000, SeriesKind.NO_PAGE),
+    _alone("odd page", _LINUX, 92, "System.Tests.Perf_Uri.Ctor", 180, SeriesKind.ODD_PAGE),
 )
 CASES = tuple(sorted((*_STORIES, *_noise()), key=lambda case: case.run))

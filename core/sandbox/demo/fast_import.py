@@ -10,14 +10,14 @@ from msgspec import Struct
 from perftriage.core.errors import GitError
 
 
-class Change(Struct, frozen=True):
+class NewCommit(Struct, frozen=True):
     message: str
     author: str
     date: float
     files: Mapping[str, bytes | None]  # None removes the file
 
 
-def create_repository(folder: Path, changes: Sequence[Change]) -> list[str]:
+def create_repository(folder: Path, changes: Sequence[NewCommit]) -> list[str]:
     """The commits' hashes, oldest first. They depend on nothing but the changes."""
     folder.mkdir()
     _git(folder, "init", "--quiet", "--template=")
@@ -31,7 +31,7 @@ def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
 
-def _commit(change: Change) -> bytes:
+def _commit(change: NewCommit) -> bytes:
     address = change.author.removesuffix("[bot]") + "@example.invalid"
     head = (
         f"commit refs/heads/main\ncommitter {change.author} <{address}> {change.date:.0f} +0000\n"

@@ -12,9 +12,9 @@ from perftriage.core.model.filing import CommitRange, FiledTest, Filing
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.model.series import Series
 from perftriage.core.sandbox.demo import places, plants
-from perftriage.core.sandbox.demo.cases import Case, Twist
-from perftriage.core.sandbox.demo.repository import Repositories, Run
-from perftriage.core.sandbox.demo.traces import Kind, Trace, values_of
+from perftriage.core.sandbox.demo.cases import DemoCase, Twist
+from perftriage.core.sandbox.demo.repository import LabRun, Repositories
+from perftriage.core.sandbox.demo.traces import DemoSeries, SeriesKind, values_of
 from perftriage.core.sandbox.github.api import FILER
 from perftriage.core.sandbox.history_pages import page_url, write_page
 from perftriage.core.units import BYTES, NANOSECONDS, Quantity, display_scale, format_percent
@@ -24,7 +24,7 @@ _ODD_PAGE = "<html><body><div id='app'></div><script src='charts.js'></script></
 _COLLEAGUE = "demo-colleague"
 
 
-def file_case(case: Case, number: int, repositories: Repositories, sandbox: Path) -> Issue:
+def file_case(case: DemoCase, number: int, repositories: Repositories, sandbox: Path) -> Issue:
     runs = repositories.runs
     tests = tuple(_publish(case, trace, runs, sandbox) for trace in case.traces)
     platform = f"{case.config.os_family}/{case.config.arch}"
@@ -60,7 +60,7 @@ def file_case(case: Case, number: int, repositories: Repositories, sandbox: Path
     )
 
 
-def _labels(case: Case, improved: bool) -> tuple[str, ...]:
+def _labels(case: DemoCase, improved: bool) -> tuple[str, ...]:
     config = case.config
     return (
         *(() if case.twist is Twist.TRIAGED else ("untriaged",)),
@@ -71,10 +71,10 @@ def _labels(case: Case, improved: bool) -> tuple[str, ...]:
     )
 
 
-def _publish(case: Case, trace: Trace, runs: list[Run], sandbox: Path) -> FiledTest:
+def _publish(case: DemoCase, trace: DemoSeries, runs: list[LabRun], sandbox: Path) -> FiledTest:
     values = values_of(trace, case.config.queue, case.run)
     url = page_url(places.HISTORY_ORIGIN, case.config, trace.test)
-    if trace.kind not in (Kind.NO_PAGE, Kind.SIZE):
+    if trace.kind not in (SeriesKind.NO_PAGE, SeriesKind.SIZE):
         series = Series(
             tuple(values),
             NANOSECONDS,
@@ -84,9 +84,9 @@ def _publish(case: Case, trace: Trace, runs: list[Run], sandbox: Path) -> FiledT
         )
         file = places.page_file(sandbox, unquote(urlsplit(url).path))
         file.parent.mkdir(exist_ok=True)
-        page = _ODD_PAGE if trace.kind is Kind.ODD_PAGE else write_page(series, trace.test)
+        page = _ODD_PAGE if trace.kind is SeriesKind.ODD_PAGE else write_page(series, trace.test)
         file.write_text(page, encoding="utf-8")
-    unit = BYTES if trace.kind is Kind.SIZE else NANOSECONDS
+    unit = BYTES if trace.kind is SeriesKind.SIZE else NANOSECONDS
     return FiledTest(
         trace.test,
         _as_printed(values[case.run - 1], unit),

@@ -10,7 +10,7 @@ from msgspec import Struct
 from perftriage.core.clock import HOUR
 from perftriage.core.sandbox.demo import places, sources
 from perftriage.core.sandbox.demo.cases import CASES
-from perftriage.core.sandbox.demo.fast_import import Change, create_repository
+from perftriage.core.sandbox.demo.fast_import import NewCommit, create_repository
 from perftriage.core.sandbox.demo.plants import BENCHMARK_CHANGE, PLANTS, RUNS, Plant
 from perftriage.core.sandbox.demo.sources import INFRASTRUCTURE, SourceFile
 from perftriage.core.sandbox.github.commits import People
@@ -26,7 +26,7 @@ _GUIDE = b"# Profiling\n\nBuild in Release, then attach the profiler.\n"
 _PICTURE = b"GIF89a\x01\x00\x01\x00\x00\x00\x00;"
 
 
-class Run(Struct, frozen=True):
+class LabRun(Struct, frozen=True):
     """The lab runs every benchmark at the newest commit, four times a day."""
 
     date: float
@@ -34,15 +34,15 @@ class Run(Struct, frozen=True):
     benchmarks_commit: str
 
 
-class Pull(Struct, frozen=True):
+class DemoPull(Struct, frozen=True):
     number: int
     title: str
     people: People
 
 
 class Repositories(Struct, frozen=True):
-    runs: list[Run]
-    pulls: list[Pull]
+    runs: list[LabRun]
+    pulls: list[DemoPull]
     planted: dict[Plant, str]  # to its commit
 
 
@@ -134,8 +134,8 @@ def create_repositories(sandbox: Path, last_run: float) -> Repositories:
     gap = _HOURS_BETWEEN_RUNS * HOUR
     dates = [last_run - (RUNS - 1 - run) * gap for run in range(RUNS)]
     tree = _Tree()
-    changes: list[Change] = []
-    pulls: list[Pull] = []
+    changes: list[NewCommit] = []
+    pulls: list[DemoPull] = []
     planted: dict[Plant, int] = {}
     tips = []
     for run, date in enumerate(dates):
@@ -143,19 +143,19 @@ def create_repositories(sandbox: Path, last_run: float) -> Repositories:
         for place, edit in enumerate(edits, 1):
             earlier = (pulls[at].number for plant, at in planted.items() if _follows(edit, plant))
             title = edit.title.format(max(earlier, default=0)) if edit.plant else edit.title
-            pull = Pull(_FIRST_PULL + 3 * len(pulls), title, edit.people)
+            pull = DemoPull(_FIRST_PULL + 3 * len(pulls), title, edit.people)
             merged = date - gap + gap * place // len(edits)
             if edit.plant:
                 planted[edit.plant] = len(changes)
             pulls.append(pull)
             changes.append(
-                Change(f"{title} (#{pull.number})", edit.people.author, merged, edit.files)
+                NewCommit(f"{title} (#{pull.number})", edit.people.author, merged, edit.files)
             )
         tips.append(len(changes) - 1)
     commits = create_repository(sandbox / places.CODE_CLONE, changes)
     old, new = create_repository(sandbox / places.BENCHMARKS_CLONE, _benchmark_changes(dates))
     runs = [
-        Run(date, commits[tip], old if run < BENCHMARK_CHANGE else new)
+        LabRun(date, commits[tip], old if run < BENCHMARK_CHANGE else new)
         for run, (date, tip) in enumerate(zip(dates, tips, strict=True))
     ]
     return Repositories(runs, pulls, {plant: commits[at] for plant, at in planted.items()})
@@ -180,7 +180,7 @@ def _benchmarks() -> dict[str, bytes | None]:
     return files
 
 
-def _benchmark_changes(dates: list[float]) -> list[Change]:
+def _benchmark_changes(dates: list[float]) -> list[NewCommit]:
     def benchmark(entries: int) -> dict[str, bytes | None]:
         text = (
             "public class ReadJson<T>\n{\n"
@@ -192,8 +192,8 @@ def _benchmark_changes(dates: list[float]) -> list[Change]:
 
     author, changed_at = sources.JSON.developer, dates[BENCHMARK_CHANGE] - HOUR
     return [
-        Change(
+        NewCommit(
             "Add the benchmarks (#401)", author, dates[0] - HOUR, _benchmarks() | benchmark(100)
         ),
-        Change("Give ReadJson a larger payload (#417)", author, changed_at, benchmark(135)),
+        NewCommit("Give ReadJson a larger payload (#417)", author, changed_at, benchmark(135)),
     ]

@@ -7,7 +7,7 @@ from msgspec import Struct
 _CORELIB = "src/libraries/System.Private.CoreLib/src/System"
 
 
-class Area(Struct, frozen=True):
+class DemoArea(Struct, frozen=True):
     label: str
     developer: str
 
@@ -18,7 +18,7 @@ class Area(Struct, frozen=True):
 
 class SourceFile(Struct, frozen=True):
     path: str
-    area: Area
+    area: DemoArea
     methods: str
     knob: str = ""  # a constant from which the benchmarks take their amount of work
     setting: int = 0  # its first value
@@ -37,22 +37,22 @@ def _library(assembly: str, name: str) -> str:
     return f"src/libraries/{assembly}/src/{assembly.replace('.', '/')}/{name}.cs"
 
 
-JIT = Area("area-CodeGen-coreclr", "demo-jit-dev")
-GC = Area("area-GC-coreclr", "demo-gc-dev")
-VM = Area("area-VM-coreclr", "demo-vm-dev")
-MONO = Area("area-Codegen-Interpreter-mono", "demo-mono-dev")
-THREADING = Area("area-System.Threading", "demo-threading-dev")
-TAR = Area("area-System.Formats.Tar", "demo-io-dev")
-IO = Area("area-System.IO", "demo-io-dev")
-BUFFERS = Area("area-System.Buffers", "demo-memory-dev")
-REGEX = Area("area-System.Text.RegularExpressions", "demo-text-dev")
-JSON = Area("area-System.Text.Json", "demo-text-dev")
-LINQ = Area("area-System.Linq", "demo-collections-dev")
-COLLECTIONS = Area("area-System.Collections", "demo-collections-dev")
-NUMERICS = Area("area-System.Numerics", "demo-numerics-dev")
-HTTP = Area("area-System.Net.Http", "demo-network-dev")
-CRYPTO = Area("area-System.Security", "demo-security-dev")
-INFRASTRUCTURE = Area("area-Infrastructure", "demo-build-dev")
+JIT = DemoArea("area-CodeGen-coreclr", "demo-jit-dev")
+GC = DemoArea("area-GC-coreclr", "demo-gc-dev")
+VM = DemoArea("area-VM-coreclr", "demo-vm-dev")
+MONO = DemoArea("area-Codegen-Interpreter-mono", "demo-mono-dev")
+THREADING = DemoArea("area-System.Threading", "demo-threading-dev")
+TAR = DemoArea("area-System.Formats.Tar", "demo-io-dev")
+IO = DemoArea("area-System.IO", "demo-io-dev")
+BUFFERS = DemoArea("area-System.Buffers", "demo-memory-dev")
+REGEX = DemoArea("area-System.Text.RegularExpressions", "demo-text-dev")
+JSON = DemoArea("area-System.Text.Json", "demo-text-dev")
+LINQ = DemoArea("area-System.Linq", "demo-collections-dev")
+COLLECTIONS = DemoArea("area-System.Collections", "demo-collections-dev")
+NUMERICS = DemoArea("area-System.Numerics", "demo-numerics-dev")
+HTTP = DemoArea("area-System.Net.Http", "demo-network-dev")
+CRYPTO = DemoArea("area-System.Security", "demo-security-dev")
+INFRASTRUCTURE = DemoArea("area-Infrastructure", "demo-build-dev")
 
 SEMAPHORE = SourceFile(
     f"{_CORELIB}/Threading/LowLevelLifoSemaphore.cs",

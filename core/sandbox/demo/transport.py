@@ -8,7 +8,7 @@ import msgspec
 from perftriage.core.clock import Clock
 from perftriage.core.sandbox.demo import places
 from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.github.commits import CommitApi, People
+from perftriage.core.sandbox.github.commits import CommitRoutes, People
 
 
 class DemoTransport(httpx.BaseTransport):
@@ -17,8 +17,8 @@ class DemoTransport(httpx.BaseTransport):
         self._github = SimulatedGitHub(sandbox / places.GITHUB, clock)
         people = msgspec.json.decode((sandbox / places.PEOPLE).read_bytes(), type=dict[int, People])
         self._commits = (
-            CommitApi(places.CODE, sandbox / places.CODE_CLONE, people),
-            CommitApi(places.BENCHMARKS, sandbox / places.BENCHMARKS_CLONE, {}),
+            CommitRoutes(places.CODE, sandbox / places.CODE_CLONE, people),
+            CommitRoutes(places.BENCHMARKS, sandbox / places.BENCHMARKS_CLONE, {}),
         )
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:

@@ -12,14 +12,14 @@ from perftriage.core.clock import Clock
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 from perftriage.core.sandbox.github.faults import (
     Fault,
-    Limits,
     PlannedFault,
+    RateLimits,
     deliver,
     land_late_writes,
     plan_fault,
 )
 from perftriage.core.sandbox.github.replies import Call, RefusalError
-from perftriage.core.sandbox.github.state import Access, Entry, Repo, State
+from perftriage.core.sandbox.github.state import Access, GitHubState, IssueEntry, Repo
 
 TRIAGER = "demo-triager"  # whom a token belongs to, unless `set_token` says otherwise
 FILER = "demo-autofiler[bot]"
@@ -39,7 +39,7 @@ class SimulatedGitHub:
     """Any number of threads and processes may open the same file. It answers for any host."""
 
     def __init__(self, path: Path, clock: Clock) -> None:
-        self._state = State(path, clock)
+        self._state = GitHubState(path, clock)
 
     def close(self) -> None:
         self._state.close()
@@ -147,7 +147,7 @@ class SimulatedGitHub:
         with self._now() as state:
             state.set_fact("tokens", {**self._tokens(), token: login})
 
-    def set_limits(self, limits: Limits) -> None:
+    def set_limits(self, limits: RateLimits) -> None:
         self._state.set_fact("limits", limits)
 
     def fail(
@@ -186,7 +186,7 @@ class SimulatedGitHub:
         return [request for request in self.requests() if request.method != "GET"]
 
     @contextmanager
-    def _now(self) -> Iterator[State]:
+    def _now(self) -> Iterator[GitHubState]:
         with self._state.transaction():
             land_late_writes(self._state)
             yield self._state
@@ -203,11 +203,11 @@ class SimulatedGitHub:
             return repo
         return self._state.save_repo(Repo(len(self._state.rows("SELECT 1 FROM repos")) + 1, name))
 
-    def _entry(self, ref: IssueRef) -> Entry:
+    def _entry(self, ref: IssueRef) -> IssueEntry:
         if (entry := self._state.entry(ref)) is None:
             raise LookupError(f"the simulated GitHub has no {ref}")
         return self._entry(entry.moved_to) if entry.moved_to else entry
 
 
-def _ref(entry: Entry) -> IssueRef:
+def _ref(entry: IssueEntry) -> IssueRef:
     return IssueRef(entry.issue.repo, entry.issue.number or 0)

@@ -35,7 +35,7 @@ class _NotFound(Exception):
     pass
 
 
-class CommitApi:
+class CommitRoutes:
     """`people` is by pull request number, which a commit carries in its title as on GitHub."""
 
     def __init__(self, repo: str, clone: Path, people: Mapping[int, People]) -> None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import HOUR, MINUTE
 from perftriage.core.sandbox.github.replies import Call, RefusalError, reply
 from perftriage.core.sandbox.github.routes import answer
-from perftriage.core.sandbox.github.state import State
+from perftriage.core.sandbox.github.state import GitHubState
 from perftriage.core.sandbox.github.transfer import graphql_error
 
 
@@ -36,17 +36,17 @@ class PlannedFault(Struct, frozen=True):
     seconds: float
 
 
-class Limits(Struct, frozen=True):
+class RateLimits(Struct, frozen=True):
     writes_per_minute: int = 80
     writes_per_hour: int = 500
     requests_per_hour: int | None = None  # None is as on Enterprise Server: no limit, no headers
 
 
-def plan_fault(state: State, planned: PlannedFault) -> None:
+def plan_fault(state: GitHubState, planned: PlannedFault) -> None:
     state.set_fact("faults", [*_planned_faults(state), planned])
 
 
-def land_late_writes(state: State) -> None:
+def land_late_writes(state: GitHubState) -> None:
     late, now = _late_writes(state), state.clock.now()
     if due := [call for moment, call in late if moment <= now]:
         state.set_fact("late", [(moment, call) for moment, call in late if moment > now])
@@ -54,11 +54,11 @@ def land_late_writes(state: State) -> None:
             answer(state, call)
 
 
-def deliver(state: State, call: Call) -> httpx.Response | httpx.TransportError:
+def deliver(state: GitHubState, call: Call) -> httpx.Response | httpx.TransportError:
     """What the client gets."""
     if planned := _take_fault(state, call):
         return _suffer(state, call, planned)
-    limits = state.fact("limits", Limits, Limits())
+    limits = state.fact("limits", RateLimits, RateLimits())
     if call.method != "GET" and (seconds := _write_wait(state, limits)):
         return _secondary_limit(call, seconds)
     if limits.requests_per_hour is None:
@@ -66,15 +66,15 @@ def deliver(state: State, call: Call) -> httpx.Response | httpx.TransportError:
     return _within_primary_limit(state, call, limits.requests_per_hour)
 
 
-def _planned_faults(state: State) -> list[PlannedFault]:
+def _planned_faults(state: GitHubState) -> list[PlannedFault]:
     return state.fact("faults", list[PlannedFault], [])
 
 
-def _late_writes(state: State) -> list[tuple[float, Call]]:
+def _late_writes(state: GitHubState) -> list[tuple[float, Call]]:
     return state.fact("late", list[tuple[float, Call]], [])
 
 
-def _take_fault(state: State, call: Call) -> PlannedFault | None:
+def _take_fault(state: GitHubState, call: Call) -> PlannedFault | None:
     faults = _planned_faults(state)
     for index, planned in enumerate(faults):
         if planned.times and re.search(planned.pattern, f"{call.method} {call.path}"):
@@ -88,7 +88,7 @@ def _take_fault(state: State, call: Call) -> PlannedFault | None:
 
 
 def _suffer(
-    state: State, call: Call, planned: PlannedFault
+    state: GitHubState, call: Call, planned: PlannedFault
 ) -> httpx.Response | httpx.TransportError:
     if planned.fault in (Fault.LOST_REPLY, Fault.BAD_GATEWAY_AFTER):
         answer(state, call)
@@ -114,7 +114,7 @@ def _suffer(
             return graphql_error("", "Something went wrong while executing your query.")
 
 
-def _write_wait(state: State, limits: Limits) -> float:
+def _write_wait(state: GitHubState, limits: RateLimits) -> float:
     now = state.clock.now()
     sql = (
         "SELECT at FROM requests WHERE method != 'GET' AND at > ? AND status < 300 "
@@ -135,7 +135,7 @@ def _secondary_limit(call: Call, seconds: float) -> httpx.Response:
     return limited
 
 
-def _within_primary_limit(state: State, call: Call, limit: int) -> httpx.Response:
+def _within_primary_limit(state: GitHubState, call: Call, limit: int) -> httpx.Response:
     start = state.clock.now() // HOUR * HOUR
     sql = "SELECT count(*) FROM requests WHERE at >= ? AND status NOT IN (304, 403)"
     used = state.rows(sql, start)[0][0]

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from perftriage.core.clock import format_iso
 from perftriage.core.model.issue import Comment
-from perftriage.core.sandbox.github.state import Entry, Repo
+from perftriage.core.sandbox.github.state import IssueEntry, Repo
 
 _ENTERPRISE_PREFIX = re.compile("^/api(/v3)?(?=/)")
 
@@ -88,7 +88,7 @@ def repo_json(repo: Repo, open_count: int, signed_in: bool) -> dict[str, object]
     }
 
 
-def issue_json(entry: Entry, api: str) -> dict[str, object]:
+def issue_json(entry: IssueEntry, api: str) -> dict[str, object]:
     issue = entry.issue
     return {
         "id": issue.id,

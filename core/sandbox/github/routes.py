@@ -19,7 +19,7 @@ from perftriage.core.sandbox.github.replies import (
     reply,
     repo_json,
 )
-from perftriage.core.sandbox.github.state import Entry, Repo, State
+from perftriage.core.sandbox.github.state import GitHubState, IssueEntry, Repo
 from perftriage.core.sandbox.github.transfer import answer_graphql
 
 _IN_REPO = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)")
@@ -29,7 +29,7 @@ _MOST_BODY_BYTES = 262_144
 _MOST_ASSIGNEES = 10
 
 
-def answer(state: State, call: Call) -> httpx.Response:
+def answer(state: GitHubState, call: Call) -> httpx.Response:
     try:
         if not call.login and (call.method != "GET" or call.path == "/user"):
             raise RefusalError(401, "Requires authentication")
@@ -69,7 +69,7 @@ def _checked_body(call: Call) -> str:
     return body
 
 
-def _own_labels(state: State, repo: Repo, names: Sequence[str]) -> tuple[str, ...]:
+def _own_labels(state: GitHubState, repo: Repo, names: Sequence[str]) -> tuple[str, ...]:
     """Naming a label that does not exist creates it."""
     if repo.access != "push" and not all(map(repo.label, names)):
         raise RefusalError(403, "You do not have permission to create labels on this repository.")
@@ -77,7 +77,7 @@ def _own_labels(state: State, repo: Repo, names: Sequence[str]) -> tuple[str, ..
 
 
 class _RepoRoutes:
-    def __init__(self, state: State, call: Call, repo: Repo) -> None:
+    def __init__(self, state: GitHubState, call: Call, repo: Repo) -> None:
         self.state, self.call, self.repo = state, call, repo
 
     def answer(self, path: str) -> httpx.Response:
@@ -109,7 +109,7 @@ class _RepoRoutes:
             return routes.answer(found[2] or "", unquote(found[3] or ""))
         raise _not_found()
 
-    def _entry(self, number: int, part: str | None) -> Entry:
+    def _entry(self, number: int, part: str | None) -> IssueEntry:
         entry = self.state.entry(IssueRef(self.repo.name, number))
         if entry is None or (entry.moved_to and part and self.call.method == "GET"):
             raise _not_found()
@@ -189,7 +189,7 @@ class _RepoRoutes:
 
 
 class _IssueRoutes:
-    def __init__(self, state: State, call: Call, repo: Repo, entry: Entry) -> None:
+    def __init__(self, state: GitHubState, call: Call, repo: Repo, entry: IssueEntry) -> None:
         self.state, self.call, self.repo, self.entry = state, call, repo, entry
         self.issue = entry.issue
 
@@ -210,7 +210,7 @@ class _IssueRoutes:
             raise _not_found()
         return route()
 
-    def _reply(self, status: int, entry: Entry) -> httpx.Response:
+    def _reply(self, status: int, entry: IssueEntry) -> httpx.Response:
         return reply(status, issue_json(entry, self.call.api))
 
     def _require_triage(self) -> None:

@@ -63,7 +63,7 @@ class Repo(Struct, frozen=True):
         return next((label for label in self.labels if label.lower() == name.lower()), None)
 
 
-class Entry(Struct, frozen=True):
+class IssueEntry(Struct, frozen=True):
     """An issue or a pull request, or the trace that one has left."""
 
     issue: Issue
@@ -77,7 +77,7 @@ def _comment(comment_id: int, author: str, body: str, created: float, changed: f
     return Comment(comment_id, author, body, created, changed, by_bot=author.endswith("[bot]"))
 
 
-class State:
+class GitHubState:
     def __init__(self, path: Path, clock: Clock) -> None:
         self.clock = clock
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -129,14 +129,14 @@ class State:
         missing = tuple(name for name in dict.fromkeys(names) if repo.label(name) is None)
         return self.save_repo(replace(repo, labels=repo.labels + missing)) if missing else repo
 
-    def entries(self, condition: str, *parameters: object) -> list[Entry]:
+    def entries(self, condition: str, *parameters: object) -> list[IssueEntry]:
         found = self.rows(f"SELECT record FROM issues WHERE {condition}", *parameters)
-        return [msgspec.msgpack.decode(record, type=Entry) for (record,) in found]
+        return [msgspec.msgpack.decode(record, type=IssueEntry) for (record,) in found]
 
-    def entry(self, ref: IssueRef) -> Entry | None:
+    def entry(self, ref: IssueRef) -> IssueEntry | None:
         return next(iter(self.entries("repo = ? AND number = ?", ref.repo, ref.number)), None)
 
-    def save(self, entry: Entry) -> Entry:
+    def save(self, entry: IssueEntry) -> IssueEntry:
         issue = entry.issue
         gone = entry.deleted or entry.moved_to
         self.rows(
@@ -148,12 +148,12 @@ class State:
         )
         return entry
 
-    def change(self, entry: Entry, **fields: Any) -> Entry:
+    def change(self, entry: IssueEntry, **fields: Any) -> IssueEntry:
         return self.save(
             replace(entry, issue=replace(entry.issue, updated_at=self.now(), **fields))
         )
 
-    def insert(self, repo: Repo, issue: Issue, is_pull: bool = False) -> Entry:
+    def insert(self, repo: Repo, issue: Issue, is_pull: bool = False) -> IssueEntry:
         """Gives it an id, and a number unless it has one."""
         ((last_id, last_number),) = self.rows(
             "SELECT (SELECT max(id) FROM issues), (SELECT max(number) FROM issues WHERE repo = ?)",
@@ -176,14 +176,14 @@ class State:
             id=issue_id,
             node_id=f"I_{issue_id}",
         )
-        return self.save(Entry(placed, is_pull))
+        return self.save(IssueEntry(placed, is_pull))
 
-    def run_bot(self, repo: Repo, entry: Entry) -> Entry:
+    def run_bot(self, repo: Repo, entry: IssueEntry) -> IssueEntry:
         if not repo.bot_label or repo.bot_label in entry.issue.labels:
             return entry
         return self.change(entry, labels=(*entry.issue.labels, repo.bot_label))
 
-    def move(self, entry: Entry, target: Repo) -> Entry:
+    def move(self, entry: IssueEntry, target: Repo) -> IssueEntry:
         """Only the labels that the target also has follow. Returns it before the bot has run."""
         kept = tuple(filter(None, map(target.label, entry.issue.labels)))
         moved = self.insert(
@@ -194,7 +194,7 @@ class State:
         self.run_bot(target, moved)
         return moved
 
-    def comments(self, entry: Entry) -> tuple[Comment, ...]:
+    def comments(self, entry: IssueEntry) -> tuple[Comment, ...]:
         sql = f"SELECT {_COMMENT} FROM {_COMMENTS} WHERE issue = ? ORDER BY id"
         return tuple(_comment(*row) for row in self.rows(sql, entry.issue.id))
 
@@ -214,7 +214,7 @@ class State:
         self.rows("UPDATE comments SET body = ? WHERE id = ?", body, comment_id)
         self.rows("REPLACE INTO comment_edits VALUES (?, ?)", comment_id, self.now())
 
-    def add_comment(self, entry: Entry, author: str, body: str) -> Comment:
+    def add_comment(self, entry: IssueEntry, author: str, body: str) -> Comment:
         comment_id = self._insert_comment(entry.issue.id, author, body, None)
         self.change(entry, comment_count=entry.issue.comment_count + 1)
         return _comment(comment_id, author, body, self.now(), self.now())

@@ -5,7 +5,7 @@ import re
 import httpx
 
 from perftriage.core.sandbox.github.replies import Call, reply
-from perftriage.core.sandbox.github.state import Entry, Repo, State
+from perftriage.core.sandbox.github.state import GitHubState, IssueEntry, Repo
 
 _TRANSFER = re.compile(r"transferIssue\(.*issueId: *\$(\w+).*repositoryId: *\$(\w+)", re.DOTALL)
 
@@ -15,7 +15,7 @@ def graphql_error(error_type: str, message: str) -> httpx.Response:
     return reply(200, {"data": {"transferIssue": None}, "errors": [error]})
 
 
-def answer_graphql(state: State, call: Call) -> httpx.Response:
+def answer_graphql(state: GitHubState, call: Call) -> httpx.Response:
     query, variables = call.document.get("query", ""), call.document.get("variables", {})
     if not (found := _TRANSFER.search(query)):
         return graphql_error("", "Only transferIssue is simulated.")
@@ -39,7 +39,7 @@ def answer_graphql(state: State, call: Call) -> httpx.Response:
     return reply(200, {"data": {"transferIssue": {"issue": issue}}})
 
 
-def _refusal(entry: Entry, source: Repo, target: Repo) -> httpx.Response | None:
+def _refusal(entry: IssueEntry, source: Repo, target: Repo) -> httpx.Response | None:
     if source.access != "push" or target.access != "push":
         return graphql_error("FORBIDDEN", "You need write access to both repositories")
     if source.name.split("/")[0] != target.name.split("/")[0] or source.id == target.id:

@@ -4,14 +4,14 @@ from statistics import fmean
 
 import pytest
 
-from perftriage.core.lab.search.rank_test import Duel, pairs_to_reach
+from perftriage.core.lab.search.rank_test import Comparison, pairs_to_reach
 
 
 def every_split(levels, size):
     for chosen in combinations(range(len(levels)), size):
         before = tuple(levels[at] for at in chosen)
         after = tuple(level for at, level in enumerate(levels) if at not in chosen)
-        yield Duel([(before, after)])
+        yield Comparison([(before, after)])
 
 
 @pytest.mark.parametrize(("launches", "earlier"), [(4, 2), (7, 3), (10, 5)])
@@ -32,7 +32,7 @@ def test_looking_after_every_round_keeps_the_error_rate():
         rounds = []
         for _ in range(10):
             rounds.append(tuple(tuple(rng.random() for _ in range(3)) for _ in range(2)))
-            if Duel(rounds).odds >= odds:
+            if Comparison(rounds).odds >= odds:
                 return True
         return False
 
@@ -41,13 +41,13 @@ def test_looking_after_every_round_keeps_the_error_rate():
 
 def test_rounds_are_not_compared_with_each_other():
     slow, fast = ((100.0, 101.0), (102.0, 103.0)), ((0.0, 1.0), (2.0, 3.0))
-    assert Duel([slow, fast]).odds == Duel([fast, fast]).odds
-    assert Duel([slow, fast]).rise == 2
+    assert Comparison([slow, fast]).odds == Comparison([fast, fast]).odds
+    assert Comparison([slow, fast]).rise == 2
 
 
 def test_a_round_of_the_advised_size_can_win_and_a_smaller_one_cannot():
     def best(pairs):
-        return Duel([(tuple(range(pairs)), tuple(range(50, 50 + pairs)))]).odds
+        return Comparison([(tuple(range(pairs)), tuple(range(50, 50 + pairs)))]).odds
 
     pairs = pairs_to_reach(100)
     assert best(pairs - 1) < 100 <= best(pairs)

@@ -6,7 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import Budget, Kind, Mark, Outcome, Problem, Round, Sample
+from perftriage.core.lab.search.model import (
+    BudgetLeft,
+    Kind,
+    Mark,
+    NextRound,
+    Outcome,
+    Problem,
+    Sample,
+)
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.progress import expected_cost, view
 from tests.benchmarks.bisection_machines import Lab, disturbed, drifting, gaussian, search
@@ -26,7 +34,7 @@ def blamed(conclusion):
 
 def search_values(value_at, problem=BISECT):
     samples = []
-    while isinstance(answer := decide(problem, samples), Round):
+    while isinstance(answer := decide(problem, samples), NextRound):
         samples += [Sample(at, value_at(at), answer.number) for at in answer.positions]
         assert len(samples) < 1000
     return answer
@@ -188,9 +196,9 @@ def test_a_spent_budget_can_be_extended():
 
 def test_budgets_of_builds_and_time():
     machine = lab({20: 0.3})
-    conclusion = search(machine, replace(BISECT, budget=Budget(builds_left=4)))
+    conclusion = search(machine, replace(BISECT, budget=BudgetLeft(builds_left=4)))
     assert (conclusion.outcome, len(machine.built)) == (Outcome.NARROWED, 4)
-    assert "time" in decide(replace(BISECT, budget=Budget(out_of_time=True)), []).sentence
+    assert "time" in decide(replace(BISECT, budget=BudgetLeft(out_of_time=True)), []).sentence
 
 
 def test_carries_on_from_any_point_at_which_it_was_cut_short():
@@ -263,7 +271,9 @@ def test_any_journal_gets_an_answer_and_a_view(rounds, broken, out_of_time):
         for number, (one, other, rise, pairs) in enumerate(rounds)
         for at in (one, other) * pairs
     ]
-    problem = Problem(Kind.BISECT, 3, unmeasurable=broken, budget=Budget(out_of_time=out_of_time))
+    problem = Problem(
+        Kind.BISECT, 3, unmeasurable=broken, budget=BudgetLeft(out_of_time=out_of_time)
+    )
     answer = decide(problem, samples)
-    assert broken.isdisjoint(answer.positions) if isinstance(answer, Round) else answer.sentence
+    assert broken.isdisjoint(answer.positions) if isinstance(answer, NextRound) else answer.sentence
     assert all(0 <= chance <= 1.001 for chance in view(problem, samples).probabilities)

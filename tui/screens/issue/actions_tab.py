@@ -12,7 +12,7 @@ from perftriage.core.desk.issues.proposals import people_to_ping
 from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Measurement, Plan, Step, StepKind
+from perftriage.core.model.plan import Measurement, Plan, Write, WriteKind
 from perftriage.tui import look
 from perftriage.tui.dialogs.labels import labels_of
 from perftriage.tui.dialogs.prompts import Choice, Pick
@@ -36,7 +36,7 @@ class ActionsPane(Pane):
         self._plan: Plan | None = None
         self._is_staged = False
         self._heading = Canvas(self._draw_heading, classes="note")
-        self._steps = LineList[tuple[int, Step]](
+        self._steps = LineList[tuple[int, Write]](
             lambda item, width: Text(fit(f"{item[0] + 1}. {describe(item[1])}", width)),
             identify=lambda item: item[0],
             moved=self._show_text,
@@ -89,11 +89,11 @@ class ActionsPane(Pane):
 
         if step.text:
             self._edit_text(shown, index, step)
-        elif step.kind in (StepKind.ASSIGN, StepKind.UNASSIGN):
+        elif step.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
             pick("Which people?", people_to_ping(self._assessment), open_ended=True)
-        elif step.kind is StepKind.REMOVE_LABEL:
+        elif step.kind is WriteKind.REMOVE_LABEL:
             pick("Remove which labels?", self._assessment.labels)
-        elif step.kind is StepKind.ADD_LABELS:
+        elif step.kind is WriteKind.ADD_LABELS:
             repo = next((s.repo for s in shown.steps[:index] if s.repo), self._assessment.repo)
             pick(f"Add which labels of {repo}?", await labels_of(self.shell, repo))
         else:
@@ -104,20 +104,22 @@ class ActionsPane(Pane):
 
         launch(self.shell, self._assessment, job.kind, job.test, job.commit)
 
-    def _edit_text(self, shown: Plan, index: int, step: Step) -> None:
-        from perftriage.tui.dialogs.comment import Write
+    def _edit_text(self, shown: Plan, index: int, step: Write) -> None:
+        from perftriage.tui.dialogs.comment import CommentDialog
 
         def written(text: str) -> None:
             self._edit(shown, lambda plan: manual.replace_text(plan, index, text))
 
         purpose = f"{shown.rule} step {index}"
         title = f"Step {index + 1} of {self._assessment.label}"
-        self.shell.open(Write(title, written, key=shown.key, purpose=purpose, text=step.text))
+        self.shell.open(
+            CommentDialog(title, written, key=shown.key, purpose=purpose, text=step.text)
+        )
 
     def _edit(self, shown: Plan, edit: Callable[[Plan], Plan]) -> None:
         self.shell.change(lambda: edit_plan(self.shell.desk, shown.key, shown, edit))
 
-    def _chosen(self) -> tuple[Plan, int, Step]:
+    def _chosen(self) -> tuple[Plan, int, Write]:
         if self._plan is None or self._steps.current is None:
             raise InputError("The plan has no steps.")
         return self._plan, *self._steps.current

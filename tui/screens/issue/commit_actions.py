@@ -6,7 +6,7 @@ from typing import NamedTuple
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.commit import BenchmarkSource, Candidate
+from perftriage.core.model.commit import BenchmarkSource, RankedCommit
 from perftriage.core.model.evidence import Blame
 from perftriage.core.model.job import Measured
 from perftriage.tui import look
@@ -23,7 +23,7 @@ _THIS_TEST, _EVERY_TEST = "this", "every"
 class Subject(NamedTuple):
     assessment: Assessment
     test: TestAssessment
-    candidate: Candidate
+    candidate: RankedCommit
     measured: Measured | None
 
 

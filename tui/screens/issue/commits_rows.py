@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from perftriage.core.clock import format_time
-from perftriage.core.model.commit import Candidate, FileChange, Ranking, Standing
+from perftriage.core.model.commit import FileChange, RankedCommit, Ranking, SuspectStatus
 from perftriage.core.model.evidence import Blame
 from perftriage.core.model.job import Measured
 from perftriage.core.model.suspects import Relevance
@@ -22,9 +22,9 @@ _WIDE = 120
 _AUTHOR, _AREAS, _SIZE, _VALUE = 16, 20, 11, 11
 _MATCH = "● "
 _MARK_STYLES = {
-    Standing.CONFIRMED: f"bold {look.BAD}",
-    Standing.MEASURED: f"bold {look.BAD}",
-    Standing.CLEARED: look.GOOD,
+    SuspectStatus.CONFIRMED: f"bold {look.BAD}",
+    SuspectStatus.MEASURED: f"bold {look.BAD}",
+    SuspectStatus.CLEARED: look.GOOD,
     Relevance.RELEVANT: look.ACCENT,
 }
 
@@ -62,15 +62,17 @@ def column_titles(width: int, has_values: bool) -> Text:
 
 
 def row_line(
-    candidate: Candidate, rank: int, width: int, measured: Measured | None, has_values: bool
+    candidate: RankedCommit, rank: int, width: int, measured: Measured | None, has_values: bool
 ) -> Text:
     commit = candidate.commit
-    mark = candidate.relevance if candidate.standing is Standing.GUESSED else candidate.standing
+    mark = (
+        candidate.relevance if candidate.standing is SuspectStatus.GUESSED else candidate.standing
+    )
     cells = (
         *(str(rank), commit.sha[:7], mark.value, commit.title, commit.login or commit.author),
         *(", ".join(candidate.areas), _size(commit.files), _value(measured)),
     )
-    unlikely = mark in (Relevance.IRRELEVANT, Standing.OUTSIDE, Standing.CLEARED)
+    unlikely = mark in (Relevance.IRRELEVANT, SuspectStatus.OUTSIDE, SuspectStatus.CLEARED)
     return _columns(cells, width, has_values, look.QUIET * unlikely, _MARK_STYLES.get(mark, ""))
 
 
@@ -81,11 +83,11 @@ def heading(ranking: Ranking, test: str, by_date: bool, width: int) -> Text:
     return spread(Text(name, look.STRONG), Text(right, look.QUIET), width)
 
 
-def _matching_first(candidate: Candidate) -> list[FileChange]:
+def _matching_first(candidate: RankedCommit) -> list[FileChange]:
     return sorted(candidate.commit.files or (), key=candidate.file_order)
 
 
-def _facts(candidate: Candidate) -> str:
+def _facts(candidate: RankedCommit) -> str:
     commit = candidate.commit
     facts = (
         f"#{commit.pull}" if commit.pull else "",
@@ -96,7 +98,7 @@ def _facts(candidate: Candidate) -> str:
     return one_line(" · ".join(filter(None, facts)))
 
 
-def _why(candidate: Candidate, measured: Measured | None) -> Iterator[Text]:
+def _why(candidate: RankedCommit, measured: Measured | None) -> Iterator[Text]:
     reasons = one_line("; ".join(candidate.reasons))
     yield Text(f"{reasons[:1].upper()}{reasons[1:]}.")
     if measured:
@@ -105,13 +107,13 @@ def _why(candidate: Candidate, measured: Measured | None) -> Iterator[Text]:
         yield Text(f"Measured {_value(measured)}: the median of {runs}, {low} to {high}.")
 
 
-def _file_lines(candidate: Candidate, files: Sequence[FileChange], width: int) -> list[Text]:
+def _file_lines(candidate: RankedCommit, files: Sequence[FileChange], width: int) -> list[Text]:
     matching = set(candidate.matching)
     return [file_line(f, width, mark=_MATCH if f.path in matching else "  ") for f in files]
 
 
 def summary(
-    candidate: Candidate, measured: Measured | None, size: tuple[int, int], console: Console
+    candidate: RankedCommit, measured: Measured | None, size: tuple[int, int], console: Console
 ) -> list[Text]:
     width, height = size
     title = Text(one_line(candidate.commit.title), look.STRONG)
@@ -127,7 +129,7 @@ def summary(
 
 
 def details(
-    candidate: Candidate, measured: Measured | None, blame: Blame, width: int
+    candidate: RankedCommit, measured: Measured | None, blame: Blame, width: int
 ) -> list[Text]:
     commit, files = candidate.commit, _matching_first(candidate)
     facts = {

@@ -8,7 +8,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.status import measured_values
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.commit import Candidate, Ranking
+from perftriage.core.model.commit import RankedCommit, Ranking
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.job import Measured
 from perftriage.core.text import one_line
@@ -58,7 +58,7 @@ class CommitsPane(Pane, CommitActions):
         self._heading = Canvas(self._draw_heading, classes="note")
         self._titles = Canvas(self._draw_titles, name="commit-titles")
         self._detail = Canvas(self._draw_detail, name="commit-detail")
-        self._list = LineList[Candidate](
+        self._list = LineList[RankedCommit](
             self._draw_row,
             identify=lambda candidate: candidate.commit.sha,
             moved=self._detail.redraw,
@@ -180,7 +180,7 @@ class CommitsPane(Pane, CommitActions):
         for canvas in (self._heading, self._titles, self._detail):
             canvas.redraw()
 
-    def _ordered(self) -> list[Candidate]:
+    def _ordered(self) -> list[RankedCommit]:
         candidates = list(self._ranking.candidates) if self._ranking else []
         return sorted(candidates, key=lambda c: c.position) if self._by_date else candidates
 
@@ -209,7 +209,7 @@ class CommitsPane(Pane, CommitActions):
             return []
         return [commits_rows.column_titles(width - 2, bool(self._measured))]
 
-    def _draw_row(self, candidate: Candidate, width: int) -> Text:
+    def _draw_row(self, candidate: RankedCommit, width: int) -> Text:
         sha, measured = candidate.commit.sha, self._measured
         rank = self._ranks[sha]
         return commits_rows.row_line(candidate, rank, width, measured.get(sha), bool(measured))

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
-from perftriage.core.model.commit import Candidate
+from perftriage.core.model.commit import RankedCommit
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.keys.commits import COMMIT, DIFF
@@ -16,13 +16,13 @@ from perftriage.tui.screens.issue.commit_actions import CommitActions, Subject
 from perftriage.tui.text.cells import fit
 from perftriage.tui.widgets.bases import Page
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.code_lines import FILE, HUNK, Row, diff_rows, file_line
+from perftriage.tui.widgets.code_lines import FILE, HUNK, CodeRow, diff_rows, file_line
 
 
-def _read(desk: Desk, candidate: Candidate) -> list[Row]:
-    from perftriage.core.desk.sources.commits import Repository
+def _read(desk: Desk, candidate: RankedCommit) -> list[CodeRow]:
+    from perftriage.core.desk.sources.commits import CommitSource
 
-    diffs = Repository.of_code(desk).diff(candidate.commit)
+    diffs = CommitSource.of_code(desk).diff(candidate.commit)
     return diff_rows(sorted(diffs, key=lambda diff: candidate.file_order(diff.change)))
 
 
@@ -78,7 +78,7 @@ class DiffScreen(Page, CommitActions):
         ]
         self.shell.open(Pick("Go to", choices, lambda paths: self._view.jump(starts[paths[0]])))
 
-    def _show(self, rows: list[Row]) -> None:
+    def _show(self, rows: list[CodeRow]) -> None:
         self._files = [index for index, row in enumerate(rows) if row.kind == FILE]
         self._hunks = [index for index, row in enumerate(rows) if row.kind == HUNK]
         self._view.show(rows, empty="This commit changes no files.")

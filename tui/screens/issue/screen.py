@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.job import State
+from perftriage.core.model.job import JobState
 from perftriage.tui import look
 from perftriage.tui.keys.common import TABS, TRIAGE
 from perftriage.tui.screens.issue.tests_tab import TestsPane
@@ -115,7 +115,7 @@ class IssueScreen(TriagePage):
     def _draw_tabs(self, width: int, height: int) -> list[Text]:
         issue, board = self.assessment, self.shell.board
         running = any(
-            job.request.issue == issue.key and job.state is State.RUNNING for job in board.jobs
+            job.request.issue == issue.key and job.state is JobState.RUNNING for job in board.jobs
         )
         suffixes = {
             "Tests": f" {len(issue.tests)}",

@@ -12,11 +12,11 @@ from perftriage.core.clock import format_duration
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.hosts_and_recipes import host_names
-from perftriage.core.desk.jobs.prepare import Estimate, JobPlan, describe, estimate, plan_issue
+from perftriage.core.desk.jobs.prepare import Estimate, JobSpec, describe, estimate, prepare_issue
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.job import Job, Kind
+from perftriage.core.model.job import Job, JobKind
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
@@ -31,7 +31,7 @@ _LABEL_WIDTH = 9
 
 
 class _Offer(NamedTuple):
-    plan: JobPlan
+    plan: JobSpec
     commands: list[tuple[str, str]]
     cost: Estimate
 
@@ -45,8 +45,8 @@ def launch(
 ) -> None:
     """With `commit`, that commit is verified against its parent."""
 
-    def plan() -> JobPlan:
-        planned = plan_issue(app.desk, assessment, Kind(kind), test_id, commit)
+    def plan() -> JobSpec:
+        planned = prepare_issue(app.desk, assessment, JobKind(kind), test_id, commit)
         if reason := why_unsupported(app.desk.settings, planned.request.config):
             raise InputError(reason)
         return planned
@@ -57,7 +57,7 @@ def launch(
 def offer(
     app: Shell,
     title: str,
-    plan: Callable[[], JobPlan],
+    plan: Callable[[], JobSpec],
     started: Callable[[Job], object] = lambda job: None,
 ) -> None:
     """`plan` is called in a thread."""
@@ -66,7 +66,7 @@ def offer(
     app.fetch(lambda: _offer(app.desk, plan()), dialog.show, dialog.refuse)
 
 
-def _offer(desk: Desk, plan: JobPlan) -> _Offer:
+def _offer(desk: Desk, plan: JobSpec) -> _Offer:
     return _Offer(plan, describe(desk, plan.request), estimate(desk, plan))
 
 
@@ -160,7 +160,7 @@ def _facts(offer: _Offer) -> list[tuple[str, str]]:
         where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
     else:
         where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
-        where += "; only its ends are measured" if request.kind is not Kind.BISECT else ""
+        where += "; only its ends are measured" if request.kind is not JobKind.BISECT else ""
     filed_on = " ".join(filter(None, (request.config.os, request.config.arch)))
     time = format_duration(max(cost.seconds, 1)) if cost.seconds is not None else ""
     work = f"about {counted(cost.builds, 'build')} and {counted(cost.runs, 'run')}"

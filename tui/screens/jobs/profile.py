@@ -9,7 +9,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.profiles import export_stacks, job_for, plan_after, profile_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Job, Kind
+from perftriage.core.model.job import Job, JobKind
 from perftriage.core.model.profile import Function, Profile
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
@@ -33,7 +33,7 @@ _COPIED_WIDTH = 100
 async def explain(shell: Shell, job: Job) -> None:
     """Show the profile of what this job found, and offer to record it if there is none."""
     culprits = job.result.culprits if job.result else ()
-    if job.request.kind is Kind.PROFILE:
+    if job.request.kind is JobKind.PROFILE:
         shell.open(ProfileScreen(job.id))
     elif job.result is None:
         raise InputError(f"Job {job.id} has not finished. A profile starts from its result.")

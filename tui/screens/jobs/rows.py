@@ -3,15 +3,15 @@
 from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
-from perftriage.core.model.job import Job, Kind, Outcome, State
+from perftriage.core.model.job import Job, JobKind, JobState, Outcome
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
 from perftriage.tui.text import jobs
 from perftriage.tui.text.cells import fit, short_name, spread
 
 _LOOKS = {
-    State.RUNNING: ("▸", look.ACCENT),
-    State.INTERRUPTED: ("!", look.CAUTION),
+    JobState.RUNNING: ("▸", look.ACCENT),
+    JobState.INTERRUPTED: ("!", look.CAUTION),
     Outcome.CULPRIT: ("▲", look.BAD),
     Outcome.CONFIRMED: ("▲", look.BAD),
     Outcome.NARROWED: ("?", look.CAUTION),
@@ -28,7 +28,7 @@ _REMOTE_SHOWN = 2
 
 def job_row(job: Job, width: int, with_issue: bool) -> Text:
     sign, style = _LOOKS[job.result.outcome if job.result else job.state]
-    portion = f" {job.progress.fraction:.0%}" if job.state is State.RUNNING else ""
+    portion = f" {job.progress.fraction:.0%}" if job.state is JobState.RUNNING else ""
     line = Text.assemble(
         f"{job.id:>3} ",
         (fit(f"{sign} {job.status.replace('_', ' ')}{portion}", _STATUS_WIDTH), style),
@@ -46,7 +46,7 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(Text(f"The change lies in {job.result.range}."))
     for culprit in job.result.culprits if job.result else ():
         lines.append(Text(fit(f"▲ {jobs.culprit_line(culprit)}", width), look.BAD))
-    if job.request.kind is Kind.PROFILE and job.result and job.result.outcome.is_answer:
+    if job.request.kind is JobKind.PROFILE and job.result and job.result.outcome.is_answer:
         lines.append(_offer(keymap, "profile", "opens the profile."))
     if job.resumable:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))

@@ -11,7 +11,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.job import Job, Kind, Measured, Side, State
+from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
 from perftriage.tui import look
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.jobs import JOBS
@@ -43,7 +43,7 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
         return _Reading(issue, [], None, [], [])
     job = next((job for job in jobs if job.id == job_id), jobs[0])
     log = log_tail(desk, job.id)[-_LOG_LINES:]
-    commits = [] if job.request.kind is Kind.PROFILE else measured_commits(desk, job.id)
+    commits = [] if job.request.kind is JobKind.PROFILE else measured_commits(desk, job.id)
     return _Reading(issue, jobs, job, commits, log)
 
 
@@ -166,7 +166,7 @@ class JobsPane(Pane):
             self._show_commits(reading.commits, find_culprit=not self._commits.has_focus)
         for canvas in (self._summary, self._heading, self._log):
             canvas.redraw()
-        if any(job.state is State.RUNNING for job in jobs):
+        if any(job.state is JobState.RUNNING for job in jobs):
             self._watch.resume()
         else:
             self._watch.pause()

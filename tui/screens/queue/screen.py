@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 
-from perftriage.core.desk.issues.queue import Place, Queue, remember_place, set_marks
+from perftriage.core.desk.issues.queue import Queue, ViewState, remember_view, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import Arrangement, Fold, Line, Sort, View, arrange
@@ -34,7 +34,7 @@ _TOP = ""  # no line has this key
 class QueueScreen(TriagePage):
     KEYS = (QUEUE, TRIAGE, TABS)
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ViewState) -> None:
         super().__init__()
         self.place = place
         self._list = LineList[Line](self._draw, identify=lambda line: line.key, moved=self._moved)
@@ -116,7 +116,7 @@ class QueueScreen(TriagePage):
         cursor = self._list.current.key if self._list.current and self._has_moved else ""
         self.place = place = replace(self.place, cursor=cursor, **changes)
         shell, visible = self.shell, [line.key for line in self._list.visible_items]
-        shell.in_order(lambda: remember_place(shell.desk, shell.scope, place, visible))
+        shell.in_order(lambda: remember_view(shell.desk, shell.scope, place, visible))
 
     def action_open(self) -> None:
         if isinstance(line := self._current(), Fold):

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.issues.queue import Place
+from perftriage.core.desk.issues.queue import ViewState
 from perftriage.core.queue.views import Arrangement, Sort, View
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
@@ -16,7 +16,7 @@ def views_of(arranged: Arrangement, current: View) -> list[View]:
     return [view for view in View if view is not View.SNOOZED or has_snoozed]
 
 
-def views_line(arranged: Arrangement, place: Place, marked: int, width: int) -> Text:
+def views_line(arranged: Arrangement, place: ViewState, marked: int, width: int) -> Text:
     views = views_of(arranged, place.view)
     titles = [f"{view} {arranged.counts.get(view, 0):,}" for view in views]
     tabs = tab_line(titles, views.index(place.view))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from perftriage.core.desk.writes.approve import PlanPreview
-from perftriage.core.model.plan import StepKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent
 from perftriage.tui import look
@@ -38,7 +38,7 @@ def _flag(one: PlanPreview) -> Text:
         return Text("refused", look.BAD)
     if one.already:
         return Text("approved before", look.QUIET)
-    if one.plan.remarks and one.plan.has(StepKind.CLOSE):
+    if one.plan.remarks and one.plan.has(WriteKind.CLOSE):
         return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
     if one.plan.override_reason:
         return Text("override", look.CAUTION)

@@ -11,9 +11,9 @@ from perftriage.core.clock import format_duration
 from perftriage.core.desk.issues.queue import still_staged
 from perftriage.core.desk.writes import outbox
 from perftriage.core.desk.writes.approve import (
+    ApprovalReceipt,
     PlanPreview,
     Preview,
-    Receipt,
     approve,
     check_access,
     knows_access,
@@ -164,7 +164,7 @@ class ReviewScreen(Page):
     def _approve(self, plans: Sequence[Plan], shown: int) -> None:
         shell = self.shell
 
-        def approve_and_start() -> Receipt:
+        def approve_and_start() -> ApprovalReceipt:
             receipt = approve(shell.desk, still_staged(shell.desk, plans), online=False)
             if receipt.approved:
                 outbox.start(shell.desk)
@@ -215,7 +215,7 @@ class ReviewScreen(Page):
         self._arming.disarm()
         self.call_after_refresh(lambda: self._arming.drawn(self.shell.now()))
 
-    def _approved(self, receipt: Receipt, shown: int) -> None:
+    def _approved(self, receipt: ApprovalReceipt, shown: int) -> None:
         shell = self.shell
         accepted = len(receipt.approved) + len(receipt.already)
         sentence = f"Approved {counted(accepted, 'issue')}. " if accepted else ""

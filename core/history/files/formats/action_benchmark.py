@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Measure, Place, Run
+from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.model.filing import Config
 
@@ -47,13 +47,13 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("entries"), dict)
 
 
-def collect(document: Any, place: Place, into: Collector) -> None:
+def collect(document: Any, place: ResultFile, into: Collector) -> None:
     for suite, entries in shaped(document, _Data, "the data").entries.items():
         for number, written in enumerate(entries, 1):
             try:
                 entry = shaped(written, _Entry, f"run {number} of {suite}")
                 # Runs can finish out of order, so the commit's own date is the better one.
-                run = Run(entry.commit.id, date_of(entry.commit.timestamp or entry.date))
+                run = RunInfo(entry.commit.id, date_of(entry.commit.timestamp or entry.date))
             except InputError as error:
                 into.complain(f"{place.path}: {error}")
                 continue

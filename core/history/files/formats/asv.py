@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Measure, Place, Run
+from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, parse_document, shaped
 from perftriage.core.model.filing import Config
 from perftriage.core.text import read_text
@@ -42,7 +42,7 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and {"commit_hash", "results"} <= document.keys()
 
 
-def collect(document: Any, place: Place, into: Collector) -> None:
+def collect(document: Any, place: ResultFile, into: Collector) -> None:
     file = shaped(document, _File, "the result file")
     options = (("Environment", file.env_name),) if file.env_name else ()
     config = Config(queue=str(file.params.get("machine") or ""), options=options)
@@ -58,7 +58,7 @@ def collect(document: Any, place: Place, into: Collector) -> None:
             continue
         version = result.version or file.benchmark_version.get(name) or ""
         started = result.started_at and result.started_at / 1000
-        run = Run(file.commit_hash, date, machine, version, started)
+        run = RunInfo(file.commit_hash, date, machine, version, started)
         for test, value in values:
             # NaN marks parameters that the benchmark itself skips.
             if value is None or not math.isnan(value):

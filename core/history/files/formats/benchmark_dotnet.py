@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.benchmarkdotnet import read_report
-from perftriage.core.history.files.collector import Collector, Measure, Place, Run
+from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.model.filing import Config
 from perftriage.core.units import NANOSECONDS
@@ -32,11 +32,11 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and "Benchmarks" in document
 
 
-def collect(document: Any, place: Place, into: Collector) -> None:
+def collect(document: Any, place: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     host = report.host_environment_info or _Host()
     stamp = _STAMP.search(report.title or "")
-    run = Run(
+    run = RunInfo(
         date=date_of(stamp[1] + stamp[2]) if stamp else None,
         machine=f"{host.processor_name or ''} {host.os_version or ''}".strip(),
     )

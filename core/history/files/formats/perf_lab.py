@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from perftriage.core.history.files.collector import Collector, Measure, Place, Run
+from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.model.filing import Config
 
@@ -54,7 +54,7 @@ def recognises(document: Any) -> bool:
     return isinstance(first, dict) and "tests" in first and bool({"build", "inLab"} & first.keys())
 
 
-def collect(document: Any, place: Place, into: Collector) -> None:
+def collect(document: Any, place: ResultFile, into: Collector) -> None:
     reports = document if isinstance(document, list) else [document]
     for report in shaped(reports, list[_Report], "the report"):
         run, config = _setting(report)
@@ -68,13 +68,13 @@ def collect(document: Any, place: Place, into: Collector) -> None:
                 into.add(place, run, measure, mean, counter.higher_is_better)
 
 
-def _setting(report: _Report) -> tuple[Run, Config]:
+def _setting(report: _Report) -> tuple[RunInfo, Config]:
     run, system, build = report.run or _Run(), report.os or _System(), report.build or _Build()
     # .NET writes the year 1 for a time that was never set.
     stamp = None if (build.time_stamp or "").startswith("0001") else build.time_stamp
     options = sorted((name, str(value)) for name, value in (run.configurations or {}).items())
     arch = build.architecture or system.architecture or ""
     return (
-        Run(build.git_hash or "", date_of(stamp), system.name or "", run.perf_repo_hash or ""),
+        RunInfo(build.git_hash or "", date_of(stamp), system.name or "", run.perf_repo_hash or ""),
         Config(Config(os=system.name or "").os_family, arch.lower(), run.queue or "", (*options,)),
     )

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Measure, Place, Run
+from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.model.filing import Config
 
@@ -49,10 +49,10 @@ def recognises(document: Any) -> bool:
     return "benchmarks" in keys and bool({"machine_info", "commit_info"} & keys)
 
 
-def collect(document: Any, place: Place, into: Collector) -> None:
+def collect(document: Any, place: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     machine, commit = report.machine_info or _Machine(), report.commit_info or _Commit()
-    run = Run(
+    run = RunInfo(
         "" if commit.id in _NO_COMMIT else str(commit.id),
         date_of(commit.time or report.datetime),
         str((machine.cpu or {}).get("brand_raw", "")),
