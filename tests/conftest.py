@@ -7,6 +7,13 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.clock import FakeClock
 
+pytest_plugins = [
+    "tests.support.lab",
+    "tests.support.fleet",
+    "tests.support.runtime_repository",
+    "tests.support.triage",
+]
+
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 

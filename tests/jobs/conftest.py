@@ -1,1 +1,0 @@
-from tests.support.lab import lab  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.support.triage import triage as triage
