@@ -3,7 +3,7 @@
 import json
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.resolve import resolve
+from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.home import Home
 from perftriage.core.sandbox.demo import ensure_demo
 
@@ -28,4 +28,4 @@ def demo_with_issue(lab, plant, run=None):
         for issue in page
         if "Linux/arm64" in issue.title and plant.file.benchmarks[0] in issue.body
     )
-    return desk, resolve(desk, str(number))
+    return desk, fetch_assessment(desk, str(number))

@@ -115,7 +115,7 @@ class Triage:
         return "draft:1234abcd"
 
     def admit(self, issue, histories, scope=ISSUES):
-        assess.admit(self.desk, issue, scope, histories)
+        assess.fetch_and_store(self.desk, issue, scope, histories)
         assess.regroup(self.desk, scope)
 
     def becomes(self, ref, shape):

@@ -26,14 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.proposals import propose
-    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.issues.resolve import fetch_assessment
     from perftriage.core.model.issue import IssueSource
     from perftriage.core.store.decisions import STAGED
 
     desk = open_writable_desk(args)
     plans = {}
     for text in args.issues:
-        assessment = resolve(desk, text)
+        assessment = fetch_assessment(desk, text)
         if assessment.source is IssueSource.FILE:
             raise InputError(f"{text} is a saved file, which is never written to. Give a number.")
         staged = STAGED.get(desk.journal, assessment.key)

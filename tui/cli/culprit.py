@@ -16,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.resolve import resolve
-    from perftriage.core.desk.triage.culprits import confirm_culprit, rule_out
+    from perftriage.core.desk.issues.resolve import fetch_assessment
+    from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
 
     desk = open_desk(args)
-    record = rule_out if args.rule_out else confirm_culprit
-    result = record(desk, resolve(desk, args.issue), args.sha, args.test)
+    record = fetch_and_rule_out if args.rule_out else fetch_and_confirm
+    result = record(desk, fetch_assessment(desk, args.issue), args.sha, args.test)
     commit = result.commit
     if result.warning:
         warn(result.warning)

@@ -64,7 +64,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
-    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.issues.resolve import fetch_assessment
 
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
@@ -76,5 +76,5 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
         lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),
         code=replace(code, clone=args.clone or code.clone),
     )
-    assessment = resolve(desk, args.issue)
+    assessment = fetch_assessment(desk, args.issue)
     return prepare_issue(desk, assessment, JobKind(args.command), args.test, args.commit, settings)

@@ -25,11 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues.proposals import propose
     from perftriage.core.desk.issues.queue import open_assessments
-    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.issues.resolve import fetch_assessment
     from perftriage.core.desk.issues.stored import assessment_of
 
     desk = open_desk(args)
-    named = {one.key: one for one in (resolve(desk, text) for text in args.issues)}
+    named = {one.key: one for one in (fetch_assessment(desk, text) for text in args.issues)}
     # Read them again: a later one may have joined the event of an earlier one.
     found = [assessment_of(desk, key) or one for key, one in named.items()]
     plans = [(one, propose(desk, one)) for one in found or open_assessments(desk)]

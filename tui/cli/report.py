@@ -14,12 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from perftriage.core.desk.issues import reports
-    from perftriage.core.desk.issues.resolve import resolve
+    from perftriage.core.desk.issues.resolve import fetch_assessment
 
     if args.json and args.markdown:
         raise InputError("--json and --markdown are two formats. Pass one of them.")
     desk = open_desk(args)
-    assessment = resolve(desk, args.issue)
+    assessment = fetch_assessment(desk, args.issue)
     if args.json:
         say_json(reports.json_report(desk, assessment))
     elif args.markdown:

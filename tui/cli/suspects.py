@@ -37,14 +37,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _of_issue(args: argparse.Namespace) -> Ranking:
-    from perftriage.core.desk.issues.resolve import resolve
-    from perftriage.core.desk.triage.suspects import fetch_for, rank_issue
+    from perftriage.core.desk.issues.resolve import fetch_assessment
+    from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking
 
     desk = open_desk(args)
-    assessment = resolve(desk, args.issue)
+    assessment = fetch_assessment(desk, args.issue)
     if args.fetch:
-        fetch_for(desk, assessment, args.test)
-    return rank_issue(desk, assessment, args.test)
+        fetch_into_clone(desk, assessment, args.test)
+    return fetch_ranking(desk, assessment, args.test)
 
 
 def _of_clone(args: argparse.Namespace) -> Ranking:

@@ -66,12 +66,12 @@ def open_sources(desk: Desk) -> Iterator[Sequence[HistorySource]]:
             source.close()
 
 
-def fetch(sources: Sequence[HistorySource], filing: Filing) -> dict[str, History]:
+def fetch_filed_histories(sources: Sequence[HistorySource], filing: Filing) -> dict[str, History]:
     found = fetch_histories(sources, filing.tests)
     return {test.id: history for test, history in zip(filing.tests, found, strict=True)}
 
 
-def admit(
+def fetch_and_store(
     desk: Desk, issue: Issue, scope: str, histories: Mapping[str, History] | None = None
 ) -> None:
     """Store and assess an issue. Histories that are given are never fetched again."""
@@ -112,10 +112,10 @@ def store(
 
 def reassess(desk: Desk, key: str) -> Assessment | None:
     """Take in what changed in the journal."""
-    return restate(desk, key)
+    return amend_issue(desk, key)
 
 
-def restate(desk: Desk, key: str, **changes: object) -> Assessment | None:
+def amend_issue(desk: Desk, key: str, **changes: object) -> Assessment | None:
     """Change fields of the stored issue, as our own writes changed them on GitHub."""
     with desk.cache.transaction():
         issue, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
@@ -126,20 +126,20 @@ def restate(desk: Desk, key: str, **changes: object) -> Assessment | None:
     return assessment_of(desk, key)
 
 
-def refresh(desk: Desk, key: str) -> Assessment | None:
+def fetch_and_reassess(desk: Desk, key: str) -> Assessment | None:
     """The assessment, on histories fetched again if they are due."""
     _fetch_if_due(desk, key)
     return reassess(desk, key)
 
 
-def refetch(desk: Desk, sources: Sequence[HistorySource], key: str) -> None:
+def fetch_now(desk: Desk, sources: Sequence[HistorySource], key: str) -> None:
     """Fetch the histories now, due or not. A series that cannot be fetched is kept."""
     issue = issue_of(desk, key)
     if issue is None or issues.due_at(desk.cache, key) == math.inf:
         return
     if (filing := filing_of(issue)) is None:
         return
-    fetched = fetch(sources, filing)
+    fetched = fetch_filed_histories(sources, filing)
     with desk.cache.transaction():
         latest, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
         if latest and scope:
@@ -168,7 +168,7 @@ def forget(desk: Desk, key: str) -> None:
 def _fetch_if_due(desk: Desk, key: str) -> None:
     if issues.due_at(desk.cache, key) <= desk.clock.now():
         with open_sources(desk) as sources:
-            refetch(desk, sources, key)
+            fetch_now(desk, sources, key)
 
 
 def _merge_histories(

@@ -30,7 +30,7 @@ def mark_all_comments_unread(desk: Desk, scope: str) -> None:
                 mark_comments_unread(desk, key)
 
 
-def notice_edits(desk: Desk, github: GitHub, repo: str) -> None:
+def fetch_comment_edits(desk: Desk, github: GitHub, repo: str) -> None:
     """Marks the issues whose comments were edited: GitHub does not promise to list those."""
     known = desk.cache.recall(_NEWEST, repo, float)
     if known is None and not any(issue.repo == repo for issue in _unread(desk, repo)):
@@ -52,7 +52,7 @@ def notice_edits(desk: Desk, github: GitHub, repo: str) -> None:
     desk.cache.remember(_NEWEST, repo, newest)
 
 
-def read_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[list[str]]:
+def fetch_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[list[str]]:
     """Stores what each request brings, and yields the keys of those issues."""
     for batch in with_comments(github, _unread(desk, scope)):
         with desk.cache.transaction():

@@ -75,7 +75,9 @@ class Fetcher:
 
     def _fetch(self, issue: Issue, due: bool) -> _Fetched:
         filing = assess.filing_of(issue)
-        return _Fetched(filing, assess.fetch(self._sources, filing) if filing and due else None)
+        return _Fetched(
+            filing, assess.fetch_filed_histories(self._sources, filing) if filing and due else None
+        )
 
     def _store(self, asked_about: Issue, fetched: _Fetched) -> None:
         key = asked_about.key

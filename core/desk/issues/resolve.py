@@ -17,16 +17,16 @@ from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.store import issues
 
 
-def admit_file(desk: Desk, path: Path) -> Assessment:
+def fetch_for_file(desk: Desk, path: Path) -> Assessment:
     issue = _checked(read_saved(path))
-    return _admit_alone(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
+    return _fetch_and_regroup(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
 
 
-def admit_reference(desk: Desk, ref: IssueRef) -> Assessment:
+def fetch_issue(desk: Desk, ref: IssueRef) -> Assessment:
     issue = desk.github.issue(ref)
     if issue.comment_count and issue.ref:
         issue = replace(issue, comments=desk.github.comments(issue.ref))
-    return _admit_alone(desk, _checked(issue), scope_for(desk, issue.repo))
+    return _fetch_and_regroup(desk, _checked(issue), scope_for(desk, issue.repo))
 
 
 def scope_for(desk: Desk, repo: str) -> str:
@@ -61,18 +61,18 @@ def _checked(issue: Issue) -> Issue:
     return issue
 
 
-def _admit_alone(desk: Desk, issue: Issue, scope: str) -> Assessment:
-    assess.admit(desk, issue, scope)
+def _fetch_and_regroup(desk: Desk, issue: Issue, scope: str) -> Assessment:
+    assess.fetch_and_store(desk, issue, scope)
     assess.regroup(desk, scope)
     assessment = assessment_of(desk, issue.key)
     assert assessment is not None
     return assessment
 
 
-def resolve(desk: Desk, text: str) -> Assessment:
+def fetch_assessment(desk: Desk, text: str) -> Assessment:
     """The assessment of an ISSUE argument. The store answers when it can."""
     if ref := parse_reference(desk, text):
-        return _resolve_reference(desk, ref)
+        return _fetch_unless_stored(desk, ref)
     if text.startswith("draft:"):
         draft = assessment_of(desk, text)
         if draft is None:
@@ -80,11 +80,13 @@ def resolve(desk: Desk, text: str) -> Assessment:
         return draft
     if "://" in text:
         raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")
-    return admit_file(desk, Path(text))
+    return fetch_for_file(desk, Path(text))
 
 
-def _resolve_reference(desk: Desk, ref: IssueRef) -> Assessment:
+def _fetch_unless_stored(desk: Desk, ref: IssueRef) -> Assessment:
     stored = assessment_of(desk, str(ref))
     if stored is not None and issues.due_at(desk.cache, stored.key):
         return stored
-    return (assess.refresh(desk, stored.key) if stored else None) or admit_reference(desk, ref)
+    return (assess.fetch_and_reassess(desk, stored.key) if stored else None) or fetch_issue(
+        desk, ref
+    )

@@ -48,7 +48,7 @@ def sync(
         return running.run(full)
 
 
-def catch_up(desk: Desk, scope: str) -> None:
+def sync_new_issues(desk: Desk, scope: str) -> None:
     """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
     # It serves the outbox, for which the reserve of requests is kept.
     with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
@@ -133,8 +133,8 @@ class _Sync:
         desk, scope = self._desk, self._scope
         try:
             if scope == desk.settings.github.issues and not self._errors:
-                comments.notice_edits(desk, self._github, scope)
-            for keys in comments.read_unread_comments(desk, self._github, scope):
+                comments.fetch_comment_edits(desk, self._github, scope)
+            for keys in comments.fetch_unread_comments(desk, self._github, scope):
                 self._commented.update(keys)
                 self._advance(0)
         except ServiceError as error:

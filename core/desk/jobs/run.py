@@ -89,13 +89,13 @@ def _ranked_course(desk: Desk, job: Job, reporter: JobObserver) -> JobCommits:
     if course.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
         return course
     from perftriage.core.desk.issues.stored import assessment_of
-    from perftriage.core.desk.triage.suspects import rank_issue
+    from perftriage.core.desk.triage.suspects import fetch_ranking
 
     reporter.doing("Ranking the suspects")
     scores = {}
     try:
         if assessment := assessment_of(desk, request.issue):
-            ranking = rank_issue(desk, assessment, request.test_id)
+            ranking = fetch_ranking(desk, assessment, request.test_id)
             scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
     except PerftriageError as error:
         reporter.note(f"Searching without a ranking: {error}")

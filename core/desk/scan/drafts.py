@@ -122,7 +122,7 @@ def restore(desk: Desk, key: str) -> None:
         raise InputError(f"{key} is not a dismissed draft. `perftriage scan PATH` lists them.")
     decisions.DISMISSED.drop(desk.journal, key)
     if shelved := desk.cache.recall(_SHELF, key, _Shelved):
-        assess.admit(desk, shelved.issue, shelved.scope, shelved.series)
+        assess.fetch_and_store(desk, shelved.issue, shelved.scope, shelved.series)
         assess.regroup(desk, shelved.scope)
         desk.cache.forget(_SHELF, key)
 

@@ -9,7 +9,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.sources.owners import blame_commit
-from perftriage.core.desk.triage.suspects import find_test, range_of
+from perftriage.core.desk.triage.suspects import fetch_range, find_test
 from perftriage.core.errors import InputError, NotFoundError, PerftriageError
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -26,7 +26,7 @@ class Attribution(Struct, frozen=True):
     warning: str = ""
 
 
-def confirm_culprit(
+def fetch_and_confirm(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
     """For one test, or else for every test that is not closable and whose range may hold it."""
@@ -40,7 +40,7 @@ def confirm_culprit(
     return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, tests), blame, warning)
 
 
-def rule_out(
+def fetch_and_rule_out(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
     test = find_test(assessment, test_id) if test_id else None
@@ -108,6 +108,6 @@ def _listed(
     unread = len(tests)
     for each in tests.values():
         with suppress(PerftriageError):
-            commits += range_of(repository, assessment, each)[1]
+            commits += fetch_range(repository, assessment, each)[1]
             unread -= 1
     return commits, not unread

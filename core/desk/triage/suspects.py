@@ -44,7 +44,7 @@ def find_test(assessment: Assessment, name: str | None) -> TestAssessment:
     return found[0]
 
 
-def rank_issue(
+def fetch_ranking(
     desk: Desk, assessment: Assessment, test_id: str | None = None, *, quick: bool = False
 ) -> Ranking:
     """The ranking for one test, by default the worst. Its shortlist joins the assessment.
@@ -55,7 +55,7 @@ def rank_issue(
 
     test = find_test(assessment, test_id)
     repository = CommitSource.of_code(desk)
-    span, commits = range_of(repository, assessment, test)
+    span, commits = fetch_range(repository, assessment, test)
     commits = repository.with_files(commits, ask=not quick)
     source = None
     with suppress(PerftriageError):  # a ranking can do without it
@@ -97,7 +97,7 @@ def rank_clone(desk: Desk, clone: Clone, span: CommitRange, test: str) -> Rankin
     return Ranking(span, (test,), candidates, *advise(candidates), (), notes, repository.can_fetch)
 
 
-def fetch_for(desk: Desk, assessment: Assessment, test_id: str | None = None) -> None:
+def fetch_into_clone(desk: Desk, assessment: Assessment, test_id: str | None = None) -> None:
     """Fetch into the clone what it lacks for the test's range."""
     test = find_test(assessment, test_id)
     for span in dict.fromkeys((test.filed.range, test.range)):
@@ -105,7 +105,7 @@ def fetch_for(desk: Desk, assessment: Assessment, test_id: str | None = None) ->
             CommitSource.of_code(desk).fetch(span)
 
 
-def range_of(
+def fetch_range(
     repository: CommitSource, assessment: Assessment, test: TestAssessment
 ) -> tuple[CommitRange, list[Commit]]:
     """The filed range, so that nothing is hidden, unless the step is known to reach beyond it."""

@@ -154,8 +154,8 @@ def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
         assess.reassess(desk, approval.key)
     elif issue.key != str(approval.plan.issue):
         _carry_over(desk, approval.key, issue)
-        assess.restate(desk, approval.key, is_open=False, labels=issue.labels)
-    assess.restate(
+        assess.amend_issue(desk, approval.key, is_open=False, labels=issue.labels)
+    assess.amend_issue(
         desk,
         issue.key,
         title=issue.title,

@@ -100,7 +100,7 @@ def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Previe
     return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
 
 
-def check_access(desk: Desk, plans: Sequence[Plan]) -> None:
+def fetch_access(desk: Desk, plans: Sequence[Plan]) -> None:
     """Ask GitHub who we are and what we may do, and keep the answers for `approve`.
 
     Offline, the last answers serve. The executor checks them against the token that it gets.
@@ -120,7 +120,7 @@ def check_access(desk: Desk, plans: Sequence[Plan]) -> None:
 
 
 def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
-    """Whether `check_access` has stored all that approving these plans needs."""
+    """Whether `fetch_access` has stored all that approving these plans needs."""
     known = _known_rights(desk, plans)
     return bool(_known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
 
@@ -128,11 +128,11 @@ def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
 def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> ApprovalReceipt:
     """The plans leave STAGED and enter the outbox as one change.
 
-    With `online` false it returns at once, and rests on an earlier `check_access`.
+    With `online` false it returns at once, and rests on an earlier `fetch_access`.
     """
     try:
         if plans and (online or desk.read_only):
-            check_access(desk, plans)
+            fetch_access(desk, plans)
         if not (login := _known_login(desk)):
             raise InputError("GitHub has not said whose token this is yet. Try again.")
     except PerftriageError as error:
@@ -170,7 +170,7 @@ def withdraw(desk: Desk, key: str) -> Plan | None:
 def _why_barred(desk: Desk, plans: Sequence[Plan], *, online: bool) -> str:
     try:
         if online or desk.read_only:
-            check_access(desk, plans)
+            fetch_access(desk, plans)
     except (AuthError, ReadOnlyError) as error:
         return str(error)
     except ServiceError:

@@ -7,9 +7,9 @@ from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import nearest_siblings
-from perftriage.core.desk.issues.resolve import admit_reference, scope_for
+from perftriage.core.desk.issues.resolve import fetch_issue, scope_for
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
-from perftriage.core.desk.issues.sync import catch_up
+from perftriage.core.desk.issues.sync import sync_new_issues
 from perftriage.core.errors import InputError
 from perftriage.core.history.source import HistorySource
 from perftriage.core.model.assessment import Assessment
@@ -47,12 +47,12 @@ class Recheck:
 
     def _catch_up(self, scope: str) -> None:
         if self._is_stale(scope):
-            catch_up(self._desk, scope)
+            sync_new_issues(self._desk, scope)
             self._read_at[scope] = self._desk.clock.now()
 
     def _refetch(self, key: str) -> None:
         if self._is_stale(key):
-            assess.refetch(self._desk, self._sources, key)
+            assess.fetch_now(self._desk, self._sources, key)
             self._read_at[key] = self._desk.clock.now()
 
     def _witnesses(self, key: str) -> list[str]:
@@ -70,6 +70,6 @@ class Recheck:
     def _newest(self, key: str, *, needed: bool) -> Assessment | None:
         """A close is never sent unassessed, even after the cache was deleted."""
         if assessment_of(self._desk, key):
-            return assess.refresh(self._desk, key)
+            return assess.fetch_and_reassess(self._desk, key)
         ref = parse_reference(self._desk, key) if needed else None
-        return admit_reference(self._desk, ref) if ref else None
+        return fetch_issue(self._desk, ref) if ref else None

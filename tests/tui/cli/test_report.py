@@ -9,7 +9,7 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.audit import origin
 from perftriage.core.desk.handover import entries, hand_over
-from perftriage.core.desk.issues.assess import admit, regroup, restate
+from perftriage.core.desk.issues.assess import amend_issue, fetch_and_store, regroup
 from perftriage.core.desk.issues.proposals import people_to_ping, propose, with_egorbot
 from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
@@ -46,7 +46,7 @@ def store(desk, number, later, **state):
     values = tuple(level + place * 7 % 5 / 5 for place, level in enumerate([100] * 80 + later))
     places = range(len(values))
     series = Series(values, "ns", tuple(map(date, places)), tuple(map(sha, places)))
-    admit(desk, issue, ISSUES, {test.id: series})
+    fetch_and_store(desk, issue, ISSUES, {test.id: series})
     regroup(desk, ISSUES)
     return assessment_of(desk, issue.key)
 
@@ -117,7 +117,7 @@ def test_the_hand_over_places_every_issue(desk, cli):
     for number, days_ago in ((1, 1), (2, 9), (3, 9)):
         closed = store(desk, number, SPIKE)
         executed(desk, closed, days_ago)
-        restate(desk, closed.key, is_open=False)
+        amend_issue(desk, closed.key, is_open=False)
     store(desk, 3, STEP, is_open=False)
     executed(desk, known_regression(desk, 4))
     store(desk, 5, FRESH)

@@ -108,16 +108,16 @@ class CommitActions:
 
 
 def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.triage.culprits import confirm_culprit
+    from perftriage.core.desk.triage.culprits import fetch_and_confirm
 
-    result = confirm_culprit(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    result = fetch_and_confirm(desk, subject.assessment, subject.candidate.commit.sha, test_id)
     blame = result.commit
     owners = ", ".join(blame.authors or blame.area_owners) or "none found"
     return result.warning or f"{blame.sha[:7]} is confirmed. Owners: {owners}. See Actions."
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.triage.culprits import rule_out
+    from perftriage.core.desk.triage.culprits import fetch_and_rule_out
 
-    result = rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    result = fetch_and_rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
     return result.warning or f"{result.commit.sha[:7]} is ruled out."

@@ -26,15 +26,15 @@ from perftriage.tui.widgets.strips import paragraphs
 
 
 def _rank(desk: Desk, assessment: Assessment, test_id: str, quick: bool) -> Ranking:
-    from perftriage.core.desk.triage.suspects import rank_issue
+    from perftriage.core.desk.triage.suspects import fetch_ranking
 
-    return rank_issue(desk, assessment, test_id, quick=quick)
+    return fetch_ranking(desk, assessment, test_id, quick=quick)
 
 
 def _fetch(desk: Desk, assessment: Assessment, test_id: str) -> None:
-    from perftriage.core.desk.triage.suspects import fetch_for
+    from perftriage.core.desk.triage.suspects import fetch_into_clone
 
-    fetch_for(desk, assessment, test_id)
+    fetch_into_clone(desk, assessment, test_id)
 
 
 def _inputs(assessment: Assessment, test: TestAssessment) -> object:

@@ -15,7 +15,7 @@ from perftriage.core.desk.writes.approve import (
     PlanPreview,
     Preview,
     approve,
-    check_access,
+    fetch_access,
     knows_access,
     preview,
 )
@@ -133,7 +133,7 @@ class ReviewScreen(Page):
         else:
             shell.say("Checking your rights. If you quit now, the plans stay staged.")
             shell.fetch(
-                lambda: check_access(shell.desk, plans),
+                lambda: fetch_access(shell.desk, plans),
                 lambda _: self._approve(plans, len(shown)),
                 refused,
             )

@@ -6,7 +6,7 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.scan import drafts
 from perftriage.core.desk.scan.find import ReadingOptions
-from perftriage.core.desk.triage.suspects import rank_issue
+from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
 from perftriage.core.intake.parse import read_filing
@@ -139,7 +139,9 @@ def test_a_step_that_someone_else_filed_is_no_draft(lab):
     (key,) = lab.scan(a=stepping())
     draft = issue_of(lab.desk, key)
     theirs = draft.body.replace(sha(19), sha(10)).replace(sha(20), sha(30))
-    assess.admit(lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO)
+    assess.fetch_and_store(
+        lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO
+    )
     assert list(lab.scan(a=stepping(), b=stepping()).values()) == [["b"]]
 
 
@@ -171,5 +173,5 @@ def test_the_clone_that_orders_the_results_gives_their_suspects(lab, tmp_path):
     write(lab.path, table(rows_of("a", stepping(), commits=commits)))
     scope, _ = drafts.open_results(lab.desk, [lab.path], ReadingOptions(clone=tmp_path / "clone"))
     (key,) = issues.keys_in(lab.desk.cache, scope)
-    (suspect,) = rank_issue(lab.desk, assessment_of(lab.desk, key)).candidates
+    (suspect,) = fetch_ranking(lab.desk, assessment_of(lab.desk, key)).candidates
     assert suspect.commit.sha == commits[20]

@@ -5,8 +5,8 @@ from perftriage.core.commits.owners import code_owners
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.benchmarks import benchmark_source
 from perftriage.core.desk.sources.owners import blame
-from perftriage.core.desk.triage.culprits import confirm_culprit, rule_out
-from perftriage.core.desk.triage.suspects import rank_issue
+from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
+from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
@@ -45,29 +45,29 @@ def with_test(assessment, **changes):
 
 def test_a_ranking_from_a_clone_is_offline_and_joins_the_assessment(desk, server, runtime):
     issue = file_issue(desk, runtime.range, ARCHIVE, OTHER)
-    ranking = rank_issue(desk, issue, ARCHIVE)
+    ranking = fetch_ranking(desk, issue, ARCHIVE)
     assert "changes LongNameRecord, which the benchmark uses" in ranking.candidates[0].reasons
     assert server.asked == []
     (shortlist,) = assessment_of(desk, issue.key).shortlists
     assert (shortlist.suspects[0].sha, shortlist.tests) == (runtime.sha["tar"], (ARCHIVE,))
-    assert runtime.order(rank_issue(desk, issue, "client.send"))[0] == "http"
+    assert runtime.order(fetch_ranking(desk, issue, "client.send"))[0] == "http"
 
 
 def test_the_list_comes_first_and_the_files_after(api_desk, server, runtime):
     issue = file_issue(api_desk, runtime.range, ARCHIVE)
-    assert len(rank_issue(api_desk, issue, quick=True).candidates) == 9
+    assert len(fetch_ranking(api_desk, issue, quick=True).candidates) == 9
     assert (len(server.asked), assessment_of(api_desk, issue.key).shortlists) == (1, ())
-    ranking = rank_issue(api_desk, issue)
+    ranking = fetch_ranking(api_desk, issue)
     assert (runtime.order(ranking)[0], len(server.asked)) == ("tar", 10)
     server.go_offline()
-    assert rank_issue(api_desk, issue) == ranking
+    assert fetch_ranking(api_desk, issue) == ranking
 
 
 def test_a_narrowed_range_hides_nothing(desk, runtime):
     narrow = CommitRange(runtime.sha["x64"], runtime.sha["interpreter"])
     evidence = (Evidence(Level.MEASURED, Finding.NARROWED, range=narrow),)
     issue = with_test(file_issue(desk, runtime.range, ARCHIVE), range=narrow, evidence=evidence)
-    ranking = rank_issue(desk, issue)
+    ranking = fetch_ranking(desk, issue)
     assert (runtime.order(ranking)[:3], ranking.range) == (
         ["helper", "interpreter", "tar"],
         runtime.range,
@@ -87,7 +87,7 @@ def test_siblings_narrow_the_range_and_speak_of_platforms(desk, runtime):
         return file_issue(desk, span, ARCHIVE, number=number, histories=histories, **options)
 
     filed(2, CommitRange(runtime.start, runtime.sha["tar"]))
-    ranking = rank_issue(desk, filed(1, runtime.range, config=X64))
+    ranking = fetch_ranking(desk, filed(1, runtime.range, config=X64))
     assert "its sibling #2" in runtime.candidate(ranking, "http").reasons[0]
     assert "cannot explain" in " ".join(runtime.candidate(ranking, "x64").reasons)
 
@@ -99,7 +99,7 @@ def test_suspects_outside_the_range_are_listed(desk, runtime, benchmarks):
         Caveat(CaveatKind.MACHINE_CHANGED, "The OS changed."),
     )
     issue = with_test(issue, judgement=replace(issue.tests[0].judgement, caveats=caveats))
-    outside = rank_issue(desk, issue).outside
+    outside = fetch_ranking(desk, issue).outside
     assert outside[1] == f"dotnet/performance {benchmarks.compare[:7]}: Write a longer entry"
     assert (len(outside), outside[-1]) == (4, "The OS changed.")
 
@@ -172,16 +172,16 @@ def test_codeowners(path, owners):
 
 def test_confirming_and_ruling_out_move_the_ranking(desk, runtime):
     issue = file_issue(desk, runtime.range, ARCHIVE, OTHER)
-    issue = rule_out(desk, issue, runtime.sha["tar"]).assessment
-    result = confirm_culprit(desk, issue, runtime.sha["pool"][:8].upper(), ARCHIVE)
+    issue = fetch_and_rule_out(desk, issue, runtime.sha["tar"]).assessment
+    result = fetch_and_confirm(desk, issue, runtime.sha["pool"][:8].upper(), ARCHIVE)
     (culprit,) = result.assessment.test(ARCHIVE).culprits
     assert (culprit.level, culprit.by, result.warning) == (Level.CONFIRMED, desk.user, "")
     assert culprit.commit.authors == ("demo-steward",)
     assert all(c.level is Level.GUESSED for c in result.assessment.test(OTHER).culprits)
-    order = runtime.order(rank_issue(desk, result.assessment, ARCHIVE))
+    order = runtime.order(fetch_ranking(desk, result.assessment, ARCHIVE))
     assert (order[0], order[-1]) == ("pool", "tar")
-    regretted = rule_out(desk, result.assessment, runtime.sha["pool"]).assessment
-    assert runtime.order(rank_issue(desk, regretted, ARCHIVE))[0] != "pool"
+    regretted = fetch_and_rule_out(desk, result.assessment, runtime.sha["pool"]).assessment
+    assert runtime.order(fetch_ranking(desk, regretted, ARCHIVE))[0] != "pool"
 
 
 @pytest.mark.parametrize("source", ["desk", "api_desk"])
@@ -190,22 +190,22 @@ def test_a_culprit_must_exist_and_should_be_in_the_range(request, runtime, sourc
     issue = file_issue(desk, runtime.range, ARCHIVE)
     for wrong in ("f" * 12, "main", "abc"):
         with pytest.raises(InputError):
-            confirm_culprit(desk, issue, wrong)
+            fetch_and_confirm(desk, issue, wrong)
     assert evidence_of(desk.journal, issue.key) == ()
-    assert "outside the range" in confirm_culprit(desk, issue, runtime.start).warning
+    assert "outside the range" in fetch_and_confirm(desk, issue, runtime.start).warning
 
 
 def test_offline_a_clone_that_has_the_range_is_believed(desk, server, runtime):
     issue = file_issue(desk, runtime.range, ARCHIVE)
     server.go_offline()
     with pytest.raises(InputError, match="no commit"):
-        confirm_culprit(desk, issue, "a" * 12)
+        fetch_and_confirm(desk, issue, "a" * 12)
 
 
 def test_offline_a_culprit_is_kept_with_a_warning(api_desk, server, runtime):
     issue = file_issue(api_desk, runtime.range, ARCHIVE)
     server.go_offline()
-    assert "could not be checked" in confirm_culprit(api_desk, issue, "a" * 12).warning
+    assert "could not be checked" in fetch_and_confirm(api_desk, issue, "a" * 12).warning
     assert len(evidence_of(api_desk.journal, issue.key)) == 1
 
 
@@ -227,7 +227,9 @@ def test_a_culprit_is_not_blamed_for_a_test_whose_range_lacks_it(desk, runtime):
     early = CommitRange(runtime.start, runtime.sha["x64"])
     other = replace(issue.tests[1], filed=replace(issue.tests[1].filed, range=early), range=early)
 
-    said = confirm_culprit(desk, replace(issue, tests=(issue.tests[0], other)), runtime.sha["tar"])
+    said = fetch_and_confirm(
+        desk, replace(issue, tests=(issue.tests[0], other)), runtime.sha["tar"]
+    )
 
     assert [record.test for record in evidence_of(desk.journal, issue.key)] == [ARCHIVE]
     assert "1 test" in said.warning

@@ -93,7 +93,7 @@ def test_closing_a_lead_that_lends_its_culprit_regroups_at_once(world, monkeypat
     assert assessment_of(desk, other).event.lead_culprits
     monkeypatch.setattr(events.trail, "has_more_to_run", lambda desk: True)
 
-    assess.restate(desk, lead, is_open=False)
+    assess.amend_issue(desk, lead, is_open=False)
 
     assert not assessment_of(desk, other).event.lead_culprits
 

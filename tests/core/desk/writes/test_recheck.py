@@ -5,7 +5,7 @@ import pytest
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.resolve import resolve
+from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.writes import apply
 from perftriage.core.desk.writes import approve as writes_approve
 from perftriage.core.model.approval import ApprovalState
@@ -17,7 +17,7 @@ TEST = "Shop.Cart.Add"
 
 def approve(world, *refs):
     desk = world.desk()
-    plans = [propose(desk, resolve(desk, str(ref))) for ref in refs]
+    plans = [propose(desk, fetch_assessment(desk, str(ref))) for ref in refs]
     assert len(writes_approve.approve(desk, plans).approved) == len(refs)
     world.clock.sleep(MINUTE)
 
