@@ -1,0 +1,59 @@
+"""Every path that the docs name exists, and every link between them resolves."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SOURCES = [path for top in ("core", "tui", "tests") for path in (ROOT / top).rglob("*.py")]
+OF_OTHER_PROJECTS = {"benchmarks_ci.py", "benchmarks_local.py", "docs/area-owners.md"}
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = unquote(link).partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@each_page
+def test_links_resolve(page):
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
+    assert [link for link in links if not resolves(page, link)] == []
+
+
+@each_page
+def test_paths_from_the_root_exist(page):
+    text = page.read_text(encoding="utf-8")
+    paths = re.findall(r"(?<![\w/.-])(?:core|tui|tests|docs)/[\w/.-]*[\w/]", text)
+    assert [path for path in set(paths) - OF_OTHER_PROJECTS if not (ROOT / path).exists()] == []
+
+
+@each_page
+def test_files_named_without_their_whole_path_exist(page):
+    names = set(re.findall(r"`([\w/]+\.py)`", prose(page))) - OF_OTHER_PROJECTS
+    assert [name for name in names if not any(path.match(name) for path in SOURCES)] == []
+
+
+@each_page
+def test_modules_to_run_exist(page):
+    modules = re.findall(r"python -m (tests[\w.]+)", page.read_text(encoding="utf-8"))
+    paths = [ROOT / module.replace(".", "/") for module in modules]
+    assert [
+        path
+        for path in paths
+        if not path.with_suffix(".py").exists() and not (path / "__main__.py").exists()
+    ] == []
