@@ -1,88 +1,157 @@
-"""Running git in a user's clone: offline unless asked, and deaf to their display settings."""
+"""Runs git: offline unless asked, and deaf to the user's display settings."""
 
 import os
+import re
+import subprocess
 import tempfile
-from collections.abc import Generator, Iterable
+import threading
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from perftriage.core.errors import GitError, InputError
 
+NO_GIT = "git is not on PATH. Install it to read a clone."
+# These would point git at another repository than the one that is meant.
+REDIRECTIONS = re.compile(
+    "GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)"
+)
 _SETTINGS = (
     f"core.attributesFile={Path(__file__).with_name('languages.gitattributes')}",
     "core.bigFileThreshold=8m",
     "core.fsmonitor=false",
     "diff.suppressBlankEmpty=false",
 )
-_ENVIRONMENT = {"GIT_DIFF_OPTS": "", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_DIFF_OPTS": "",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
 # A partial clone fetches what it lacks without asking. Older gits know only the second switch.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_FOUND = re.compile(r"([0-9a-f]{40,64}) commit \d+")
 
 
 class GitFailedError(GitError):
     """A git command ended with an error."""
 
+    def __init__(self, folder: Path, cause: str) -> None:
+        super().__init__(f"git failed in {folder}: {cause}")
+        self.cause = cause
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    feed: bytes = b"",
+    online: bool = False,
+    environment: Mapping[str, str] = os.environ,
+    seconds: float | None = None,
+) -> Generator[bytes, None, None]:
+    """Runs one command and yields its lines as they come. Raises GitFailedError after the last."""
+    kept = {name: value for name, value in environment.items() if not REDIRECTIONS.fullmatch(name)}
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(feed)
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                ["git", *arguments],
+                cwd=folder,
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env={**kept, **_ENVIRONMENT, **({} if online else _OFFLINE)},
+                # Without a terminal, ssh cannot ask for a password over the console.
+                start_new_session=online,
+            )
+        except OSError as error:
+            raise GitError(NO_GIT if error.filename == "git" else f"git: {error}") from error
+        deadline = threading.Timer(seconds or 0, process.kill)
+        with process:
+            try:
+                if seconds:
+                    deadline.start()
+                yield from process.stdout or ()
+                process.wait()
+            finally:
+                deadline.cancel()
+                process.kill()
+        errors.seek(0)
+        complaints = errors.read().decode(errors="replace").splitlines()
+    if process.returncode:
+        fatal = [line for line in complaints if line.startswith(("fatal:", "error:"))]
+        cause = (fatal or complaints or ["no answer"])[0].removeprefix("fatal: ")
+        raise GitFailedError(folder, cause)
+
+
+def run_isolated(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:
+    """Runs a command without any of the user's git settings, for the sandbox's repositories."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    return b"".join(run_git(folder, *arguments, feed=feed, environment=environment))
+
 
 class Git:
-    def __init__(self, folder: Path) -> None:
+    """Runs git in the repository that a folder is in: at its top, or anywhere below."""
+
+    def __init__(self, folder: Path, environment: Mapping[str, str] = os.environ) -> None:
         try:
             import git
         except ImportError as error:
-            raise GitError("git is not on PATH. Install it to read a clone.") from error
+            raise GitError(NO_GIT) from error
+        self.folder = folder.expanduser()
+        self._environment = environment
         try:
-            repository = git.Repo(folder, expand_vars=False)
-        except (git.InvalidGitRepositoryError, git.NoSuchPathError, OSError) as error:
+            self._repository = git.Repo(
+                self.folder.resolve(), search_parent_directories=True, expand_vars=False
+            )
+        except (git.InvalidGitRepositoryError, OSError) as error:
             raise InputError(
-                f"{folder} is not a git repository. Give the top folder of a clone."
+                f"{self.folder} is not a git repository that you can read. "
+                "Check --clone, or [code] clone in the settings."
             ) from error
-        self.folder = folder
-        self._git_dir = str(repository.git_dir)
-        self._shallow_file = Path(repository.common_dir) / "shallow"
-        self._program = repository.git
+        self._repository.git.update_environment(GIT_DIR=str(self._repository.git_dir), **_OFFLINE)
+        self.objects = Path(self._repository.common_dir, "objects").resolve()
 
     @property
     def is_shallow(self) -> bool:
-        return self._shallow_file.exists()
+        return Path(self._repository.common_dir, "shallow").exists()
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """Whether one full hash leads to the other, as far as the clone can tell."""
+        from git import GitCommandError
+
+        try:
+            return self._repository.is_ancestor(older, newer)  # type: ignore[arg-type]
+        except GitCommandError:
+            return False
+
+    def find_commits(self, revisions: Sequence[str]) -> dict[str, str]:
+        """The full hash of each revision that names a commit here."""
+        names = [name for name in revisions if name.isprintable()]
+        replies = self.answer("cat-file", "--batch-check", feed=[f"{n}^{{commit}}" for n in names])
+        found = zip(names, map(_FOUND.fullmatch, replies.splitlines()), strict=False)
+        return {name: match[1] for name, match in found if match}
 
     def lines(
         self, *arguments: str, feed: Iterable[str] = (), online: bool = False
     ) -> Generator[bytes, None, None]:
         """The command's output, as it comes. `feed` is its input, a line each."""
-        from git import GitCommandNotFound
-
-        command = [self._program.GIT_PYTHON_GIT_EXECUTABLE, f"--git-dir={self._git_dir}"]
-        command += [word for setting in _SETTINGS for word in ("-c", setting)]
-        execute: Any = self._program.execute  # its overloads omit most of its keywords
-        with tempfile.TemporaryFile() as given:
-            given.writelines(f"{line}\n".encode(errors="replace") for line in feed)
-            given.seek(0)
-            try:
-                running = execute(
-                    [*command, *arguments],
-                    istream=given,
-                    as_process=True,
-                    env=_ENVIRONMENT | ({} if online else _OFFLINE),
-                    # Without a terminal, ssh cannot ask for a password over the console.
-                    start_new_session=online and os.name == "posix",
-                )
-            except GitCommandNotFound as error:
-                raise GitError("git is not on PATH. Install it to read a clone.") from error
-        with running.proc as process:
-            yield from process.stdout
-            complaints = process.stderr.read().decode(errors="replace").splitlines()
-        if process.returncode:
-            fatal = [line for line in complaints if line.startswith(("fatal:", "error:"))]
-            cause = (fatal or complaints or ["no reason given"])[0].removeprefix("fatal: ")
-            raise GitFailedError(f"git failed in {self.folder}: {cause}")
-
-    def output(self, *arguments: str, feed: Iterable[str] = (), online: bool = False) -> bytes:
-        return b"".join(self.lines(*arguments, feed=feed, online=online))
+        return run_git(
+            Path(self._repository.working_dir),
+            f"--git-dir={self._repository.git_dir}",
+            *(word for setting in _SETTINGS for word in ("-c", setting)),
+            *arguments,
+            feed="".join(f"{line}\n" for line in feed).encode(errors="replace"),
+            online=online,
+            environment=self._environment,
+        )
 
     def text(self, *arguments: str, feed: Iterable[str] = (), online: bool = False) -> str:
-        return self.output(*arguments, feed=feed, online=online).decode(errors="replace")
+        return b"".join(self.lines(*arguments, feed=feed, online=online)).decode(errors="replace")
 
     def answer(self, *arguments: str, feed: Iterable[str] = ()) -> str:
-        """For the commands that say "no" by failing: their output, or ""."""
+        """The output of a command that says "no" by failing, or ""."""
         try:
             return self.text(*arguments, feed=feed)
         except GitFailedError:

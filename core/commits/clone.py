@@ -23,7 +23,6 @@ _FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ct%x00%B%x00"
 _FIELDS = 7  # with the line that rev-list puts before each commit
 _LARGEST_FILE = 2 * MEGABYTE
 _BINARIES_TRIED = 10
-_FOUND = re.compile(r"([0-9a-f]{40,64}) commit ")
 
 
 class IncompleteCloneError(InputError):
@@ -40,36 +39,38 @@ class Clone:
         self.git = Git(folder)
 
     def resolve(self, revision: str) -> str:
-        found = None
-        if revision.isprintable():
-            reply = self.git.answer("cat-file", "--batch-check", feed=[f"{revision}^{{commit}}"])
-            found = _FOUND.match(reply)
-        if found is None:
-            raise IncompleteCloneError(
-                f"{self.git.folder} has no commit {revision}. {_FETCH_REMEDY}, or check its name."
-            )
-        return found[1]
+        if sha := self.git.find_commits([revision]).get(revision):
+            return sha
+        raise IncompleteCloneError(
+            f"{self.git.folder} has no commit {revision}. It is not a commit, or not here yet. "
+            f"{_FETCH_REMEDY}, or check its name."
+        )
 
     def commit(self, revision: str) -> Commit:
-        (commit,), _ = self.read_files(self._log("--max-count=1", self.resolve(revision)))
+        (commit,), _ = self.read_files([self.describe(revision)])
         return commit
+
+    def describe(self, revision: str) -> Commit:
+        """One commit, without files."""
+        return self._log("--max-count=1", self.resolve(revision))[0]
 
     def commits(self, span: CommitRange) -> list[Commit]:
         """The range's first-parent line, oldest first, without files."""
         good, bad = self.resolve(span.baseline), self.resolve(span.compare)
-        shared = self.git.answer("merge-base", good, bad).strip()
-        if shared == good:
+        if self.git.is_ancestor(good, bad):
             return self._log("--first-parent", "--reverse", f"{good}..{bad}")
-        if shared == bad:
+        if self.git.is_ancestor(bad, good):
             raise InputError(
-                f"{span.baseline} comes after {span.compare}. Give the older commit as good."
+                f"The commits are reversed: {span.baseline} comes after {span.compare}. "
+                "Give the older commit as good."
             )
         if self.git.is_shallow:
             raise IncompleteCloneError(
                 f"{self.git.folder} is too shallow for the history of {span}. {_FETCH_REMEDY}."
             )
         raise InputError(
-            f"{span.baseline} is not an ancestor of {span.compare}. Give two commits of one branch."
+            f"The commits are unrelated: {span.baseline} is not an ancestor of {span.compare}. "
+            "Give two commits of one branch."
         )
 
     def read_files(self, commits: Sequence[Commit]) -> tuple[list[Commit], bool]:

@@ -55,16 +55,16 @@ def _list(clone: Clone, span: CommitRange) -> list[Commit] | None:
 def _fetch_commits(clone: Clone, span: CommitRange, remote: str) -> list[Commit]:
     git = clone.git
     wanted = "+HEAD:refs/perftriage/fetched"
-    git.output(*_FETCH, "--", remote, wanted, online=True)
+    git.text(*_FETCH, "--", remote, wanted, online=True)
     if re.fullmatch(r"[0-9a-f]{40,64}", span.compare):  # it may be on another branch
         with suppress(GitFailedError):
             by_hash = f"+{span.compare}:refs/perftriage/compare"
-            git.output(*_FETCH, "--", remote, by_hash, online=True)
+            git.text(*_FETCH, "--", remote, by_hash, online=True)
             wanted = by_hash
     for deepening in _DEEPENINGS:
         if not git.is_shallow or _list(clone, span) is not None:
             break
-        git.output(*_FETCH, deepening, "--", remote, wanted, online=True)
+        git.text(*_FETCH, deepening, "--", remote, wanted, online=True)
     commits = _list(clone, span)
     if commits is None:
         raise InputError(f"The remote {remote} does not have {span} either. Check the two commits.")
@@ -80,4 +80,4 @@ def _fetch_contents(git: Git, commits: list[Commit], remote: str) -> None:
         blobs |= {blob for mode, blob in sides if mode != _SUBMODULE and blob.strip("0")}
     no_haggling = ("-c", "fetch.negotiationAlgorithm=noop")
     command = (*no_haggling, *_FETCH, "--filter=blob:none", "--stdin", "--", remote)
-    git.output(*command, feed=sorted(blobs), online=True)
+    git.text(*command, feed=sorted(blobs), online=True)

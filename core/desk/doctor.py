@@ -1,9 +1,7 @@
 """Checks of everything that the console depends on."""
 
 import os
-import re
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,29 +12,29 @@ from typing import NamedTuple
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queue_repo
-from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of, host_for, host_names
+from perftriage.core.desk.jobs.hosts_and_recipes import host_for, host_names
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import where_sample_is
 from perftriage.core.errors import (
     AuthError,
     GitError,
-    LabError,
     PerftriageError,
     ServiceError,
     StoreError,
 )
+from perftriage.core.git import Git
 from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
-from perftriage.core.lab.hosts.session import clean_environment
 from perftriage.core.lab.observers import SilentObserver
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.series import Failure, NoHistory, Series
 from perftriage.core.settings.load import load_settings
 from perftriage.core.store.journal import network_warning
 from perftriage.core.text import counted
 
-_GIT_SECONDS = 30
+_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
 
 
 class Check(NamedTuple):
@@ -58,37 +56,11 @@ def _check_recipe(desk: Desk) -> Check:
         return Check("recipe", True, "none; set [lab] run to verify and bisect issues")
     if (problem := why_unequipped(desk.settings)) or lab.run:
         return Check("recipe", not problem, problem or f"runs {lab.run}")
-    if not _recipe_is_in_use(desk):
+    kind, shipped = RECIPES[lab.recipe], load_settings(Path(os.devnull)).lab
+    is_changed = kind.own_settings(lab) != kind.own_settings(shipped)
+    if not (is_changed or any(job.request.recipe == lab.recipe for job in list_jobs(desk))):
         return Check("recipe", True, f"{lab.recipe}; not used yet, so its addresses were not tried")
-    try:
-        if cache := build_cache_of(desk):
-            cache.check()
-        _check_repository("benchmarks", lab.dotnet.benchmarks, lab.dotnet.benchmarks_ref)
-        if lab.dotnet.runtime:
-            _check_repository("runtime", lab.dotnet.runtime, "HEAD")
-    except PerftriageError as error:
-        return Check("recipe", False, str(error))
-    return Check("recipe", True, f"{lab.recipe}, {lab.dotnet.framework}; its addresses answer")
-
-
-def _recipe_is_in_use(desk: Desk) -> bool:
-    shipped = load_settings(Path(os.devnull)).lab.dotnet
-    return desk.settings.lab.dotnet != shipped or any(job.request.recipe for job in list_jobs(desk))
-
-
-def _check_repository(key: str, address: str, ref: str) -> None:
-    is_commit = re.fullmatch("[0-9a-f]{40}", ref)  # which a listing of refs would not show
-    command = ["git", "ls-remote", "--", address, "HEAD" if is_commit else ref]
-    environment = {**clean_environment(), "GIT_TERMINAL_PROMPT": "0"}
-    try:
-        done = subprocess.run(command, capture_output=True, env=environment, timeout=_GIT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        said = "git is missing" if isinstance(error, OSError) else "no answer"
-    else:
-        if done.stdout:
-            return
-        said = done.stderr.decode(errors="replace").partition("\n")[0] or f"it has no {ref}"
-    raise LabError(f"Cannot read the {key} repository ({said}). Check [lab.dotnet] {key}.")
+    return _check("recipe", lambda: kind.check(lab, desk.transport, desk.clock))
 
 
 def _check_host(desk: Desk, name: str) -> Check:
@@ -100,9 +72,6 @@ def _check_host(desk: Desk, name: str) -> Check:
     if isinstance(host, HelixHost) and (problem := why_unusable(platform)):
         return Check(f"host {name}", False, problem)
     return Check(f"host {name}", True, f"{platform.machine}, {platform.os}/{platform.arch}")
-
-
-_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
 
 
 def checks(desk: Desk) -> Iterator[Check]:
@@ -191,10 +160,8 @@ def _history_page(desk: Desk) -> str:
 
 
 def _clone(folder: str) -> str:
-    from perftriage.core.git import Git
-
     if folder:
-        git = Git(Path(folder).expanduser())
+        git = Git(Path(folder))
         return f"{git.folder}{' (shallow)' * git.is_shallow}"
     if shutil.which("git") is None:
         raise GitError("git is not on PATH. Install it to read a clone and to run jobs.")

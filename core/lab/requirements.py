@@ -3,11 +3,11 @@
 import platform
 
 from perftriage.core.lab.helix.queues import platform_in_name
-from perftriage.core.lab.recipes.dotnet import support
+from perftriage.core.lab.platforms import filed_platform, fits
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
-from perftriage.core.settings.lab import DOTNET_RECIPE
 
 
 def why_unmeasurable(settings: Settings, config: Config) -> str:
@@ -16,7 +16,7 @@ def why_unmeasurable(settings: Settings, config: Config) -> str:
         return reason
     if settings.lab.run or _fits(settings, suitable_host(settings, config), config):
         return ""
-    return f"No host is {support.filed_platform(config)}. Add one under [hosts] in config.toml."
+    return f"No host is {filed_platform(config)}. Add one under [hosts] in config.toml."
 
 
 def why_unequipped(settings: Settings) -> str:
@@ -30,21 +30,17 @@ def why_unequipped(settings: Settings) -> str:
 
 def why_unsupported(settings: Settings, config: Config) -> str:
     """What stops this configuration on every host, or "". The user's commands know their own."""
-    return "" if settings.lab.run else support.why_unsupported_config(config)
+    kind = None if settings.lab.run else RECIPES.get(settings.lab.recipe)
+    return kind.why_unsupported(config) if kind else ""
 
 
 def why_no_recipe(settings: Settings, name: str) -> str:
-    dotnet = settings.lab.dotnet
     if not name:
         return "No benchmark command is set. Set [lab] run in config.toml."
-    if name != DOTNET_RECIPE:
-        return f'There is no recipe {name!r}. Set [lab] recipe to "{DOTNET_RECIPE}", or [lab] run.'
-    if not (dotnet.framework and dotnet.benchmarks and (dotnet.build_cache or dotnet.runtime)):
-        return (
-            "The .NET recipe is not set up. "
-            "Set [lab.dotnet] framework, benchmarks, and build_cache or runtime."
-        )
-    return ""
+    if name not in RECIPES:
+        names = " or ".join(f'"{known}"' for known in RECIPES)
+        return f"There is no recipe {name!r}. Set [lab] recipe to {names}, or [lab] run."
+    return RECIPES[name].why_not_set_up(settings.lab)
 
 
 def suitable_host(settings: Settings, config: Config) -> str:
@@ -61,11 +57,11 @@ def suitable_host(settings: Settings, config: Config) -> str:
 
 
 def _fits(settings: Settings, name: str, config: Config) -> bool:
-    """Only connecting tells what a box is, so any box may fit."""
+    """Only connecting tells what an SSH host is, so any may fit."""
     host = settings.hosts.get(name)
     if host is None and name == LOCAL_HOST:
-        return support.fits(config, Config(platform.system()).os_family, platform.machine())
+        return fits(config, Config(platform.system()).os_family, platform.machine())
     if host is None or not host.helix_queue:
         return True
     system, arch = platform_in_name(settings.lab.helix.queue(host.helix_queue))
-    return system == "Linux" and support.fits(config, system, arch)
+    return system == "Linux" and fits(config, system, arch)

@@ -2,8 +2,6 @@
 
 from perftriage.core.settings.section import PositiveFloat, PositiveInt, SettingsTable, Url
 
-DOTNET_RECIPE = "dotnet"
-
 
 class HostSettings(SettingsTable, frozen=True):
     ssh: str = ""  # the destination; the host's own name when empty

@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
 
-from perftriage.core.lab.search.model import Conclusion, Kind, Outcome, Problem
+from perftriage.core.lab.search.model import Conclusion, Problem
+from perftriage.core.model.job import JobKind, Outcome
 from tests.benchmarks.bisection_baselines import one_sample, pinpoint
 from tests.benchmarks.bisection_machines import (
     Lab,
@@ -122,11 +123,11 @@ def _lab(row: Row, seed: str) -> Lab:
 def _problem(row: Row, lab: Lab) -> Problem:
     """Ours is not told the size of the change."""
     if not row.guess:
-        return Problem(Kind.BISECT, row.last, min_round=_POOL_ROUND if row.pooled else 1)
+        return Problem(JobKind.BISECT, row.last, min_round=_POOL_ROUND if row.pooled else 1)
     (culprit,) = lab.steps
     suspect = culprit if row.guess == "right" else (culprit + row.last // 2) % row.last + 1
     hint = max(suspect - 4, 0), min(suspect + 4, row.last)
-    return Problem(Kind.BISECT, row.last, prior={suspect: 1.0}, hint=hint)
+    return Problem(JobKind.BISECT, row.last, prior={suspect: 1.0}, hint=hint)
 
 
 def _outcome_fits(lab: Lab, conclusion: Conclusion) -> bool:

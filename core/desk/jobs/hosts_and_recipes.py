@@ -1,23 +1,18 @@
 """Choosing a recipe and a host by name. Choosing touches neither the network nor the host."""
 
-from typing import TYPE_CHECKING
-
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError, SettingsError
-from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import Connection, LocalConnection
 from perftriage.core.lab.hosts.ssh import SshConnection
 from perftriage.core.lab.protocols import Host, Observer, Recipe
 from perftriage.core.lab.recipes.commands import OwnCommands
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_no_recipe
 from perftriage.core.model.job import LOCAL_HOST, Request
 from perftriage.core.settings import Settings
 from perftriage.core.settings.lab import HostSettings, LabSettings
-
-if TYPE_CHECKING:
-    from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 
 
 def host_names(settings: Settings) -> list[str]:
@@ -28,18 +23,9 @@ def host_names(settings: Settings) -> list[str]:
 def recipe_for(desk: Desk, request: Request) -> Recipe:
     if not request.recipe:
         return OwnCommands(request.commands, request.test)
-    from perftriage.core.lab.recipes.dotnet.recipe import DotnetRecipe
-
     if reason := why_no_recipe(desk.settings, request.recipe):
         raise SettingsError(reason)
-    return DotnetRecipe(desk.settings.lab.dotnet, request, build_cache_of(desk))
-
-
-def build_cache_of(desk: Desk) -> "BuildCache | None":
-    from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
-
-    url = desk.settings.lab.dotnet.build_cache
-    return BuildCache(url, desk.transport, desk.clock) if url else None
+    return RECIPES[request.recipe].create(desk.settings.lab, request, desk.transport, desk.clock)
 
 
 def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> Host:
@@ -60,7 +46,7 @@ def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Obse
             raise InputError(f"{name} is a Helix queue, which gives no shell. Choose an SSH host.")
         link = SshConnection(host.ssh_command or lab.ssh_command, host.ssh or name)
         root = host.remote_dir or lab.remote_dir
-    return ShellHost(link, root, Clone(clone) if clone else None, _limits(lab), token, observer)
+    return ShellHost(link, root, clone, _limits(lab), token, observer)
 
 
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:

@@ -1,19 +1,22 @@
 """What a job would measure and what that should cost. Nothing starts here."""
 
 from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
-from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import Commands, JobCommits, JobKind, Request, Revision
 from perftriage.core.model.profile import USUAL_RUNS
@@ -45,15 +48,14 @@ def prepare_range(
     kind: JobKind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
 ) -> JobSpec:
     """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
-    source = Clone(clone)
-    good, bad = source.resolve(good), source.resolve(bad)
-    against_itself = kind is JobKind.PROFILE and good == bad
-    commits = tuple(
-        [source.describe(good)] * 2 if against_itself else source.first_parents(good, bad)
-    )
+    source = Clone(Path(clone))
+    if kind is JobKind.PROFILE and source.resolve(good) == source.resolve(bad):
+        commits = _revisions([source.describe(good)] * 2)
+    else:
+        commits = _line(source, CommitRange(good, bad))
     if kind is JobKind.BISECT:
-        commits = source.unbroken(commits)
-    request = Request(kind, _ends(commits), str(source.path), test, host, commands=commands)
+        commits = _from_fork(source, commits)
+    request = Request(kind, _ends(commits), _absolute(clone), test, host, commands=commands)
     return JobSpec(request, JobCommits(commits))
 
 
@@ -76,24 +78,25 @@ def prepare_issue(
         raise InputError(reason)
     if _improved(test):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
-    clone = Clone(settings.code.clone) if settings.code.clone else None
     if kind is JobKind.PROFILE and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
         course = JobCommits(tuple(map(Revision, _pair(filed.range))), scores={})
-    elif commit:
-        course = JobCommits(_with_parent(desk, clone, commit))
     else:
-        course = _course(desk, clone, test, PICKED_RANGES.get(desk.journal, assessment.key))
-        line = (
-            clone.unbroken(course.commits) if clone and kind is JobKind.BISECT else course.commits
-        )
-        course = course if line == course.commits else JobCommits(line)
+        clone = settings.code.clone
+        source = Clone(Path(clone)) if clone else CommitSource.of_code(desk)
+        if commit:
+            course = JobCommits(_with_parent(source, commit))
+        else:
+            course = _course(source, test, PICKED_RANGES.get(desk.journal, assessment.key))
+            if isinstance(source, Clone) and kind is JobKind.BISECT:
+                line = _from_fork(source, course.commits)
+                course = course if line == course.commits else JobCommits(line)
     request = Request(
         kind,
         _ends(course.commits),
-        str(clone.path) if clone else "",
+        _absolute(settings.code.clone),
         filed.name,
         suitable_host(settings, filed.config),
         "" if settings.lab.run else settings.lab.recipe,
@@ -162,7 +165,7 @@ def _improved(test: TestAssessment) -> bool:
 
 
 def _course(
-    desk: Desk, clone: Clone | None, test: TestAssessment, picked: CommitRange | None
+    source: Clone | CommitSource, test: TestAssessment, picked: CommitRange | None
 ) -> JobCommits:
     """The filed range, widened if the history puts the step outside it."""
     filed, best = picked or test.filed.range or test.range, test.range
@@ -179,10 +182,10 @@ def _course(
     )
     for span in spans:
         with suppress(InputError):
-            commits = _line(desk, clone, span)
+            commits = _line(source, span)
             if (hint := _within(commits, best)) and _within(commits, filed):
                 return JobCommits(commits, None if hint == _ends(commits) else hint)
-    return JobCommits(_line(desk, clone, filed))
+    return JobCommits(_line(source, filed))
 
 
 def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:
@@ -198,25 +201,34 @@ def _ends(commits: tuple[Revision, ...]) -> CommitRange:
     return CommitRange(commits[0].sha, commits[-1].sha)
 
 
-def _line(desk: Desk, clone: Clone | None, span: CommitRange) -> tuple[Revision, ...]:
-    if clone:
-        return tuple(clone.first_parents(*map(clone.resolve, _pair(span))))
-    from perftriage.core.desk.sources.commits import CommitSource
+def _absolute(clone: str) -> str:
+    return clone and str(Path(clone).expanduser().resolve())
 
-    repository = CommitSource.of_code(desk)
-    commits = [repository.commit(span.baseline), *repository.commits(span)]
-    if len(commits) < 2:
-        raise InputError(f"The range {span} holds no commit. Pick another on the test's chart.")
+
+def _revisions(commits: list[Commit]) -> tuple[Revision, ...]:
     return tuple(Revision(commit.sha, commit.title) for commit in commits)
 
 
-def _with_parent(desk: Desk, clone: Clone | None, commit: str) -> tuple[Revision, ...]:
-    if clone:
-        sha = clone.resolve(commit)
-        return _line(desk, clone, CommitRange(f"{sha}^", sha))
-    from perftriage.core.desk.sources.commits import CommitSource
+def _describe(source: Clone | CommitSource, revision: str) -> Commit:
+    return source.describe(revision) if isinstance(source, Clone) else source.commit(revision)
 
-    found = CommitSource.of_code(desk).commit(commit)
+
+def _line(source: Clone | CommitSource, span: CommitRange) -> tuple[Revision, ...]:
+    """The good end, then the range's first-parent line."""
+    good, later = _describe(source, span.baseline), source.commits(span)
+    if not later:
+        raise InputError(f"The ends of {span} are the same commit. Choose two different ones.")
+    return _revisions([good, *later])
+
+
+def _from_fork(clone: Clone, commits: tuple[Revision, ...]) -> tuple[Revision, ...]:
+    """The line with each commit after its first parent: a side branch gives way to its fork."""
+    parents = clone.describe(commits[1].sha).parents[:1]
+    return _revisions([clone.describe(sha) for sha in parents]) + commits[1:]
+
+
+def _with_parent(source: Clone | CommitSource, commit: str) -> tuple[Revision, ...]:
+    found = _describe(source, commit)
     if not found.parents:
         raise InputError(f"{commit} has no parent to compare it with. Choose a later commit.")
-    return _line(desk, None, CommitRange(found.parents[0], found.sha))
+    return _revisions([_describe(source, found.parents[0]), found])

@@ -1,6 +1,5 @@
 """The sources of history that the settings turn on."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -18,8 +17,6 @@ from perftriage.core.history.source import HistorySource
 from perftriage.core.home import private_file
 from perftriage.core.store.histories import series_from_page
 
-_FOUND = re.compile(r"([0-9a-f]{40,64}) commit \d+")
-
 
 class OpenSource(HistorySource, Protocol):
     def close(self) -> None: ...
@@ -34,7 +31,7 @@ def history_sources(desk: Desk) -> list[OpenSource]:
 
 def locator(clone: Path) -> Locate:
     """Finds commits in the clone's history. Raises InputError if it is no clone."""
-    return partial(_locate, Git(clone.expanduser()))
+    return partial(_locate, Git(clone))
 
 
 def keep_sample(desk: Desk, page: bytes) -> None:
@@ -80,13 +77,7 @@ def _files(desk: Desk) -> OpenSource | None:
 
 
 def _locate(git: Git, commits: Collection[str]) -> dict[str, Position]:
-    names = [name for name in commits if name.isprintable()]
-    replies = git.lines("cat-file", "--batch-check", feed=[f"{name}^{{commit}}" for name in names])
-    shas = {
-        name: found[1]
-        for name, reply in zip(names, replies, strict=True)
-        if (found := _FOUND.match(reply.decode(errors="replace")))
-    }
+    shas = git.find_commits(list(commits))
     wanted = set(shas.values())
     if not wanted:
         return {}

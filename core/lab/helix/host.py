@@ -15,9 +15,10 @@ from perftriage.core.errors import LabError, NotFoundError
 from perftriage.core.lab.helix import payload
 from perftriage.core.lab.helix.api import HelixApi, JobReceipt, WorkItem
 from perftriage.core.lab.helix.http import HelixSession
-from perftriage.core.lab.helix.payload import Preparation, Snapshots
+from perftriage.core.lab.helix.payload import Preparation
 from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.hosts.host import HostLimits
+from perftriage.core.lab.platforms import architecture
 from perftriage.core.lab.protocols import (
     Observer,
     Output,
@@ -27,7 +28,6 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     read_launch,
 )
-from perftriage.core.lab.recipes.dotnet.support import architecture
 from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
 
@@ -176,7 +176,7 @@ class HelixHost:
         preparation = Preparation(self._platform, self._api.upload)
         try:
             if recipe.needs_checkout:
-                preparation.check_out(Snapshots(self._clone), commit)
+                preparation.check_out(self._clone, commit)
             recipe.build(commit, preparation, self._observer)
         except UnmeasurableError as error:
             self._observer.built(Build(commit, 0, str(error)))

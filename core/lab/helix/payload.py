@@ -14,8 +14,8 @@ from gzip import BadGzipFile
 from pathlib import Path
 from typing import IO
 
-from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.host import HostLimits
+from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.protocols import Command, Output, Platform, Recipe, Round
 from perftriage.core.secret import Secret
 
@@ -28,12 +28,6 @@ _CHECKOUT = (
     f" && git index-pack --stdin <{_PACK} >/dev/null && rm {_PACK} && echo $COMMIT >.git/shallow"
     " && git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT"
 )
-
-
-class Snapshots(Clone):
-    """Packs a commit without its history, as a shallow clone does."""
-
-    is_complete = False
 
 
 class Preparation:
@@ -59,9 +53,9 @@ class Preparation:
             self.uploads.append(self._upload(zipped))
         self.run(Command(f'cp "$HELIX_CORRELATION_PAYLOAD/{entry}" {shlex.quote(name)}'))
 
-    def check_out(self, clone: Snapshots, commit: str) -> None:
+    def check_out(self, clone: str, commit: str) -> None:
         with tempfile.NamedTemporaryFile() as pack:
-            clone.write_pack(commit, (), pack)
+            Packer(clone).write(commit, None, pack)
             self.put(Path(pack.name), _PACK)
         hashing = "sha256" if len(commit) == 64 else "sha1"
         self.run(Command(_CHECKOUT, {"COMMIT": commit, "FORMAT": hashing}))

@@ -5,7 +5,7 @@ import platform
 import tempfile
 from shlex import quote
 
-from perftriage.core.lab.clone import Clone
+from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.protocols import Command
 
@@ -13,24 +13,24 @@ _INIT = "git -c init.defaultBranch=main init -q --template="
 
 
 class Checkouts:
-    def __init__(self, shell: HostShell, root: str, clone: Clone) -> None:
+    def __init__(self, shell: HostShell, root: str, packer: Packer) -> None:
         self._shell = shell
-        self._clone = clone
-        identity = f"{platform.node()}\0{clone.objects}\0{clone.is_complete}"
+        self._packer = packer
+        identity = f"{platform.node()}\0{packer.git.objects}\0{packer.has_history}"
         self._store = f"{root}/commits/{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
     def command(self, commit: str) -> Command:
         """Makes the commit available, and gives what checks it out into an empty folder."""
-        borrows = isinstance(self._shell.link, LocalConnection) and self._clone.is_complete
+        borrows = isinstance(self._shell.link, LocalConnection) and self._packer.has_history
         if not borrows:
             self._send(commit)
         steps = [
             f"{_INIT} {_object_format(commit)} .",
             'printf "%s\\n" "$OBJECTS" >.git/objects/info/alternates',
-            *([] if self._clone.is_complete else ["echo $COMMIT >.git/shallow"]),
+            *([] if self._packer.has_history else ["echo $COMMIT >.git/shallow"]),
             "git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT",
         ]
-        objects = str(self._clone.objects) if borrows else f"{self._store}/objects"
+        objects = str(self._packer.git.objects) if borrows else f"{self._store}/objects"
         # The checkout has no remote that large files could come from.
         env = {"OBJECTS": objects, "COMMIT": commit, "GIT_LFS_SKIP_SMUDGE": "1"}
         return Command(" && ".join(steps), env)
@@ -45,7 +45,7 @@ class Checkouts:
         if commit in known:
             return
         with tempfile.TemporaryFile() as pack:
-            if self._clone.write_pack(commit, known, pack):
+            if self._packer.write(commit, known, pack):
                 pack.seek(0)
                 receive = f"git --git-dir={store} index-pack --stdin && : >{store}/known/{commit}"
                 self._shell.ask(receive, pack)

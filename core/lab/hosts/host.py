@@ -12,9 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.builds import Builds
 from perftriage.core.lab.hosts.checkouts import Checkouts
+from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.hosts.shell import Connection, HostShell
 from perftriage.core.lab.protocols import (
     Command,
@@ -91,14 +91,14 @@ class ShellHost:
         self,
         link: Connection,
         root: str,
-        clone: Clone | None,
+        clone: str,
         limits: HostLimits,
         token: str,
         observer: Observer,
     ) -> None:
         self.shell = HostShell(link, token, observer)
         self._root = root
-        self._clone = clone
+        self._packer = Packer(clone) if clone else None
         self._limits = limits
         self._observer = observer
         self._platform = Platform("", "")
@@ -177,6 +177,6 @@ class ShellHost:
         return Builds(self.shell, self._root, self._platform, self._limits.cache_gb)
 
     def _checkouts(self) -> Checkouts:
-        if self._clone is None:
+        if self._packer is None:
             raise LabError("There is no clone to build from. Set [code] clone in config.toml.")
-        return Checkouts(self.shell, self._root, self._clone)
+        return Checkouts(self.shell, self._root, self._packer)

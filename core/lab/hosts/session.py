@@ -12,17 +12,14 @@ from typing import BinaryIO
 
 from perftriage.core.environment import as_given
 from perftriage.core.errors import LabError
+from perftriage.core.git import REDIRECTIONS
 from perftriage.core.text import MEGABYTE
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 10.0
 _CHUNK = 64 * 1024
 _LOG_LIMIT = 8 * MEGABYTE
-_PRIVATE = re.compile(
-    r"(GH|GITHUB|HELIX|KUSTO|PERFTRIAGE)_\w*(TOKEN|PAT)"
-    # These would point a checkout's git at the user's own repository.
-    r"|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)"
-)
+_PRIVATE = re.compile(rf"(GH|GITHUB|HELIX|KUSTO|PERFTRIAGE)_\w*(TOKEN|PAT)|{REDIRECTIONS.pattern}")
 
 
 def clean_environment() -> dict[str, str]:

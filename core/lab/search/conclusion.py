@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from perftriage.core.lab.search.findings import Z_TO_CLEAR, ComparisonState, Findings
-from perftriage.core.lab.search.model import Conclusion, CulpritPosition, Kind, Outcome, Problem
+from perftriage.core.lab.search.model import Conclusion, CulpritPosition, Problem
 from perftriage.core.lab.search.posterior import locate
 from perftriage.core.lab.search.rank_test import Span
+from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.model.judgement import Effect
 from perftriage.core.units import format_percent
 
@@ -13,7 +14,7 @@ _NARROWED_MASS = 0.998
 
 
 def fail(problem: Problem) -> Conclusion:
-    if problem.kind is Kind.VERIFY:
+    if problem.kind is JobKind.VERIFY:
         return Conclusion(Outcome.FAILED, "One or both of the commits could not be measured.")
     return Conclusion(Outcome.FAILED, "Fewer than two commits of the range could be measured.")
 
@@ -26,7 +27,7 @@ def conclude(findings: Findings) -> Conclusion:
     if findings.overall is ComparisonState.TOO_NOISY:
         sentence = f"The measurements are too noisy to tell: the ends differ by {change}."
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
-    if findings.problem.kind is Kind.VERIFY:
+    if findings.problem.kind is JobKind.VERIFY:
         return _conclusion(findings, Outcome.CONFIRMED, f"The change reproduced: {change}.")
     if findings.steps:
         return _with_steps(findings)

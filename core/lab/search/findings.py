@@ -11,9 +11,10 @@ from enum import Enum, auto
 from itertools import pairwise
 from statistics import median
 
-from perftriage.core.lab.search.model import Kind, Problem, Sample
+from perftriage.core.lab.search.model import Problem, Sample
 from perftriage.core.lab.search.rank_test import Comparison, Span, find_duels
 from perftriage.core.lab.search.samples import Samples
+from perftriage.core.model.job import JobKind
 
 _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search
@@ -158,5 +159,7 @@ def _shows_nothing(duel: Comparison) -> bool:
 
 
 def measurable(problem: Problem) -> list[int]:
-    wanted = sorted({0, problem.last}) if problem.kind is Kind.VERIFY else range(problem.last + 1)
+    wanted = (
+        sorted({0, problem.last}) if problem.kind is JobKind.VERIFY else range(problem.last + 1)
+    )
     return [at for at in wanted if at not in problem.unmeasurable]

@@ -7,21 +7,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.model.judgement import Effect
-
-
-class Kind(StrEnum):
-    VERIFY = "verify"  # compares position 0 with the last
-    BISECT = "bisect"
-
-
-class Outcome(StrEnum):
-    CULPRIT = "culprit"
-    CONFIRMED = "confirmed"
-    NARROWED = "narrowed"
-    NOT_REPRODUCED = "not_reproduced"
-    INCONCLUSIVE = "inconclusive"
-    FAILED = "failed"
 
 
 class BudgetLeft(Struct, frozen=True):
@@ -33,7 +20,7 @@ class BudgetLeft(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
-    kind: Kind
+    kind: JobKind  # a verify compares position 0 with the last
     last: int  # the bad end, and so the number of candidates
     higher_is_better: bool = False
     filed_percent: float | None = None  # the filed change of the value

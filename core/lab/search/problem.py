@@ -27,7 +27,7 @@ def positions(course: JobCommits) -> dict[str, int]:
 def to_problem(request: Request, course: JobCommits, cheap: Collection[str]) -> search.Problem:
     at, hint = positions(course), course.hint
     return search.Problem(
-        search.Kind.BISECT if request.kind is JobKind.BISECT else search.Kind.VERIFY,
+        request.kind,
         len(course.commits) - 1,
         request.higher_is_better,
         request.filed_percent,
@@ -74,7 +74,7 @@ def to_standings(
             side = Side.SKIPPED
         elif commit.sha in culprits:
             side = Side.CULPRIT
-        is_candidate = position and problem.kind is search.Kind.BISECT
+        is_candidate = position and problem.kind is JobKind.BISECT
         probability = round(view.probabilities[position], 4) if is_candidate else None
         standings[commit.sha] = CommitStatus(side, probability)
     return standings
@@ -83,7 +83,7 @@ def to_standings(
 def to_result(
     course: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
 ) -> Result:
-    commits, outcome = course.commits, Outcome(conclusion.outcome)
+    commits, outcome = course.commits, conclusion.outcome
     found = conclusion.culprits
     if outcome is Outcome.CONFIRMED and len(commits) == 2:
         found = (search.CulpritPosition(1, conclusion.effect, conclusion.share),)

@@ -6,18 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from perftriage.core.lab.search.findings import ComparisonState, Findings, measurable
-from perftriage.core.lab.search.model import (
-    Cost,
-    Kind,
-    Mark,
-    NextRound,
-    Problem,
-    Sample,
-    SearchView,
-)
+from perftriage.core.lab.search.model import Cost, Mark, NextRound, Problem, Sample, SearchView
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.posterior import locate, prior, relative_noise
 from perftriage.core.lab.search.samples import Floats
+from perftriage.core.model.job import JobKind
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
 _SURE_TO_MARK = 0.95
@@ -27,7 +20,7 @@ def expected_cost(problem: Problem) -> Cost:
     """For one culprit whose step is about three times the noise."""
     builds = len({0, problem.last} - problem.cheap)
     runs = _duel_runs(problem, _TYPICAL_NOISE)
-    if problem.kind is Kind.BISECT and problem.last > 1:
+    if problem.kind is JobKind.BISECT and problem.last > 1:
         halvings = _bits(prior(problem))
         unbuilt = len(set(range(1, problem.last)) - problem.cheap)
         builds += min(unbuilt, math.ceil(halvings * unbuilt / (problem.last - 1)))

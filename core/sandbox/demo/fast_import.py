@@ -1,13 +1,11 @@
 """Making a git repository from a list of changes, with one `git fast-import`."""
 
-import os
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.errors import GitError
+from perftriage.core.git import run_isolated
 
 
 class NewCommit(Struct, frozen=True):
@@ -20,11 +18,11 @@ class NewCommit(Struct, frozen=True):
 def create_repository(folder: Path, changes: Sequence[NewCommit]) -> list[str]:
     """The commits' hashes, oldest first. They depend on nothing but the changes."""
     folder.mkdir()
-    _git(folder, "init", "--quiet", "--template=")
-    _git(folder, "symbolic-ref", "HEAD", "refs/heads/main")
-    _git(folder, "fast-import", "--quiet", given=b"".join(map(_commit, changes)))
-    _git(folder, "read-tree", "--reset", "-u", "HEAD")
-    return _git(folder, "rev-list", "--reverse", "HEAD").decode().split()
+    run_isolated(folder, "init", "--quiet", "--template=")
+    run_isolated(folder, "symbolic-ref", "HEAD", "refs/heads/main")
+    run_isolated(folder, "fast-import", "--quiet", feed=b"".join(map(_commit, changes)))
+    run_isolated(folder, "read-tree", "--reset", "-u", "HEAD")
+    return run_isolated(folder, "rev-list", "--reverse", "HEAD").decode().split()
 
 
 def _data(content: bytes) -> bytes:
@@ -43,18 +41,3 @@ def _commit(change: NewCommit) -> bytes:
         else:
             parts += [f"M 100644 inline {path}\n".encode(), _data(content)]
     return b"".join(parts)
-
-
-def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True
-        )
-    except FileNotFoundError as error:
-        raise GitError("The demo needs git, which is not on the PATH. Install git.") from error
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(f"git could not build the demo: {said}. Check git and the free disk space.")
-    return done.stdout

@@ -1,15 +1,15 @@
 """GitHub's routes for commits, pull requests and contents, answered from a real clone."""
 
 import base64
-import os
 import re
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import httpx
 from msgspec import Struct
+
+from perftriage.core.git import GitFailedError, run_isolated
 
 _UNPAGED_COMMITS = 250
 _MOST_PER_PAGE = 100
@@ -61,20 +61,13 @@ class CommitRoutes:
                 pull = self._pull(self._one(rest.removesuffix("/pulls")))
                 return httpx.Response(200, json=[pull] if pull else [])
             return self._commit(request.url, rest)
-        except _NotFound:
+        except (_NotFound, GitFailedError):
             if kind == "commits":
                 return httpx.Response(422, json={"message": f"No commit found for SHA: {rest}"})
             return httpx.Response(404, json={"message": "Not Found"})
 
     def _git(self, *arguments: str) -> bytes:
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
-        environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        done = subprocess.run(
-            ["git", *arguments], cwd=self._clone, env=environment, capture_output=True, check=False
-        )
-        if done.returncode:
-            raise _NotFound
-        return done.stdout
+        return run_isolated(self._clone, *arguments)
 
     def _log(self, revisions: str, *options: str) -> list[_Json]:
         output = self._git("log", "-z", _FORMAT, *options, "--end-of-options", revisions, "--")

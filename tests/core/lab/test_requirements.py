@@ -3,10 +3,11 @@
 import httpx
 import pytest
 
-from perftriage.core.desk import Desk, doctor
+from perftriage.core.desk import Desk
 from perftriage.core.desk.doctor import check_lab
 from perftriage.core.errors import SettingsError
 from perftriage.core.home import Home
+from perftriage.core.lab.recipes.dotnet import kind
 from perftriage.core.lab.requirements import suitable_host, why_unmeasurable
 from perftriage.core.model.filing import Config
 from perftriage.core.settings.load import load_settings
@@ -66,7 +67,7 @@ def test_a_host_is_a_box_or_a_queue(settings):
 
 def test_doctor_leaves_an_unused_recipe_alone(home_dir, monkeypatch):
     asked = []
-    monkeypatch.setattr(doctor, "_check_repository", lambda *what: asked.append(what))
+    monkeypatch.setattr(kind, "_check_repository", lambda *what: asked.append(what))
     checks = check_lab(Desk(Home.under(home_dir), transport=httpx.MockTransport(asked.append)))
     assert all(ok for _, ok, _ in checks) and not asked
     assert "not used yet" in checks[0][2]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from perftriage.core.errors import LabError
+from perftriage.core.lab.platforms import filed_platform, fits
 from perftriage.core.lab.protocols import (
     SHARED_FOLDER,
     Command,
@@ -71,8 +72,8 @@ class DotnetRecipe:
                 f"The .NET recipe measures time, and this test was filed in {request.filed_unit}. "
                 "Set [lab] run to measure it with your own commands."
             )
-        if not support.fits(request.config, platform.os, platform.arch):
-            filed = support.filed_platform(request.config)
+        if not fits(request.config, platform.os, platform.arch):
+            filed = filed_platform(request.config)
             return (
                 f"The test ran on {filed}, and {request.host} is {platform.os}/{platform.arch}. "
                 f"Choose a {filed} host."

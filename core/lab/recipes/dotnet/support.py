@@ -5,7 +5,6 @@ from perftriage.core.model.filing import Config
 # Any other option must be off: it would need another runtime, or switches that only the lab knows.
 _PLAIN_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
 SYSTEMS = ("Linux", "macOS")
-_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64"}
 
 
 def why_unsupported_config(config: Config) -> str:
@@ -23,17 +22,3 @@ def why_unsupported_config(config: Config) -> str:
         f"The .NET recipe cannot run {', '.join(unusual)}, only CoreCLR microbenchmarks on Linux "
         "and macOS. Set [lab] run to measure it with your own commands."
     )
-
-
-def fits(config: Config, system: str, arch: str) -> bool:
-    """What is unknown on either side is taken to fit."""
-    pairs = ((config.os_family, system), (architecture(config.arch), architecture(arch)))
-    return all(filed == found for filed, found in pairs if filed and found)
-
-
-def filed_platform(config: Config) -> str:
-    return "/".join(filter(None, (config.os_family, architecture(config.arch))))
-
-
-def architecture(spelling: str) -> str:
-    return _ARCHITECTURES.get(spelling.lower(), spelling.lower())

@@ -3,15 +3,16 @@ import sys
 
 import httpx
 import pytest
-from git.cmd import Git
 
 from perftriage.core.commits.clone import Clone, IncompleteCloneError
 from perftriage.core.commits.fetch import fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
+from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import rank_clone
 from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import Commands, JobKind
 from tests.support.history_builder import HistoryBuilder, git
 from tests.support.runtime_repository import ARCHIVE, Server, lines, open_desk
 
@@ -76,6 +77,14 @@ def test_a_merge_is_one_commit_with_everything_that_it_brought(odd):
     assert diffs[ODD_NAME].change.added == 1
 
 
+def test_a_job_and_the_ranking_agree_on_a_merges_title_and_on_a_subfolder(odd):
+    folder, span = odd[0] / "subfolder", odd[1]
+    folder.mkdir()
+    spec = prepare_range(JobKind.BISECT, str(folder), span.baseline, span.compare, Commands(), "a")
+    assert [c.title for c in spec.course.commits] == ["Start", "Do odd things", "Nothing"]
+    assert read(folder, span) == read(*odd)
+
+
 def test_the_api_and_a_clone_agree(odd, home_dir, clock):
     repository = CommitSource.of_code(open_desk(home_dir, clock, Server(odd[0])))
     assert repository.with_files(repository.commits(odd[1])) == read(*odd)
@@ -109,8 +118,11 @@ def test_a_reply_of_another_shape_is_a_clear_error(api_desk, server, runtime):
 
 
 def test_the_number_of_git_processes_does_not_grow_with_the_range(long, desk, monkeypatch):
-    started, execute = [], Git.execute
-    monkeypatch.setattr(Git, "execute", lambda *a, **k: started.append(a) or execute(*a, **k))
+    rank_clone(desk, Clone(long[0]), long[1], "a.b")  # GitPython runs git once as it loads
+    started, start = [], subprocess.Popen.__init__
+    monkeypatch.setattr(
+        subprocess.Popen, "__init__", lambda *a, **k: started.append(a) or start(*a, **k)
+    )
 
     def count(span):
         started.clear()

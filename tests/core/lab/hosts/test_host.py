@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from perftriage.core.lab.clone import Clone
 from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
@@ -32,7 +31,7 @@ class Listener(SilentObserver):
 def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60):
     heard = Listener()
     limits = HostLimits(build_seconds, 60, cache_gb)
-    source = Clone(str(clone or lab.clone))
+    source = str(clone or lab.clone)
     host = ShellHost(LocalConnection(), str(lab.home / "a lab"), source, limits, token(), heard)
     host.open()
     recipe = OwnCommands(commands, test)

@@ -5,10 +5,10 @@ import io
 import pytest
 
 from perftriage.core.desk.jobs import control
-from perftriage.core.desk.jobs.hosts_and_recipes import build_cache_of
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Platform
+from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.units import Quantity
@@ -104,7 +104,8 @@ def test_a_download_shows_its_progress(fleet):
     observer = SilentObserver()
     observer.doing = lambda *progress: shown.append(progress)
 
-    assert build_cache_of(fleet.desk()).download(
+    desk = fleet.desk()
+    assert BuildCache(fleet.cache_url, desk.transport, desk.clock).download(
         "a" * 40, Platform("Linux", "arm64"), into, observer
     )
 

@@ -6,21 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import (
-    BudgetLeft,
-    Kind,
-    Mark,
-    NextRound,
-    Outcome,
-    Problem,
-    Sample,
-)
+from perftriage.core.lab.search.model import BudgetLeft, Mark, NextRound, Problem, Sample
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.progress import expected_cost, view
+from perftriage.core.model.job import JobKind, Outcome
 from tests.benchmarks.bisection_machines import Lab, disturbed, drifting, gaussian, search
 
-BISECT = Problem(Kind.BISECT, 38)
-VERIFY = Problem(Kind.VERIFY, 38)
+BISECT = Problem(JobKind.BISECT, 38)
+VERIFY = Problem(JobKind.VERIFY, 38)
 QUIET = gaussian(0.02)
 
 
@@ -43,7 +36,7 @@ def search_values(value_at, problem=BISECT):
 @pytest.mark.parametrize("noise", [gaussian(0), QUIET], ids=["exact", "noisy"])
 @pytest.mark.parametrize(("last", "at"), [(38, 1), (38, 17), (38, 38), (1, 1), (2, 1), (500, 333)])
 def test_finds_a_step_anywhere(last, at, noise):
-    conclusion = search(lab({at: 0.3}, noise, last), Problem(Kind.BISECT, last))
+    conclusion = search(lab({at: 0.3}, noise, last), Problem(JobKind.BISECT, last))
     assert (conclusion.outcome, blamed(conclusion)) == (Outcome.CULPRIT, [at])
     assert conclusion.culprits[0].effect.percent == pytest.approx(30, abs=5)
 
@@ -166,7 +159,7 @@ def test_verify_measures_only_the_ends():
 
 
 def test_verify_clears_a_suspect():
-    conclusion = search(lab({}, last=1), Problem(Kind.VERIFY, 1))
+    conclusion = search(lab({}, last=1), Problem(JobKind.VERIFY, 1))
     assert (conclusion.outcome, conclusion.cleared) == (Outcome.NOT_REPRODUCED, (1,))
 
 
@@ -250,7 +243,7 @@ def test_the_expected_cost_is_near_the_real_one():
 def test_whatever_the_shape_only_a_commit_worse_than_its_parent_is_blamed(
     levels, broken, higher_is_better
 ):
-    problem = Problem(Kind.BISECT, len(levels) - 1, higher_is_better, unmeasurable=broken)
+    problem = Problem(JobKind.BISECT, len(levels) - 1, higher_is_better, unmeasurable=broken)
     for at in blamed(search_values(levels.__getitem__, problem)):
         assert levels[at] < levels[at - 1] if higher_is_better else levels[at] > levels[at - 1]
         assert not {at - 1, at} & broken
@@ -272,7 +265,7 @@ def test_any_journal_gets_an_answer_and_a_view(rounds, broken, out_of_time):
         for at in (one, other) * pairs
     ]
     problem = Problem(
-        Kind.BISECT, 3, unmeasurable=broken, budget=BudgetLeft(out_of_time=out_of_time)
+        JobKind.BISECT, 3, unmeasurable=broken, budget=BudgetLeft(out_of_time=out_of_time)
     )
     answer = decide(problem, samples)
     assert broken.isdisjoint(answer.positions) if isinstance(answer, NextRound) else answer.sentence

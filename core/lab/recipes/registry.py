@@ -1,0 +1,39 @@
+"""The recipes that `[lab] recipe` can name.
+
+The first frame loads this, so a kind imports its heavy parts only in `create` and `check`.
+"""
+
+from typing import TYPE_CHECKING, Protocol
+
+from perftriage.core.clock import Clock
+from perftriage.core.lab.recipes.dotnet.kind import DotnetKind
+from perftriage.core.model.filing import Config
+from perftriage.core.model.job import Request
+from perftriage.core.settings.lab import LabSettings
+
+if TYPE_CHECKING:
+    from httpx import BaseTransport
+
+    from perftriage.core.lab.protocols import Recipe
+
+
+class RecipeKind(Protocol):
+    def own_settings(self, lab: LabSettings) -> object:
+        """Its part of the settings. `doctor` takes a change there as a sign that it is in use."""
+
+    def why_not_set_up(self, lab: LabSettings) -> str:
+        """What its settings lack, or ""."""
+
+    def why_unsupported(self, config: Config) -> str:
+        """What rules a configuration out on every host, or ""."""
+
+    def create(
+        self, lab: LabSettings, request: Request, transport: "BaseTransport | None", clock: Clock
+    ) -> "Recipe":
+        """Makes the recipe for one job, without the network."""
+
+    def check(self, lab: LabSettings, transport: "BaseTransport | None", clock: Clock) -> str:
+        """Tries its addresses for `doctor`. Says what works, or raises what does not."""
+
+
+RECIPES: dict[str, RecipeKind] = {"dotnet": DotnetKind()}
