@@ -1,6 +1,6 @@
 """Outside text: decoding what people saved, and making it safe for a terminal."""
 
-import codecs
+import math
 import re
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
@@ -10,13 +10,12 @@ from perftriage.core.errors import InputError
 
 # C0 and C1 controls except tab and newline, line separators, bidi overrides, lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# Bytes often fit several encodings, and charset-normalizer's own favourite can be Chinese for
+# "café". Of its readable answers, the lowest number here wins.
+_ENCODINGS = {"utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(
+    ("utf_16", "utf_16_le", "utf_16_be", "utf_32"), 3
 )
+_UNREADABLE_CHAOS = 2.5  # UTF-16 taken a byte at a time scores about 4
 MEGABYTE = 1024 * 1024
 
 
@@ -38,28 +37,14 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:2000]
-    if head[1::2].count(0) > len(head) / 4:
-        return "utf-16-le"
-    if head[::2].count(0) > len(head) / 4:
-        return "utf-16-be"
-    return "utf-8"
-
-
 def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with or without a BOM; every line ends in a newline."""
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        # One damaged byte must not turn every μ of a UTF-8 file into two other letters.
-        text = data.decode(encoding, "replace")
-        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
-            text = data.decode("cp1252", "replace")
+    """The text of UTF-8, UTF-16 or Windows-1252 bytes, with a plain newline ending each line."""
+    from charset_normalizer import from_bytes  # too slow to import for the first frame
+
+    matches = from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    text = str(min(matches, key=lambda m: (m.chaos > _UNREADABLE_CHAOS, _ENCODINGS[m.encoding])))
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
 
 
