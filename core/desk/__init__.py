@@ -1,4 +1,8 @@
-"""The use cases that both front ends call, and the Desk that they work on."""
+"""The use cases that both front ends call, and the Desk that they work on.
+
+A function that may use the network starts with `fetch`, `sync`, `apply` or `execute`, or has an
+`online` argument. That does not hold in `jobs`, `sources` and `doctor`.
+"""
 
 from __future__ import annotations
 
@@ -43,6 +47,10 @@ class Desk:
         self.journal = Journal(home.journal)
         self.cache = Cache(home.cache)
         self._transport = transport
+
+    def is_repository(self, scope: str) -> bool:
+        """Whether the scope is the repository that a sync lists, and not files or drafts."""
+        return scope == self.settings.github.issues
 
     @cached_property
     def notices(self) -> list[str]:

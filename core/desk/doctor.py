@@ -23,12 +23,12 @@ from perftriage.core.errors import (
     StoreError,
 )
 from perftriage.core.git import Git
-from perftriage.core.github.client import APP_LOGIN
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped
+from perftriage.core.model.issue import APP_LOGIN
 from perftriage.core.model.series import Failure, NoHistory, Series
 from perftriage.core.settings.load import load_settings
 from perftriage.core.store.journal import network_warning

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from perftriage.core.actions.summaries import summarise
+from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
@@ -110,9 +110,9 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry
             elif step.kind is WriteKind.REOPEN:
                 latest[key, "state"] = HandoverEntry("reopened", key, reason)
             elif step.kind is WriteKind.TRANSFER:
-                latest[key, "place"] = HandoverEntry("transferred", key, reason, became)
+                latest[key, "location"] = HandoverEntry("transferred", key, reason, became)
             elif step.kind is WriteKind.CREATE_ISSUE:
-                latest[key, "place"] = HandoverEntry("filed", became or key, step.title)
+                latest[key, "location"] = HandoverEntry("filed", became or key, step.title)
     yield from latest.values()
 
 
@@ -145,7 +145,7 @@ def _queue(desk: Desk, accounted: set[str]) -> Iterator[HandoverEntry]:
         worst = assessment.worst_test
         missing = snoozes.get(key, 0) - (worst.judgement.later_points if worst else 0)
         about = _about(assessment)
-        if plan.rule is Rule.REOPEN:
+        if plan.has(WriteKind.REOPEN):
             yield HandoverEntry("reopen", key, f"{about}. {plan.reason}")
         elif key in accounted or not assessment.is_open:
             continue

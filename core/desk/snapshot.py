@@ -6,12 +6,13 @@ from msgspec import Struct
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
-from perftriage.core.desk.issues.sync_status import SyncStatus, sync_status
+from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
 from perftriage.core.desk.writes.outbox import OutboxStatus, status
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.job import Job, JobState
+from perftriage.core.store.notes import SyncStatus
 
 
 class Snapshot(Struct, frozen=True):

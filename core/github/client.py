@@ -12,7 +12,6 @@ from perftriage.core.errors import AuthError
 from perftriage.core.github.errors import AppRefusedError, RefusedError
 from perftriage.core.github.http import GitHubSession, parse_json, resolve_link
 from perftriage.core.github.shapes import (
-    Permissions,
     Repository,
     commented_number,
     field,
@@ -23,13 +22,12 @@ from perftriage.core.github.shapes import (
     repo_of,
 )
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
-from perftriage.core.model.issue import Comment, Issue, IssueRef
+from perftriage.core.model.approval import Permissions
+from perftriage.core.model.issue import APP_LOGIN, Comment, Issue, IssueRef
 
 T = TypeVar("T")
 _PER_PAGE = 100
 _SHELF = "etag"
-# GitHub does not tell an app's token whose it is, so every app goes by this name.
-APP_LOGIN = "github-app[bot]"
 _SCOPELESS_TOKENS = ("github_pat_", "ghu_", "ghs_")
 
 
@@ -46,13 +44,6 @@ class _KeptPage(Struct, frozen=True):
     etag: str
     next_url: str
     compressed: bytes
-
-
-def is_signed_by(comment: Comment, login: str) -> bool:
-    """Whether the comment can be from the account that `GitHub.login` named."""
-    if login == APP_LOGIN:
-        return comment.by_bot or comment.author.endswith("[bot]")
-    return comment.author.lower() == login.lower()
 
 
 class GitHub:

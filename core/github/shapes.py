@@ -6,21 +6,18 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from perftriage.core.clock import parse_iso
+from perftriage.core.model.approval import Permissions
 from perftriage.core.model.issue import Comment, Issue
 
 T = TypeVar("T", str, int, bool, list[Any], dict[str, Any])
 _REPO_IN_URL = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+$")
 
 
-class Permissions(Struct, frozen=True):
-    triage: bool  # label, assign and close
-    push: bool  # transfer, too
-
-
 class Repository(Struct, frozen=True):
     name: str  # its current one, if it was renamed
     node_id: str
     permissions: Permissions | None  # None when the server does not say
+    open_issues: int | None = None  # with its open pull requests
 
 
 def field(item: Any, name: str, empty: T) -> T:
@@ -107,4 +104,5 @@ def read_repository(item: Any, name: str) -> Repository:
         field(item, "full_name", "") or name,
         field(item, "node_id", ""),
         Permissions(triage=push or "triage" in granted, push=push) if granted else None,
+        count if (count := field(item, "open_issues_count", -1)) >= 0 else None,
     )

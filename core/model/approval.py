@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import Plan, Write, WriteKind
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import CloseReason, Plan, Write, WriteKind
 
 
 class ApprovalState(StrEnum):
@@ -45,7 +46,7 @@ class WriteState(StrEnum):
 
 
 class WriteProgress(Struct, frozen=True, omit_defaults=True):
-    """Of one step."""
+    """How far one write has got."""
 
     state: WriteState = WriteState.PENDING
     note: str = ""
@@ -87,7 +88,7 @@ class Approval(Struct, frozen=True):
 
     @property
     def position(self) -> int | None:
-        """Of the first step that has not ended."""
+        """The index of the first step that has not ended."""
         return next((i for i, p in enumerate(self.progress) if not p.state.ended), None)
 
     @property
@@ -111,27 +112,34 @@ class Approval(Struct, frozen=True):
         done = (p for step, p in self.steps() if step.kind is kind and p.state is WriteState.DONE)
         return next(done, None)
 
+    @property
+    def closed_as_noise_at(self) -> float | None:
+        """When it closed its issue as noise, which is then watched in case the step lasts."""
+        plan, close = self.plan, self.did(WriteKind.CLOSE)
+        # Whoever closes a known regression, or undoes a reopening, has already seen the step last.
+        knowingly = plan.verdict is Verdict.REGRESSION or plan.is_undo
+        not_planned = any(write.close_reason is CloseReason.NOT_PLANNED for write in plan.steps)
+        as_noise = plan.rule.traits.closes_as_noise or (not_planned and not knowingly)
+        return close.at if close and as_noise else None
 
-def retried(approval: Approval) -> Approval:
-    """A step in doubt is still looked for first; it just no longer waits for a person."""
-    return _resumed(approval, replace(_current(approval), attempts=0, timed_out=False))
+    def retried(self) -> "Approval":
+        """Resumed. A write in doubt is still looked for first, but waits for no person."""
+        return self._resumed(attempts=0, timed_out=False)
+
+    def confirmed(self, by: str, now: float) -> "Approval":
+        """Resumed after the write in doubt, which a person has seen on GitHub."""
+        return self._resumed(state=WriteState.DONE, note=f"{by} says that it landed.", at=now)
+
+    def called_off(self, note: str, now: float) -> "Approval":
+        state = ApprovalState.WITHDRAWN if self.untouched else ApprovalState.ABANDONED
+        return replace(self, state=state, note=f"{self.note} {note}".strip(), ended_at=now)
+
+    def _resumed(self, **changes: object) -> "Approval":
+        progress, position = list(self.progress), self.position or 0
+        progress[position] = replace(progress[position], **changes)
+        return replace(self, state=ApprovalState.STARTED, note="", progress=tuple(progress))
 
 
-def confirmed(approval: Approval, by: str, now: float) -> Approval:
-    note = f"{by} says that it landed."
-    return _resumed(approval, replace(_current(approval), state=WriteState.DONE, note=note, at=now))
-
-
-def called_off(approval: Approval, note: str, now: float) -> Approval:
-    state = ApprovalState.WITHDRAWN if approval.untouched else ApprovalState.ABANDONED
-    return replace(approval, state=state, note=f"{approval.note} {note}".strip(), ended_at=now)
-
-
-def _current(approval: Approval) -> WriteProgress:
-    return approval.progress[approval.position or 0]
-
-
-def _resumed(approval: Approval, current: WriteProgress) -> Approval:
-    progress = list(approval.progress)
-    progress[approval.position or 0] = current
-    return replace(approval, state=ApprovalState.STARTED, note="", progress=tuple(progress))
+class Permissions(Struct, frozen=True):
+    triage: bool  # label, assign and close
+    push: bool  # transfer, too

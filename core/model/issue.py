@@ -18,6 +18,11 @@ class IssueSource(StrEnum):
     FILE = "file"  # never a target of writes
     DRAFT = "draft"  # found by a scan; its only write is filing it
 
+    @classmethod
+    def of_key(cls, key: str) -> "IssueSource":
+        """Where an issue came from, when only its key is at hand, as in the journal."""
+        return next((one for one in (cls.FILE, cls.DRAFT) if key.startswith(f"{one}:")), cls.GITHUB)
+
 
 class Comment(Struct, frozen=True):
     id: int
@@ -55,3 +60,14 @@ class Issue(Struct, frozen=True):
         if self.source is not IssueSource.GITHUB or self.number is None:
             return None
         return IssueRef(self.repo, self.number)
+
+
+def is_signed_by(comment: Comment, login: str) -> bool:
+    """Whether the comment can be from the account that `GitHub.login` named."""
+    if login == APP_LOGIN:
+        return comment.by_bot or comment.author.endswith("[bot]")
+    return comment.author.lower() == login.lower()
+
+
+# GitHub does not tell an app's token whose it is, so every app goes by this name.
+APP_LOGIN = "github-app[bot]"

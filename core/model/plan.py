@@ -8,21 +8,46 @@ from msgspec import Struct
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.thread import IssueVersion, Remark
+from perftriage.core.model.view import View
+
+
+class RuleTraits(Struct, frozen=True):
+    """What the queue, approval and the outbox need to know about a rule."""
+
+    title: str  # its name in plain words, for people
+    view: View | None = None  # where its rows show; None leaves that to the verdict
+    closes_as_noise: bool = False  # the closed issue is watched, in case its step lasts
+    closes_on_own_grounds: bool = False  # it needs no override; `preconditions` checks the grounds
+    needs_lasting_step: bool = False  # its plan is dropped if the verdict turns closable
+    needs_lead: bool = False  # it rests on the assessment of its event's lead
+    may_repeat: bool = False  # a person may want the same plan again after it was applied
 
 
 class Rule(StrEnum):
-    NOISE = "R1_noise"
-    RECOVERED = "R2_recovered"
-    DUPLICATE = "R3_known_regression_duplicate"
-    KNOWN_REGRESSION = "R4_known_regression_new"
-    OUTSIDE_CAUSE = "R5_outside_cause"
-    IMPROVEMENT = "R6_improvement"
-    NEEDS_MEASUREMENT = "R7_needs_measurement"
-    WAIT = "R8_wait"
-    REOPEN = "reopen"
-    FILE = "file"
-    BY_HAND = "by_hand"
-    UNDO = "undo"
+    """Why a plan was made: the value that is stored, and the rule's traits."""
+
+    traits: RuleTraits
+
+    def __new__(cls, value: str, traits: RuleTraits) -> "Rule":
+        rule = str.__new__(cls, value)
+        rule._value_, rule.traits = value, traits
+        return rule
+
+    NOISE = "R1_noise", RuleTraits("noise", closes_as_noise=True)
+    RECOVERED = "R2_recovered", RuleTraits("recovered", closes_as_noise=True)
+    DUPLICATE = (
+        "R3_known_regression_duplicate",
+        RuleTraits("duplicate", closes_on_own_grounds=True, needs_lead=True),
+    )
+    KNOWN_REGRESSION = "R4_known_regression_new", RuleTraits("known cause", needs_lasting_step=True)
+    OUTSIDE_CAUSE = "R5_outside_cause", RuleTraits("outside cause")
+    IMPROVEMENT = "R6_improvement", RuleTraits("improvement", closes_on_own_grounds=True)
+    NEEDS_MEASUREMENT = "R7_needs_measurement", RuleTraits("needs a measurement")
+    WAIT = "R8_wait", RuleTraits("wait")
+    REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, needs_lasting_step=True, may_repeat=True)
+    FILE = "file", RuleTraits("file", needs_lasting_step=True)
+    BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)
+    UNDO = "undo", RuleTraits("undo", closes_on_own_grounds=True, may_repeat=True)
 
 
 class WriteKind(StrEnum):
@@ -77,7 +102,7 @@ class Plan(Struct, frozen=True):
     reason: str
     steps: tuple[Write, ...] = ()
     verdict: Verdict = Verdict.UNCLEAR  # the issue's, when the plan was made
-    evidence: str = ""  # what it rests on, in a line, for the audit trail
+    evidence: str = ""  # what it rests on, in a line, for the audit log
     culprits: tuple[str, ...] = ()  # the commits that its text blames
     last_comment_id: int = 0  # anyone else's comment after this one stops the plan
     override_reason: str = ""  # why a person closes an issue that is not closable
@@ -85,6 +110,10 @@ class Plan(Struct, frozen=True):
     measurement: Measurement | None = None
     version: IssueVersion | None = None  # of the issue; any change to it stops the plan
     remarks: tuple[Remark, ...] = ()  # what people had said and done by then
+
+    @property
+    def is_undo(self) -> bool:
+        return self.rule is Rule.UNDO
 
     def has(self, kind: WriteKind) -> bool:
         return any(step.kind is kind for step in self.steps)

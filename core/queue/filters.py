@@ -10,8 +10,8 @@ from functools import partial
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
+from perftriage.core.model.view import View
 
 Predicate = Callable[[Row], bool]
 
@@ -31,7 +31,7 @@ _FIELDS: dict[str, Callable[[str, Row], bool]] = {
     "arch": lambda word, row: row.platform.lower().partition("/")[2].startswith(word),
     "config": lambda word, row: word in row.config.lower(),
     # Closing took the label away, so a label must not hide what may need reopening.
-    "label": lambda word, row: f"\n{word}\n" in row.labels or row.rule is Rule.REOPEN,
+    "label": lambda word, row: f"\n{word}\n" in row.labels or row.rule.traits.view is View.REOPEN,
     "rule": lambda word, row: word in row.rule.lower(),
     "event": lambda word, row: word in f"{row.event} {row.event_name}".lower(),
     "test": lambda word, row: word in row.test_names.lower(),

@@ -2,31 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
-from enum import StrEnum
 
 from msgspec import Struct
 
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
+from perftriage.core.model.view import Sort, View
 from perftriage.core.queue.filters import Predicate
-
-
-class View(StrEnum):
-    ALL = "All"
-    ACT = "Act"
-    UNCLEAR = "Unclear"
-    CLOSABLE = "Closable"
-    REOPEN = "Reopen?"
-    SNOOZED = "Snoozed"
-
-
-class Sort(StrEnum):
-    IMPACT = "impact"
-    NEWEST = "newest"
-    CHANGE = "change"
-    TESTS = "tests"
-    PLATFORM = "platform"
 
 
 class Fold(Struct, frozen=True):
@@ -62,8 +44,8 @@ _ACTIONABLE = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
 
 
 def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
-    if row.rule is Rule.REOPEN:
-        return View.REOPEN
+    if view := row.rule.traits.view:
+        return view
     if snoozes and row.later_points < snoozes.get(row.key, 0):
         return View.SNOOZED
     if row.closable:

@@ -12,9 +12,14 @@ from perftriage.core.store.database import Database
 T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape; the old cache is then dropped.
-_FORMAT = 3
+_FORMAT = 4
 _SCHEMA = """
-CREATE TABLE notes (shelf TEXT, name TEXT, record BLOB NOT NULL, PRIMARY KEY (shelf, name));
+CREATE TABLE notes (
+    namespace TEXT,
+    name TEXT,
+    record BLOB NOT NULL,
+    PRIMARY KEY (namespace, name)
+);
 CREATE TABLE issues (
     key TEXT PRIMARY KEY,
     scope TEXT NOT NULL,
@@ -46,9 +51,9 @@ CREATE TABLE open_members (
     key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
     scope TEXT NOT NULL,
     event TEXT NOT NULL,
-    place INTEGER NOT NULL
+    position INTEGER NOT NULL
 );
-CREATE INDEX open_members_by_event ON open_members (event, place);
+CREATE INDEX open_members_by_event ON open_members (event, position);
 CREATE TABLE axes (id BLOB PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE histories (
     key TEXT REFERENCES issues ON DELETE CASCADE,
@@ -97,23 +102,18 @@ class Cache(Database):
         self._open()
         return True
 
-    def recall(self, shelf: str, name: str, record_type: type[T]) -> T | None:
-        """Something that `remember` kept. None when it is missing or has another shape now."""
-        record = self.value("SELECT record FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
+    def recall(self, namespace: str, name: str, record_type: type[T]) -> T | None:
+        """Reads a note; `store.notes` has the typed way. None if missing or of another shape."""
+        sql = "SELECT record FROM notes WHERE namespace = ? AND name = ?"
+        record = self.value(sql, (namespace, name))
         try:
             return None if record is None else msgspec.msgpack.decode(record, type=record_type)
         except (ValueError, TypeError):
             return None
 
-    def remember(self, shelf: str, name: str, record: Any) -> None:
+    def remember(self, namespace: str, name: str, record: Any) -> None:
         sql = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)"
-        self.execute(sql, (shelf, name, msgspec.msgpack.encode(record)))
-
-    def names(self, shelf: str) -> list[str]:
-        return [name for (name,) in self.query("SELECT name FROM notes WHERE shelf = ?", (shelf,))]
-
-    def forget(self, shelf: str, name: str) -> None:
-        self.execute("DELETE FROM notes WHERE shelf = ? AND name = ?", (shelf, name))
+        self.execute(sql, (namespace, name, msgspec.msgpack.encode(record)))
 
     def _open(self) -> None:
         found = self.value("PRAGMA user_version")

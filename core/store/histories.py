@@ -17,6 +17,7 @@ from perftriage.core.model.series import (
     failure_of,
 )
 from perftriage.core.store.cache import Cache
+from perftriage.core.store.notes import Namespace
 
 
 class _Axis(Struct, frozen=True, array_like=True):
@@ -41,8 +42,8 @@ class _Failures(Struct, frozen=True, array_like=True):
     series_kept: int
 
 
-_BY_PAGE = "series by page"  # from a link to the issue and test that read it last
-_FAILURES = "history failures"  # by issue
+_BY_PAGE = Namespace("series by page", tuple[str, str])  # the issue and test that read it last
+_FAILURES = Namespace("history failures", _Failures)  # by issue
 _SELECT = (
     "SELECT test, histories.record, axes.record FROM histories LEFT JOIN axes ON axes.id = axis"
 )
@@ -54,7 +55,7 @@ def put_history(cache: Cache, key: str, test_id: str, history: History) -> None:
         axis_id = _put_axis(cache, history)
         record = _Values(*(getattr(history, name) for name in _Values.__struct_fields__))
         if history.page and not history.kept_because:
-            cache.remember(_BY_PAGE, history.page.link, (key, test_id))
+            _BY_PAGE.put(cache, history.page.link, (key, test_id))
     else:
         axis_id, record = None, history
     sql = "INSERT OR REPLACE INTO histories VALUES (?, ?, ?, ?)"
@@ -77,7 +78,7 @@ def get_history(cache: Cache, key: str, test_id: str) -> History | None:
 
 def series_from_page(cache: Cache, link: str) -> Series | None:
     """The newest series that any issue has from this page."""
-    reader = cache.recall(_BY_PAGE, link, tuple[str, str])
+    reader = _BY_PAGE.get(cache, link)
     history = get_history(cache, *reader) if reader else None
     is_from_page = isinstance(history, Series) and history.page and history.page.link == link
     return history if isinstance(history, Series) and is_from_page else None
@@ -89,17 +90,17 @@ def record_failures(cache: Cache, key: str, histories: Collection[History]) -> N
     pages = frozenset(one.page for one in failures if one.failure is Failure.NOT_UNDERSTOOD)
     kept = sum(isinstance(one, Series) and one.kept_because is not None for one in histories)
     if pages or kept:
-        cache.remember(_FAILURES, key, _Failures(pages, kept))
+        _FAILURES.put(cache, key, _Failures(pages, kept))
     else:
-        cache.forget(_FAILURES, key)
+        _FAILURES.drop(cache, key)
 
 
 def count_failures(cache: Cache, scope: str) -> tuple[int, int]:
-    """Of the scope's open issues: the pages that were not understood, and the series kept."""
+    """Counts the pages not understood and the series kept, among the scope's open issues."""
     rows = cache.query(
         "SELECT notes.record FROM notes CROSS JOIN issues ON key = name "  # CROSS: notes first
-        "WHERE shelf = ? AND scope = ? AND is_open",
-        (_FAILURES, scope),
+        "WHERE namespace = ? AND scope = ? AND is_open",
+        (_FAILURES.kind, scope),
     )
     failures = cache.decode_all(rows, _Failures)
     pages = {page for one in failures for page in one.pages_not_understood}
@@ -107,12 +108,12 @@ def count_failures(cache: Cache, scope: str) -> tuple[int, int]:
 
 
 def forget_notes(cache: Cache, key: str) -> None:
-    """Call this before dropping an issue, whose histories then go with it."""
-    cache.forget(_FAILURES, key)
+    """Drops the notes on an issue's histories. Call it before dropping the issue."""
+    _FAILURES.drop(cache, key)
     for test_id, history in histories_of(cache, key).items():
         page = history.page if isinstance(history, Series) else None
-        if page and cache.recall(_BY_PAGE, page.link, tuple[str, str]) == (key, test_id):
-            cache.forget(_BY_PAGE, page.link)
+        if page and _BY_PAGE.get(cache, page.link) == (key, test_id):
+            _BY_PAGE.drop(cache, page.link)
 
 
 def drop_unused_axes(cache: Cache) -> None:

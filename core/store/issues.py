@@ -13,6 +13,9 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue
 from perftriage.core.store.cache import Cache
 
+# Three due times are states: no history was fetched yet, they are due at once, or they never are.
+_UNFETCHED, _AT_ONCE, _NEVER = 0, 1, math.inf
+
 
 def put_issue(cache: Cache, issue: Issue, scope: str) -> None:
     cache.execute(
@@ -60,8 +63,34 @@ def due_keys(cache: Cache, scope: str, now: float) -> dict[str, bool]:
     return {key: bool(is_open) for key, is_open in cache.query(sql, (scope, now))}
 
 
-def due_at(cache: Cache, key: str) -> float:
-    return float(cache.value("SELECT history_due FROM issues WHERE key = ?", (key,)) or 0)
+def keys_awaiting_histories(cache: Cache, scope: str) -> list[str]:
+    return list(due_keys(cache, scope, _UNFETCHED))
+
+
+def awaits_histories(cache: Cache, key: str) -> bool:
+    """Whether some test's history has never been fetched."""
+    return is_due(cache, key, _UNFETCHED)
+
+
+def has_fixed_histories(cache: Cache, key: str) -> bool:
+    return _due_at(cache, key) == _NEVER
+
+
+def is_due(cache: Cache, key: str, now: float) -> bool:
+    return _due_at(cache, key) <= now
+
+
+def _due_at(cache: Cache, key: str) -> float:
+    return float(cache.value("SELECT history_due FROM issues WHERE key = ?", (key,)) or _UNFETCHED)
+
+
+def await_histories(cache: Cache, key: str) -> None:
+    set_due(cache, key, _UNFETCHED)
+
+
+def fix_histories(cache: Cache, key: str) -> None:
+    """Keeps the stored histories for good: they came from a scan, and have no source to ask."""
+    set_due(cache, key, _NEVER)
 
 
 def set_due(cache: Cache, key: str, due: float) -> None:
@@ -69,9 +98,9 @@ def set_due(cache: Cache, key: str, due: float) -> None:
 
 
 def make_all_due(cache: Cache, scope: str) -> None:
-    """A due time of 0 means never fetched, and an infinite one never to be; both stay."""
-    sql = "UPDATE issues SET history_due = min(history_due, 1) WHERE scope = ? AND history_due < ?"
-    cache.execute(sql, (scope, math.inf))
+    """Makes every fetched history due, except the fixed ones."""
+    sql = "UPDATE issues SET history_due = min(history_due, ?) WHERE scope = ? AND history_due < ?"
+    cache.execute(sql, (_AT_ONCE, scope, _NEVER))
 
 
 def drop_issue(cache: Cache, key: str) -> None:
@@ -114,8 +143,8 @@ def put_open_members(cache: Cache, scope: str, members: Iterable[tuple[str, str]
         "INSERT OR REPLACE INTO open_members "
         "SELECT key, scope, ?, ? FROM issues WHERE key = ? AND is_open"
     )
-    for place, (key, event_id) in enumerate(members):
-        cache.execute(sql, (event_id, place, key))
+    for position, (key, event_id) in enumerate(members):
+        cache.execute(sql, (event_id, position, key))
 
 
 def drop_open_member(cache: Cache, key: str) -> None:
@@ -124,5 +153,5 @@ def drop_open_member(cache: Cache, key: str) -> None:
 
 def open_members(cache: Cache, event_id: str, limit: int) -> list[str]:
     """The first open issues of an event that is too large for its issues to list each other."""
-    sql = "SELECT key FROM open_members WHERE event = ? ORDER BY place LIMIT ?"
+    sql = "SELECT key FROM open_members WHERE event = ? ORDER BY position LIMIT ?"
     return [key for (key,) in cache.query(sql, (event_id, limit))]

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import HOUR
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import CloseReason, Rule, WriteKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.store.journal import Journal
 
 _DECODER = msgspec.json.Decoder(Approval)
@@ -26,7 +25,7 @@ class ExecutorState(NamedTuple):
 
 
 def add(journal: Journal, approval: Approval) -> Approval:
-    """Returns it with its id."""
+    """Adds the approval, and returns it with its id."""
     with journal.transaction():
         last_id, batch, busy = journal.query(
             "SELECT (SELECT max(id) FROM approvals), (SELECT max(batch) FROM approvals), "
@@ -52,21 +51,12 @@ def save(journal: Journal, approval: Approval) -> Approval:
             (
                 approval.state.value,
                 max(moment or 0 for moment in moments),
-                _closed_as_noise_at(approval),
+                approval.closed_as_noise_at,
                 msgspec.json.encode(approval).decode(),
                 approval.id,
             ),
         )
     return approval
-
-
-def _closed_as_noise_at(approval: Approval) -> float | None:
-    plan, close = approval.plan, approval.did(WriteKind.CLOSE)
-    # Whoever closes a known regression, or undoes a reopening, has already seen the step last.
-    knowingly = plan.verdict is Verdict.REGRESSION or plan.rule is Rule.UNDO
-    not_planned = any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps)
-    as_noise = plan.rule in (Rule.NOISE, Rule.RECOVERED) or (not_planned and not knowingly)
-    return close.at if close and as_noise else None
 
 
 def _select(journal: Journal, condition: str, parameters: Sequence[object] = ()) -> list[Approval]:
@@ -79,12 +69,12 @@ def get(journal: Journal, approval_id: int) -> Approval:
 
 
 def of_issue(journal: Journal, key: str, origin: str) -> list[Approval]:
-    """Oldest first, like every list here. Withdrawn approvals are left out."""
+    """The issue's approvals but the withdrawn. Oldest first, like every list here."""
     return _select(journal, "issue = ? AND origin = ? AND state != 'withdrawn'", (key, origin))
 
 
 def that_led_to(journal: Journal, ref: IssueRef, origin: str) -> list[Approval]:
-    """Those whose transfer or filing made this issue."""
+    """The approvals whose transfer or filing made this issue."""
     made = (
         """instr(record, '"result":') AND """  # spares parsing the many that made nothing
         "EXISTS (SELECT 1 FROM json_each(record, '$.progress') WHERE "
@@ -98,7 +88,7 @@ def unfinished(journal: Journal) -> list[Approval]:
 
 
 def unfinished_of_issue(journal: Journal, key: str) -> list[Approval]:
-    """Whatever origin they were approved for."""
+    """The issue's unfinished approvals, whatever origin they were approved for."""
     return _select(journal, f"issue = ? AND {_UNFINISHED}", (key,))
 
 
@@ -129,7 +119,7 @@ def was_closed_as_noise(journal: Journal, key: str, origin: str, since: float) -
 
 
 def counts(journal: Journal) -> dict[ApprovalState, int]:
-    """Of everything unfinished, and of what has ended in the latest batch."""
+    """Counts everything unfinished, and what has ended in the latest batch."""
     rows = journal.query(
         f"SELECT state, count(*) FROM approvals WHERE {_UNFINISHED} "
         "OR batch = (SELECT max(batch) FROM approvals) GROUP BY state"
@@ -138,7 +128,7 @@ def counts(journal: Journal) -> dict[ApprovalState, int]:
 
 
 def recent_writes(journal: Journal, now: float) -> list[float]:
-    """In order. Ones from the future are left out, in case the clock was set back."""
+    """The last hour's times, in order. None from the future: the clock may have been set back."""
     sql = "SELECT at FROM writes WHERE at > ? AND at <= ? ORDER BY at"
     return [at for (at,) in journal.query(sql, (now - HOUR, now + 1))]
 

@@ -6,14 +6,15 @@ from msgspec import msgpack
 
 from perftriage.core.model.row import Row
 from perftriage.core.store.cache import Cache
+from perftriage.core.store.notes import Namespace
 
-_SHELF = "rows"
+_REVISION = Namespace("rows revision", int)
 
 
 def put_row(cache: Cache, scope: str, row: Row) -> None:
-    """Call this inside a transaction."""
+    """Stores the row under the next revision. Call it inside a transaction."""
     revision = _revision(cache) + 1
-    cache.remember(_SHELF, "revision", revision)
+    _REVISION.put(cache, "", revision)
     sql = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)"
     cache.execute(sql, (row.key, scope, revision, msgpack.encode(row)))
 
@@ -49,4 +50,4 @@ def rows_of(cache: Cache, keys: Iterable[str]) -> dict[str, Row]:
 
 
 def _revision(cache: Cache) -> int:
-    return cache.recall(_SHELF, "revision", int) or 0
+    return _REVISION.get(cache) or 0

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.writes import apply, approve
@@ -115,8 +116,8 @@ class Triage:
         return "draft:1234abcd"
 
     def admit(self, issue, histories, scope=ISSUES):
-        assess.fetch_and_store(self.desk, issue, scope, histories)
-        assess.regroup(self.desk, scope)
+        assess.store_with_histories(self.desk, issue, scope, histories)
+        regroup(self.desk, scope)
 
     def becomes(self, ref, shape):
         """New points change the history's shape."""

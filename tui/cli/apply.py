@@ -88,7 +88,7 @@ def _say_outcome(outcome: ApplyResult) -> None:
 
 
 def _trouble(approval: Approval) -> str:
-    from perftriage.core.actions.summaries import describe
+    from perftriage.core.actions.outbox.preview import describe
     from perftriage.core.model.approval import ApprovalState
 
     if approval.state.active:

@@ -50,12 +50,7 @@ def open_writable_desk(args: argparse.Namespace) -> Desk:
 
 
 def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
-    from perftriage.core.desk.writes.approve import (
-        ApprovalReceipt,
-        OverrideReason,
-        approve,
-        preview,
-    )
+    from perftriage.core.desk.writes.approve import ApprovalReceipt, NotQueued, approve, preview
 
     shown = preview(desk, plans)
     wanted = [one for one in shown.plans if one.approvable]
@@ -75,10 +70,8 @@ def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace
         receipt = approve(desk, [one.plan for one in wanted])
     receipt = ApprovalReceipt(
         receipt.approved,
-        receipt.already
-        + tuple(OverrideReason(p.plan, p.already) for p in shown.plans if p.already),
-        receipt.refused
-        + tuple(OverrideReason(p.plan, p.refusal) for p in shown.plans if p.refusal),
+        receipt.already + tuple(NotQueued(p.plan, p.already) for p in shown.plans if p.already),
+        receipt.refused + tuple(NotQueued(p.plan, p.refusal) for p in shown.plans if p.refusal),
     )
     _report(receipt, args)
     return 1 if receipt.refused else 0

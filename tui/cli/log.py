@@ -83,7 +83,7 @@ def _step_json(step: Write, progress: WriteProgress) -> dict[str, object]:
 
 
 def _lines(approval: Approval) -> list[str]:
-    from perftriage.core.actions.summaries import describe
+    from perftriage.core.actions.outbox.preview import describe
 
     plan = approval.plan
     lines = [

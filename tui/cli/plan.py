@@ -4,7 +4,7 @@ import argparse
 import textwrap
 from collections.abc import Iterator
 
-from perftriage.core.actions.summaries import describe
+from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Write

@@ -165,7 +165,8 @@ class TriagePage(Page):
 
     def action_snooze(self) -> None:
         from perftriage.core.desk.triage.decisions import snooze, wake
-        from perftriage.core.queue.views import View, view_of
+        from perftriage.core.model.view import View
+        from perftriage.core.queue.views import view_of
         from perftriage.tui.dialogs.prompts import Ask
 
         keys, shell, queue = self._keys(), self.shell, self.shell.board.queue

@@ -12,7 +12,7 @@ from perftriage.tui.shell import Shell
 def action_cell(row: Row, board: Snapshot) -> Text:
     """What is under way for the issue, or what is proposed, or else what a person said."""
     if plan := board.queue.staged.get(row.key):
-        from perftriage.core.actions.summaries import summarise
+        from perftriage.core.actions.outbox.preview import summarise
 
         return Text(f"● {summarise(plan)}", look.STAGED)
     if state := board.approvals.get(row.key):

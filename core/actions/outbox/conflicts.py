@@ -1,5 +1,7 @@
 """An issue as it is just before a write, and what others have done to it since the approval."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import (
@@ -12,25 +14,27 @@ from perftriage.core.actions.outbox.markers import (
 from perftriage.core.actions.outbox.preconditions import change_since
 from perftriage.core.actions.plans import closing_comment
 from perftriage.core.errors import NotFoundError
-from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.model.approval import Approval
-from perftriage.core.model.issue import Comment, Issue, IssueRef
-from perftriage.core.model.plan import Rule, Write, WriteKind
+from perftriage.core.model.issue import Comment, Issue, IssueRef, is_signed_by
+from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.model.thread import IssueVersion
+
+if TYPE_CHECKING:
+    from perftriage.core.github.client import GitHub
 
 
 def address(issue: Issue) -> IssueRef:
     return IssueRef(issue.repo, issue.number or 0)
 
 
-def read_thread(github: GitHub, ref: IssueRef) -> Issue:
+def read_thread(github: "GitHub", ref: IssueRef) -> Issue:
     """With its comments, wherever it has been transferred."""
     issue = github.issue(ref)
     comments = github.comments(address(issue))
     return replace(issue, comments=comments, comment_count=max(issue.comment_count, len(comments)))
 
 
-def read_other_thread(github: GitHub, ref: IssueRef) -> Issue:
+def read_other_thread(github: "GitHub", ref: IssueRef) -> Issue:
     """A lead, or a pull request, of which some servers show only the comments as an issue's."""
     try:
         return read_thread(github, ref)
@@ -47,7 +51,7 @@ def interference(approval: Approval, issue: Issue) -> str:
         return "Someone locked it."
     if approval.was_open and not issue.is_open and not _passed(approval, WriteKind.CLOSE):
         return "Someone closed it."
-    if approval.plan.rule is Rule.UNDO:
+    if approval.plan.is_undo:
         return ""  # a protest in the thread is a reason for undoing, not against it
     if approval.plan.has(WriteKind.REOPEN) and issue.is_open != _passed(approval, WriteKind.REOPEN):
         return f"Someone {'reopened' if issue.is_open else 'closed'} it."

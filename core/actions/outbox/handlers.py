@@ -1,21 +1,32 @@
-"""Each kind of step: whether it is needed, how it is sent, and how to see that it landed."""
+"""Each kind of write: its wording, its inverse, how it is sent, and how to see that it landed.
 
+The queue's rows use the wording, so this module imports no HTTP client.
+"""
+
+from __future__ import annotations
+
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from perftriage.core.actions import egorbot
 from perftriage.core.actions.outbox.conflicts import address, posted_comment
-from perftriage.core.actions.outbox.filings import Filings
 from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
 from perftriage.core.actions.plans import among, outside
-from perftriage.core.github.client import GitHub, is_signed_by
 from perftriage.core.github.errors import RefusedError
-from perftriage.core.github.writer import Writer
 from perftriage.core.model.approval import Approval, WriteProgress, WriteState
-from perftriage.core.model.issue import Comment, Issue, IssueRef
+from perftriage.core.model.issue import Comment, Issue, IssueRef, is_signed_by
 from perftriage.core.model.plan import CloseReason, Write, WriteKind
+
+if TYPE_CHECKING:
+    from perftriage.core.actions.outbox.filings import Filings
+    from perftriage.core.github.client import GitHub
+    from perftriage.core.github.writer import Writer
+
+_MENTION = re.compile(r"(?<![\w`/])@[A-Za-z0-9]")
 
 
 class GitHubAccess(NamedTuple):
@@ -25,6 +36,12 @@ class GitHubAccess(NamedTuple):
 
 
 class WriteHandler(ABC):
+    """One kind of write. The class words and reverses writes; an instance sends one."""
+
+    word: str  # in a row's summary
+    wording: str  # in a preview; a template of {names} and {repo}
+    permanence = ""  # why it cannot be undone; a template of {repo}
+    opposite: WriteKind | None = None  # the kind that undoes it, given the same names
     repeatable = True  # whether sending it twice does what sending it once does
 
     def __init__(self, access: GitHubAccess, approval: Approval, step: Write, issue: Issue) -> None:
@@ -32,6 +49,24 @@ class WriteHandler(ABC):
         self.github, self.writer, self.filings = access
         self.approval, self.step, self.issue = approval, step, issue
         self.ref = address(issue)
+
+    @classmethod
+    def summary(cls, step: Write) -> str:
+        return cls.word
+
+    @classmethod
+    def action(cls, step: Write) -> str:
+        return cls.wording.format(names=", ".join(step.names), repo=step.repo)
+
+    @classmethod
+    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+        """The writes that undo what it really changed."""
+        return [Write(cls.opposite, step.target, names=done.names)] if cls.opposite else []
+
+    @classmethod
+    def what_stays(cls, step: Write, done: WriteProgress) -> str:
+        """What its inverse does not undo, as a sentence, or ""."""
+        return cls.permanence.format(repo=step.repo)
 
     @abstractmethod
     def prepare(self) -> WriteProgress:
@@ -72,7 +107,25 @@ def _existing_labels(github: GitHub, repo: str, names: tuple[str, ...]) -> Write
 
 
 class _Comment(WriteHandler):
+    word = wording = "comment"
     repeatable = False
+
+    @classmethod
+    def summary(cls, step: Write) -> str:
+        if egorbot.is_request(step.text):
+            return "EgorBot"
+        return "link" if step.target else "ping" if _MENTION.search(step.text) else cls.word
+
+    @classmethod
+    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+        delete = Write(WriteKind.DELETE_COMMENT, step.target, step.text, comment_id=done.comment_id)
+        return [delete] if done.comment_id else []
+
+    @classmethod
+    def what_stays(cls, step: Write, done: WriteProgress) -> str:
+        if done.comment_id is None:
+            return "A comment that was confirmed by hand stays; delete it on GitHub."
+        return "Notifications that were sent cannot be recalled."
 
     def prepare(self) -> WriteProgress:
         return _needless("This comment is there already.") if self._find() else _intent()
@@ -93,6 +146,9 @@ class _Comment(WriteHandler):
 
 
 class _DeleteComment(WriteHandler):
+    word, wording = "delete", "delete our comment"
+    permanence = "A deleted comment cannot be restored."
+
     def prepare(self) -> WriteProgress:
         if comment_id := self._find():
             return replace(_intent(), comment_id=comment_id)
@@ -119,6 +175,16 @@ class _DeleteComment(WriteHandler):
 
 
 class _AddLabels(WriteHandler):
+    word = "label"
+
+    @classmethod
+    def action(cls, step: Write) -> str:
+        return f"add the label{'s' * (len(step.names) > 1)} {', '.join(step.names)}"
+
+    @classmethod
+    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+        return [Write(WriteKind.REMOVE_LABEL, step.target, names=(name,)) for name in done.names]
+
     def prepare(self) -> WriteProgress:
         missing = outside(self.step.names, self.issue.labels)
         intent = _existing_labels(self.github, self.ref.repo, missing)
@@ -134,6 +200,8 @@ class _AddLabels(WriteHandler):
 
 
 class _RemoveLabel(WriteHandler):
+    word, wording, opposite = "label", "remove the label {names}", WriteKind.ADD_LABELS
+
     def prepare(self) -> WriteProgress:
         present = among(self.step.names, self.issue.labels)
         return _intent(present) if present else _needless("The label is off already.")
@@ -148,6 +216,8 @@ class _RemoveLabel(WriteHandler):
 
 
 class _Assign(WriteHandler):
+    word, wording, opposite = "assign", "assign {names}", WriteKind.UNASSIGN
+
     def prepare(self) -> WriteProgress:
         missing = outside(self.step.names, self.issue.assignees)
         return _intent(missing) if missing else _needless("They are assigned already.")
@@ -168,6 +238,8 @@ class _Assign(WriteHandler):
 
 
 class _Unassign(WriteHandler):
+    word, wording, opposite = "unassign", "unassign {names}", WriteKind.ASSIGN
+
     def prepare(self) -> WriteProgress:
         present = among(self.step.names, self.issue.assignees)
         return _intent(present) if present else _needless("They are not assigned.")
@@ -182,7 +254,14 @@ class _Unassign(WriteHandler):
 
 
 class _Close(WriteHandler):
+    word, opposite = "close", WriteKind.REOPEN
     _original_id = 0
+
+    @classmethod
+    def action(cls, step: Write) -> str:
+        if step.duplicate_of:
+            return f"close as a duplicate of {step.duplicate_of}"
+        return f"close as {step.close_reason.replace('_', ' ')}" if step.close_reason else "close"
 
     def prepare(self) -> WriteProgress:
         if not self.issue.is_open:
@@ -206,6 +285,14 @@ class _Close(WriteHandler):
 
 
 class _Reopen(WriteHandler):
+    word = wording = "reopen"
+
+    @classmethod
+    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+        completed = done.earlier_reason == CloseReason.COMPLETED
+        reason = CloseReason.COMPLETED if completed else CloseReason.NOT_PLANNED
+        return [Write(WriteKind.CLOSE, step.target, close_reason=reason)]
+
     def prepare(self) -> WriteProgress:
         if self.issue.is_open:
             return _needless("It is open already.")
@@ -221,6 +308,8 @@ class _Reopen(WriteHandler):
 
 
 class _Transfer(WriteHandler):
+    word, wording = "transfer", "transfer to {repo}"
+    permanence = "The transfer to {repo} cannot be undone: the old number is gone for good."
     _repo_node_id = ""
 
     def prepare(self) -> WriteProgress:
@@ -242,7 +331,17 @@ class _Transfer(WriteHandler):
 
 
 class _CreateIssue(WriteHandler):
+    word = "file"
+    permanence = "An issue filed in {repo} can be closed, but not deleted."
     repeatable = False
+
+    @classmethod
+    def action(cls, step: Write) -> str:
+        return f"file in {step.repo}" + (f" with {', '.join(step.names)}" if step.names else "")
+
+    @classmethod
+    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+        return [Write(WriteKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)] if done.result else []
 
     def prepare(self) -> WriteProgress:
         if filed := self._find():
@@ -265,7 +364,7 @@ class _CreateIssue(WriteHandler):
         return self.filings.find(self.step.repo, mark, self.approval.approved_at)
 
 
-EFFECTS: dict[WriteKind, type[WriteHandler]] = {
+HANDLERS: dict[WriteKind, type[WriteHandler]] = {
     WriteKind.COMMENT: _Comment,
     WriteKind.DELETE_COMMENT: _DeleteComment,
     WriteKind.ADD_LABELS: _AddLabels,

@@ -10,7 +10,6 @@ from perftriage.core.actions.plans import closing_comment
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Write, WriteKind
 
-LONGEST_BODY = 65_536
 _MARKER = re.compile(r"<!-- perftriage:[0-9a-f]+ -->\s*\Z")
 # On a line of its own, which a quotation of one of our comments is not.
 _OWN_MARKER = re.compile(r"^<!-- perftriage:[0-9a-f]{1,20}([0-9a-f]*) -->\s*\Z", re.MULTILINE)

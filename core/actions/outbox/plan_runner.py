@@ -11,9 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.conflicts import interference, read_other_thread, read_thread
-from perftriage.core.actions.outbox.handlers import EFFECTS, GitHubAccess, WriteHandler
+from perftriage.core.actions.outbox.handlers import HANDLERS, GitHubAccess, WriteHandler
+from perftriage.core.actions.outbox.preconditions import missing_right, repos_needing_rights
 from perftriage.core.actions.outbox.rate_limit import Throttle
-from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.actions.plans import outside
 from perftriage.core.clock import Clock
 from perftriage.core.errors import NotFoundError, ServiceError
@@ -217,7 +217,7 @@ class PlanRunner:
             target = read_other_thread(self._github, step.target) if step.target else own
         except NotFoundError:
             return None
-        return EFFECTS[step.kind](self._place.access, self._approval, step, target)
+        return HANDLERS[step.kind](self._place.access, self._approval, step, target)
 
     def _weigh_doubt(self, position: int, effect: WriteHandler) -> None:
         """The step was sent, and does not show."""

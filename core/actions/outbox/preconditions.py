@@ -1,8 +1,9 @@
-"""Whether an assessment supports a plan: asked at approval, and again before writing."""
+"""Whether the assessment and the account's rights allow a plan, at approval and before writing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from perftriage.core.actions.plans import outside
+from perftriage.core.model.approval import Permissions
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Evidence, Level
 from perftriage.core.model.filing import same_commit
@@ -14,7 +15,7 @@ from perftriage.core.model.thread import IssueVersion
 
 def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
     """Why the plan no longer follows from the assessment, or "". `lead` is its original's."""
-    if plan.rule is Rule.UNDO:
+    if plan.is_undo:
         return ""
     if plan.has(WriteKind.CLOSE) and (why := _against_closing(plan, assessment, lead)):
         return why
@@ -26,8 +27,11 @@ def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> st
     for sha in plan.culprits:
         if not any(same_commit(sha, other) for other in blamed):
             return f"{sha[:7]} is no longer a measured or confirmed culprit"
-    rests_on_a_step = plan.rule in (Rule.KNOWN_REGRESSION, Rule.REOPEN, Rule.FILE)
-    if rests_on_a_step and assessment.verdict.closable and not plan.verdict.closable:
+    if (
+        plan.rule.traits.needs_lasting_step
+        and assessment.verdict.closable
+        and not plan.verdict.closable
+    ):
         return f"its verdict is now {assessment.verdict}"
     return ""
 
@@ -40,7 +44,7 @@ def why_not_closable(assessment: Assessment) -> str:
 
 def overtaken(plan: Plan, assessment: Assessment) -> str:
     """What has happened on the issue since its close was staged, as a sentence, or ""."""
-    if plan.rule is Rule.UNDO or not plan.has(WriteKind.CLOSE):
+    if plan.is_undo or not plan.has(WriteKind.CLOSE):
         return ""
     unseen = [remark for remark in assessment.remarks if remark not in plan.remarks]
     if unseen and (plan.version or not plan.override_reason):
@@ -123,3 +127,31 @@ def _culprits(assessment: Assessment, lead: Assessment | None) -> Iterator[Evide
         yield from test.culprits
     if assessment.event:
         yield from assessment.event.lead_culprits
+
+
+_LABELLING = (WriteKind.ADD_LABELS, WriteKind.REMOVE_LABEL)
+_CLOSING = (WriteKind.CLOSE, WriteKind.REOPEN)
+
+
+def repos_needing_rights(plan: Plan) -> list[str]:
+    """The issue's own first. Anyone may comment and file, and a refused assignee stops nothing."""
+    # An undo may close an issue that we filed, which its author can do without any role.
+    guarded = _LABELLING if plan.is_undo else _LABELLING + _CLOSING
+    targets = [step.repo for step in plan.steps if step.kind is WriteKind.TRANSFER]
+    needs_role = any(step.kind in guarded and not step.target for step in plan.steps)
+    return [plan.issue.repo, *targets] if plan.issue and (targets or needs_role) else []
+
+
+def missing_right(plan: Plan, rights: Mapping[str, Permissions | None]) -> str:
+    """Why GitHub would refuse the plan, or "". Rights that are not known are assumed."""
+    for repo in repos_needing_rights(plan):
+        if (held := rights.get(repo)) is None:
+            continue
+        if plan.has(WriteKind.TRANSFER) and not held.push:
+            return (
+                f"The transfer needs write access to {repo}, which you lack. "
+                "Ask for it, or drop the transfer from the plan."
+            )
+        if not held.triage:
+            return f"Closing and labelling need triage access to {repo}, which you lack."
+    return ""

@@ -1,14 +1,46 @@
-"""What a plan would write, and what follows from it, for a person to read before approving."""
+"""Plans in words: a summary for a row, and a preview of each write to read before approving."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.reverse import permanence
+from perftriage.core.actions.outbox.handlers import HANDLERS
 from perftriage.core.actions.plans import outside
-from perftriage.core.actions.summaries import describe
-from perftriage.core.model.plan import Plan, Write, WriteKind
+from perftriage.core.markdown import clip
+from perftriage.core.model.plan import Plan, Rule, Write, WriteKind
+from perftriage.core.text import one_line
+
+_SUMMARY_WIDTH = 16
+_EXCERPT_WIDTH = 60
+_LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
+# In the order of a summary. Where there is one of these, labels and comments go without saying.
+_MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
+
+
+def describe(step: Write, *, excerpt: bool = True) -> str:
+    target = f" on {step.target}" if step.target else ""
+    return one_line(HANDLERS[step.kind].action(step) + target + (_excerpt(step) if excerpt else ""))
+
+
+def summarise(plan: Plan) -> str:
+    """The plan in a word or two, for a row of the queue."""
+    words = list(dict.fromkeys(HANDLERS[step.kind].summary(step) for step in plan.steps))
+    if plan.rule is Rule.NEEDS_MEASUREMENT:
+        job = plan.measurement.kind if plan.measurement else "measure"
+        return f"link, {job}" if words else job
+    if plan.rule is Rule.KNOWN_REGRESSION and "link" in words and len(words) > 1:
+        words.remove("link")
+    chosen = [word for word in _MAIN_WORDS if word in words] or words
+    while len(", ".join(chosen)) > _SUMMARY_WIDTH:
+        chosen.remove(next((w for w in ("link", "EgorBot", "ping") if w in chosen), chosen[-1]))
+    return ", ".join(chosen) or "wait"
+
+
+def _excerpt(step: Write) -> str:
+    opening = _LINK.sub(r"\1", step.title or step.text.partition("\n")[0][:1000])
+    return f": {clip(opening.replace('`', '').lstrip('# '), _EXCERPT_WIDTH)}" if opening else ""
 
 
 class WritePreview(Struct, frozen=True):
@@ -37,40 +69,41 @@ def repos_with_labels_at_stake(plan: Plan) -> set[str]:
 def writes_of(
     plan: Plan, issue_labels: Sequence[str], repo_labels: Mapping[str, Sequence[str]]
 ) -> tuple[WritePreview, ...]:
-    """`repo_labels` lacks the repositories whose labels are not known."""
+    """Previews each write. `repo_labels` lacks the repositories whose labels are not known."""
     writes = []
     here, target = (plan.issue.repo, str(plan.issue)) if plan.issue else ("", plan.key)
     labels = list(issue_labels)
     for step in plan.steps:
         repo = step.target.repo if step.target else step.repo or here
         aimed_at = step.repo if step.kind is WriteKind.CREATE_ISSUE else str(step.target or target)
-        write = WritePreview(step, action_of(step), aimed_at, permanent=bool(permanence(step)))
-        write = _with_label_facts(write, repo, labels, repo_labels.get(repo))
-        writes.append(replace(write, warnings=(*write.warnings, *filter(None, [permanence(step)]))))
+        permanence = HANDLERS[step.kind].permanence.format(repo=step.repo)
+        shown = WritePreview(step, action_of(step), aimed_at, permanent=bool(permanence))
+        shown = _with_label_facts(shown, repo, labels, repo_labels.get(repo))
+        writes.append(replace(shown, warnings=(*shown.warnings, *filter(None, [permanence]))))
         if step.repo:
             here, target = step.repo, f"{step.repo} (its new number)"
         if step.kind is WriteKind.REMOVE_LABEL and not step.target:
             labels = list(outside(labels, step.names))
         if step.kind is WriteKind.ADD_LABELS and not step.target:
-            labels += outside(step.names, [*labels, *write.missing_labels])
+            labels += outside(step.names, [*labels, *shown.missing_labels])
     return tuple(writes)
 
 
 def _with_label_facts(
-    write: WritePreview, repo: str, issue_labels: Sequence[str], existing: Sequence[str] | None
+    shown: WritePreview, repo: str, issue_labels: Sequence[str], existing: Sequence[str] | None
 ) -> WritePreview:
-    kind = write.step.kind
+    kind = shown.step.kind
     if kind not in (WriteKind.TRANSFER, WriteKind.ADD_LABELS, WriteKind.CREATE_ISSUE):
-        return write
-    at_stake = issue_labels if kind is WriteKind.TRANSFER else write.step.names
+        return shown
+    at_stake = issue_labels if kind is WriteKind.TRANSFER else shown.step.names
     if at_stake and existing is None:
         warning = f"The labels of {repo} are not known yet. Any that it lacks will be left out."
-        return replace(write, warnings=(warning,))
+        return replace(shown, warnings=(warning,))
     if not (absent := outside(at_stake, existing or ())):
-        return write
+        return shown
     names = ", ".join(absent)
     if kind is WriteKind.TRANSFER:
         warning = f"The transfer drops the labels that {repo} lacks: {names}."
-        return replace(write, dropped_labels=absent, warnings=(warning,))
+        return replace(shown, dropped_labels=absent, warnings=(warning,))
     warning = f"{repo} has no label {names}. Labels are never created, so it is left out."
-    return replace(write, missing_labels=absent, warnings=(warning,))
+    return replace(shown, missing_labels=absent, warnings=(warning,))

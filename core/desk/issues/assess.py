@@ -1,6 +1,5 @@
-"""Keeping each stored issue's assessment in step with its text, its histories and the journal."""
+"""Keeping each stored issue's assessment true to its text, its histories and the journal."""
 
-import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,8 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.outbox.markers import is_marked
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.events import mark_ungrouped, save_assessment_and_row
-from perftriage.core.desk.issues.events import regroup as regroup
+from perftriage.core.desk.issues.events import mark_ungrouped, regroup, save_assessment_and_row
 from perftriage.core.desk.issues.remarks import with_remarks
 from perftriage.core.desk.issues.stored import NOT_FETCHED, assessment_of, issue_of
 from perftriage.core.desk.sources.history_health import describe_kept
@@ -25,7 +23,7 @@ from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import History
 from perftriage.core.model.suspects import Shortlist
-from perftriage.core.store import decisions, issues
+from perftriage.core.store import decisions, issues, notes
 from perftriage.core.store.histories import (
     drop_history,
     forget_notes,
@@ -34,14 +32,13 @@ from perftriage.core.store.histories import (
     record_failures,
 )
 
-_SHORTLISTS = "shortlists"
 _open_sources: ContextVar[tuple[Desk, Sequence[HistorySource]] | None] = ContextVar(
     "open", default=None
 )
 
 
 def filing_of(issue: Issue) -> Filing | None:
-    """None for an issue that is no regression report."""
+    """Reads what the issue claims. None if it is no regression report."""
     try:
         return read_filing(issue)
     except InputError:
@@ -71,15 +68,17 @@ def fetch_filed_histories(sources: Sequence[HistorySource], filing: Filing) -> d
     return {test.id: history for test, history in zip(filing.tests, found, strict=True)}
 
 
-def fetch_and_store(
-    desk: Desk, issue: Issue, scope: str, histories: Mapping[str, History] | None = None
+def store_with_histories(
+    desk: Desk,
+    issue: Issue,
+    scope: str,
+    histories: Mapping[str, History],
+    filing: Filing | None = None,
 ) -> None:
-    """Store and assess an issue. Histories that are given are never fetched again."""
+    """Store and assess an issue on the given histories, which are never fetched again."""
     with desk.cache.transaction():
-        store(desk, issue, scope, histories)
-        if histories is not None:
-            issues.set_due(desk.cache, issue.key, math.inf)
-    _fetch_if_due(desk, issue.key)
+        store(desk, issue, scope, histories, filing)
+        issues.fix_histories(desk.cache, issue.key)
 
 
 def store(
@@ -103,7 +102,7 @@ def store(
         histories = {test.id: stored.get(test.id, NOT_FETCHED) for test in filing.tests}
         assessment = _assess(desk, issue, filing, histories)
         if not histories.keys() <= stored.keys():
-            issues.set_due(desk.cache, issue.key, 0)
+            issues.await_histories(desk.cache, issue.key)
         elif fetched is not None:
             issues.set_due(desk.cache, issue.key, _next_fetch(desk, issue, assessment, histories))
         save_assessment_and_row(desk, assessment, scope)
@@ -128,14 +127,14 @@ def amend_issue(desk: Desk, key: str, **changes: object) -> Assessment | None:
 
 def fetch_and_reassess(desk: Desk, key: str) -> Assessment | None:
     """The assessment, on histories fetched again if they are due."""
-    _fetch_if_due(desk, key)
+    fetch_if_due(desk, key)
     return reassess(desk, key)
 
 
 def fetch_now(desk: Desk, sources: Sequence[HistorySource], key: str) -> None:
     """Fetch the histories now, due or not. A series that cannot be fetched is kept."""
     issue = issue_of(desk, key)
-    if issue is None or issues.due_at(desk.cache, key) == math.inf:
+    if issue is None or issues.has_fixed_histories(desk.cache, key):
         return
     if (filing := filing_of(issue)) is None:
         return
@@ -152,7 +151,7 @@ def keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
         if shortlist in kept:
             return
         others = [other for other in kept if not set(other.tests) & set(shortlist.tests)]
-        desk.cache.remember(_SHORTLISTS, key, [*others, shortlist])
+        notes.SHORTLISTS.put(desk.cache, key, (*others, shortlist))
     reassess(desk, key)
 
 
@@ -161,12 +160,12 @@ def forget(desk: Desk, key: str) -> None:
         if scope := issues.scope_of(desk.cache, key):
             forget_notes(desk.cache, key)
             issues.drop_issue(desk.cache, key)
-            desk.cache.forget(_SHORTLISTS, key)
+            notes.SHORTLISTS.drop(desk.cache, key)
             mark_ungrouped(desk, scope)
 
 
-def _fetch_if_due(desk: Desk, key: str) -> None:
-    if issues.due_at(desk.cache, key) <= desk.clock.now():
+def fetch_if_due(desk: Desk, key: str) -> None:
+    if issues.is_due(desk.cache, key, desk.clock.now()):
         with open_sources(desk) as sources:
             fetch_now(desk, sources, key)
 
@@ -225,4 +224,4 @@ def _assess(
 
 
 def _shortlists(desk: Desk, key: str) -> tuple[Shortlist, ...]:
-    return desk.cache.recall(_SHORTLISTS, key, tuple[Shortlist, ...]) or ()
+    return notes.SHORTLISTS.get(desk.cache, key) or ()

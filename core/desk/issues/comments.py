@@ -12,15 +12,13 @@ from perftriage.core.github.client import GitHub
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.github.threads import changed_at, with_comments
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.store import issues
+from perftriage.core.store import issues, notes
 
-_UNREAD = "unread comments"
-_NEWEST = "newest comment"  # by repository; kept only once one of its reports has a comment
 _MOST_PAGES_OF_NEWS = 20  # after a longer absence, reading every thread again costs less
 
 
 def mark_comments_unread(desk: Desk, key: str) -> None:
-    desk.cache.remember(_UNREAD, key, True)
+    notes.UNREAD_COMMENTS.put(desk.cache, key, True)
 
 
 def mark_all_comments_unread(desk: Desk, scope: str) -> None:
@@ -32,7 +30,7 @@ def mark_all_comments_unread(desk: Desk, scope: str) -> None:
 
 def fetch_comment_edits(desk: Desk, github: GitHub, repo: str) -> None:
     """Marks the issues whose comments were edited: GitHub does not promise to list those."""
-    known = desk.cache.recall(_NEWEST, repo, float)
+    known = notes.NEWEST_COMMENT.get(desk.cache, repo)
     if known is None and not any(issue.repo == repo for issue in _unread(desk, repo)):
         return
     newest = known or 0.0
@@ -49,7 +47,7 @@ def fetch_comment_edits(desk: Desk, github: GitHub, repo: str) -> None:
             if count == _MOST_PAGES_OF_NEWS:
                 mark_all_comments_unread(desk, repo)
                 break
-    desk.cache.remember(_NEWEST, repo, newest)
+    notes.NEWEST_COMMENT.put(desk.cache, repo, newest)
 
 
 def fetch_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[list[str]]:
@@ -61,7 +59,7 @@ def fetch_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[li
 
 
 def _unread(desk: Desk, scope: str) -> Iterator[Issue]:
-    for key in desk.cache.names(_UNREAD):
+    for key in notes.UNREAD_COMMENTS.names(desk.cache):
         issue = issues.scope_of(desk.cache, key) == scope and issues.get_issue(desk.cache, key)
         if issue and issue.ref:
             yield issue
@@ -71,8 +69,8 @@ def _store(desk: Desk, read: Issue, scope: str) -> bool:
     latest = issues.get_issue(desk.cache, read.key)
     if latest is None or replace(latest, comments=read.comments) != read:
         return False  # another process has changed it meanwhile, so it stays unread
-    desk.cache.forget(_UNREAD, read.key)
-    if not issues.due_at(desk.cache, read.key):
+    notes.UNREAD_COMMENTS.drop(desk.cache, read.key)
+    if issues.awaits_histories(desk.cache, read.key):
         issues.put_issue(desk.cache, read, scope)  # it is judged when its histories arrive
     elif latest != read:
         assess.store(desk, read, scope)

@@ -1,4 +1,4 @@
-"""What follows from an assessment: its place in an event, its proposal and its row."""
+"""What follows from an assessment: its event, its proposal and its row."""
 
 import hashlib
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from perftriage.core.actions.summaries import summarise
+from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
@@ -15,24 +15,22 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import IssueSource
-from perftriage.core.model.plan import Rule
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.queue.rows import to_row
-from perftriage.core.store import decisions, issues, rows
+from perftriage.core.store import decisions, issues, notes, rows
 
-# Each scope counts its changes, and notes the count at its last regrouping and urgent change.
-_CHANGES, _GROUPED, _URGENT = "changes", "grouped", "urgent change"
 _BATCH = 100  # issues to a transaction, so that other processes get their turn
 
 
 def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> None:
-    """Call this inside a transaction of the cache."""
+    """Stores the assessment, its digest and its row. Call it inside a transaction of the cache."""
     cache, key = desk.cache, assessment.key
     issues.put_assessment(cache, assessment)
     _put_digest(desk, assessment, scope)
     plan = propose(desk, assessment)
     in_queue = assessment.is_open and assessment.repo == scope
-    if in_queue or plan.rule is Rule.REOPEN or assessment.source is not IssueSource.GITHUB:
-        pending = bool(assessment.tests) and not issues.due_at(cache, key)
+    if in_queue or plan.has(WriteKind.REOPEN) or assessment.source is not IssueSource.GITHUB:
+        pending = bool(assessment.tests) and issues.awaits_histories(cache, key)
         rows.put_row(cache, scope, to_row(assessment, plan.rule, summarise(plan), pending))
     else:
         rows.drop_row(cache, key)
@@ -41,10 +39,10 @@ def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> N
 def mark_ungrouped(desk: Desk, scope: str, *, urgent: bool = True) -> None:
     """Note that the scope's events are out of date. An urgent change could stop a close."""
     with desk.cache.transaction():
-        changes = _count(desk, _CHANGES, scope) + 1
-        desk.cache.remember(_CHANGES, scope, changes)
+        changes = _count(desk, notes.CHANGES, scope) + 1
+        notes.CHANGES.put(desk.cache, scope, changes)
         if urgent:
-            desk.cache.remember(_URGENT, scope, changes)
+            notes.URGENT_AT.put(desk.cache, scope, changes)
 
 
 def nearest_siblings(desk: Desk, assessment: Assessment) -> list[str]:
@@ -61,16 +59,16 @@ def regroup(desk: Desk, scope: str) -> None:
 
     While the outbox runs, mere closes wait for its last plan, so that they share one regrouping.
     """
-    changes, grouped = _count(desk, _CHANGES, scope), _count(desk, _GROUPED, scope)
+    changes, grouped = _count(desk, notes.CHANGES, scope), _count(desk, notes.GROUPED_AT, scope)
     if changes == grouped:
         return
-    if _count(desk, _URGENT, scope) <= grouped and audit.has_more_to_run(desk):
+    if _count(desk, notes.URGENT_AT, scope) <= grouped and audit.has_more_to_run(desk):
         return
     stored = issues.digests_in(desk.cache, scope)
     events = group(
         [desk.cache.decode(record, Digest) for _, _, record in stored],
         decisions.GROUPINGS.of_all(desk.journal),
-        issues_repo=scope if scope == desk.settings.github.issues else "",
+        issues_repo=scope if desk.is_repository(scope) else "",
         holds=Containment(desk),
     )
     moved = [key for key, event_hash, _ in stored if _hash(events.get(key)) != event_hash]
@@ -80,11 +78,11 @@ def regroup(desk: Desk, scope: str) -> None:
     crowded = [(key, event.id) for key, event in events.items() if sizes[event.id] > MOST_SIBLINGS]
     with desk.cache.transaction():
         issues.put_open_members(desk.cache, scope, crowded)
-        desk.cache.remember(_GROUPED, scope, changes)
+        notes.GROUPED_AT.put(desk.cache, scope, changes)
 
 
-def _count(desk: Desk, name: str, scope: str) -> int:
-    return desk.cache.recall(name, scope, int) or 0
+def _count(desk: Desk, counter: notes.Namespace[int], scope: str) -> int:
+    return counter.get(desk.cache, scope) or 0
 
 
 def _put_digest(desk: Desk, assessment: Assessment, scope: str) -> None:

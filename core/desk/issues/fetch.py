@@ -28,7 +28,7 @@ class Fetcher:
     def __init__(self, desk: Desk, scope: str, sources: Sequence[HistorySource]) -> None:
         self._desk, self._scope, self._sources = desk, scope, sources
         self._width = desk.settings.history.connections
-        self._pool = ThreadPoolExecutor(self._width, "backlog")
+        self._pool = ThreadPoolExecutor(self._width, "fetcher")
         self._waiting: OrderedDict[str, None] = OrderedDict()
         self._running: dict[Future[_Fetched], Issue] = {}
         self.unreachable: list[str] = []  # a reason for each history that should be tried again
@@ -70,7 +70,7 @@ class Fetcher:
         while self._waiting and len(self._running) < self._width:
             key, _ = self._waiting.popitem(last=False)
             if issue := issues.get_issue(cache, key):
-                due = issues.due_at(cache, key) <= self._desk.clock.now()
+                due = issues.is_due(cache, key, self._desk.clock.now())
                 self._running[self._pool.submit(self._fetch, issue, due)] = issue
 
     def _fetch(self, issue: Issue, due: bool) -> _Fetched:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.clock import DAY, MINUTE
@@ -13,32 +12,12 @@ from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.store import issues
+from perftriage.core.store import issues, notes
+from perftriage.core.store.notes import Bookmark, PartialListing
 
 RECENT = 30 * DAY  # how long a closed or transferred report still matters
 _OVERLAP = 5 * MINUTE
 _ONE_PAGE = 100
-_SHELF = "listing"
-
-
-class _Unfinished(Struct, frozen=True):
-    """How far a listing of all open issues has come."""
-
-    started: float
-    next_page: str = ""
-    seen: frozenset[int] = frozenset()  # issues' numbers
-
-
-class _Bookmark(Struct, frozen=True):
-    api_url: str
-    newest: float = 0.0
-    newest_transferred: float = 0.0
-    listed_at: float = 0.0
-    listed_in_full_at: float = 0.0
-    # GitHub's count of open issues, less ours: pull requests. Transferred and deleted issues
-    # vanish without a trace in the listing, and a change here is the sign that one has.
-    uncounted: int | None = None
-    unfinished: _Unfinished | None = None
 
 
 class Listing:
@@ -48,8 +27,8 @@ class Listing:
         self, desk: Desk, github: GitHub, repo: str, note: Callable[[str], None], *, full: bool
     ) -> None:
         self._desk, self._github, self._repo, self._note = desk, github, repo, note
-        start = _Bookmark(desk.settings.github.api_url)
-        kept = desk.cache.recall(_SHELF, repo, _Bookmark)
+        start = Bookmark(desk.settings.github.api_url)
+        kept = notes.BOOKMARK.get(desk.cache, repo)
         self._bookmark = kept if kept and kept.api_url == start.api_url and not full else start
         self._pages = partial(github.issue_pages, on_problem=note)
         self._arrivals: list[Issue] = []  # reports in the code repository that changed
@@ -65,13 +44,13 @@ class Listing:
             yield from self._transferred()
             yield from self._vanished()
         else:
-            yield from self._all_open(_Unfinished(started))
+            yield from self._all_open(PartialListing(started))
             yield from self._transferred()
         self._mark(listed_at=started)
 
     def _mark(self, **changes: Any) -> None:
         self._bookmark = replace(self._bookmark, **changes)
-        self._desk.cache.remember(_SHELF, self._repo, self._bookmark)
+        notes.BOOKMARK.put(self._desk.cache, self._repo, self._bookmark)
 
     def _changes(self) -> Iterator[list[Issue]]:
         known = self._bookmark.newest or self._bookmark.listed_in_full_at
@@ -90,7 +69,7 @@ class Listing:
         """Finds the issues that were transferred or deleted, by the cheapest means that does."""
         now, ours = self._desk.clock.now(), len(self._open_numbers())
         if ours < _ONE_PAGE or now - self._bookmark.listed_in_full_at > DAY:
-            yield from self._all_open(_Unfinished(now))
+            yield from self._all_open(PartialListing(now))
             return
         uncounted, expected = self._uncounted(ours), self._bookmark.uncounted
         if uncounted == expected:
@@ -99,7 +78,7 @@ class Listing:
         moved = self._moved_away() if missing > 0 else set()
         yield self._as_gone(moved, now)
         if not moved or len(moved) != missing:
-            yield from self._all_open(_Unfinished(now), missing - len(moved))
+            yield from self._all_open(PartialListing(now), missing - len(moved))
 
     def _moved_away(self) -> set[int]:
         """Returns our open issues whose text has turned up in the code repository."""
@@ -114,16 +93,16 @@ class Listing:
         except NotFoundError:
             return True
 
-    def _resumed(self, unfinished: _Unfinished) -> Iterator[list[Issue]]:
+    def _resumed(self, unfinished: PartialListing) -> Iterator[list[Issue]]:
         try:
             yield from self._all_open(unfinished)
         except RefusedError:  # the address of the next page no longer holds
-            yield from self._all_open(_Unfinished(self._desk.clock.now()))
+            yield from self._all_open(PartialListing(self._desk.clock.now()))
         # Hours may have passed since the first pages were read.
         yield from self._changes()
         self._mark(uncounted=self._uncounted(len(self._open_numbers())))
 
-    def _all_open(self, so_far: _Unfinished, missing: int = 0) -> Iterator[list[Issue]]:
+    def _all_open(self, so_far: PartialListing, missing: int = 0) -> Iterator[list[Issue]]:
         """Lists the open issues. If `missing` of them have vanished, it stops on finding those."""
         started, seen = so_far.started, so_far.seen
         for page, following in self._github.open_issue_pages(
@@ -139,7 +118,7 @@ class Listing:
                 return
             if following:
                 is_first = not (self._bookmark.unfinished or self._bookmark.listed_in_full_at)
-                self._mark(unfinished=_Unfinished(started, following, seen))
+                self._mark(unfinished=PartialListing(started, following, seen))
                 if is_first and self._github.has_token:
                     # Or the next pass would list all that was closed since an open issue changed.
                     latest = self._github.last_change(self._repo)
@@ -191,8 +170,7 @@ class Listing:
 
     def _uncounted(self, ours: int) -> int | None:
         try:
-            about = self._github.get_json(f"/repos/{self._repo}")
+            count = self._github.repository(self._repo).open_issues
         except NotFoundError:
             return None
-        count = about.get("open_issues_count") if isinstance(about, dict) else None
-        return count - ours if isinstance(count, int) else None
+        return None if count is None else count - ours

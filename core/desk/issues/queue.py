@@ -10,24 +10,13 @@ from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.row import Row
+from perftriage.core.model.view import ViewState
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import Fold, Sort, View, arrange
-from perftriage.core.store import decisions, rows
+from perftriage.core.queue.views import Fold, arrange
+from perftriage.core.store import decisions, notes, rows
 
 LONG_QUEUE = 3000  # rows; reading more would delay the first frame
 _FIRST_SCREEN = 60
-
-
-class ViewState(Struct, frozen=True):
-    """Where a triager was, so that a restart returns there."""
-
-    filter: str = ""
-    view: View = View.ALL
-    sort: Sort = Sort.IMPACT
-    cursor: str = ""
-    closed_folds: frozenset[str] = frozenset()
-    open_issue: str = ""
-    tab: str = ""
 
 
 class Queue(Struct, frozen=True):
@@ -40,7 +29,7 @@ class Queue(Struct, frozen=True):
 
 
 def glimpse_queue(desk: Desk, scope: str) -> Queue:
-    """Of a long queue, only the rows that were last in view. `load_queue` completes it."""
+    """Loads only the rows last in view if the queue is long. `load_queue` completes it."""
     if rows.count_rows(desk.cache, scope) > LONG_QUEUE and (
         found := rows.rows_of(desk.cache, visible_keys(desk, scope))
     ):
@@ -71,7 +60,7 @@ def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:
 
 
 def still_staged(desk: Desk, plans: Iterable[Plan]) -> list[Plan]:
-    """Without those that a key, or another console, has taken back or changed."""
+    """The plans that no key, and no other console, has taken back or changed."""
     staged = decisions.STAGED.of_all(desk.journal)
     return [plan for plan in plans if staged.get(plan.key) == plan]
 
@@ -86,30 +75,30 @@ def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
 
 
 def recall_view(desk: Desk, scope: str) -> ViewState:
-    is_repository = scope == desk.settings.github.issues
+    is_repository = desk.is_repository(scope)
     first = ViewState(filter=desk.settings.console.filter if is_repository else "")
     try:
         parse_filter(first.filter)
     except InputError as error:
         raise SettingsError(f"console.filter in {desk.home.config}: {error}") from None
-    return desk.cache.recall("place", scope, ViewState) or first
+    return notes.VIEW_STATE.get(desk.cache, scope) or first
 
 
-def remember_view(desk: Desk, scope: str, place: ViewState, visible: Iterable[str]) -> None:
-    """`visible` is what a running sync should fetch first."""
+def remember_view(desk: Desk, scope: str, state: ViewState, visible: Iterable[str]) -> None:
+    """Keeps the view for a restart. `visible` is what a running sync should fetch first."""
     with desk.cache.transaction():
-        desk.cache.remember("place", scope, place)
-        desk.cache.remember("visible", scope, list(visible))
+        notes.VIEW_STATE.put(desk.cache, scope, state)
+        notes.VISIBLE_KEYS.put(desk.cache, scope, list(visible))
 
 
 def expect_first_view(desk: Desk, scope: str, ordered: Sequence[Row]) -> None:
-    """Until a console has been opened, the top of the queue is what will be in view."""
+    """Notes the top of the queue as what is in view, until a console has been opened."""
     if not visible_keys(desk, scope):
-        desk.cache.remember("visible", scope, [row.key for row in ordered[:_FIRST_SCREEN]])
+        notes.VISIBLE_KEYS.put(desk.cache, scope, [row.key for row in ordered[:_FIRST_SCREEN]])
 
 
 def visible_keys(desk: Desk, scope: str) -> list[str]:
-    return desk.cache.recall("visible", scope, list[str]) or []
+    return notes.VISIBLE_KEYS.get(desk.cache, scope) or []
 
 
 def _belongs(plan: Plan, scope: str) -> bool:

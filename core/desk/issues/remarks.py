@@ -10,7 +10,7 @@ from perftriage.core.desk.issues.proposals import was_closed_as_noise
 from perftriage.core.intake.agent_comment import is_only_the_agents
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, IssueSource
-from perftriage.core.model.plan import Rule, WriteKind
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.thread import IssueVersion, Remark, RemarkKind
 from perftriage.core.text import one_line
 
@@ -49,7 +49,7 @@ def _deeds(desk: Desk, issue: Issue, version: IssueVersion) -> Iterator[Remark]:
 def _edited_since_approval(desk: Desk, key: str, now: IssueVersion) -> bool:
     """An edit that stops one close must stop the next too, though its author is not known."""
     plans = (approval.plan for approval in audit.entries_of(desk, key))
-    closes = (p.version for p in plans if p.has(WriteKind.CLOSE) and p.rule is not Rule.UNDO)
+    closes = (p.version for p in plans if p.has(WriteKind.CLOSE) and not p.is_undo)
     return any(
         now.text != then.text or now.test_count > then.test_count or now.rewrites_a_comment_of(then)
         for then in closes

@@ -1,7 +1,7 @@
 """An issue's report, with the plan that the rules propose as its next actions."""
 
 from perftriage.core.actions import manual
-from perftriage.core.actions.summaries import describe
+from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.model.assessment import Assessment

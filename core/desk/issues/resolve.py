@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import read_saved
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.issue import Issue, IssueRef
+from perftriage.core.model.issue import Issue, IssueRef, IssueSource
 from perftriage.core.store import issues
 
 
@@ -52,7 +53,7 @@ def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
     scope = "files:" + hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:12]
     for issue in readable:
         assess.store(desk, issue, scope)
-    assess.regroup(desk, scope)
+    regroup(desk, scope)
     return scope, problems
 
 
@@ -62,8 +63,9 @@ def _checked(issue: Issue) -> Issue:
 
 
 def _fetch_and_regroup(desk: Desk, issue: Issue, scope: str) -> Assessment:
-    assess.fetch_and_store(desk, issue, scope)
-    assess.regroup(desk, scope)
+    assess.store(desk, issue, scope)
+    assess.fetch_if_due(desk, issue.key)
+    regroup(desk, scope)
     assessment = assessment_of(desk, issue.key)
     assert assessment is not None
     return assessment
@@ -73,7 +75,7 @@ def fetch_assessment(desk: Desk, text: str) -> Assessment:
     """The assessment of an ISSUE argument. The store answers when it can."""
     if ref := parse_reference(desk, text):
         return _fetch_unless_stored(desk, ref)
-    if text.startswith("draft:"):
+    if IssueSource.of_key(text) is IssueSource.DRAFT:
         draft = assessment_of(desk, text)
         if draft is None:
             raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
@@ -85,7 +87,7 @@ def fetch_assessment(desk: Desk, text: str) -> Assessment:
 
 def _fetch_unless_stored(desk: Desk, ref: IssueRef) -> Assessment:
     stored = assessment_of(desk, str(ref))
-    if stored is not None and issues.due_at(desk.cache, stored.key):
+    if stored is not None and not issues.awaits_histories(desk.cache, stored.key):
         return stored
     return (assess.fetch_and_reassess(desk, stored.key) if stored else None) or fetch_issue(
         desk, ref

@@ -1,6 +1,6 @@
 """A sync: list the issues, fetch what is due, judge it and group it.
 
-Every step is stored as it ends, so an interrupted sync loses nothing and the next one goes on.
+Every stage is stored as it ends, so an interrupted sync loses nothing and the next one goes on.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess, comments
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.fetch import Fetcher
 from perftriage.core.desk.issues.listing import RECENT, Listing
 from perftriage.core.desk.issues.proposals import WATCHED_AFTER_CLOSE
@@ -24,7 +25,7 @@ from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
 from perftriage.core.model.issue import Issue
-from perftriage.core.store import histories, issues
+from perftriage.core.store import histories, issues, notes
 from perftriage.core.text import counted
 
 Progress = Callable[[int, int], None]
@@ -43,7 +44,7 @@ class SyncResult(Struct, frozen=True):
 def sync(
     desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
 ) -> SyncResult:
-    """`full` reads everything again, due or not. A scope of opened files has no listing."""
+    """Bring the scope up to date. `full` reads everything again, due or not."""
     with _syncing(desk, desk.github.sparing(), scope, progress) as running:
         return running.run(full)
 
@@ -52,7 +53,7 @@ def sync_new_issues(desk: Desk, scope: str) -> None:
     """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
     # It serves the outbox, for which the reserve of requests is kept.
     with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
-        running.catch_up()
+        running.run_for_new_issues()
 
 
 def sync_in_background(desk: Desk, scope: str) -> None:
@@ -68,9 +69,9 @@ def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iter
         try:
             with (
                 assess.open_sources(desk) as sources,
-                closing(Fetcher(desk, scope, sources)) as backlog,
+                closing(Fetcher(desk, scope, sources)) as fetcher,
             ):
-                yield _Sync(desk, github, scope, backlog, progress)
+                yield _Sync(desk, github, scope, fetcher, progress)
         except PerftriageError as error:
             status = replace(sync_status(desk, scope), done=0, total=0, error=str(error))
             record_status(desk, scope, status)
@@ -79,9 +80,9 @@ def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iter
 
 class _Sync:
     def __init__(
-        self, desk: Desk, github: GitHub, scope: str, backlog: Fetcher, progress: Progress
+        self, desk: Desk, github: GitHub, scope: str, fetcher: Fetcher, progress: Progress
     ) -> None:
-        self._desk, self._scope, self._backlog, self._progress = desk, scope, backlog, progress
+        self._desk, self._scope, self._fetcher, self._progress = desk, scope, fetcher, progress
         self._github = github
         self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
         self._watched = audit.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
@@ -98,41 +99,41 @@ class _Sync:
         self._take_in_new_settings(full)
         if full:
             comments.mark_all_comments_unread(desk, scope)
-        if scope == desk.settings.github.issues:
+        if desk.is_repository(scope):
             try:
                 self._list(full)
             except ServiceError as error:
-                if not self._backlog.taken and not self._listed_any:
+                if not self._fetcher.taken and not self._listed_any:
                     raise
                 self._errors.append(str(error))
         due = issues.due_keys(desk.cache, scope, desk.clock.now())
-        self._backlog.add(key for key, is_open in due.items() if is_open or key in self._watched)
+        self._fetcher.add(key for key, is_open in due.items() if is_open or key in self._watched)
         return self._finish()
 
-    def catch_up(self) -> None:
+    def run_for_new_issues(self) -> None:
         self._list(full=False)
         self._finish()
         if self._comments_error:
             raise self._comments_error
 
     def _finish(self) -> SyncResult:
-        """Work off the backlog, with whatever an earlier sync stored and never fetched."""
+        """Fetch what is waiting, with whatever an earlier sync stored and never fetched."""
         desk, scope = self._desk, self._scope
-        self._backlog.add(issues.due_keys(desk.cache, scope, 0))
-        self._read_comments()
+        self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope))
+        self._fetch_comments()
         self._drain()
         # A comment can continue the report with more tests.
-        self._backlog.add(issues.due_keys(desk.cache, scope, 0), again=True)
+        self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope), again=True)
         self._drain()
         self._tidy()
-        assess.regroup(desk, scope)
+        regroup(desk, scope)
         return self._conclude()
 
-    def _read_comments(self) -> None:
-        """Comes after the listing, so that a short allowance brings every row first."""
+    def _fetch_comments(self) -> None:
+        """Reads comments after the listing, so that a short allowance brings every row first."""
         desk, scope = self._desk, self._scope
         try:
-            if scope == desk.settings.github.issues and not self._errors:
+            if desk.is_repository(scope) and not self._errors:
                 comments.fetch_comment_edits(desk, self._github, scope)
             for keys in comments.fetch_unread_comments(desk, self._github, scope):
                 self._commented.update(keys)
@@ -141,27 +142,27 @@ class _Sync:
             self._comments_error = error
 
     def _drain(self) -> None:
-        while self._backlog.left:
+        while self._fetcher.left:
             self._advance(_TICK_SECONDS)
 
     def _take_in_new_settings(self, full: bool) -> None:
         desk, settings = self._desk, self._desk.settings
         sources = _hash(settings.history, settings.code)
         rules = _hash(settings.actions, settings.lab, settings.hosts, settings.github)
-        kept = desk.cache.recall("settings", self._scope, tuple[bytes, bytes]) or (sources, rules)
+        kept = notes.SETTINGS_HASHES.get(desk.cache, self._scope) or (sources, rules)
         if full or kept[0] != sources:
             issues.make_all_due(desk.cache, self._scope)
         elif kept[1] != rules:
             for key in issues.keys_in(desk.cache, self._scope):
                 if issue := issues.get_issue(desk.cache, key):
                     assess.store(desk, issue, self._scope)
-        desk.cache.remember("settings", self._scope, (sources, rules))
+        notes.SETTINGS_HASHES.put(desk.cache, self._scope, (sources, rules))
 
     def _list(self, full: bool) -> None:
         listing = Listing(self._desk, self._github, self._scope, self._notes.append, full=full)
         for page in chain(listing.pages(), self._forgotten_closes()):
             with self._desk.cache.transaction():
-                self._backlog.add([issue.key for issue in page if self._take(issue)])
+                self._fetcher.add([issue.key for issue in page if self._take(issue)])
             self._listed_any |= bool(page)
             self._advance(0)
         self._status = replace(self._status, synced_at=self._desk.clock.now())
@@ -194,42 +195,42 @@ class _Sync:
             return False
         if issue.comment_count:
             comments.mark_comments_unread(desk, key)
-        return not issues.due_at(desk.cache, key)
+        return issues.awaits_histories(desk.cache, key)
 
     def _advance(self, timeout: float) -> None:
-        backlog = self._backlog
-        backlog.advance(timeout)
+        fetcher = self._fetcher
+        fetcher.advance(timeout)
         now = time.monotonic()
-        if now < self._next_tick or not backlog.left:
+        if now < self._next_tick or not fetcher.left:
             return
         self._next_tick = now + _TICK_SECONDS
-        self._status = replace(self._status, done=backlog.done, total=len(backlog.taken))
+        self._status = replace(self._status, done=fetcher.done, total=len(fetcher.taken))
         record_status(self._desk, self._scope, self._status)
-        self._progress(backlog.done, len(backlog.taken))
+        self._progress(fetcher.done, len(fetcher.taken))
         if now >= self._next_regroup:
-            assess.regroup(self._desk, self._scope)
+            regroup(self._desk, self._scope)
             self._next_regroup = now + max(2.0, (time.monotonic() - now) / _REGROUPING_SHARE)
 
     def _tidy(self) -> None:
         desk = self._desk
-        if self._scope == desk.settings.github.issues:
+        if desk.is_repository(self._scope):
             departed = issues.departed_keys(desk.cache, self._scope, desk.clock.now() - 2 * RECENT)
             for key in departed - self._watched.keys():
                 assess.forget(desk, key)
-        if self._backlog.done:
+        if self._fetcher.done:
             histories.drop_unused_axes(desk.cache)
 
     def _conclude(self) -> SyncResult:
-        backlog = self._backlog
+        fetcher = self._fetcher
         if self._comments_error:
             self._errors.append(f"Some comments were not read. {self._comments_error}")
-        if backlog.unreachable:
-            count = counted(len(backlog.unreachable), "history", "histories")
-            self._notes.append(f"{count} will be tried again. {backlog.unreachable[0]}")
+        if fetcher.unreachable:
+            count = counted(len(fetcher.unreachable), "history", "histories")
+            self._notes.append(f"{count} will be tried again. {fetcher.unreachable[0]}")
         status = replace(self._status, done=0, total=0, error=" ".join(self._errors[:1]))
         record_status(self._desk, self._scope, status)
         return SyncResult(
-            len(backlog.taken | self._commented),
+            len(fetcher.taken | self._commented),
             tuple(self._skipped),
             tuple(self._notes),
             tuple(self._errors),

@@ -2,24 +2,17 @@
 
 from pathlib import Path
 
-from msgspec import Struct
-
 from perftriage.core.desk import Desk
-
-
-class SyncStatus(Struct, frozen=True):
-    synced_at: float | None = None  # when a sync last got through the listing
-    done: int = 0
-    total: int = 0
-    error: str = ""
+from perftriage.core.store import notes
+from perftriage.core.store.notes import SyncStatus
 
 
 def sync_status(desk: Desk, scope: str) -> SyncStatus:
-    return desk.cache.recall("sync status", scope, SyncStatus) or SyncStatus()
+    return notes.SYNC_STATUS.get(desk.cache, scope) or SyncStatus()
 
 
 def record_status(desk: Desk, scope: str, status: SyncStatus) -> None:
-    desk.cache.remember("sync status", scope, status)
+    notes.SYNC_STATUS.put(desk.cache, scope, status)
 
 
 def lock_path(desk: Desk, scope: str) -> Path:

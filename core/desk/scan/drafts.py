@@ -1,7 +1,6 @@
 """Drafts: a scan's findings as issues that nobody has filed yet."""
 
 import hashlib
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.scan.find import ReadingOptions, scan
 from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.errors import InputError
@@ -20,13 +20,14 @@ from perftriage.core.history.files.read import Progress, no_progress
 from perftriage.core.intake.markup import escape
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.render import write_body, write_title
+from perftriage.core.markdown import LONGEST_BODY
 from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.series import Series
-from perftriage.core.store import decisions, histories, issues
+from perftriage.core.store import decisions, histories, issues, notes
+from perftriage.core.store.notes import DismissedDraft
 from perftriage.core.text import counted
 
-_LONGEST_BODY = 60_000  # GitHub takes 65,536 characters; the rest is room for the filer's edits
-_SHELF = "dismissed drafts"
+_LONGEST_BODY = LONGEST_BODY - 5_536  # leaves room for the filer's edits
 _BATCH = 20  # drafts to a transaction, so that other processes get their turn
 
 
@@ -39,12 +40,6 @@ class DraftGroup(Struct, frozen=True):
     @property
     def is_draft(self) -> bool:
         return self.claim.fate in (Fate.OPEN, Fate.PENDING)
-
-
-class _Shelved(Struct, frozen=True):
-    scope: str
-    issue: Issue
-    series: dict[str, Series]
 
 
 def is_results(path: Path) -> bool:
@@ -81,7 +76,7 @@ def keep_drafts(
         with desk.cache.transaction():
             for draft in drafts[done : done + _BATCH]:
                 _store(desk, draft, scope)
-    assess.regroup(desk, scope)
+    regroup(desk, scope)
     return groups
 
 
@@ -111,9 +106,9 @@ def dismiss(desk: Desk, key: str) -> None:
         decisions.DISMISSED.put(desk.journal, key, issue.title)
     stored = histories.histories_of(desk.cache, key).items()
     series = {test: history for test, history in stored if isinstance(history, Series)}
-    desk.cache.remember(_SHELF, key, _Shelved(scope, issue, series))
+    notes.DISMISSED_DRAFTS.put(desk.cache, key, DismissedDraft(scope, issue, series))
     assess.forget(desk, key)
-    assess.regroup(desk, scope)
+    regroup(desk, scope)
 
 
 def restore(desk: Desk, key: str) -> None:
@@ -121,10 +116,10 @@ def restore(desk: Desk, key: str) -> None:
     if decisions.DISMISSED.get(desk.journal, key) is None:
         raise InputError(f"{key} is not a dismissed draft. `perftriage scan PATH` lists them.")
     decisions.DISMISSED.drop(desk.journal, key)
-    if shelved := desk.cache.recall(_SHELF, key, _Shelved):
-        assess.fetch_and_store(desk, shelved.issue, shelved.scope, shelved.series)
-        assess.regroup(desk, shelved.scope)
-        desk.cache.forget(_SHELF, key)
+    if kept := notes.DISMISSED_DRAFTS.get(desk.cache, key):
+        assess.store_with_histories(desk, kept.issue, kept.scope, kept.series)
+        regroup(desk, kept.scope)
+        notes.DISMISSED_DRAFTS.drop(desk.cache, key)
 
 
 def _scope(paths: Sequence[Path]) -> str:
@@ -166,5 +161,6 @@ def _store(desk: Desk, draft: DraftGroup, scope: str) -> None:
     # By the ids that the reader gives, which tell apart names that are printed alike.
     read = read_filing(issue)
     tests = zip(read.tests, draft.findings, strict=True)
-    assess.store(desk, issue, scope, {test.id: finding.series for test, finding in tests}, read)
-    issues.set_due(desk.cache, issue.key, math.inf)  # only another scan changes its histories
+    assess.store_with_histories(
+        desk, issue, scope, {test.id: finding.series for test, finding in tests}, read
+    )

@@ -11,6 +11,7 @@ from perftriage.core.commits.ranking import KnownRange, advise, positions, rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.commits.words import family
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.assess import keep_shortlist
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.benchmarks import benchmark_source
 from perftriage.core.desk.sources.commits import CommitSource
@@ -51,8 +52,6 @@ def fetch_ranking(
 
     `quick` asks the API for the list of commits alone, and keeps nothing.
     """
-    from perftriage.core.desk.issues.assess import keep_shortlist
-
     test = find_test(assessment, test_id)
     repository = CommitSource.of_code(desk)
     span, commits = fetch_range(repository, assessment, test)

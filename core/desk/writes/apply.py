@@ -21,7 +21,7 @@ from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.writer import Writer
-from perftriage.core.model.approval import Approval, ApprovalState, retried
+from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import decisions, histories, issues, outbox
 
@@ -48,7 +48,7 @@ def apply(
     with desk.journal.transaction():
         for approval in outbox.unfinished(desk.journal):
             if approval.state is ApprovalState.FAILED:
-                outbox.save(desk.journal, retried(approval))
+                outbox.save(desk.journal, approval.retried())
     return execute(desk, lambda: on_progress(status(desk)))
 
 

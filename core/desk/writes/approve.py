@@ -5,8 +5,13 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from perftriage.core.actions.outbox.markers import LONGEST_BODY, marked_body
-from perftriage.core.actions.outbox.preconditions import overtaken, why_not_closable
+from perftriage.core.actions.outbox.markers import marked_body
+from perftriage.core.actions.outbox.preconditions import (
+    missing_right,
+    overtaken,
+    repos_needing_rights,
+    why_not_closable,
+)
 from perftriage.core.actions.outbox.preview import (
     WritePreview,
     repos_with_labels_at_stake,
@@ -14,38 +19,51 @@ from perftriage.core.actions.outbox.preview import (
 )
 from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
-from perftriage.core.actions.outbox.rights import missing_right, repos_needing_rights
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError
-from perftriage.core.github.shapes import Permissions
+from perftriage.core.markdown import LONGEST_BODY
 from perftriage.core.model.approval import (
     Approval,
     ApprovalState,
+    Permissions,
     WriteProgress,
-    called_off,
-    retried,
 )
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Rule, WriteKind
-from perftriage.core.store import outbox
+from perftriage.core.store import notes, outbox
 from perftriage.core.store.decisions import STAGED
 
 _LABELS_FRESH_FOR = 10 * MINUTE
-_NEED_NO_OVERRIDE = (Rule.DUPLICATE, Rule.IMPROVEMENT, Rule.UNDO)
+
+
+class NotQueued(Struct, frozen=True):
+    """Why approving adds nothing to the outbox."""
+
+    plan: Plan
+    text: str
+    is_repeat: bool = False  # it is there already or was applied; otherwise it is refused
 
 
 class PlanPreview(Struct, frozen=True):
     plan: Plan
     writes: tuple[WritePreview, ...]
-    refusal: str = ""  # why it would be refused
-    already: str = ""  # that it is in the outbox or was executed, so approving adds nothing
+    not_queued: NotQueued | None = None
+
+    @property
+    def refusal(self) -> str:
+        return self.not_queued.text if self.not_queued and not self.not_queued.is_repeat else ""
+
+    @property
+    def already(self) -> str:
+        return self.not_queued.text if self.not_queued and self.not_queued.is_repeat else ""
 
     @property
     def approvable(self) -> bool:
-        return not self.refusal and not self.already
+        return self.not_queued is None
 
 
 class Preview(Struct, frozen=True):
@@ -54,36 +72,25 @@ class Preview(Struct, frozen=True):
     seconds: float  # the least that the rate limits allow, with what is in the outbox already
 
 
-class OverrideReason(Struct, frozen=True):
-    plan: Plan
-    text: str
-
-
 class ApprovalReceipt(Struct, frozen=True):
     approved: tuple[Approval, ...] = ()
-    already: tuple[OverrideReason, ...] = ()  # unstaged too, but not queued a second time
-    refused: tuple[OverrideReason, ...] = ()  # these stay staged
-
-
-class _Rights(Struct, frozen=True):
-    """What GitHub last said of a repository."""
-
-    held: Permissions | None
+    already: tuple[NotQueued, ...] = ()  # unstaged too, but not queued a second time
+    refused: tuple[NotQueued, ...] = ()  # these stay staged
 
 
 def repo_labels(desk: Desk, repo: str, *, online: bool = True) -> list[str] | None:
     """A repository's labels, or the last that were seen. None when they have never been read."""
-    name, now = f"{audit.origin(desk)} {repo.lower()}", desk.clock.now()
-    kept = desk.cache.recall("labels", name, tuple[float, list[str]])
+    name, now = _note_name(desk, repo), desk.clock.now()
+    kept = notes.LABELS.get(desk.cache, name)
     if online and not (kept and 0 <= now - kept[0] < _LABELS_FRESH_FOR):
         with suppress(ServiceError):
             kept = (now, desk.github.labels(repo))
-            desk.cache.remember("labels", name, kept)
+            notes.LABELS.put(desk.cache, name, kept)
     return kept[1] if kept else None
 
 
 def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Preview:
-    """With `online` false it returns at once: it reads no labels and looks for no token."""
+    """Shows what the plans would write. Unless `online`, it reads no labels and seeks no token."""
     barred = _why_barred(desk, plans, online=online)
     repos = {repo for plan in plans for repo in repos_with_labels_at_stake(plan)}
     found = {repo: repo_labels(desk, repo, online=online) for repo in sorted(repos)}
@@ -92,10 +99,9 @@ def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Previe
     previews = []
     for plan in plans:
         assessment = assessment_of(desk, plan.key)
-        already, refusal = _vet(desk, plan, assessment, None)
-        refusal = refusal or ("" if already else barred or missing_right(plan, rights))
+        held = _vet(desk, plan, assessment, None, barred or missing_right(plan, rights))
         writes = writes_of(plan, assessment.labels if assessment else (), labels)
-        previews.append(PlanPreview(plan, writes, refusal, already))
+        previews.append(PlanPreview(plan, writes, held))
     sizes = [len(one.writes) for one in previews if one.approvable]
     return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
 
@@ -108,15 +114,15 @@ def fetch_access(desk: Desk, plans: Sequence[Plan]) -> None:
     if desk.read_only:
         raise ReadOnlyError
     try:
-        desk.cache.remember("login", audit.origin(desk), desk.github.login())
+        notes.LOGIN.put(desk.cache, audit.origin(desk), desk.github.login())
     except ServiceError as error:
         if isinstance(error, AuthError) or not _known_login(desk):
             raise
         return
     for repo in _repos_needing_rights(plans):
         with suppress(ServiceError):
-            rights = _Rights(desk.github.permissions(repo))
-            desk.cache.remember("rights", f"{audit.origin(desk)} {repo.lower()}", rights)
+            rights = (desk.github.permissions(repo),)
+            notes.RIGHTS.put(desk.cache, _note_name(desk, repo), rights)
 
 
 def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
@@ -136,20 +142,20 @@ def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Approv
         if not (login := _known_login(desk)):
             raise InputError("GitHub has not said whose token this is yet. Try again.")
     except PerftriageError as error:
-        return ApprovalReceipt(refused=tuple(OverrideReason(plan, str(error)) for plan in plans))
+        return ApprovalReceipt(refused=tuple(NotQueued(plan, str(error)) for plan in plans))
     rights = _known_rights(desk, plans)
     assessments = [assessment_of(desk, plan.key) for plan in plans]
     approved, repeated, refused = [], [], []
     with desk.journal.transaction():
         for plan, assessment in zip(plans, assessments, strict=True):
-            already, refusal = _vet(desk, plan, assessment, login)
-            if refusal := refusal or ("" if already else missing_right(plan, rights)):
-                refused.append(OverrideReason(plan, refusal))
-                continue
-            if already:
-                repeated.append(OverrideReason(plan, already))
-            else:
+            held = _vet(desk, plan, assessment, login, missing_right(plan, rights))
+            if held is None:
                 approved.append(_enqueue(desk, plan, assessment, login))
+            elif held.is_repeat:
+                repeated.append(held)
+            else:
+                refused.append(held)
+                continue
             # Another console may have staged something else since this plan was shown.
             if STAGED.get(desk.journal, plan.key) == plan:
                 STAGED.drop(desk.journal, plan.key)
@@ -162,7 +168,7 @@ def withdraw(desk: Desk, key: str) -> Plan | None:
         for approval in outbox.unfinished_of_issue(desk.journal, key)[-1:]:
             if approval.untouched:
                 note = f"Withdrawn by {desk.user}."
-                outbox.save(desk.journal, called_off(approval, note, desk.clock.now()))
+                outbox.save(desk.journal, approval.called_off(note, desk.clock.now()))
                 return approval.plan
     return None
 
@@ -178,8 +184,12 @@ def _why_barred(desk: Desk, plans: Sequence[Plan], *, online: bool) -> str:
     return ""
 
 
+def _note_name(desk: Desk, repo: str) -> str:
+    return f"{audit.origin(desk)} {repo.lower()}"
+
+
 def _known_login(desk: Desk) -> str:
-    return desk.cache.recall("login", audit.origin(desk), str) or ""
+    return notes.LOGIN.get(desk.cache, audit.origin(desk)) or ""
 
 
 def _repos_needing_rights(plans: Sequence[Plan]) -> list[str]:
@@ -188,10 +198,10 @@ def _repos_needing_rights(plans: Sequence[Plan]) -> list[str]:
 
 def _known_rights(desk: Desk, plans: Sequence[Plan]) -> dict[str, Permissions | None]:
     kept = {
-        repo: desk.cache.recall("rights", f"{audit.origin(desk)} {repo.lower()}", _Rights)
+        repo: notes.RIGHTS.get(desk.cache, _note_name(desk, repo))
         for repo in _repos_needing_rights(plans)
     }
-    return {repo: rights.held for repo, rights in kept.items() if rights is not None}
+    return {repo: rights[0] for repo, rights in kept.items() if rights is not None}
 
 
 def _seconds_to_send(desk: Desk, sizes: Sequence[int]) -> float:
@@ -203,21 +213,26 @@ def _seconds_to_send(desk: Desk, sizes: Sequence[int]) -> float:
 
 
 def _vet(
-    desk: Desk, plan: Plan, assessment: Assessment | None, login: str | None
-) -> tuple[str, str]:
-    """That the plan is there already, or why it is refused. Both are "" when it can go in."""
+    desk: Desk, plan: Plan, assessment: Assessment | None, login: str | None, no_access: str
+) -> NotQueued | None:
+    """Why the plan cannot enter the outbox, or None. `no_access` is the last reason given."""
     earlier = audit.entries_of(desk, plan.key)
     for other in earlier:
         if other.state is ApprovalState.UNKNOWN:
-            return "", "A write of its last plan is in doubt. Settle that with `perftriage apply`."
+            doubt = "A write of its last plan is in doubt. Settle that with `perftriage apply`."
+            return NotQueued(plan, doubt)
         if other.state.active and login in (None, other.login):
             if other.plan.steps == plan.steps or not plan.steps:
-                return "It is in the outbox already.", ""
+                return NotQueued(plan, "It is in the outbox already.", is_repeat=True)
             if other.plan.rule is plan.rule and plan.rule is not Rule.BY_HAND:
-                return "", f"Its {plan.rule} plan is in the outbox. Undo that one first."
+                return NotQueued(
+                    plan, f"Its {plan.rule} plan is in the outbox. Undo that one first."
+                )
     if done := _executed_before(desk, plan, assessment, earlier):
-        return f"{done.plan.rule} was executed on {format_time(done.ended_at or 0)}.", ""
-    return "", _flaw(plan) or _against(plan, assessment)
+        when = format_time(done.ended_at or 0)
+        return NotQueued(plan, f"{done.plan.rule} was executed on {when}.", is_repeat=True)
+    refusal = _flaw(plan) or _against(plan, assessment) or no_access
+    return NotQueued(plan, refusal) if refusal else None
 
 
 def _executed_before(
@@ -228,8 +243,8 @@ def _executed_before(
         earlier = audit.entries_of(desk, former) + earlier
     undone = {a.undoes for a in earlier if a.state is ApprovalState.DONE}
     done = [a for a in earlier if a.state is ApprovalState.DONE and a.id not in undone]
-    if not done or plan.rule in (Rule.BY_HAND, Rule.UNDO, Rule.REOPEN):
-        return None  # a person may well want these again, and the executor skips what is so
+    if not done or plan.rule.traits.may_repeat:
+        return None  # the executor skips what is so already
     if assessment and not assessment.is_open:
         return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
     if _ends_its_stay(plan):
@@ -249,7 +264,8 @@ def _ends_its_stay(plan: Plan) -> bool:
 
 
 def _flaw(plan: Plan) -> str:
-    if plan.key.startswith("file:") or (plan.issue is None and plan.steps and not _files(plan)):
+    is_file = IssueSource.of_key(plan.key) is IssueSource.FILE
+    if is_file or (plan.issue is None and plan.steps and not _files(plan)):
         return "A saved file or a draft is not on GitHub. Name the issue by its number."
     if not plan.steps:
         return f"There is nothing to write. {plan.reason}"
@@ -268,14 +284,14 @@ def _files(plan: Plan) -> bool:
 def _against(plan: Plan, assessment: Assessment | None) -> str:
     if assessment and assessment.locked:
         return "It is locked. Unlock it on GitHub, then sync."
-    if plan.rule is Rule.UNDO:
+    if plan.is_undo:
         return ""
     needs_open = _ends_its_stay(plan) and not plan.has(WriteKind.REOPEN)
     if assessment and not assessment.is_open and needs_open:
         return "It has been closed or moved. Unstage the plan."
     if assessment and (news := overtaken(plan, assessment)):
         return f"{news} That is new since it was staged. Unstage it, and look again."
-    if not plan.has(WriteKind.CLOSE) or plan.rule in _NEED_NO_OVERRIDE:
+    if not plan.has(WriteKind.CLOSE) or plan.rule.traits.closes_on_own_grounds:
         return ""
     why = why_not_closable(assessment) if assessment else "it has not been assessed"
     if why and not plan.override_reason.strip():
@@ -287,10 +303,10 @@ def _enqueue(desk: Desk, plan: Plan, assessment: Assessment | None, login: str) 
     earlier = audit.entries_of(desk, plan.key)
     for other in earlier:
         if other.state is ApprovalState.FAILED and (other.plan, other.login) == (plan, login):
-            return outbox.save(desk.journal, retried(other))
+            return outbox.save(desk.journal, other.retried())
         if other.state is ApprovalState.FAILED or (other.state.active and other.login != login):
-            outbox.save(desk.journal, called_off(other, "Replaced.", desk.clock.now()))
-    undone = latest_undoable(earlier) if plan.rule is Rule.UNDO else None
+            outbox.save(desk.journal, other.called_off("Replaced.", desk.clock.now()))
+    undone = latest_undoable(earlier) if plan.is_undo else None
     approval = Approval(
         id=0,
         plan=plan,

@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.background import Task, spawn
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
-from perftriage.core.model.approval import Approval, ApprovalState, called_off, confirmed, retried
+from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.store import outbox
 
 
@@ -58,8 +59,6 @@ def status(desk: Desk) -> OutboxStatus:
 
 def start(desk: Desk) -> None:
     """Execute in a process that outlives the terminal. Safe to call while one is running."""
-    from perftriage.core.desk.background import Task, spawn
-
     check_writable(desk)
     spawn(desk, Task.OUTBOX, log="outbox")
 
@@ -70,10 +69,10 @@ def answer(desk: Desk, key: str, word: Answer) -> Approval:
     with desk.journal.transaction():
         approval = _answerable(desk, key, word)
         if word is Answer.GIVE_UP:
-            return outbox.save(desk.journal, called_off(approval, f"{desk.user} gave up.", now))
+            return outbox.save(desk.journal, approval.called_off(f"{desk.user} gave up.", now))
         if word is Answer.LANDED:
-            return outbox.save(desk.journal, confirmed(approval, desk.user, now))
-        return outbox.save(desk.journal, retried(approval))
+            return outbox.save(desk.journal, approval.confirmed(desk.user, now))
+        return outbox.save(desk.journal, approval.retried())
 
 
 def _answerable(desk: Desk, key: str, word: Answer) -> Approval:

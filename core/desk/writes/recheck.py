@@ -13,7 +13,7 @@ from perftriage.core.desk.issues.sync import sync_new_issues
 from perftriage.core.errors import InputError
 from perftriage.core.history.source import HistorySource
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Plan, Rule, WriteKind
+from perftriage.core.model.plan import Plan, WriteKind
 
 _FRESH_FOR = 5 * MINUTE
 
@@ -27,17 +27,17 @@ class Recheck:
 
     def __call__(self, plan: Plan) -> str:
         """Why the newest assessment is against the plan, or ""."""
-        if plan.rule is Rule.UNDO:
+        if plan.is_undo:
             return ""
         closes = plan.has(WriteKind.CLOSE)
         if plan.issue and (closes or plan.has(WriteKind.TRANSFER)):
-            self._catch_up(scope_for(self._desk, plan.issue.repo))
-            self._refetch(plan.key)
+            self._sync(scope_for(self._desk, plan.issue.repo))
+            self._fetch(plan.key)
             for key in self._witnesses(plan.key) if closes else ():
-                self._refetch(key)
+                self._fetch(key)
         try:
-            lead = self._newest(plan.waits_for, needed=plan.rule is Rule.DUPLICATE)
-            assessment = self._newest(plan.key, needed=closes)
+            lead = self._fetch_newest(plan.waits_for, needed=plan.rule.traits.needs_lead)
+            assessment = self._fetch_newest(plan.key, needed=closes)
         except InputError:
             return "it is no longer a regression report"
         return objection(plan, assessment, lead) if assessment else ""
@@ -45,12 +45,12 @@ class Recheck:
     def _is_stale(self, name: str) -> bool:
         return self._desk.clock.now() - self._read_at.get(name, 0) > _FRESH_FOR
 
-    def _catch_up(self, scope: str) -> None:
+    def _sync(self, scope: str) -> None:
         if self._is_stale(scope):
             sync_new_issues(self._desk, scope)
             self._read_at[scope] = self._desk.clock.now()
 
-    def _refetch(self, key: str) -> None:
+    def _fetch(self, key: str) -> None:
         if self._is_stale(key):
             assess.fetch_now(self._desk, self._sources, key)
             self._read_at[key] = self._desk.clock.now()
@@ -67,7 +67,7 @@ class Recheck:
             one.key for one in siblings if one and any(t.filed.id in doubted for t in one.tests)
         ]
 
-    def _newest(self, key: str, *, needed: bool) -> Assessment | None:
+    def _fetch_newest(self, key: str, *, needed: bool) -> Assessment | None:
         """A close is never sent unassessed, even after the cache was deleted."""
         if assessment_of(self._desk, key):
             return assess.fetch_and_reassess(self._desk, key)

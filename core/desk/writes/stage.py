@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from perftriage.core.actions.summaries import summarise
+from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import propose

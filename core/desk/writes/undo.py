@@ -15,7 +15,7 @@ from perftriage.core.desk.writes.approve import withdraw
 from perftriage.core.desk.writes.stage import unstage
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, ApprovalState
-from perftriage.core.model.plan import Plan, Rule
+from perftriage.core.model.plan import Plan
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
 from perftriage.core.text import counted
@@ -37,7 +37,7 @@ def undo(desk: Desk, key: str, approval_id: int | None = None) -> Withdrawal | U
     with desk.journal.transaction():
         for waiting in outbox.unfinished_of_issue(desk.journal, key)[-1:]:
             # Undoing twice must not take back the first undo; pointing at that undo does.
-            meant = waiting.id == approval_id if approval_id else waiting.plan.rule is not Rule.UNDO
+            meant = waiting.id == approval_id if approval_id else not waiting.plan.is_undo
             if meant and (plan := withdraw(desk, key)):
                 return Withdrawal(plan)
     return undo_plan(desk, key, approval_id)
@@ -87,7 +87,7 @@ def undo_plan(desk: Desk, key: str, approval_id: int | None = None) -> Undo:
     for approval in approvals:
         if approval.state is ApprovalState.UNKNOWN:
             raise InputError(f"A write to {key} is in doubt. Settle that with `perftriage apply`.")
-        if approval.state.active and approval.plan.rule is not Rule.UNDO:
+        if approval.state.active and not approval.plan.is_undo:
             raise InputError(f"The plan of {key} is under way. Let `perftriage apply` finish it.")
     if (latest := latest_undoable(approvals)) is None:
         raise InputError(f"Nothing that we did to {key} is left to undo. See `perftriage log`.")

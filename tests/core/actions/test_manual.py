@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from perftriage.core.actions import manual
-from perftriage.core.actions.summaries import describe, summarise
+from perftriage.core.actions.outbox.preview import describe, summarise
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueRef, IssueSource

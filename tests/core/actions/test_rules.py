@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions import rules
-from perftriage.core.actions.summaries import describe, summarise
+from perftriage.core.actions.outbox.preview import describe, summarise
 from perftriage.core.errors import SettingsError
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.issue import Issue, IssueSource

@@ -9,7 +9,8 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.audit import origin
 from perftriage.core.desk.handover import entries, hand_over
-from perftriage.core.desk.issues.assess import amend_issue, fetch_and_store, regroup
+from perftriage.core.desk.issues.assess import amend_issue, store_with_histories
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import people_to_ping, propose, with_egorbot
 from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
@@ -46,7 +47,7 @@ def store(desk, number, later, **state):
     values = tuple(level + place * 7 % 5 / 5 for place, level in enumerate([100] * 80 + later))
     places = range(len(values))
     series = Series(values, "ns", tuple(map(date, places)), tuple(map(sha, places)))
-    fetch_and_store(desk, issue, ISSUES, {test.id: series})
+    store_with_histories(desk, issue, ISSUES, {test.id: series})
     regroup(desk, ISSUES)
     return assessment_of(desk, issue.key)
 

@@ -4,8 +4,9 @@ import threading
 import pytest
 from textual import events
 
-from perftriage.core.desk.issues.queue import ViewState, glimpse_queue, load_queue, remember_view
+from perftriage.core.desk.issues.queue import glimpse_queue, load_queue, remember_view
 from perftriage.core.github.client import GitHub
+from perftriage.core.model.view import ViewState
 from tests.support.console import console
 from tests.support.world import REPO, values
 

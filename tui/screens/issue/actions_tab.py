@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.actions import manual
-from perftriage.core.actions.summaries import describe
+from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.desk.issues.proposals import people_to_ping
 from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError

@@ -9,10 +9,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.timer import Timer
 
-from perftriage.core.desk.issues.queue import Queue, ViewState, remember_view, set_marks
+from perftriage.core.desk.issues.queue import Queue, remember_view, set_marks
 from perftriage.core.errors import InputError
+from perftriage.core.model.view import Sort, View, ViewState
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import Arrangement, Fold, Line, Sort, View, arrange
+from perftriage.core.queue.views import Arrangement, Fold, Line, arrange
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE

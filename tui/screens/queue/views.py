@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from perftriage.core.desk.issues.queue import ViewState
-from perftriage.core.queue.views import Arrangement, Sort, View
+from perftriage.core.model.view import Sort, View, ViewState
+from perftriage.core.queue.views import Arrangement
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import spread, tab_line

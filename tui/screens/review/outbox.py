@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual.app import ComposeResult
 
-from perftriage.core.actions.summaries import describe, summarise
+from perftriage.core.actions.outbox.preview import describe, summarise
 from perftriage.core.clock import DAY, format_time
 from perftriage.core.desk import audit
 from perftriage.core.desk.writes import outbox

@@ -2,7 +2,7 @@ import pytest
 
 from perftriage.core.clock import DAY, HOUR
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import ViewState, remember_view
+from perftriage.core.desk.issues.queue import remember_view
 from perftriage.core.desk.issues.stored import assessment_of, history_of, issue_of
 from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.writes import apply, approve
@@ -10,6 +10,7 @@ from perftriage.core.errors import OfflineError
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.series import Series
+from perftriage.core.model.view import ViewState
 from tests.support.world import CODE, REPO, values
 
 

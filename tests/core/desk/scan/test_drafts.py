@@ -139,9 +139,7 @@ def test_a_step_that_someone_else_filed_is_no_draft(lab):
     (key,) = lab.scan(a=stepping())
     draft = issue_of(lab.desk, key)
     theirs = draft.body.replace(sha(19), sha(10)).replace(sha(20), sha(30))
-    assess.fetch_and_store(
-        lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO
-    )
+    assess.store(lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO)
     assert list(lab.scan(a=stepping(), b=stepping()).values()) == [["b"]]
 
 

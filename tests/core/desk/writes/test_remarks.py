@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions import manual
 from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.writes import approve, undo
 from perftriage.core.model.approval import ApprovalState as State
 from perftriage.core.model.assessment import CloseBlocker
@@ -27,7 +28,7 @@ DEEDS = {
 
 def read_again(triage, ref, **changes):
     assess.store(triage.desk, replace(triage.github.issue(ref), **changes), ISSUES)
-    assess.regroup(triage.desk, ISSUES)
+    regroup(triage.desk, ISSUES)
 
 
 def filed_for(triage, rule):

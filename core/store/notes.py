@@ -1,0 +1,89 @@
+"""Small records in the cache that need no table: each namespace, with the type that it holds."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from perftriage.core.model.approval import Permissions
+from perftriage.core.model.issue import Issue
+from perftriage.core.model.series import Series
+from perftriage.core.model.suspects import Shortlist
+from perftriage.core.model.view import ViewState
+from perftriage.core.store.cache import Cache
+
+T = TypeVar("T")
+
+
+class Namespace(Generic[T]):
+    """One kind of note, with at most one record for each name."""
+
+    def __init__(self, kind: str, record_type: type[T]) -> None:
+        self.kind, self._type = kind, record_type
+
+    def get(self, cache: Cache, name: str = "") -> T | None:
+        return cache.recall(self.kind, name, self._type)
+
+    def put(self, cache: Cache, name: str, record: T) -> None:
+        cache.remember(self.kind, name, record)
+
+    def drop(self, cache: Cache, name: str) -> None:
+        cache.execute("DELETE FROM notes WHERE namespace = ? AND name = ?", (self.kind, name))
+
+    def names(self, cache: Cache) -> list[str]:
+        rows = cache.query("SELECT name FROM notes WHERE namespace = ?", (self.kind,))
+        return [name for (name,) in rows]
+
+
+class PartialListing(Struct, frozen=True):
+    """How far a listing of all open issues has come."""
+
+    started: float
+    next_page: str = ""
+    seen: frozenset[int] = frozenset()  # issues' numbers
+
+
+class Bookmark(Struct, frozen=True):
+    api_url: str
+    newest: float = 0.0
+    newest_transferred: float = 0.0
+    listed_at: float = 0.0
+    listed_in_full_at: float = 0.0
+    # GitHub's count of open issues, less ours: pull requests. Transferred and deleted issues
+    # vanish without a trace in the listing, and a change here is the sign that one has.
+    uncounted: int | None = None
+    unfinished: PartialListing | None = None
+
+
+class DismissedDraft(Struct, frozen=True):
+    scope: str
+    issue: Issue
+    series: dict[str, Series]
+
+
+class SyncStatus(Struct, frozen=True):
+    synced_at: float | None = None  # when a sync last got through the listing
+    done: int = 0
+    total: int = 0
+    error: str = ""
+
+
+# By scope.
+SYNC_STATUS = Namespace("sync status", SyncStatus)
+SETTINGS_HASHES = Namespace("settings", tuple[bytes, bytes])  # of its sources, and of its rules
+VIEW_STATE = Namespace("view state", ViewState)
+VISIBLE_KEYS = Namespace("visible", list[str])
+CHANGES = Namespace("changes", int)  # a count of the changes to its issues
+GROUPED_AT = Namespace("grouped", int)  # that count at its last regrouping
+URGENT_AT = Namespace("urgent change", int)  # and at its last change that could stop a close
+# By repository.
+BOOKMARK = Namespace("listing", Bookmark)
+NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its reports has a comment
+# By issue.
+SHORTLISTS = Namespace("shortlists", tuple[Shortlist, ...])
+UNREAD_COMMENTS = Namespace("unread comments", bool)
+DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
+# By the API's address, and all but the first by repository too.
+LOGIN = Namespace("login", str)
+LABELS = Namespace("labels", tuple[float, list[str]])  # when they were read, and their names
+RIGHTS = Namespace("rights", tuple[Permissions | None])  # None: GitHub did not say
+FILINGS = Namespace("filings", tuple[float, dict[str, int]])  # newest change; numbers by marker
