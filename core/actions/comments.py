@@ -70,27 +70,27 @@ class CommentWriter:
         return fit(paragraphs(opening, _listed("Not explained by it:", rest)))
 
     def back_link(self, culprits: Sequence[Blame]) -> str:
-        """For the lead issue."""
+        """The comment on the lead issue that links back to this one."""
         if not culprits:
             return f"Related to {self._self()}."
         template = self._templates.related_comment
         return fit(template.format(issue=self._self(), culprit=self._commits(culprits)))
 
-    def known_regression(self, charges: Sequence[BlamedCommit]) -> str:
-        explained = {test.filed.id for charge in charges for test in charge.tests}
+    def known_regression(self, culprits: Sequence[BlamedCommit]) -> str:
+        explained = {test.filed.id for blamed in culprits for test in blamed.tests}
         rest = [test for test in self._issue.tests if test.filed.id not in explained]
         open_tests = [t for t in rest if t.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR)]
         harmless = [t for t in rest if t.verdict not in (Verdict.REGRESSION, Verdict.UNCLEAR)]
         return self._comment(
-            *(self._charge(charge) for charge in charges),
+            *(self._culprit(blamed) for blamed in culprits),
             _listed("Not explained yet:", open_tests),
             _listed("Not regressions:", harmless),
             self._related(),
         )
 
-    def on_pull(self, charge: BlamedCommit) -> str:
+    def on_pull(self, blamed: BlamedCommit) -> str:
         opening = self._templates.pull_comment.format(
-            issue=self._self(), how=_how(charge), tests=_some(charge.tests)
+            issue=self._self(), how=_how(blamed), tests=_some(blamed.tests)
         )
         return fit(paragraphs(opening, self._related()))
 
@@ -137,16 +137,16 @@ class CommentWriter:
             parts.append(f"as of {self._link(last.recovered_commit)}")
         return ", ".join(parts) or "in the latest runs"
 
-    def _charge(self, charge: BlamedCommit) -> str:
-        title = f" ({code(charge.commit.title)})" if charge.commit.title else ""
+    def _culprit(self, blamed: BlamedCommit) -> str:
+        title = f" ({code(blamed.commit.title)})" if blamed.commit.title else ""
         sentence = self._templates.culprit_comment.format(
-            culprit=self._commits([charge.commit]) + title,
-            how=_how(charge),
-            tests=_some(charge.tests),
+            culprit=self._commits([blamed.commit]) + title,
+            how=_how(blamed),
+            tests=_some(blamed.tests),
         )
-        opening = f"{sentence} {self.ping(charge.people)}" if charge.people else sentence
-        needs_list = 1 < len(charge.tests) < len(self._issue.tests)
-        return paragraphs(opening, _listed("", charge.tests) if needs_list else "")
+        opening = f"{sentence} {self.ping(blamed.people)}" if blamed.people else sentence
+        needs_list = 1 < len(blamed.tests) < len(self._issue.tests)
+        return paragraphs(opening, _listed("", blamed.tests) if needs_list else "")
 
     def _commits(self, commits: Iterable[Blame]) -> str:
         return " and ".join(
@@ -192,10 +192,10 @@ def _some(tests: Sequence[TestAssessment]) -> str:
     return counted(len(tests), "test") + size
 
 
-def _how(charge: BlamedCommit) -> str:
-    if charge.evidence.level is Level.CONFIRMED:
+def _how(blamed: BlamedCommit) -> str:
+    if blamed.evidence.level is Level.CONFIRMED:
         return "as confirmed in triage"
-    if (effect := charge.evidence.effect) is None:
+    if (effect := blamed.evidence.effect) is None:
         return "by measurement"
     low, high = format_percent(effect.low), format_percent(effect.high)
     return f"measured at {format_percent(effect.percent)} ({low} to {high}) against its parent"

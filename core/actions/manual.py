@@ -38,7 +38,7 @@ _ORDER = (
 def close_as_noise(
     plan: Plan | None, assessment: Assessment, settings: Settings, override_reason: str = ""
 ) -> Plan:
-    if plan and any(step.close_reason is CloseReason.NOT_PLANNED for step in plan.steps):
+    if plan and any(write.close_reason is CloseReason.NOT_PLANNED for write in plan.steps):
         if assessment.closable or not override_reason.strip():
             return plan
         plan = _without_its_close(plan)
@@ -67,7 +67,7 @@ def duplicate(
     of: IssueRef,
     override_reason: str = "",
 ) -> Plan:
-    """Naming the original is reason enough to close an issue that is not closable."""
+    """Close as a duplicate. Naming the original is reason enough, closable or not."""
     if assessment.ref and str(of).lower() == str(assessment.ref).lower():
         raise InputError("An issue cannot be a duplicate of itself. Name another one.")
     _check_can_close(plan, assessment)
@@ -90,16 +90,16 @@ def duplicate(
 def label(
     plan: Plan | None, assessment: Assessment, add: Sequence[str] = (), remove: Sequence[str] = ()
 ) -> Plan:
-    """The latest word on a label stands."""
+    """Add and remove labels. The latest word on a label stands."""
     base = _merged(plan, assessment, "Labelled by hand.", ())
     touched = {name.lower() for name in (*add, *remove)}
     kept: list[Write] = []
     adding: list[str] = []
-    for step in base.steps:
-        if step.kind is WriteKind.ADD_LABELS:
-            adding += (name for name in step.names if name.lower() not in touched)
-        elif step.kind is not WriteKind.REMOVE_LABEL or step.names[0].lower() not in touched:
-            kept.append(step)
+    for write in base.steps:
+        if write.kind is WriteKind.ADD_LABELS:
+            adding += (name for name in write.names if name.lower() not in touched)
+        elif write.kind is not WriteKind.REMOVE_LABEL or write.names[0].lower() not in touched:
+            kept.append(write)
     present = () if base.has(WriteKind.TRANSFER) else assessment.labels
     writes = plans.remove_labels(assessment, *remove) + plans.add_labels([*adding, *add], present)
     return replace(base, steps=_inserted(kept, writes))
@@ -119,8 +119,8 @@ def ping(
         if text.strip()
         else CommentWriter(assessment, settings).ping(names)
     )
-    comment_step = plans.typed_comment if text.strip() else plans.comment
-    writes = (comment_step(_typed(said)), *plans.assign(assessment, names))
+    make_comment = plans.typed_comment if text.strip() else plans.comment
+    writes = (make_comment(_typed(said)), *plans.assign(assessment, names))
     return _merged(plan, assessment, "A ping by hand.", writes)
 
 
@@ -160,39 +160,40 @@ def ask_egorbot(
 
 
 def drop_step(plan: Plan, index: int) -> Plan:
-    plan = replace(plan, steps=plan.steps[:index] + plan.steps[index + 1 :])
+    plan = _with_writes(plan, index)
     return plan if plan.has(WriteKind.CLOSE) else replace(plan, override_reason="", waits_for="")
 
 
 def replace_text(plan: Plan, index: int, text: str) -> Plan:
-    step = plan.steps[index]
-    if not step.text:
+    write = plan.steps[index]
+    if not write.text:
         raise InputError("This step has no text. Choose a comment.")
-    keeps_request = egorbot.is_request(step.text) and egorbot.is_request(text)
+    keeps_request = egorbot.is_request(write.text) and egorbot.is_request(text)
     edited = fit(printable(text).strip()) if keeps_request else _typed(text)
-    return _with_step(plan, index, replace(step, text=edited, typed=step.kind is WriteKind.COMMENT))
+    typed = write.kind is WriteKind.COMMENT
+    return _with_writes(plan, index, replace(write, text=edited, typed=typed))
 
 
 def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
-    """With no names left, the step goes."""
-    step = plan.steps[index]
+    """Changes a write's labels or people. With none left, the write goes."""
+    write = plan.steps[index]
     chosen = tuple(dict.fromkeys(filter(None, map(str.strip, names))))
-    if step.kind is WriteKind.CREATE_ISSUE:
-        return _with_step(plan, index, replace(step, names=chosen))
-    if not step.names:
+    if write.kind is WriteKind.CREATE_ISSUE:
+        return _with_writes(plan, index, replace(write, names=chosen))
+    if not write.names:
         raise InputError("This step names no labels or people. Choose one that does.")
-    if step.kind is WriteKind.REMOVE_LABEL:
-        return _with_step(plan, index, *(replace(step, names=(name,)) for name in chosen))
-    if chosen and step.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
+    if write.kind is WriteKind.REMOVE_LABEL:
+        return _with_writes(plan, index, *(replace(write, names=(name,)) for name in chosen))
+    if chosen and write.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
         chosen = _people(chosen)
         if team := next(filter(is_team, chosen), None):
             raise InputError(f"{team} is a team and cannot be assigned. Ping it instead.")
-    return (
-        _with_step(plan, index, replace(step, names=chosen)) if chosen else drop_step(plan, index)
-    )
+    if not chosen:
+        return drop_step(plan, index)
+    return _with_writes(plan, index, replace(write, names=chosen))
 
 
-def _with_step(plan: Plan, index: int, *new: Write) -> Plan:
+def _with_writes(plan: Plan, index: int, *new: Write) -> Plan:
     return replace(plan, steps=plan.steps[:index] + new + plan.steps[index + 1 :])
 
 
@@ -223,15 +224,15 @@ def _without_its_close(plan: Plan) -> Plan:
 
 
 def _inserted(existing: Sequence[Write], writes: Iterable[Write]) -> tuple[Write, ...]:
-    """Each in its place among the existing steps, and in the given order among themselves."""
+    """Inserts the writes by `_ORDER` among the existing, and as given among themselves."""
     result, first = list(existing), 0
-    for step in writes:
-        if step not in result:
-            later = _ORDER[_ORDER.index(step.kind) + 1 :]
-            places = (i for i in range(first, len(result)) if result[i].kind in later)
-            place = next(places, len(result))
-            result.insert(place, step)
-            first = place + 1
+    for write in writes:
+        if write not in result:
+            later = _ORDER[_ORDER.index(write.kind) + 1 :]
+            indices = (i for i in range(first, len(result)) if result[i].kind in later)
+            index = next(indices, len(result))
+            result.insert(index, write)
+            first = index + 1
     return tuple(result)
 
 

@@ -1,4 +1,4 @@
-"""Building plans from steps. A step that would change nothing is left out."""
+"""Building plans from writes. A write that would change nothing is left out."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ def plan_for(
     assessment: Assessment,
     rule: Rule,
     reason: str,
-    steps: Iterable[Write] = (),
+    writes: Iterable[Write] = (),
     *,
     culprits: Sequence[str] = (),
     waits_for: str = "",
@@ -27,7 +27,7 @@ def plan_for(
         assessment.ref,
         rule,
         reason,
-        tuple(steps),
+        tuple(writes),
         assessment.verdict,
         _evidence(assessment),
         tuple(culprits),
@@ -56,7 +56,7 @@ def closing_comment(plan: Plan) -> Write | None:
     if not plan.has(WriteKind.CLOSE):
         return None
     own = (s for s in reversed(plan.steps) if s.kind is WriteKind.COMMENT and not s.target)
-    return next((step for step in own if not step.typed), None)
+    return next((write for write in own if not write.typed), None)
 
 
 def remove_labels(assessment: Assessment, *names: str) -> list[Write]:
@@ -80,8 +80,7 @@ def same_repo(one: str, other: str) -> bool:
 
 
 def _missing(names: Iterable[str], present: Iterable[str]) -> tuple[str, ...]:
-    known = {name.lower() for name in present}
-    return tuple({n.lower(): n for n in names if n and n.lower() not in known}.values())
+    return outside({name.lower(): name for name in names if name}.values(), present)
 
 
 def _evidence(assessment: Assessment) -> str:
@@ -101,7 +100,7 @@ def _evidence(assessment: Assessment) -> str:
 
 
 def among(names: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
-    """In the spelling of `others`."""
+    """The names that `others` has, whatever their case, in the spelling of `others`."""
     spelling = {other.lower(): other for other in others}
     return tuple(spelling[name.lower()] for name in names if name.lower() in spelling)
 

@@ -1,4 +1,7 @@
-"""The rules. The first that matches proposes the plan."""
+"""The rules. The first that matches proposes the plan.
+
+A rule is a member of `Rule`, with its traits, and a method that `_Rules.first_match` calls.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -74,7 +77,7 @@ def filing(assessment: Assessment, draft: Issue, settings: Settings) -> Plan:
 
 
 def triaged(assessment: Assessment, settings: Settings) -> list[Write]:
-    """After a transfer the untriaged label is the area owner's, not ours to remove."""
+    """Removes the untriaged label, unless a transfer has made it the area owner's."""
     if _handed_over(assessment, settings):
         return []
     return plans.remove_labels(assessment, settings.actions.untriaged_label)
@@ -218,8 +221,8 @@ class _Rules:
             plans.comment(self._wording.known_regression(found)),
             *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
             *(
-                plans.comment(self._wording.on_pull(charge), IssueRef(repo, pull))
-                for pull, charge in sorted(pulls.items())
+                plans.comment(self._wording.on_pull(blamed), IssueRef(repo, pull))
+                for pull, blamed in sorted(pulls.items())
             ),
         )
         reason = " ".join(
@@ -227,7 +230,7 @@ class _Rules:
             f"{counted(len(c.tests), 'test')}{'' if c.people else '; nobody is known to ping'}."
             for c in found
         )
-        shas = [charge.commit.sha for charge in found]
+        shas = [blamed.commit.sha for blamed in found]
         return plan_for(issue, Rule.KNOWN_REGRESSION, reason, writes, culprits=shas)
 
     def _outside_cause(self) -> Plan | None:

@@ -1,7 +1,8 @@
 """The use cases that both front ends call, and the Desk that they work on.
 
 A function that may use the network starts with `fetch`, `sync`, `apply` or `execute`, or has an
-`online` argument. That does not hold in `jobs`, `sources` and `doctor`.
+`online` argument. That does not hold in `jobs`, `sources` and `doctor`. `regroup`, which every
+change to an assessment ends with, may also ask for commits, except inside `deferring_ranges`.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The audit trail: who approved what, when, on which evidence, and what came of it."""
+"""The audit log: who approved what, when, on which evidence, and what came of it."""
 
 from perftriage.core.desk import Desk
 from perftriage.core.model.approval import Approval, ApprovalState

@@ -100,19 +100,19 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry
         latest.pop((key, "skipped"), None)
         if approval.state is ApprovalState.SKIPPED:
             latest[key, "skipped"] = HandoverEntry("skipped", key, approval.note)
-        for step, progress in approval.steps():
-            if progress is not approval.did(step.kind) or (progress.at or 0) < since:
+        for write, progress in approval.steps():
+            if progress is not approval.did(write.kind) or (progress.at or 0) < since:
                 continue
             became = str(progress.result or "")
-            if step.kind is WriteKind.CLOSE:
-                how = (step.close_reason or CloseReason.COMPLETED).replace("_", " ")
+            if write.kind is WriteKind.CLOSE:
+                how = (write.close_reason or CloseReason.COMPLETED).replace("_", " ")
                 latest[key, "state"] = HandoverEntry("closed", key, f"closed as {how}. {reason}")
-            elif step.kind is WriteKind.REOPEN:
+            elif write.kind is WriteKind.REOPEN:
                 latest[key, "state"] = HandoverEntry("reopened", key, reason)
-            elif step.kind is WriteKind.TRANSFER:
+            elif write.kind is WriteKind.TRANSFER:
                 latest[key, "location"] = HandoverEntry("transferred", key, reason, became)
-            elif step.kind is WriteKind.CREATE_ISSUE:
-                latest[key, "location"] = HandoverEntry("filed", became or key, step.title)
+            elif write.kind is WriteKind.CREATE_ISSUE:
+                latest[key, "location"] = HandoverEntry("filed", became or key, write.title)
     yield from latest.values()
 
 

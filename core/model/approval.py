@@ -70,7 +70,7 @@ class Approval(Struct, frozen=True):
     login: str
     by: str  # the account on this machine
     approved_at: float
-    progress: tuple[WriteProgress, ...]  # one for each of the plan's steps
+    progress: tuple[WriteProgress, ...]  # one for each of the plan's writes
     was_open: bool = True
     undoes: int | None = None  # an approval's id
     state: ApprovalState = ApprovalState.PENDING
@@ -88,7 +88,7 @@ class Approval(Struct, frozen=True):
 
     @property
     def position(self) -> int | None:
-        """The index of the first step that has not ended."""
+        """The index of the first write that has not ended."""
         return next((i for i, p in enumerate(self.progress) if not p.state.ended), None)
 
     @property
@@ -104,12 +104,12 @@ class Approval(Struct, frozen=True):
         return zip(self.plan.steps, self.progress, strict=True)
 
     def state_of(self, progress: WriteProgress) -> str:
-        """A step's state for people. One that an ended plan never reached is not pending."""
+        """A write's state for people. One that an ended plan never reached is not pending."""
         return "not sent" if self.state.ended and not progress.sent_at else progress.state
 
     def did(self, kind: WriteKind) -> WriteProgress | None:
-        """The step of this kind that really changed something."""
-        done = (p for step, p in self.steps() if step.kind is kind and p.state is WriteState.DONE)
+        """The write of this kind that really changed something."""
+        done = (p for write, p in self.steps() if write.kind is kind and p.state is WriteState.DONE)
         return next(done, None)
 
     @property

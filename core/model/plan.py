@@ -116,4 +116,4 @@ class Plan(Struct, frozen=True):
         return self.rule is Rule.UNDO
 
     def has(self, kind: WriteKind) -> bool:
-        return any(step.kind is kind for step in self.steps)
+        return any(write.kind is kind for write in self.steps)

@@ -62,7 +62,7 @@ def arrange(
     snoozes: Mapping[str, int] | None = None,
     closed_folds: Set[str] = frozenset(),
 ) -> Arrangement:
-    """Only the impact order folds; the others are for scanning one column."""
+    """Filters, sorts and folds. Only the impact order folds; the others scan one column."""
     matching = [row for row in rows if matches(row)]
     views = [view_of(row, snoozes or {}) for row in matching]
     counts = Counter(views)

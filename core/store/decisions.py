@@ -23,7 +23,7 @@ class Decision(Generic[T]):
         return self.of_issue(journal, issue).get(subject)
 
     def of_issue(self, journal: Journal, issue: str) -> dict[str, T]:
-        """By subject."""
+        """The issue's records, by subject."""
         sql = "SELECT subject, record FROM decisions WHERE kind = ? AND issue = ?"
         rows = journal.query(sql, (self._kind, issue))
         return {subject: self._decoder.decode(record) for subject, record in rows}
@@ -66,6 +66,6 @@ def add_evidence(journal: Journal, issue: str, evidence: Evidence) -> None:
 
 
 def evidence_of(journal: Journal, issue: str) -> tuple[Evidence, ...]:
-    """Oldest first."""
+    """The issue's evidence, oldest first."""
     rows = journal.query("SELECT record FROM evidence WHERE issue = ? ORDER BY id", (issue,))
     return tuple(msgspec.json.decode(record, type=Evidence) for (record,) in rows)

@@ -1,6 +1,7 @@
 """How both front ends put a job into words."""
 
 from perftriage.core.clock import format_duration
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.job import Culprit, Job, JobState
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent
@@ -8,8 +9,8 @@ from perftriage.core.units import format_percent
 
 def issue_label(job: Job) -> str:
     issue = job.request.issue
-    if issue.startswith(("file:", "draft:")):
-        return issue.partition(":")[0]
+    if (source := IssueSource.of_key(issue)) is not IssueSource.GITHUB:
+        return source.value
     return f"#{issue.rpartition('#')[2]}" if issue else ""
 
 

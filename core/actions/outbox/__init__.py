@@ -1,1 +1,1 @@
-"""Executing approved plans, each step exactly once. No other code writes to GitHub."""
+"""Executing approved plans, each write exactly once. No other code writes to GitHub."""

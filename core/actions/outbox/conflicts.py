@@ -28,7 +28,7 @@ def address(issue: Issue) -> IssueRef:
 
 
 def read_thread(github: "GitHub", ref: IssueRef) -> Issue:
-    """With its comments, wherever it has been transferred."""
+    """Reads the issue with its comments, wherever it has been transferred."""
     issue = github.issue(ref)
     comments = github.comments(address(issue))
     return replace(issue, comments=comments, comment_count=max(issue.comment_count, len(comments)))
@@ -64,12 +64,12 @@ def interference(approval: Approval, issue: Issue) -> str:
     return "" if moved else change_since(approval.plan, IssueVersion.of(issue))
 
 
-def posted_comment(approval: Approval, step: Write, issue: Issue) -> Comment | None:
-    """The step's comment, or the one with which a colleague has just begun the same close."""
+def posted_comment(approval: Approval, write: Write, issue: Issue) -> Comment | None:
+    """The write's comment, or the one with which a colleague has just begun the same close."""
     plan = approval.plan
-    mark = marker_opening(plan, step)
+    mark = marker_opening(plan, write)
     found = [c for c in issue.comments if mark in c.body and is_ours(approval, c)]
-    if step == closing_comment(plan) and not plan.override_reason:
+    if write == closing_comment(plan) and not plan.override_reason:
         new = (comment for comment in issue.comments if _is_new(approval, comment))
         found += (comment for comment in new if explains_the_same_close(plan, comment))
     return next(iter(found), None)
@@ -80,13 +80,13 @@ def is_ours(approval: Approval, comment: Comment) -> bool:
     if not is_marked(comment.body):
         return False
     plan = approval.plan
-    planned = (marked_body(plan, step) for step in plan.steps if step.kind is WriteKind.COMMENT)
+    planned = (marked_body(plan, write) for write in plan.steps if write.kind is WriteKind.COMMENT)
     by_us = is_signed_by(comment, approval.login)
     return by_us or any(same_text(comment.body, body) for body in planned)
 
 
 def _passed(approval: Approval, kind: WriteKind) -> bool:
-    return any(step.kind is kind and progress.state.ended for step, progress in approval.steps())
+    return any(write.kind is kind and progress.state.ended for write, progress in approval.steps())
 
 
 def _is_new(approval: Approval, comment: Comment) -> bool:

@@ -22,24 +22,24 @@ class _Pause(NamedTuple):
 
 
 class Executor:
-    """The caller holds the outbox's lock."""
+    """Runs the approvals in turn. The caller holds the outbox's lock."""
 
-    def __init__(self, place: RunContext, origin: str, on_progress: Callable[[], None]) -> None:
-        self._place, self._origin, self._on_progress = place, origin, on_progress
-        self._journal = place.journal
+    def __init__(self, context: RunContext, origin: str, on_progress: Callable[[], None]) -> None:
+        self._context, self._origin, self._on_progress = context, origin, on_progress
+        self._journal = context.journal
         self._login = ""
         self._pauses: dict[int, _Pause] = {}  # by approval's id
         self.handled: set[int] = set()  # approvals' ids
 
     def drain(self) -> None:
-        """Until all that is left has failed, waits for a person, or is someone else's."""
+        """Runs until all that is left has failed, waits for a person, or is someone else's."""
         while True:
             try:
                 self._sign_in()
                 if not self._make_a_pass():
                     return
             except RateLimitError as limit:
-                self._place.throttle.obey(limit)
+                self._context.throttle.obey(limit)
 
     def has_work(self) -> bool:
         return bool(self._ready())
@@ -63,8 +63,8 @@ class Executor:
     def _sign_in(self) -> None:
         if self._login or not any(a.origin == self._origin for a in self._unfinished()):
             return
-        self._place.throttle.await_release()
-        self._login = self._place.access.github.login()
+        self._context.throttle.await_release()
+        self._login = self._context.access.github.login()
         # What was unknown may have landed by now. Looking again sends nothing.
         with self._journal.transaction():
             for approval in self._unfinished():
@@ -73,8 +73,8 @@ class Executor:
                     outbox.save(self._journal, resumed)
 
     def _make_a_pass(self) -> bool:
-        """False when there is nothing to do, now or after a pause."""
-        clock, throttle = self._place.clock, self._place.throttle
+        """Runs each ready approval. False when there is nothing to do, now or after a pause."""
+        clock, throttle = self._context.clock, self._context.throttle
         ready = self._ready()
         if not ready:
             return False
@@ -93,7 +93,7 @@ class Executor:
     def _is_paused(self, approval_id: int) -> bool:
         """A clock that is set back ends the pause; the plan then asks for a new one."""
         pause = self._pauses.get(approval_id)
-        return pause is not None and pause.since <= self._place.clock.now() < pause.until
+        return pause is not None and pause.since <= self._context.clock.now() < pause.until
 
     def _run(self, approval_id: int) -> None:
         if self._is_paused(approval_id):
@@ -103,10 +103,10 @@ class Executor:
         if not approval.state.active or not self._login or self.why_held(approval):
             return
         self.handled.add(approval_id)
-        self._place.throttle.await_release()
-        if moment := PlanRunner(self._place, approval, self._lead_objection(approval)).run():
+        self._context.throttle.await_release()
+        if moment := PlanRunner(self._context, approval, self._lead_objection(approval)).run():
             # No pause is longer, unless the clock has been set back since it was asked for.
-            now = self._place.clock.now()
+            now = self._context.clock.now()
             self._pauses[approval_id] = _Pause(now, min(moment, now + _LONGEST_PAUSE_SECONDS))
         self._on_progress()
 

@@ -44,33 +44,35 @@ class WriteHandler(ABC):
     opposite: WriteKind | None = None  # the kind that undoes it, given the same names
     repeatable = True  # whether sending it twice does what sending it once does
 
-    def __init__(self, access: GitHubAccess, approval: Approval, step: Write, issue: Issue) -> None:
-        """`issue` is the step's target, just read."""
+    def __init__(
+        self, access: GitHubAccess, approval: Approval, write: Write, issue: Issue
+    ) -> None:
+        """`issue` is the write's target, just read."""
         self.github, self.writer, self.filings = access
-        self.approval, self.step, self.issue = approval, step, issue
+        self.approval, self.write, self.issue = approval, write, issue
         self.ref = address(issue)
 
     @classmethod
-    def summary(cls, step: Write) -> str:
+    def summary(cls, write: Write) -> str:
         return cls.word
 
     @classmethod
-    def action(cls, step: Write) -> str:
-        return cls.wording.format(names=", ".join(step.names), repo=step.repo)
+    def action(cls, write: Write) -> str:
+        return cls.wording.format(names=", ".join(write.names), repo=write.repo)
 
     @classmethod
-    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+    def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:
         """The writes that undo what it really changed."""
-        return [Write(cls.opposite, step.target, names=done.names)] if cls.opposite else []
+        return [Write(cls.opposite, write.target, names=done.names)] if cls.opposite else []
 
     @classmethod
-    def what_stays(cls, step: Write, done: WriteProgress) -> str:
+    def what_stays(cls, write: Write, done: WriteProgress) -> str:
         """What its inverse does not undo, as a sentence, or ""."""
-        return cls.permanence.format(repo=step.repo)
+        return cls.permanence.format(repo=write.repo)
 
     @abstractmethod
     def prepare(self) -> WriteProgress:
-        """What to record before sending, or a skipped step when there is nothing to send."""
+        """What to record before sending, or a skipped write when there is nothing to send."""
 
     @abstractmethod
     def send(self, intent: WriteProgress) -> WriteProgress:
@@ -78,7 +80,7 @@ class WriteHandler(ABC):
 
     @abstractmethod
     def landed(self, intent: WriteProgress) -> WriteProgress | None:
-        """The ended step, if an earlier attempt shows on GitHub."""
+        """The ended write, if an earlier attempt shows on GitHub."""
 
 
 def _intent(names: Iterable[str] = (), note: str = "") -> WriteProgress:
@@ -111,18 +113,20 @@ class _Comment(WriteHandler):
     repeatable = False
 
     @classmethod
-    def summary(cls, step: Write) -> str:
-        if egorbot.is_request(step.text):
+    def summary(cls, write: Write) -> str:
+        if egorbot.is_request(write.text):
             return "EgorBot"
-        return "link" if step.target else "ping" if _MENTION.search(step.text) else cls.word
+        return "link" if write.target else "ping" if _MENTION.search(write.text) else cls.word
 
     @classmethod
-    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
-        delete = Write(WriteKind.DELETE_COMMENT, step.target, step.text, comment_id=done.comment_id)
+    def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:
+        delete = Write(
+            WriteKind.DELETE_COMMENT, write.target, write.text, comment_id=done.comment_id
+        )
         return [delete] if done.comment_id else []
 
     @classmethod
-    def what_stays(cls, step: Write, done: WriteProgress) -> str:
+    def what_stays(cls, write: Write, done: WriteProgress) -> str:
         if done.comment_id is None:
             return "A comment that was confirmed by hand stays; delete it on GitHub."
         return "Notifications that were sent cannot be recalled."
@@ -131,7 +135,7 @@ class _Comment(WriteHandler):
         return _needless("This comment is there already.") if self._find() else _intent()
 
     def send(self, intent: WriteProgress) -> WriteProgress:
-        body = marked_body(self.approval.plan, self.step)
+        body = marked_body(self.approval.plan, self.write)
         return replace(_done(intent), comment_id=self.writer.comment(self.ref, body))
 
     def landed(self, intent: WriteProgress) -> WriteProgress | None:
@@ -142,7 +146,7 @@ class _Comment(WriteHandler):
         return replace(_done(intent), comment_id=comment.id)
 
     def _find(self) -> Comment | None:
-        return posted_comment(self.approval, self.step, self.issue)
+        return posted_comment(self.approval, self.write, self.issue)
 
 
 class _DeleteComment(WriteHandler):
@@ -162,14 +166,14 @@ class _DeleteComment(WriteHandler):
         return None if self._find() else _done(intent)
 
     def _find(self) -> int | None:
-        """By its id, or by its text, since a transfer may have given it another id."""
-        by_id = (c.id for c in self.issue.comments if c.id == self.step.comment_id)
+        """Finds the comment by its id, or by its text, since a transfer may change the id."""
+        by_id = (c.id for c in self.issue.comments if c.id == self.write.comment_id)
         by_text = (
             c.id
             for c in self.issue.comments
             if is_signed_by(c, self.approval.login)
             and is_marked(c.body)
-            and same_text(c.body.rpartition("<!--")[0], self.step.text)
+            and same_text(c.body.rpartition("<!--")[0], self.write.text)
         )
         return next(by_id, None) or next(by_text, None)
 
@@ -178,15 +182,15 @@ class _AddLabels(WriteHandler):
     word = "label"
 
     @classmethod
-    def action(cls, step: Write) -> str:
-        return f"add the label{'s' * (len(step.names) > 1)} {', '.join(step.names)}"
+    def action(cls, write: Write) -> str:
+        return f"add the label{'s' * (len(write.names) > 1)} {', '.join(write.names)}"
 
     @classmethod
-    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
-        return [Write(WriteKind.REMOVE_LABEL, step.target, names=(name,)) for name in done.names]
+    def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:
+        return [Write(WriteKind.REMOVE_LABEL, write.target, names=(name,)) for name in done.names]
 
     def prepare(self) -> WriteProgress:
-        missing = outside(self.step.names, self.issue.labels)
+        missing = outside(self.write.names, self.issue.labels)
         intent = _existing_labels(self.github, self.ref.repo, missing)
         return intent if intent.names else _needless(intent.note or "It is labelled so already.")
 
@@ -203,7 +207,7 @@ class _RemoveLabel(WriteHandler):
     word, wording, opposite = "label", "remove the label {names}", WriteKind.ADD_LABELS
 
     def prepare(self) -> WriteProgress:
-        present = among(self.step.names, self.issue.labels)
+        present = among(self.write.names, self.issue.labels)
         return _intent(present) if present else _needless("The label is off already.")
 
     def send(self, intent: WriteProgress) -> WriteProgress:
@@ -219,7 +223,7 @@ class _Assign(WriteHandler):
     word, wording, opposite = "assign", "assign {names}", WriteKind.UNASSIGN
 
     def prepare(self) -> WriteProgress:
-        missing = outside(self.step.names, self.issue.assignees)
+        missing = outside(self.write.names, self.issue.assignees)
         return _intent(missing) if missing else _needless("They are assigned already.")
 
     def send(self, intent: WriteProgress) -> WriteProgress:
@@ -241,7 +245,7 @@ class _Unassign(WriteHandler):
     word, wording, opposite = "unassign", "unassign {names}", WriteKind.ASSIGN
 
     def prepare(self) -> WriteProgress:
-        present = among(self.step.names, self.issue.assignees)
+        present = among(self.write.names, self.issue.assignees)
         return _intent(present) if present else _needless("They are not assigned.")
 
     def send(self, intent: WriteProgress) -> WriteProgress:
@@ -258,20 +262,20 @@ class _Close(WriteHandler):
     _original_id = 0
 
     @classmethod
-    def action(cls, step: Write) -> str:
-        if step.duplicate_of:
-            return f"close as a duplicate of {step.duplicate_of}"
-        return f"close as {step.close_reason.replace('_', ' ')}" if step.close_reason else "close"
+    def action(cls, write: Write) -> str:
+        if write.duplicate_of:
+            return f"close as a duplicate of {write.duplicate_of}"
+        return f"close as {write.close_reason.replace('_', ' ')}" if write.close_reason else "close"
 
     def prepare(self) -> WriteProgress:
         if not self.issue.is_open:
             return _needless("It is closed already.")
-        if self.step.duplicate_of:
-            self._original_id = self.github.issue(self.step.duplicate_of).id
+        if self.write.duplicate_of:
+            self._original_id = self.github.issue(self.write.duplicate_of).id
         return replace(_intent(), earlier_reason=self.issue.state_reason)
 
     def send(self, intent: WriteProgress) -> WriteProgress:
-        reason = self.step.close_reason or CloseReason.COMPLETED
+        reason = self.write.close_reason or CloseReason.COMPLETED
         if not self.writer.close(self.ref, reason, self._original_id):
             raise _ignored("close it")
         return _done(intent)
@@ -288,10 +292,10 @@ class _Reopen(WriteHandler):
     word = wording = "reopen"
 
     @classmethod
-    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+    def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:
         completed = done.earlier_reason == CloseReason.COMPLETED
         reason = CloseReason.COMPLETED if completed else CloseReason.NOT_PLANNED
-        return [Write(WriteKind.CLOSE, step.target, close_reason=reason)]
+        return [Write(WriteKind.CLOSE, write.target, close_reason=reason)]
 
     def prepare(self) -> WriteProgress:
         if self.issue.is_open:
@@ -314,20 +318,20 @@ class _Transfer(WriteHandler):
 
     def prepare(self) -> WriteProgress:
         if self._arrived():
-            return _needless(f"It is in {self.step.repo} already.")
-        self._repo_node_id = self.github.repository(self.step.repo).node_id
+            return _needless(f"It is in {self.write.repo} already.")
+        self._repo_node_id = self.github.repository(self.write.repo).node_id
         return _intent()
 
     def send(self, intent: WriteProgress) -> WriteProgress:
-        moved = self.writer.transfer(self.issue.node_id, self.step.repo, self._repo_node_id)
+        moved = self.writer.transfer(self.issue.node_id, self.write.repo, self._repo_node_id)
         return replace(_done(intent), result=moved)
 
     def landed(self, intent: WriteProgress) -> WriteProgress | None:
-        moved = IssueRef(self.step.repo, self.ref.number)
+        moved = IssueRef(self.write.repo, self.ref.number)
         return replace(_done(intent), result=moved) if self._arrived() else None
 
     def _arrived(self) -> bool:
-        return self.issue.repo.lower() == self.step.repo.lower()
+        return self.issue.repo.lower() == self.write.repo.lower()
 
 
 class _CreateIssue(WriteHandler):
@@ -336,21 +340,21 @@ class _CreateIssue(WriteHandler):
     repeatable = False
 
     @classmethod
-    def action(cls, step: Write) -> str:
-        return f"file in {step.repo}" + (f" with {', '.join(step.names)}" if step.names else "")
+    def action(cls, write: Write) -> str:
+        return f"file in {write.repo}" + (f" with {', '.join(write.names)}" if write.names else "")
 
     @classmethod
-    def inverse(cls, step: Write, done: WriteProgress) -> list[Write]:
+    def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:
         return [Write(WriteKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)] if done.result else []
 
     def prepare(self) -> WriteProgress:
         if filed := self._find():
             return replace(_needless(f"It was filed already, as {filed.key}."), result=filed.ref)
-        return _existing_labels(self.github, self.step.repo, self.step.names)
+        return _existing_labels(self.github, self.write.repo, self.write.names)
 
     def send(self, intent: WriteProgress) -> WriteProgress:
-        step, body = self.step, marked_body(self.approval.plan, self.step)
-        filed = self.writer.create_issue(step.repo, step.title, body, intent.names)
+        write, body = self.write, marked_body(self.approval.plan, self.write)
+        filed = self.writer.create_issue(write.repo, write.title, body, intent.names)
         ignored = ", ".join(outside(intent.names, filed.labels))
         note = f"{intent.note} GitHub dropped the label {ignored}." if ignored else intent.note
         return replace(_done(intent), result=filed.ref, note=note.strip())
@@ -360,8 +364,8 @@ class _CreateIssue(WriteHandler):
         return replace(_done(intent), result=filed.ref) if filed else None
 
     def _find(self) -> Issue | None:
-        mark = marker(self.approval.plan, self.step)
-        return self.filings.find(self.step.repo, mark, self.approval.approved_at)
+        mark = marker(self.approval.plan, self.write)
+        return self.filings.find(self.write.repo, mark, self.approval.approved_at)
 
 
 HANDLERS: dict[WriteKind, type[WriteHandler]] = {

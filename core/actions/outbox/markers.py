@@ -17,23 +17,23 @@ _TYPED, _CLOSING = "1", "c"
 _EDITED_AFTER_SECONDS = 1
 
 
-def marker_opening(plan: Plan, step: Write) -> str:
+def marker_opening(plan: Plan, write: Write) -> str:
     """The marker's opening, up to its tag. The first release wrote no tags."""
     # A draft's key names its steps; its text changes with every new run of the benchmarks.
-    text = "" if step.kind is WriteKind.CREATE_ISSUE else step.text
-    identity = "\n".join([plan.key.lower(), step.kind, str(step.target or "").lower(), text])
+    text = "" if write.kind is WriteKind.CREATE_ISSUE else write.text
+    identity = "\n".join([plan.key.lower(), write.kind, str(write.target or "").lower(), text])
     return f"<!-- perftriage:{_hash(identity)[:20]}"
 
 
-def marker(plan: Plan, step: Write) -> str:
-    tag = _TYPED if step.typed else ""
-    if step == closing_comment(plan):
+def marker(plan: Plan, write: Write) -> str:
+    tag = _TYPED if write.typed else ""
+    if write == closing_comment(plan):
         tag = _closing_tag(plan)
-    return f"{marker_opening(plan, step)}{tag} -->"
+    return f"{marker_opening(plan, write)}{tag} -->"
 
 
-def marked_body(plan: Plan, step: Write) -> str:
-    return f"{step.text}\n\n{marker(plan, step)}"
+def marked_body(plan: Plan, write: Write) -> str:
+    return f"{write.text}\n\n{marker(plan, write)}"
 
 
 def is_generated(comment: Comment) -> bool:
@@ -60,8 +60,8 @@ def same_text(one: str, other: str) -> bool:
 
 
 def _closing_tag(plan: Plan) -> str:
-    """It leaves out the text, which changes with every new run of the benchmarks."""
-    close = next((step for step in plan.steps if step.kind is WriteKind.CLOSE), None)
+    """Names the plan's close, without its text, which changes with every new point."""
+    close = next((write for write in plan.steps if write.kind is WriteKind.CLOSE), None)
     if close is None:
         return ""
     return _CLOSING + _hash(f"{close.close_reason} {close.duplicate_of}".lower())[:7]

@@ -1,7 +1,7 @@
 """Taking one approval as far as it can go now.
 
-Every step reads before it writes, and is recorded as sent before its request leaves. So whenever
-a run dies, the next one knows which step is in doubt, and looks for it before anything else.
+Every write reads before it writes, and is recorded as sent before its request leaves. So whenever
+a run dies, the next one knows which write is in doubt, and looks for it before anything else.
 """
 
 from collections.abc import Callable
@@ -56,19 +56,19 @@ class _Withdrawn(Exception):
 
 
 class PlanRunner:
-    def __init__(self, place: RunContext, approval: Approval, objection: str) -> None:
-        """An `objection` skips the plan, once any step in doubt has been looked for."""
-        self._place = place
+    def __init__(self, context: RunContext, approval: Approval, objection: str) -> None:
+        """An `objection` skips the plan, once any write in doubt has been looked for."""
+        self._context = context
         self._objection = objection
-        self._github = place.access.github
+        self._github = context.access.github
         self._approval = approval
         self._rechecked = self._rights_checked = False
-        self._refusal = ""  # of the current step's last write
+        self._refusal = ""  # of the current write's last attempt
         self._trouble = ""  # why the last write of this run had no clear outcome
         self._look_again_at: float | None = None
 
     def run(self) -> float | None:
-        """When to come back, if a write may yet land. Raises what would stop every errand."""
+        """When to come back, if a write may yet land. Raises what would stop every plan."""
         try:
             self._run_to_an_end()
         except _Withdrawn:
@@ -117,7 +117,7 @@ class PlanRunner:
             self._save(position, replace(progress, pauses=0))
             raise _Stop(ApprovalState.FAILED, f"The plan stopped after its transfer. {trouble}")
         self._save(position, replace(progress, pauses=progress.pauses + 1))
-        self._look_again_at = self._place.clock.now() + _TRANSFER_PAUSES[progress.pauses]
+        self._look_again_at = self._context.clock.now() + _TRANSFER_PAUSES[progress.pauses]
 
     def _check_transfer_rights(self) -> None:
         """Before the first write, since rights can be lost after the approval."""
@@ -137,8 +137,8 @@ class PlanRunner:
         transfer = self._transfer()
         removals = {
             position: progress
-            for position, (step, progress) in enumerate(self._approval.steps())
-            if step.kind is WriteKind.REMOVE_LABEL and not step.target
+            for position, (write, progress) in enumerate(self._approval.steps())
+            if write.kind is WriteKind.REMOVE_LABEL and not write.target
             if progress.state is WriteState.DONE
         }
         if transfer is None or transfer.state.ended or not removals:
@@ -152,49 +152,49 @@ class PlanRunner:
         return f"The label {', '.join(names)} was put back."
 
     def _restore_labels(self, names: list[str]) -> bool:
-        """False when GitHub refuses, or the issue has been closed or moved."""
+        """Puts removed labels back. False when GitHub refuses, or the issue is closed or moved."""
         if (ref := self._approval.ref) is None:
             return False
         for _ in range(_MOST_ATTEMPTS):
             with suppress(RefusedError, NotFoundError, UnclearError):
-                self._place.throttle.await_turn(1)
+                self._context.throttle.await_turn(1)
                 issue = self._github.issue(ref)
                 if issue.ref != ref or not issue.is_open:
                     return False
-                with self._place.throttle.counted():
-                    return not outside(names, self._place.access.writer.add_labels(ref, names))
+                with self._context.throttle.counted():
+                    return not outside(names, self._context.access.writer.add_labels(ref, names))
         return False
 
     def _advance(self, position: int) -> None:
-        step, earlier = self._approval.plan.steps[position], self._approval.progress[position]
+        write, earlier = self._approval.plan.steps[position], self._approval.progress[position]
         in_doubt = earlier.state is WriteState.SENT
         if not in_doubt:
             # First the waiting, so that what is read next is still true when the write goes.
-            self._place.throttle.await_turn(1 if position else len(self._approval.progress))
-        objection = "" if in_doubt else self._objection or self._recheck(step)
+            self._context.throttle.await_turn(1 if position else len(self._approval.progress))
+        objection = "" if in_doubt else self._objection or self._recheck(write)
         if not (in_doubt or objection):
             self._check_transfer_rights()
         issue = self._read_own_issue()
-        effect = self._effect(step, issue)
-        if effect and earlier.sent_at is not None and (outcome := effect.landed(earlier)):
-            self._record(position, outcome, effect)
-        elif effect and in_doubt:
-            self._weigh_doubt(position, effect)
+        handler = self._handler(write, issue)
+        if handler and earlier.sent_at is not None and (outcome := handler.landed(earlier)):
+            self._record(position, outcome, handler)
+        elif handler and in_doubt:
+            self._weigh_doubt(position, handler)
         elif issue.locked and self._may_be_settling():
             raise _Unsettled(f"{issue.key} is locked. Unlock it on GitHub.")
         elif why := (self._approval.ref and interference(self._approval, issue)) or objection:
             raise _Stop(ApprovalState.SKIPPED, why)
-        elif effect:
-            self._attempt(position, effect)
+        elif handler:
+            self._attempt(position, handler)
         else:
             self._record(
-                position, WriteProgress(WriteState.SKIPPED, f"{step.target} was not found.")
+                position, WriteProgress(WriteState.SKIPPED, f"{write.target} was not found.")
             )
 
-    def _recheck(self, step: Write) -> str:
-        if self._rechecked and step.kind not in (WriteKind.CLOSE, WriteKind.TRANSFER):
+    def _recheck(self, write: Write) -> str:
+        if self._rechecked and write.kind not in (WriteKind.CLOSE, WriteKind.TRANSFER):
             return ""
-        why = self._place.recheck(self._approval.plan)
+        why = self._context.recheck(self._approval.plan)
         self._rechecked = not why
         return why and f"A newer assessment is against it: {why}."
 
@@ -211,23 +211,23 @@ class PlanRunner:
             self._github.repository(ref.repo)  # a token that lost its access is a failure
             raise _Stop(ApprovalState.SKIPPED, "It was deleted, or moved out of sight.") from None
 
-    def _effect(self, step: Write, own: Issue) -> WriteHandler | None:
-        """None when the step aims at another issue, and that one is gone."""
+    def _handler(self, write: Write, own: Issue) -> WriteHandler | None:
+        """The write's handler. None when it aims at another issue, and that one is gone."""
         try:
-            target = read_other_thread(self._github, step.target) if step.target else own
+            target = read_other_thread(self._github, write.target) if write.target else own
         except NotFoundError:
             return None
-        return HANDLERS[step.kind](self._place.access, self._approval, step, target)
+        return HANDLERS[write.kind](self._context.access, self._approval, write, target)
 
-    def _weigh_doubt(self, position: int, effect: WriteHandler) -> None:
-        """The step was sent, and does not show."""
+    def _weigh_doubt(self, position: int, handler: WriteHandler) -> None:
+        """The write was sent, and does not show."""
         progress = self._approval.progress[position]
-        now = self._place.clock.now()
+        now = self._context.clock.now()
         if (progress.sent_at or 0) > now:  # the clock was set back, so the wait starts again
             progress = replace(progress, sent_at=now)
             self._save(position, progress)
         settled_at = (progress.sent_at or 0) + SETTLE_SECONDS
-        may_double = progress.timed_out and not effect.repeatable
+        may_double = progress.timed_out and not handler.repeatable
         if self._trouble and progress.attempts >= _MOST_ATTEMPTS and not may_double:
             raise _Stop(ApprovalState.FAILED, f"{progress.attempts} tries failed. {self._trouble}")
         if now < settled_at:
@@ -237,30 +237,30 @@ class PlanRunner:
         else:
             self._save(position, replace(progress, state=WriteState.PENDING))
 
-    def _attempt(self, position: int, effect: WriteHandler) -> None:
-        intent = effect.prepare()
-        if effect.step.kind is WriteKind.CLOSE and not intent.note:
-            intent = replace(intent, note=self._place.close_note(self._approval.key))
+    def _attempt(self, position: int, handler: WriteHandler) -> None:
+        intent = handler.prepare()
+        if handler.write.kind is WriteKind.CLOSE and not intent.note:
+            intent = replace(intent, note=self._context.close_note(self._approval.key))
         if intent.state.ended:
-            self._record(position, intent, effect)
-        elif self._refusal and effect.step.target and effect.issue.locked:
+            self._record(position, intent, handler)
+        elif self._refusal and handler.write.target and handler.issue.locked:
             self._record(
-                position, WriteProgress(WriteState.SKIPPED, f"{effect.ref} is locked."), effect
+                position, WriteProgress(WriteState.SKIPPED, f"{handler.ref} is locked."), handler
             )
-        elif self._refusal and not effect.step.target and self._approval.did(WriteKind.TRANSFER):
+        elif self._refusal and not handler.write.target and self._approval.did(WriteKind.TRANSFER):
             raise _Unsettled(self._refusal)
         elif self._refusal:
             raise _Stop(ApprovalState.FAILED, self._refusal)
         else:
-            self._send(position, effect, intent)
+            self._send(position, handler, intent)
 
-    def _send(self, position: int, effect: WriteHandler, intent: WriteProgress) -> None:
-        clock, earlier = self._place.clock, self._approval.progress[position]
+    def _send(self, position: int, handler: WriteHandler, intent: WriteProgress) -> None:
+        clock, earlier = self._context.clock, self._approval.progress[position]
         intent = replace(intent, sent_at=clock.now(), attempts=earlier.attempts + 1)
         self._save(position, intent)
         try:
-            with self._place.throttle.counted():
-                outcome = effect.send(intent)
+            with self._context.throttle.counted():
+                outcome = handler.send(intent)
         except UnclearError as error:
             self._trouble = str(error)
             timed_out = isinstance(error, TimedOutError)
@@ -273,35 +273,35 @@ class PlanRunner:
             self._save(position, earlier)
             raise
         else:
-            self._record(position, outcome, effect)
+            self._record(position, outcome, handler)
 
     def _record(
-        self, position: int, outcome: WriteProgress, effect: WriteHandler | None = None
+        self, position: int, outcome: WriteProgress, handler: WriteHandler | None = None
     ) -> None:
-        target = effect and (effect.ref if effect.step.target else self._approval.ref)
+        target = handler and (handler.ref if handler.write.target else self._approval.ref)
         self._refusal = self._trouble = ""
-        self._save(position, replace(outcome, target=target, at=self._place.clock.now()))
+        self._save(position, replace(outcome, target=target, at=self._context.clock.now()))
 
     def _save(self, position: int, progress: WriteProgress) -> None:
-        steps = list(self._approval.progress)
-        steps[position] = progress
-        self._store(replace(self._approval, state=ApprovalState.STARTED, progress=tuple(steps)))
+        writes = list(self._approval.progress)
+        writes[position] = progress
+        self._store(replace(self._approval, state=ApprovalState.STARTED, progress=tuple(writes)))
 
     def _end(self, state: ApprovalState, note: str) -> None:
         # Observed first: once the approval has ended, no later run would come back to it.
         self._observe()
-        ended_at = self._place.clock.now() if state.ended else None
+        ended_at = self._context.clock.now() if state.ended else None
         self._store(replace(self._approval, state=state, note=note, ended_at=ended_at))
 
     def _observe(self) -> None:
         try:
             if ref := self._approval.ref:
-                self._place.observe(self._approval, read_thread(self._github, ref))
+                self._context.observe(self._approval, read_thread(self._github, ref))
         except (RefusedError, NotFoundError, UnclearError):
             return  # the next sync will catch up
 
     def _store(self, approval: Approval) -> None:
-        journal = self._place.journal
+        journal = self._context.journal
         with journal.transaction():
             if not outbox.get(journal, approval.id).state.active:
                 raise _Withdrawn

@@ -27,11 +27,8 @@ def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> st
     for sha in plan.culprits:
         if not any(same_commit(sha, other) for other in blamed):
             return f"{sha[:7]} is no longer a measured or confirmed culprit"
-    if (
-        plan.rule.traits.needs_lasting_step
-        and assessment.verdict.closable
-        and not plan.verdict.closable
-    ):
+    turned_closable = assessment.verdict.closable and not plan.verdict.closable
+    if plan.rule.traits.needs_lasting_step and turned_closable:
         return f"its verdict is now {assessment.verdict}"
     return ""
 
@@ -67,7 +64,7 @@ def change_since(plan: Plan, now: IssueVersion) -> str:
         return "A comment on it was edited."
     if not set(then.comments) <= set(now.comments):
         return "A comment on it was deleted."
-    planned = [name for step in plan.steps for name in step.names]
+    planned = [name for write in plan.steps for name in write.names]
     if names := outside(now.assignees, [*then.assignees, *planned]):
         return f"{names[0]} was assigned to it."
     if names := outside(then.assignees, [*now.assignees, *planned]):
@@ -137,8 +134,8 @@ def repos_needing_rights(plan: Plan) -> list[str]:
     """The issue's own first. Anyone may comment and file, and a refused assignee stops nothing."""
     # An undo may close an issue that we filed, which its author can do without any role.
     guarded = _LABELLING if plan.is_undo else _LABELLING + _CLOSING
-    targets = [step.repo for step in plan.steps if step.kind is WriteKind.TRANSFER]
-    needs_role = any(step.kind in guarded and not step.target for step in plan.steps)
+    targets = [write.repo for write in plan.steps if write.kind is WriteKind.TRANSFER]
+    needs_role = any(write.kind in guarded and not write.target for write in plan.steps)
     return [plan.issue.repo, *targets] if plan.issue and (targets or needs_role) else []
 
 

@@ -19,14 +19,15 @@ _LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
 _MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
 
 
-def describe(step: Write, *, excerpt: bool = True) -> str:
-    target = f" on {step.target}" if step.target else ""
-    return one_line(HANDLERS[step.kind].action(step) + target + (_excerpt(step) if excerpt else ""))
+def describe(write: Write, *, excerpt: bool = True) -> str:
+    target = f" on {write.target}" if write.target else ""
+    action = HANDLERS[write.kind].action(write)
+    return one_line(action + target + (_excerpt(write) if excerpt else ""))
 
 
 def summarise(plan: Plan) -> str:
     """The plan in a word or two, for a row of the queue."""
-    words = list(dict.fromkeys(HANDLERS[step.kind].summary(step) for step in plan.steps))
+    words = list(dict.fromkeys(HANDLERS[write.kind].summary(write) for write in plan.steps))
     if plan.rule is Rule.NEEDS_MEASUREMENT:
         job = plan.measurement.kind if plan.measurement else "measure"
         return f"link, {job}" if words else job
@@ -38,8 +39,8 @@ def summarise(plan: Plan) -> str:
     return ", ".join(chosen) or "wait"
 
 
-def _excerpt(step: Write) -> str:
-    opening = _LINK.sub(r"\1", step.title or step.text.partition("\n")[0][:1000])
+def _excerpt(write: Write) -> str:
+    opening = _LINK.sub(r"\1", write.title or write.text.partition("\n")[0][:1000])
     return f": {clip(opening.replace('`', '').lstrip('# '), _EXCERPT_WIDTH)}" if opening else ""
 
 
@@ -53,16 +54,16 @@ class WritePreview(Struct, frozen=True):
     warnings: tuple[str, ...] = ()  # the three above, as sentences
 
 
-def action_of(step: Write) -> str:
-    return describe(replace(step, target=None, title="", text=""))
+def action_of(write: Write) -> str:
+    return describe(replace(write, target=None, title="", text=""))
 
 
 def repos_with_labels_at_stake(plan: Plan) -> set[str]:
     repos, here = set(), plan.issue.repo if plan.issue else ""
-    for step in plan.steps:
-        here = step.repo or here
-        if step.repo or step.kind is WriteKind.ADD_LABELS:
-            repos.add(step.target.repo if step.target else here)
+    for write in plan.steps:
+        here = write.repo or here
+        if write.repo or write.kind is WriteKind.ADD_LABELS:
+            repos.add(write.target.repo if write.target else here)
     return repos - {""}
 
 
@@ -73,19 +74,20 @@ def writes_of(
     writes = []
     here, target = (plan.issue.repo, str(plan.issue)) if plan.issue else ("", plan.key)
     labels = list(issue_labels)
-    for step in plan.steps:
-        repo = step.target.repo if step.target else step.repo or here
-        aimed_at = step.repo if step.kind is WriteKind.CREATE_ISSUE else str(step.target or target)
-        permanence = HANDLERS[step.kind].permanence.format(repo=step.repo)
-        shown = WritePreview(step, action_of(step), aimed_at, permanent=bool(permanence))
+    for write in plan.steps:
+        repo = write.target.repo if write.target else write.repo or here
+        files = write.kind is WriteKind.CREATE_ISSUE
+        aimed_at = write.repo if files else str(write.target or target)
+        permanence = HANDLERS[write.kind].permanence.format(repo=write.repo)
+        shown = WritePreview(write, action_of(write), aimed_at, permanent=bool(permanence))
         shown = _with_label_facts(shown, repo, labels, repo_labels.get(repo))
         writes.append(replace(shown, warnings=(*shown.warnings, *filter(None, [permanence]))))
-        if step.repo:
-            here, target = step.repo, f"{step.repo} (its new number)"
-        if step.kind is WriteKind.REMOVE_LABEL and not step.target:
-            labels = list(outside(labels, step.names))
-        if step.kind is WriteKind.ADD_LABELS and not step.target:
-            labels += outside(step.names, [*labels, *shown.missing_labels])
+        if write.repo:
+            here, target = write.repo, f"{write.repo} (its new number)"
+        if write.kind is WriteKind.REMOVE_LABEL and not write.target:
+            labels = list(outside(labels, write.names))
+        if write.kind is WriteKind.ADD_LABELS and not write.target:
+            labels += outside(write.names, [*labels, *shown.missing_labels])
     return tuple(writes)
 
 

@@ -59,7 +59,7 @@ class Throttle:
         )
 
     def await_release(self) -> None:
-        """Until GitHub's Retry-After is over, nothing is sent, not even a read."""
+        """Waits out GitHub's Retry-After, during which not even a read is sent."""
         if outbox.executor(self._journal).held_until:
             now = self._clock.now()
             outbox.follow_clock_back(self._journal, now)

@@ -1,4 +1,4 @@
-"""The reverse of an executed plan: only what it really changed, last step first."""
+"""The reverse of an executed plan: only what it really changed, last write first."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from perftriage.core.model.plan import Plan, Rule, Write
 
 
 class Undo(Struct, frozen=True):
-    plan: Plan  # without steps when nothing can be reversed
+    plan: Plan  # without writes when nothing can be reversed
     cannot: tuple[str, ...]  # a sentence for each thing that stays
 
 
@@ -27,9 +27,11 @@ def latest_undoable(approvals: Sequence[Approval]) -> Approval | None:
 
 
 def reverse(approval: Approval) -> Undo:
-    done = [(step, p) for step, p in approval.steps() if p.state is WriteState.DONE]
-    opposites = tuple(back for step, p in reversed(done) for back in _inverse(step, p))
-    cannot = [sentence for step, p in done if (sentence := HANDLERS[step.kind].what_stays(step, p))]
+    done = [(write, p) for write, p in approval.steps() if p.state is WriteState.DONE]
+    opposites = tuple(back for write, p in reversed(done) for back in _inverse(write, p))
+    cannot = [
+        sentence for write, p in done if (sentence := HANDLERS[write.kind].what_stays(write, p))
+    ]
     plan = Plan(
         approval.key,
         approval.ref,
@@ -42,6 +44,6 @@ def reverse(approval: Approval) -> Undo:
     return Undo(plan, tuple(dict.fromkeys(cannot)))
 
 
-def _inverse(step: Write, done: WriteProgress) -> list[Write]:
-    target = step.target and (done.target or step.target)  # where it really went
-    return HANDLERS[step.kind].inverse(replace(step, target=target), done)
+def _inverse(write: Write, done: WriteProgress) -> list[Write]:
+    target = write.target and (done.target or write.target)  # where it really went
+    return HANDLERS[write.kind].inverse(replace(write, target=target), done)

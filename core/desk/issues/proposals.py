@@ -29,7 +29,7 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
 
 def people_to_ping(assessment: Assessment) -> tuple[str, ...]:
     """The authors of measured or confirmed culprits, then their areas' owners."""
-    commits = [charge.commit for charge in blamed_commits(assessment)]
+    commits = [blamed.commit for blamed in blamed_commits(assessment)]
     authors = [name for commit in commits for name in commit.authors]
     return handles([*authors, *(name for commit in commits for name in commit.area_owners)])
 

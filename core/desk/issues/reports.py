@@ -30,5 +30,5 @@ def with_analysis(desk: Desk, plan: Plan | None, assessment: Assessment) -> Plan
 
 def _proposal(desk: Desk, assessment: Assessment) -> Proposal:
     plan = propose(desk, assessment)
-    steps = [describe(step, excerpt=False) for step in plan.steps]
-    return Proposal(plan.rule, plan.reason, steps)
+    writes = [describe(write, excerpt=False) for write in plan.steps]
+    return Proposal(plan.rule, plan.reason, writes)

@@ -35,7 +35,7 @@ def assessment_of(desk: Desk, key: str) -> Assessment | None:
 
 
 def queued_assessment(desk: Desk, key: str) -> Assessment:
-    """For acting on an issue, which another process may have just removed."""
+    """The assessment to act on. Raises if another process has just removed the issue."""
     assessment = assessment_of(desk, key)
     if assessment is None:
         raise InputError(f"{key} has left the queue.")

@@ -29,7 +29,7 @@ class Attribution(Struct, frozen=True):
 def fetch_and_confirm(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
-    """For one test, or else for every test that is not closable and whose range may hold it."""
+    """Record the culprit of one test, or of every unclosable test whose range may hold it."""
     test = find_test(assessment, test_id) if test_id else None
     repository = CommitSource.of_code(desk)
     commit, warning = _look_up(repository, assessment, test, sha)
@@ -64,7 +64,7 @@ def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> lis
 def _record(
     desk: Desk, assessment: Assessment, finding: Finding, blame: Blame, tests: list[TestAssessment]
 ) -> Assessment:
-    """With no tests, it speaks of the whole issue."""
+    """Adds the evidence for each test, or with no tests for the whole issue."""
     with desk.journal.transaction():
         for test_id in [test.filed.id for test in tests] or [""]:
             said = Evidence(

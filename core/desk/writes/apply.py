@@ -53,9 +53,9 @@ def apply(
 
 
 def connect_outbox(desk: Desk) -> tuple[GitHub, Writer]:
-    """Both use one token, so the login that is checked is the login that writes."""
-    wire = desk.github_session(writable=not desk.read_only)
-    return GitHub(wire, desk.cache), Writer(wire)
+    """Opens a reader and a writer on one token, so the login checked is the one that writes."""
+    session = desk.github_session(writable=not desk.read_only)
+    return GitHub(session, desk.cache), Writer(session)
 
 
 def execute(desk: Desk, on_progress: Callable[[], None]) -> ApplyResult:
@@ -83,7 +83,7 @@ class _Run:
         github, writer = connect_outbox(desk)
         access = GitHubAccess(github, writer, Filings(github, desk.cache, audit.origin(desk)))
         observe = partial(_observe, desk)
-        place = RunContext(
+        context = RunContext(
             desk.journal,
             desk.clock,
             access,
@@ -92,7 +92,7 @@ class _Run:
             observe,
             close_note=partial(stored_series_note, desk),
         )
-        self._executor = Executor(place, audit.origin(desk), on_progress)
+        self._executor = Executor(context, audit.origin(desk), on_progress)
         self._ids = {approval.id for approval in audit.unfinished(desk)}
         self._problem = ""
 
@@ -149,7 +149,7 @@ class _Run:
 
 
 def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
-    """Bring the cache in step with GitHub, so that the queue is right without a sync."""
+    """Bring the cache up to date with GitHub, so that the queue is right without a sync."""
     if approval.plan.issue is None:
         assess.reassess(desk, approval.key)
     elif issue.key != str(approval.plan.issue):

@@ -253,8 +253,8 @@ def _executed_before(
     edited = STAGED.get(desk.journal, plan.key) == plan
     for approval in done:
         same_case = (approval.plan.rule, approval.plan.culprits) == (plan.rule, plan.culprits)
-        same_steps = set(plan.steps) <= set(approval.plan.steps)
-        if same_case and (same_steps or not edited):
+        same_writes = set(plan.steps) <= set(approval.plan.steps)
+        if same_case and (same_writes or not edited):
             return approval
     return done[-1] if plan.issue is None else None  # a draft that has been filed
 
@@ -269,10 +269,10 @@ def _flaw(plan: Plan) -> str:
         return "A saved file or a draft is not on GitHub. Name the issue by its number."
     if not plan.steps:
         return f"There is nothing to write. {plan.reason}"
-    for step in plan.steps:
-        if step.kind is WriteKind.COMMENT and not step.text.strip():
+    for write in plan.steps:
+        if write.kind is WriteKind.COMMENT and not write.text.strip():
             return "A comment is empty. Write something, or drop the step."
-        if len(marked_body(plan, step)) > LONGEST_BODY:
+        if len(marked_body(plan, write)) > LONGEST_BODY:
             return f"A text is over GitHub's limit of {LONGEST_BODY:,} characters. Shorten it."
     return ""
 

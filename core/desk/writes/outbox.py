@@ -32,7 +32,7 @@ class OutboxStatus(Struct, frozen=True):
 
 class Answer(StrEnum):
     LANDED = "landed"  # the write in doubt is on GitHub; go on after it
-    RETRY = "retry"  # send the failed or unknown step again, unless it shows by now
+    RETRY = "retry"  # send the failed or unknown write again, unless it shows by now
     GIVE_UP = "give up"
 
 
@@ -64,7 +64,7 @@ def start(desk: Desk) -> None:
 
 
 def answer(desk: Desk, key: str, word: Answer) -> Approval:
-    """For a plan that failed or is in doubt. Call `start` or `apply` afterwards."""
+    """Settle a plan that failed or is in doubt. Call `start` or `apply` afterwards."""
     now = desk.clock.now()
     with desk.journal.transaction():
         approval = _answerable(desk, key, word)

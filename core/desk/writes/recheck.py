@@ -19,7 +19,7 @@ _FRESH_FOR = 5 * MINUTE
 
 
 class Recheck:
-    """For one run of the outbox, so that a bulk close reads the queue and each history once."""
+    """Rechecks the plans of one run of the outbox, reading the queue and each history once."""
 
     def __init__(self, desk: Desk, sources: Sequence[HistorySource]) -> None:
         self._desk, self._sources = desk, sources

@@ -49,7 +49,7 @@ def stage_proposals(desk: Desk, keys: Sequence[str]) -> str:
 
 
 def stage_closable(desk: Desk, scope: str, keys: Sequence[str]) -> str:
-    """What a person has staged already stays as it is."""
+    """Stage the closes of the closable issues. What is staged already stays as it is."""
     # A sibling that was judged a moment ago may contradict a close.
     regroup(desk, scope)
     taken = STAGED.of_all(desk.journal)
@@ -67,7 +67,7 @@ def current_plan(desk: Desk, assessment: Assessment) -> tuple[Plan, bool]:
 
 
 def edit_plan(desk: Desk, key: str, shown: Plan, edit: Callable[[Plan], Plan]) -> str:
-    """Editing a proposal stages it."""
+    """Edit the plan that is shown. Editing a proposal stages it."""
 
     def edited(staged: Plan | None, assessment: Assessment) -> Plan:
         if (staged or propose(desk, assessment)).steps != shown.steps:

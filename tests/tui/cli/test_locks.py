@@ -6,9 +6,8 @@ from filelock import FileLock
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.issues.sync_status import lock_path
-from perftriage.core.desk.writes import approve
-from perftriage.core.desk.writes import outbox as writes_outbox
-from perftriage.core.store import outbox
+from perftriage.core.desk.writes import approve, outbox
+from perftriage.core.store.outbox import note_run
 from tests.support.world import REPO, values
 
 
@@ -20,7 +19,7 @@ def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, h
     served_world.sync()
     desk, said = served_world.desk(), []
     approve.approve(desk, [propose(desk, assessment_of(desk, str(ref)))])
-    lock = FileLock(lock_path(desk, REPO) if holder == "sync" else writes_outbox.lock_path(desk))
+    lock = FileLock(lock_path(desk, REPO) if holder == "sync" else outbox.lock_path(desk))
 
     def hear(line):
         said.append(line)
@@ -28,7 +27,7 @@ def test_it_names_what_holds_the_lock(served_world, cli, monkeypatch, command, h
 
     monkeypatch.setattr("perftriage.tui.cli.context.warn", hear)
     lock.acquire()
-    outbox.note_run(desk.journal, began=holder == "outbox")
+    note_run(desk.journal, began=holder == "outbox")
 
     assert cli(command).status == 0
 

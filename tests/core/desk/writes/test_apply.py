@@ -9,8 +9,7 @@ from perftriage.core.desk.issues import queue
 from perftriage.core.desk.writes import apply, approve, outbox
 from perftriage.core.desk.writes.outbox import Answer
 from perftriage.core.errors import InputError
-from perftriage.core.model.approval import ApprovalState as State
-from perftriage.core.model.approval import WriteState
+from perftriage.core.model.approval import ApprovalState, WriteState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
@@ -65,7 +64,7 @@ def test_steps_after_a_transfer_follow_the_issue(triage):
 def test_a_bots_greeting_after_the_transfer_does_not_stop_the_ping(triage):
     ref = triage.witness(triage.file("regression"))
     after(triage, "POST", lambda: triage.github.add_comment(ref, "policy[bot]", "Tagging owners"))
-    assert triage.execute(ref).state is State.DONE
+    assert triage.execute(ref).state is ApprovalState.DONE
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def test_someone_elses_change_skips_that_issue_only(triage, word, meddle):
     meddle(triage.github, touched)
     outcome = triage.apply()
     assert outcome.complete
-    assert [a.state for a in outcome.approvals] == [State.SKIPPED, State.DONE]
+    assert [a.state for a in outcome.approvals] == [ApprovalState.SKIPPED, ApprovalState.DONE]
     assert word in outcome.approvals[0].note
     assert all(f"/issues/{other.number}" in write.path for write in triage.github.writes())
 
@@ -95,7 +94,7 @@ def test_a_comment_in_the_middle_of_the_plan_prevents_the_close(triage):
     ref = triage.file("noise")
     after(triage, "DELETE", lambda: triage.github.add_comment(ref, "demo-owner", "It is real."))
     entry = triage.execute(ref)
-    assert entry.state is State.SKIPPED and "2 writes had been made" in entry.note
+    assert entry.state is ApprovalState.SKIPPED and "2 writes had been made" in entry.note
     assert triage.github.issue(ref).is_open
 
 
@@ -121,7 +120,7 @@ def test_a_failed_step_stops_its_issue_and_a_later_run_retries(triage):
     first, second = triage.file("noise"), triage.file("noise")
     triage.approve(first, second)
     triage.github.fail(Fault.FORBIDDEN, "DELETE")
-    assert [a.state for a in triage.apply().approvals] == [State.FAILED, State.DONE]
+    assert [a.state for a in triage.apply().approvals] == [ApprovalState.FAILED, ApprovalState.DONE]
     assert triage.github.issue(first).is_open and outbox.status(triage.desk).failed == 1
     assert triage.apply().complete
     assert len(triage.github.issue(first).comments) == 1
@@ -130,7 +129,7 @@ def test_a_failed_step_stops_its_issue_and_a_later_run_retries(triage):
 def test_a_write_that_keeps_failing_is_tried_three_times(triage):
     triage.github.fail(Fault.BAD_GATEWAY, COMMENTING, times=3)
     entry = triage.execute(triage.file("noise"))
-    assert entry.state is State.FAILED and "502" in entry.note
+    assert entry.state is ApprovalState.FAILED and "502" in entry.note
     assert len(triage.github.writes()) == 3
     assert triage.apply().complete
 
@@ -140,13 +139,13 @@ def test_a_graphql_error_in_a_200_is_not_success(triage):
     after(triage, "DELETE", lambda: triage.github.add_repo(CODE, access="triage"))
     entry = triage.execute(ref)
     assert "untriaged" in triage.github.issue(ref).labels and "put back" in entry.note
-    assert entry.state is State.FAILED and "write access" in entry.note
+    assert entry.state is ApprovalState.FAILED and "write access" in entry.note
 
 
 def test_a_timed_out_comment_waits_for_a_person_and_is_found_when_it_lands(triage):
     ref = triage.file("noise")
     triage.github.fail(Fault.LATE, COMMENTING, seconds=300)
-    assert triage.execute(ref).state is State.UNKNOWN
+    assert triage.execute(ref).state is ApprovalState.UNKNOWN
     assert not triage.apply().complete and len(triage.github.writes()) == 1
     assert outbox.status(triage.desk).needs_person == 1
     triage.clock.sleep(300)
@@ -216,7 +215,7 @@ def test_a_duplicate_waits_for_its_lead_and_follows_it(triage):
 def test_a_transferred_lead_still_explains_its_duplicates(triage):
     lead, duplicate = _lead_and_duplicate(triage)
     moved = triage.execute(lead).ref
-    assert triage.execute(triage.proposal(duplicate, Rule.DUPLICATE)).state is State.DONE
+    assert triage.execute(triage.proposal(duplicate, Rule.DUPLICATE)).state is ApprovalState.DONE
     assert triage.github.original_of(duplicate) == moved
     assert approve.approve(triage.desk, [triage.proposal(moved)]).already
 
@@ -225,7 +224,7 @@ def test_a_duplicate_is_skipped_with_its_lead(triage):
     lead, duplicate = _lead_and_duplicate(triage)
     triage.approve(lead, duplicate)
     triage.github.add_comment(lead, AUTHOR, "That commit is innocent.")
-    assert [a.state for a in triage.apply().approvals] == [State.SKIPPED] * 2
+    assert [a.state for a in triage.apply().approvals] == [ApprovalState.SKIPPED] * 2
 
 
 def test_two_triagers_write_a_comment_and_file_a_draft_once(triage, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from perftriage.core.desk.issues import assess, events
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.writes import apply as writes_apply
+from perftriage.core.desk.writes.apply import apply
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
 from tests.support.growth import approve_closes, confirm_culprit, file_apart, file_event
@@ -16,8 +16,8 @@ TEST = "Shop.Cart.Add"
 DONE, SKIPPED = ApprovalState.DONE, ApprovalState.SKIPPED
 
 
-def apply(world, on_progress=lambda status: None):
-    return [one.state for one in writes_apply.apply(world.desk(), on_progress).approvals]
+def apply_all(world, on_progress=lambda status: None):
+    return [one.state for one in apply(world.desk(), on_progress).approvals]
 
 
 def count_work(world, monkeypatch, refs):
@@ -31,7 +31,7 @@ def count_work(world, monkeypatch, refs):
     approve_closes(world, refs)
     count("group")
     count("digest")
-    assert apply(world) == [DONE] * len(refs)
+    assert apply_all(world) == [DONE] * len(refs)
     return counts
 
 
@@ -68,7 +68,7 @@ def test_the_lead_has_moved_on_when_the_run_ends(world):
     world.sync()
     approve_closes(world, [lead])
 
-    apply(world)
+    apply_all(world)
 
     assert assessment_of(world.desk(), str(heir)).event.lead == str(heir)
 
@@ -77,7 +77,7 @@ def test_a_run_that_goes_offline_leaves_its_regrouping_to_the_next_sync(world):
     refs = file_event(world, 3, "spike")
     world.sync()
     approve_closes(world, refs)
-    apply(world, lambda status: setattr(world, "offline", status.done > 0))
+    apply_all(world, lambda status: setattr(world, "offline", status.done > 0))
     world.offline = False
 
     world.sync()
@@ -91,7 +91,7 @@ def test_closing_a_lead_that_lends_its_culprit_regroups_at_once(world, monkeypat
     confirm_culprit(world, lead)
     desk = world.desk()
     assert assessment_of(desk, other).event.lead_culprits
-    monkeypatch.setattr(events.trail, "has_more_to_run", lambda desk: True)
+    monkeypatch.setattr(events.audit, "has_more_to_run", lambda desk: True)
 
     assess.amend_issue(desk, lead, is_open=False)
 
@@ -104,7 +104,7 @@ def test_a_step_in_a_sibling_too_far_down_to_be_listed_still_stops_later_closes(
     approve_closes(world, refs[:4])
     world.publish(TEST, values("step"), Config("ubuntu 22.04", f"cpu{len(refs)}", "DemoQueue"))
 
-    assert apply(world) == [DONE, DONE, SKIPPED, SKIPPED]
+    assert apply_all(world) == [DONE, DONE, SKIPPED, SKIPPED]
 
     event = assessment_of(world.desk(), str(refs[3])).event
     assert [key for _, key in event.contradictions] == [str(unlisted)]

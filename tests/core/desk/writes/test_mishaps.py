@@ -7,7 +7,7 @@ from perftriage.core.clock import DAY, MINUTE
 from perftriage.core.desk.sources.commits import Containment, deferring_ranges
 from perftriage.core.desk.writes import apply, approve, undo
 from perftriage.core.errors import InputError
-from perftriage.core.model.approval import ApprovalState as State
+from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.sandbox.github.faults import Fault
@@ -25,13 +25,13 @@ def test_rights_are_checked_at_approval_and_before_the_first_write(triage):
     moving = triage.by_hand(second, Write(WriteKind.TRANSFER, repo=CODE))
     (refused,) = approve.approve(triage.desk, [moving]).refused
     assert f"write access to {CODE}" in refused.text
-    assert triage.apply().approvals[0].state is State.FAILED and not triage.github.writes()
+    assert triage.apply().approvals[0].state is ApprovalState.FAILED and not triage.github.writes()
 
 
 def test_a_refused_transfer_restores_the_label_and_can_be_retried(triage):
     ref = triage.witness(triage.file("regression"))
     triage.github.fail(Fault.FORBIDDEN, "graphql")
-    assert triage.execute(ref).state is State.FAILED
+    assert triage.execute(ref).state is ApprovalState.FAILED
     assert "untriaged" in triage.github.issue(ref).labels
     assert triage.apply().approvals[0].did(WriteKind.REMOVE_LABEL)
     assert triage.github.issue(ref).assignees == (AUTHOR,)
@@ -45,16 +45,16 @@ def test_a_moved_issue_that_is_missing_for_a_while_is_waited_for(triage):
         return httpx.Response(404, json={}) if hidden else triage.github.handle(request)
 
     triage.handle = handle
-    assert triage.execute(ref).state is State.DONE
+    assert triage.execute(ref).state is ApprovalState.DONE
     assert triage.github.issue(ref).assignees == (AUTHOR,)
 
 
 def test_a_lock_after_the_transfer_fails_the_plan_so_that_it_can_go_on(triage):
     ref = triage.witness(triage.file("regression"))
     after(triage, "POST", lambda: triage.github.edit(ref, locked=True))
-    assert triage.execute(ref).state is State.FAILED
+    assert triage.execute(ref).state is ApprovalState.FAILED
     triage.github.edit(ref, locked=False)
-    assert triage.apply().approvals[0].state is State.DONE
+    assert triage.apply().approvals[0].state is ApprovalState.DONE
 
 
 @pytest.mark.parametrize("fault", [Fault.BAD_GATEWAY, Fault.RATE_LIMIT])
@@ -76,7 +76,7 @@ def test_a_clock_that_jumps_during_a_pause_does_not_stall(triage, jump, fault):
 def test_a_hold_noted_by_a_wrong_clock_is_dropped(triage):
     start = triage.clock.now()
     outbox.hold(triage.desk.journal, start + DAY)
-    assert triage.execute(triage.file("noise")).state is State.DONE
+    assert triage.execute(triage.file("noise")).state is ApprovalState.DONE
     assert triage.clock.now() - start < MINUTE
 
 

@@ -7,7 +7,7 @@ from perftriage.core.clock import MINUTE
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.writes import apply
-from perftriage.core.desk.writes import approve as writes_approve
+from perftriage.core.desk.writes.approve import approve
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import Config
 from tests.support.world import values
@@ -15,10 +15,10 @@ from tests.support.world import values
 TEST = "Shop.Cart.Add"
 
 
-def approve(world, *refs):
+def approve_proposals(world, *refs):
     desk = world.desk()
     plans = [propose(desk, fetch_assessment(desk, str(ref))) for ref in refs]
-    assert len(writes_approve.approve(desk, plans).approved) == len(refs)
+    assert len(approve(desk, plans).approved) == len(refs)
     world.clock.sleep(MINUTE)
 
 
@@ -30,7 +30,7 @@ def assert_skipped(world, why):
 
 
 def test_new_points_stop_a_close_before_the_history_is_due(world):
-    approve(world, world.file({TEST: values("spike")}))
+    approve_proposals(world, world.file({TEST: values("spike")}))
     world.publish(TEST, values("step"))
 
     assert_skipped(world, "its verdict is regression")
@@ -41,7 +41,7 @@ def test_a_sibling_that_was_never_seen_stops_a_close(world, synced):
     ref = world.file({TEST: values("spike")})
     if synced:
         world.sync()
-    approve(world, ref)
+    approve_proposals(world, ref)
     sibling = world.file({TEST: values("step")}, arch="arm64")
 
     assert_skipped(world, f"{sibling} shows a lasting step")
@@ -49,7 +49,7 @@ def test_a_sibling_that_was_never_seen_stops_a_close(world, synced):
 
 def test_a_sibling_that_an_interrupted_sync_left_unjudged_stops_a_close(world):
     ref = world.file({TEST: values("spike")})
-    approve(world, ref)
+    approve_proposals(world, ref)
     sibling = world.file({TEST: values("step")}, arch="arm64")
 
     def hang_up(done, total):
@@ -65,7 +65,7 @@ def test_new_points_in_an_unclear_sibling_stop_a_close(world):
     ref = world.file({TEST: values("spike")})
     sibling = world.file({TEST: values("step", later=1)}, arch="arm64")
     world.sync()
-    approve(world, ref)
+    approve_proposals(world, ref)
     world.publish(TEST, values("step"), Config("ubuntu 22.04", "arm64", "DemoQueue"))
 
     assert_skipped(world, f"{sibling} shows a lasting step")
@@ -74,7 +74,7 @@ def test_new_points_in_an_unclear_sibling_stop_a_close(world):
 def test_a_row_that_was_edited_in_stops_a_close(world):
     ref = world.file({TEST: values("spike")})
     world.sync()
-    approve(world, ref)
+    approve_proposals(world, ref)
     longer = world.report({TEST: values("spike"), "Shop.Cart.Drop": values("step")})
     world.github.edit(ref, title=longer.title, body=longer.body)
 
@@ -85,7 +85,7 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
     refs = [world.file({TEST: values("spike")}, arch=arch) for arch in ("x64", "arm64", "x86")]
     world.file({"Zoo.Keeper.Feed": values("step")})
     world.sync()
-    approve(world, *refs)
+    approve_proposals(world, *refs)
     pages, requests = len(world.page_requests), len(world.github.requests())
 
     outcome = apply.apply(world.desk())
@@ -98,7 +98,7 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
 @pytest.mark.parametrize(("down", "closes"), [("/reports/all", True), ("/issues?", False)])
 def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, down, closes):
     ref = world.file({TEST: values("spike")})
-    approve(world, ref)
+    approve_proposals(world, ref)
     working = world.transport
     world.transport = httpx.MockTransport(
         lambda request: (

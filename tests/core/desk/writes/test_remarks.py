@@ -7,7 +7,7 @@ from perftriage.core.actions import manual
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.writes import approve, undo
-from perftriage.core.model.approval import ApprovalState as State
+from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.sandbox.github.api import FILER
@@ -78,7 +78,7 @@ def test_a_comment_does_not_keep_a_regression_from_its_owners(triage):
     DEEDS["comment"](triage.github, ref)
     read_again(triage, ref)
 
-    assert triage.execute(triage.proposal(ref, Rule.KNOWN_REGRESSION)).state is State.DONE
+    assert triage.execute(triage.proposal(ref, Rule.KNOWN_REGRESSION)).state is ApprovalState.DONE
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_change_since_approval_skips_the_close(triage, change, why, held):
 
     (entry,) = triage.apply().approvals
 
-    assert entry.state is State.SKIPPED and why in entry.note
+    assert entry.state is ApprovalState.SKIPPED and why in entry.note
     assert not triage.github.writes()
     assert triage.proposal(ref).has(WriteKind.CLOSE) is not held
 
@@ -169,7 +169,10 @@ def test_a_row_that_the_bot_adds_during_a_bulk_close_is_not_closed(triage, where
 
     triage.handle = handle
 
-    assert [a.state for a in triage.apply().approvals] == [State.DONE, State.SKIPPED]
+    assert [a.state for a in triage.apply().approvals] == [
+        ApprovalState.DONE,
+        ApprovalState.SKIPPED,
+    ]
     assert len(triage.github.writes()) == 3
     assert len(triage.assessment(second).tests) == 2
     assert triage.assessment(second).remarks
@@ -182,7 +185,7 @@ def test_a_colleagues_undo_of_their_own_close_stands(triage, tmp_path):
     other.execute(ref)
     other.execute(undo.undo_plan(other.desk, str(ref)).plan)
 
-    assert triage.apply().approvals[0].state is State.SKIPPED
+    assert triage.apply().approvals[0].state is ApprovalState.SKIPPED
     assert triage.github.issue(ref).is_open and not triage.github.issue(ref).comments
     assert triage.proposal(ref).steps == other.proposal(ref).steps == ()
 
@@ -193,7 +196,7 @@ def test_what_a_colleague_typed_in_perftriage_is_a_persons_word(triage, tmp_path
     triage.approve(ref)
     other.execute(manual.comment(None, other.assessment(ref), "This is real."))
 
-    assert triage.apply().approvals[0].state is State.SKIPPED
+    assert triage.apply().approvals[0].state is ApprovalState.SKIPPED
     assert f'{COLLEAGUE} commented: "This is real."' in triage.proposal(ref, Rule.WAIT).reason
 
 
@@ -201,7 +204,7 @@ def test_a_close_is_not_stopped_by_its_own_typed_comment(triage):
     ref = triage.file("noise")
     plan = manual.comment(triage.proposal(ref), triage.assessment(ref), "The lab was hot.")
 
-    assert triage.execute(plan).state is State.DONE
+    assert triage.execute(plan).state is ApprovalState.DONE
     assert len(triage.github.issue(ref).comments) == 2
 
 
