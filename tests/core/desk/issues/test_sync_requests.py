@@ -144,7 +144,7 @@ def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
 
 
 def test_without_a_token_the_listing_comes_first_and_is_resumed(world, monkeypatch):
-    monkeypatch.setattr("perftriage.core.desk.connection.find_token", lambda api_url: None)
+    monkeypatch.setattr("perftriage.core.github.tokens.find_token", lambda api_url: None)
     file_questions(world, 450)
     reports = file_commented(world, 3)
     world.github.set_limits(RateLimits(requests_per_hour=2))
