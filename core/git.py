@@ -10,7 +10,6 @@ from pathlib import Path
 
 from perftriage.core.errors import GitError, InputError
 
-NO_GIT = "git is not on PATH. Install it to read a clone."
 # These would point git at another repository than the one that is meant.
 REDIRECTIONS = re.compile(
     "GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)"
@@ -65,7 +64,7 @@ def run_git(
                 start_new_session=online,
             )
         except OSError as error:
-            raise GitError(NO_GIT if error.filename == "git" else f"git: {error}") from error
+            raise GitError(f"Cannot start git ({error}). Install git.") from error
         deadline = threading.Timer(seconds or 0, process.kill)
         with process:
             try:
@@ -98,7 +97,7 @@ class Git:
         try:
             import git
         except ImportError as error:
-            raise GitError(NO_GIT) from error
+            raise GitError("git is not on PATH. Install it to read a clone.") from error
         self.folder = folder.expanduser()
         self._environment = environment
         try:

@@ -17,7 +17,7 @@ from perftriage.core.commits.owners import Account, Pull
 from perftriage.core.commits.patches import changed_symbols
 from perftriage.core.errors import InputError, NotFoundError, ServiceError
 from perftriage.core.model.commit import Commit, FileChange, FileDiff
-from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.text import decode
 
 T = TypeVar("T")
@@ -144,8 +144,8 @@ class CommitApi:
     def _check_order(self, status: str, span: CommitRange) -> None:
         if status not in ("ahead", "identical"):
             raise InputError(
-                f"{span.baseline[:7]} is not an ancestor of {span.compare[:7]} in {self._repo} "
-                f"(GitHub says {status}). Pick another range."
+                f"{short_sha(span.baseline)} is not an ancestor of {short_sha(span.compare)} "
+                f"in {self._repo} (GitHub says {status}). Pick another range."
             )
 
 

@@ -61,7 +61,7 @@ def _block_end(lines: Sequence[str], start: int) -> int:
 
 
 def locate(test: str, path: str, text: str, line: int = 0) -> BenchmarkSource | None:
-    """By name, since a link's line numbers go stale. None when neither name nor line is there."""
+    """Finds a benchmark by name, since a link's line goes stale; or else by line; or None."""
     lines = text.split("\n")
     *owners, method = _name_parts(test) or [""]
     owner = _find(lines, rf"\b(class|struct)\s+{owners[-1]}\b") if owners else None

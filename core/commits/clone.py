@@ -15,7 +15,7 @@ from perftriage.core.commits.patches import compare_utf16, read_patches
 from perftriage.core.errors import InputError
 from perftriage.core.git import Git, GitFailedError
 from perftriage.core.model.commit import Commit, FileDiff
-from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.text import MEGABYTE, decode
 
 _FETCH_REMEDY = "Fetch it with `perftriage suspects --fetch`"
@@ -94,7 +94,7 @@ class Clone:
             diffs = dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
         except GitFailedError as error:
             raise IncompleteCloneError(
-                f"{self.git.folder} lacks the content of {commit.sha[:7]}. {_FETCH_REMEDY}."
+                f"{self.git.folder} lacks the content of {short_sha(commit.sha)}. {_FETCH_REMEDY}."
             ) from error
         binaries = [diff for diff in diffs if diff.change.binary][:_BINARIES_TRIED]
         return [self._as_text(commit, diff) if diff in binaries else diff for diff in diffs]
@@ -119,7 +119,7 @@ class Clone:
         return None
 
     def _as_text(self, commit: Commit, diff: FileDiff) -> FileDiff:
-        """git takes UTF-16 for binary."""
+        """The diff as text if the file is UTF-16, which git takes for binary."""
         change = diff.change
         names = (f"{commit.sha}^:{change.old_path or change.path}", f"{commit.sha}:{change.path}")
         old, new = map(self._blob, names)

@@ -1,4 +1,4 @@
-"""Fetching what a clone lacks for a range. Branches, tags and the working tree stay as they are."""
+"""Fetches what a clone lacks for a range. Branches, tags and the working tree stay as they are."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ _SUBMODULE = "160000"
 
 
 def fetch_missing(clone: Clone, span: CommitRange, repo: str = "") -> None:
-    """From the remote whose address names `repo`, or else from origin."""
+    """Fetches what the range lacks, from the remote that names `repo` or else from origin."""
     commits = _list(clone, span)
     if commits is not None and clone.read_files(commits)[1]:
         return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from perftriage.core.model.commit import Commit
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import same_commit, short_sha
 
 _MERGED_PULL = re.compile(r"Merge pull request #(\d{1,9})\b")
 _MERGE = re.compile(r"Merge (pull request|branch|remote-tracking branch) ")
@@ -50,14 +50,14 @@ class Undoing(Struct, frozen=True):
     def __str__(self) -> str:
         name = f"#{self.pull}" if self.pull else ""
         if self.target:
-            name = self.target.sha[:7] + (f" ({name})" if name else "")
+            name = short_sha(self.target.sha) + (f" ({name})" if name else "")
         if self.reapplies:
             return f"reapplies what {name} reverted" if name else "reapplies a reverted change"
         return f"{'partly ' * self.partly}reverts {name or 'an earlier change'}"
 
 
 def find_undoings(commits: Sequence[Commit]) -> dict[str, Undoing]:
-    """By the hash of the revert or reapply. `commits` are oldest first."""
+    """Finds the reverts and reapplies, by their hash. `commits` are oldest first."""
     undoings = {}
     for position, commit in enumerate(commits):
         if kind := _UNDOING.match(commit.title):

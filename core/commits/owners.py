@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
+from pathspec import PathSpec, Pattern
 
 from perftriage.core.model.commit import Commit
 
@@ -83,25 +83,15 @@ def find_area(table: str, label: str) -> tuple[str, tuple[str, ...]] | None:
 def code_owners(codeowners: str, paths: Iterable[str]) -> tuple[str, ...]:
     """The owners of the most paths first. For each path, the last rule that matches wins."""
     lines = (line.partition("#")[0].split() for line in reversed(codeowners.splitlines()))
-    rules = [(words[0], _HANDLE.findall(" ".join(words[1:]))) for words in lines if words]
+    rules = [(_pattern(words[0]), _HANDLE.findall(" ".join(words[1:]))) for words in lines if words]
     counts: Counter[str] = Counter()
     for path in paths:
-        counts.update(next((owners for rule, owners in rules if _covers(rule, path)), []))
+        counts.update(next((owners for rule, owners in rules if rule.match_file(path)), []))
     return tuple(owner for owner, _ in counts.most_common(_MOST_OWNERS))
 
 
-def _covers(rule: str, path: str) -> bool:
-    steps = rule.strip("/").split("/")
-    if "/" not in rule.rstrip("/"):
-        steps.insert(0, "**")
-    parts = path.split("/")
-    reached = {0}  # how many parts of the path the steps so far can use up
-    for step in steps:
-        if step == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], step)}
-    is_file, is_folder = len(parts) in reached, any(n < len(parts) for n in reached)
-    if rule.endswith("/"):
-        return is_folder
-    return is_file or is_folder and not rule.endswith("/*")  # "docs/*" stops at one level
+def _pattern(rule: str) -> PathSpec[Pattern]:
+    try:
+        return PathSpec.from_lines("gitignore", [rule])
+    except ValueError:  # GitHub skips a line that it cannot read
+        return PathSpec([])

@@ -1,4 +1,4 @@
-"""Reading patches: git's output into files, and the names that a file's hunks change."""
+"""Reads git's patches into files, and finds the names that a file's hunks change."""
 
 import codecs
 import difflib
@@ -42,7 +42,7 @@ def changed_symbols(lines: Iterable[str]) -> tuple[str, ...]:
 
 
 def compare_utf16(change: FileChange, old: bytes, new: bytes) -> FileDiff | None:
-    """None unless each side that exists starts with a UTF-16 byte order mark."""
+    """Compares a file that git takes for binary. None unless it is marked as UTF-16."""
     marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     if not all(side.startswith(marks) for side in (old, new) if side):
         return None
@@ -52,11 +52,9 @@ def compare_utf16(change: FileChange, old: bytes, new: bytes) -> FileDiff | None
     return FileDiff(replace(change, added=added, deleted=deleted, binary=False), patch)
 
 
-def _text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+def _text(line: bytes) -> str:
+    """Decodes one line, since a patch's two sides may differ in encoding. A lone CR ends none."""
+    return line.decode() if line.isascii() else "\r".join(map(decode, line.split(b"\r")))
 
 
 def _path(field: bytes) -> str:

@@ -77,7 +77,7 @@ def names_platform(scope: Scope) -> bool:
 
 
 def runs_on(scope: Scope, config: Config) -> bool | None:
-    """None when too little is known. A report that names no options ran the defaults."""
+    """Whether it runs on this configuration; None if unknown. No options means the defaults."""
     known = {"os": config.os_family, "arch": config.arch}
     needed = [known[key] for key in _KEY.findall(scope.when)]
     if not all(needed) or config == Config():

@@ -8,10 +8,10 @@ from msgspec.structs import astuple
 
 from perftriage.core.commits.messages import find_undoings
 from perftriage.core.commits.paths import places_of
-from perftriage.core.commits.signals import Reading, Signals, Situation, read_commits
+from perftriage.core.commits.signals import CommitSignals, Signals, Situation, read_commits
 from perftriage.core.model.commit import Commit, RankedCommit, SuspectStatus
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.filing import CommitRange, same_commit, short_sha
 from perftriage.core.model.suspects import Relevance
 from perftriage.core.settings.code import RankingSettings
 
@@ -30,7 +30,7 @@ _REAPPLIED = 0.5  # it has been trouble before
 _UNDONE = -8.0  # a change and its revert, both in the range, add up to nothing
 _IRRELEVANT = -30.0
 _CLEAR_LEAD = 0.6  # the first one's share of all the odds
-_ORDER = {standing: order for order, standing in enumerate(SuspectStatus)}
+_ORDER = {status: order for order, status in enumerate(SuspectStatus)}
 _BY_LEVEL = {Level.MEASURED: SuspectStatus.MEASURED, Level.CONFIRMED: SuspectStatus.CONFIRMED}
 
 
@@ -49,12 +49,12 @@ def rank(
     windows: Iterable[KnownRange] = (),
 ) -> tuple[RankedCommit, ...]:
     """The best first. `commits` are oldest first, and `windows` the most trusted first."""
-    readings = read_commits(commits, [places_of(c, rules) for c in commits], situation)
-    links = _links(commits)
+    signals = read_commits(commits, [places_of(c, rules) for c in commits], situation)
+    reverts = _revert_points(commits)
     known = _outside(commits, windows) | _decided(commits, evidence)
     candidates = [
-        _candidate(commit, position, reading, links.get(commit.sha, ()), known.get(commit.sha))
-        for position, (commit, reading) in enumerate(zip(commits, readings, strict=True))
+        _candidate(commit, position, found, reverts.get(commit.sha, ()), known.get(commit.sha))
+        for position, (commit, found) in enumerate(zip(commits, signals, strict=True))
     ]
     return tuple(sorted(candidates, key=lambda c: (_ORDER[c.standing], -c.score, c.position)))
 
@@ -62,43 +62,45 @@ def rank(
 def _candidate(
     commit: Commit,
     position: int,
-    reading: Reading,
-    links: Sequence[tuple[float, str]],
+    found: CommitSignals,
+    reverts: Sequence[tuple[float, str]],
     known: tuple[SuspectStatus, str] | None,
 ) -> RankedCommit:
-    weighed = zip(astuple(WEIGHTS), astuple(reading.signals), strict=True)
-    score = sum(weight * value for weight, value in weighed) + sum(points for points, _ in links)
-    score += _IRRELEVANT * (reading.relevance is Relevance.IRRELEVANT)
-    standing, why = known or (SuspectStatus.GUESSED, "")
-    reasons = tuple(filter(None, (why, *(reason for _, reason in links), *reading.reasons)))
+    weighed = zip(astuple(WEIGHTS), astuple(found.signals), strict=True)
+    score = sum(weight * value for weight, value in weighed) + sum(points for points, _ in reverts)
+    score += _IRRELEVANT * (found.relevance is Relevance.IRRELEVANT)
+    status, why = known or (SuspectStatus.GUESSED, "")
+    reasons = tuple(filter(None, (why, *(reason for _, reason in reverts), *found.reasons)))
     return RankedCommit(
         commit,
         position,
         round(score, 2),
         reasons,
-        reading.relevance,
-        standing,
-        reading.areas,
-        reading.matching,
+        found.relevance,
+        status,
+        found.areas,
+        found.matching,
     )
 
 
-def _links(commits: Sequence[Commit]) -> Mapping[str, Sequence[tuple[float, str]]]:
+def _revert_points(commits: Sequence[Commit]) -> Mapping[str, Sequence[tuple[float, str]]]:
     """Points and a reason for each revert and reapply, and for what they undo."""
-    links: dict[str, list[tuple[float, str]]] = {}
+    reverts: dict[str, list[tuple[float, str]]] = {}
     undoings = find_undoings(commits)
     spent: set[str] = set()
     for sha, undoing in undoings.items():
         target = undoing.target.sha if undoing.target else ""
         cancels = bool(target) and target not in spent and not undoing.partly
         points = _UNDONE if cancels else _REAPPLIED * undoing.reapplies
-        links.setdefault(sha, []).append((points, str(undoing)))
+        reverts.setdefault(sha, []).append((points, str(undoing)))
         if target:
             verb = "undone" if undoing.reapplies else "reverted"
-            links.setdefault(target, []).append((_UNDONE * cancels, f"{verb} by {sha[:7]}"))
+            reverts.setdefault(target, []).append(
+                (_UNDONE * cancels, f"{verb} by {short_sha(sha)}")
+            )
         if cancels:
             spent |= {sha, target}
-    return links
+    return reverts
 
 
 def positions(commits: Sequence[Commit], part: CommitRange) -> range | None:
@@ -154,7 +156,7 @@ def advise(candidates: Sequence[RankedCommit]) -> tuple[bool, str]:
     if not candidates:
         return False, "The range holds no commits, so the cause lies outside the code."
     first = candidates[0]
-    name = first.commit.sha[:7]
+    name = short_sha(first.commit.sha)
     if first.standing in _BY_LEVEL.values():
         return True, f"{name} is a {first.standing} culprit. The other ranks are guesses."
     if first.standing is not SuspectStatus.GUESSED:

@@ -50,7 +50,7 @@ class Signals(Struct, frozen=True):
     particular: float = 0.0  # it is for just the configurations that moved; negative if others did
 
 
-class Reading(Struct, frozen=True):
+class CommitSignals(Struct, frozen=True):
     signals: Signals
     reasons: tuple[str, ...]
     relevance: Relevance
@@ -60,7 +60,7 @@ class Reading(Struct, frozen=True):
 
 def read_commits(
     commits: Sequence[Commit], places: Sequence[Sequence[ClassifiedFile]], situation: Situation
-) -> list[Reading]:
+) -> list[CommitSignals]:
     scopes = {scope for own in places for place in own for scope in place.scopes}
     foreign = {scope for scope in scopes if runs_on(scope, situation.config) is False}
     # Code that this configuration never runs can neither match nor count.
@@ -80,13 +80,13 @@ def _read(
     match: Match,
     situation: Situation,
     families: int,
-) -> Reading:
+) -> CommitSignals:
     code = [place for place in running if not place.kind]
     areas = _area_names(places)
     words = math.log1p(match.strength)
     if commit.files is not None and not code:
         reason = _why_irrelevant(places, situation.config)
-        return Reading(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
+        return CommitSignals(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)
     lines = sum(map(_lines, code))
     own_lines = sum((_lines(p) + 1) * _closeness(p, situation.test) for p in code)
     core_lines = sum(_lines(p) for p in code if not p.area and _CORE.search(p.change.path))
@@ -113,7 +113,7 @@ def _read(
     )
     specific = any(runs_on(s, situation.config) for place in code for s in place.scopes)
     relevance = Relevance.RELEVANT if specific else Relevance.SHARED
-    return Reading(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
+    return CommitSignals(signals, tuple(filter(None, reasons)), relevance, areas, match.paths)
 
 
 def _lines(place: ClassifiedFile) -> int:
@@ -143,7 +143,7 @@ def _size(lines: int) -> float:
 
 
 def _area_names(places: Sequence[ClassifiedFile]) -> tuple[str, ...]:
-    """By the rules, or else the folders; for a commit without code, what it is instead."""
+    """Names a commit's areas by the rules, or else the folders; without code, what it is."""
     folders = ["/".join(p.change.path.split("/")[:-1][:2]) for p in places if not p.kind]
     names = [area.name for area in main_areas(places)] or folders or [p.kind for p in places]
     return tuple(dict.fromkeys(filter(None, names)))

@@ -173,7 +173,7 @@ def _match(
 
 
 def _distinct(found: Sequence[str]) -> list[str]:
-    """Without the joined forms of words that are there already."""
+    """The words, without the joined forms of words that are there already."""
     plain = dict.fromkeys(term.removeprefix(_WHOLE) for term in found)
     return [term for term in plain if not any(other != term and other in term for other in plain)]
 

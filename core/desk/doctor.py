@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.assess import filing_of
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, host_names
 from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.histories import keep_sample
 from perftriage.core.desk.sources.history_health import where_sample_is
 from perftriage.core.errors import (
     AuthError,
@@ -24,6 +26,7 @@ from perftriage.core.errors import (
 )
 from perftriage.core.git import Git
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.history.pages.source import PageSource
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.recipes.registry import RECIPES
@@ -136,10 +139,6 @@ def _repository(desk: Desk, repo: str) -> str:
 
 def _history_page(desk: Desk) -> str:
     """Downloads and reads a page that one of the newest reports links to."""
-    from perftriage.core.desk.issues.assess import filing_of
-    from perftriage.core.desk.sources.histories import keep_sample
-    from perftriage.core.history.pages.source import PageSource
-
     newest = next(desk.github.issue_pages(queue_repo(desk)), [])
     firsts = (filing.tests[0] for filing in map(filing_of, newest) if filing and filing.tests)
     linked = (test for test in firsts if test.history_url and not test.counter)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import Clock, format_duration, format_iso
 from perftriage.core.lab.protocols import CancelledError
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, Job, RemoteJob, Run
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import BYTES, NANOSECONDS, format_value
@@ -22,7 +23,7 @@ _DOWNLOAD_SECONDS = 0.5
 class JobObserver:
     def __init__(self, job: Job, record: JobRecord, log: Path, clock: Clock) -> None:
         self.record = record
-        self.launches = record.launches()
+        self.runs = record.launches()
         self.builds = record.builds()
         self.purpose = ""
         self._filed_unit = job.request.filed_unit
@@ -35,14 +36,14 @@ class JobObserver:
 
     @property
     def unit(self) -> str | None:
-        return next((launch.unit for launch in self.launches if launch.value is not None), None)
+        return next((run.unit for run in self.runs if run.value is not None), None)
 
     @property
     def seconds_spent(self) -> float:
-        return sum(b.seconds for b in self.builds) + sum(run.seconds for run in self.launches)
+        return sum(b.seconds for b in self.builds) + sum(run.seconds for run in self.runs)
 
     def check(self) -> None:
-        """Raises only once, so that the clean-up after it can wait for its own commands."""
+        """Raises CancelledError, only once, so that the clean-up can wait for its commands."""
         if self._cancelled or time.monotonic() - self._checked_at < _CHECK_SECONDS:
             return
         self._checked_at = time.monotonic()
@@ -60,7 +61,7 @@ class JobObserver:
         self._publish()
 
     def expect(self, runs_left: int, builds_left: int) -> None:
-        self._runs_expected = len(self.launches) + runs_left
+        self._runs_expected = len(self.runs) + runs_left
         self._builds_expected = len(self.builds) + builds_left
 
     def log(self, text: str) -> None:
@@ -75,19 +76,19 @@ class JobObserver:
         self.record.add_build(build)
         self.builds.append(build)
         said = build.problem or f"built in {format_duration(build.seconds)}"
-        self.note(f"{build.commit[:7]}: {said}")
+        self.note(f"{short_sha(build.commit)}: {said}")
         self._publish()
 
-    def launched(self, launch: Run) -> None:
-        place = (launch.round, launch.position)
-        if any((known.round, known.position) == place for known in self.launches):
+    def ran(self, run: Run) -> None:
+        place = (run.round, run.position)
+        if any((known.round, known.position) == place for known in self.runs):
             return
-        if problem := self._unit_problem(launch):
-            launch = replace(launch, value=None, problem=problem)
-        self.record.add_launch(launch)
-        self.launches.append(launch)
-        said = launch.problem if launch.value is None else format_value(launch.value, launch.unit)
-        self.note(f"{launch.commit[:7]}: {said}")
+        if problem := self._unit_problem(run):
+            run = replace(run, value=None, problem=problem)
+        self.record.add_launch(run)
+        self.runs.append(run)
+        said = run.problem if run.value is None else format_value(run.value, run.unit)
+        self.note(f"{short_sha(run.commit)}: {said}")
         self._publish()
 
     def remote(self, job: RemoteJob) -> None:
@@ -104,22 +105,22 @@ class JobObserver:
     def recall(self, name: str, record_type: type[T]) -> T | None:
         return self.record.recall(name, record_type)
 
-    def _unit_problem(self, launch: Run) -> str:
-        if launch.value is None:
+    def _unit_problem(self, run: Run) -> str:
+        if run.value is None:
             return ""
-        if {launch.unit, self._filed_unit} == {BYTES, NANOSECONDS}:
-            return f"the run measures {launch.unit}, but the issue was filed in {self._filed_unit}"
-        if launch.unit != self.unit and any(run.value is not None for run in self.launches):
-            now, before = (unit or "no unit" for unit in (launch.unit, self.unit))
+        if {run.unit, self._filed_unit} == {BYTES, NANOSECONDS}:
+            return f"the run measures {run.unit}, but the issue was filed in {self._filed_unit}"
+        if run.unit != self.unit and any(known.value is not None for known in self.runs):
+            now, before = (unit or "no unit" for unit in (run.unit, self.unit))
             return f"the run printed {now} where earlier ones printed {before}"
         return ""
 
     def _publish(self) -> None:
-        runs, builds = len(self.launches), len(self.builds)
+        runs, builds = len(self.runs), len(self.builds)
         runs_left = max(self._runs_expected - runs, 1)
         seconds_left = None
-        if self.launches and self._runs_expected:
-            seconds_left = runs_left * fmean(launch.seconds for launch in self.launches)
+        if self.runs and self._runs_expected:
+            seconds_left = runs_left * fmean(run.seconds for run in self.runs)
             if self.builds:
                 builds_left = max(self._builds_expected - builds, 0)
                 seconds_left += builds_left * fmean(build.seconds for build in self.builds)
@@ -142,7 +143,7 @@ class SilentObserver:
 
     def built(self, build: Build) -> None: ...
 
-    def launched(self, launch: Run) -> None: ...
+    def ran(self, run: Run) -> None: ...
 
     def remote(self, job: RemoteJob) -> None: ...
 

@@ -2,7 +2,7 @@
 
 from perftriage.core.model.filing import Config
 
-_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64"}
+_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
 
 
 def fits(config: Config, system: str, arch: str) -> bool:

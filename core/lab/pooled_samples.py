@@ -8,13 +8,13 @@ from perftriage.core.model.job import Run
 _Values = dict[str, list[float]]  # by commit
 
 
-def pooled_values(launches: Iterable[Run]) -> _Values:
-    """Each machine is scaled to the first by the commits that they share, or else left out."""
+def pooled_values(runs: Iterable[Run]) -> _Values:
+    """Pools each commit's values. A machine is scaled by shared commits, or else left out."""
     by_machine: dict[str, _Values] = {}
-    for launch in launches:
-        if launch.value is not None:
-            own = by_machine.setdefault(launch.machine, {})
-            own.setdefault(launch.commit, []).append(launch.value)
+    for run in runs:
+        if run.value is not None:
+            own = by_machine.setdefault(run.machine, {})
+            own.setdefault(run.commit, []).append(run.value)
     pooled, *waiting = list(by_machine.values()) or [{}]
     while linked := next((own for own in waiting if own.keys() & pooled.keys()), None):
         waiting.remove(linked)

@@ -71,10 +71,10 @@ def last_line(text: str) -> str:
 
 
 class Round(Struct, frozen=True):
-    """Launches that are compared with each other, and so must share a machine."""
+    """Runs that are compared with each other, and so must share a machine."""
 
     number: int
-    launches: tuple[tuple[int, str], ...]  # (position, commit), in the order to run them
+    launches: tuple[tuple[int, str], ...]  # each run's (position, commit), in order; a stored name
 
     @property
     def commits(self) -> list[str]:
@@ -93,8 +93,8 @@ class Observer(Protocol):
 
     def built(self, build: Build) -> None: ...
 
-    def launched(self, launch: Run) -> None:
-        """Reporting one launch twice keeps the first."""
+    def ran(self, run: Run) -> None:
+        """Records a run. Of one that is reported twice, the first is kept."""
 
     def remote(self, job: RemoteJob) -> None:
         """Shows remote work, in place of what was said of the same id before."""
@@ -134,10 +134,10 @@ class Recipe(Protocol):
 
     @property
     def profiling_env(self) -> Mapping[str, str]:
-        """What a launch needs in its environment for perf to name its functions."""
+        """What a run needs in its environment for perf to name its functions."""
 
     def describe(self) -> list[tuple[str, str]]:
-        """For people: ("Build", "make"), ("Run", ...)."""
+        """Lists the commands for people: ("Build", "make"), ("Run", ...)."""
 
     def why_unsupported(self, platform: Platform) -> str: ...
 
@@ -148,7 +148,7 @@ class Recipe(Protocol):
         """Raises UnmeasurableError."""
 
     def command(self, commit: str) -> Command:
-        """One launch, to be run in the commit's workspace."""
+        """One run, to be run in the commit's workspace."""
 
     def read(self, output: Output) -> Quantity:
         """Raises UnmeasurableError."""
@@ -157,7 +157,7 @@ class Recipe(Protocol):
 class Host(Protocol):
     @property
     def min_round(self) -> int:
-        """The fewest launches that are worth a round."""
+        """The fewest runs that are worth a round."""
 
     def open(self) -> Platform:
         """Connect, or connect again. Raises DisconnectedError if that may work later."""
@@ -166,9 +166,9 @@ class Host(Protocol):
         """The commits whose builds it has kept."""
 
     def measure(self, recipe: Recipe, round_: Round) -> None:
-        """Report each build and launch.
+        """Report each build and run.
 
-        A commit that fails may lose its other launches; the job asks again for those it wants.
+        A commit that fails may lose its other runs; the job asks again for those it wants.
         """
 
     def cancel(self) -> None:
@@ -177,8 +177,8 @@ class Host(Protocol):
     def close(self) -> None: ...
 
 
-def read_launch(recipe: Recipe, output: Output, place: Run) -> Run:
-    """`place`, with the sample that the output holds or the reason why it holds none."""
+def read_run(recipe: Recipe, output: Output, place: Run) -> Run:
+    """Fills `place` with the output's sample, or with the reason why it holds none."""
     try:
         sample = recipe.read(output)
     except UnmeasurableError as error:

@@ -57,7 +57,7 @@ def suitable_host(settings: Settings, config: Config) -> str:
 
 
 def _fits(settings: Settings, name: str, config: Config) -> bool:
-    """Only connecting tells what an SSH host is, so any may fit."""
+    """Whether a host may fit. Only connecting tells what an SSH host is, so any may."""
     host = settings.hosts.get(name)
     if host is None and name == LOCAL_HOST:
         return fits(config, Config(platform.system()).os_family, platform.machine())

@@ -18,7 +18,7 @@ from perftriage.core.lab.search.problem import (
     to_problem,
     to_result,
     to_samples,
-    to_standings,
+    to_statuses,
     unmeasurable,
 )
 from perftriage.core.lab.search.progress import expected_cost, view
@@ -32,28 +32,28 @@ _PAUSE_STEP_SECONDS = 0.25
 
 
 def on_host(
-    host: Host, recipe: Recipe, reporter: JobObserver, clock: Clock, work: Callable[[], Result]
+    host: Host, recipe: Recipe, observer: JobObserver, clock: Clock, work: Callable[[], Result]
 ) -> Result:
     """Open the host and do the work, which starts again whenever the connection drops."""
-    reached, failures, progress = bool(reporter.launches), 0, -1
+    reached, failures, progress = bool(observer.runs), 0, -1
     while True:
         try:
-            reporter.doing("Connecting")
+            observer.doing("Connecting")
             platform = host.open()
             reached = True
             if reason := recipe.why_unsupported(platform):
                 return Result(Outcome.UNSUPPORTED, reason)
             return work()
         except DisconnectedError as error:
-            done = len(reporter.launches) + len(reporter.builds)
+            done = len(observer.runs) + len(observer.builds)
             failures, progress = failures + 1 if done == progress else 0, done
             if not reached or failures >= _RECONNECTIONS:
                 raise
-            reporter.note(str(error))
-            reporter.doing("Reconnecting")
+            observer.note(str(error))
+            observer.doing("Reconnecting")
             pause = min(2**failures / 2, _LONGEST_PAUSE_SECONDS)
             for _ in range(round(pause / _PAUSE_STEP_SECONDS)):
-                reporter.check()
+                observer.check()
                 clock.sleep(_PAUSE_STEP_SECONDS)
 
 
@@ -61,27 +61,27 @@ class Search:
     def __init__(
         self,
         request: Request,
-        course: JobCommits,
+        job_commits: JobCommits,
         recipe: Recipe,
         host: Host,
-        reporter: JobObserver,
+        observer: JobObserver,
     ) -> None:
         self._request = request
-        self._course = course
+        self._job_commits = job_commits
         self._recipe = recipe
         self._host = host
-        self._reporter = reporter
+        self._observer = observer
 
     def run(self) -> Result:
-        reporter = self._reporter
-        shas = [commit.sha for commit in self._course.commits]
-        cheap = {*self._host.built(self._recipe), *self._recipe.prebuilt(shas, reporter)}
-        current = reporter.recall(_ROUND, Round) or Round(-1, ())
+        observer = self._observer
+        shas = [commit.sha for commit in self._job_commits.commits]
+        cheap = {*self._host.built(self._recipe), *self._recipe.prebuilt(shas, observer)}
+        current = observer.recall(_ROUND, Round) or Round(-1, ())
         while True:
-            reporter.check()
-            skipped = unmeasurable(reporter.builds, reporter.launches)
+            observer.check()
+            skipped = unmeasurable(observer.builds, observer.runs)
             problem = self._problem(cheap, skipped)
-            samples = to_samples(self._course, reporter.launches)
+            samples = to_samples(self._job_commits, observer.runs)
             self._show(problem, samples)
             if not samples and {shas[0], shas[-1]} <= skipped.keys():
                 # The commands are at fault far more often than every commit is.
@@ -92,32 +92,32 @@ class Search:
                 continue
             step = decide(problem, samples)
             if isinstance(step, search.Conclusion):
-                result = to_result(self._course, step, skipped)
+                result = to_result(self._job_commits, step, skipped)
                 self._show(problem, samples, result)
                 return result
             current = Round(current.number + 1, tuple(enumerate(shas[at] for at in step.positions)))
-            reporter.remember(_ROUND, current)
-            reporter.purpose = step.purpose
+            observer.remember(_ROUND, current)
+            observer.purpose = step.purpose
             self._host.measure(self._recipe, current)
 
     def _unfinished(self, current: Round, skipped: dict[str, str]) -> Round | None:
-        done = {run.position for run in self._reporter.launches if run.round == current.number}
+        done = {run.position for run in self._observer.runs if run.round == current.number}
         left = tuple((at, c) for at, c in current.launches if at not in done and c not in skipped)
         return Round(current.number, left) if left else None
 
     def _problem(self, cheap: set[str], skipped: dict[str, str]) -> search.Problem:
-        reporter, at = self._reporter, positions(self._course)
-        budget = reporter.record.budget()
-        built = {build.commit for build in reporter.builds}
+        observer, at = self._observer, positions(self._job_commits)
+        budget = observer.record.budget()
+        built = {build.commit for build in observer.builds}
         return replace(
-            to_problem(self._request, self._course, cheap | built),
-            higher_is_better=self._request.higher_is_better or is_rate(reporter.unit),
+            to_problem(self._request, self._job_commits, cheap | built),
+            higher_is_better=self._request.higher_is_better or is_rate(observer.unit),
             unmeasurable=frozenset(at[sha] for sha in skipped),
             min_round=self._host.min_round,
             budget=search.BudgetLeft(
-                budget.runs - len(reporter.launches),
-                budget.builds - len(reporter.builds),
-                reporter.seconds_spent >= budget.seconds,
+                budget.runs - len(observer.runs),
+                budget.builds - len(observer.builds),
+                observer.seconds_spent >= budget.seconds,
             ),
         )
 
@@ -126,7 +126,7 @@ class Search:
     ) -> None:
         seen = view(problem, samples)
         culprits = [culprit.sha for culprit in result.culprits] if result else []
-        standings = to_standings(self._course, problem, seen, culprits)
-        self._reporter.record.keep_standings(standings)
+        statuses = to_statuses(self._job_commits, problem, seen, culprits)
+        self._observer.record.keep_standings(statuses)
         odds = replace(problem, prior=dict(enumerate(seen.probabilities)), hint=None)
-        self._reporter.expect(seen.runs_left, expected_cost(odds).builds)
+        self._observer.expect(seen.runs_left, expected_cost(odds).builds)

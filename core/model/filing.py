@@ -12,7 +12,11 @@ class CommitRange(Struct, frozen=True):
     compare: str
 
     def __str__(self) -> str:
-        return f"{self.baseline[:7]}..{self.compare[:7]}"
+        return f"{short_sha(self.baseline)}..{short_sha(self.compare)}"
+
+
+def short_sha(sha: str) -> str:
+    return sha[:7]
 
 
 def same_commit(one: str, other: str) -> bool:

@@ -75,6 +75,10 @@ class CaveatKind(StrEnum):
     UNIT_MISMATCH = "unit mismatch"
 
 
+# What can make a step without any change to the code that is measured.
+OUTSIDE_CAUSES = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
+
+
 class Caveat(Struct, frozen=True):
     kind: CaveatKind
     text: str

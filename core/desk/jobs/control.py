@@ -16,17 +16,17 @@ from perftriage.core.store.jobs import JobRecord, add_job
 _FOLLOW_SECONDS = 0.1
 
 
-def start(desk: Desk, plan: JobSpec, max_runs: int | None = None) -> Job:
+def start(desk: Desk, spec: JobSpec, max_runs: int | None = None) -> Job:
     """Asking again for a job that is unfinished gives that job, resumed if it was interrupted."""
-    describe(desk, plan.request)
-    if plan.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
+    describe(desk, spec.request)
+    if spec.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
         raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
     with desk.journal.transaction():
-        twins = [job for job in list_jobs(desk) if job.request == plan.request and not job.result]
+        twins = [job for job in list_jobs(desk) if job.request == spec.request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)
         if twin is None:
-            budget = _allowance(desk, plan.request.kind, max_runs)
-            job_id = add_job(desk.journal, plan.request, budget, plan.course, desk.clock.now())
+            budget = _allowance(desk, spec.request.kind, max_runs)
+            job_id = add_job(desk.journal, spec.request, budget, spec.course, desk.clock.now())
     return resume(desk, twin.id) if twin else _spawn(desk, job_id)
 
 

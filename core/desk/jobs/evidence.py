@@ -6,6 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.sources.owners import blame
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.job import Job, JobKind, Outcome, Result
 from perftriage.core.store.decisions import add_evidence
@@ -22,9 +24,6 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
     if not issue or job.request.kind is JobKind.PROFILE or result.outcome is Outcome.CANCELLED:
         return
-    from perftriage.core.desk.issues.assess import reassess
-    from perftriage.core.desk.sources.owners import blame
-
     records = evidence_from(job, result, partial(blame, desk), desk.clock.now())
     with desk.journal.transaction():
         JobRecord(desk.journal, job.id).withdraw_evidence(issue)

@@ -1,4 +1,4 @@
-"""Choosing a recipe and a host by name. Choosing touches neither the network nor the host."""
+"""Chooses a recipe and a host by name, and touches neither the network nor the host."""
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
@@ -16,7 +16,7 @@ from perftriage.core.settings.lab import HostSettings, LabSettings
 
 
 def host_names(settings: Settings) -> list[str]:
-    """The default one first."""
+    """The hosts' names, the default one first."""
     return list(dict.fromkeys([settings.lab.host, LOCAL_HOST, *settings.hosts]))
 
 
@@ -29,7 +29,7 @@ def recipe_for(desk: Desk, request: Request) -> Recipe:
 
 
 def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> Host:
-    """`name` is a configured host or any ssh destination; `token` tags the job's processes."""
+    """Makes a configured host or any ssh destination. `token` tags the job's processes."""
     if queue := desk.settings.hosts.get(name, HostSettings()).helix_queue:
         return _helix_host(desk, queue, clone, observer)
     return shell_host_for(desk, name, clone, token, observer)
@@ -37,16 +37,16 @@ def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) 
 
 def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> ShellHost:
     lab = desk.settings.lab
-    link: Connection
+    connection: Connection
     if name == LOCAL_HOST and name not in desk.settings.hosts:
-        link, root = LocalConnection(), str(desk.home.lab)
+        connection, root = LocalConnection(), str(desk.home.lab)
     else:
         host = desk.settings.hosts.get(name, HostSettings())
         if host.helix_queue:
             raise InputError(f"{name} is a Helix queue, which gives no shell. Choose an SSH host.")
-        link = SshConnection(host.ssh_command or lab.ssh_command, host.ssh or name)
+        connection = SshConnection(host.ssh_command or lab.ssh_command, host.ssh or name)
         root = host.remote_dir or lab.remote_dir
-    return ShellHost(link, root, clone, _limits(lab), token, observer)
+    return ShellHost(connection, root, clone, _limits(lab), token, observer)
 
 
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
@@ -58,9 +58,9 @@ def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
     if not (helix.url and helix.storage):
         raise SettingsError("Helix has no address. Set [lab.helix] url and storage.")
     credentials = Credentials(helix.entra_scope, desk.user)
-    wire = HelixSession(helix, credentials, desk.transport, desk.clock, observer)
+    session = HelixSession(helix, credentials, desk.transport, desk.clock, observer)
     return HelixHost(
-        wire, helix.queue(queue), clone, limits, helix.deadline_minutes, desk.clock, observer
+        session, helix.queue(queue), clone, limits, helix.deadline_minutes, desk.clock, observer
     )
 
 

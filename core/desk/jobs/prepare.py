@@ -12,6 +12,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
+from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
@@ -67,9 +68,10 @@ def prepare_issue(
     commit: str | None = None,
     settings: Settings | None = None,
 ) -> JobSpec:
-    """With `commit`, that commit against its parent. `settings` stands in for the desk's.
+    """Specifies an issue's job: its range, or `commit` against its parent.
 
     A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
+    `settings` stands in for the desk's.
     """
     settings = settings or desk.settings
     test = _chosen_test(assessment, test_id)
@@ -82,20 +84,22 @@ def prepare_issue(
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
-        course = JobCommits(tuple(map(Revision, _pair(filed.range))), scores={})
+        job_commits = JobCommits(tuple(map(Revision, _pair(filed.range))), scores={})
     else:
         clone = settings.code.clone
         source = Clone(Path(clone)) if clone else CommitSource.of_code(desk)
         if commit:
-            course = JobCommits(_with_parent(source, commit))
+            job_commits = JobCommits(_with_parent(source, commit))
         else:
-            course = _course(source, test, PICKED_RANGES.get(desk.journal, assessment.key))
+            job_commits = _job_commits(
+                source, test, PICKED_RANGES.get(desk.journal, assessment.key)
+            )
             if isinstance(source, Clone) and kind is JobKind.BISECT:
-                line = _from_fork(source, course.commits)
-                course = course if line == course.commits else JobCommits(line)
+                line = _from_fork(source, job_commits.commits)
+                job_commits = job_commits if line == job_commits.commits else JobCommits(line)
     request = Request(
         kind,
-        _ends(course.commits),
+        _ends(job_commits.commits),
         _absolute(settings.code.clone),
         filed.name,
         suitable_host(settings, filed.config),
@@ -109,7 +113,7 @@ def prepare_issue(
         filed.compare.unit,
         of_suspect=bool(commit),
     )
-    return JobSpec(request, course)
+    return JobSpec(request, job_commits)
 
 
 def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
@@ -118,17 +122,17 @@ def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
     return recipe_for(desk, request).describe()
 
 
-def estimate(desk: Desk, plan: JobSpec) -> Estimate:
-    """Times and kept builds are those of earlier jobs with these commands on this host."""
+def estimate(desk: Desk, spec: JobSpec) -> Estimate:
+    """Estimates the cost from earlier jobs with these commands on this host."""
 
     def setup(request: Request) -> object:
         return request.host, request.recipe, request.commands, request.clone
 
-    earlier = [job for job in list_jobs(desk) if setup(job.request) == setup(plan.request)]
+    earlier = [job for job in list_jobs(desk) if setup(job.request) == setup(spec.request)]
     records = [JobRecord(desk.journal, job.id) for job in earlier[:10]]
     builds = [build for record in records for build in record.builds() if not build.problem]
     runs = [run for record in records for run in record.launches() if not run.problem]
-    cost = _cost(plan, {run.commit for run in runs})
+    cost = _cost(spec, {run.commit for run in runs})
     if not runs:
         return cost
     seconds = cost.runs * fmean(run.seconds for run in runs)
@@ -136,20 +140,18 @@ def estimate(desk: Desk, plan: JobSpec) -> Estimate:
     return replace(cost, seconds=seconds)
 
 
-def _cost(plan: JobSpec, built: set[str]) -> Estimate:
-    if plan.request.kind is JobKind.PROFILE:
-        return Estimate(len(set(_pair(plan.request.range)) - built), USUAL_RUNS, None)
+def _cost(spec: JobSpec, built: set[str]) -> Estimate:
+    if spec.request.kind is JobKind.PROFILE:
+        return Estimate(len(set(_pair(spec.request.range)) - built), USUAL_RUNS, None)
     from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import expected_cost
 
-    cost = expected_cost(to_problem(plan.request, plan.course, built))
+    cost = expected_cost(to_problem(spec.request, spec.course, built))
     return Estimate(cost.builds, cost.runs, None)
 
 
 def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
     if wanted or not assessment.tests:
-        from perftriage.core.desk.triage.suspects import find_test
-
         return find_test(assessment, wanted or None)
     return min(assessment.tests, key=_clearest_first)
 
@@ -164,7 +166,7 @@ def _improved(test: TestAssessment) -> bool:
     return rise > 0 if test.filed.higher_is_better else rise < 0
 
 
-def _course(
+def _job_commits(
     source: Clone | CommitSource, test: TestAssessment, picked: CommitRange | None
 ) -> JobCommits:
     """The filed range, widened if the history puts the step outside it."""

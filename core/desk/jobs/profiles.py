@@ -5,9 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.prepare import JobSpec
 from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
@@ -24,11 +26,11 @@ _MOST_COMMITS_MARKED = 50
 
 
 def profile_task(
-    desk: Desk, job: Job, recipe: Recipe, host: ShellHost, reporter: JobObserver
+    desk: Desk, job: Job, recipe: Recipe, host: ShellHost, observer: JobObserver
 ) -> Callable[[], Result]:
     from perftriage.core.lab.profiling.profiler import Profiler
 
-    return Profiler(job.request, recipe, host, reporter, lambda: _diffs(desk, job)).run
+    return Profiler(job.request, recipe, host, observer, lambda: _diffs(desk, job)).run
 
 
 def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobSpec:
@@ -46,23 +48,23 @@ def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobSpec:
     )
 
 
-def job_for(desk: Desk, plan: JobSpec) -> Job | None:
-    """The newest job, on any host, that has answered this plan or is still at it."""
-    for job in list_jobs(desk, plan.request.issue):
+def job_for(desk: Desk, spec: JobSpec) -> Job | None:
+    """The newest job, on any host, that has answered this spec or is still at it."""
+    for job in list_jobs(desk, spec.request.issue):
         is_of_use = job.result is None or job.result.outcome.is_answer
-        if is_of_use and plan.on(job.request.host).request == job.request:
+        if is_of_use and spec.on(job.request.host).request == job.request:
             return job
     return None
 
 
 def profile_of(desk: Desk, job: Job) -> Profile | None:
-    """None until the job has its answer."""
+    """The job's profile, or None until the job has its answer."""
     is_answered = job.result is not None and job.result.outcome.is_answer
     return kept_profile(JobRecord(desk.journal, job.id)) if is_answered else None
 
 
 def find_function(profile: Profile, name: str) -> Function:
-    """By its whole name, or else the first in the table that holds this part."""
+    """Finds a function by its whole name, or else the first whose name holds this part."""
     exact = [function for function in profile.functions if function.name == name]
     found = exact or [function for function in profile.functions if name in function.name]
     if not found:
@@ -88,9 +90,6 @@ def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
 
 
 def _diffs(desk: Desk, job: Job) -> list[FileDiff]:
-    from perftriage.core.commits.clone import Clone
-    from perftriage.core.desk.sources.commits import CommitSource
-
     request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
     if len(later) > _MOST_COMMITS_MARKED:
         raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")

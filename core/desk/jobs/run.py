@@ -8,10 +8,12 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.evidence import submit_evidence
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.profiles import profile_task
 from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
+from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.hosts.host import ShellHost
@@ -37,68 +39,67 @@ def work(desk: Desk, number: str) -> None:
         record.claim()
         job = job_of(desk, job_id)
         if job.result is None:
-            reporter = JobObserver(job, record, private_file(log_path(desk, job_id)), desk.clock)
-            result = _attempt(desk, job, reporter)
-            reporter.note(f"{result.outcome}: {result.summary}")
+            observer = JobObserver(job, record, private_file(log_path(desk, job_id)), desk.clock)
+            result = _attempt(desk, job, observer)
+            observer.note(f"{result.outcome}: {result.summary}")
             # Before the job ends, so that whoever sees it end also sees what it changed.
             submit_evidence(desk, job, result)
             record.finish(result, desk.clock.now())
 
 
-def _attempt(desk: Desk, job: Job, reporter: JobObserver) -> Result:
+def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
     request = job.request
     try:
         recipe = recipe_for(desk, request)
-        host = host_for(desk, request.host, request.clone, reporter.record.token(), reporter)
-        reporter.note(f"{request.kind} {request.range} on {request.host}")
+        host = host_for(desk, request.host, request.clone, observer.record.token(), observer)
+        observer.note(f"{request.kind} {request.range} on {request.host}")
         with closing(host):
-            return _until_cancelled(desk, job, recipe, host, reporter)
+            return _until_cancelled(desk, job, recipe, host, observer)
     except StoreError:
         raise
     except PerftriageError as error:
         return Result(Outcome.FAILED, str(error))
     except Exception as error:
-        reporter.log(traceback.format_exc())
+        observer.log(traceback.format_exc())
         return Result(Outcome.FAILED, f"The job broke ({error!r}). Its log has the details.")
 
 
 def _until_cancelled(
-    desk: Desk, job: Job, recipe: Recipe, host: Host, reporter: JobObserver
+    desk: Desk, job: Job, recipe: Recipe, host: Host, observer: JobObserver
 ) -> Result:
     try:
-        reporter.check()
+        observer.check()
         if job.request.kind is not JobKind.PROFILE:
-            course = _ranked_course(desk, job, reporter)
-            task: Callable[[], Result] = Search(job.request, course, recipe, host, reporter).run
+            job_commits = _ranked_commits(desk, job, observer)
+            task: Callable[[], Result] = Search(
+                job.request, job_commits, recipe, host, observer
+            ).run
         elif isinstance(host, ShellHost):
-            task = profile_task(desk, job, recipe, host, reporter)
+            task = profile_task(desk, job, recipe, host, observer)
         else:
             return Result(Outcome.UNSUPPORTED, _NO_PERF_ON_HELIX)
-        return on_host(host, recipe, reporter, desk.clock, task)
+        return on_host(host, recipe, observer, desk.clock, task)
     except CancelledError:
         try:
             host.cancel()
         except PerftriageError as error:
-            reporter.note(str(error))
+            observer.note(str(error))
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
 
 
-def _ranked_course(desk: Desk, job: Job, reporter: JobObserver) -> JobCommits:
+def _ranked_commits(desk: Desk, job: Job, observer: JobObserver) -> JobCommits:
     """The ranking is asked for once, so that a resumed search starts from the same prior."""
-    course, request = reporter.record.course(), job.request
-    if course.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
-        return course
-    from perftriage.core.desk.issues.stored import assessment_of
-    from perftriage.core.desk.triage.suspects import fetch_ranking
-
-    reporter.doing("Ranking the suspects")
+    job_commits, request = observer.record.course(), job.request
+    if job_commits.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
+        return job_commits
+    observer.doing("Ranking the suspects")
     scores = {}
     try:
         if assessment := assessment_of(desk, request.issue):
             ranking = fetch_ranking(desk, assessment, request.test_id)
             scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
     except PerftriageError as error:
-        reporter.note(f"Searching without a ranking: {error}")
-    course = replace(course, scores=scores)
-    reporter.record.keep_course(course)
-    return course
+        observer.note(f"Searching without a ranking: {error}")
+    job_commits = replace(job_commits, scores=scores)
+    observer.record.keep_course(job_commits)
+    return job_commits

@@ -15,7 +15,7 @@ _LOG_TAIL_BYTES = 64 * 1024
 
 
 def list_jobs(desk: Desk, issue: str | None = None) -> list[Job]:
-    """Newest first. `issue` is an issue's key."""
+    """Lists the jobs, newest first. `issue` is an issue's key."""
     return read_jobs(desk.journal, lambda *job: _is_alive(desk, *job), issue=issue)
 
 
@@ -31,18 +31,18 @@ def job_of(desk: Desk, job_id: int) -> Job:
 def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     """Every commit of the job, the good end first, with its samples if it has any."""
     record = JobRecord(desk.journal, job_id)
-    launches = record.launches()
-    values = pooled_values(launches)
+    runs = record.launches()
+    values = pooled_values(runs)
     problems = {build.commit: build.problem for build in record.builds()}
-    problems |= {launch.commit: launch.problem for launch in launches}
-    unit = next((each.unit for each in reversed(launches) if each.value is not None), None)
-    standings = record.standings()
+    problems |= {run.commit: run.problem for run in runs}
+    unit = next((each.unit for each in reversed(runs) if each.value is not None), None)
+    statuses = record.standings()
     return [
         Measured(
             commit,
             tuple(values.get(commit.sha, ())),
             unit,
-            standings.get(commit.sha, CommitStatus()),
+            statuses.get(commit.sha, CommitStatus()),
             problems.get(commit.sha, ""),
         )
         for commit in record.course().commits

@@ -26,7 +26,7 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.model.commit import Commit, FileDiff
-from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.filing import CommitRange, same_commit, short_sha
 from perftriage.core.text import counted
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ class CommitSource:
         return self._either(lambda clone: clone.commits(span), from_api)
 
     def with_files(self, commits: Sequence[Commit], *, ask: bool = True) -> list[Commit]:
-        """As many files as can be had. Without `ask`, the API is not asked for any."""
+        """The commits with as many files as can be had. `ask` allows asking the API."""
         if self.clone is None:
             return self._with_files_from_api(commits, ask)
         read, complete = self.clone.read_files(commits)
@@ -165,7 +165,9 @@ class CommitSource:
         read = [known[commit.sha] or commit for commit in commits]
         for commit in read:
             if len(commit.files or ()) >= MOST_FILES:
-                self.notes.append(f"GitHub lists only {MOST_FILES:,} files of {commit.sha[:7]}.")
+                self.notes.append(
+                    f"GitHub lists only {MOST_FILES:,} files of {short_sha(commit.sha)}."
+                )
         return read
 
     def _download_all(self, shas: Sequence[str]) -> dict[str, Commit | None]:
@@ -201,9 +203,9 @@ class CommitSource:
         self._remember("commits", commit.sha, commit)
         return commit
 
-    def _daily(self, shelf: str, name: str, ask: Callable[[float], _Dated]) -> _Dated:
-        """Asked for again after a day. An old copy serves when GitHub does not."""
-        kept, now = self._recall(shelf, name, _Dated), self._desk.clock.now()
+    def _daily(self, namespace: str, name: str, ask: Callable[[float], _Dated]) -> _Dated:
+        """Keeps an answer for a day. An old copy serves when GitHub does not."""
+        kept, now = self._recall(namespace, name, _Dated), self._desk.clock.now()
         if kept and now - kept.at < DAY:
             return kept
         try:
@@ -212,7 +214,7 @@ class CommitSource:
             if kept is None:
                 raise
             return kept
-        self._remember(shelf, name, fresh)
+        self._remember(namespace, name, fresh)
         return fresh
 
     def _api(self) -> CommitApi:
@@ -220,11 +222,11 @@ class CommitSource:
             raise NotFoundError("No repository is set for commits. Set `code` under [github].")
         return CommitApi(self._desk.github.sparing(), self._repo)
 
-    def _recall(self, shelf: str, name: str, shape: type[T]) -> T | None:
-        return self._desk.cache.recall(f"commits/{shelf}", self._name(name), shape)
+    def _recall(self, namespace: str, name: str, shape: type[T]) -> T | None:
+        return self._desk.cache.recall(f"commits/{namespace}", self._name(name), shape)
 
-    def _remember(self, shelf: str, name: str, record: object) -> None:
-        self._desk.cache.remember(f"commits/{shelf}", self._name(name), record)
+    def _remember(self, namespace: str, name: str, record: object) -> None:
+        self._desk.cache.remember(f"commits/{namespace}", self._name(name), record)
 
     def _name(self, name: str) -> str:
         return f"{self._desk.settings.github.api_url} {self._repo} {name}"
@@ -246,8 +248,6 @@ def deferring_ranges() -> Iterator[set[CommitRange]]:
 
 def list_ranges(desk: Desk, ranges: Iterable[CommitRange]) -> bool:
     """Ask GitHub for deferred ranges. True when a grouping would now know more."""
-    from perftriage.core.desk.sources.commits import CommitSource
-
     repository, learnt = CommitSource.of_code(desk), False
     for commits in ranges:
         try:
@@ -262,7 +262,7 @@ def list_ranges(desk: Desk, ranges: Iterable[CommitRange]) -> bool:
 
 
 class Containment:
-    """The `holds` of one grouping. Each range is listed once, from the clone or the cached API."""
+    """Tells whether a range holds a commit. It lists each once, from the clone or the API."""
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
@@ -276,8 +276,6 @@ class Containment:
         return any(same_commit(sha, one) for one in listed) if listed else None
 
     def _list(self, commits: CommitRange) -> list[str] | None:
-        from perftriage.core.desk.sources.commits import CommitSource
-
         deferred = _deferred.get()
         try:
             listed = CommitSource.of_code(self._desk).commits(commits, ask=deferred is None)

@@ -23,7 +23,7 @@ class OpenSource(HistorySource, Protocol):
 
 
 def history_sources(desk: Desk) -> list[OpenSource]:
-    """In order of preference. Each may be used from several threads, and must be closed."""
+    """Opens the sources in order of preference. Each is thread-safe, and must be closed."""
     builders = {"pages": _pages, "kusto": _kusto, "files": _files}
     built = (builders[name](desk) for name in dict.fromkeys(desk.settings.history.sources))
     return [source for source in built if source is not None]

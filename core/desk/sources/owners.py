@@ -18,7 +18,7 @@ from perftriage.core.model.evidence import Blame
 
 
 def blame(desk: Desk, sha: str) -> Blame:
-    """As much as can be found out now. It never fails for want of the network or a clone."""
+    """Finds a commit's authors and owners, as far as the network and the clone allow."""
     repository = CommitSource.of_code(desk)
     try:
         commit = repository.commit(sha)

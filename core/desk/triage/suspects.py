@@ -20,10 +20,9 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import CommitRange, same_commit
-from perftriage.core.model.judgement import CaveatKind, Verdict
+from perftriage.core.model.judgement import OUTSIDE_CAUSES, CaveatKind, Verdict
 from perftriage.core.text import counted
 
-_OUTSIDE_KINDS = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
 _LASTING = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
 _HARNESS_COMMITS_SHOWN = 5
 
@@ -164,7 +163,7 @@ def _windows(test: TestAssessment, siblings: Sequence[Assessment]) -> Iterator[K
 
 def _outside_suspects(desk: Desk, test: TestAssessment, ask: bool) -> Iterator[str]:
     for caveat in test.judgement.caveats:
-        if caveat.kind in _OUTSIDE_KINDS:
+        if caveat.kind in OUTSIDE_CAUSES:
             yield caveat.text
         if caveat.kind is CaveatKind.HARNESS_CHANGED and caveat.range and ask:
             yield from _harness_commits(desk, caveat.range, test.filed.name)

@@ -1,1 +1,1 @@
-"""A fleet that is reached through Helix. One round is one work item, so it shares a machine."""
+"""Hosts that are reached through Helix. One round is one work item, so it shares a machine."""

@@ -77,17 +77,17 @@ class _Results(_Reply, frozen=True):
 
 
 class HelixApi:
-    def __init__(self, wire: HelixSession, queue: str) -> None:
-        self._wire = wire
+    def __init__(self, session: HelixSession, queue: str) -> None:
+        self._session = session
         self._queue = queue
         self._container: tuple[str, Secret, Secret] | None = None  # address, to read, to write
-        self._credentials = wire.credentials
+        self._credentials = session.credentials
         self._credentials.is_public = is_named_public(queue)
 
     def queue(self) -> QueueInfo:
         """What Helix knows of the queue. Its word on whether that is public outranks the name."""
         try:
-            reply = self._wire.call("GET", _path("info", "queues", self._queue), pauses=BRIEF)
+            reply = self._session.call("GET", _path("info", "queues", self._queue), pauses=BRIEF)
         except NotFoundError:
             self._require_token()  # Helix may hide internal queues from strangers
             raise NotFoundError(
@@ -103,7 +103,7 @@ class HelixApi:
         """The address from which Helix can read it."""
         address, read, write = self._container = self._container or self._new_container()
         blob = f"{address}/{name.format(uuid.uuid4())}"
-        self._wire.upload(_signed(blob, write.reveal()), source)
+        self._session.upload(_signed(blob, write.reveal()), source)
         return _signed(blob, read.reveal())
 
     def submit(
@@ -129,45 +129,47 @@ class HelixApi:
         }
         if self._credentials.is_public:
             job["Creator"] = self._credentials.user
-        reply = self._wire.call("POST", "jobs", body=job, headers={"Idempotency-Key": key})
+        reply = self._session.call("POST", "jobs", body=job, headers={"Idempotency-Key": key})
         return _read(reply, JobReceipt)
 
     def find(self, key: str) -> JobReceipt | None:
         """The job that was submitted with this key, if the request ever arrived."""
         query = {"Source": _source(key), "count": "1"}
-        reply = self._wire.call("GET", "jobs", query=query, pauses=BRIEF)
+        reply = self._session.call("GET", "jobs", query=query, pauses=BRIEF)
         return next(iter(_read(reply, list[JobReceipt])), None)
 
     def details(self, job: str) -> Details:
-        return _read(self._wire.call("GET", _path("jobs", job, "details")), Details)
+        return _read(self._session.call("GET", _path("jobs", job, "details")), Details)
 
     def item(self, job: str) -> WorkItem | None:
-        """None until Helix has queued it."""
+        """The work item, or None until Helix has queued it."""
         with suppress(NotFoundError):
-            return _read(self._wire.call("GET", _path("jobs", job, "workitems", ITEM)), WorkItem)
+            return _read(self._session.call("GET", _path("jobs", job, "workitems", ITEM)), WorkItem)
         return None
 
     def result(self, job: str, name: str) -> bytes | None:
         """A file that the work item's last attempt left."""
         path = _path("jobs", job, "workitems", ITEM, "files")
         with suppress(NotFoundError):
-            files = _read(self._wire.call("GET", path, query={"latestOnly": "true"}), list[_File])
+            files = _read(
+                self._session.call("GET", path, query={"latestOnly": "true"}), list[_File]
+            )
             for file in files:
                 if file.name.replace("\\", "/").rpartition("/")[2] == name:
-                    return self._wire.download(self._readable(job, file.link))
+                    return self._session.download(self._readable(job, file.link))
         return None
 
     def console(self, job: str) -> str:
         with suppress(ServiceError):
             path = _path("jobs", job, "workitems", ITEM, "console")
-            return self._wire.redact(decode(self._wire.call("GET", path, pauses=BRIEF)))
+            return self._session.redact(decode(self._session.call("GET", path, pauses=BRIEF)))
         return ""
 
     def cancel(self, receipt: JobReceipt) -> None:
         token = receipt.cancellation_token
         query = {"jobCancellationToken": token} if token else {}
         with suppress(NotFoundError):
-            self._wire.call(
+            self._session.call(
                 "POST", _path("jobs", receipt.name, "cancel"), query=query, pauses=BRIEF
             )
 
@@ -176,7 +178,7 @@ class HelixApi:
             raise AuthError(f"Helix knows no public queue {self._queue!r}. {NO_TOKEN}")
 
     def _readable(self, job: str, link: str) -> Secret:
-        results = _read(self._wire.call("GET", _path("jobs", job, "results")), _Results)
+        results = _read(self._session.call("GET", _path("jobs", job, "results")), _Results)
         return _signed(link, results.signature) if results.signature else Secret(link)
 
     def _new_container(self) -> tuple[str, Secret, Secret]:
@@ -185,8 +187,8 @@ class HelixApi:
             "ExpirationInDays": _KEEP_DAYS,
             "TargetQueue": self._queue,
         }
-        made = _read(self._wire.call("POST", "storage", body=wanted), _Container)
-        address = self._wire.container_url(made.storage_account_name, made.container_name)
+        made = _read(self._session.call("POST", "storage", body=wanted), _Container)
+        address = self._session.container_url(made.storage_account_name, made.container_name)
         return address, Secret(made.read_token), Secret(made.write_token)
 
 

@@ -26,8 +26,9 @@ from perftriage.core.lab.protocols import (
     Recipe,
     Round,
     UnmeasurableError,
-    read_launch,
+    read_run,
 )
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
 
@@ -64,7 +65,7 @@ class HelixHost:
 
     def __init__(
         self,
-        wire: HelixSession,
+        session: HelixSession,
         queue: str,
         clone: str,
         limits: HostLimits,
@@ -72,8 +73,8 @@ class HelixHost:
         clock: Clock,
         observer: Observer,
     ) -> None:
-        self._wire = wire
-        self._api = HelixApi(wire, queue)
+        self._session = session
+        self._api = HelixApi(session, queue)
         self._queue = queue
         self._clone = clone
         self._limits = limits
@@ -106,7 +107,7 @@ class HelixHost:
             job = submission.receipt.name
             item = self._wait(submission, job)
             results = self._api.result(job, payload.RESULTS) or b""
-            outputs = payload.unpack(results, self._wire.redact)
+            outputs = payload.unpack(results, self._session.redact)
             if all(payload.build_step(commit) in outputs for commit in submission.round.commits):
                 # A machine without a name must not pass for any other.
                 self._report(recipe, submission.round, outputs, _machine(item) or job)
@@ -128,7 +129,7 @@ class HelixHost:
         self._forget()
 
     def close(self) -> None:
-        self._wire.close()
+        self._session.close()
 
     @property
     def _notes(self) -> _Notes:
@@ -172,7 +173,7 @@ class HelixHost:
         """A commit's files are uploaded once, and serve all of its rounds."""
         if commit in self._prepared:
             return True
-        self._observer.doing(f"Preparing {commit[:7]}")
+        self._observer.doing(f"Preparing {short_sha(commit)}")
         preparation = Preparation(self._platform, self._api.upload)
         try:
             if recipe.needs_checkout:
@@ -185,7 +186,7 @@ class HelixHost:
         return True
 
     def _wait(self, submission: _Submission, job: str) -> WorkItem:
-        self._wire.pause(_FIRST_POLL_SECONDS)
+        self._session.pause(_FIRST_POLL_SECONDS)
         while True:
             try:
                 details = self._api.details(job)
@@ -195,7 +196,7 @@ class HelixHost:
             state = one_line(item.state or "submitted")[:20].lower()
             self._show(submission, state, _machine(item))
             if details.errors and not item.has_ended:
-                said = one_line(self._wire.redact(details.errors[0].message or ""))[:200]
+                said = one_line(self._session.redact(details.errors[0].message or ""))[:200]
                 self._show(submission, "failed")
                 self._forget()
                 raise LabError(f"Helix gave up on job {job} ({said}). Resume to submit it again.")
@@ -208,7 +209,7 @@ class HelixHost:
                     "and is cancelled. Resume, or raise [lab.helix] deadline_minutes."
                 )
             self._observer.doing(f"Helix job {one_line(job)[:8]} is {state}")
-            self._wire.pause(_POLL_SECONDS)
+            self._session.pause(_POLL_SECONDS)
 
     def _show(self, submission: _Submission, state: str, machine: str = "") -> None:
         if submission.receipt:
@@ -225,18 +226,18 @@ class HelixHost:
         for position, commit in round_.launches:
             place = Run(round_.number, position, commit, machine=machine)
             rebuild = rebuilds.pop(commit, None)
-            if output := outputs.get(payload.launch_step(position)):
+            if output := outputs.get(payload.run_step(position)):
                 self._log(output)
-                launch = read_launch(recipe, output, place)
+                run = read_run(recipe, output, place)
             elif rebuild and rebuild.problem:
-                launch = replace(place, problem=rebuild.problem)
+                run = replace(place, problem=rebuild.problem)
             else:
                 continue
-            spent = launch.seconds + (rebuild.seconds if rebuild else 0)
-            self._observer.launched(replace(launch, seconds=spent))
+            spent = run.seconds + (rebuild.seconds if rebuild else 0)
+            self._observer.ran(replace(run, seconds=spent))
 
     def _report_build(self, commit: str, output: Output) -> Build | None:
-        """Only a commit's first build is reported. A later one is returned, as part of a launch.
+        """Reports a commit's first build. A later one is returned, as part of a run.
 
         That way it uses up time but not builds, and a stray failure does not discard its samples.
         """

@@ -65,21 +65,21 @@ def build_step(commit: str) -> str:
     return f"build-{commit}"
 
 
-def launch_step(position: int) -> str:
+def run_step(position: int) -> str:
     return f"launch-{position}"
 
 
 def pack(
     round_: Round, builds: Mapping[str, Preparation], recipe: Recipe, limits: HostLimits
 ) -> IO[bytes]:
-    """Every build comes before the first launch, so that none disturbs a measurement."""
+    """Zips a round's steps. Every build comes first, so that none disturbs a run."""
     steps = [
         (build_step(commit), commit, limits.build_seconds, builds[commit].commands, "")
         for commit in round_.commits
     ]
     for position, commit in round_.launches:
-        launch = recipe.command(commit)
-        steps.append((launch_step(position), commit, limits.run_seconds, [launch], launch.results))
+        run = recipe.command(commit)
+        steps.append((run_step(position), commit, limits.run_seconds, [run], run.results))
     script = [Path(__file__).with_name("work_item.sh").read_text(encoding="utf-8")]
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -21,7 +21,7 @@ class Checkouts:
 
     def command(self, commit: str) -> Command:
         """Makes the commit available, and gives what checks it out into an empty folder."""
-        borrows = isinstance(self._shell.link, LocalConnection) and self._packer.has_history
+        borrows = isinstance(self._shell.connection, LocalConnection) and self._packer.has_history
         if not borrows:
             self._send(commit)
         steps = [

@@ -16,6 +16,7 @@ from perftriage.core.lab.hosts.builds import Builds
 from perftriage.core.lab.hosts.checkouts import Checkouts
 from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.hosts.shell import Connection, HostShell
+from perftriage.core.lab.platforms import architecture
 from perftriage.core.lab.protocols import (
     Command,
     Observer,
@@ -24,12 +25,12 @@ from perftriage.core.lab.protocols import (
     Recipe,
     Round,
     UnmeasurableError,
-    read_launch,
+    read_run,
 )
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, Run
 
 _SYSTEMS = {"Darwin": "macOS"}
-_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
 _GREETING = """
 for tool in git tar; do
     command -v $tool >/dev/null || {{ echo "$tool is missing" >&2; exit 1; }}
@@ -47,7 +48,7 @@ class HostLimits(Struct, frozen=True):
 
 
 class Folder:
-    """A Workspace."""
+    """A commit's Workspace: a folder on the host."""
 
     def __init__(self, shell: HostShell, folder: str, platform: Platform, timeout: float) -> None:
         self.folder = folder
@@ -58,7 +59,7 @@ class Folder:
     def run(self, command: Command) -> Output:
         if not command.results:
             return self._shell.execute(command, self.folder, self._timeout)
-        # Files that are older than the stamp are an earlier launch's.
+        # Files that are older than the stamp are an earlier run's.
         stamp = quote(f"{self.folder}/../stamp")
         self._shell.ask(f"touch {stamp}")
         output = self._shell.execute(command, self.folder, self._timeout)
@@ -83,20 +84,20 @@ class Folder:
 
 
 class ShellHost:
-    """`root` is where it keeps commits and builds; it may start with `~/`."""
+    """Builds and runs commits in a shell. It keeps them in `root`, which may start with `~/`."""
 
     min_round = 1
 
     def __init__(
         self,
-        link: Connection,
+        connection: Connection,
         root: str,
         clone: str,
         limits: HostLimits,
         token: str,
         observer: Observer,
     ) -> None:
-        self.shell = HostShell(link, token, observer)
+        self.shell = HostShell(connection, token, observer)
         self._root = root
         self._packer = Packer(clone) if clone else None
         self._limits = limits
@@ -110,9 +111,7 @@ class ShellHost:
         answer = self.shell.ask(_GREETING.format(root=root)).decode(errors="replace")
         self._root, description = answer.splitlines()[-2:]
         system, *name, arch = description.split()
-        self._platform = Platform(
-            _SYSTEMS.get(system, system), _ARCHITECTURES.get(arch, arch), " ".join(name)
-        )
+        self._platform = Platform(_SYSTEMS.get(system, system), architecture(arch), " ".join(name))
         return self._platform
 
     def built(self, recipe: Recipe) -> Collection[str]:
@@ -123,12 +122,12 @@ class ShellHost:
             for position, commit in round_.launches:
                 if commit not in workspaces:
                     continue
-                self._observer.doing(f"Running {commit[:7]}")
+                self._observer.doing(f"Running {short_sha(commit)}")
                 output = workspaces[commit].run(recipe.command(commit))
                 place = Run(round_.number, position, commit, machine=self._platform.machine)
-                launch = read_launch(recipe, output, place)
-                self._observer.launched(launch)
-                if launch.problem:
+                run = read_run(recipe, output, place)
+                self._observer.ran(run)
+                if run.problem:
                     del workspaces[commit]
 
     @contextmanager
@@ -147,15 +146,15 @@ class ShellHost:
             }
 
     def cancel(self) -> None:
-        self.shell.link.connect(self._observer)
+        self.shell.connection.connect(self._observer)
         self.shell.sweep()
 
     def close(self) -> None:
-        self.shell.link.close()
+        self.shell.connection.close()
 
     def _build(self, recipe: Recipe, commit: str) -> bool:
         builds, started, problem = self._builds(), time.monotonic(), ""
-        self._observer.doing(f"Building {commit[:7]}")
+        self._observer.doing(f"Building {short_sha(commit)}")
         builds.begin(recipe, commit)
         workspace = self._workspace(recipe, commit, self._limits.build_seconds)
         try:

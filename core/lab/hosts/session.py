@@ -1,4 +1,4 @@
-"""One `sh`, here or on a box, that is handed a script and reports its start and its end."""
+"""One `sh`, here or on a host, that is handed a script and reports its start and its end."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ def clean_environment() -> dict[str, str]:
 
 
 class ShellSession:
-    """With `log`, the output goes there and only its end is kept; without, all of it is kept."""
+    """Runs one script and keeps its output; with `log`, sends it there and keeps the end."""
 
     def __init__(
         self, launcher: Sequence[str], script: str, log: Callable[[str], None] | None = None

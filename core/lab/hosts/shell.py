@@ -59,10 +59,10 @@ def _assigned(**values: str) -> str:
 
 
 class HostShell:
-    """`token` tags every process of one job, so that they can be found after it died."""
+    """Runs scripts on a host. `token` tags a job's processes, to find them after it died."""
 
-    def __init__(self, link: Connection, token: str, observer: Observer) -> None:
-        self.link = link
+    def __init__(self, connection: Connection, token: str, observer: Observer) -> None:
+        self.connection = connection
         self._token = token
         self._observer = observer
         self._turn: ShellSession | None = None
@@ -70,7 +70,7 @@ class HostShell:
     def sweep(self) -> None:
         """Kill what an earlier process or connection of this job left running."""
         script = f"{_script('sweep')}\nsweep {self._token}\n:"
-        self._ask(self.link.launcher(["sh"]), script, None)
+        self._ask(self.connection.launcher(["sh"]), script, None)
 
     def ask(self, script: str, feed: BinaryIO | None = None) -> bytes:
         """The output of one of our own scripts. Raises LabError when it fails."""
@@ -107,7 +107,7 @@ class HostShell:
         with ShellSession(self._launcher(), _assigned(queue=queue) + _script("turn")) as session:
             check = self._observer.check
             if not session.wait(lambda: bool(session.start), check, _UNNOTICED_WAIT_SECONDS):
-                self._observer.doing(f"Waiting for other measurements on {self.link.name}")
+                self._observer.doing(f"Waiting for other measurements on {self.connection.name}")
                 session.wait(lambda: bool(session.start), check, math.inf)
             if not session.start:
                 self.ask(":")
@@ -115,7 +115,7 @@ class HostShell:
                 if queue not in said and "mkfifo" not in said and "ticket" not in said:
                     raise self._lost(session)
                 raise LabError(
-                    f"Cannot join the queue in {queue} on {self.link.name} ({said}). "
+                    f"Cannot join the queue in {queue} on {self.connection.name} ({said}). "
                     f"Let every user write there, or set {_QUEUE_VARIABLE}."
                 )
             self._turn = session
@@ -125,7 +125,7 @@ class HostShell:
                 self._turn = None
 
     def _launcher(self) -> list[str]:
-        return self.link.launcher(["env", f"PERFTRIAGE_TAG={self._token}", "sh"])
+        return self.connection.launcher(["env", f"PERFTRIAGE_TAG={self._token}", "sh"])
 
     def _ask(self, launcher: list[str], script: str, feed: BinaryIO | None) -> bytes:
         marked = (
@@ -142,8 +142,8 @@ class HostShell:
         if _status(session):
             said = last_line(session.err.decode(errors="replace")) or "a command failed"
             raise LabError(
-                f"On {self.link.name}: {said}. Check that it has git, tar, free disk space and "
-                "a folder that you can write."
+                f"On {self.connection.name}: {said}. Check that it has git, tar, free disk space "
+                "and a folder that you can write."
             )
         return bytes(session.out)
 
@@ -155,7 +155,7 @@ class HostShell:
     def _lost(self, session: ShellSession) -> DisconnectedError:
         said = last_line(session.err.decode(errors="replace"))
         detail = f" ({said[:200]})" if said else ""
-        return DisconnectedError(f"Lost the shell on {self.link.name}{detail}.")
+        return DisconnectedError(f"Lost the shell on {self.connection.name}{detail}.")
 
 
 def _status(session: ShellSession) -> int:
@@ -163,7 +163,7 @@ def _status(session: ShellSession) -> int:
 
 
 def _seconds(session: ShellSession) -> float:
-    """By the machine's own clock if it tells nanoseconds, which keeps the network out of it."""
+    """Times a run by the host's clock if that tells nanoseconds, to leave the network out."""
     start, end = session.start or "", (session.end or "").partition(" ")[2]
     if all(len(moment) > 18 and moment.isdigit() for moment in (start, end)) and end > start:
         return (int(end) - int(start)) / 1e9

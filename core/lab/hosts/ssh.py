@@ -1,4 +1,4 @@
-"""The way to a box: the user's own ssh, with one connection that every command shares."""
+"""The way to a host: the user's own ssh, with one connection that every command shares."""
 
 import re
 import shlex

@@ -35,7 +35,7 @@ Values = Sequence[tuple[float, float]]  # (good, bad) of each pair
 
 
 def compare(pairs: Sequence[Pair], *, higher_is_better: bool = False) -> Profile:
-    """Times are absolute. As shares, one function's growth would make all others look faster."""
+    """Compares absolute times: as shares, one function's growth would make the rest look faster."""
     plain = _profile(pairs, lambda recording: 1.0)
     weigh = _by_work(pairs, higher_is_better)
     if weigh and (pairs[0].good.is_excerpt or _fills_a_set_time(plain, higher_is_better)):
@@ -88,7 +88,7 @@ def _times(recording: Recording, weight: float) -> dict[tuple[str, str], float]:
 
 
 def _change(values: Values, tests: int = 1, period: float = 0.0, least: float = 0.0) -> Change:
-    """`period` is the time that one sample stands for, where the values were sampled."""
+    """Measures a change. For sampled values, `period` is the time that one sample stands for."""
     good, bad = (Spread(fmean(side), stdev(side)) for side in zip(*values, strict=True))
     level = 1 - _FALSE_ALARMS / 2 / max(tests, 1)
     observed = _observed_noise(values, level, _STEADYING_SAMPLES * period)
@@ -107,12 +107,12 @@ def _observed_noise(values: Values, level: float, offset: float) -> float:
     margin = reach * stdev(ratios)
     lower, higher = sorted(fmean(side) for side in zip(*values, strict=True))
     noise = (lower + offset) * math.expm1(min(margin, _WIDEST_MARGIN))
-    # One wild launch can move the means further apart than the typical pair is.
+    # One wild run can move the means further apart than the typical pair is.
     return noise if abs(fmean(ratios)) > margin else max(noise, higher - lower)
 
 
 def _shortlisted(functions: Sequence[Function], period: float) -> tuple[Function, ...]:
-    """Without the dust of functions that most recordings never saw."""
+    """Leaves out the functions that most recordings never saw."""
 
     def size(function: Function) -> float:
         return max(function.time.good.mean, function.time.bad.mean)
@@ -126,7 +126,7 @@ def _shortlisted(functions: Sequence[Function], period: float) -> tuple[Function
 
 
 def _samples(pairs: Sequence[Pair]) -> Values:
-    """The benchmark's own numbers, if every launch gave one, all in one unit."""
+    """The benchmark's own numbers, if every run gave one, all in one unit."""
     values = [
         (good.sample.value, bad.sample.value) for good, bad in pairs if good.sample and bad.sample
     ]
@@ -135,7 +135,7 @@ def _samples(pairs: Sequence[Pair]) -> Values:
 
 
 def _by_work(pairs: Sequence[Pair], higher_is_better: bool) -> Weigh | None:
-    """Scales a recording to the time that it would need for a good launch's work."""
+    """Scales a recording to the time that it would need for a good run's work."""
 
     def cost(recording: Recording) -> float:
         sample = recording.sample

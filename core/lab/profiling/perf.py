@@ -45,7 +45,7 @@ def check_perf(shell: HostShell) -> bool:
     """Whether the host has hardware counters. Raises LabError if perf cannot record there."""
     verdict, _, said = shell.ask(_PROBE).decode(errors="replace").strip().partition("\n")
     state, _, level = verdict.partition(" ")
-    where = shell.link.name
+    where = shell.connection.name
     if state == "ready":
         return bool(read_counters(said))
     if state == "foreign":
@@ -68,7 +68,7 @@ def check_perf(shell: HostShell) -> bool:
 
 
 def sampling_rate(seconds: float) -> int:
-    """Per second, for a launch of this length. Odd, so that it keeps step with no timer."""
+    """Per second, for a run of this length. Odd, so that it keeps step with no timer."""
     return int(min(max(_WANTED_SAMPLES / max(seconds, 1e-3), _SLOWEST_RATE), _FASTEST_RATE)) | 1
 
 
@@ -107,8 +107,8 @@ class Recorder:
         self._folder = f"{workspace.folder.rpartition('/')[0]}/profile-{name}"
         self._counts = counts
 
-    def launch(self, command: Command, variables: Mapping[str, str], rate: int | None) -> Output:
-        """Without a rate, nothing is recorded."""
+    def run(self, command: Command, variables: Mapping[str, str], rate: int | None) -> Output:
+        """Runs the command under perf. Without a rate, nothing is recorded."""
         script = command.script
         if rate is not None:
             folder = quote(self._folder)

@@ -14,6 +14,7 @@ from perftriage.core.lab.profiling.perf import NotLinuxError, Recorder, check_pe
 from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError
 from perftriage.core.model.commit import FileDiff
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Outcome, Request, Result, Run
 from perftriage.core.model.profile import FEWEST_RUNS, WARM_UP_RUNS, Function, Instruction, Profile
 from perftriage.core.text import counted
@@ -32,19 +33,19 @@ class Profiler:
         request: Request,
         recipe: Recipe,
         host: ShellHost,
-        reporter: JobObserver,
+        observer: JobObserver,
         read_diffs: Callable[[], Sequence[FileDiff]],
     ) -> None:
         self._request = request
         self._recipe = recipe
         self._host = host
-        self._reporter = reporter
+        self._observer = observer
         self._read_diffs = read_diffs
         self._commits = {_GOOD: request.range.baseline, _BAD: request.range.compare}
         self._recorders: dict[str, Recorder] = {}
 
     def run(self) -> Result:
-        self._reporter.doing("Checking perf")
+        self._observer.doing("Checking perf")
         try:
             counts = check_perf(self._host.shell)
         except NotLinuxError as error:
@@ -53,7 +54,7 @@ class Profiler:
         with self._host.reserve(self._recipe, commits) as workspaces:
             for side, commit in self._commits.items():
                 if commit not in workspaces:
-                    why = [b.problem for b in self._reporter.builds if b.commit == commit][-1]
+                    why = [b.problem for b in self._observer.builds if b.commit == commit][-1]
                     raise self._unprofiled(side, why)
                 self._recorders[side] = Recorder(self._host.shell, workspaces[commit], side, counts)
             pairs = self._record_pairs(self._warm_up())
@@ -62,23 +63,23 @@ class Profiler:
             for recorder in self._recorders.values():
                 recorder.tidy()
         profile = self._marked(profile)
-        stored.keep_profile(self._reporter.record, profile)
+        stored.keep_profile(self._observer.record, profile)
         return conclude(profile, same_commit=len(commits) == 1)
 
     def _warm_up(self) -> int:
         """Fills the machine's caches, and shows how often to sample."""
-        self._reporter.expect(2 * self._pairs_left() + WARM_UP_RUNS, 0)
-        seconds = min(self._launch(side, "Warming up", None).seconds for side in _SIDES)
-        rate = self._reporter.recall(_RATE, int) or sampling_rate(seconds)
-        self._reporter.remember(_RATE, rate)
+        self._observer.expect(2 * self._pairs_left() + WARM_UP_RUNS, 0)
+        seconds = min(self._run_once(side, "Warming up", None).seconds for side in _SIDES)
+        rate = self._observer.recall(_RATE, int) or sampling_rate(seconds)
+        self._observer.remember(_RATE, rate)
         return rate
 
     def _record_pairs(self, rate: int) -> list[Pair]:
         """At least one, since a resumed job has no recording left on the host to annotate."""
-        record = self._reporter.record
+        record = self._observer.record
         pairs = stored.kept_pairs(record)
         while True:
-            self._reporter.expect(2 * max(self._pairs_left(len(pairs)), 1), 0)
+            self._observer.expect(2 * max(self._pairs_left(len(pairs)), 1), 0)
             # Thue and Morse's order: neither a drift nor a rhythm favours one commit.
             order = _SIDES[::-1] if len(pairs).bit_count() % 2 else _SIDES
             pair = Pair(**{side: self._record(side, len(pairs), rate) for side in order})
@@ -91,23 +92,23 @@ class Profiler:
         return pairs
 
     def _pairs_left(self, done: int = 0) -> int:
-        budget = self._reporter.record.budget()
-        runs = FEWEST_RUNS if self._reporter.seconds_spent >= budget.seconds else budget.runs
+        budget = self._observer.record.budget()
+        runs = FEWEST_RUNS if self._observer.seconds_spent >= budget.seconds else budget.runs
         return max((runs - WARM_UP_RUNS) // 2 - done, 0)
 
     def _record(self, side: str, number: int, rate: int) -> Recording:
-        output = self._launch(side, f"Round {number + 1}: recording", rate)
+        output = self._run_once(side, f"Round {number + 1}: recording", rate)
         recording = replace(self._recorders[side].read(), sample=self._sample(output))
         said = f", and it measured {recording.sample}" if recording.sample else ""
-        self._reporter.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
+        self._observer.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
         return recording
 
-    def _launch(self, side: str, activity: str, rate: int | None) -> Output:
+    def _run_once(self, side: str, activity: str, rate: int | None) -> Output:
         command, problem = self._recipe.command(self._commits[side]), ""
         variables = self._recipe.profiling_env
         for _ in range(_ATTEMPTS):
-            self._reporter.doing(f"{activity} {self._name(side)}")
-            output = self._recorders[side].launch(command, variables, rate)
+            self._observer.doing(f"{activity} {self._name(side)}")
+            output = self._recorders[side].run(command, variables, rate)
             self._count(side, output)
             try:
                 if output.status != 0:
@@ -116,17 +117,17 @@ class Profiler:
                 return output
             except UnmeasurableError as error:
                 problem = str(error)
-                self._reporter.note(f"{self._name(side)}: {problem}")
+                self._observer.note(f"{self._name(side)}: {problem}")
                 if error.final:
                     break
         raise self._unprofiled(side, problem)
 
     def _count(self, side: str, output: Output) -> None:
-        """Without its value: taken under perf, that must not mix with an issue's measurements."""
-        launches = self._reporter.launches
-        launch = Run(0, len(launches), self._commits[side], seconds=output.seconds)
-        self._reporter.record.add_launch(launch)
-        launches.append(launch)
+        """Counts a run without its value, which perf slowed and no measurement may use."""
+        runs = self._observer.runs
+        run = Run(0, len(runs), self._commits[side], seconds=output.seconds)
+        self._observer.record.add_launch(run)
+        runs.append(run)
 
     def _sample(self, output: Output) -> Quantity | None:
         """A profile can do without one. The wall clock would include perf's own start."""
@@ -136,7 +137,7 @@ class Profiler:
             return None
 
     def _annotated(self, profile: Profile, latest: Pair) -> Profile:
-        self._reporter.doing("Annotating the hot functions")
+        self._observer.doing("Annotating the hot functions")
         hot = [f for f in profile.functions if not _why_no_code(f, profile)][:_MOST_ANNOTATED]
         if any(function.module == symbols.JIT for function in hot):
             for recorder in self._recorders.values():
@@ -162,17 +163,17 @@ class Profiler:
         return ()
 
     def _marked(self, profile: Profile) -> Profile:
-        self._reporter.doing("Reading the diff")
+        self._observer.doing("Reading the diff")
         try:
             return replace(profile, functions=mark_touched(profile.functions, self._read_diffs()))
         except PerftriageError as error:
             return replace(profile, why_unmarked=str(error))
 
     def _name(self, side: str) -> str:
-        return f"{side} {self._commits[side][:7]}"
+        return f"{side} {short_sha(self._commits[side])}"
 
     def _unprofiled(self, side: str, why: str) -> LabError:
-        commit = self._commits[side][:7]
+        commit = short_sha(self._commits[side])
         return LabError(f"The {side} commit, {commit}, cannot be profiled: {why}. See the log.")
 
 

@@ -1,4 +1,4 @@
-"""One launch under perf, read from the output of `perf script`."""
+"""One run under perf, read from the output of `perf script`."""
 
 import re
 import zlib
@@ -48,7 +48,7 @@ class Recording(Struct, frozen=True):
     spent: tuple[Spent, ...]
     detached: int = 0  # samples
     stacks: bytes = b""  # compressed: a deep program has megabytes of them
-    is_excerpt: bool = False  # of a longer launch, so only its shares mean anything
+    is_excerpt: bool = False  # of a longer run, so only its shares mean anything
     counters: dict[str, float] = {}
     sample: Quantity | None = None
 
@@ -65,7 +65,7 @@ class Pair(NamedTuple):
 
 
 def read_recording(script: str, *, under_stat: bool = False) -> Recording:
-    """With `under_stat`, the first process is `perf stat`, whose time is not the benchmark's."""
+    """Reads `perf script`. With `under_stat`, leaves out the first process, `perf stat`."""
     samples = list(_samples(script.split("\n")))
     if under_stat and samples and samples[0].thread.startswith("perf"):
         samples = [sample for sample in samples if sample.process != samples[0].process]
@@ -114,7 +114,7 @@ def _frame(line: str) -> Frame | None:
 
 
 def _steady_state(samples: Sequence[StackSample]) -> list[StackSample]:
-    """Of a BenchmarkDotNet launch, the later half of the process that runs the benchmark.
+    """Of a BenchmarkDotNet run, the later half of the process that runs the benchmark.
 
     That leaves out the build, the harness, the pilot and the warm-up, where tiers change.
     """

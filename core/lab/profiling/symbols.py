@@ -18,7 +18,7 @@ _BRACKETED = re.compile(r"<[^<>]*>|\[[^][]*\]|\([^()]*\)|`\d+")
 
 
 def module_name(path: str) -> str:
-    """Without the folder, which differs between the commits."""
+    """The module's name without its folder, which differs between the commits."""
     name = path.removesuffix(" (deleted)").rpartition("/")[2]
     if name.startswith(("[kernel", "vmlinux")) or ".ko" in name:
         return KERNEL
@@ -35,7 +35,7 @@ def tier(symbol: str) -> str:
 
 
 def owner_and_name(function: str) -> tuple[str, str]:
-    """As source code spells them: ("List", "Add"). A free function's owner is ""."""
+    """Splits a symbol as source does: ("List", "Add"). A free function's owner is ""."""
     removed = 1
     while removed:
         function, removed = _BRACKETED.subn("", function)

@@ -20,7 +20,7 @@ def fail(problem: Problem) -> Conclusion:
 
 
 def conclude(findings: Findings) -> Conclusion:
-    """For a search that has nothing more to measure."""
+    """Concludes a search that has nothing more to measure."""
     change = _describe(_effect(findings, findings.ends))
     if findings.overall is ComparisonState.NO_WORSE:
         return _not_reproduced(findings)
@@ -36,7 +36,7 @@ def conclude(findings: Findings) -> Conclusion:
 
 
 def conclude_early(findings: Findings, shortage: str) -> Conclusion:
-    """For a search that has run out of runs, builds or time."""
+    """Concludes a search that has run out of runs, builds or time."""
     return replace(_so_far(findings, f"The budget of {shortage} ran out"), out_of_budget=True)
 
 
@@ -48,9 +48,9 @@ def _so_far(findings: Findings, ran_out: str) -> Conclusion:
         found = _with_steps(findings)
         sentence = f"{found.sentence} {ran_out} before the rest of the range was checked."
         return replace(found, sentence=sentence)
-    span = max(findings.innermost_worse, key=lambda span: findings.duels[span].rise)
-    belief = locate(findings.problem, findings.readings, span, findings.duels[span])
-    good, bad = belief.likely_span(_NARROWED_MASS)
+    span = max(findings.innermost_worse, key=lambda span: findings.comparisons[span].rise)
+    posterior = locate(findings.problem, findings.samples, span, findings.comparisons[span])
+    good, bad = posterior.likely_span(_NARROWED_MASS)
     if bad - good == findings.problem.last:
         change = _describe(_effect(findings, findings.ends))
         sentence = f"{ran_out} before the change of {change} could be narrowed down."
@@ -95,9 +95,9 @@ def _not_reproduced(findings: Findings) -> Conclusion:
             " could not be measured, so the change may lie there."
         )
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
-    duel = findings.duels[findings.ends]
-    low, high = duel.interval(Z_TO_CLEAR)
-    seen = findings.readings.percent(max(high, (high - low) / 2), since=0)
+    comparison = findings.comparisons[findings.ends]
+    low, high = comparison.interval(Z_TO_CLEAR)
+    seen = findings.samples.percent(max(high, (high - low) / 2), since=0)
     detectable = None if seen is None else abs(seen)
     if effect is None:
         detail = "the later end is no worse"
@@ -115,7 +115,7 @@ def _not_reproduced(findings: Findings) -> Conclusion:
 
 
 def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusion:
-    measured = findings.ends in findings.duels
+    measured = findings.ends in findings.comparisons
     return Conclusion(
         outcome,
         sentence,
@@ -128,9 +128,10 @@ def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusi
 
 
 def _effect(findings: Findings, span: Span) -> Effect | None:
-    duel = findings.duels[span]
+    comparison = findings.comparisons[span]
     percent, one, other = (
-        findings.readings.percent(rise, since=span[0]) for rise in (duel.rise, *duel.interval())
+        findings.samples.percent(rise, since=span[0])
+        for rise in (comparison.rise, *comparison.interval())
     )
     if percent is None or one is None or other is None:
         return None
@@ -139,7 +140,9 @@ def _effect(findings: Findings, span: Span) -> Effect | None:
 
 def _share(findings: Findings, span: Span) -> float:
     """Taken on the scale of levels, so that the shares of successive steps add up."""
-    return findings.duels[span].rise / (findings.filed or findings.duels[findings.ends].rise)
+    return findings.comparisons[span].rise / (
+        findings.filed or findings.comparisons[findings.ends].rise
+    )
 
 
 def _describe(effect: Effect | None) -> str:

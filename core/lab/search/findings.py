@@ -1,7 +1,7 @@
-"""What the duels so far have established.
+"""What the comparisons so far have established.
 
-The commits that took part in a duel cut the range into stretches. Each stretch is worse at its
-later end, or no worse, or still open.
+The commits that took part in a comparison cut the range into stretches. Each stretch is worse at
+its later end, or no worse, or still open.
 """
 
 import math
@@ -12,14 +12,14 @@ from itertools import pairwise
 from statistics import median
 
 from perftriage.core.lab.search.model import Problem, Sample
-from perftriage.core.lab.search.rank_test import Comparison, Span, find_duels
+from perftriage.core.lab.search.rank_test import Comparison, Span, find_comparisons
 from perftriage.core.lab.search.samples import Samples
 from perftriage.core.model.job import JobKind
 
 _ODDS_TO_SEARCH = 20  # being wrong costs only runs
 _ODDS_TO_BLAME = 100  # on top of the odds that started the search
 _ODDS_AMONG_SEVERAL = 1000  # each further suspect is another chance of a fluke
-_ODDS_ALONE = 200  # for a claim that rests on one duel
+_ODDS_ALONE = 200  # for a claim that rests on one comparison
 _ODDS_TO_CLEAR = 0.5  # at most
 
 # The change to explain is the filed one for the ends, and that of the ends for a part of the range.
@@ -29,7 +29,7 @@ _NOTABLE_PERCENT = 5.0  # is never negligible, and is sought when nothing was fi
 Z_TO_CLEAR = 2.6  # wider than 95%, because the bound is looked at after every round
 
 _PAIRS_TO_CLEAR = 8
-_PAIRS_TO_GIVE_UP = 60  # on a duel that leans neither way
+_PAIRS_TO_GIVE_UP = 60  # on a comparison that leans neither way
 _PAIRS_AT_MOST = 200
 
 # Standard errors by which the steps must fall short for the search to go on.
@@ -51,34 +51,34 @@ class Findings:
 
     def __init__(self, problem: Problem, samples: Sequence[Sample]) -> None:
         self.problem = problem
-        self.readings = Samples(problem, samples)
+        self.samples = Samples(problem, samples)
         self.measurable = measurable(problem)
         self.ends = self.measurable[0], self.measurable[-1]
-        self.duels = find_duels(self.readings)
-        self.filed = self.readings.worsening(problem.filed_percent or 0.0)
-        self._notable = self.readings.worsening(_NOTABLE_PERCENT)
-        cuts = sorted({*self.ends, *(at for span in self.duels for at in span)})
-        self.stretches = {span: self._standing(span) for span in pairwise(cuts)}
-        self.overall = self._standing(self.ends)
+        self.comparisons = find_comparisons(self.samples)
+        self.filed = self.samples.worsening(problem.filed_percent or 0.0)
+        self._notable = self.samples.worsening(_NOTABLE_PERCENT)
+        cuts = sorted({*self.ends, *(at for span in self.comparisons for at in span)})
+        self.stretches = {span: self._state(span) for span in pairwise(cuts)}
+        self.overall = self._state(self.ends)
 
     def inside(self, span: Span) -> list[int]:
         return self.measurable[
             bisect_right(self.measurable, span[0]) : bisect_left(self.measurable, span[1])
         ]
 
-    def having(self, standing: ComparisonState) -> list[Span]:
-        return [span for span, its in self.stretches.items() if its is standing]
+    def having(self, state: ComparisonState) -> list[Span]:
+        return [span for span, its in self.stretches.items() if its is state]
 
     @property
     def steps(self) -> list[Span]:
         """Confirmed steps that cannot be narrowed further, largest first."""
         spans = [span for span in self.having(ComparisonState.WORSE) if not self.inside(span)]
-        return sorted(spans, key=lambda span: -self.duels[span].rise)
+        return sorted(spans, key=lambda span: -self.comparisons[span].rise)
 
     @property
     def innermost_worse(self) -> list[Span]:
         """The narrowest spans that are known to hold a step."""
-        worse = [span for span in self.duels if self._standing(span) is ComparisonState.WORSE]
+        worse = [span for span in self.comparisons if self._state(span) is ComparisonState.WORSE]
         return [
             (good, bad)
             for good, bad in worse
@@ -88,15 +88,15 @@ class Findings:
     @property
     def much_is_left(self) -> bool:
         """Whether the steps fall short of the change between the ends, by more than noise."""
-        whole, found = self.duels[self.ends], [self.duels[span] for span in self.steps]
-        explained = sum(duel.rise for duel in found)
-        error = math.hypot(whole.error, *(duel.error for duel in found))
+        whole, found = self.comparisons[self.ends], [self.comparisons[span] for span in self.steps]
+        explained = sum(comparison.rise for comparison in found)
+        error = math.hypot(whole.error, *(comparison.error for comparison in found))
         z = _Z_IF_FILED_AGREES if explained < _MOST_OF_FILED * self.filed else _Z_LEFT_OVER
         return not found or whole.rise - explained > max(self._negligible(whole.rise), z * error)
 
     def apparent_rise(self, span: Span) -> float:
         """A rough figure across rounds, good only for choosing what to try first."""
-        before, after = (self.readings.by_position.get(at) for at in span)
+        before, after = (self.samples.by_position.get(at) for at in span)
         return median(after) - median(before) if before and after else 0.0
 
     def odds_needed(self, span: Span) -> float:
@@ -107,55 +107,63 @@ class Findings:
         return _ODDS_TO_BLAME if self._is_plain_answer(span) else _ODDS_AMONG_SEVERAL
 
     def _is_plain_answer(self, span: Span) -> bool:
-        """The only step that was put to a duel, and about as large as expected: no likely fluke."""
-        if any(other != span and not self.inside(other) for other in self.duels):
+        """Whether it is the only step compared, and about as large as expected: no likely fluke."""
+        if any(other != span and not self.inside(other) for other in self.comparisons):
             return False
-        duel = self.duels.get(span)
-        return duel is None or duel.rise >= _SOUGHT_SHARE * self._change_to_explain(span)
+        comparison = self.comparisons.get(span)
+        return comparison is None or comparison.rise >= _SOUGHT_SHARE * self._change_to_explain(
+            span
+        )
 
     def _in_doubt(self) -> bool:
         """A search that has come up empty may have been started by a fluke."""
-        empty = any(_shows_nothing(duel) for span, duel in self.duels.items() if span != self.ends)
+        empty = any(
+            _shows_nothing(comparison)
+            for span, comparison in self.comparisons.items()
+            if span != self.ends
+        )
         return empty and not self.steps
 
-    def _standing(self, span: Span) -> ComparisonState:
-        duel = self.duels.get(span)
-        if duel is None:
+    def _state(self, span: Span) -> ComparisonState:
+        comparison = self.comparisons.get(span)
+        if comparison is None:
             return ComparisonState.UNTRIED
         whole = self._change_to_explain(span)
-        at_most = duel.interval(Z_TO_CLEAR)[1]
+        at_most = comparison.interval(Z_TO_CLEAR)[1]
         if at_most < self._negligible(whole):
             return (
-                ComparisonState.NO_WORSE if duel.pairs >= _PAIRS_TO_CLEAR else ComparisonState.OPEN
+                ComparisonState.NO_WORSE
+                if comparison.pairs >= _PAIRS_TO_CLEAR
+                else ComparisonState.OPEN
             )
-        if duel.odds >= self.odds_needed(span) and duel.rise > 0:
+        if comparison.odds >= self.odds_needed(span) and comparison.rise > 0:
             return ComparisonState.WORSE
-        if _shows_nothing(duel) and at_most < (_SOUGHT_SHARE * whole or self._notable):
+        if _shows_nothing(comparison) and at_most < (_SOUGHT_SHARE * whole or self._notable):
             return ComparisonState.NO_WORSE
-        return self._undecided(span, duel)
+        return self._undecided(span, comparison)
 
-    def _undecided(self, span: Span, duel: Comparison) -> ComparisonState:
-        if duel.pairs < (_PAIRS_TO_GIVE_UP if duel.odds < 1 else _PAIRS_AT_MOST):
+    def _undecided(self, span: Span, comparison: Comparison) -> ComparisonState:
+        if comparison.pairs < (_PAIRS_TO_GIVE_UP if comparison.odds < 1 else _PAIRS_AT_MOST):
             return ComparisonState.OPEN
         # With nothing filed, there is no change that has to be ruled out.
         nothing_sought = not self._change_to_explain(span)
         return (
             ComparisonState.NO_WORSE
-            if nothing_sought and duel.odds < 1
+            if nothing_sought and comparison.odds < 1
             else ComparisonState.TOO_NOISY
         )
 
     def _change_to_explain(self, span: Span) -> float:
-        if span == self.ends or self.ends not in self.duels:
+        if span == self.ends or self.ends not in self.comparisons:
             return self.filed
-        return max(self.duels[self.ends].rise, 0.0)
+        return max(self.comparisons[self.ends].rise, 0.0)
 
     def _negligible(self, whole: float) -> float:
         return min(_NEGLIGIBLE_SHARE * whole, self._notable)
 
 
-def _shows_nothing(duel: Comparison) -> bool:
-    return duel.pairs >= _PAIRS_TO_CLEAR and duel.odds < _ODDS_TO_CLEAR
+def _shows_nothing(comparison: Comparison) -> bool:
+    return comparison.pairs >= _PAIRS_TO_CLEAR and comparison.odds < _ODDS_TO_CLEAR
 
 
 def measurable(problem: Problem) -> list[int]:

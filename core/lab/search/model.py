@@ -29,11 +29,11 @@ class Problem(Struct, frozen=True):
     cheap: frozenset[int] = frozenset()  # need no build; positions with samples count as such
     unmeasurable: frozenset[int] = frozenset()  # skipped, or failed to build or run
     budget: BudgetLeft = BudgetLeft()
-    min_round: int = 1  # launches; raise it where each round is slow or lands on another machine
+    min_round: int = 1  # runs; raise it where each round is slow or lands on another machine
 
 
 class Sample(Struct, frozen=True):
-    """One process launch. The search takes samples in the order in which they were measured."""
+    """One process run. The search takes samples in the order in which they were measured."""
 
     position: int
     value: float
@@ -42,7 +42,7 @@ class Sample(Struct, frozen=True):
 
 
 class NextRound(Struct, frozen=True):
-    """Launch each position once, in this order, on one machine."""
+    """Run each position once, in this order, on one machine."""
 
     number: int  # for Sample.round; never one that was used before
     positions: tuple[int, ...]

@@ -13,8 +13,8 @@ from perftriage.core.lab.search.model import Conclusion, NextRound, Problem, Sam
 from perftriage.core.lab.search.posterior import Posterior, locate, relative_noise
 from perftriage.core.lab.search.rank_test import Span, pairs_to_reach
 
-_SURE_ENOUGH = 0.97  # of a step's place, to put it to a duel
-_MOST_PROBES = 8  # launches of one commit in a round that narrows
+_SURE_ENOUGH = 0.97  # of a step's place, to put it to a comparison
+_MOST_PROBES = 8  # runs of one commit in a round that narrows
 _WORTH_OF_UNBUILT = 0.5  # a probe that needs a build must split the odds twice as well
 _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
 
@@ -40,26 +40,28 @@ def decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusio
 
 def _plan(findings: Findings) -> _Plan | None:
     if findings.overall in (ComparisonState.UNTRIED, ComparisonState.OPEN):
-        return _duel(findings, findings.ends)
+        return _comparison(findings, findings.ends)
     if findings.overall is not ComparisonState.WORSE:
         return None
     for span in findings.having(ComparisonState.OPEN):
-        return _duel(findings, span)
+        return _comparison(findings, span)
     for span in findings.having(ComparisonState.WORSE):
         if findings.inside(span):
             return _narrow(findings, span)
     if (untried := findings.having(ComparisonState.UNTRIED)) and findings.much_is_left:
-        return _duel(findings, max(untried, key=findings.apparent_rise))
+        return _comparison(findings, max(untried, key=findings.apparent_rise))
     return None
 
 
-def _duel(findings: Findings, span: Span) -> _Plan:
-    """Enough pairs to win outright; a long duel takes longer rounds."""
-    duel, needed = findings.duels.get(span), findings.odds_needed(span)
-    if duel is None:
+def _comparison(findings: Findings, span: Span) -> _Plan:
+    """Enough pairs to win outright; a long comparison takes longer rounds."""
+    comparison, needed = findings.comparisons.get(span), findings.odds_needed(span)
+    if comparison is None:
         pairs = pairs_to_reach(needed)
     else:
-        pairs = max(pairs_to_reach(needed / max(duel.odds, needed / 20)), duel.pairs // 4)
+        pairs = max(
+            pairs_to_reach(needed / max(comparison.odds, needed / 20)), comparison.pairs // 4
+        )
     if span == findings.ends:
         purpose = "comparing the ends"
     else:
@@ -68,22 +70,24 @@ def _duel(findings: Findings, span: Span) -> _Plan:
 
 
 def _narrow(findings: Findings, span: Span) -> _Plan:
-    duel, inside = findings.duels[span], findings.inside(span)
-    belief = locate(findings.problem, findings.readings, span, duel)
-    below = np.cumsum(belief.probabilities).tolist()
+    comparison, inside = findings.comparisons[span], findings.inside(span)
+    posterior = locate(findings.problem, findings.samples, span, comparison)
+    below = np.cumsum(posterior.probabilities).tolist()
     neighbours = pairwise([span[0], *inside, span[1]])
     likeliest = max(neighbours, key=lambda pair: below[pair[1]] - below[pair[0]])
     if below[likeliest[1]] - below[likeliest[0]] >= _SURE_ENOUGH:
-        return _duel(findings, likeliest)
+        return _comparison(findings, likeliest)
     probe = max(inside, key=lambda at: min(below[at], 1 - below[at]) * _worth(findings, at))
-    variance = relative_noise(duel) ** 2
-    launches = min(1 + int(2 * variance), _MOST_PROBES)
-    if len(findings.readings.by_position.get(probe, ())) >= _patience(findings, variance):
-        # Neither good nor bad after all these launches: there may be a step on each side.
-        return _duel(findings, max((span[0], probe), (probe, span[1]), key=findings.apparent_rise))
-    if _needs_anchors(findings, belief):
-        return [span[0], probe, span[1]], launches, "narrowing the range"
-    return [probe], launches, "narrowing the range"
+    variance = relative_noise(comparison) ** 2
+    runs = min(1 + int(2 * variance), _MOST_PROBES)
+    if len(findings.samples.by_position.get(probe, ())) >= _patience(findings, variance):
+        # Neither good nor bad after all these runs: there may be a step on each side.
+        return _comparison(
+            findings, max((span[0], probe), (probe, span[1]), key=findings.apparent_rise)
+        )
+    if _needs_anchors(findings, posterior):
+        return [span[0], probe, span[1]], runs, "narrowing the range"
+    return [probe], runs, "narrowing the range"
 
 
 def _patience(findings: Findings, variance: float) -> float:
@@ -101,13 +105,13 @@ def _worth(findings: Findings, position: int) -> float:
 
 
 def _is_built(findings: Findings, position: int) -> bool:
-    return position in findings.problem.cheap or position in findings.readings.by_position
+    return position in findings.problem.cheap or position in findings.samples.by_position
 
 
-def _needs_anchors(findings: Findings, belief: Posterior) -> bool:
+def _needs_anchors(findings: Findings, posterior: Posterior) -> bool:
     """Whether a probe cannot be compared with earlier rounds, and so needs the ends beside it."""
-    machines = {batch.machine for batch in findings.readings.batches}
-    return belief.drifting or len(machines) > 1 or findings.problem.min_round > 1
+    machines = {batch.machine for batch in findings.samples.batches}
+    return posterior.drifting or len(machines) > 1 or findings.problem.min_round > 1
 
 
 def _shortage(findings: Findings, positions: list[int], passes: int) -> str:
@@ -123,6 +127,6 @@ def _shortage(findings: Findings, positions: list[int], passes: int) -> str:
 
 
 def _interleave(positions: list[int], passes: int, seed: int) -> tuple[int, ...]:
-    """Each pass is shuffled, so that no rhythm of the machine favours one commit."""
+    """Orders the runs in shuffled passes, so that no rhythm of the machine favours a commit."""
     shuffler = random.Random(seed)
     return tuple(at for _ in range(passes) for at in shuffler.sample(positions, len(positions)))

@@ -13,13 +13,17 @@ from perftriage.core.lab.search.samples import Batch, Floats, Samples
 
 _TRUST_IN_RANKING = 0.5
 _TRUST_IN_HINT = 0.9
-_LEAST_NOISE = 1 / 12  # of the step; so that no single launch is ever decisive
+_LEAST_NOISE = 1 / 12  # of the step; so that no single run is ever decisive
 
 # The conditions under which the samples may have been taken, each with its prior weight.
-_STEP_ERRORS = {-1.2: 0.3, 0.0: 0.4, 1.2: 0.3}  # the true step, in standard errors from the duel's
-_NOISE_FACTORS = {0.8: 0.5, 1.4: 0.5}  # times the duel's noise
-_DISTURBED_SHARES = {0.02: 0.6, 0.25: 0.4}  # of launches: outliers, or a second mode
-_DRIFTS = {0.0: 0.85, 0.3: 0.12, 1.0: 0.03}  # of the machine per launch, times the noise
+_STEP_ERRORS = {
+    -1.2: 0.3,
+    0.0: 0.4,
+    1.2: 0.3,
+}  # the true step, in standard errors from the comparison's
+_NOISE_FACTORS = {0.8: 0.5, 1.4: 0.5}  # times the comparison's noise
+_DISTURBED_SHARES = {0.02: 0.6, 0.25: 0.4}  # of runs: outliers, or a second mode
+_DRIFTS = {0.0: 0.85, 0.3: 0.12, 1.0: 0.03}  # of the machine per run, times the noise
 _CONDITIONS = (_STEP_ERRORS, _NOISE_FACTORS, _DISTURBED_SHARES, _DRIFTS)
 _STEP_ERROR, _NOISE_FACTOR, _DISTURBED, _DRIFT = np.array(list(product(*_CONDITIONS))).T
 _LOG_WEIGHT = np.log(list(product(*(weights.values() for weights in _CONDITIONS)))).sum(axis=1)
@@ -54,17 +58,17 @@ def _blend(weights: Floats, guess: Floats, trust: float) -> Floats:
     return (1 - trust) * weights + trust * guess / total if total else weights
 
 
-def relative_noise(duel: Comparison) -> float:
-    """The noise of a launch, as a multiple of the step."""
-    return max(duel.noise / duel.rise, _LEAST_NOISE)
+def relative_noise(comparison: Comparison) -> float:
+    """The noise of a run, as a multiple of the step."""
+    return max(comparison.noise / comparison.rise, _LEAST_NOISE)
 
 
-def locate(problem: Problem, readings: Samples, span: Span, duel: Comparison) -> Posterior:
-    """The posterior of a single step in a span whose later end has lost its duel."""
+def locate(problem: Problem, samples: Samples, span: Span, comparison: Comparison) -> Posterior:
+    """The posterior of a single step in a span whose later end has lost its comparison."""
     good, bad = span
-    measured = np.array(sorted(at for at in readings.by_position if good <= at <= bad))
+    measured = np.array(sorted(at for at in samples.by_position if good <= at <= bad))
     # The samples cannot tell apart the commits between two measured ones.
-    fit = _log_likelihoods(readings.batches, span, duel, first_bad=measured[1:]) + _LOG_WEIGHT
+    fit = _log_likelihoods(samples.batches, span, comparison, first_bad=measured[1:]) + _LOG_WEIGHT
     likelihood = np.exp(fit - fit.max())
     weights = prior(problem)[good + 1 : bad + 1]
     joint = np.repeat(likelihood, np.diff(measured), axis=0) * weights[:, None]
@@ -75,23 +79,23 @@ def locate(problem: Problem, readings: Samples, span: Span, duel: Comparison) ->
 
 
 def _log_likelihoods(
-    batches: list[Batch], span: Span, duel: Comparison, first_bad: NDArray[np.int64]
+    batches: list[Batch], span: Span, comparison: Comparison, first_bad: NDArray[np.int64]
 ) -> Floats:
-    """Replays the launches for each place of the step (rows) and each condition (columns)."""
-    step = 1 + _STEP_ERROR * min(max(duel.error / duel.rise, 0.03), 0.5)
-    variance = (relative_noise(duel) * _NOISE_FACTOR) ** 2
+    """Replays the runs for each place of the step (rows) and each condition (columns)."""
+    step = 1 + _STEP_ERROR * min(max(comparison.error / comparison.rise, 0.03), 0.5)
+    variance = (relative_noise(comparison) * _NOISE_FACTOR) ** 2
     total = np.zeros((len(first_bad), len(step)))
     machines: dict[str, _Machine] = {}
     for batch in batches:
-        launches = [(at, level) for at, level in batch.launches if span[0] <= at <= span[1]]
-        if not launches:
+        runs = [(at, level) for at, level in batch.runs if span[0] <= at <= span[1]]
+        if not runs:
             continue
-        positions, levels = np.array(launches).T
+        positions, levels = np.array(runs).T
         is_bad = positions[:, None] >= first_bad
         # With the step taken out, what remains is the machine's own level, and noise.
-        remains = (levels / duel.rise)[:, None, None] - is_bad[:, :, None] * step
+        remains = (levels / comparison.rise)[:, None, None] - is_bad[:, :, None] * step
         if batch.machine not in machines:
-            start = [median(column) for column in (levels / duel.rise - is_bad.T).tolist()]
+            start = [median(column) for column in (levels / comparison.rise - is_bad.T).tolist()]
             middle = np.array(start)[:, None] + is_bad.mean(axis=0)[:, None] * (1 - step)
             machines[batch.machine] = _Machine(middle, variance)
         for remainder in remains:
@@ -100,7 +104,7 @@ def _log_likelihoods(
 
 
 class _Machine:
-    """Follows one machine's level: a Kalman filter that disturbed launches do not move."""
+    """Follows one machine's level: a Kalman filter that disturbed runs do not move."""
 
     def __init__(self, level: Floats, noise_variance: Floats) -> None:
         self._level = level
@@ -109,12 +113,12 @@ class _Machine:
         self._drift = noise_variance * _DRIFT**2
 
     def observe(self, value: Floats) -> Floats:
-        """Takes in a launch, and returns the density that it had."""
+        """Takes in a run, and returns the density that it had."""
         doubt = self._doubt + self._drift
         spread = doubt + self._noise
         surprise = value - self._level
         usual = _USUAL_PEAK * np.exp(surprise * surprise / (-2 * spread)) / np.sqrt(spread)
-        # Disturbances mostly slow a launch down, by an amount that may well mimic the step.
+        # Disturbances mostly slow a run down, by an amount that may well mimic the step.
         density = usual + _DISTURBED_PEAK / (1 + (surprise - 0.8) ** 2)
         gain = usual / density * doubt / spread
         self._level = self._level + gain * surprise

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from perftriage.core.lab.search import model as search
-from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.job import (
     Build,
     CommitStatus,
@@ -20,55 +20,55 @@ from perftriage.core.model.job import (
 _FAILURES_IN_A_ROW = 3
 
 
-def positions(course: JobCommits) -> dict[str, int]:
-    return {commit.sha: position for position, commit in enumerate(course.commits)}
+def positions(job_commits: JobCommits) -> dict[str, int]:
+    return {commit.sha: position for position, commit in enumerate(job_commits.commits)}
 
 
-def to_problem(request: Request, course: JobCommits, cheap: Collection[str]) -> search.Problem:
-    at, hint = positions(course), course.hint
+def to_problem(request: Request, job_commits: JobCommits, cheap: Collection[str]) -> search.Problem:
+    at, hint = positions(job_commits), job_commits.hint
     return search.Problem(
         request.kind,
-        len(course.commits) - 1,
+        len(job_commits.commits) - 1,
         request.higher_is_better,
         request.filed_percent,
-        {at[sha]: score for sha, score in (course.scores or {}).items() if sha in at},
+        {at[sha]: score for sha, score in (job_commits.scores or {}).items() if sha in at},
         (at[hint.baseline], at[hint.compare]) if hint else None,
         frozenset(at[sha] for sha in cheap if sha in at),
     )
 
 
-def to_samples(course: JobCommits, launches: Sequence[Run]) -> list[search.Sample]:
-    at = positions(course)
+def to_samples(job_commits: JobCommits, runs: Sequence[Run]) -> list[search.Sample]:
+    at = positions(job_commits)
     return [
-        search.Sample(at[launch.commit], launch.value, launch.round, launch.machine)
-        for launch in launches
-        if launch.value is not None
+        search.Sample(at[run.commit], run.value, run.round, run.machine)
+        for run in runs
+        if run.value is not None
     ]
 
 
-def unmeasurable(builds: Sequence[Build], launches: Sequence[Run]) -> dict[str, str]:
+def unmeasurable(builds: Sequence[Build], runs: Sequence[Run]) -> dict[str, str]:
     """The commits to skip, and why. One that has given samples is forgiven a stray failure."""
     skipped = {build.commit: build.problem for build in builds if build.problem}
     failures: dict[str, int] = {}
     sampled = set()
-    for launch in launches:
-        commit = launch.commit
-        failures[commit] = failures.get(commit, 0) + 1 if launch.problem else 0
-        if not launch.problem:
+    for run in runs:
+        commit = run.commit
+        failures[commit] = failures.get(commit, 0) + 1 if run.problem else 0
+        if not run.problem:
             sampled.add(commit)
-        elif failures[commit] >= _FAILURES_IN_A_ROW or (launch.final and commit not in sampled):
-            skipped[commit] = launch.problem
+        elif failures[commit] >= _FAILURES_IN_A_ROW or (run.final and commit not in sampled):
+            skipped[commit] = run.problem
     return skipped
 
 
-def to_standings(
-    course: JobCommits,
+def to_statuses(
+    job_commits: JobCommits,
     problem: search.Problem,
     view: search.SearchView,
     culprits: Collection[str] = (),
 ) -> dict[str, CommitStatus]:
-    standings = {}
-    for position, commit in enumerate(course.commits):
+    statuses = {}
+    for position, commit in enumerate(job_commits.commits):
         side = Side(view.marks[position]) if view.marks[position] else None
         if position in problem.unmeasurable:
             side = Side.SKIPPED
@@ -76,14 +76,14 @@ def to_standings(
             side = Side.CULPRIT
         is_candidate = position and problem.kind is JobKind.BISECT
         probability = round(view.probabilities[position], 4) if is_candidate else None
-        standings[commit.sha] = CommitStatus(side, probability)
-    return standings
+        statuses[commit.sha] = CommitStatus(side, probability)
+    return statuses
 
 
 def to_result(
-    course: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
+    job_commits: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
 ) -> Result:
-    commits, outcome = course.commits, conclusion.outcome
+    commits, outcome = job_commits.commits, conclusion.outcome
     found = conclusion.culprits
     if outcome is Outcome.CONFIRMED and len(commits) == 2:
         found = (search.CulpritPosition(1, conclusion.effect, conclusion.share),)
@@ -109,6 +109,6 @@ def to_result(
 def first_problem(skipped: Mapping[str, str]) -> str:
     commit, problem = next(iter(skipped.items()))
     return (
-        f"At {commit[:7]}, {problem}. Check the commands against the job's log; "
+        f"At {short_sha(commit)}, {problem}. Check the commands against the job's log; "
         "their checkout has only committed files."
     )

@@ -17,9 +17,9 @@ _SURE_TO_MARK = 0.95
 
 
 def expected_cost(problem: Problem) -> Cost:
-    """For one culprit whose step is about three times the noise."""
+    """Estimates a search for one culprit whose step is about three times the noise."""
     builds = len({0, problem.last} - problem.cheap)
-    runs = _duel_runs(problem, _TYPICAL_NOISE)
+    runs = _comparison_runs(problem, _TYPICAL_NOISE)
     if problem.kind is JobKind.BISECT and problem.last > 1:
         halvings = _bits(prior(problem))
         unbuilt = len(set(range(1, problem.last)) - problem.cheap)
@@ -40,7 +40,7 @@ def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
         marks[findings.ends[0]] = marks[findings.ends[1]] = Mark.GOOD
     elif findings.overall is ComparisonState.WORSE:
         probabilities, runs_left = _steps(findings)
-        for position in findings.readings.by_position:
+        for position in findings.samples.by_position:
             marks[position] = _mark(float(probabilities[: position + 1].sum()))
     upcoming = decide(problem, samples)
     runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0
@@ -52,14 +52,16 @@ def _steps(findings: Findings) -> tuple[Floats, int]:
     problem = findings.problem
     probabilities, runs = np.zeros(problem.last + 1), 0
     for span in findings.innermost_worse:
-        duel = findings.duels[span]
-        belief = locate(problem, findings.readings, span, duel)
-        probabilities += belief.probabilities
+        comparison = findings.comparisons[span]
+        posterior = locate(problem, findings.samples, span, comparison)
+        probabilities += posterior.probabilities
         if findings.inside(span):
-            noise = relative_noise(duel)
-            runs += _narrowing_runs(problem, _bits(belief.probabilities), noise)
-            runs += _duel_runs(problem, noise)
-    begun = sum(2 * findings.duels[span].pairs for span in findings.having(ComparisonState.OPEN))
+            noise = relative_noise(comparison)
+            runs += _narrowing_runs(problem, _bits(posterior.probabilities), noise)
+            runs += _comparison_runs(problem, noise)
+    begun = sum(
+        2 * findings.comparisons[span].pairs for span in findings.having(ComparisonState.OPEN)
+    )
     return probabilities, runs - begun
 
 
@@ -74,7 +76,7 @@ def _bits(probabilities: Floats) -> float:
     return float(-(possible * np.log2(possible)).sum())
 
 
-def _duel_runs(problem: Problem, noise: float) -> int:
+def _comparison_runs(problem: Problem, noise: float) -> int:
     return max(round(9 + 32 * noise**2), problem.min_round)
 
 

@@ -1,6 +1,6 @@
-"""Two commits head to head. Every claim that the search makes rests on a duel.
+"""Two commits head to head. Every claim that the search makes rests on a comparison.
 
-Launches are compared only within their round, and by rank, so neither the machine's speed nor the
+Runs are compared only within their round, and by rank, so neither the machine's speed nor the
 shape of the noise matters. A round is chosen before it is measured, so its samples are fresh.
 """
 
@@ -18,12 +18,12 @@ Span = tuple[int, int]  # an earlier and a later position
 _Levels = tuple[float, ...]
 _Sides = tuple[_Levels, _Levels]  # their levels in one round
 
-_MIN_PAIRS = 2  # a round is part of a duel if it launches just two commits, each this often
+_MIN_PAIRS = 2  # a round is part of a comparison if it runs just two commits, each this often
 
-# How strongly a real change would order the launches, from barely to completely.
+# How strongly a real change would order the runs, from barely to completely.
 _TILTS = np.array([0.12, 0.35, 0.8, 1.5, 4.0])
 _TILT_WEIGHTS = np.array([0.1, 0.15, 0.25, 0.25, 0.25])
-_DISTURBED_ODDS = 0.05  # for each launch
+_DISTURBED_ODDS = 0.05  # for each run
 _MOST_DISTURBED = 3  # in a round
 _Z_95 = 1.96
 _LARGEST_LOG_ODDS = 50.0
@@ -58,7 +58,7 @@ class Comparison:
 
     @property
     def noise(self) -> float:
-        """The standard deviation of a launch, outliers aside."""
+        """The standard deviation of a run, outliers aside."""
         gaps = [
             abs(a - b)
             for sides in self._rounds
@@ -69,9 +69,9 @@ class Comparison:
         return 1.05 * median(gaps)
 
 
-def find_duels(readings: Samples) -> dict[Span, Comparison]:
+def find_comparisons(samples: Samples) -> dict[Span, Comparison]:
     rounds: dict[Span, list[_Sides]] = defaultdict(list)
-    for batch in readings.batches:
+    for batch in samples.batches:
         if len(batch.levels) == 2 and min(map(len, batch.levels.values())) >= _MIN_PAIRS:
             earlier, later = sorted(batch.levels)
             rounds[earlier, later].append(
@@ -94,7 +94,7 @@ def _best_odds(pairs: int) -> float:
 def _log_odds(before: _Levels, after: _Levels) -> Floats:
     """For each tilt, how much likelier a change makes this round's order than chance does.
 
-    The slowest few launches may have been disturbed, so this averages over leaving them out.
+    The slowest few runs may have been disturbed, so this averages over leaving them out.
     """
     slowest_first = sorted(before + after, reverse=True)
     weights, log_odds = [], []
@@ -111,7 +111,7 @@ def _log_odds(before: _Levels, after: _Levels) -> Floats:
 
 @cache
 def _log_mean_by_chance(m: int, n: int) -> Floats:
-    """log E[exp(tilt * wins)] for m launches against n in random order."""
+    """log E[exp(tilt * wins)] for m runs against n in random order."""
     i = np.arange(1, m + 1)[:, None]
     factors = np.expm1(-_TILTS * (n + i)) / np.expm1(-_TILTS * i) * i / (n + i)
     return np.asarray(_TILTS * m * n + np.log(factors).sum(axis=0))

@@ -20,7 +20,7 @@ class Batch(Struct, frozen=True):
     """What one round measured on one machine."""
 
     machine: str
-    launches: list[tuple[int, float]]  # position and level, in order
+    runs: list[tuple[int, float]]  # position and level, in order
     levels: dict[int, list[float]]  # the same, by position
 
 
@@ -42,7 +42,7 @@ class Samples:
             if key not in batches:
                 batches[key] = Batch(sample.machine, [], {})
             level = self._level(sample.value)
-            batches[key].launches.append((sample.position, level))
+            batches[key].runs.append((sample.position, level))
             batches[key].levels.setdefault(sample.position, []).append(level)
             self.by_position[sample.position].append(level)
         self.by_position = dict(self.by_position)

@@ -11,6 +11,7 @@ from perftriage.core.clock import Clock
 from perftriage.core.errors import LabError, OfflineError
 from perftriage.core.http import open_client
 from perftriage.core.lab.protocols import Observer, Platform
+from perftriage.core.model.filing import short_sha
 
 T = TypeVar("T")
 
@@ -69,7 +70,7 @@ class BuildCache:
                 for chunk in reply.iter_bytes():
                     observer.check()
                     into.write(chunk)
-                    observer.doing(f"Downloading {commit[:7]}", into.tell(), total)
+                    observer.doing(f"Downloading {short_sha(commit)}", into.tell(), total)
             return True
 
         with self._client(_DOWNLOAD_SECONDS) as client:

@@ -20,6 +20,7 @@ from perftriage.core.lab.protocols import (
 from perftriage.core.lab.recipes.commands import read_bdn_sample
 from perftriage.core.lab.recipes.dotnet import core_root, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Request
 from perftriage.core.settings.lab import DotnetSettings
 from perftriage.core.units import NANOSECONDS, Quantity
@@ -96,7 +97,9 @@ class DotnetRecipe:
         if self._send_cached(commit, workspace, observer):
             workspace.run(self._step("unpack", commit)).require_success("unpacking its build")
         elif self._settings.runtime:
-            observer.log(f"{commit[:7]} is not in the build cache, so it is built from source.")
+            observer.log(
+                f"{short_sha(commit)} is not in the build cache, so it is built from source."
+            )
             workspace.run(self._step("compile", commit)).require_success("the build")
         else:
             raise UnmeasurableError("the build cache has no build of it")
@@ -122,7 +125,7 @@ class DotnetRecipe:
             with tempfile.TemporaryFile() as archive, tempfile.NamedTemporaryFile() as assembled:
                 if not self._cache.download(commit, platform, archive, observer):
                     return False
-                observer.doing(f"Assembling the Core_Root of {commit[:7]}")
+                observer.doing(f"Assembling the Core_Root of {short_sha(commit)}")
                 core_root.assemble(archive, platform.arch, assembled, observer.check)
                 workspace.put(Path(assembled.name), _ARCHIVE)
         except OSError as error:

@@ -24,7 +24,7 @@ class Listener(SilentObserver):
     def built(self, build):
         self.builds.append(build)
 
-    def launched(self, launch):
+    def ran(self, launch):
         self.launches.append(launch)
 
 

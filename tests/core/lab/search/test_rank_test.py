@@ -16,13 +16,13 @@ def every_split(levels, size):
 
 @pytest.mark.parametrize(("launches", "earlier"), [(4, 2), (7, 3), (10, 5)])
 def test_the_odds_average_one_when_the_commits_are_alike(launches, earlier):
-    odds = fmean(duel.odds for duel in every_split(range(launches), earlier))
+    odds = fmean(comparison.odds for comparison in every_split(range(launches), earlier))
     assert odds == pytest.approx(1)
 
 
 @pytest.mark.parametrize("levels", [[1] * 8, [1, 1, 1, 1, 2, 2, 2, 2], [0, 0, 1, 1, 1, 2, 2, 9]])
 def test_ties_never_inflate_the_odds(levels):
-    assert fmean(duel.odds for duel in every_split(levels, 4)) <= 1
+    assert fmean(comparison.odds for comparison in every_split(levels, 4)) <= 1
 
 
 def test_looking_after_every_round_keeps_the_error_rate():
