@@ -16,12 +16,11 @@ from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAsses
 from perftriage.core.model.evidence import Blame, Finding, Level
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.model.judgement import CaveatKind, Verdict
+from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
 from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted
 
-_OUTSIDE_CAUSES = (CaveatKind.HARNESS_CHANGED, CaveatKind.MACHINE_CHANGED, CaveatKind.DATA_GAP)
 _DEAD_ENDS = {
     Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
     Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
@@ -290,7 +289,7 @@ def _hashes(commits: Sequence[Blame]) -> str:
 
 
 def _coincidence(test: TestAssessment) -> str:
-    return next((c.text for c in test.judgement.caveats if c.kind in _OUTSIDE_CAUSES), "")
+    return next((c.text for c in test.judgement.caveats if c.kind in OUTSIDE_CAUSES), "")
 
 
 def _outside_cause_of(test: TestAssessment) -> str:

@@ -112,8 +112,8 @@ class Lab:
         return ("--clone", self.clone, "--good", good, "--bad", bad, "--run", run, "--json", *more)
 
     def workers(self):
-        mine = f'"{self.home}"'
-        return [pid for pid, args in processes().items() if "job_worker" in args and mine in args]
+        marks = ('"task":"job"', f'"{self.home}"')
+        return [pid for pid, args in processes().items() if all(mark in args for mark in marks)]
 
     def crash(self):
         for pid in self.workers():

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.jobs.evidence import evidence_from
 from perftriage.core.desk.jobs.prepare import prepare_issue
+from perftriage.core.desk.jobs.run import evidence_from
 from perftriage.core.desk.jobs.status import measured_values
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Blame, Finding, Level
