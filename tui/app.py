@@ -1,5 +1,7 @@
 """The console: it wires the screens to the stores, and holds the keys that work everywhere."""
 
+import asyncio
+from importlib import import_module
 from pathlib import Path
 
 from textual import events
@@ -14,9 +16,10 @@ from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
 from perftriage.tui.keys.common import EVERYWHERE
 from perftriage.tui.screens.queue.screen import QueueScreen
-from perftriage.tui.shell import Shell
+from perftriage.tui.shell import KeyClock, Shell
 from perftriage.tui.watcher import Watcher
 from perftriage.tui.widgets.bases import Page
+from perftriage.tui.widgets.strips import paragraphs
 
 _HAND_OVER_PERIOD = 7 * DAY
 
@@ -28,12 +31,20 @@ class Console(Shell, inherit_bindings=False):
     CSS_PATH = sorted((Path(__file__).parent / "styles").glob("*.tcss"))
     KEYS = (EVERYWHERE,)
 
-    def __init__(self, desk: Desk, scope: str, *, notice: str = "", syncs: bool = True) -> None:
-        super().__init__(desk, scope)
+    def __init__(
+        self,
+        desk: Desk,
+        scope: str,
+        *,
+        notice: str = "",
+        syncs: bool = True,
+        key_clock: KeyClock | None = None,
+    ) -> None:
+        super().__init__(desk, scope, key_clock or KeyClock())
         self._notice = notice
-        self.board = glimpse_snapshot(desk, scope)
+        self.snapshot = glimpse_snapshot(desk, scope)
         self.queue_screen = QueueScreen(recall_view(desk, scope))
-        self.watcher = Watcher(self, self._show_board, syncs=syncs)
+        self.watcher = Watcher(self, self._show_snapshot, syncs=syncs)
 
     def get_default_screen(self) -> QueueScreen:
         return self.queue_screen
@@ -41,7 +52,7 @@ class Console(Shell, inherit_bindings=False):
     def on_mount(self) -> None:
         if self._notice:
             self.complain(self._notice)
-        elif stopped := [job for job in self.board.jobs if job.state is JobState.INTERRUPTED]:
+        elif stopped := [job for job in self.snapshot.jobs if job.state is JobState.INTERRUPTED]:
             jobs = self.keymap.name("all_jobs")
             self.say(f"{counted(len(stopped), 'job')} stopped early. Resume from {jobs}.")
         self.call_after_refresh(self._after_first_frame)
@@ -54,26 +65,30 @@ class Console(Shell, inherit_bindings=False):
     def _after_first_frame(self) -> None:
         self._read_whole_queue()
         self.watcher.start()
+        # Loaded while the triager reads, so that the first verb does not pay for it.
+        self.start(self.network(lambda: import_module("perftriage.tui.screens.verbs")))
 
     def _read_whole_queue(self) -> None:
-        if self.board.queue.is_glimpse:
+        if self.snapshot.queue.is_glimpse:
             try:
-                self._show_board(load_snapshot(self.desk, self.scope))
+                self._show_snapshot(load_snapshot(self.desk, self.scope))
             except PerftriageError as error:
-                self._show_board(Snapshot())
+                self._show_snapshot(Snapshot())
                 self.complain(error)
 
     def on_unmount(self) -> None:
-        self.queue_screen.remember_place()
+        self.queue_screen.remember_view()
+        for task in self.tasks:
+            task.cancel()
         self.finish_work()
 
-    def reload(self) -> None:
-        self.watcher.reload()
+    def reload(self) -> asyncio.Future[None]:
+        return self.watcher.reload()
 
-    def _show_board(self, board: Snapshot) -> None:
-        self.board = board
+    def _show_snapshot(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]
-        if pages:
+        if pages and pages[-1].is_mounted:
             pages[-1].stores_changed()
         self.redraw_footer()
 
@@ -133,15 +148,13 @@ class Console(Shell, inherit_bindings=False):
 
         self._open_once(AllJobsScreen)
 
-    def action_hand_over(self) -> None:
+    async def action_hand_over(self) -> None:
         from perftriage.core.desk.handover import hand_over
         from perftriage.tui.dialogs.reader import Reader
-        from perftriage.tui.widgets.strips import paragraphs
 
-        self.in_order(
-            lambda: hand_over(self.desk, self.desk.clock.now() - _HAND_OVER_PERIOD),
-            lambda text: self.open(Reader("Hand-over", paragraphs(text))),
-        )
+        since = self.desk.clock.now() - _HAND_OVER_PERIOD
+        text = await self.store(lambda: hand_over(self.desk, since))
+        self.open(Reader("Hand-over", paragraphs(text)))
 
     def _open_once(self, kind: type[Page]) -> None:
         """Go back to the screen if it is open already."""

@@ -1,8 +1,9 @@
 """Noticing what other processes store: the sync, jobs, the outbox and other consoles."""
 
+import asyncio
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.background import Task, spawn
@@ -27,6 +28,7 @@ class Watcher:
         self._sync: subprocess.Popen[bytes] | None = None
         self._synced_at = self._reloaded_at = self._rest_until = 0.0
         self._was_asked = False
+        self._reloading: asyncio.Future[None] | None = None
 
     def start(self) -> None:
         if self._syncs:
@@ -40,14 +42,16 @@ class Watcher:
         if not shell.is_syncing:
             self._sync = spawn(shell.desk, Task.SYNC, shell.scope, log="sync")
             shell.is_syncing = True
-            self._show(shell.board)
+            self._show(shell.snapshot)
         elif asked:
             shell.say("A sync is running already.")
 
-    def reload(self) -> None:
+    def reload(self) -> asyncio.Future[None]:
         shell = self._shell
         self._revisions = self._read_revisions()
-        shell.in_order(lambda: load_snapshot(shell.desk, shell.scope, shell.board), self._loaded)
+        loading = shell.store(lambda: load_snapshot(shell.desk, shell.scope, shell.snapshot))
+        self._reloading = shell.start(self._show_loaded(loading))
+        return self._reloading
 
     def _poll(self) -> None:
         shell, now = self._shell, time.monotonic()
@@ -55,7 +59,7 @@ class Watcher:
             self._check(now)
         except (PerftriageError, OSError) as error:
             shell.complain(str(error))
-        busy = shell.is_syncing or shell.board.is_busy or now - self._reloaded_at < 3
+        busy = shell.is_syncing or shell.snapshot.is_busy or now - self._reloaded_at < 3
         shell.set_timer(_BUSY_POLL_SECONDS if busy else _IDLE_POLL_SECONDS, self._poll)
 
     def _check(self, now: float) -> None:
@@ -67,26 +71,26 @@ class Watcher:
                 self.sync(asked=False)
         elif self._sync and (status := self._sync.poll()) is not None:
             self._sync, shell.is_syncing = None, False
-            self.reload()
-            shell.in_order(lambda: None, lambda _: self._sync_ended(status))
+            shell.start(self._sync_ended(status))
         elif (
             self._syncs
             and now - self._synced_at > shell.desk.settings.console.sync_minutes * MINUTE
         ):
             self.sync(asked=False)
-        elif now >= self._rest_until and not shell.unfinished:
+        elif now >= self._rest_until and (not self._reloading or self._reloading.done()):
             # A process that is killed writes nothing, so running work is looked at now and then.
-            overdue = shell.board.is_busy and now - self._reloaded_at > _LIVENESS_SECONDS
+            overdue = shell.snapshot.is_busy and now - self._reloaded_at > _LIVENESS_SECONDS
             if overdue or self._read_revisions() != self._revisions:
                 self.reload()
 
     def _read_revisions(self) -> tuple[int, int]:
         return self._shell.desk.cache.revision(), self._shell.desk.journal.revision()
 
-    def _loaded(self, board: Snapshot) -> None:
-        before, started = self._shell.board, time.monotonic()
-        self._show(board)
-        self._announce(before, board)
+    async def _show_loaded(self, loading: Awaitable[Snapshot]) -> None:
+        snapshot = await loading
+        before, started = self._shell.snapshot, time.monotonic()
+        self._show(snapshot)
+        self._announce(before, snapshot)
         self._reloaded_at = time.monotonic()
         self._rest_until = self._reloaded_at + (self._reloaded_at - started) / _RELOADING_SHARE
 
@@ -103,11 +107,12 @@ class Watcher:
         elif after.outbox.problem and not before.outbox.problem:
             self._shell.complain(f"Outbox: {outbox_summary(self._shell)}")
 
-    def _sync_ended(self, status: int) -> None:
+    async def _sync_ended(self, status: int) -> None:
+        await self.reload()
         shell = self._shell
-        if error := shell.board.sync.error:
+        if error := shell.snapshot.sync.error:
             shell.complain(error)
         elif status:
             shell.complain(f"The sync stopped early. See {shell.desk.home.logs / 'sync.log'}.")
         elif self._was_asked:
-            shell.say(f"Synced: {counted(len(shell.board.queue.rows), 'issue')}.")
+            shell.say(f"Synced: {counted(len(shell.snapshot.queue.rows), 'issue')}.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from textual import events
 from textual.keys import _character_to_key
@@ -12,6 +12,7 @@ from perftriage.core.desk.issues.sync import sync
 from perftriage.core.home import Home
 from perftriage.core.sandbox.demo import ensure_demo
 from perftriage.tui.app import Console
+from perftriage.tui.shell import KeyClock
 
 PATIENCE_SECONDS = 90
 
@@ -23,6 +24,18 @@ def demo_desk(folder, clock=None, **options):
     desk = Desk(home, clock=clock, **options)
     sync(desk, desk.settings.github.issues)
     return desk
+
+
+class StillClock(KeyClock):
+    """Stands still until a test moves it. What waits for the cursor to rest comes at once."""
+
+    moment = 1.0
+
+    def now(self):
+        return self.moment
+
+    async def sleep(self, seconds):
+        pass
 
 
 class Driver:
@@ -61,31 +74,46 @@ class Driver:
         return found[0]
 
     async def press(self, *keys):
-        """In one burst, as a slow link delivers them; then wait until the console is idle."""
+        """Send the keys, and wait until the console is idle."""
+        self.send(*keys)
+        await self.idle()
+
+    def send(self, *keys):
+        """Send the keys in one burst, as a slow link delivers them."""
         for key in keys:
             character = {"space": " "}.get(key, key if len(key) == 1 else None)
             name = _character_to_key(key) if len(key) == 1 and key != " " else key
-            self.app.post_message(events.Key("space" if key == " " else name, character))
-        await self.idle()
+            event = events.Key("space" if key == " " else name, character)
+            event.time = self.app.key_clock.now()
+            self.app.post_message(event)
+
+    def read_for(self, seconds):
+        """Let time pass on the clock that keys are stamped by."""
+        self.app.key_clock.moment += seconds
 
     async def type(self, text):
         await self.press(*text)
 
     async def idle(self):
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        calm = 0
-        while calm < 2 and self.app.is_running and not self.app._exit:
-            assert time.monotonic() < deadline, f"the console stays busy:\n{self.text}"
-            handled = asyncio.Event()
-            self.app.call_later(handled.set)
-            await asyncio.wait([asyncio.create_task(handled.wait())], timeout=5)
-            await self.pilot.pause(0.005)
-            calm = calm + 1 if handled.is_set() and not self.app.unfinished else 0
+        """Wait until every key is handled, every task has ended, and the screen is drawn."""
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while self.app.is_running and not self.app._exit:
+                await self.drawn()
+                if not self.app.tasks:
+                    await self.drawn()  # what a task left to do after a refresh, or its error
+                    if not self.app.tasks:
+                        return
+                await asyncio.wait(list(self.app.tasks))
 
-    async def settle(self):
-        """Let what follows the cursor after a pause, such as the chart, catch up."""
-        await self.pilot.pause(0.25)
-        await self.idle()
+    async def drawn(self):
+        """Wait until the keys so far are handled and drawn, whatever work is under way."""
+        for call in (self.app.call_later, self.app.call_after_refresh):
+            reached = asyncio.Event()
+            if not self.app._exit and call(reached.set):
+                # A screen that closes, or a console that quits, drops the call.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(reached.wait(), 5)
+            await self.pilot.pause(0)
 
     async def until(self, condition):
         """Wait for a text to show, or for a function to come true."""
@@ -110,7 +138,7 @@ class Driver:
 
 @asynccontextmanager
 async def console(desk, size=(80, 24), scope=None, syncs=False):
-    app = Console(desk, scope or desk.settings.github.issues, syncs=syncs)
+    app = Console(desk, scope or desk.settings.github.issues, syncs=syncs, key_clock=StillClock())
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         await driver.idle()

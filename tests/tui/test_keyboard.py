@@ -122,7 +122,7 @@ async def test_markup_and_escapes_show_as_text(world):
     world.sync()
 
     async with console(world.desk(), (160, 50)) as screen:
-        for keys in (["a"], ["enter"], ["enter"], ["escape", "["], ["R"]):
+        for keys in (["x", *"Noise", "enter"], ["enter"], ["enter"], ["escape", "["], ["R"]):
             await screen.press(*keys)
             assert "[/x] [bold]List[int]" in screen.text
             assert "\x1b" not in screen.text

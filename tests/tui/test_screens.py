@@ -150,7 +150,7 @@ async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
         for key in keys:
             await screen.press(key)
         await screen.until(text)
-        await screen.settle()
+        await screen.idle()
         picture = screen.app.export_screenshot(simplify=True)
 
     assert portable(picture) == snapshot.use_extension(Svg)

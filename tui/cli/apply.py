@@ -1,22 +1,20 @@
 """`perftriage apply`: execute or resume the outbox, and settle what waits for a person."""
 
-from __future__ import annotations
-
 import argparse
 from collections import Counter
-from typing import TYPE_CHECKING
 
+from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.clock import format_duration
+from perftriage.core.desk import Desk
+from perftriage.core.desk.writes import apply, outbox
+from perftriage.core.desk.writes.apply import ApplyResult
+from perftriage.core.desk.writes.outbox import Answer, OutboxStatus, answer
+from perftriage.core.locks import waiting_for
+from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import open_writable_desk
 from perftriage.tui.cli.log import entry_json, key_of
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
-
-if TYPE_CHECKING:
-    from perftriage.core.desk import Desk
-    from perftriage.core.desk.writes.apply import ApplyResult
-    from perftriage.core.desk.writes.outbox import OutboxStatus
-    from perftriage.core.model.approval import Approval
 
 _ANSWERS = {
     "landed": "its write in doubt is on GitHub; go on after it",
@@ -32,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.writes.outbox import Answer, answer
-
     desk = open_writable_desk(args)
     given = {Answer.LANDED: args.landed, Answer.RETRY: args.retry, Answer.GIVE_UP: args.give_up}
     with desk.journal.transaction():
@@ -54,9 +50,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _apply(desk: Desk) -> ApplyResult:
-    from perftriage.core.desk.writes import apply, outbox
-    from perftriage.core.locks import waiting_for
-
     if outbox.status(desk).running:
         desk.say_waiting(waiting_for("another run of the outbox"))
     announced: set[float] = set()
@@ -88,13 +81,10 @@ def _say_outcome(outcome: ApplyResult) -> None:
 
 
 def _trouble(approval: Approval) -> str:
-    from perftriage.core.actions.outbox.preview import describe
-    from perftriage.core.model.approval import ApprovalState
-
     if approval.state.active:
         return approval.note
-    step = describe(approval.plan.steps[approval.position or 0])
+    write = describe(approval.plan.steps[approval.position or 0])
     if approval.state is ApprovalState.UNKNOWN:
         remedy = f"Look on GitHub, then run `perftriage apply --landed {approval.key}` or --retry."
-        return f"in doubt ({step}). {approval.note} {remedy}"
-    return f"failed ({step}). {approval.note} `perftriage apply` retries; --give-up drops it."
+        return f"in doubt ({write}). {approval.note} {remedy}"
+    return f"failed ({write}). {approval.note} `perftriage apply` retries; --give-up drops it."

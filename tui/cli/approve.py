@@ -1,22 +1,28 @@
 """`perftriage approve`: show the exact writes, ask, and put them in the outbox."""
 
-from __future__ import annotations
-
 import argparse
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from perftriage.core.clock import format_duration
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.writes.approve import (
+    ApprovalReceipt,
+    NotQueued,
+    PlanPreview,
+    approve,
+    preview,
+)
 from perftriage.core.errors import InputError
+from perftriage.core.github.errors import ReadOnlyError
+from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.plan import Plan
+from perftriage.core.store.decisions import STAGED
 from perftriage.core.text import counted, one_line
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import confirm, say, say_json, warn
-
-if TYPE_CHECKING:
-    from perftriage.core.desk import Desk
-    from perftriage.core.desk.writes.approve import ApprovalReceipt, PlanPreview
-    from perftriage.core.model.plan import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,11 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.proposals import propose
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-    from perftriage.core.model.issue import IssueSource
-    from perftriage.core.store.decisions import STAGED
-
     desk = open_writable_desk(args)
     plans = {}
     for text in args.issues:
@@ -42,16 +43,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def open_writable_desk(args: argparse.Namespace) -> Desk:
-    from perftriage.core.github.errors import ReadOnlyError
-
     if args.read_only:
         raise ReadOnlyError
     return open_desk(args)
 
 
 def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
-    from perftriage.core.desk.writes.approve import ApprovalReceipt, NotQueued, approve, preview
-
     shown = preview(desk, plans)
     wanted = [one for one in shown.plans if one.approvable]
     # With --json the writes go to standard error, so that a person is never asked blind.

@@ -2,6 +2,8 @@
 
 import argparse
 
+from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
 from perftriage.core.model.evidence import Blame
 from perftriage.core.text import one_line
 from perftriage.tui.cli.context import open_desk
@@ -16,9 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-    from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
-
     desk = open_desk(args)
     record = fetch_and_rule_out if args.rule_out else fetch_and_confirm
     result = record(desk, fetch_assessment(desk, args.issue), args.sha, args.test)

@@ -2,8 +2,12 @@
 
 import argparse
 
+from perftriage.core.desk.doctor import checks
+from perftriage.core.home import Home
 from perftriage.core.text import one_line
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
+from perftriage.tui.keys import Keymap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,11 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.doctor import checks
-    from perftriage.core.home import Home
-    from perftriage.tui.cli.context import open_desk
-    from perftriage.tui.keys import Keymap
-
     home = Home.locate().demo() if args.demo else Home.locate()
     paths = {"config": home.config, "cache": home.cache, "journal": home.journal, "logs": home.logs}
     if not args.json:

@@ -2,6 +2,7 @@
 
 import argparse
 
+from perftriage.core.desk.judge import BadLine, judge_file
 from perftriage.core.errors import InputError
 from perftriage.tui.cli.output import say_json, warn
 
@@ -16,8 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.judge import BadLine, judge_file
-
     status = 0
     for result in judge_file(args.file):
         if isinstance(result, BadLine):

@@ -1,21 +1,18 @@
 """`perftriage log`: who approved what, when, on which evidence, and what came of it."""
 
-from __future__ import annotations
-
 import argparse
-from typing import TYPE_CHECKING
 
+from perftriage.core.actions.outbox.preview import action_of, describe
 from perftriage.core.clock import format_iso, format_time
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.errors import InputError
+from perftriage.core.model.approval import Approval, WriteProgress
+from perftriage.core.model.plan import Write
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import identify
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
-
-if TYPE_CHECKING:
-    from perftriage.core.desk import Desk
-    from perftriage.core.model.approval import Approval, WriteProgress
-    from perftriage.core.model.plan import Write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk import audit
-
     desk = open_desk(args)
     keys = {key_of(desk, text) for text in args.issues}
     entries = [a for a in audit.entries(desk) if not keys or keys & {a.key, str(a.ref)}]
@@ -37,8 +32,6 @@ def run(args: argparse.Namespace) -> int:
 
 def key_of(desk: Desk, text: str) -> str:
     """The journal answers for an issue that is no longer in the cache, or on GitHub."""
-    from perftriage.core.desk.issues.stored import parse_reference
-
     if text.startswith("draft:"):
         return text
     if (ref := parse_reference(desk, text)) is None:
@@ -62,18 +55,16 @@ def entry_json(approval: Approval) -> dict[str, object]:
         "evidence": plan.evidence,
         "culprits": plan.culprits,
         "overrideReason": plan.override_reason,
-        "steps": [_step_json(step, progress) for step, progress in approval.steps()],
+        "steps": [_write_json(write, progress) for write, progress in approval.steps()],
     }
 
 
-def _step_json(step: Write, progress: WriteProgress) -> dict[str, object]:
-    from perftriage.core.actions.outbox.preview import action_of
-
-    target = progress.target or step.target
+def _write_json(write: Write, progress: WriteProgress) -> dict[str, object]:
+    target = progress.target or write.target
     return {
-        "kind": step.kind.value,
-        "action": action_of(step),
-        "text": step.text,
+        "kind": write.kind.value,
+        "action": action_of(write),
+        "text": write.text,
         "state": progress.state.value,
         "note": progress.note,
         "at": format_iso(progress.at) if progress.at else None,
@@ -83,8 +74,6 @@ def _step_json(step: Write, progress: WriteProgress) -> dict[str, object]:
 
 
 def _lines(approval: Approval) -> list[str]:
-    from perftriage.core.actions.outbox.preview import describe
-
     plan = approval.plan
     lines = [
         f"{approval.id}. {plan.key}  {plan.rule}  {approval.state}  {approval.note}",
@@ -93,9 +82,9 @@ def _lines(approval: Approval) -> list[str]:
         *([f"  evidence {plan.evidence}"] if plan.evidence else []),
         *([f"  override {plan.override_reason}"] if plan.override_reason else []),
     ]
-    for step, progress in approval.steps():
+    for write, progress in approval.steps():
         state = approval.state_of(progress)
         when = f"{format_time(progress.at)}  " if progress.at else ""
         result = f" -> {progress.result}" if progress.result else ""
-        lines.append(f"  {state:<8} {when}{describe(step)}{result}  {progress.note}")
+        lines.append(f"  {state:<8} {when}{describe(write)}{result}  {progress.note}")
     return [one_line(line).rstrip() for line in lines]

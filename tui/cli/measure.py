@@ -5,6 +5,7 @@ import argparse
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
 from perftriage.core.errors import InputError
@@ -64,8 +65,6 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
     lab, code = desk.settings.lab, desk.settings.code

@@ -5,6 +5,10 @@ import textwrap
 from collections.abc import Iterator
 
 from perftriage.core.actions.outbox.preview import describe
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.queue import open_assessments
+from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Write
@@ -23,11 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.proposals import propose
-    from perftriage.core.desk.issues.queue import open_assessments
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-    from perftriage.core.desk.issues.stored import assessment_of
-
     desk = open_desk(args)
     named = {one.key: one for one in (fetch_assessment(desk, text) for text in args.issues)}
     # Read them again: a later one may have joined the event of an earlier one.
@@ -46,10 +45,10 @@ def _lines(assessment: Assessment, plan: Plan, *, in_full: bool) -> Iterator[str
     yield wrap(f"{assessment.label} {assessment.title}", rest="  ")
     yield wrap(f"{plan.rule}: {plan.reason}", "  ")
     yield wrap(f"Evidence: {plan.evidence}", "  ", "    ")
-    for number, step in enumerate(plan.steps, 1):
-        yield wrap(describe(step, excerpt=not in_full), f"  {number}. ")
-        if in_full and step.text:
-            yield textwrap.indent(step.text, "     > ", lambda line: True)
+    for number, write in enumerate(plan.steps, 1):
+        yield wrap(describe(write, excerpt=not in_full), f"  {number}. ")
+        if in_full and write.text:
+            yield textwrap.indent(write.text, "     > ", lambda line: True)
     if plan.steps and assessment.source is IssueSource.FILE:
         yield "  This is a saved file, so its plan can be read but not approved."
 
@@ -63,19 +62,19 @@ def _document(assessment: Assessment, plan: Plan) -> dict[str, object]:
         "rule": plan.rule,
         "reason": plan.reason,
         "evidence": plan.evidence,
-        "steps": [_step(plan, step) for step in plan.steps],
+        "steps": [_write_json(plan, write) for write in plan.steps],
     }
 
 
-def _step(plan: Plan, step: Write) -> dict[str, object]:
-    target = step.target or plan.issue
+def _write_json(plan: Plan, write: Write) -> dict[str, object]:
+    target = write.target or plan.issue
     optional = {
-        "title": step.title,
-        "text": step.text,
-        "names": list(step.names),
-        "repo": step.repo,
-        "closeReason": step.close_reason,
-        "duplicateOf": step.duplicate_of and str(step.duplicate_of),
+        "title": write.title,
+        "text": write.text,
+        "names": list(write.names),
+        "repo": write.repo,
+        "closeReason": write.close_reason,
+        "duplicateOf": write.duplicate_of and str(write.duplicate_of),
     }
     given = {key: value for key, value in optional.items() if value}
-    return {"kind": step.kind, "target": target and str(target), **given}
+    return {"kind": write.kind, "target": target and str(target), **given}

@@ -2,9 +2,11 @@
 
 import argparse
 
+from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.model.row import Row
 from perftriage.core.text import one_line
 from perftriage.core.units import format_percent
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json, warn
 
 
@@ -13,9 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.queue import stored_rows
-    from perftriage.tui.cli.context import open_desk
-
     rows = stored_rows(open_desk(args), " ".join(args.filter))
     if args.json:
         say_json([_document(row) for row in rows])

@@ -2,6 +2,8 @@
 
 import argparse
 
+from perftriage.core.desk.issues import reports
+from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.errors import InputError
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
@@ -13,9 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues import reports
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-
     if args.json and args.markdown:
         raise InputError("--json and --markdown are two formats. Pass one of them.")
     desk = open_desk(args)

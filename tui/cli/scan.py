@@ -1,21 +1,18 @@
 """`scan`: the lasting steps in a lab's own result files."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.clock import format_date, format_iso
+from perftriage.core.desk.scan import drafts
+from perftriage.core.desk.scan.drafts import DraftGroup
+from perftriage.core.desk.scan.find import ReadingOptions, scan
+from perftriage.core.desk.scan.ledger import Claim
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent, format_value
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
-
-if TYPE_CHECKING:
-    from perftriage.core.analysis.scan.group import ScanHit
-    from perftriage.core.desk.scan.drafts import DraftGroup
-    from perftriage.core.desk.scan.find import ReadingOptions
-    from perftriage.core.desk.scan.ledger import Claim
 
 _SHOWN_NOTICES = 20
 
@@ -45,16 +42,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 
 def reading_options(args: argparse.Namespace) -> ReadingOptions:
-    from perftriage.core.desk.scan.find import ReadingOptions
-
     return ReadingOptions(args.dates, args.decimal, args.clone)
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.scan import drafts
-    from perftriage.core.desk.scan.find import scan
-    from perftriage.tui.cli.context import open_desk
-
     desk = open_desk(args)
     for key in args.dismiss:
         drafts.dismiss(desk, key)

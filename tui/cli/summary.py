@@ -4,6 +4,7 @@ import argparse
 import re
 
 from perftriage.core.clock import DAY, HOUR, MINUTE, format_iso, parse_iso
+from perftriage.core.desk.handover import TOPICS, entries, hand_over
 from perftriage.core.errors import InputError
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
@@ -19,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.handover import TOPICS, entries, hand_over
-
     desk = open_desk(args)
     since = _moment(args.since, desk.clock.now())
     if not args.json:

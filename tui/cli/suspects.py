@@ -3,6 +3,10 @@
 import argparse
 from pathlib import Path
 
+from perftriage.core.commits.clone import Clone
+from perftriage.core.commits.fetch import fetch_missing
+from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking, rank_clone
 from perftriage.core.errors import InputError
 from perftriage.core.model.commit import RankedCommit, Ranking, SuspectStatus
 from perftriage.core.model.filing import CommitRange
@@ -37,9 +41,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _of_issue(args: argparse.Namespace) -> Ranking:
-    from perftriage.core.desk.issues.resolve import fetch_assessment
-    from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking
-
     desk = open_desk(args)
     assessment = fetch_assessment(desk, args.issue)
     if args.fetch:
@@ -48,10 +49,6 @@ def _of_issue(args: argparse.Namespace) -> Ranking:
 
 
 def _of_clone(args: argparse.Namespace) -> Ranking:
-    from perftriage.core.commits.clone import Clone
-    from perftriage.core.commits.fetch import fetch_missing
-    from perftriage.core.desk.triage.suspects import rank_clone
-
     desk = open_desk(args)
     clone, span = Clone(Path(args.clone).expanduser()), CommitRange(args.good, args.bad)
     if args.fetch:

@@ -2,7 +2,12 @@
 
 import argparse
 
+from perftriage.core.desk.issues.queue import expect_first_view, stored_rows
+from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.issues.sync import sync
+from perftriage.core.desk.sources.history_health import health_warnings, history_health
 from perftriage.core.text import counted
+from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 
@@ -11,12 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from perftriage.core.desk.issues.queue import expect_first_view, stored_rows
-    from perftriage.core.desk.issues.stored import queue_repo
-    from perftriage.core.desk.issues.sync import sync
-    from perftriage.core.desk.sources.history_health import health_warnings, history_health
-    from perftriage.tui.cli.context import open_desk
-
     desk = open_desk(args)
     repo = queue_repo(desk)
     with progress_bar() as advance:

@@ -81,8 +81,8 @@ class CommentDialog(Dialog):
         self._keep(None if self._box.text == self._first_text else self._box.text)
 
     def _keep(self, text: str | None) -> None:
-        desk = self.shell.desk
-        self.shell.in_order(lambda: keep_unsent_text(desk, self._key, self._purpose, text))
+        shell, key = self.shell, self._key
+        shell.start(shell.store(lambda: keep_unsent_text(shell.desk, key, self._purpose, text)))
 
 
 def _run_editor(editor: str, path: Path) -> str:

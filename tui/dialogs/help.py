@@ -37,7 +37,7 @@ def help_page(keymap: Keymap, available: Available) -> Help:
             lines.append(Text.assemble("  ", (keys, look.STRONG), " ", action.summary))
         lines.append(Text())
     lines += [Text("Signs", look.HEADING), *(Text(f"  {line}") for line in _SIGNS)]
-    return Help("Keys that work here. They only stage; Review executes.", lines)
+    return Help("Keys that work here. Only Review sends a new plan to GitHub.", lines)
 
 
 def _is_general(group: KeyGroup) -> bool:

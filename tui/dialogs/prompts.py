@@ -113,7 +113,7 @@ class Pick(_Question):
         self._narrowed_by: str | None = None
         self._list = LineList[Choice](self._draw, identify=lambda choice: choice.value)
         self._list.can_focus = False
-        self._list.styles.height = max(min(len(choices) + open_ended, _MOST_CHOICES_SHOWN), 2)
+        self._fit_list()
 
     def compose(self) -> ComposeResult:
         yield Vertical(self.question, self._list, self.field, self.footer, classes="dialog")
@@ -125,6 +125,13 @@ class Pick(_Question):
 
     def on_input_changed(self) -> None:
         self._narrow()
+
+    def add_choices(self, choices: Sequence[Choice]) -> None:
+        """Offer more, and keep the cursor on its choice."""
+        self._choices = list(dict.fromkeys([*self._choices, *choices]))
+        self._fit_list()
+        current, self._narrowed_by = self._list.current, None
+        self._narrow(at=current.value if current else None)
 
     def action_next_choice(self) -> None:
         self._narrow()
@@ -162,7 +169,11 @@ class Pick(_Question):
         if choice not in self._choices:
             self._choices.append(choice)
 
-    def _narrow(self) -> None:
+    def _fit_list(self) -> None:
+        count = len(self._choices) + self._open_ended
+        self._list.styles.height = max(min(count, _MOST_CHOICES_SHOWN), 2)
+
+    def _narrow(self, at: str | None = None) -> None:
         typed = self.field.value.strip()
         if typed == self._narrowed_by:
             return
@@ -175,7 +186,7 @@ class Pick(_Question):
         matching.sort(key=lambda choice: choice.value.lower() != typed.lower())
         if self._open_ended and typed and all(choice.value != typed for choice in matching):
             matching.append(Choice(typed, detail="as typed"))
-        first = matching[0].value if matching else None
+        first = at or (matching[0].value if matching else None)
         self._list.show(
             matching, empty="Type a name." if self._open_ended else "No match.", at=first
         )

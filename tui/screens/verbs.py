@@ -1,44 +1,54 @@
-"""The verbs that the queue and an issue share. Each stages or records; none writes to GitHub."""
+"""The verbs that the queue and an issue share. None of them writes to GitHub."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from threading import Lock
 
+from perftriage.core.actions.manual import close_as_noise, comment, duplicate, label, ping, transfer
+from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
+from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
+from perftriage.core.desk.scan.drafts import dismiss
+from perftriage.core.desk.triage.decisions import join, record_outside_cause, snooze, split, wake
+from perftriage.core.desk.writes.stage import stage, stage_closable, stage_proposals
+from perftriage.core.desk.writes.undo import unstage_or_undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.plan import Plan
+from perftriage.core.model.view import View
+from perftriage.core.queue.views import view_of
 from perftriage.core.text import counted
-from perftriage.tui.widgets.bases import Page
+from perftriage.tui.dialogs.comment import CommentDialog
+from perftriage.tui.dialogs.labels import LabelPick
+from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
+from perftriage.tui.screens.jobs.launch import launch
+from perftriage.tui.shell import Shell
 
 _DEFAULT_SNOOZE = 8
 _MOST_REMARKS = 3
+_REGROUPING = Lock()
 
 
-class TriagePage(Page):
-    """The modules behind the verbs are imported when a key asks, not before the first frame."""
+@dataclass
+class Verbs:
+    """What a key can do to the chosen issues."""
 
-    def targets(self) -> list[str]:
-        """The keys of the issues that a verb applies to."""
-        raise NotImplementedError
-
-    def targets_are_marked(self) -> bool:
-        return False
-
-    def chosen_test(self) -> str | None:
-        return None
+    shell: Shell
+    targets: list[str]
+    are_marked: bool
+    test_id: str | None
+    before_staging: Callable[[], None]
 
     def action_stage_plan(self) -> None:
-        from perftriage.core.desk.writes.stage import stage_proposals
-
-        keys = [key for key in self._keys() if not self.shell.board.is_approved(key)]
+        keys = [key for key in self._keys() if not self.shell.snapshot.is_approved(key)]
         if not keys:
             outbox = self.shell.keymap.name("outbox")
             raise InputError(f"That is approved already. {outbox} shows how it goes.")
-        self.announce_staged(lambda: stage_proposals(self.shell.desk, keys))
+        self._announce_staged(lambda: stage_proposals(self.shell.desk, keys))
 
     def action_close(self) -> None:
-        from perftriage.core.actions.manual import close_as_noise
-
         keys, first, settings = self._keys(), self._first(), self.shell.desk.settings
 
         def close(reason: str = "") -> None:
@@ -51,30 +61,20 @@ class TriagePage(Page):
         else:
             self._ask(_why_close(first), close, required="Give a reason, or cancel.")
 
-    async def action_label(self) -> None:
-        from perftriage.core.actions.manual import label
-        from perftriage.tui.dialogs.labels import labels_of
-        from perftriage.tui.dialogs.prompts import Choice, Pick
-
+    def action_label(self) -> None:
         keys, first = self._keys(), self._writable()
-        staged = self.shell.board.queue.staged.get(first.key)
-        repo = next((step.repo for step in staged.steps if step.repo), "") if staged else ""
+        staged = self.shell.snapshot.queue.staged.get(first.key)
+        repo = next((write.repo for write in staged.steps if write.repo), "") if staged else ""
         present = set(first.labels).intersection(*(issue.labels for issue in self._all()))
 
         def chosen(names: list[str]) -> None:
             add, remove = [name for name in names if name not in present], present - set(names)
             self._stage(keys, lambda plan, issue: label(plan, issue, add, sorted(remove)))
 
-        names = await labels_of(self.shell, repo or first.repo)
-        choices = [Choice(name) for name in dict.fromkeys([*sorted(present), *names])]
         question = f"Labels of {self._subject()}"
-        self.shell.open(Pick(question, choices, chosen, several=True, ticked=sorted(present)))
+        self.shell.open(LabelPick(question, repo or first.repo, sorted(present), chosen))
 
     def action_ping(self) -> None:
-        from perftriage.core.actions.manual import ping
-        from perftriage.core.desk.issues.proposals import people_to_ping
-        from perftriage.tui.dialogs.prompts import Choice, Pick
-
         keys, settings = self._keys(), self.shell.desk.settings
         choices = [Choice(name) for name in people_to_ping(self._writable())]
 
@@ -88,15 +88,10 @@ class TriagePage(Page):
         self.shell.open(Pick(question, choices, chosen, several=True, open_ended=True))
 
     def action_transfer(self) -> None:
-        from perftriage.core.actions.manual import transfer
-
         repo = self.shell.desk.settings.github.code_repo
         self._stage(self._keys(), lambda plan, issue: transfer(plan, issue, repo))
 
     def action_comment(self) -> None:
-        from perftriage.core.actions.manual import comment
-        from perftriage.tui.dialogs.comment import CommentDialog
-
         keys = self._keys()
 
         def written(text: str) -> None:
@@ -106,9 +101,6 @@ class TriagePage(Page):
         self.shell.open(CommentDialog(title, written, key=self._writable().key, purpose="comment"))
 
     def action_duplicate(self) -> None:
-        from perftriage.core.actions.manual import duplicate
-        from perftriage.tui.dialogs.prompts import Ask
-
         event, desk = self._writable().event, self.shell.desk
         # A whole event closes as duplicates of its lead, which stays open.
         keys = [key for key in self._keys() if not event or key != event.lead] or self._keys()
@@ -127,55 +119,38 @@ class TriagePage(Page):
         self.shell.open(Ask(question, chosen, value=lead, check=original))
 
     def action_post_analysis(self) -> None:
-        from perftriage.core.desk.issues.reports import with_analysis
-
         self._stage(self._keys(), lambda plan, issue: with_analysis(self.shell.desk, plan, issue))
 
     def action_ask_bot(self) -> None:
-        from perftriage.core.desk.issues.proposals import with_egorbot
-
-        desk, test = self.shell.desk, self.chosen_test()
+        desk, test = self.shell.desk, self.test_id
         self._stage(self._keys(), lambda plan, issue: with_egorbot(desk, plan, issue, test))
 
     def action_unstage(self) -> None:
-        from perftriage.core.desk.writes.undo import unstage_or_undo
-
         keys = self._keys()
-        self.shell.change(lambda: unstage_or_undo(self.shell.desk, keys))
+        self.shell.record(lambda: unstage_or_undo(self.shell.desk, keys))
 
     def action_verify(self) -> None:
-        from perftriage.tui.screens.jobs.launch import launch
-
-        launch(self.shell, self._only("verify"), "verify", self.chosen_test())
+        launch(self.shell, self._only("verify"), "verify", self.test_id)
 
     def action_bisect(self) -> None:
-        from perftriage.tui.screens.jobs.launch import launch
-
-        launch(self.shell, self._only("bisect"), "bisect", self.chosen_test())
+        launch(self.shell, self._only("bisect"), "bisect", self.test_id)
 
     def action_outside_cause(self) -> None:
-        from perftriage.core.desk.triage.decisions import record_outside_cause
-
         keys, shell = self._keys(), self.shell
         self._ask(
             f"What changed outside the code for {self._subject()}? This goes in the comment.",
-            lambda note: shell.change(lambda: record_outside_cause(shell.desk, keys, note)),
+            lambda note: shell.record(lambda: record_outside_cause(shell.desk, keys, note)),
             required="Say what changed, or cancel.",
         )
 
     def action_snooze(self) -> None:
-        from perftriage.core.desk.triage.decisions import snooze, wake
-        from perftriage.core.model.view import View
-        from perftriage.core.queue.views import view_of
-        from perftriage.tui.dialogs.prompts import Ask
-
-        keys, shell, queue = self._keys(), self.shell, self.shell.board.queue
+        keys, shell, queue = self._keys(), self.shell, self.shell.snapshot.queue
         if keys[0] in queue.rows and view_of(queue.rows[keys[0]], queue.snoozes) is View.SNOOZED:
-            shell.change(lambda: wake(shell.desk, keys))
+            shell.record(lambda: wake(shell.desk, keys))
             return
 
         def chosen(text: str) -> None:
-            shell.change(lambda: snooze(shell.desk, keys, _points(text)))
+            shell.record(lambda: snooze(shell.desk, keys, _points(text)))
 
         question = f"Snooze {self._subject()} until it has how many more points?"
         shell.open(Ask(question, chosen, placeholder=str(_DEFAULT_SNOOZE), check=_points))
@@ -184,23 +159,43 @@ class TriagePage(Page):
         self.shell.copy(" ".join(issue.url or issue.key for issue in self._all()))
 
     def action_copy_report(self) -> None:
-        from perftriage.core.desk.issues.reports import markdown_report
-
         self.shell.copy(markdown_report(self.shell.desk, self._only("copy the analysis of")))
 
-    def announce_staged(self, work: Callable[[], str]) -> None:
+    def action_join(self) -> None:
+        self.before_staging()
+        self._regroup_after(lambda: join(self.shell.desk, self.shell.scope, self.targets))
+
+    def split_off(self, key: str) -> None:
+        self._regroup_after(lambda: split(self.shell.desk, self.shell.scope, key))
+
+    def stage_closable(self, keys: list[str], remark: str) -> None:
+        shell = self.shell
+        self._announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + remark)
+
+    def _regroup_after(self, decide: Callable[[], str]) -> None:
+        """Store a decision, then group again. Grouping may ask GitHub for a range."""
+        shell = self.shell
+
+        def regroup_alone() -> None:
+            with _REGROUPING:
+                regroup(shell.desk, shell.scope)
+
+        async def show(deciding: Awaitable[str]) -> None:
+            shell.say(await deciding)
+            await shell.network(regroup_alone)
+            shell.reload()
+
+        shell.start(show(shell.store(decide)))
+
+    def _announce_staged(self, work: Callable[[], str]) -> None:
+        self.before_staging()
         review = self.shell.keymap.name("review")
-        self.shell.change(lambda: f"{work()} {review} reviews.")
+        self.shell.record(lambda: f"{work()} {review} reviews.")
 
     def _stage(self, keys: list[str], edit: Callable[[Plan | None, Assessment], Plan]) -> None:
-        from perftriage.core.desk.writes.stage import stage
-
-        self.announce_staged(lambda: stage(self.shell.desk, keys, edit))
+        self._announce_staged(lambda: stage(self.shell.desk, keys, edit))
 
     def _dismiss(self, keys: list[str]) -> None:
-        from perftriage.core.desk.scan.drafts import dismiss
-        from perftriage.tui.dialogs.prompts import Choice, Pick
-
         def dismiss_all() -> str:
             for key in keys:
                 dismiss(self.shell.desk, key)
@@ -208,19 +203,17 @@ class TriagePage(Page):
 
         def chosen(answer: list[str]) -> None:
             if answer == ["dismiss"]:
-                self.shell.change(dismiss_all)
+                self.shell.record(dismiss_all)
 
         question = f"Dismiss {counted(len(keys), 'draft')}? Later scans will leave these steps out."
         self.shell.open(Pick(question, [Choice("dismiss"), Choice("keep")], chosen))
 
     def _ask(self, question: str, then: Callable[[str], object], *, required: str) -> None:
-        from perftriage.tui.dialogs.prompts import Ask, required_text
-
         self.shell.open(Ask(question, then, check=required_text(required)))
 
     def _keys(self) -> list[str]:
-        if keys := self.targets():
-            return keys
+        if self.targets:
+            return self.targets
         raise InputError("There is no issue here to act on.")
 
     def _all(self) -> list[Assessment]:
@@ -240,7 +233,7 @@ class TriagePage(Page):
 
     def _only(self, verb: str) -> Assessment:
         """An event's heading stands for its lead; several marks stand for nothing."""
-        if len(self._keys()) > 1 and self.targets_are_marked():
+        if len(self._keys()) > 1 and self.are_marked:
             raise InputError(f"You can {verb} one issue at a time. Clear the marks, or open one.")
         return self._first()
 

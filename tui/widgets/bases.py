@@ -1,5 +1,9 @@
 """What all screens and dialogs have in common."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+
 from rich.text import Text
 from textual.containers import Vertical
 from textual.screen import ModalScreen, Screen
@@ -12,19 +16,45 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.footer import Footer
 
 
-class Page(Screen[None], inherit_bindings=False):
-    """A full screen. `compose` ends with `yield self.footer`; `on_mount` calls `set_focus`."""
+class ConsolePart(Widget):
+    """The base of screens, dialogs and tabs: their keys, their shell and their tasks."""
 
-    AUTO_FOCUS = ""
     KEYS: tuple[KeyGroup, ...] = ()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.footer = Footer()
+    _resting: asyncio.Future[None] | None = None
 
     @property
     def shell(self) -> Shell:
         return shell_of(self)
+
+    def start(self, work: Awaitable[None]) -> asyncio.Future[None]:
+        """Await `work` in a task that is cancelled when this leaves the screen."""
+        return self.shell.start(work, owner=self)
+
+    def once_cursor_rests(self, seconds: float, then: Callable[[], object]) -> None:
+        """Call `then` after `seconds`, unless this is called again first."""
+
+        async def rest() -> None:
+            await self.shell.key_clock.sleep(seconds)
+            then()
+
+        if self._resting:
+            self._resting.cancel()
+        self._resting = self.start(rest())
+
+    def on_unmount(self) -> None:
+        self.shell.cancel_tasks(self)
+
+
+class _Screen(Screen[None], ConsolePart, inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    @cached_property
+    def footer(self) -> Footer:
+        return Footer()
+
+
+class Page(_Screen, inherit_bindings=False):
+    """A full screen. `compose` ends with `yield self.footer`; `on_mount` calls `set_focus`."""
 
     def stores_changed(self) -> None:
         """The cache or the journal has changed, here or in another process."""
@@ -40,19 +70,8 @@ class Page(Screen[None], inherit_bindings=False):
         self.footer.redraw()
 
 
-class Dialog(ModalScreen[None], inherit_bindings=False):
+class Dialog(ModalScreen[None], _Screen, inherit_bindings=False):
     """A box at the bottom, over the screen that it asks about. Only its own keys work."""
-
-    AUTO_FOCUS = ""
-    KEYS: tuple[KeyGroup, ...] = ()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.footer = Footer()
-
-    @property
-    def shell(self) -> Shell:
-        return shell_of(self)
 
     def close(self) -> None:
         self.app.pop_screen()
@@ -65,14 +84,8 @@ def title_bar(title: str) -> Canvas:
     return Canvas(lambda width, height: [Text(title, "bold")], classes="bar")
 
 
-class Pane(Vertical):
-    """Mounted when its tab is first shown, so that an issue opens without paying for the rest."""
-
-    KEYS: tuple[KeyGroup, ...] = ()
-
-    @property
-    def shell(self) -> Shell:
-        return shell_of(self)
+class Pane(Vertical, ConsolePart):
+    """A tab of an issue. It is mounted when first shown, so that the issue opens sooner."""
 
     @property
     def focus_target(self) -> Widget:

@@ -30,7 +30,7 @@ class Footer(Canvas):
         shell = shell_of(self)
         hinted = {action.id: action.hint for action in self._worth_hinting() if action.hint}
         last = [self._hint("help", hinted.pop("help"))] if "help" in hinted else []
-        if last and shell.board.queue.staged and "execute" not in hinted:
+        if last and shell.snapshot.queue.staged and "execute" not in hinted:
             hinted = {"review": "review", **hinted}
         hints = [self._hint(action_id, word) for action_id, word in hinted.items()]
         while hints and sum(hint.cell_len + 2 for hint in hints + last) > width + 2:

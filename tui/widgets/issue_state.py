@@ -9,18 +9,18 @@ from perftriage.tui import look
 from perftriage.tui.shell import Shell
 
 
-def action_cell(row: Row, board: Snapshot) -> Text:
+def action_cell(row: Row, snapshot: Snapshot) -> Text:
     """What is under way for the issue, or what is proposed, or else what a person said."""
-    if plan := board.queue.staged.get(row.key):
+    if plan := snapshot.queue.staged.get(row.key):
         from perftriage.core.actions.outbox.preview import summarise
 
         return Text(f"● {summarise(plan)}", look.STAGED)
-    if state := board.approvals.get(row.key):
+    if state := snapshot.approvals.get(row.key):
         if state.active:
-            return Text("sending…" if board.outbox.running else "approved", look.STAGED)
+            return Text("sending…" if snapshot.outbox.running else "approved", look.STAGED)
         if state.stuck:
             return Text(f"! {state}", look.BAD)
-    if any(job.request.issue == row.key for job in board.running_jobs):
+    if any(job.request.issue == row.key for job in snapshot.running_jobs):
         return Text("measuring…", look.ACCENT)
     if row.remark and row.rule is Rule.WAIT:
         return Text(row.remark.brief, look.CAUTION)

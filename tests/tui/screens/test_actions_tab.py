@@ -1,8 +1,9 @@
-"""The Actions tab, on the demo."""
+"""The Actions tab."""
 
 import pytest
 
 from tests.support.console import console, demo_desk
+from tests.support.world import values
 
 pytestmark = pytest.mark.anyio
 
@@ -17,3 +18,21 @@ async def test_enter_offers_the_measurement_that_is_proposed(tmp_path, clock):
         await screen.press("enter")
 
         await screen.until("against its parent: Reapply")
+
+
+async def test_the_regressed_test_is_measured_whatever_words_the_reason_has(world, monkeypatch):
+    offered = []
+    monkeypatch.setattr(
+        "perftriage.tui.screens.issue.actions_tab.launch",
+        lambda shell, issue, kind, test, commit: offered.append((kind, test)),
+    )
+    world.home.config.write_text(world.home.config.read_text().replace('recipe = ""', ""))
+    world.file({"get": values("step"), "commit": values("spike")})
+    world.sync()
+    async with console(world.desk()) as screen:
+        await screen.open_issue(1, "Actions")
+        assert "no commit is known to explain get" in screen.prose
+
+        await screen.press("enter")
+
+    assert offered == [("bisect", "get")]

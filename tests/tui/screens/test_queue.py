@@ -5,6 +5,7 @@ import pytest
 from textual import events
 
 from perftriage.core.desk.issues.queue import glimpse_queue, load_queue, remember_view
+from perftriage.core.errors import OfflineError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.view import ViewState
 from tests.support.console import console
@@ -205,11 +206,17 @@ async def test_no_word_of_an_empty_queue_is_cut_off_on_a_narrow_terminal(world):
 
 async def test_the_keyboard_does_not_wait_for_labels_that_never_come(desk, monkeypatch):
     answered = threading.Event()
-    monkeypatch.setattr(GitHub, "labels", lambda *_: answered.wait(90) and ["needs-data"])
-    monkeypatch.setattr("perftriage.tui.dialogs.labels._PATIENCE_SECONDS", 0.05)
+
+    def never_listed(*_):
+        answered.wait(90)
+        raise OfflineError("GitHub did not answer.")
+
+    monkeypatch.setattr(GitHub, "labels", never_listed)
     async with console(desk) as screen:
-        await screen.press("L")
+        screen.send("L")
+        await screen.until("Still asking GitHub")
         answered.set()
+        await screen.idle()
 
         assert "GitHub has not listed the labels" in screen.prose
 
@@ -238,7 +245,7 @@ async def test_a_key_is_carried_out_though_its_screen_closes_first(desk):
     async with console(desk) as screen:
         await screen.open_issue(3)
         issue = screen.app.screen
-        screen.app.in_order(lambda: busy.wait(90))
+        screen.app.store(lambda: busy.wait(90))
         for key in ("x", "escape"):
             screen.app.post_message(events.Key(key, None))
         await screen.until(lambda: not issue.is_attached)

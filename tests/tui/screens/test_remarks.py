@@ -69,7 +69,7 @@ async def test_a_triager_who_has_seen_the_comment_closes_by_hand(lab):
         await screen.press("a")
         lab.github.add_comment(FIRST, OWNER, "This is real.")
         lab.sync()
-        await screen.until(lambda: screen.app.board.queue.rows[str(FIRST)].remark)
+        await screen.until(lambda: screen.app.snapshot.queue.rows[str(FIRST)].remark)
         await screen.press("R")
         assert "refused" in screen.text and said in screen.prose
 

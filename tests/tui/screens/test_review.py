@@ -1,6 +1,5 @@
 """From a key to a write, against the simulated GitHub on loopback."""
 
-import asyncio
 import sys
 
 import pytest
@@ -29,11 +28,12 @@ def lab(served_world):
 
 
 async def execute(screen):
-    await asyncio.sleep(0.7)
+    await screen.idle()
+    screen.read_for(0.7)
     await screen.press("ctrl+x")
     desk = screen.app.desk
     await screen.until(lambda: audit.entries(desk) and not outbox.status(desk).pending)
-    await screen.until(lambda: not screen.app.board.outbox.pending)
+    await screen.until(lambda: not screen.app.snapshot.outbox.pending)
 
 
 async def test_three_keys_clear_the_noise(lab):
@@ -56,10 +56,10 @@ async def test_three_keys_clear_the_noise(lab):
 async def test_keys_typed_ahead_pasted_or_habitual_do_not_approve(lab):
     async with console(lab.desk()) as screen:
         await screen.press("N", "R", "ctrl+x", "ctrl+x")
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         screen.app.post_message(events.Paste("\x18"))
         await screen.press("enter", "ctrl+x", "escape", "ctrl+x")
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         await screen.press(":", "ctrl+x", "ctrl+u", *"approve and execute", "enter")
 
         assert "Review" in screen.lines[0]
@@ -102,7 +102,8 @@ async def test_closing_a_regression_needs_a_reason(lab):
 async def test_comment_ping_label_and_transfer_by_hand(lab):
     async with console(lab.desk()) as screen:
         await screen.press("c", *"Please look.", "ctrl+s", "p", *"demo-dev", "enter", "t")
-        await screen.press("L", *"perf-reg", "enter", "R")
+        await screen.press("L")
+        await screen.press(*"perf-reg", "enter", "R")
         await screen.until("untriaged")
         assert "no undo" in screen.line_with("#1 ")
 
@@ -157,7 +158,7 @@ async def test_a_failed_write_is_shown_and_can_be_retried(lab):
 async def test_read_only_writes_nothing(lab):
     async with console(lab.desk(read_only=True)) as screen:
         await screen.press("N", "R")
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         await screen.press("ctrl+x")
 
         assert "read-only" in screen.lines[0]
@@ -187,7 +188,7 @@ def unsent(lab, monkeypatch):
 async def test_an_issue_removed_in_the_same_burst_is_not_approved(unsent):
     async with console(unsent.desk()) as screen:
         await screen.press("N", "R")
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         await screen.press("u", "ctrl+x")
 
         assert approved(screen) == [3]
@@ -204,7 +205,7 @@ async def test_two_removals_in_one_burst_remove_two_issues(unsent):
 async def test_what_another_console_took_back_is_not_approved(unsent):
     async with console(unsent.desk()) as screen:
         await screen.press("N", "R")
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         stage.unstage(unsent.desk(), [str(NOISE)])
         await screen.press("ctrl+x")
 
@@ -229,11 +230,12 @@ async def test_what_another_console_stages_meanwhile_is_pointed_out_first(unsent
         stage.stage_proposals(unsent.desk(), [str(MORE_NOISE)])
         await screen.press("escape")
         await screen.until("2 issues")
-        await asyncio.sleep(0.7)
+        await screen.idle()
+        screen.read_for(0.7)
         await screen.press("ctrl+x")
         assert approved(screen) == []
         assert "#3" in screen.cursor_line and "Another console" in screen.prose
 
-        await asyncio.sleep(0.7)
+        screen.read_for(0.7)
         await screen.press("ctrl+x")
         assert approved(screen) == [2, 3]

@@ -1,4 +1,4 @@
-"""The Actions tab: the staged or proposed plan, a step at a time, editable."""
+"""The Actions tab: the staged or proposed plan, a write at a time, editable."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,11 +12,13 @@ from perftriage.core.desk.issues.proposals import people_to_ping
 from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import Measurement, Plan, Write, WriteKind
+from perftriage.core.model.plan import Plan, Write, WriteKind
 from perftriage.tui import look
-from perftriage.tui.dialogs.labels import labels_of
+from perftriage.tui.dialogs.comment import CommentDialog
+from perftriage.tui.dialogs.labels import LabelPick
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.keys.issue import PLAN
+from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import fit, rule, with_short_names
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
@@ -24,7 +26,7 @@ from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import paragraphs, wrap
 from perftriage.tui.widgets.text_view import TextView
 
-_MOST_STEPS_SHOWN = 8
+_MOST_WRITES_SHOWN = 8
 
 
 class ActionsPane(Pane):
@@ -36,7 +38,7 @@ class ActionsPane(Pane):
         self._plan: Plan | None = None
         self._is_staged = False
         self._heading = Canvas(self._draw_heading, classes="note")
-        self._steps = LineList[tuple[int, Write]](
+        self._writes = LineList[tuple[int, Write]](
             lambda item, width: Text(fit(f"{item[0] + 1}. {describe(item[1])}", width)),
             identify=lambda item: item[0],
             moved=self._show_text,
@@ -46,18 +48,18 @@ class ActionsPane(Pane):
 
     @property
     def focus_target(self) -> Widget:
-        return self._steps
+        return self._writes
 
     def compose(self) -> ComposeResult:
-        yield from (self._heading, self._steps, self._divider, self._text)
+        yield from (self._heading, self._writes, self._divider, self._text)
 
     def show(self, assessment: Assessment, test_id: str | None) -> None:
         self._assessment = assessment
         plan, is_staged = current_plan(self.shell.desk, assessment)
         if (plan, is_staged) != (self._plan, self._is_staged):
             self._plan, self._is_staged = plan, is_staged
-            self._steps.styles.height = min(len(plan.steps), _MOST_STEPS_SHOWN) or 3
-            self._steps.show(list(enumerate(plan.steps)), empty=self._next_move(plan))
+            self._writes.styles.height = min(len(plan.steps), _MOST_WRITES_SHOWN) or 3
+            self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan))
             self._show_text()
         self._heading.redraw()
 
@@ -65,64 +67,58 @@ class ActionsPane(Pane):
         shown, index, _ = self._chosen()
         self._edit(shown, lambda plan: manual.drop_step(plan, index))
 
-    async def action_edit_step(self) -> None:
+    def action_edit_step(self) -> None:
         if self._plan and self._plan.measurement and not self._plan.steps:
-            self._measure(self._plan.measurement)
+            job = self._plan.measurement
+            launch(self.shell, self._assessment, job.kind, job.test, job.commit)
             return
-        shown, index, step = self._chosen()
+        shown, index, write = self._chosen()
+
+        def chosen(ticked: list[str]) -> None:
+            self._edit(shown, lambda plan: manual.replace_names(plan, index, ticked))
 
         def pick(question: str, names: Sequence[str], open_ended: bool = False) -> None:
-            def chosen(ticked: list[str]) -> None:
-                self._edit(shown, lambda plan: manual.replace_names(plan, index, ticked))
-
-            choices = [Choice(name) for name in dict.fromkeys([*step.names, *names])]
+            choices = [Choice(name) for name in dict.fromkeys([*write.names, *names])]
             self.shell.open(
                 Pick(
                     question,
                     choices,
                     chosen,
                     several=True,
-                    ticked=step.names,
+                    ticked=write.names,
                     open_ended=open_ended,
                 )
             )
 
-        if step.text:
-            self._edit_text(shown, index, step)
-        elif step.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
+        if write.text:
+            self._edit_text(shown, index, write)
+        elif write.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
             pick("Which people?", people_to_ping(self._assessment), open_ended=True)
-        elif step.kind is WriteKind.REMOVE_LABEL:
+        elif write.kind is WriteKind.REMOVE_LABEL:
             pick("Remove which labels?", self._assessment.labels)
-        elif step.kind is WriteKind.ADD_LABELS:
+        elif write.kind is WriteKind.ADD_LABELS:
             repo = next((s.repo for s in shown.steps[:index] if s.repo), self._assessment.repo)
-            pick(f"Add which labels of {repo}?", await labels_of(self.shell, repo))
+            self.shell.open(LabelPick(f"Add which labels of {repo}?", repo, write.names, chosen))
         else:
             raise InputError("This step has nothing to change. It can be dropped.")
 
-    def _measure(self, job: Measurement) -> None:
-        from perftriage.tui.screens.jobs.launch import launch
-
-        launch(self.shell, self._assessment, job.kind, job.test, job.commit)
-
-    def _edit_text(self, shown: Plan, index: int, step: Write) -> None:
-        from perftriage.tui.dialogs.comment import CommentDialog
-
+    def _edit_text(self, shown: Plan, index: int, write: Write) -> None:
         def written(text: str) -> None:
             self._edit(shown, lambda plan: manual.replace_text(plan, index, text))
 
         purpose = f"{shown.rule} step {index}"
         title = f"Step {index + 1} of {self._assessment.label}"
         self.shell.open(
-            CommentDialog(title, written, key=shown.key, purpose=purpose, text=step.text)
+            CommentDialog(title, written, key=shown.key, purpose=purpose, text=write.text)
         )
 
     def _edit(self, shown: Plan, edit: Callable[[Plan], Plan]) -> None:
-        self.shell.change(lambda: edit_plan(self.shell.desk, shown.key, shown, edit))
+        self.shell.record(lambda: edit_plan(self.shell.desk, shown.key, shown, edit))
 
     def _chosen(self) -> tuple[Plan, int, Write]:
-        if self._plan is None or self._steps.current is None:
+        if self._plan is None or self._writes.current is None:
             raise InputError("The plan has no steps.")
-        return self._plan, *self._steps.current
+        return self._plan, *self._writes.current
 
     def _next_move(self, plan: Plan) -> str:
         key = self.shell.keymap.name
@@ -131,8 +127,8 @@ class ActionsPane(Pane):
         return f"No writes are proposed. {key('help')} lists what you can stage by hand."
 
     def _show_text(self) -> None:
-        step = self._steps.current[1] if self._steps.current else None
-        text = step.exact_text if step else ""
+        write = self._writes.current[1] if self._writes.current else None
+        text = write.exact_text if write else ""
         self._divider.display = self._text.display = bool(text)
         self._text.show(paragraphs(text))
 
@@ -141,7 +137,7 @@ class ActionsPane(Pane):
         if plan is None:
             return []
         state = f"proposed; {key('stage_plan')} stages it" if plan.steps else "", look.QUIET
-        if self.shell.board.is_approved(plan.key):
+        if self.shell.snapshot.is_approved(plan.key):
             state = f"approved; {key('outbox')} shows how it goes", look.STAGED
         elif self._is_staged:
             state = f"● staged; {key('review')} reviews, {key('unstage')} unstages", look.STAGED

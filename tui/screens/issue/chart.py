@@ -7,7 +7,7 @@ from rich.text import Text
 from perftriage.core.clock import format_duration, format_time
 from perftriage.core.desk.issues.stored import history_of, same_test_elsewhere
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.units import format_percent, format_value
 from perftriage.tui import look
@@ -35,6 +35,7 @@ class Chart(Canvas):
         self._key = ""
         self._test: TestAssessment | None = None
         self._history: History = NoHistory("")
+        self._others: list[tuple[Assessment, TestAssessment, History]] = []
         self._window = range(0)
         self._cursor = 0
 
@@ -54,12 +55,14 @@ class Chart(Canvas):
         if test and isinstance(self._history, Series) and self._history != old_history:
             count, filed = len(self._history.values), test.judgement.filed_index
             self._window, self._cursor = range(count), count - 1 if filed is None else filed
+        self._read_others()
         self.redraw()
 
     def toggle(self, mode: Mode) -> None:
         if mode is Mode.HISTOGRAM:
             self._series()
         self._mode = Mode.HISTORY if self._mode is mode else mode
+        self._read_others()
         self.redraw()
 
     def move(self, points: int) -> None:
@@ -90,10 +93,7 @@ class Chart(Canvas):
         if test is None:
             return []
         if self._mode is Mode.CONFIGURATIONS:
-            return [
-                rule("on other configurations", width),
-                *self._elsewhere(test, width, height - 1),
-            ]
+            return [rule("on other configurations", width), *self._elsewhere(width, height - 1)]
         words = list(wrap(explanation(test), width, self.app.console))
         if not isinstance(series, Series) or not series.values:
             return [rule("no history", width), *words]
@@ -130,15 +130,21 @@ class Chart(Canvas):
         ]
         return Text("         ◆ " + "  ".join(filter(None, parts)), look.ACCENT)
 
-    def _elsewhere(self, test: TestAssessment, width: int, height: int) -> list[Text]:
-        shell = shell_of(self)
-        rows = shell.board.queue.rows.values()
-        found = same_test_elsewhere(shell.desk, rows, self._key, test.filed.id, height)
+    def _read_others(self) -> None:
+        """Read the test on other configurations, if they are shown."""
+        if self._test and self._mode is Mode.CONFIGURATIONS:
+            shell, name = shell_of(self), self._test.filed.id
+            rows = shell.snapshot.queue.rows.values()
+            found = same_test_elsewhere(shell.desk, rows, self._key, name, shell.size.height)
+            self._others = [(a, test, history_of(shell.desk, a.key, name)) for a, test in found]
+
+    def _elsewhere(self, width: int, height: int) -> list[Text]:
+        found = self._others[: max(height, 0)]
         if not found:
             return [Text("No other issue in the queue has this test.")]
         plot_height = height // len(found) - 1
         lines = []
-        for assessment, other in found:
+        for assessment, other, series in found:
             lines.append(
                 Text.assemble(
                     verdict_cell(other.verdict),
@@ -149,7 +155,6 @@ class Chart(Canvas):
                     (f"  {other.filed.config.queue}", look.QUIET),
                 )
             )
-            series = history_of(shell.desk, assessment.key, other.filed.id)
             if plot_height >= 4 and isinstance(series, Series):
                 lines += history_plot(series, other, width, plot_height)
         return lines

@@ -1,21 +1,24 @@
 """What can be done with a commit, in the Commits tab and in its diff alike."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.sources.benchmarks import benchmark_source
+from perftriage.core.desk.sources.owners import blame
+from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
-from perftriage.core.model.evidence import Blame
 from perftriage.core.model.job import Measured
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.screens.issue import commits_rows
 from perftriage.tui.screens.issue.source import SourceScreen
-from perftriage.tui.shell import Shell
+from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import short_name
+from perftriage.tui.widgets.bases import ConsolePart
 
 _THIS_TEST, _EVERY_TEST = "this", "every"
 
@@ -27,19 +30,13 @@ class Subject(NamedTuple):
     measured: Measured | None
 
 
-class CommitActions:
-    """The actions of the COMMIT keys. The desk is imported in threads: it is slow to load."""
-
-    @property
-    def shell(self) -> Shell:
-        raise NotImplementedError
+class CommitActions(ConsolePart):
+    """The actions of the COMMIT keys."""
 
     def subject(self) -> Subject:
         raise NotImplementedError
 
     def action_verify_commit(self) -> None:
-        from perftriage.tui.screens.jobs.launch import launch
-
         assessment, test, candidate, _ = self.subject()
         launch(self.shell, assessment, "verify", test.filed.id, candidate.commit.sha)
 
@@ -56,12 +53,8 @@ class CommitActions:
         shell, subject = self.shell, self.subject()
         commit, asked_on = subject.candidate.commit, shell.screen
 
-        def look_up() -> Blame:
-            from perftriage.core.desk.sources.owners import blame
-
-            return blame(shell.desk, commit.sha)
-
-        def show(found: Blame) -> None:
+        async def show() -> None:
+            found = await shell.network(lambda: blame(shell.desk, commit.sha))
             if shell.screen is asked_on:
                 width = shell.size.width - 3
                 lines = commits_rows.details(subject.candidate, subject.measured, found, width)
@@ -69,14 +62,12 @@ class CommitActions:
                 shell.open(Reader(f"{commit.sha[:7]} {commit.title}", lines))
 
         shell.say("Looking up its owners…", look.QUIET)
-        shell.fetch(look_up, show)
+        self.start(show())
 
     def action_benchmark_source(self) -> None:
         shell, filed = self.shell, self.subject().test.filed
 
         def find() -> BenchmarkSource:
-            from perftriage.core.desk.sources.benchmarks import benchmark_source
-
             if source := benchmark_source(shell.desk, filed):
                 return source
             raise InputError(
@@ -96,28 +87,24 @@ class CommitActions:
         if len(names) > 1:
             choices.append(Choice(_EVERY_TEST, "every test of the issue that is not closable"))
 
-        def recorded(sentence: str) -> None:
-            shell.say(sentence)
+        async def show(recording: Awaitable[str]) -> None:
+            shell.say(await recording)
             shell.reload()
 
         def chosen(answer: list[str]) -> None:
             test_id = subject.test.filed.id if answer == [_THIS_TEST] else None
-            shell.fetch(lambda: record(shell.desk, subject, test_id), recorded)
+            shell.start(show(shell.network(lambda: record(shell.desk, subject, test_id))))
 
         shell.open(Pick(question.format(subject.candidate.commit.sha[:7]), choices, chosen))
 
 
 def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.triage.culprits import fetch_and_confirm
-
     result = fetch_and_confirm(desk, subject.assessment, subject.candidate.commit.sha, test_id)
-    blame = result.commit
-    owners = ", ".join(blame.authors or blame.area_owners) or "none found"
-    return result.warning or f"{blame.sha[:7]} is confirmed. Owners: {owners}. See Actions."
+    found = result.commit
+    owners = ", ".join(found.authors or found.area_owners) or "none found"
+    return result.warning or f"{found.sha[:7]} is confirmed. Owners: {owners}. See Actions."
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    from perftriage.core.desk.triage.culprits import fetch_and_rule_out
-
     result = fetch_and_rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
     return result.warning or f"{result.commit.sha[:7]} is ruled out."

@@ -1,11 +1,13 @@
 """The Commits tab: the range of the chosen test, the likeliest culprit first."""
 
+import asyncio
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.status import measured_values
+from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import RankedCommit, Ranking
@@ -25,18 +27,6 @@ from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import paragraphs
 
 
-def _rank(desk: Desk, assessment: Assessment, test_id: str, quick: bool) -> Ranking:
-    from perftriage.core.desk.triage.suspects import fetch_ranking
-
-    return fetch_ranking(desk, assessment, test_id, quick=quick)
-
-
-def _fetch(desk: Desk, assessment: Assessment, test_id: str) -> None:
-    from perftriage.core.desk.triage.suspects import fetch_into_clone
-
-    fetch_into_clone(desk, assessment, test_id)
-
-
 def _inputs(assessment: Assessment, test: TestAssessment) -> object:
     """What a ranking depends on. Its own guess comes back as evidence, and must not count."""
     known = [item for item in test.evidence if item.level is not Level.GUESSED]
@@ -49,7 +39,7 @@ class CommitsPane(Pane, CommitActions):
     def __init__(self) -> None:
         super().__init__()
         self._about: tuple[Assessment, TestAssessment] | None = None
-        self._request = 0  # an answer to an earlier request is dropped
+        self._loading: asyncio.Future[None] | None = None
         self._ranking: Ranking | None = None
         self._ranks: dict[str, int] = {}
         self._measured: dict[str, Measured] = {}
@@ -83,12 +73,7 @@ class CommitsPane(Pane, CommitActions):
             self._show_ranking(None, "Reading the range…")
         if before is None or _inputs(*before) != _inputs(assessment, test):
             self._load(quick=self._ranking is None and not self.shell.desk.settings.code.clone)
-        desk = self.shell.desk
-        self.shell.in_order(
-            lambda: measured_values(desk, assessment.key, test.filed.id),
-            self._show_values,
-            owner=self,
-        )
+        self.start(self._load_values(assessment.key, test.filed.id))
 
     def subject(self) -> Subject:
         candidate = self._list.current
@@ -119,46 +104,41 @@ class CommitsPane(Pane, CommitActions):
         if not desk.settings.code.clone:
             self._load()
             return
-        assessment, test = self._about
         self._busy = "Fetching into the clone…"
         self._heading.redraw()
+        self.start(self._fetch(*self._about))
 
-        def refused(error: PerftriageError) -> None:
-            self.shell.complain(error)
-            self._load()
-
-        self.shell.fetch(
-            lambda: _fetch(desk, assessment, test.filed.id),
-            lambda _: self._load(),
-            refused,
-            owner=self,
-        )
+    async def _fetch(self, assessment: Assessment, test: TestAssessment) -> None:
+        shell = self.shell
+        try:
+            await shell.network(lambda: fetch_into_clone(shell.desk, assessment, test.filed.id))
+        except PerftriageError as error:
+            shell.complain(error)
+        self._load()
 
     def _load(self, quick: bool = False) -> None:
-        if self._about is None:
+        if self._loading:
+            self._loading.cancel()
+        if self._about:
+            self._loading = self.start(self._rank(*self._about, quick))
+
+    async def _rank(self, assessment: Assessment, test: TestAssessment, quick: bool) -> None:
+        shell, desk = self.shell, self.shell.desk
+        try:
+            ranking = await shell.network(
+                lambda: fetch_ranking(desk, assessment, test.filed.id, quick=quick)
+            )
+        except PerftriageError as error:
+            self._busy = ""
+            again = "fetches and tries" if desk.settings.code.clone else "tries"
+            self._show_ranking(None, f"{error}\n{self._key('fetch_commits')} {again} again.")
             return
-        (assessment, test), desk = self._about, self.shell.desk
-        request = self._request = self._request + 1
-
-        def loaded(ranking: Ranking) -> None:
-            if request != self._request:
-                return
-            self._busy = "Ranked by message so far. Reading the files…" if quick else ""
-            self._show_ranking(ranking, ranking.advice)
-            if quick:
-                self._load()
-            else:
-                self.shell.reload()
-
-        def failed(error: PerftriageError) -> None:
-            if request == self._request:
-                self._busy = ""
-                again = "fetches and tries" if desk.settings.code.clone else "tries"
-                self._show_ranking(None, f"{error}\n{self._key('fetch_commits')} {again} again.")
-
-        self.shell.fetch(
-            lambda: _rank(desk, assessment, test.filed.id, quick), loaded, failed, owner=self
-        )
+        self._busy = "Ranked by message so far. Reading the files…" if quick else ""
+        self._show_ranking(ranking, ranking.advice)
+        if quick:
+            self._load()
+        else:
+            shell.reload()
 
     def _show_ranking(self, ranking: Ranking | None, empty: str) -> None:
         self._ranking = ranking
@@ -170,7 +150,9 @@ class CommitsPane(Pane, CommitActions):
         self._list.show(candidates, empty=empty, at=at)
         self._redraw()
 
-    def _show_values(self, measured: dict[str, Measured]) -> None:
+    async def _load_values(self, key: str, test_id: str) -> None:
+        desk = self.shell.desk
+        measured = await self.shell.store(lambda: measured_values(desk, key, test_id))
         if measured != self._measured:
             self._measured = measured
             self._list.redraw()

@@ -6,7 +6,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.desk import Desk
-from perftriage.core.errors import InputError
+from perftriage.core.desk.sources.commits import CommitSource
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.commit import RankedCommit
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
@@ -20,8 +21,6 @@ from perftriage.tui.widgets.code_lines import FILE, HUNK, CodeRow, diff_rows, fi
 
 
 def _read(desk: Desk, candidate: RankedCommit) -> list[CodeRow]:
-    from perftriage.core.desk.sources.commits import CommitSource
-
     diffs = CommitSource.of_code(desk).diff(candidate.commit)
     return diff_rows(sorted(diffs, key=lambda diff: candidate.file_order(diff.change)))
 
@@ -46,15 +45,9 @@ class DiffScreen(Page, CommitActions):
         yield from (self._view, self.footer)
 
     def on_mount(self) -> None:
-        desk, candidate = self.shell.desk, self._subject.candidate
         self.set_focus(self._view)
         self._view.show((), empty="Reading the diff…")
-        self.shell.fetch(
-            lambda: _read(desk, candidate),
-            self._show,
-            lambda error: self._view.show((), empty=str(error)),
-            owner=self,
-        )
+        self.start(self._load())
 
     def action_next_hunk(self) -> None:
         self._view.step(self._hunks, True, "hunk")
@@ -78,7 +71,13 @@ class DiffScreen(Page, CommitActions):
         ]
         self.shell.open(Pick("Go to", choices, lambda paths: self._view.jump(starts[paths[0]])))
 
-    def _show(self, rows: list[CodeRow]) -> None:
+    async def _load(self) -> None:
+        desk = self.shell.desk
+        try:
+            rows = await self.shell.network(lambda: _read(desk, self._subject.candidate))
+        except PerftriageError as error:
+            self._view.show((), empty=str(error))
+            return
         self._files = [index for index, row in enumerate(rows) if row.kind == FILE]
         self._hunks = [index for index, row in enumerate(rows) if row.kind == HUNK]
         self._view.show(rows, empty="This commit changes no files.")

@@ -12,7 +12,7 @@ from perftriage.core.model.job import JobState
 from perftriage.tui import look
 from perftriage.tui.keys.common import TABS, TRIAGE
 from perftriage.tui.screens.issue.tests_tab import TestsPane
-from perftriage.tui.screens.verbs import TriagePage
+from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import link, spread, tab_line, verdict_cell
 from perftriage.tui.widgets.bases import Pane
@@ -113,9 +113,10 @@ class IssueScreen(TriagePage):
         return [spread(left, Text(*verdict_cell(issue.verdict, 0)), width)]
 
     def _draw_tabs(self, width: int, height: int) -> list[Text]:
-        issue, board = self.assessment, self.shell.board
+        issue, snapshot = self.assessment, self.shell.snapshot
         running = any(
-            job.request.issue == issue.key and job.state is JobState.RUNNING for job in board.jobs
+            job.request.issue == issue.key and job.state is JobState.RUNNING
+            for job in snapshot.jobs
         )
         suffixes = {
             "Tests": f" {len(issue.tests)}",
@@ -125,7 +126,7 @@ class IssueScreen(TriagePage):
         tabs = tab_line(
             [name + suffixes.get(name, "") for name in TAB_NAMES], TAB_NAMES.index(self._tab)
         )
-        row = board.queue.rows.get(issue.key)
-        notes = [action_cell(row, board) if row else Text("closed", look.QUIET)]
+        row = snapshot.queue.rows.get(issue.key)
+        notes = [action_cell(row, snapshot) if row else Text("closed", look.QUIET)]
         notes += [Text(name.split()[0], style) for name, style in badges(self.shell)]
         return [spread(tabs, Text("  ").join(notes), width)]

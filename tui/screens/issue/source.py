@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 
+from perftriage.core.errors import PerftriageError
 from perftriage.core.model.commit import BenchmarkSource
 from perftriage.tui import look
 from perftriage.tui.screens.code_view import CodeView
@@ -29,11 +30,14 @@ class SourceScreen(Page):
     def on_mount(self) -> None:
         self.set_focus(self._view)
         self._view.show((), empty="Looking for it…")
-        self.shell.fetch(
-            self._find, self._show, lambda error: self._view.show((), empty=str(error)), owner=self
-        )
+        self.start(self._load())
 
-    def _show(self, source: BenchmarkSource) -> None:
+    async def _load(self) -> None:
+        try:
+            source = await self.shell.network(self._find)
+        except PerftriageError as error:
+            self._view.show((), empty=str(error))
+            return
         self._path = source.path
         self._bar.redraw()
         self._view.show(source_rows(source))

@@ -2,13 +2,19 @@
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.timer import Timer
 from textual.widget import Widget
 
+from perftriage.core.desk.triage.decisions import (
+    drop_override,
+    override_verdict,
+    pick_point,
+    reset_range,
+)
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
 from perftriage.core.model.judgement import Verdict
 from perftriage.tui import look
+from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.issue import TESTS
 from perftriage.tui.screens.issue import tests_rows
@@ -40,7 +46,6 @@ class TestsPane(Pane):
         self._chart = Chart()
         self._remarks = Canvas(self._draw_remarks, classes="note")
         self._is_enlarged = False
-        self._settling: Timer | None = None
 
     @property
     def focus_target(self) -> Widget:
@@ -111,24 +116,19 @@ class TestsPane(Pane):
         self._pick(as_baseline=False)
 
     def action_reset_range(self) -> None:
-        from perftriage.core.desk.triage.decisions import reset_range
-
-        self.shell.change(lambda: reset_range(self.shell.desk, self._assessment.key))
+        self.shell.record(lambda: reset_range(self.shell.desk, self._assessment.key))
 
     def action_override(self) -> None:
-        from perftriage.core.desk.triage.decisions import drop_override, override_verdict
-        from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
-
         shell, key, test = self.shell, self._assessment.key, self._test()
 
         def chosen(answer: list[str]) -> None:
             if answer == [_NO_OVERRIDE]:
-                shell.change(lambda: drop_override(shell.desk, key, test.filed.id))
+                shell.record(lambda: drop_override(shell.desk, key, test.filed.id))
                 return
             verdict = Verdict(answer[0])
 
             def noted(note: str) -> None:
-                shell.change(
+                shell.record(
                     lambda: override_verdict(shell.desk, key, test.filed.id, verdict, note)
                 )
 
@@ -140,11 +140,9 @@ class TestsPane(Pane):
         shell.open(Pick(f"The history says {test.judgement.verdict}. You say:", choices, chosen))
 
     def _pick(self, *, as_baseline: bool) -> None:
-        from perftriage.core.desk.triage.decisions import pick_point
-
         desk, key, test_id = self.shell.desk, self._assessment.key, self._test().filed.id
         index = self._show_chart().cursor
-        self.shell.change(lambda: pick_point(desk, key, test_id, index, as_baseline=as_baseline))
+        self.shell.record(lambda: pick_point(desk, key, test_id, index, as_baseline=as_baseline))
 
     def _test(self) -> TestAssessment:
         if self._list.current is None:
@@ -166,9 +164,7 @@ class TestsPane(Pane):
 
     def _moved(self) -> None:
         """While a key is held, only the rows move: a chart is ten times their bytes."""
-        if self._settling:
-            self._settling.stop()
-        self._settling = self.set_timer(_SETTLE_SECONDS, self._show_chart)
+        self.once_cursor_rests(_SETTLE_SECONDS, self._show_chart)
 
     def _show_chart(self) -> Chart:
         self._chart.show(self._assessment.key, self._list.current)

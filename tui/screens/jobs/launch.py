@@ -1,7 +1,6 @@
 """The dialog before a job starts: what will run, where, and at what cost."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
 from rich.text import Text
@@ -60,10 +59,8 @@ def offer(
     plan: Callable[[], JobSpec],
     started: Callable[[Job], object] = lambda job: None,
 ) -> None:
-    """`plan` is called in a thread."""
-    dialog = LaunchDialog(title, started)
-    app.open(dialog)
-    app.fetch(lambda: _offer(app.desk, plan()), dialog.show, dialog.refuse)
+    """Open the dialog for a job. `plan` is called in a thread, and may use the network."""
+    app.open(LaunchDialog(title, plan, started))
 
 
 def _offer(desk: Desk, plan: JobSpec) -> _Offer:
@@ -73,10 +70,11 @@ def _offer(desk: Desk, plan: JobSpec) -> _Offer:
 class LaunchDialog(Dialog):
     KEYS = (DIALOG, LAUNCHING)
 
-    def __init__(self, title: str, started: Callable[[Job], object]) -> None:
+    def __init__(
+        self, title: str, plan: Callable[[], JobSpec], started: Callable[[Job], object]
+    ) -> None:
         super().__init__()
-        self._started = started
-        self._heading = title
+        self._heading, self._plan, self._started = title, plan, started
         self._offer: _Offer | None = None
         self._problem = ""
         self._body = Canvas(self._draw, classes="note")
@@ -84,13 +82,8 @@ class LaunchDialog(Dialog):
     def compose(self) -> ComposeResult:
         yield Vertical(self._body, self.footer, classes="dialog")
 
-    def show(self, offer: _Offer) -> None:
-        self._offer = offer
-        self._redraw()
-
-    def refuse(self, error: PerftriageError) -> None:
-        self._problem = str(error)
-        self._redraw()
+    def on_mount(self) -> None:
+        self.start(self._prepare(self._plan))
 
     def action_accept(self) -> None:
         shell = self.shell
@@ -101,8 +94,8 @@ class LaunchDialog(Dialog):
         else:
             plan = self._offer.plan
             self.close()
-            shell.in_order(
-                lambda: start(shell.desk, plan), partial(_announce, shell, self._started)
+            shell.start(
+                _announce(shell, shell.store(lambda: start(shell.desk, plan)), self._started)
             )
 
     def action_choose_machine(self) -> None:
@@ -113,22 +106,20 @@ class LaunchDialog(Dialog):
             self.shell.open(Pick(question, choices, self._move, open_ended=True))
 
     def _move(self, hosts: list[str]) -> None:
-        if (before := self._offer) is None:
-            return
+        if before := self._offer:
+            self._offer = None  # until the new offer is shown, enter must not start the old one
+            self.start(self._prepare(lambda: before.plan.on(hosts[0]), before))
 
-        def stay(error: PerftriageError) -> None:
-            self.show(before)
-            self.shell.complain(error)
-
-        # Until the new offer is shown, enter must not start the old one.
-        self._offer, desk = None, self.shell.desk
-        self.shell.fetch(
-            lambda: _offer(desk, before.plan.on(hosts[0])), self.show, stay, owner=self
-        )
-
-    def _redraw(self) -> None:
-        if self.is_attached:
-            self._body.redraw()
+    async def _prepare(self, plan: Callable[[], JobSpec], before: _Offer | None = None) -> None:
+        """Show the offer for `plan`. If there can be none, say why, and go back to `before`."""
+        desk = self.shell.desk
+        try:
+            self._offer = await self.shell.network(lambda: _offer(desk, plan()))
+        except PerftriageError as error:
+            self._offer, self._problem = before, "" if before else str(error)
+            if before:
+                self.shell.complain(error)
+        self._body.redraw()
 
     def _draw(self, width: int, height: int) -> list[Text]:
         console, lines = self.app.console, [Text(self._heading, look.STRONG)]
@@ -145,8 +136,10 @@ class LaunchDialog(Dialog):
         return lines
 
 
-def _announce(shell: Shell, started: Callable[[Job], object], job: Job) -> None:
-    started(job)
+async def _announce(
+    shell: Shell, starting: Awaitable[Job], started: Callable[[Job], object]
+) -> None:
+    started(job := await starting)
     key = shell.keymap.name("all_jobs")
     shell.say(
         f"Job {job.id} runs on {job.request.host}, and outlives this console. {key} shows it."

@@ -48,14 +48,11 @@ async def _explain(shell: Shell, job: Job, culprit: str | None) -> None:
     def show(found: Job) -> None:
         shell.open(ProfileScreen(found.id))
 
-    def show_or_offer(found: Job | None) -> None:
-        if found:
-            show(found)
-        else:
-            offer(shell, f"Profile job {job.id}", lambda: plan_after(desk, job, culprit), show)
-
     desk = shell.desk
-    await shell.ask_after(lambda: job_for(desk, plan_after(desk, job, culprit)), show_or_offer)
+    if found := await shell.store(lambda: job_for(desk, plan_after(desk, job, culprit))):
+        show(found)
+    else:
+        offer(shell, f"Profile job {job.id}", lambda: plan_after(desk, job, culprit), show)
 
 
 def _read(desk: Desk, job_id: int) -> tuple[Job, Profile | None]:
@@ -87,8 +84,7 @@ class ProfileScreen(Page):
         self.set_focus(self._functions)
 
     def stores_changed(self) -> None:
-        desk = self.shell.desk
-        self.shell.in_order(lambda: _read(desk, self._job_id), self._show, owner=self)
+        self.start(self._load())
 
     def action_assembly(self) -> None:
         job, profile = self._finished()
@@ -105,7 +101,7 @@ class ProfileScreen(Page):
             return f"Wrote {good} and {bad.name}, which flame graph viewers open."
 
         question = "Export the collapsed stacks to which folder?"
-        shell.open(Ask(question, lambda f: shell.change(lambda: export(f)), placeholder="this one"))
+        shell.open(Ask(question, lambda f: shell.record(lambda: export(f)), placeholder="this one"))
 
     def action_profile_notes(self) -> None:
         profile, width = self._finished()[1], self.size.width - 3
@@ -138,7 +134,9 @@ class ProfileScreen(Page):
             raise InputError(f"Job {self._job_id} has no profile to show yet.")
         return self._job, self._profile
 
-    def _show(self, reading: tuple[Job, Profile | None]) -> None:
+    async def _load(self) -> None:
+        desk = self.shell.desk
+        reading = await self.shell.store(lambda: _read(desk, self._job_id))
         if reading == (self._job, self._profile):
             return
         self._job, self._profile = reading

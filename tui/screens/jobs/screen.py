@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.control import cancel, extend, resume
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -17,6 +18,7 @@ from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.jobs import JOBS
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.dot_plot import DotPlot, Stretch, fold
+from perftriage.tui.screens.jobs.profile import explain
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.widgets.bases import Page, Pane, title_bar
 from perftriage.tui.widgets.canvas import Canvas
@@ -87,39 +89,27 @@ class JobsPane(Pane):
         issue = assessment.key if assessment else None
         if issue != self._issue:
             self._issue, self._picked = issue, None
-        self._load()
+        self.start(self._load())
 
-    def action_job_log(self) -> None:
+    async def action_job_log(self) -> None:
         job, shell = self._current(), self.shell
-
-        def read(log: list[str]) -> None:
-            place = Text(f"{log_path(shell.desk, job.id)} ends:", look.HEADING)
-            lines = [*rows.details(job), Text(), place, *map(Text, log)]
-            shell.open(Reader(f"Job {job.id}: {job.request.kind}", lines))
-
-        shell.in_order(lambda: log_tail(shell.desk, job.id), read, owner=self)
+        log = await shell.store(lambda: log_tail(shell.desk, job.id))
+        heading = Text(f"{log_path(shell.desk, job.id)} ends:", look.HEADING)
+        lines = [*rows.details(job), Text(), heading, *map(Text, log)]
+        shell.open(Reader(f"Job {job.id}: {job.request.kind}", lines))
 
     async def action_profile(self) -> None:
-        from perftriage.tui.screens.jobs.profile import explain
-
-        shell, issue = self.shell, self._issue
         if self._shown is None:  # the key came before the jobs were read
-            await shell.ask_after(lambda: _read(shell.desk, issue, None), self._show)
-        await explain(shell, self._current())
+            await self._load()
+        await explain(self.shell, self._current())
 
     def action_cancel_job(self) -> None:
-        from perftriage.core.desk.jobs.control import cancel
-
         self._change(cancel, "is being cancelled. Its samples are kept")
 
     def action_resume_job(self) -> None:
-        from perftriage.core.desk.jobs.control import resume
-
         self._change(resume, "is running")
 
     def action_extend_job(self) -> None:
-        from perftriage.core.desk.jobs.control import extend
-
         self._change(extend, "has a larger budget, and carries on")
 
     def action_every_commit(self) -> None:
@@ -134,24 +124,21 @@ class JobsPane(Pane):
 
     def _change(self, change: Callable[[Desk, int], Job], outcome: str) -> None:
         job_id, desk = self._current().id, self.shell.desk
-        self.shell.change(lambda: f"Job {change(desk, job_id).id} {outcome}.")
+        self.shell.record(lambda: f"Job {change(desk, job_id).id} {outcome}.")
 
     def _pick(self) -> None:
         self._picked = self._current().id if self._jobs.cursor else None
-        self._load()
+        self.start(self._load())
 
     def _look_again(self) -> None:
         if self.is_on_screen and self.screen.is_current:
-            self._load()
+            self.start(self._load())
 
-    def _load(self) -> None:
+    async def _load(self) -> None:
         desk, issue, picked = self.shell.desk, self._issue, self._picked
-
-        def show(reading: _Reading) -> None:
-            if (issue, picked) == (self._issue, self._picked) and reading != self._shown:
-                self._show(reading)
-
-        self.shell.in_order(lambda: _read(desk, issue, picked), show, owner=self)
+        reading = await self.shell.store(lambda: _read(desk, issue, picked))
+        if (issue, picked) == (self._issue, self._picked) and reading != self._shown:
+            self._show(reading)
 
     def _show(self, reading: _Reading) -> None:
         before, self._shown = self._shown, reading

@@ -1,13 +1,9 @@
 """The queue: every issue, folded by event."""
 
-from collections.abc import Callable
-from threading import Lock
-
 from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.timer import Timer
 
 from perftriage.core.desk.issues.queue import Queue, remember_view, set_marks
 from perftriage.core.errors import InputError
@@ -21,10 +17,10 @@ from perftriage.tui.screens.queue.marks import Marks
 from perftriage.tui.screens.queue.rows import column_titles, fold_line, issue_line
 from perftriage.tui.screens.queue.status import status_line
 from perftriage.tui.screens.queue.views import views_line, views_of, why_empty
-from perftriage.tui.screens.verbs import TriagePage
+from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.text.cells import short_name
 from perftriage.tui.widgets import issue_state
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, Draw
 from perftriage.tui.widgets.line_list import LineList
 
 _PREVIEW_FROM_WIDTH = 130
@@ -35,22 +31,21 @@ _TOP = ""  # no line has this key
 class QueueScreen(TriagePage):
     KEYS = (QUEUE, TRIAGE, TABS)
 
-    def __init__(self, place: ViewState) -> None:
+    def __init__(self, view_state: ViewState) -> None:
         super().__init__()
-        self.place = place
+        self.view_state = view_state
         self._list = LineList[Line](self._draw, identify=lambda line: line.key, moved=self._moved)
         self._status = Canvas(lambda width, _: [status_line(self.shell, width)], classes="bar")
         self._views = Canvas(self._draw_views, classes="bar")
         self._detail = Canvas(self._draw_detail, classes="bar")
-        self._preview = Canvas(self._draw_preview, name="preview")
+        self._draw_preview: Draw = lambda width, height: []
+        self._preview = Canvas(lambda *size: self._draw_preview(*size), name="preview")
         self._preview.display = False
         self._marks = Marks()
-        self._regrouping = Lock()
         self._shown = Queue()
         self._arranged = Arrangement([], [], {}, frozenset())
         self._activity: object = None  # what the action column last showed
         self._has_moved = False
-        self._settling: Timer | None = None
 
     def compose(self) -> ComposeResult:
         titles = Canvas(lambda width, _: [column_titles(width - 2)], name="titles")
@@ -63,32 +58,33 @@ class QueueScreen(TriagePage):
         yield self.footer
 
     def on_mount(self) -> None:
-        self._has_moved = bool(self.place.cursor)
-        self._marks.stored(self.shell.board.queue.marks)
-        self._arrange(at=self.place.cursor)
+        self._has_moved = bool(self.view_state.cursor)
+        self._marks.stored(self.shell.snapshot.queue.marks)
+        self._arrange(at=self.view_state.cursor)
         self.set_focus(self._list)
         self.on_resize()
-        if self.place.open_issue in self._shown.rows:
-            self.call_after_refresh(self._open, self.place.open_issue, self.place.tab)
+        if self.view_state.open_issue in self._shown.rows:
+            self.call_after_refresh(self._open, self.view_state.open_issue, self.view_state.tab)
 
     def on_resize(self) -> None:
         self._preview.display = self.app.size.width >= _PREVIEW_FROM_WIDTH
         self._detail.display = not self._preview.display
         self.set_class(self._preview.display, "with-preview")
+        self._cursor_changed()
 
     def stores_changed(self) -> None:
-        board, shown = self.shell.board, self._shown
-        running = [job.id for job in board.running_jobs]
-        activity = board.queue.staged, board.approvals, board.outbox.running, running
-        marks_changed = self._marks.stored(board.queue.marks)
-        if board.queue.rows is not shown.rows or board.queue.snoozes != shown.snoozes:
+        snapshot, shown = self.shell.snapshot, self._shown
+        running = [job.id for job in snapshot.running_jobs]
+        activity = snapshot.queue.staged, snapshot.approvals, snapshot.outbox.running, running
+        marks_changed = self._marks.stored(snapshot.queue.marks)
+        if snapshot.queue.rows is not shown.rows or snapshot.queue.snoozes != shown.snoozes:
             # Until the first key, the top is the place to be while rows pour in.
             self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
         elif marks_changed or activity != self._activity:
             self._list.redraw()
         elif not self._list.items:
-            self._list.show([], empty=why_empty(self.shell, self._arranged, self.place.view))
-        self._shown, self._activity = board.queue, activity
+            self._list.show([], empty=why_empty(self.shell, self._arranged, self.view_state.view))
+        self._shown, self._activity = snapshot.queue, activity
         self._status.redraw()
 
     def targets(self) -> list[str]:
@@ -98,9 +94,8 @@ class QueueScreen(TriagePage):
     def targets_are_marked(self) -> bool:
         return bool(self._marked_in_view())
 
-    def announce_staged(self, work: Callable[[], str]) -> None:
+    def before_staging(self) -> None:
         self._end_range()
-        super().announce_staged(work)
 
     def go_back(self) -> None:
         if self._marks.anchor is not None:
@@ -108,16 +103,18 @@ class QueueScreen(TriagePage):
             self._list.redraw()
         elif self._marks.keys:
             self._mark(list(self._marks.keys), False)
-        elif self.place.filter:
+        elif self.view_state.filter:
             self._filter("")
         else:
             self.shell.say(f"{self.shell.keymap.name('leave')} quits.", look.QUIET)
 
-    def remember_place(self, **changes: object) -> None:
+    def remember_view(self, **changes: object) -> None:
         cursor = self._list.current.key if self._list.current and self._has_moved else ""
-        self.place = place = replace(self.place, cursor=cursor, **changes)
+        self.view_state = view_state = replace(self.view_state, cursor=cursor, **changes)
         shell, visible = self.shell, [line.key for line in self._list.visible_items]
-        shell.in_order(lambda: remember_view(shell.desk, shell.scope, place, visible))
+        shell.start(
+            shell.store(lambda: remember_view(shell.desk, shell.scope, view_state, visible))
+        )
 
     def action_open(self) -> None:
         if isinstance(line := self._current(), Fold):
@@ -129,7 +126,7 @@ class QueueScreen(TriagePage):
         from perftriage.tui.dialogs.prompts import Ask
 
         example = "verdict:noise os:linux arch:arm64 delta>10 Json"
-        current = f"{self.place.filter} " if self.place.filter else ""
+        current = f"{self.view_state.filter} " if self.view_state.filter else ""
         self.shell.open(
             Ask(
                 "Filter",
@@ -143,8 +140,8 @@ class QueueScreen(TriagePage):
 
     def action_sort(self) -> None:
         orders = list(Sort)
-        self._rearrange(sort=orders[(orders.index(self.place.sort) + 1) % len(orders)])
-        self.shell.say(f"Sorted by {self.place.sort}.")
+        self._rearrange(sort=orders[(orders.index(self.view_state.sort) + 1) % len(orders)])
+        self.shell.say(f"Sorted by {self.view_state.sort}.")
 
     def action_next_tab(self) -> None:
         self._change_view(1)
@@ -158,14 +155,16 @@ class QueueScreen(TriagePage):
             raise InputError("This issue is not under an event's heading.")
         self._has_moved = True
         self._rearrange(
-            Fold((lead,), False).key, closed_folds=self.place.closed_folds ^ {lead.event}
+            Fold((lead,), False).key, closed_folds=self.view_state.closed_folds ^ {lead.event}
         )
 
     def action_fold_all(self) -> None:
         events = frozenset(self._arranged.folded_events)
         if not events:
             raise InputError("No event here has more than one issue.")
-        self._rearrange(closed_folds=frozenset() if events <= self.place.closed_folds else events)
+        self._rearrange(
+            closed_folds=frozenset() if events <= self.view_state.closed_folds else events
+        )
 
     def action_mark(self) -> None:
         if self._marks.anchor is not None:
@@ -188,53 +187,25 @@ class QueueScreen(TriagePage):
         self._mark(keys, not self._marks.keys.issuperset(keys))
 
     def action_stage_closable(self) -> None:
-        from perftriage.core.desk.writes.stage import stage_closable
-
-        shell, queue = self.shell, self.shell.board.queue
+        shell, queue = self.shell, self.shell.snapshot.queue
         if shell.is_syncing and any(row.pending for row in queue.rows.values()):
             raise InputError("Some issues are not judged yet, and one may contradict a close.")
-        matches = parse_filter(self.place.filter)
+        matches = parse_filter(self.view_state.filter)
         rows = arrange(
             queue.rows.values(), matches=matches, view=View.CLOSABLE, snoozes=queue.snoozes
         )
-        keys = [row.key for row in rows.rows if not shell.board.is_approved(row.key)]
+        keys = [row.key for row in rows.rows if not shell.snapshot.is_approved(row.key)]
         held = sum(row.awaits_a_person and matches(row) for row in queue.rows.values())
         left = f" {counted(held, 'issue')} with a person's say left under Act." if held else ""
         if not keys:
             raise InputError(f"Nothing under this filter is closable.{left}")
-        self.announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + left)
+        self.verbs().stage_closable(keys, left)
 
     def action_split(self) -> None:
-        from perftriage.core.desk.triage.decisions import split
-
-        shell, line = self.shell, self._current()
-        if isinstance(line, Fold):
+        if isinstance(line := self._current(), Fold):
             raise InputError("Move to the issue that does not belong in this event.")
         self._has_moved = True
-        self._regroup_after(lambda: split(shell.desk, shell.scope, line.key))
-
-    def action_join(self) -> None:
-        from perftriage.core.desk.triage.decisions import join
-
-        shell, keys = self.shell, self.targets()
-        self._end_range()
-        self._regroup_after(lambda: join(shell.desk, shell.scope, keys))
-
-    def _regroup_after(self, decide: Callable[[], str]) -> None:
-        """Grouping may ask GitHub for a range, so later keys must not queue behind it."""
-        from perftriage.core.desk.issues.events import regroup
-
-        shell = self.shell
-
-        def regroup_alone() -> None:
-            with self._regrouping:
-                regroup(shell.desk, shell.scope)
-
-        def decided(sentence: str) -> None:
-            shell.say(sentence)
-            shell.fetch(regroup_alone, lambda _: shell.reload())
-
-        shell.in_order(decide, decided)
+        self.verbs().split_off(line.key)
 
     def _marked_in_view(self) -> list[str]:
         marked = self._marks.all(self._list.items, self._list.cursor)
@@ -249,7 +220,7 @@ class QueueScreen(TriagePage):
         from perftriage.tui.screens.issue.screen import open_issue
 
         def remember(open_key: str, open_tab: str) -> None:
-            self.remember_place(open_issue=open_key, tab=open_tab)
+            self.remember_view(open_issue=open_key, tab=open_tab)
 
         self._has_moved = True
         open_issue(self.shell, key, tab, remember)
@@ -259,32 +230,32 @@ class QueueScreen(TriagePage):
             parse_filter(text)
         except InputError:
             return  # half typed; enter will say what is wrong
-        if text.strip() != self.place.filter:
+        if text.strip() != self.view_state.filter:
             self._rearrange(
                 self._list.current.key if self._list.current else _TOP, filter=text.strip()
             )
 
     def _change_view(self, step: int) -> None:
-        views = views_of(self._arranged, self.place.view)
-        self._rearrange(_TOP, view=views[(views.index(self.place.view) + step) % len(views)])
+        views = views_of(self._arranged, self.view_state.view)
+        self._rearrange(_TOP, view=views[(views.index(self.view_state.view) + step) % len(views)])
 
     def _rearrange(self, at: str | None = None, **changes: object) -> None:
-        self.place = replace(self.place, **changes)
+        self.view_state = replace(self.view_state, **changes)
         self._arrange(at)
 
     def _arrange(self, at: str | None) -> None:
-        self._shown, place = self.shell.board.queue, self.place
+        self._shown, view_state = self.shell.snapshot.queue, self.view_state
         self._arranged = arrange(
             self._shown.rows.values(),
-            matches=parse_filter(place.filter),
-            view=place.view,
-            sort=place.sort,
+            matches=parse_filter(view_state.filter),
+            view=view_state.view,
+            sort=view_state.sort,
             snoozes=self._shown.snoozes,
-            closed_folds=place.closed_folds,
+            closed_folds=view_state.closed_folds,
         )
         self._list.show(
             self._arranged.lines,
-            empty=why_empty(self.shell, self._arranged, self.place.view),
+            empty=why_empty(self.shell, self._arranged, self.view_state.view),
             at=at,
         )
         self._views.redraw()
@@ -293,8 +264,8 @@ class QueueScreen(TriagePage):
     def _mark(self, keys: list[str], marked: bool) -> None:
         shell = self.shell
         self._marks.change(keys, marked)
-        shell.in_order(lambda: set_marks(shell.desk, keys, marked))
-        shell.after_reload(self._marks.confirmed)
+        shell.start(shell.store(lambda: set_marks(shell.desk, keys, marked)))
+        shell.reload().add_done_callback(lambda _: self._marks.confirmed())
         self._list.redraw()
         self._views.redraw()
 
@@ -313,14 +284,20 @@ class QueueScreen(TriagePage):
     def _cursor_changed(self) -> None:
         if self._detail.display:
             self._detail.redraw()
-        if self._settling:
-            self._settling.stop()
-        self._settling = self.set_timer(_SETTLE_SECONDS, self._settled)
+        self.once_cursor_rests(_SETTLE_SECONDS, self._settled)
 
     def _settled(self) -> None:
-        self.remember_place()
+        self.remember_view()
         if self._preview.display:
-            self._preview.redraw()
+            self.start(self._load_preview())
+
+    async def _load_preview(self) -> None:
+        from perftriage.tui.screens.queue.preview import read_preview
+
+        shell, rows = self.shell, Marks.rows_of(self._list.current)
+        key = rows[0].key if rows else ""
+        self._draw_preview = await shell.store(lambda: read_preview(shell.desk, key, shell.console))
+        self._preview.redraw()
 
     def _draw(self, line: Line, width: int) -> Text:
         marked = self._marks.all(self._list.items, self._list.cursor)
@@ -331,22 +308,14 @@ class QueueScreen(TriagePage):
             width,
             marked=line.key in marked,
             in_event=line.event in self._arranged.folded_events,
-            action=issue_state.action_cell(line, self.shell.board),
+            action=issue_state.action_cell(line, self.shell.snapshot),
         )
 
     def _draw_views(self, width: int, height: int) -> list[Text]:
         if self._shown.is_glimpse:
             return [Text()]  # its counts would be wrong
-        return [views_line(self._arranged, self.place, len(self._marks.keys), width)]
+        return [views_line(self._arranged, self.view_state, len(self._marks.keys), width)]
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
         rows = Marks.rows_of(self._list.current)
         return [Text(short_name(row.worst_test, width), look.QUIET) for row in rows[:1]]
-
-    def _draw_preview(self, width: int, height: int) -> list[Text]:
-        from perftriage.tui.screens.queue.preview import preview
-
-        rows = Marks.rows_of(self._list.current)
-        return (
-            preview(self.shell.desk, rows[0].key, width, height, self.app.console) if rows else []
-        )

@@ -11,25 +11,25 @@ from perftriage.tui.widgets.issue_state import badges
 
 
 def status_line(shell: Shell, width: int) -> Text:
-    desk, board = shell.desk, shell.board
+    desk, snapshot = shell.desk, shell.snapshot
     is_repository = shell.scope == desk.settings.github.issues
     left = Text.assemble(
         (shell.scope if is_repository else "opened files", look.STRONG),
-        ("" if board.queue.is_glimpse else f"  {len(board.queue.rows):,} open", look.QUIET),
+        ("" if snapshot.queue.is_glimpse else f"  {len(snapshot.queue.rows):,} open", look.QUIET),
     )
     notes = [_freshness(shell, is_repository)]
-    if pages := board.histories.pages_not_understood:
+    if pages := snapshot.histories.pages_not_understood:
         notes.append((f"{counted(pages, 'page')} not understood", look.BAD))
-    elif kept := board.histories.series_kept:
+    elif kept := snapshot.histories.series_kept:
         notes.append((f"{counted(kept, 'history', 'histories')} not refreshed", look.CAUTION))
-    if board.queue.staged:
-        notes.append((f"{len(board.queue.staged)} staged", look.STAGED))
-    if board.outbox.pending:
-        notes.append((f"{board.outbox.pending} to send", look.STAGED))
-    if board.stuck:
-        notes.append((f"{board.stuck} stuck", look.BAD))
-    if board.running_jobs:
-        notes.append((counted(len(board.running_jobs), "job"), look.ACCENT))
+    if snapshot.queue.staged:
+        notes.append((f"{len(snapshot.queue.staged)} staged", look.STAGED))
+    if snapshot.outbox.pending:
+        notes.append((f"{snapshot.outbox.pending} to send", look.STAGED))
+    if snapshot.stuck:
+        notes.append((f"{snapshot.stuck} stuck", look.BAD))
+    if snapshot.running_jobs:
+        notes.append((counted(len(snapshot.running_jobs), "job"), look.ACCENT))
     notes += badges(shell)
     if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
         notes = [note for note in notes if note[1] != look.QUIET]  # the time of the last sync
@@ -37,7 +37,7 @@ def status_line(shell: Shell, width: int) -> Text:
 
 
 def _freshness(shell: Shell, is_repository: bool) -> tuple[str, str]:
-    sync = shell.board.sync
+    sync = shell.snapshot.sync
     if shell.is_syncing:
         return f"syncing {sync.done:,}/{sync.total:,}" if sync.total else "syncing", look.ACCENT
     if sync.error:
@@ -51,7 +51,7 @@ def _freshness(shell: Shell, is_repository: bool) -> tuple[str, str]:
 
 
 def outbox_summary(shell: Shell) -> str:
-    status = shell.board.outbox
+    status = shell.snapshot.outbox
     counts = {
         "done": status.done,
         "skipped": status.skipped,

@@ -16,13 +16,13 @@ def views_of(arranged: Arrangement, current: View) -> list[View]:
     return [view for view in View if view is not View.SNOOZED or has_snoozed]
 
 
-def views_line(arranged: Arrangement, place: ViewState, marked: int, width: int) -> Text:
-    views = views_of(arranged, place.view)
+def views_line(arranged: Arrangement, view_state: ViewState, marked: int, width: int) -> Text:
+    views = views_of(arranged, view_state.view)
     titles = [f"{view} {arranged.counts.get(view, 0):,}" for view in views]
-    tabs = tab_line(titles, views.index(place.view))
-    notes = [place.filter] if place.filter else []
-    if place.sort is not Sort.IMPACT:
-        notes.append(f"by {place.sort}")
+    tabs = tab_line(titles, views.index(view_state.view))
+    notes = [view_state.filter] if view_state.filter else []
+    if view_state.sort is not Sort.IMPACT:
+        notes.append(f"by {view_state.sort}")
     if marked:
         notes.append(f"{marked} marked")
     said, room = "  ".join(notes), max(width - tabs.cell_len - 1, _LEAST_NOTES_WIDTH)
@@ -35,13 +35,13 @@ def why_empty(shell: Shell, arranged: Arrangement, view: View) -> str:
     key = shell.keymap.name
     if arranged.counts.get(View.ALL) or arranged.counts.get(View.SNOOZED):
         return f"Nothing under {view}. {key('next_tab')} goes to the next view."
-    if rows := shell.board.queue.rows:
+    if rows := shell.snapshot.queue.rows:
         return f"The filter hides all {len(rows):,}. {key('back')} clears it."
     if shell.is_syncing:
         return "Fetching the reports. They appear as they arrive."
-    if shell.board.sync.error:
+    if shell.snapshot.sync.error:
         return (
-            f"{shell.board.sync.error}\n\n{key('sync')} tries again. `perftriage doctor` "
+            f"{shell.snapshot.sync.error}\n\n{key('sync')} tries again. `perftriage doctor` "
             "checks the set-up, and `perftriage demo` needs no network."
         )
     return f"The queue is empty. {key('sync')} looks for new reports."

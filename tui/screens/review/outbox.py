@@ -1,4 +1,4 @@
-"""The outbox and audit trail: what was approved, how it went, and what needs a person."""
+"""The outbox and audit log: what was approved, how it went, and what needs a person."""
 
 from collections.abc import Iterator
 
@@ -87,15 +87,15 @@ class OutboxScreen(Page):
         ]
         question = f"{approval.key}: {approval.note}"
         shell.open(
-            Pick(question, choices, lambda said: shell.change(lambda: answer(Answer(said[0]))))
+            Pick(question, choices, lambda said: shell.record(lambda: answer(Answer(said[0]))))
         )
 
     def action_undo(self) -> None:
         shell, approval = self.shell, self._chosen()
-        shell.change(lambda: stage_undo(shell.desk, [approval.key], approval.id))
+        shell.record(lambda: stage_undo(shell.desk, [approval.key], approval.id))
 
     def action_resume_outbox(self) -> None:
-        if not self.shell.board.outbox.pending:
+        if not self.shell.snapshot.outbox.pending:
             raise InputError("No approved write is waiting.")
         outbox.start(self.shell.desk)
         self.shell.say("Sending the approved writes.")
@@ -131,11 +131,11 @@ def _details(approval: Approval) -> Iterator[Text]:
     yield Text.assemble((plan.key, look.STRONG), f"  {plan.rule}, approved by {approval.login}")
     if approval.note:
         yield Text(approval.note, _STYLES.get(approval.state, ""))
-    for step, progress in approval.steps():
+    for write, progress in approval.steps():
         state = approval.state_of(progress)
         result = f" → {progress.result}" if progress.result else ""
         yield Text.assemble(
-            (f"{state:<9}", look.QUIET), f"{describe(step)}{result} {progress.note}"
+            (f"{state:<9}", look.QUIET), f"{describe(write)}{result} {progress.note}"
         )
     facts = {"Reason": plan.reason, "Evidence": plan.evidence, "Override": plan.override_reason}
     yield from (Text.assemble((f"{k}: ", look.QUIET), v) for k, v in facts.items() if v)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -20,7 +20,7 @@ from perftriage.core.desk.writes.approve import (
     preview,
 )
 from perftriage.core.desk.writes.stage import unstage
-from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.errors import InputError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
 from perftriage.tui import look
@@ -40,7 +40,7 @@ _REPEAT_SECONDS = 0.2  # a key that is held comes again sooner than this
 
 
 class Arming:
-    """Times are on the clock that keys are stamped by."""
+    """Refuses the execute key until Review could have been read. Times are the key clock's."""
 
     def __init__(self) -> None:
         self._armed_at = math.inf
@@ -89,7 +89,7 @@ class ReviewScreen(Page):
         self._pause_execute()
         if not self._was_reading:  # elsewhere, this console may have staged more
             self._known = None
-            self.shell.after_reload(self._take_as_known)
+            self.shell.reload().add_done_callback(lambda _: self._take_as_known())
         self._was_reading = False
 
     def on_resize(self) -> None:
@@ -98,7 +98,7 @@ class ReviewScreen(Page):
         self._list.styles.height = min(count, most) if count else "1fr"
 
     def stores_changed(self) -> None:
-        stored = self.shell.board.queue.staged
+        stored = self.shell.snapshot.queue.staged
         staged = (plan for key, plan in stored.items() if key not in self._leaving)
         plans = sorted(staged, key=lambda plan: (_RULE_ORDER[plan.rule], len(plan.key), plan.key))
         if plans == self._plans:
@@ -108,9 +108,7 @@ class ReviewScreen(Page):
         # what we may do.
         self._show(plans, preview(desk, plans, online=False))
         if plans:
-            self.shell.fetch(
-                lambda: preview(desk, plans), lambda p: self._show(plans, p), owner=self
-            )
+            self.start(self._preview_online(plans))
 
     def action_execute(self) -> None:
         shell, shown = self.shell, self._preview.plans if self._preview else ()
@@ -122,28 +120,24 @@ class ReviewScreen(Page):
         if not plans:
             raise InputError(shown[0].refusal)
         self._arming.disarm()
-
-        def refused(error: PerftriageError) -> None:
-            shell.complain(error)
-            if self.is_attached:
-                self._pause_execute()
-
         if knows_access(shell.desk, plans):
-            self._approve(plans, len(shown))
+            approving: Awaitable[ApprovalReceipt] = self._approve(plans)
         else:
             shell.say("Checking your rights. If you quit now, the plans stay staged.")
-            shell.fetch(
-                lambda: fetch_access(shell.desk, plans),
-                lambda _: self._approve(plans, len(shown)),
-                refused,
-            )
+            approving = self._check_and_approve(plans)
+        shell.start(self._show_receipt(approving, len(shown)))
 
     def action_remove(self) -> None:
         shell, key = self.shell, self._chosen().plan.key
         self._leaving.add(key)
         self.stores_changed()
-        shell.in_order(lambda: unstage(shell.desk, [key]), lambda _: shell.say(f"Removed {key}."))
-        shell.after_reload(lambda: self._leaving.discard(key))
+
+        def remove() -> str:
+            unstage(shell.desk, [key])
+            return f"Removed {key}."
+
+        shell.record(remove)
+        shell.reload().add_done_callback(lambda _: self._leaving.discard(key))
 
     def action_edit_plan(self) -> None:
         open_issue(self.shell, self._chosen().plan.key, "Actions")
@@ -161,7 +155,16 @@ class ReviewScreen(Page):
         self._was_reading = True
         self.shell.open(Reader("Every staged write", lines))
 
-    def _approve(self, plans: Sequence[Plan], shown: int) -> None:
+    async def _preview_online(self, plans: Sequence[Plan]) -> None:
+        desk = self.shell.desk
+        self._show(plans, await self.shell.network(lambda: preview(desk, plans)))
+
+    async def _check_and_approve(self, plans: Sequence[Plan]) -> ApprovalReceipt:
+        desk = self.shell.desk
+        await self.shell.network(lambda: fetch_access(desk, plans))
+        return await self._approve(plans)
+
+    def _approve(self, plans: Sequence[Plan]) -> Awaitable[ApprovalReceipt]:
         shell = self.shell
 
         def approve_and_start() -> ApprovalReceipt:
@@ -171,8 +174,7 @@ class ReviewScreen(Page):
             return receipt
 
         shell.say("Approving…")
-        shell.in_order(approve_and_start, lambda receipt: self._approved(receipt, shown))
-        shell.in_order(lambda: None, lambda _: self._pause_execute(), owner=self)
+        return shell.store(approve_and_start)
 
     def _show(self, plans: Sequence[Plan], fresh: Preview) -> None:
         if plans is not self._plans:
@@ -213,10 +215,15 @@ class ReviewScreen(Page):
     def _pause_execute(self) -> None:
         """A key that was typed before a person could have read the screen must not approve it."""
         self._arming.disarm()
-        self.call_after_refresh(lambda: self._arming.drawn(self.shell.now()))
+        self.call_after_refresh(lambda: self._arming.drawn(self.shell.key_clock.now()))
 
-    def _approved(self, receipt: ApprovalReceipt, shown: int) -> None:
+    async def _show_receipt(self, approving: Awaitable[ApprovalReceipt], shown: int) -> None:
         shell = self.shell
+        try:
+            receipt = await approving
+        finally:
+            if self.is_attached:
+                self._pause_execute()
         accepted = len(receipt.approved) + len(receipt.already)
         sentence = f"Approved {counted(accepted, 'issue')}. " if accepted else ""
         if accepted == shown:
@@ -284,7 +291,7 @@ class ReviewScreen(Page):
         if not isinstance(item, PlanPreview):
             count = counted(len(self._under(item)), "issue")
             return Text.assemble((item, look.HEADING), (f" · {count}", look.QUIET))
-        return plan_line(item, self.shell.board.queue.rows.get(item.plan.key), width)
+        return plan_line(item, self.shell.snapshot.queue.rows.get(item.plan.key), width)
 
 
 def _identify(item: Rule | PlanPreview) -> str:
