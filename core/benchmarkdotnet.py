@@ -1,93 +1,88 @@
 """BenchmarkDotNet's full JSON report. Its times are nanoseconds per operation."""
 
-import json
 import math
 import re
-import statistics
-from typing import Any
+from statistics import fmean
 
+import msgspec
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
+from perftriage.core.text import decode_json
 
 # "Type.Method: ShortRun(IterationCount=3) [input=1]" is the only place that names the job.
 _JOB = re.compile(r": (.*?)(?: \[.*\])?$", re.DOTALL)
 _REMEDY = "Export it with `--exporters fulljson`."
+_Figure = float | str | None  # a figure that could not be computed is written as text
 
 
 class Benchmark(Struct, frozen=True):
     full_name: str  # repeats when a report holds several jobs
     job: str
     mean: float | None  # None when it failed
-    median: float | None
-    values: tuple[float, ...] = ()
 
-    @property
-    def failed(self) -> bool:
-        return self.mean is None
+
+class _Measurement(Struct, rename="pascal"):
+    iteration_mode: str | None = None
+    iteration_stage: str | None = None
+    nanoseconds: float | None = None
+    operations: float | None = None
+
+
+class _Statistics(Struct, rename="pascal"):
+    mean: _Figure = None
+    original_values: list[_Figure] | None = None
+
+
+class _Entry(Struct, rename="pascal"):
+    full_name: str | None = None
+    namespace: str | None = None
+    type: str | None = None
+    method: str | None = None
+    parameters: str | None = None
+    display_info: str | None = None
+    statistics: _Statistics | None = None
+    measurements: list[_Measurement] | None = None
+
+
+class _Report(Struct, rename="pascal"):
+    benchmarks: list[_Entry]
 
 
 def parse_report(text: str) -> list[Benchmark]:
     try:
-        document = json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
+        return read_report(decode_json(text))
+    except ValueError as error:
         raise InputError(f"The BenchmarkDotNet report is not valid JSON. {_REMEDY}") from error
-    return read_report(document)
 
 
 def read_report(document: object) -> list[Benchmark]:
-    """The same, for JSON that is already decoded."""
-    entries = _table(document).get("Benchmarks")
-    if not isinstance(entries, list):
-        raise InputError(f"The BenchmarkDotNet report has no list of Benchmarks. {_REMEDY}")
-    return [_benchmark(_table(entry)) for entry in entries]
-
-
-def _benchmark(entry: dict[str, Any]) -> Benchmark:
-    figures = _table(entry.get("Statistics"))
-    values = tuple(float(v) for v in _list(figures.get("OriginalValues")) if _number(v) is not None)
-    if figures and not values:
-        values = _measured_values(entry)
-    mean, median = _number(figures.get("Mean")), _number(figures.get("Median"))
-    if mean is None and values:
-        mean = statistics.fmean(values)
-    if median is None:
-        median = statistics.median(values) if values else mean
-    job = _JOB.search(str(entry.get("DisplayInfo") or ""))
-    return Benchmark(_full_name(entry), job[1] if job else "", mean, median, values)
-
-
-def _full_name(entry: dict[str, Any]) -> str:
-    if entry.get("FullName"):
-        return str(entry["FullName"])
-    name = ".".join(str(entry[key]) for key in ("Namespace", "Type", "Method") if entry.get(key))
-    if not name:
-        raise InputError(f"A benchmark in the BenchmarkDotNet report has no name. {_REMEDY}")
-    return f"{name}({entry['Parameters']})" if entry.get("Parameters") else name
-
-
-def _measured_values(entry: dict[str, Any]) -> tuple[float, ...]:
-    values = []
-    for row in map(_table, _list(entry.get("Measurements"))):
-        total, operations = _number(row.get("Nanoseconds")), _number(row.get("Operations"))
-        is_result = (row.get("IterationMode"), row.get("IterationStage")) == ("Workload", "Result")
-        if is_result and total is not None and operations:
-            values.append(total / operations)
-    return tuple(values)
-
-
-def _table(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _number(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
+    """The benchmarks of a report that is already decoded."""
     try:
-        return float(value) if math.isfinite(value) else None
-    except OverflowError:
+        return list(map(_benchmark, msgspec.convert(document, _Report).benchmarks))
+    except msgspec.ValidationError as error:
+        raise InputError(f"The BenchmarkDotNet report is damaged ({error}). {_REMEDY}") from error
+
+
+def _benchmark(entry: _Entry) -> Benchmark:
+    name = ".".join(filter(None, (entry.namespace, entry.type, entry.method)))
+    if not (entry.full_name or name):
+        raise InputError(f"A benchmark in the BenchmarkDotNet report has no name. {_REMEDY}")
+    name = entry.full_name or (f"{name}({entry.parameters})" if entry.parameters else name)
+    job = _JOB.search(entry.display_info or "")
+    return Benchmark(name, job[1] if job else "", _mean(entry))
+
+
+def _mean(entry: _Entry) -> float | None:
+    if entry.statistics is None:
         return None
+    measured: list[_Figure] = [
+        row.nanoseconds / row.operations
+        for row in entry.measurements or ()
+        if (row.iteration_mode, row.iteration_stage) == ("Workload", "Result")
+        if row.nanoseconds is not None and row.operations
+    ]
+    for figures in ([entry.statistics.mean], entry.statistics.original_values or [], measured):
+        if values := [v for v in figures if isinstance(v, float) and math.isfinite(v)]:
+            return fmean(values)
+    return None

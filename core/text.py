@@ -1,10 +1,11 @@
 """Outside text: decoding what people saved, and making it safe for a terminal."""
 
+import json
 import math
 import re
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from perftriage.core.errors import InputError
 
@@ -16,6 +17,8 @@ _ENCODINGS = {"utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(
     ("utf_16", "utf_16_le", "utf_16_be", "utf_32"), 3
 )
 _UNREADABLE_CHAOS = 2.5  # UTF-16 taken a byte at a time scores about 4
+# The group is half a surrogate pair, which could be neither stored nor printed.
+_JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 MEGABYTE = 1024 * 1024
 
 
@@ -46,6 +49,14 @@ def decode(data: bytes) -> str:
     )
     text = str(min(matches, key=lambda m: (m.chaos > _UNREADABLE_CHAOS, _ENCODINGS[m.encoding])))
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
+
+
+def decode_json(text: str) -> Any:
+    """Decode JSON, with the NaN that Python's tools write. Raises ValueError."""
+    try:
+        return json.loads(_JSON_ESCAPE.sub(lambda m: "\ufffd" if m[1] else m[0], text))
+    except RecursionError as error:
+        raise ValueError(error) from None
 
 
 def read_at_most(file: IO[bytes] | BufferedIOBase, size: int) -> bytes:

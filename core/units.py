@@ -30,11 +30,12 @@ _DISPLAY_SCALES = {
     BYTES: ((1024.0**3, "GB"), (1024.0**2, "MB"), (1024.0, "KB")),
 }
 _PER_OPERATION = re.compile(r"/(?:op|iter)$")
-_QUANTITY = re.compile(
-    r"([-+]?(?:\d{1,3}(?:,\d{3})+(?:\.\d*)?|\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
-    r"\s*((?:[^\W\d]|%)[\w/%]{0,23})?"
-)
-_LONGEST_QUANTITY = 80
+_NUMBER = re.compile(r"([-+]?[\d.,]+)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?")
+_LONGEST_NUMBER = 80
+DIGITS_BY_MARK = {
+    "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d*)(?:\.\d*)?"),
+    "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?"),
+}
 
 
 class Quantity(Struct, frozen=True):
@@ -59,13 +60,29 @@ def quantity(value: float, spelling: str | None) -> Quantity:
     return Quantity(float(f"{value * factor:.15g}") if factor != 1 else float(value), unit)
 
 
+def split_number(text: str) -> tuple[str, str, str]:
+    """The digits, the exponent and the unit of "1,5e3 ms". Raises ValueError."""
+    match = _NUMBER.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+    if match is None:
+        raise ValueError(text)
+    return match[1], match[2] or "", match[3] or ""
+
+
+def read_number(text: str, mark: str = "point") -> tuple[float, str]:
+    """The number, with this decimal mark, and the unit after it. Raises ValueError."""
+    digits, exponent, unit = split_number(text)
+    if not DIGITS_BY_MARK[mark].fullmatch(digits):
+        raise ValueError(text)
+    plain = digits.replace("," if mark == "point" else ".", "")
+    return float(plain.replace(",", ".") + exponent), unit
+
+
 def parse_quantity(text: str) -> Quantity | None:
     """Read "1.90 μs" or "1,024". None unless the whole text is a finite number and its unit."""
-    text = text.strip()
-    match = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST_QUANTITY else None
-    if match is None:
+    try:
+        parsed = quantity(*read_number(text.strip()))
+    except ValueError:
         return None
-    parsed = quantity(float(match[1].replace(",", "")), match[2])
     return parsed if math.isfinite(parsed.value) else None
 
 

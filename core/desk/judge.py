@@ -1,7 +1,8 @@
-"""Bare series from a JSON Lines file, for `perftriage judge`."""
+"""Judging raw series from a JSON Lines file, for `perftriage judge`."""
 
 import gzip
 import json
+import math
 import sys
 import zlib
 from collections.abc import Iterator
@@ -47,11 +48,15 @@ def judge_file(name: str) -> Iterator[Judged | BadLine]:
 
 def _judge_line(number: int, line: str) -> Judged | BadLine:
     try:
-        row = _parse(line)
+        # Python writes a missing value as NaN, which is not JSON.
+        written = json.loads(line, parse_constant=lambda _: None)
+        row = msgspec.convert(written, _Row)
     except json.JSONDecodeError as error:
         return BadLine(number, f"this is not JSON, from column {error.colno}. {_SHAPE}")
     except (ValueError, RecursionError) as error:
         return BadLine(number, f"{error}. {_SHAPE}")
+    if math.inf in row.values or -math.inf in row.values:
+        return BadLine(number, f"a value is out of range. {_SHAPE}")
     if row.alert_index is not None and not 0 <= row.alert_index < len(row.values):
         return BadLine(
             number,
@@ -60,16 +65,6 @@ def _judge_line(number: int, line: str) -> Judged | BadLine:
         )
     judgement = judge_values(row.values, row.alert_index, bool(row.higher_is_better))
     return Judged(number if row.id is None else row.id, judgement)
-
-
-def _parse(line: str) -> _Row:
-    try:
-        return msgspec.json.decode(line, type=_Row)
-    except msgspec.ValidationError:
-        raise
-    except msgspec.DecodeError:
-        # Python writes a missing value as NaN, which is not JSON.
-        return msgspec.convert(json.loads(line, parse_constant=lambda _: None), _Row)
 
 
 def _read(name: str) -> str:

@@ -1,14 +1,12 @@
 """Requests and replies: where the token may go, and what each failure means."""
 
 import email.utils
-import json
 import re
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import httpx
-import msgspec
 
 from perftriage.core.clock import MINUTE, Clock, format_duration
 from perftriage.core.errors import (
@@ -29,7 +27,7 @@ from perftriage.core.github.errors import (
 from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.http import open_client
 from perftriage.core.secret import Secret
-from perftriage.core.text import one_line
+from perftriage.core.text import decode_json, one_line
 
 _HEADERS = {
     "Accept": "application/vnd.github+json",
@@ -251,14 +249,9 @@ def resolve_link(reply: httpx.Response, link: str) -> str:
 
 def parse_json(content: bytes) -> Any:
     try:
-        return msgspec.json.decode(content)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        # Half a surrogate pair or one bad byte in one title must not hide the whole page.
-        lenient = json.loads(content.decode(errors="replace"))
-        return json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+        # One bad byte in one title must not hide the whole page.
+        return decode_json(content.decode(errors="replace"))
+    except ValueError:
         raise UnclearError(
             "GitHub's reply is not JSON. Check github.api_url, and any proxy in between."
         ) from None

@@ -5,6 +5,7 @@ from array import array
 from pathlib import Path
 from typing import NamedTuple
 
+from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.text import counted
 from perftriage.core.units import canonical_unit
@@ -13,6 +14,15 @@ LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
 _LISTED_PROBLEMS = 1000
 _LONGEST_QUOTE = 40
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+class AmbiguityError(InputError):
+    """A table can be read two ways. It stops a whole scan, since an option settles it."""
+
+    def __init__(self, problem: str, key: str, one: str, other: str) -> None:
+        super().__init__(
+            f"{problem} Pass --{key} {one} or --{key} {other}, or set `{key}` in [history.files]."
+        )
 
 
 class RunInfo(NamedTuple):
@@ -45,8 +55,8 @@ class ResultFile(NamedTuple):
 class Track:
     """A measure's results as they were read, in arrays because there can be millions."""
 
-    def __init__(self, place: ResultFile, line: int | None) -> None:
-        self.path = place.path
+    def __init__(self, file: ResultFile, line: int | None) -> None:
+        self.path = file.path
         self.line = line
         self.in_one_file = True
         self.higher_is_better: bool | None = None
@@ -73,17 +83,17 @@ class Collector:
             self.runs.append(run)
         return index
 
-    def track(self, measure: Measure, place: ResultFile, line: int | None = None) -> Track:
+    def track(self, measure: Measure, file: ResultFile, line: int | None = None) -> Track:
         track = self.tracks.get(measure)
         if track is None:
-            track = self.tracks[measure] = Track(place, line)
-        elif track.path is not place.path:
+            track = self.tracks[measure] = Track(file, line)
+        elif track.path is not file.path:
             track.in_one_file = False
         return track
 
     def add(
         self,
-        place: ResultFile,
+        file: ResultFile,
         run: RunInfo,
         measure: Measure,
         value: float | None,
@@ -92,12 +102,12 @@ class Collector:
         """One result, in its unit as the file spells it. None is a benchmark that failed."""
         unit, factor = canonical_unit(measure.unit)
         if value is None or not abs(value * factor) < LARGEST_VALUE:
-            self._failed.setdefault(measure.test, []).append(place.path)
+            self._failed.setdefault(measure.test, []).append(file.path)
             return
-        track = self.track(measure._replace(unit=unit), place)
+        track = self.track(measure._replace(unit=unit), file)
         track.higher_is_better = higher_is_better
-        date = place.date if run.date is None else run.date
-        run = run._replace(commit=run.commit or place.commit, date=date)
+        date = file.date if run.date is None else run.date
+        run = run._replace(commit=run.commit or file.commit, date=date)
         track.runs.append(self.run_index(run))
         track.values.append(value * factor)
 

@@ -1,31 +1,27 @@
 """Dates as people and spreadsheets write them. A time without a zone is UTC."""
 
 import re
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, timezone
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta, timezone
+
+from dateutil import parser
 
 from perftriage.core.clock import DAY, parse_iso
+from perftriage.core.history.files.collector import AmbiguityError, ResultFile, located, quoted
 from perftriage.core.settings.history import DateOrder
 
 _LONGEST = 60
 _YEAR_2200 = 7_258_118_400
 _SPREADSHEET_DAYS = (20_000, 80_000)  # days since 1899-12-30: the years 1954 to 2119
 _SPREADSHEET_EPOCH = 25_569
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
-_TIME = re.compile(r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?\s*(?:([ap])\.?m\b\.?)?")
-_ZONE = re.compile(r"(?:z|([-+])(\d\d?):?(\d\d)?)?(?: utc)?$")
-_FILLER = re.compile(
-    r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of|utc|gmt)\b|(?<=\d)(?:st|nd|rd|th)"
-)
-_PART = re.compile(r"\d+|[^\W\d]+")
-_YEAR_LAST = re.compile(r"\s*(\d\d?)([-/. ]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)[^\w:]+(\d\d?)[^\w:]+(?:\d{4}|\d\d)(?![\d:])")
+# dateutil reads GMT+2 as POSIX does, two hours behind; people and JavaScript mean ahead.
+_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|(?<=[-+]\d{4}) UTC$")
+_ORDERS = ("dates", "day-first", "month-first")
 
 
 def parse_date(text: str, order: Callable[[], DateOrder]) -> float:
-    """Raises ValueError. `order` is asked only for a date such as 01/02/2026."""
+    """Read a date, or raise ValueError. `order` is asked only for one such as 01/02/2026."""
     text = text.strip().removeprefix("'")
     if len(text) > _LONGEST:
         raise ValueError(text)
@@ -34,7 +30,7 @@ def parse_date(text: str, order: Callable[[], DateOrder]) -> float:
     try:
         return _plausible(parse_iso(text))
     except ValueError:
-        return _plausible(_from_words(text.lower(), order))
+        return _plausible(_from_words(_BESIDE_OFFSET.sub("", text.upper()), order))
 
 
 def _plausible(moment: float) -> float:
@@ -43,15 +39,30 @@ def _plausible(moment: float) -> float:
     return moment
 
 
-def order_shown(text: str) -> DateOrder | None:
-    """The order that this date proves, as 13/01/2026 does."""
-    match = _YEAR_LAST.match(text)
-    if match is None:
-        return None
-    first, second = int(match[1]), int(match[3])
-    if second <= 12 < first <= 31:
-        return "day-first"
-    return "month-first" if first <= 12 < second <= 31 else None
+def find_date_order(
+    cells: Iterable[tuple[int, str]], asking: tuple[int, str], file: ResultFile
+) -> DateOrder:
+    """The order that a column proves, as 13/01/2026 does. `asking` is the cell that needs it."""
+    proofs: dict[DateOrder, int] = {}
+    for line, cell in cells:
+        if match := _YEAR_LAST.search(cell):
+            first, second = int(match[1]), int(match[2])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                proofs.setdefault("day-first" if first > 12 else "month-first", line)
+    if len(proofs) > 1:
+        raise AmbiguityError(
+            f"{file.path}: the date on line {proofs['day-first']} has the day first, and that on "
+            f"line {proofs['month-first']} the month.",
+            *_ORDERS,
+        )
+    if proofs:
+        return next(iter(proofs))
+    line, cell = asking
+    raise AmbiguityError(
+        f"{located(file.path, line)}: the date {quoted(cell)} is ambiguous: the day or the "
+        "month may come first.",
+        *_ORDERS,
+    )
 
 
 def _from_number(text: str) -> float:
@@ -67,35 +78,23 @@ def _from_number(text: str) -> float:
 
 
 def _from_words(text: str, order: Callable[[], DateOrder]) -> float:
-    time = _TIME.search(text)
-    if time is None:
-        return datetime(*_day(text, order), tzinfo=UTC).timestamp()
-    zone = _ZONE.search(text, time.end())
-    assert zone is not None  # every part of it is optional
-    offset = timedelta(hours=int(zone[2] or 0), minutes=int(zone[3] or 0))
-    hour = int(time[1])
-    if time[5]:
-        hour = hour % 12 + (12 if time[5] == "p" else 0)
-    day = _day(f"{text[: time.start()]} {text[time.end() : zone.start()]}", order)
-    moment = datetime(*day, hour, int(time[2]), int(time[3] or 0))
-    fraction = float((time[4] or "0").replace(",", "."))
-    where = timezone(-offset if zone[1] == "-" else offset)
-    return moment.replace(tzinfo=where).timestamp() + fraction
-
-
-def _day(text: str, order: Callable[[], DateOrder]) -> tuple[int, int, int]:
-    first, second, _ = parts = _PART.findall(_FILLER.sub(" ", text))
-    if any(part.isdigit() and len(part) > 4 for part in parts):
+    numbers = _YEAR_LAST.search(text)
+    day_first = numbers is not None and order() == "day-first"
+    try:
+        # dateutil takes missing parts from its default, so two defaults show that one is missing.
+        moment, again = (
+            parser.parse(text, dayfirst=day_first, default=default, tzinfos=_zone)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+    except ArithmeticError:
+        raise ValueError(text) from None
+    # It also swaps a day and a month that do not fit the order.
+    if moment != again or numbers and moment.day != int(numbers[1 if day_first else 2]):
         raise ValueError(text)
-    if first.isdigit() and len(first) == 4:
-        year, month, day = parts
-    elif not first.isdigit() or (second.isdigit() and order() == "month-first"):
-        month, day, year = parts
-    else:
-        day, month, year = parts
-    return int(year) + (2000 if len(year) == 2 else 0), _month(month), int(day)
+    return moment.timestamp()
 
 
-def _month(word: str) -> int:
-    named = (n for n, name in enumerate(_MONTHS, 1) if len(word) >= 3 and name.startswith(word))
-    return next(named, None) or int(word)
+def _zone(name: str | None, offset: int | None) -> timezone:
+    if name and offset is None:
+        raise ValueError(f"{name} may mean several zones")
+    return timezone(timedelta(seconds=offset or 0))

@@ -1,16 +1,9 @@
-"""Telling a file's format from its content, and handing it to that format's reader."""
+"""The formats of results, and telling from a text which of them it is."""
 
-import re
 from pathlib import Path
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, ResultFile
-from perftriage.core.history.files.documents import parse_document
-from perftriage.core.history.files.folders import (
-    DOCUMENT_SUFFIXES,
-    LINES_SUFFIXES,
-    TABLE_SUFFIXES,
-)
+from perftriage.core.history.files.collector import Collector
 from perftriage.core.history.files.formats import (
     action_benchmark,
     asv,
@@ -18,78 +11,47 @@ from perftriage.core.history.files.formats import (
     json_lines,
     perf_lab,
     pytest_benchmark,
+    table,
 )
-from perftriage.core.history.files.formats.table import table_rows
-from perftriage.core.history.files.rows import collect_rows
-from perftriage.core.settings.history import FileSettings
-from perftriage.core.text import MEGABYTE, decode, read_text
+from perftriage.core.history.files.result_format import ResultFormat, ResultText
+from perftriage.core.text import decode
 
-_ROWS_MEGABYTES = 1024
-_DOCUMENT_MEGABYTES = 256
+# The first that knows a text reads it. Asking for a JSON document refuses a text that begins like
+# one and is not, so formats of lines come before those.
+FORMATS: list[ResultFormat] = [
+    action_benchmark.SCRIPT_FORMAT,
+    table.FORMAT,
+    json_lines.FORMAT,
+    benchmark_dotnet.FORMAT,
+    perf_lab.FORMAT,
+    asv.FORMAT,
+    action_benchmark.FORMAT,
+    pytest_benchmark.FORMAT,
+    json_lines.ARRAY_FORMAT,
+]
 _HEAD_BYTES = 256 * 1024
-_DOCUMENT_FORMATS = (benchmark_dotnet, perf_lab, asv, action_benchmark, pytest_benchmark)
-_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[\]])')
-# Quotes are escaped inside a JSON string, so the body of a saved issue never matches.
-_RESULT_KEY = re.compile(
-    r'(?<!\\)"(?:benchmarks|hostenvironmentinfo|counters|commit_hash|entries|machine_info|value)"'
-    r"\s*:",
-    re.IGNORECASE,
-)
-_ISSUE_KEY = re.compile(r'(?<!\\)"body"\s*:')
+_ISSUE_SUFFIXES = (".json", ".txt", ".md")
 
 
-def read_file(path: Path) -> str:
-    is_document = path.suffix.lower() in DOCUMENT_SUFFIXES
-    return read_text(path, _DOCUMENT_MEGABYTES if is_document else _ROWS_MEGABYTES)
+def result_suffixes() -> tuple[str, ...]:
+    return tuple(suffix for each in FORMATS for suffix in each.suffixes)
 
 
-def collect_text(
-    text: str, place: ResultFile, options: FileSettings, into: Collector
-) -> str | None:
-    """The name of the format that was read, or None when these are not results."""
-    suffix = place.path.suffix.lower()
-    if (script := action_benchmark.json_of(text)) is not None:
-        return _collect_document(script, place, options, into)
-    is_json = _JSON_START.match(text) is not None
-    if not is_json and (rows := table_rows(text)):
-        collect_rows(rows, place, options, into)
-        return "table"
-    if json_lines.starts_with_records(text) or suffix in LINES_SUFFIXES and text[:1] != "[":
-        collect_rows(json_lines.line_rows(text), place, options, into)
-        return "JSON Lines"
-    return _collect_document(text, place, options, into) if is_json or suffix == ".json" else None
-
-
-def _collect_document(
-    text: str, place: ResultFile, options: FileSettings, into: Collector
-) -> str | None:
-    if len(text) > _DOCUMENT_MEGABYTES * MEGABYTE:
-        raise InputError(f"it is over the limit of {_DOCUMENT_MEGABYTES} MB. Split it.")
-    document = parse_document(text)
-    for reader in _DOCUMENT_FORMATS:
-        if reader.recognises(document):
-            reader.collect(document, place, into)
-            return str(reader.NAME)
-    if isinstance(document, list) and any(map(json_lines.is_record, document[:10])):
-        collect_rows(json_lines.array_rows(document), place, options, into)
-        return "JSON array"
-    return None
+def collect_text(source: ResultText, into: Collector) -> str | None:
+    """Read the results in a text. Returns its format's name, or None when it holds none."""
+    return next((each.name for each in FORMATS if each.read(source, into)), None)
 
 
 def looks_like_results(path: Path) -> bool:
-    """From the name and the first lines alone. A saved issue does not, even as JSON."""
-    if path.is_dir() or path.suffix.lower() in (*TABLE_SUFFIXES, *LINES_SUFFIXES, ".js"):
+    """Tell results from a saved issue, by the name and the first lines alone."""
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in result_suffixes() and suffix not in _ISSUE_SUFFIXES:
         return True
     if not path.is_file():
         return False  # a pipe can be read only once
     try:
         with path.open("rb") as file:
             head = decode(file.read(_HEAD_BYTES))
-        if _JSON_START.match(head):
-            return bool(_RESULT_KEY.search(head)) and not _ISSUE_KEY.search(head)
-        rows = table_rows(head)
+        return any(each.shows_in(head) for each in FORMATS)
     except (OSError, InputError):
         return False
-    # An issue's own tables are Markdown, and have headings such as "Name | Value".
-    is_table = rows is not None and bool({"commit", "date"} & rows.header.positions.keys())
-    return is_table or action_benchmark.json_of(head) is not None

@@ -1,35 +1,33 @@
 """What the formats that are one JSON document share."""
 
 import json
-import re
 from typing import NoReturn, TypeVar
 
 import msgspec
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.dates import parse_date
+from perftriage.core.text import MEGABYTE, decode_json
 
 T = TypeVar("T")
 
+DOCUMENT_MEGABYTES = 256
 _DEEPEST = 64
-# The group is half a surrogate pair, which could be neither stored nor printed.
-_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
-_TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep. Give the tool's own output."
+_TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep, or has a huge number. Export it again."
 
 
 def parse_document(text: str) -> object:
-    """With the standard library's reader, since Python's benchmark tools write NaN."""
+    if len(text) > DOCUMENT_MEGABYTES * MEGABYTE:
+        raise InputError(f"it is over the limit of {DOCUMENT_MEGABYTES} MB. Split it.")
     try:
-        document = json.loads(_ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text))
-    except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        document = decode_json(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
             "Mend it or export it again."
         ) from None
     except ValueError:
-        raise InputError("it holds a number with thousands of digits. Export it again.") from None
+        raise InputError(_TOO_DEEP) from None
     _refuse_deep(document)
     return document
 

@@ -9,11 +9,8 @@ from pathlib import Path
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, ResultFile
+from perftriage.core.history.files.detect import result_suffixes
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-LINES_SUFFIXES = (".jsonl", ".ndjson")
-DOCUMENT_SUFFIXES = (".json", ".js")
-_SUFFIXES = (*TABLE_SUFFIXES, *LINES_SUFFIXES, *DOCUMENT_SUFFIXES, ".txt")
 _MOST_FILES = 200_000
 _DEEPEST = 32
 _HIDDEN_RESULTS = (".asv", ".benchmarks")
@@ -26,16 +23,16 @@ _DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
 
 
 def files_under(root: Path, into: Collector) -> list[Path]:
-    """In a fixed order. Links to folders are not followed, so there are no cycles."""
+    """The files that may hold results, in order. Links to folders are not followed."""
     found: list[Path] = []
-    seen = 0
+    seen, suffixes = 0, result_suffixes()
     for folder, names in _walk(root, into):
         seen += len(names)
         if seen > _MOST_FILES:
             raise InputError(
                 f"{root} holds more than the limit of {_MOST_FILES:,} files. Give a smaller folder."
             )
-        wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+        wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
         found += (path for name in wanted if (path := folder / name).is_file())
     return sorted(found, key=_natural)
 
@@ -63,8 +60,8 @@ def _natural(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def place_of(path: Path) -> ResultFile:
-    """The nearest folder that names a commit or a date counts, and then the file's own name."""
+def result_file(path: Path) -> ResultFile:
+    """The file, with the commit and the date that its nearest folders or its own name give."""
     *folders, name = path.absolute().parts[-_NAMING_PARTS:]
     parts = [*reversed(folders), name]
     hashes = (word for part in parts for word in _HASH.findall(part))

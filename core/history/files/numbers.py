@@ -3,39 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from perftriage.core.settings.history import DecimalMark
-
-_LONGEST = 80
-_ENOUGH_VOTES = 50
-_CELL = re.compile(
-    r"([-+]?[\d.,](?:[\d.,]|[\s'’_](?=\d{3}))*)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?"
+from perftriage.core.history.files.collector import (
+    AmbiguityError,
+    Collector,
+    ResultFile,
+    located,
+    quoted,
 )
-_SPACERS = re.compile(r"[\s'’_]")
-_LEAD = r"[1-9]\d{0,2}"
-_SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
-    "point": re.compile(rf"[-+]?(?:{_LEAD}(?:,\d\d)*(?:,\d{{3}})+|\d*)(?:\.\d*)?"),
-    "comma": re.compile(rf"[-+]?(?:{_LEAD}(?:\.\d{{3}})+|\d*)(?:,\d*)?"),
-}
-_EITHER = re.compile(rf"[-+]?{_LEAD}([.,])\d{{3}}")
+from perftriage.core.settings.history import DecimalMark
+from perftriage.core.units import DIGITS_BY_MARK, read_number, split_number
 
-
-class Survey(NamedTuple):
-    """What a column shows of its decimal mark."""
-
-    proven: DecimalMark | None
-    doubtful: dict[str, tuple[int, str]]  # by "." or ",": the first line and cell like 1,234
-    has_whole_numbers: bool
+_ENOUGH_VOTES = 50
+_SPACER = re.compile(r"(?<=[\d.,])[\s'’_](?=\d{3})")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 def parse_number(cell: str, mark: DecimalMark) -> tuple[float, str]:
-    """The number, and the unit written after it. Raises ValueError."""
-    digits, exponent, unit = _split(cell)
-    if not _SPELLINGS[mark].fullmatch(digits):
-        raise ValueError(cell)
-    plain = digits.replace(",", "") if mark == "point" else digits.replace(".", "")
-    return float(plain.replace(",", ".") + exponent), unit
+    """The number in a cell, and the unit written after it. Raises ValueError."""
+    return read_number(_bare(cell), mark)
+
+
+def _bare(cell: str) -> str:
+    return _SPACER.sub("", cell.strip().replace("\u2212", "-").removeprefix("'"))
 
 
 def plain_with_comma(cell: str) -> float:
@@ -45,14 +35,16 @@ def plain_with_comma(cell: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def survey(cells: Iterable[tuple[int, str]]) -> Survey:
-    """The majority proves the mark, so that one mistyped cell is a bad row and no more."""
-    votes: Counter[DecimalMark] = Counter()
-    doubtful: dict[str, tuple[int, str]] = {}
+def find_decimal_mark(
+    cells: Iterable[tuple[int, str]], delimiter: str, file: ResultFile, into: Collector
+) -> DecimalMark:
+    """The mark that most cells prove, so that one mistyped cell is a bad row and no more."""
+    votes: Counter[str] = Counter()
+    doubtful: dict[str, tuple[int, str]] = {}  # by "." or ",": the first cell like 1,234
     has_whole_numbers = False
     for line, cell in cells:
         try:
-            digits, exponent, _ = _split(cell)
+            digits, exponent, _ = split_number(_bare(cell))
         except ValueError:
             continue
         if digits.lstrip("+-").isdigit():
@@ -62,15 +54,25 @@ def survey(cells: Iterable[tuple[int, str]]) -> Survey:
         elif exponent:
             votes["comma" if "," in digits else "point"] += 1
         else:
-            votes.update(mark for mark, form in _SPELLINGS.items() if form.fullmatch(digits))
+            votes.update(mark for mark, form in DIGITS_BY_MARK.items() if form.fullmatch(digits))
         if votes.total() >= _ENOUGH_VOTES:
             break
-    return Survey(votes.most_common(1)[0][0] if votes else None, doubtful, has_whole_numbers)
-
-
-def _split(cell: str) -> tuple[str, str, str]:
-    cell = cell.strip().replace("\u2212", "-").removeprefix("'")
-    match = _CELL.fullmatch(cell) if len(cell) <= _LONGEST else None
-    if match is None:
-        raise ValueError(cell)
-    return _SPACERS.sub("", match[1]), match[2] or "", match[3] or ""
+    if votes:
+        return "comma" if votes.most_common(1)[0][0] == "comma" else "point"
+    if not doubtful or delimiter != ";" and "," not in doubtful:
+        return "point"
+    line, cell = doubtful.get(",") or doubtful["."]
+    where = located(file.path, line)
+    # Spreadsheets write semicolons where commas are decimal, and three places is a common format.
+    if delimiter == ";" and len(doubtful) == 1 and not has_whole_numbers:
+        mark: DecimalMark = "comma" if "," in doubtful else "point"
+        other = "point" if mark == "comma" else "comma"
+        into.notices.append(
+            f"{where}: {quoted(cell)} was read with a decimal {mark}. "
+            f"If that separates thousands, pass --decimal {other}."
+        )
+        return mark
+    raise AmbiguityError(
+        f"{where}: {quoted(cell)} is ambiguous: its separator may mark decimals or thousands.",
+        *("decimal", "point", "comma"),
+    )

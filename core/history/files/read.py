@@ -7,18 +7,22 @@ from pathlib import Path
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector
-from perftriage.core.history.files.conventions import AmbiguityError
-from perftriage.core.history.files.detect import collect_text, read_file
-from perftriage.core.history.files.folders import files_under, place_of
+from perftriage.core.history.files.collector import AmbiguityError, Collector
+from perftriage.core.history.files.detect import collect_text
+from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
+from perftriage.core.history.files.folders import files_under, result_file
 from perftriage.core.history.files.formats import asv
+from perftriage.core.history.files.result_format import (
+    ResultText,
+)
 from perftriage.core.history.files.series import Position, TestSeries, assemble
 from perftriage.core.settings.history import FileSettings
-from perftriage.core.text import counted
+from perftriage.core.text import counted, read_text
 
 Locate = Callable[[Collection[str]], Mapping[str, Position]]  # those that the clone has
 Progress = Callable[[str, float, float | None], None]  # what, done, total
 
+_ROWS_MEGABYTES = 1024
 _FORMATS = (
     "A table needs a header with test, commit, date, value and unit; "
     "docs/your-data.md lists the other formats."
@@ -42,7 +46,7 @@ def read_results(
     locate: Locate | None = None,
     progress: Progress = no_progress,
 ) -> Results:
-    """Raises InputError when a table is ambiguous, or when nothing at all could be read."""
+    """Read files and folders. Raises InputError on an ambiguous table, or if nothing is read."""
     collector = Collector()
     files = _find_files(paths, collector)
     formats: Counter[str] = Counter()
@@ -72,12 +76,13 @@ def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:
 def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool) -> str | None:
     is_companion = path.name in asv.COMPANIONS and not was_named
     try:
-        text = read_file(path)
+        is_document = path.suffix.lower() in (".json", ".js")
+        text = read_text(path, DOCUMENT_MEGABYTES if is_document else _ROWS_MEGABYTES)
     except InputError as error:
         into.complain(str(error))
         return None
     try:
-        found = collect_text(text, place_of(path), options, into)
+        found = collect_text(ResultText(text, result_file(path), options), into)
     except AmbiguityError:
         raise
     except InputError as error:

@@ -19,9 +19,11 @@ from perftriage.core.history.files.collector import (
     quoted,
 )
 from perftriage.core.history.files.columns import Header, read_header
-from perftriage.core.history.files.conventions import Cells, find_date_order, find_decimal_mark
-from perftriage.core.history.files.dates import parse_date
-from perftriage.core.history.files.numbers import parse_number, plain_with_comma
+from perftriage.core.history.files.dates import find_date_order, parse_date
+from perftriage.core.history.files.numbers import find_decimal_mark, parse_number, plain_with_comma
+from perftriage.core.history.files.result_format import (
+    ResultText,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
 from perftriage.core.units import canonical_unit
@@ -53,21 +55,21 @@ class _BadRowError(Exception):
     pass
 
 
-def collect_rows(rows: Rows, place: ResultFile, options: FileSettings, into: Collector) -> None:
-    _RowReader(rows, place, options, into).read()
+def collect_rows(rows: Rows, source: ResultText, into: Collector) -> None:
+    _RowReader(rows, source.file, source.options, into).read()
 
 
 class _RowReader:
     def __init__(
-        self, rows: Rows, place: ResultFile, options: FileSettings, into: Collector
+        self, rows: Rows, file: ResultFile, options: FileSettings, into: Collector
     ) -> None:
-        self._rows, self._place, self._into = rows, place, into
+        self._rows, self._file, self._into = rows, file, into
         self._at = rows.header.positions
         self._date_order = options.dates
         self._decimal = (
             options.decimal
             or rows.decimal
-            or find_decimal_mark(self._column("value"), rows.delimiter, place, into)
+            or find_decimal_mark(self._column("value"), rows.delimiter, file, into)
         )
         self._filled: dict[str, bool] = {}
         self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
@@ -76,7 +78,7 @@ class _RowReader:
         self._runs: dict[object, int] = {}
 
     def read(self) -> None:
-        """Nearly every row repeats cells that were checked before, and takes the short way."""
+        """Add every row. Nearly all repeat cells that were checked before, and skip the checks."""
         tracks, measure_cells = self._tracks, self._measure_cells
         runs, run_cells = self._runs, self._run_cells
         width, value_at = self._rows.header.width, self._at["value"]
@@ -142,10 +144,10 @@ class _RowReader:
     def _run(self, line: int, row: Row) -> int:
         commit, date = self._needed(row, "commit"), self._needed(row, "date")
         try:
-            moment = parse_date(date, lambda: self._order(line, date)) if date else self._place.date
+            moment = parse_date(date, lambda: self._order(line, date)) if date else self._file.date
         except ValueError:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
-        return self._into.run_index(RunInfo(commit or self._place.commit, moment))
+        return self._into.run_index(RunInfo(commit or self._file.commit, moment))
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
         test, stated = self._text(row, "test"), self._text(row, "unit") or self._rows.header.unit
@@ -160,7 +162,7 @@ class _RowReader:
             raise _BadRowError(f"higher_is_better is {quoted(direction)}. Write true or false.")
         unit, factor = canonical_unit(own_unit or stated)
         measure = Measure(test, Config(queue=self._text(row, "config")), unit)
-        track = self._into.track(measure, self._place, line)
+        track = self._into.track(measure, self._file, line)
         if (higher := _TRUTHS[direction.lower()]) is not None:
             if track.higher_is_better not in (None, higher):
                 raise _BadRowError("higher_is_better differs from this test's earlier rows.")
@@ -176,7 +178,7 @@ class _RowReader:
         return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
     def _needed(self, row: Row, column: str) -> str:
-        """A column may be empty throughout, but not here and there."""
+        """The text of a column that may be empty throughout, but not here and there."""
         text = self._text(row, column)
         if not text and column in self._at:
             if column not in self._filled:
@@ -187,10 +189,10 @@ class _RowReader:
 
     def _order(self, line: int, date: str) -> DateOrder:
         if self._date_order is None:
-            self._date_order = find_date_order(self._column("date"), (line, date), self._place)
+            self._date_order = find_date_order(self._column("date"), (line, date), self._file)
         return self._date_order
 
-    def _column(self, name: str) -> Cells:
+    def _column(self, name: str) -> Iterator[tuple[int, str]]:
         at = self._at[name]
         for line, row in self._rows.read(lambda line, reason: None):
             if at < len(row) and isinstance(row[at], str):
@@ -201,17 +203,12 @@ class _RowReader:
         return itemgetter(*positions) if positions else lambda row: None
 
     def _reject(self, line: int, reason: str) -> None:
-        self._into.complain(f"{located(self._place.path, line)}: {reason}")
+        self._into.complain(f"{located(self._file.path, line)}: {reason}")
 
 
 def lines_of(text: str) -> Iterator[str]:
     """Like splitlines(keepends=True), but only at newlines and without a copy of the whole."""
     return chain.from_iterable(map(io.StringIO, _chunks(text)))
-
-
-def bare_lines_of(text: str) -> Iterator[str]:
-    """The same lines without their newlines, which is quicker."""
-    return chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in _chunks(text))
 
 
 def _chunks(text: str) -> Iterator[str]:

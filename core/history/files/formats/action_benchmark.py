@@ -7,10 +7,14 @@ from msgspec import Struct
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.documents import date_of, parse_document, shaped
+from perftriage.core.history.files.result_format import (
+    ResultFormat,
+    ResultText,
+    json_format,
+)
 from perftriage.core.model.filing import Config
 
-NAME = "github-action-benchmark"
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 
@@ -37,17 +41,19 @@ class _Data(Struct):
     entries: dict[str, list[Any]]
 
 
-def json_of(text: str) -> str | None:
-    """The script's JSON, on the lines that it had. None when it is not this script."""
-    match = _ASSIGNMENT.match(text)
-    return match and "\n" * match[0].count("\n") + text[match.end() :].rstrip("; \t\n")
+def _read_script(source: ResultText, into: Collector) -> bool:
+    if start := _ASSIGNMENT.match(source.text):
+        # Newlines stand in for the assignment, so that errors name the right line.
+        script = "\n" * start[0].count("\n") + source.text[start.end() :]
+        _collect(parse_document(script.rstrip("; \t\n")), source.file, into)
+    return start is not None
 
 
-def recognises(document: Any) -> bool:
+def _recognises(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("entries"), dict)
 
 
-def collect(document: Any, place: ResultFile, into: Collector) -> None:
+def _collect(document: object, file: ResultFile, into: Collector) -> None:
     for suite, entries in shaped(document, _Data, "the data").entries.items():
         for number, written in enumerate(entries, 1):
             try:
@@ -55,9 +61,13 @@ def collect(document: Any, place: ResultFile, into: Collector) -> None:
                 # Runs can finish out of order, so the commit's own date is the better one.
                 run = RunInfo(entry.commit.id, date_of(entry.commit.timestamp or entry.date))
             except InputError as error:
-                into.complain(f"{place.path}: {error}")
+                into.complain(f"{file.path}: {error}")
                 continue
             for bench in entry.benches:
                 # Go's further metrics trail the unit, after a tab, and have entries of their own.
                 measure = Measure(bench.name, Config(queue=suite), bench.unit.partition("\t")[0])
-                into.add(place, run, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))
+                into.add(file, run, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))
+
+
+FORMAT = json_format("github-action-benchmark", ("entries",), _recognises, _collect)
+SCRIPT_FORMAT = ResultFormat(FORMAT.name, (".js",), _ASSIGNMENT.match, _read_script)

@@ -11,10 +11,12 @@ from msgspec import Struct
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, parse_document, shaped
+from perftriage.core.history.files.result_format import (
+    json_format,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.text import read_text
 
-NAME = "asv"
 SETTINGS = "asv.conf.json"
 COMPANIONS = (SETTINGS, "benchmarks.json", "machine.json")
 _CATALOGUE_MEGABYTES = 64
@@ -42,27 +44,27 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and {"commit_hash", "results"} <= document.keys()
 
 
-def collect(document: Any, place: ResultFile, into: Collector) -> None:
-    file = shaped(document, _File, "the result file")
-    options = (("Environment", file.env_name),) if file.env_name else ()
-    config = Config(queue=str(file.params.get("machine") or ""), options=options)
-    machine = " ".join(str(file.params[key]) for key in ("cpu", "os") if key in file.params)
-    units, date = _units(place.path.absolute().parent.parent), date_of(file.date)
-    for name, entry in file.results.items():
+def collect(document: Any, file: ResultFile, into: Collector) -> None:
+    report = shaped(document, _File, "the result file")
+    options = (("Environment", report.env_name),) if report.env_name else ()
+    config = Config(queue=str(report.params.get("machine") or ""), options=options)
+    machine = " ".join(str(report.params[key]) for key in ("cpu", "os") if key in report.params)
+    units, date = _units(file.path.absolute().parent.parent), date_of(report.date)
+    for name, entry in report.results.items():
         unit = units.get(name) or _UNITS_BY_PREFIX.get(name.rpartition(".")[2].partition("_")[0])
         try:
-            result = shaped(_fields(entry, file.result_columns), _Result, name)
+            result = shaped(_fields(entry, report.result_columns), _Result, name)
             values = _by_parameters(name, result)
         except InputError as error:
-            into.complain(f"{place.path}: {error}")
+            into.complain(f"{file.path}: {error}")
             continue
-        version = result.version or file.benchmark_version.get(name) or ""
+        version = result.version or report.benchmark_version.get(name) or ""
         started = result.started_at and result.started_at / 1000
-        run = RunInfo(file.commit_hash, date, machine, version, started)
+        run = RunInfo(report.commit_hash, date, machine, version, started)
         for test, value in values:
             # NaN marks parameters that the benchmark itself skips.
             if value is None or not math.isnan(value):
-                into.add(place, run, Measure(test, config, unit), value)
+                into.add(file, run, Measure(test, config, unit), value)
 
 
 def _fields(entry: object, columns: list[str]) -> object:
@@ -97,3 +99,6 @@ def _read_units(catalogue: Path, modified: int) -> dict[str, str]:
         return {}  # asv's naming rule gives the unit of all but tracked values
     entries = document.items() if isinstance(document, dict) else ()
     return {name: str(entry.get("unit") or "") for name, entry in entries if type(entry) is dict}
+
+
+FORMAT = json_format("asv", ("commit_hash",), recognises, collect)

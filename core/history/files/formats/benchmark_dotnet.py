@@ -8,10 +8,12 @@ from msgspec import Struct
 from perftriage.core.benchmarkdotnet import read_report
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.result_format import (
+    json_format,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.units import NANOSECONDS
 
-NAME = "BenchmarkDotNet"
 _STAMP = re.compile(r"-(20\d{6})-(\d{6})\b")
 # A job without a name of its own gets a made-up one, which can differ from run to run.
 _MADE_UP_JOB = re.compile(r"^(?:Job-[A-Z]{6}|DefaultJob)")
@@ -32,7 +34,7 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and "Benchmarks" in document
 
 
-def collect(document: Any, place: ResultFile, into: Collector) -> None:
+def collect(document: Any, file: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     host = report.host_environment_info or _Host()
     stamp = _STAMP.search(report.title or "")
@@ -45,4 +47,7 @@ def collect(document: Any, place: ResultFile, into: Collector) -> None:
         job = _MADE_UP_JOB.sub("", benchmark.job)
         options = (("Job", job),) if job else ()
         config = Config(system, (host.architecture or "").lower(), options=options)
-        into.add(place, run, Measure(benchmark.full_name, config, NANOSECONDS), benchmark.mean)
+        into.add(file, run, Measure(benchmark.full_name, config, NANOSECONDS), benchmark.mean)
+
+
+FORMAT = json_format("BenchmarkDotNet", ("benchmarks", "hostenvironmentinfo"), recognises, collect)

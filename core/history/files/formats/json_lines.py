@@ -1,90 +1,60 @@
 """JSON Lines, or one JSON array, of objects with a table's columns as their keys."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
 
-from perftriage.core.history.files.collector import LARGEST_VALUE
+from perftriage.core.history.files.collector import LARGEST_VALUE, Collector
 from perftriage.core.history.files.columns import COLUMNS, Header, read_header
-from perftriage.core.history.files.rows import Reject, Row, Rows, bare_lines_of
+from perftriage.core.history.files.result_format import (
+    ResultFormat,
+    ResultText,
+    has_key,
+)
+from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, lines_of
 from perftriage.core.settings.history import DecimalMark
 
-_WIDTH = len(COLUMNS)
-_HEADER = Header({name: at for at, name in enumerate(COLUMNS)}, _WIDTH)
+_SUFFIXES = (".jsonl", ".ndjson")
+_HEADER = Header({name: at for at, name in enumerate(COLUMNS)}, len(COLUMNS))
 _VALUE = _HEADER.positions["value"]
 _LONGEST_LINE = 1_000_000
 _LOOK_AHEAD = 100_000
 _COMMA_IN_NUMBER = re.compile(r",\d(?<=\d,\d)")
 
-_Value = Annotated[float, msgspec.Meta(gt=-LARGEST_VALUE, lt=LARGEST_VALUE)]
 _Records = Iterable[tuple[int, object]]
 
 
-def is_record(candidate: object) -> bool:
+def _is_record(candidate: object) -> bool:
     return isinstance(candidate, dict) and read_header(candidate).is_complete
 
 
-def starts_with_records(text: str) -> bool:
-    return not text[:_LOOK_AHEAD].lstrip().startswith("[") and bool(_first_record(text))
-
-
-def line_rows(text: str) -> Rows:
+def _read_lines(source: ResultText, into: Collector) -> bool:
+    text, head = source.text, source.text[:_LOOK_AHEAD]
+    has_records = any(_is_record(each) for _, each in _decoded(head, lambda line, reason: None))
+    is_named = source.file.path.suffix.lower() in _SUFFIXES
+    if head.lstrip().startswith("[") or not (is_named or has_records):
+        return False
     # A value in quotes could have a decimal comma. Most files need no look ahead to tell.
     decimal: DecimalMark | None = None if _COMMA_IN_NUMBER.search(text) else "point"
-    return Rows(_HEADER, partial(_read_lines, text), decimal=decimal)
+    rows = Rows(_HEADER, lambda reject: _cells(_decoded(text, reject), reject), decimal=decimal)
+    collect_rows(rows, source, into)
+    return True
 
 
-def array_rows(records: list[object]) -> Rows:
-    """Entries are numbered as if each had a line of its own."""
-    return Rows(_HEADER, lambda reject: _cells(enumerate(records, 1), reject))
+def _read_array(source: ResultText, into: Collector) -> bool:
+    """Read an array, whose entries are numbered as if each had a line of its own."""
+    records = source.document
+    if not isinstance(records, list) or not any(map(_is_record, records[:10])):
+        return False
+    collect_rows(Rows(_HEADER, lambda reject: _cells(enumerate(records, 1), reject)), source, into)
+    return True
 
 
-def _first_record(text: str) -> dict[str, object]:
-    records = _decoded(enumerate(bare_lines_of(text[:_LOOK_AHEAD]), 1), lambda line, reason: None)
-    return next((each for _, each in records if isinstance(each, dict) and is_record(each)), {})
-
-
-def _read_lines(text: str, reject: Reject) -> Iterator[tuple[int, Row]]:
-    try:
-        decode = _usual_decoder(_first_record(text))
-    except ValueError:  # a key that no struct can have, such as one with a quote in it
-        decode = _usual_decoder({})
-    for number, line in enumerate(bare_lines_of(text), 1):
-        try:
-            row = astuple(decode(line)) if len(line) <= _LONGEST_LINE else None
-        except (ValueError, RecursionError):
-            row = None
-        if row is None:
-            yield from _cells(_decoded([(number, line)], reject), reject)
-        else:
-            yield number, row[:_WIDTH]
-
-
-def _usual_decoder(first: dict[str, object]) -> Callable[[str], msgspec.Struct]:
-    """Decodes a line into cells at once, if it has the first one's keys, texts and a number."""
-    keys = dict(zip(COLUMNS, _keys_by_column(tuple(first)), strict=True))
-    names = {column: key or column for column, key in keys.items()}
-    others = {f"other{at}": key for at, key in enumerate(first) if key not in names.values()}
-    fields: list[Any] = [
-        (column, _Value) if column == "value" else (column, str) if key else (column, str, "")
-        for column, key in keys.items()
-    ]
-    shape = msgspec.defstruct(
-        "Line",
-        [*fields, *((name, msgspec.Raw) for name in others)],
-        rename=names | others,
-        kw_only=True,
-        forbid_unknown_fields=True,
-    )
-    return msgspec.json.Decoder(shape).decode
-
-
-def _decoded(lines: Iterable[tuple[int, str]], reject: Reject) -> _Records:
-    for number, line in lines:
+def _decoded(text: str, reject: Reject) -> _Records:
+    for number, line in enumerate(lines_of(text), 1):
         if len(line) > _LONGEST_LINE:
             reject(number, f"it is over {_LONGEST_LINE:,} characters. Put one result on a line.")
             continue
@@ -121,3 +91,7 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, dict):
         return " ".join(f"{name}={value}" for name, value in sorted(cell.items()))
     return "" if cell is None else str(cell)
+
+
+FORMAT = ResultFormat("JSON Lines", _SUFFIXES, lambda head: has_key(head, "value"), _read_lines)
+ARRAY_FORMAT = ResultFormat("JSON array", (".json",), FORMAT.shows_in, _read_array)

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.result_format import (
+    json_format,
+)
 from perftriage.core.model.filing import Config
-
-NAME = "perf-lab-report"
 
 
 class _Counter(Struct, rename="camel"):
@@ -54,7 +55,7 @@ def recognises(document: Any) -> bool:
     return isinstance(first, dict) and "tests" in first and bool({"build", "inLab"} & first.keys())
 
 
-def collect(document: Any, place: ResultFile, into: Collector) -> None:
+def collect(document: Any, file: ResultFile, into: Collector) -> None:
     reports = document if isinstance(document, list) else [document]
     for report in shaped(reports, list[_Report], "the report"):
         run, config = _setting(report)
@@ -65,7 +66,7 @@ def collect(document: Any, place: ResultFile, into: Collector) -> None:
                 name = "" if counter.default_counter else counter.name
                 mean = sum(counter.results) / len(counter.results) if counter.results else None
                 measure = Measure(test.name, config, counter.metric_name, name)
-                into.add(place, run, measure, mean, counter.higher_is_better)
+                into.add(file, run, measure, mean, counter.higher_is_better)
 
 
 def _setting(report: _Report) -> tuple[RunInfo, Config]:
@@ -78,3 +79,6 @@ def _setting(report: _Report) -> tuple[RunInfo, Config]:
         RunInfo(build.git_hash or "", date_of(stamp), system.name or "", run.perf_repo_hash or ""),
         Config(Config(os=system.name or "").os_family, arch.lower(), run.queue or "", (*options,)),
     )
+
+
+FORMAT = json_format("perf-lab-report", ("counters",), recognises, collect)

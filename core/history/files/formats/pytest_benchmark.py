@@ -7,9 +7,11 @@ from msgspec import Struct
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
 from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.result_format import (
+    json_format,
+)
 from perftriage.core.model.filing import Config
 
-NAME = "pytest-benchmark"
 _NO_COMMIT = ("unversioned", "unknown", None)
 
 
@@ -49,7 +51,7 @@ def recognises(document: Any) -> bool:
     return "benchmarks" in keys and bool({"machine_info", "commit_info"} & keys)
 
 
-def collect(document: Any, place: ResultFile, into: Collector) -> None:
+def collect(document: Any, file: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     machine, commit = report.machine_info or _Machine(), report.commit_info or _Commit()
     run = RunInfo(
@@ -67,8 +69,11 @@ def collect(document: Any, place: ResultFile, into: Collector) -> None:
         try:
             benchmark = shaped(written, _Benchmark, f"benchmark {number}")
         except InputError as error:
-            into.complain(f"{place.path}: {error}")
+            into.complain(f"{file.path}: {error}")
             continue
         stats, name = benchmark.stats, benchmark.fullname or benchmark.name
         value = stats.mean if stats.median is None else stats.median
-        into.add(place, run, Measure(name or f"benchmark {number}", config, "s"), value)
+        into.add(file, run, Measure(name or f"benchmark {number}", config, "s"), value)
+
+
+FORMAT = json_format("pytest-benchmark", ("benchmarks", "machine_info"), recognises, collect)

@@ -3,19 +3,39 @@
 import csv
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, repeat
+from itertools import islice
 
 from perftriage.core.errors import InputError
+from perftriage.core.history.files.collector import Collector
 from perftriage.core.history.files.columns import Header, read_header
-from perftriage.core.history.files.rows import Reject, Row, Rows, bare_lines_of, lines_of
+from perftriage.core.history.files.result_format import (
+    JSON_START,
+    ResultFormat,
+    ResultText,
+)
+from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, lines_of
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 100
 _HEADER_CHARACTERS = 100_000
 
 
-def table_rows(text: str) -> Rows | None:
-    """None when there is no header with a test and a value."""
+def _shows_in(head: str) -> bool:
+    # An issue's own tables are Markdown, and have headings such as "Name | Value".
+    rows = _rows(head)
+    return rows is not None and bool({"commit", "date"} & rows.header.positions.keys())
+
+
+def _read(source: ResultText, into: Collector) -> bool:
+    if rows := _rows(source.text):
+        collect_rows(rows, source, into)
+    return rows is not None
+
+
+def _rows(text: str) -> Rows | None:
+    """The rows under a header with a test and a value, if there is one."""
+    if JSON_START.match(text):
+        return None
     # A title block may have headings such as "Name, Value" too, so the fullest header wins.
     found = max(_headers(text), key=lambda each: len(each[2].positions), default=None)
     if found is None:
@@ -23,10 +43,9 @@ def table_rows(text: str) -> Rows | None:
     number, delimiter, header = found
     if header.repeated:
         raise InputError(f"line {number} has two {header.repeated} columns. Rename one.")
-    has_quotes = '"' in text
     # Only a quoted cell can hold a comma when commas separate the cells.
-    commaless = not has_quotes if delimiter == "," else delimiter != ";" and "," not in text
-    read = partial(_read if has_quotes else _split, text, delimiter, number)
+    commaless = '"' not in text if delimiter == "," else delimiter != ";" and "," not in text
+    read = partial(_cells, text, delimiter, number)
     return Rows(header, read, delimiter, "point" if commaless else None)
 
 
@@ -40,13 +59,7 @@ def _headers(text: str) -> Iterator[tuple[int, str, Header]]:
                 yield number, delimiter, header
 
 
-def _split(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
-    """Without quotes a line is a row, and no Python need run for it."""
-    lines = islice(bare_lines_of(text), skipped, None)
-    return enumerate(map(str.split, lines, repeat(delimiter)), skipped + 1)
-
-
-def _read(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
+def _cells(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[tuple[int, Row]]:
     lines = islice(lines_of(text), skipped, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
@@ -62,3 +75,6 @@ def _read(text: str, delimiter: str, skipped: int, reject: Reject) -> Iterator[t
             lost = f", which hides the rows up to line {last}" if last > line else ""
             reject(line, f"a quote is misplaced or a cell is too long{lost}. Check its quotes.")
             line = last + 1
+
+
+FORMAT = ResultFormat("table", (".csv", ".tsv", ".tab", ".txt"), _shows_in, _read)
