@@ -1,19 +1,79 @@
-"""Matches the platform that a test was filed on with a host's."""
+"""Which hosts' measurements speak for an issue. It is asked of every issue, so it does no I/O.
 
+This limits what is measured unattended and what closes an issue, never a job that a person starts.
+"""
+
+import platform
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from perftriage.core.lab.helix.queues import platform_in_name
+from perftriage.core.lab.recipes.dotnet.support import special_options
+from perftriage.core.lab.requirements import why_unequipped, why_unsupported
+from perftriage.core.lab.systems import filed_platform, fits
 from perftriage.core.model.filing import Config
-
-_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
-
-
-def fits(config: Config, system: str, arch: str) -> bool:
-    """Whether a host is like the filed one. What is unknown on either side is taken to fit."""
-    pairs = ((config.os_family, system), (architecture(config.arch), architecture(arch)))
-    return all(filed == found for filed, found in pairs if filed and found)
+from perftriage.core.model.job import LOCAL_HOST
+from perftriage.core.settings import Settings
 
 
-def filed_platform(config: Config) -> str:
-    return "/".join(filter(None, (config.os_family, architecture(config.arch))))
+def configured_hosts(settings: Settings) -> list[str]:
+    """The default host, then those under [hosts]."""
+    return list(dict.fromkeys([settings.lab.host, *settings.hosts]))
 
 
-def architecture(spelling: str) -> str:
-    return _ARCHITECTURES.get(spelling.lower(), spelling.lower())
+def speaks_for(settings: Settings, host: str, config: Config, found: str = "") -> bool:
+    """Whether the host's measurements count for a test that was filed in this configuration.
+
+    `found` is what the host said it is, such as "Linux/x64". Without it or patterns, an SSH host
+    speaks for nothing, as only connecting tells what it is.
+    """
+    if why_unsupported(settings, config):
+        return False
+    if (patterns := _patterns(settings, host)) is not None:
+        names = (filed_platform(config), config.queue, str(config))
+        return any(fnmatchcase(name.lower(), one.lower()) for one in patterns for name in names)
+    found = found or _known_platform(settings, host)
+    system, _, arch = found.partition("/")
+    return bool(found) and fits(config, system, arch) and not special_options(config)
+
+
+def hosts_for(
+    settings: Settings, config: Config, found: Mapping[str, str] | None = None
+) -> list[str]:
+    """The configured hosts that speak for it. `found` has the platforms of `hosts_to_ask`."""
+    hosts, known = configured_hosts(settings), found or {}
+    return [host for host in hosts if speaks_for(settings, host, config, known.get(host, ""))]
+
+
+def hosts_to_ask(settings: Settings) -> list[str]:
+    """The hosts that must be connected to before it is known what they speak for."""
+    return [
+        host
+        for host in configured_hosts(settings)
+        if _patterns(settings, host) is None and not _known_platform(settings, host)
+    ]
+
+
+def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | None = None) -> str:
+    """Why no configured host can measure it and speak for it, or ""."""
+    if reason := why_unequipped(settings) or why_unsupported(settings, config):
+        return reason
+    if hosts_for(settings, config, found):
+        return ""
+    subject = " ".join((filed_platform(config) or "its platform", *special_options(config)))
+    return f"No host speaks for {subject}. Add one, or set [lab] platforms in config.toml."
+
+
+def _patterns(settings: Settings, host: str) -> tuple[str, ...] | None:
+    own = settings.hosts[host].platforms if host in settings.hosts else None
+    return settings.lab.platforms if own is None else own
+
+
+def _known_platform(settings: Settings, name: str) -> str:
+    host = settings.hosts.get(name)
+    if host is None and name == LOCAL_HOST:
+        return filed_platform(Config(platform.system(), platform.machine()))
+    if host is None or not host.helix_queue:
+        return ""
+    system, arch = platform_in_name(settings.lab.helix.queue(host.helix_queue))
+    return f"{system}/{arch}" if arch else ""

@@ -43,7 +43,7 @@ def on_host(
             reached = True
             if reason := recipe.why_unsupported(platform):
                 return Result(Outcome.UNSUPPORTED, reason)
-            return work()
+            return replace(work(), platform=f"{platform.os}/{platform.arch}")
         except DisconnectedError as error:
             done = len(observer.runs) + len(observer.builds)
             failures, progress = failures + 1 if done == progress else 0, done

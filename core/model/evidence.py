@@ -53,6 +53,11 @@ class Evidence(Struct, frozen=True):
     by: str = ""  # the person, for a confirmation
     job: int | None = None
     at: float = 0.0
+    host: str = ""  # where it was measured
+    platform: str = ""  # what that host said it is: "Linux/x64"
+    runs: int = 0
+    detectable_percent: float | None = None  # the smallest change that would have been seen
+    stand_in: str = ""  # the id of the test that was measured, when this one was not
 
 
 class Override(Struct, frozen=True):

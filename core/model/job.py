@@ -152,6 +152,7 @@ class Result(Struct, frozen=True):
     detectable_percent: float | None = None  # the smallest change that would have been seen
     cleared: tuple[str, ...] = ()  # measured against their parents, and no worse
     out_of_budget: bool = False
+    platform: str = ""  # of the host, as it said: "Linux/x64"
 
 
 class Job(Struct, frozen=True):

@@ -8,6 +8,7 @@ class HostSettings(SettingsTable, frozen=True):
     ssh_command: str = ""  # these two replace [lab]'s
     remote_dir: str = ""
     helix_queue: str = ""  # makes it a fleet in place of a box
+    platforms: tuple[str, ...] | None = None  # replaces [lab]'s
 
     def __post_init__(self) -> None:
         if self.helix_queue and (self.ssh or self.ssh_command or self.remote_dir):
@@ -40,6 +41,8 @@ class LabSettings(SettingsTable, frozen=True):
     bdn_json: str = ""
     recipe: str = ""
     host: str = "local"
+    # Patterns for the issues that a host speaks for. Unset: its own platform, with plain options.
+    platforms: tuple[str, ...] | None = None
     ssh_command: str = "ssh"
     remote_dir: str = "~/.cache/perftriage"
     build_timeout_minutes: PositiveFloat = 180

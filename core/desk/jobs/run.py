@@ -38,7 +38,8 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
     if not issue or job.request.kind is JobKind.PROFILE or result.outcome is Outcome.CANCELLED:
         return
-    records = evidence_from(job, result, partial(blame, desk), desk.clock.now())
+    runs = sum(run.value is not None for run in JobRecord(desk.journal, job.id).launches())
+    records = evidence_from(job, result, partial(blame, desk), desk.clock.now(), runs)
     with desk.journal.transaction():
         JobRecord(desk.journal, job.id).withdraw_evidence(issue)
         for record in records:
@@ -47,7 +48,7 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
 
 
 def evidence_from(
-    job: Job, result: Result, blame: Callable[[str], Blame], now: float
+    job: Job, result: Result, blame: Callable[[str], Blame], now: float, runs: int = 0
 ) -> list[Evidence]:
     request = job.request
     whole = Evidence(
@@ -59,6 +60,10 @@ def evidence_from(
         note=result.summary,
         job=job.id,
         at=now,
+        host=request.host,
+        platform=result.platform,
+        runs=runs,
+        detectable_percent=result.detectable_percent,
     )
     culprits = [
         replace(whole, finding=Finding.CULPRIT, commit=blame(c.sha), effect=c.effect, share=c.share)

@@ -18,7 +18,6 @@ from perftriage.core.lab.helix.http import HelixSession
 from perftriage.core.lab.helix.payload import Preparation
 from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.hosts.host import HostLimits
-from perftriage.core.lab.platforms import architecture
 from perftriage.core.lab.protocols import (
     Observer,
     Output,
@@ -28,6 +27,7 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     read_run,
 )
+from perftriage.core.lab.systems import architecture
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line

@@ -16,7 +16,6 @@ from perftriage.core.lab.hosts.builds import Builds
 from perftriage.core.lab.hosts.checkouts import Checkouts
 from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.hosts.shell import Connection, HostShell
-from perftriage.core.lab.platforms import architecture
 from perftriage.core.lab.protocols import (
     Command,
     Observer,
@@ -27,6 +26,7 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     read_run,
 )
+from perftriage.core.lab.systems import architecture
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, Run
 

@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from perftriage.core.errors import LabError
-from perftriage.core.lab.platforms import filed_platform, fits
 from perftriage.core.lab.protocols import (
     SHARED_FOLDER,
     Command,
@@ -20,6 +19,7 @@ from perftriage.core.lab.protocols import (
 from perftriage.core.lab.recipes.commands import read_bdn_sample
 from perftriage.core.lab.recipes.dotnet import core_root, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
+from perftriage.core.lab.systems import filed_platform, fits
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Request
 from perftriage.core.settings.lab import DotnetSettings

@@ -7,13 +7,18 @@ _PLAIN_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype"
 SYSTEMS = ("Linux", "macOS")
 
 
-def why_unsupported_config(config: Config) -> str:
-    """What rules it out on every host, or ""."""
-    unusual = [
+def special_options(config: Config) -> list[str]:
+    """The options that a plain build and run would not have."""
+    return [
         f"{name}:{value}"
         for name, value in config.options
         if value.lower() != _PLAIN_OPTIONS.get(name.lower(), "false")
     ]
+
+
+def why_unsupported_config(config: Config) -> str:
+    """What rules it out on every host, or ""."""
+    unusual = special_options(config)
     if config.os_family not in ("", *SYSTEMS):
         unusual.insert(0, config.os_family)
     if not unusual:

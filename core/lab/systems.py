@@ -1,0 +1,19 @@
+"""Matches the platform that a test was filed on with a host's."""
+
+from perftriage.core.model.filing import Config
+
+_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
+
+
+def fits(config: Config, system: str, arch: str) -> bool:
+    """Whether a host is like the filed one. What is unknown on either side is taken to fit."""
+    pairs = ((config.os_family, system), (architecture(config.arch), architecture(arch)))
+    return all(filed == found for filed, found in pairs if filed and found)
+
+
+def filed_platform(config: Config) -> str:
+    return "/".join(filter(None, (config.os_family, architecture(config.arch))))
+
+
+def architecture(spelling: str) -> str:
+    return _ARCHITECTURES.get(spelling.lower(), spelling.lower())
