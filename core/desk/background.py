@@ -19,6 +19,7 @@ class Task(StrEnum):
     SYNC = "sync"
     OUTBOX = "outbox"
     JOB = "job"
+    INVESTIGATION = "investigation"
 
 
 class WorkOrder(msgspec.Struct, frozen=True):

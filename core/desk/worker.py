@@ -24,6 +24,10 @@ def _function_of(task: Task) -> Callable[..., None]:
             from perftriage.core.desk.jobs.run import work
 
             return work
+        case Task.INVESTIGATION:
+            from perftriage.core.desk.investigation.run import investigate
+
+            return investigate
 
 
 def main() -> None:

@@ -27,6 +27,7 @@ _COMMANDS = {
     "judge": ("judge", "verdicts on bare series in a JSON Lines file"),
     "suspects": ("suspects", "a range's commits, the likeliest culprit first"),
     "culprit": ("culprit", "record that a commit caused an issue"),
+    "investigate": ("investigate", "measure the queue until each issue has a proposal"),
     "verify": ("measure", "measure whether two commits differ"),
     "bisect": ("measure", "search a range for the commits that changed a benchmark"),
     "profile": ("measure", "compare the profiles of two commits"),
@@ -55,7 +56,7 @@ def _add_shared_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
-    listing = "\n".join(f"  {name:<10}{summary}" for name, (_, summary) in _COMMANDS.items())
+    listing = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in _COMMANDS.items())
     top = _Parser(
         prog="perftriage",
         usage="%(prog)s [options] [COMMAND ...]",

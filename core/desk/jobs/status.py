@@ -10,7 +10,7 @@ from perftriage.core.model.job import CommitStatus, Job, Measured
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
 
-_START_SECONDS = 30.0
+START_SECONDS = 30.0
 _LOG_TAIL_BYTES = 64 * 1024
 
 
@@ -85,7 +85,10 @@ def lock_path(desk: Desk, job_id: int) -> Path:
 
 
 def has_process(desk: Desk, job_id: int) -> bool:
-    path = lock_path(desk, job_id)
+    return is_locked(lock_path(desk, job_id))
+
+
+def is_locked(path: Path) -> bool:
     if not path.exists():
         return False
     from filelock import FileLock, Timeout
@@ -99,5 +102,5 @@ def has_process(desk: Desk, job_id: int) -> bool:
 
 
 def _is_alive(desk: Desk, job_id: int, spawned_at: float | None) -> bool:
-    starting = spawned_at is not None and abs(desk.clock.now() - spawned_at) < _START_SECONDS
+    starting = spawned_at is not None and abs(desk.clock.now() - spawned_at) < START_SECONDS
     return starting or has_process(desk, job_id)

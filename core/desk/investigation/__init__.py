@@ -1,0 +1,1 @@
+"""The investigation: measuring the queue unattended."""

@@ -1,0 +1,290 @@
+"""The investigation's process: it gives each idle host the best question that it can answer.
+
+Each host's job runs on a thread here, which spares it a process's start. It is an ordinary job in
+the journal all the same, so after a crash the planner finds it and carries it on.
+"""
+
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from perftriage.core.clock import MINUTE, format_iso
+from perftriage.core.desk import Desk
+from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
+from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
+from perftriage.core.desk.investigation.survey import Survey, allowance, hosts_in_use, question_of
+from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.issues.sync import sync
+from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.hosts_and_recipes import host_for
+from perftriage.core.desk.jobs.status import job_of, list_jobs
+from perftriage.core.errors import PerftriageError, StoreError
+from perftriage.core.home import private_folder
+from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
+from perftriage.core.lab.investigation.sharing import shared_evidence
+from perftriage.core.lab.observers import SilentObserver
+from perftriage.core.lab.platforms import hosts_to_ask
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders
+from perftriage.core.model.job import Job, JobState, Outcome
+from perftriage.core.store.decisions import add_evidence
+from perftriage.core.store.investigation import INVESTIGATIONS, amend_investigation
+from perftriage.core.store.jobs import JobRecord
+
+_LOCK_SECONDS = 10  # the process before this one may be on its way out
+_LOOK_SECONDS = 0.25
+_REPLAN_SECONDS = 10.0  # when no job has ended
+_FEWEST_RUNS = 16  # less than this answers nothing
+_FAILED_ISSUES_TO_RETIRE = 4  # in a row, on one host
+_NOTHING_TO_TRY = "It has no commit range, or earlier jobs gave no answer."
+
+
+def investigate(desk: Desk) -> None:
+    private_folder(lock_path(desk).parent)
+    with suppress(Timeout), FileLock(lock_path(desk), timeout=_LOCK_SECONDS):
+        record = INVESTIGATIONS.get(desk.journal, queue_repo(desk))
+        if record and not record.ending:
+            _Investigator(desk).run()
+
+
+class _Assignment(Struct, frozen=True):
+    candidate: Candidate
+    job: int
+    runs: int  # held back from the night's budget until it ends
+    done: Future[None]
+
+
+class _Investigator:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._repo = desk, queue_repo(desk)
+        self._found: dict[str, str] = {}
+        self._hosts = hosts_in_use(desk, self._record.orders)
+        self._survey = Survey(desk, self._hosts, self._found)
+        self._busy: dict[str, _Assignment] = {}  # by host
+        self._failures: dict[str, set[str]] = {}  # the issues that failed in a row, by host
+        self._refused: set[Question] = set()
+        self._reasons = dict(self._record.reasons)
+        self._shared: set[tuple[str, Evidence]] = set()
+        self._synced_at: float | None = None
+        self._pool = ThreadPoolExecutor(len(self._hosts))
+
+    @property
+    def _record(self) -> Investigation:
+        record = INVESTIGATIONS.get(self._desk.journal, self._repo)
+        assert record is not None
+        return record
+
+    def run(self) -> None:
+        try:
+            self._amend(spawned_at=None)
+            self._greet_hosts()
+            while not self._record.ending:
+                self._turn()
+        except Exception as error:
+            traceback.print_exc()
+            known = isinstance(error, PerftriageError)
+            self._complain(
+                str(error) if known else f"It broke ({error!r}). Its log has the details."
+            )
+            self._end(Ending.FAILED)
+
+    def _turn(self) -> None:
+        record = self._record
+        if ending := self._interruption(record):
+            return self._end(ending)
+        if self._is_sync_due(record.orders):
+            self._sync()
+        jobs = list_jobs(self._desk)
+        issues, known = self._load(record.orders)
+        agenda = self._survey.plan(issues, known, self._asked(record, jobs), jobs)
+        # Whatever a person has started on an issue may answer for it, so that issue waits.
+        running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
+        free = [one for one in agenda.candidates if one.question.issue not in running]
+        refused = len(self._refused)
+        self._assign(record, free, jobs)
+        self._publish(issues, agenda, running, runs_made(record, (j for j in jobs if j.result)))
+        if len(self._refused) > refused:
+            return None
+        if not self._busy and free:
+            return self._end(Ending.OUT_OF_RUNS)
+        if not (self._busy or agenda.candidates or record.orders.watch):
+            with self._desk.journal.transaction():  # unless more was asked for meanwhile
+                return self._end(Ending.DONE) if self._record.orders == record.orders else None
+        return self._wait(record.orders)
+
+    def _interruption(self, record: Investigation) -> Ending | None:
+        if record.stopping:
+            return Ending.STOPPED
+        if (end := deadline(record)) and self._desk.clock.now() >= end:
+            return Ending.OUT_OF_TIME
+        return None if self._survey.hosts or record.orders.watch else Ending.FAILED
+
+    def _greet_hosts(self) -> None:
+        """Learns the platform of each host that has no `platforms`, which only connecting tells."""
+        desk = self._desk
+        for name in (name for name in self._hosts if name in hosts_to_ask(desk.settings)):
+            self._amend(activity=f"Connecting to {name}")
+            try:
+                with closing(host_for(desk, name, "", "greeting", SilentObserver())) as host:
+                    platform = host.open()
+                self._found[name] = f"{platform.os}/{platform.arch}"
+            except PerftriageError as error:
+                self._retire(name, str(error))
+
+    def _is_sync_due(self, orders: Orders) -> bool:
+        if self._synced_at is None:
+            return orders.whole_queue or orders.watch
+        interval = self._desk.settings.console.sync_minutes * MINUTE
+        return orders.watch and self._desk.clock.now() - self._synced_at >= interval
+
+    def _sync(self) -> None:
+        if self._synced_at is not None and len(self._survey.hosts) < len(self._hosts):
+            self._survey.hosts, self._failures = list(self._hosts), {}  # they may be back
+            self._greet_hosts()
+        self._amend(activity="Syncing")
+        try:
+            sync(self._desk, self._repo)
+        except PerftriageError as error:
+            self._complain(f"The sync failed, so it works on the stored queue. {error}")
+        self._synced_at = self._desk.clock.now()
+
+    def _load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
+        """Loads the issues, once each has every record that the others' measurements give it."""
+        desk = self._desk
+        while True:
+            issues, known = self._survey.load(orders)
+            found = shared_evidence(issues, known, self._survey.reach)
+            if not (news := [one for one in found if one not in self._shared]):
+                return issues, known
+            self._shared.update(news)
+            with desk.journal.transaction():
+                for key, record in news:
+                    add_evidence(desk.journal, key, record)
+            for key in dict(news):
+                reassess(desk, key)
+
+    def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
+        """What failed is tried again on another night, or when it was its host that failed."""
+        tonight = [job for job in jobs if job.id in record.jobs and job.result]
+        ended = (question_of(job) for job in tonight if job.request.host in self._survey.hosts)
+        return {*self._survey.answered(jobs), *ended, *self._refused}
+
+    def _assign(self, record: Investigation, free: list[Candidate], jobs: Sequence[Job]) -> None:
+        begun = {question_of(job): job.request.host for job in reversed(jobs) if can_go_on(job)}
+        # A host that alone can answer some questions leaves the others' to them while it has any.
+        demand = Counter(host for candidate in free for host in candidate.hosts)
+        for candidate in sorted(free, key=lambda one: one.question not in begun):
+            if any(candidate.touches & one.candidate.touches for one in self._busy.values()):
+                continue
+            home = begun.get(candidate.question)
+            hosts = [home] if home in candidate.hosts else candidate.hosts
+            idle = [host for host in hosts if host and host not in self._busy]
+            runs = min(allowance(self._desk, candidate.question.kind), self._runs_left(jobs))
+            if idle and runs >= min(_FEWEST_RUNS, self._desk.settings.lab.max_runs):
+                self._start(candidate, min(idle, key=demand.__getitem__), runs, jobs)
+            if len(self._busy) == len(self._survey.hosts):
+                return
+
+    def _runs_left(self, jobs: Sequence[Job]) -> int:
+        record, ours = self._record, {one.job for one in self._busy.values()}
+        if record.orders.max_runs is None:
+            return self._desk.settings.lab.max_runs
+        spent = runs_made(record, (job for job in jobs if job.id not in ours))
+        return record.orders.max_runs - spent - sum(one.runs for one in self._busy.values())
+
+    def _start(self, candidate: Candidate, host: str, runs: int, jobs: Sequence[Job]) -> None:
+        desk, question = self._desk, candidate.question
+        try:
+            spec = spec_for(desk, question, host)
+        except StoreError:
+            raise
+        except PerftriageError as error:
+            self._refused.add(question)
+            self._reasons[question.issue] = str(error)
+            return
+        with desk.journal.transaction():
+            job, made = open_job(desk, spec, runs, jobs)
+            earlier = self._record.jobs.get(job, made)
+            self._amend(jobs=self._record.jobs | {job: earlier})
+        done = self._pool.submit(job_runner.work, desk, str(job))
+        self._busy[host] = _Assignment(candidate, job, runs + made - earlier, done)
+
+    def _wait(self, orders: Orders) -> None:
+        """Returns when a job has ended, or when there may be something else to do."""
+        for _ in range(round(_REPLAN_SECONDS / _LOOK_SECONDS)):
+            if not self._busy:
+                self._desk.clock.sleep(_LOOK_SECONDS)
+            elif wait([a.done for a in self._busy.values()], _LOOK_SECONDS, FIRST_COMPLETED).done:
+                break
+            record = self._record
+            if record.orders != orders or self._interruption(record):
+                break
+        for host in [host for host, one in self._busy.items() if one.done.done()]:
+            self._collect(host, self._busy.pop(host))
+
+    def _collect(self, host: str, assignment: _Assignment) -> None:
+        job, question = job_of(self._desk, assignment.job), assignment.candidate.question
+        if job.result is None:
+            self._refused.add(question)
+            return self._complain(f"Job {job.id} broke ({assignment.done.exception()!r}).")
+        self._log(f"Job {job.id}, {job.request.kind} of {question.issue}: {job.status}")
+        self._reasons[question.issue] = job.result.summary
+        if job.result.outcome is not Outcome.FAILED:
+            self._failures.pop(host, None)
+            return None
+        self._failures.setdefault(host, set()).add(question.issue)
+        if len(self._failures[host]) >= _FAILED_ISSUES_TO_RETIRE:
+            self._retire(host, job.result.summary)
+        return None
+
+    def _retire(self, host: str, why: str) -> None:
+        self._survey.hosts.remove(host)
+        self._complain(f"It gave up on the host {host}. {why}")
+
+    def _publish(
+        self, issues: Sequence[Assessment], agenda: Agenda, running: set[str], runs: int
+    ) -> None:
+        running = running | {one.candidate.question.issue for one in self._busy.values()}
+        keys = [candidate.question.issue for candidate in agenda.candidates]
+        no_host = self._survey.no_host(issues)
+        states = {key: IssueState.RUNNING if key in running else IssueState.QUEUED for key in keys}
+        states |= dict.fromkeys(agenda.stuck, IssueState.UNSETTLED)
+        states |= dict.fromkeys(no_host, IssueState.NO_HOST)
+        needless = {issue.key for issue in issues} - states.keys()
+        for key, state in self._record.issues.items():
+            if key in needless or (key not in states and state is IssueState.MEASURED):
+                states[key] = IssueState.MEASURED
+        reasons = {key: self._reasons.get(key, _NOTHING_TO_TRY) for key in agenda.stuck} | no_host
+        activity = "" if self._busy else "Waiting for other jobs" if keys else "Watching"
+        self._amend(
+            issues=states, reasons=reasons, left=agenda.workload, runs=runs, activity=activity
+        )
+
+    def _end(self, ending: Ending) -> None:
+        desk, record = self._desk, self._record
+        unfinished = [job for job in list_jobs(desk) if job.id in record.jobs and not job.result]
+        for job in unfinished:
+            JobRecord(desk.journal, job.id).ask_to_cancel()
+        self._pool.shutdown()
+        for job in (job for job in unfinished if job.state is JobState.INTERRUPTED):
+            job_runner.work(desk, str(job.id))  # to stop what it left on its host
+        runs = runs_made(record, list_jobs(desk))
+        self._amend(ending=ending, ended_at=desk.clock.now(), runs=runs, activity="")
+        self._log(f"Ended: {ending}")
+
+    def _amend(self, **changes: object) -> None:
+        amend_investigation(self._desk.journal, self._repo, **changes)
+
+    def _complain(self, problem: str) -> None:
+        self._log(problem)
+        self._amend(problems=tuple(dict.fromkeys([*self._record.problems, problem])))
+
+    def _log(self, line: str) -> None:
+        print(f"[{format_iso(self._desk.clock.now())}] {line}", flush=True)

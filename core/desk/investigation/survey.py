@@ -1,0 +1,180 @@
+"""Gathers what the planner needs from the stores, and says what its plan would cost."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.queue import Queue, load_queue
+from perftriage.core.desk.issues.stored import assessment_of, queue_repo
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.sources.commits import Containment
+from perftriage.core.errors import InputError
+from perftriage.core.lab import platforms
+from perftriage.core.lab.investigation.open_tests import Reach, open_tests
+from perftriage.core.lab.investigation.planner import Agenda, Question, plan
+from perftriage.core.lab.requirements import why_unequipped
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.filing import Config
+from perftriage.core.model.investigation import Orders, Workload
+from perftriage.core.model.job import LOCAL_HOST, Job, JobKind
+from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.row import Row
+from perftriage.core.store.jobs import JobRecord
+
+_JOBS_TO_TIME = 10
+
+
+class Forecast(Struct, frozen=True):
+    """The plan and its cost, to show before starting."""
+
+    issues: tuple[str, ...]  # those to measure, the most worthwhile first
+    no_host: dict[str, str]  # each issue's key, and why
+    needless: int  # issues that have their answer, or that were measured in vain
+    hosts: tuple[str, ...]
+    workload: Workload
+
+
+def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
+    """May run git. It connects to no host, so it takes an SSH host of unknown platform to fit."""
+    check_orders(desk, orders)
+    unknown = dict.fromkeys(platforms.hosts_to_ask(desk.settings), "/")
+    survey, jobs = Survey(desk, hosts_in_use(desk, orders), unknown), list_jobs(desk)
+    issues, known = survey.load(orders)
+    agenda = survey.plan(issues, known, survey.answered(jobs), jobs)
+    keys, no_host = [one.question.issue for one in agenda.candidates], survey.no_host(issues)
+    needless = len(issues) - len(keys) - len(no_host)
+    return Forecast(tuple(keys), no_host, needless, tuple(survey.hosts), agenda.workload)
+
+
+def check_orders(desk: Desk, orders: Orders) -> None:
+    queue_repo(desk)
+    if reason := why_unequipped(desk.settings):
+        raise InputError(reason)
+    known = dict.fromkeys([*platforms.configured_hosts(desk.settings), LOCAL_HOST])
+    if unknown := next((host for host in orders.hosts if host not in known), None):
+        raise InputError(
+            f"There is no host {unknown!r}. Choose from {', '.join(known)}, or add it under "
+            "[hosts] in config.toml."
+        )
+
+
+def hosts_in_use(desk: Desk, orders: Orders) -> list[str]:
+    return list(dict.fromkeys(orders.hosts)) or platforms.configured_hosts(desk.settings)
+
+
+def question_of(job: Job) -> Question:
+    request = job.request
+    commit = request.range.compare if request.of_suspect else ""
+    return Question(request.issue, request.test_id, request.kind, commit)
+
+
+def allowance(desk: Desk, kind: JobKind) -> int:
+    """The most runs for one job. A comparison that needs more is better left to a person."""
+    runs = desk.settings.lab.max_runs
+    return runs if kind is JobKind.BISECT else max(runs // 3, min(runs, 40))
+
+
+class Survey:
+    """The queue as the planner sees it. It reads again only the issues that have changed."""
+
+    def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str]) -> None:
+        self._desk, self._found = desk, found
+        self.hosts = list(hosts)  # a host that fails is taken out
+        self._queue = Queue()
+        self._read: dict[str, tuple[Row, Assessment | None]] = {}
+        self._speaks = cache(self._speaks_for)
+        self.reach = Reach(self._hosts_for, self._counts, cache(Containment(desk)))
+
+    def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
+        """The issues to work on; and those with every other whose evidence may help them."""
+        desk = self._desk
+        queue = self._queue = load_queue(desk, queue_repo(desk), self._queue)
+        known = {key: found for key, row in queue.rows.items() if (found := self._assessed(row))}
+        keys = [*orders.issues, *(self._untriaged(known) if orders.whole_queue else ())]
+        leads = [known[key].event for key in keys if key in known]
+        for key in {*keys, *(event.lead for event in leads if event)} - known.keys():
+            if found := assessment_of(desk, key):
+                known[key] = found
+        issues = [known[key] for key in dict.fromkeys(keys) if key in known]
+        return issues, list(known.values())
+
+    def plan(
+        self,
+        issues: Sequence[Assessment],
+        known: Sequence[Assessment],
+        asked: Collection[Question],
+        jobs: Sequence[Job],
+    ) -> Agenda:
+        agenda = plan(issues, known, asked, self.reach)
+        busy = {host for candidate in agenda.candidates for host in candidate.hosts}
+        seconds = self._seconds(agenda.workload, jobs)
+        seconds = seconds and seconds / max(min(len(busy), len(agenda.candidates)), 1)
+        return replace(agenda, workload=replace(agenda.workload, seconds=seconds))
+
+    def answered(self, jobs: Sequence[Job]) -> set[Question]:
+        """What was asked of a host that speaks for it, and would only get the same answer again."""
+        return {
+            question_of(job)
+            for job in jobs
+            if job.result and job.result.outcome.is_answer
+            if self._speaks(job.request.host, job.request.config, job.result.platform)
+            if not job.extendable or job.budget.runs >= allowance(self._desk, job.request.kind)
+        }
+
+    def no_host(self, issues: Sequence[Assessment]) -> dict[str, str]:
+        found = {}
+        for issue in issues:
+            configs = [test.filed.config for test in open_tests(issue, self.reach)]
+            if configs and not any(map(self._hosts_for, configs)):
+                why = platforms.why_no_host(self._desk.settings, configs[0], self._found)
+                found[issue.key] = why or "No host that speaks for it is in use."
+        return found
+
+    def _assessed(self, row: Row) -> Assessment | None:
+        if row.key not in self._read or self._read[row.key][0] is not row:
+            self._read[row.key] = row, assessment_of(self._desk, row.key)
+        return self._read[row.key][1]
+
+    def _untriaged(self, known: Mapping[str, Assessment]) -> list[str]:
+        """Leaves out what a person has put off or decided, and what has no history yet."""
+        queue, label = self._queue, self._desk.settings.actions.untriaged_label.lower()
+        approvals = audit.states(self._desk)
+        return [
+            key
+            for key, issue in known.items()
+            if issue.is_open and not queue.rows[key].pending
+            if not label or label in map(str.lower, issue.labels)
+            if queue.rows[key].later_points >= queue.snoozes.get(key, 0)
+            if not (key in queue.staged and queue.staged[key].has(WriteKind.CLOSE))
+            if key not in approvals or approvals[key].ended
+        ]
+
+    def _speaks_for(self, host: str, config: Config, platform: str) -> bool:
+        return platforms.speaks_for(self._desk.settings, host, config, platform)
+
+    def _hosts_for(self, config: Config) -> list[str]:
+        return [h for h in self.hosts if self._speaks(h, config, self._found.get(h, ""))]
+
+    def _counts(self, record: Evidence, config: Config) -> bool:
+        return bool(record.host) and self._speaks(record.host, config, record.platform)
+
+    def _seconds(self, workload: Workload, jobs: Sequence[Job]) -> float | None:
+        """Times the work by the latest jobs on these hosts."""
+        ours = [job for job in jobs if job.request.host in self.hosts and job.progress.runs]
+        building = [job for job in ours if job.progress.builds]
+        journal = self._desk.journal
+        runs = [
+            run for job in ours[:_JOBS_TO_TIME] for run in JobRecord(journal, job.id).launches()
+        ]
+        builds = [
+            b for job in building[:_JOBS_TO_TIME] for b in JobRecord(journal, job.id).builds()
+        ]
+        if not runs:
+            return None
+        for_builds = workload.builds * fmean(build.seconds for build in builds) if builds else 0.0
+        return workload.runs * fmean(run.seconds for run in runs) + for_builds

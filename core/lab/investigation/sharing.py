@@ -1,0 +1,122 @@
+"""What one test's measurement says of other tests, so that they need no runs of their own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.lab.investigation.open_tests import (
+    Reach,
+    is_cleared,
+    is_filed_as_improvement,
+    likely_percent,
+    may_be_cause,
+    open_tests,
+    own_measurements,
+)
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Evidence, Finding
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.names import method_of
+
+_TESTS_TO_A_STAND_IN = 6
+_MOST_STAND_INS = 3
+_LIKE_SIZE = 3.0  # steps within this factor of each other
+_ENOUGH_OF_STEP = 0.5  # a culprit that explains less leaves something to search for
+
+_Placed = tuple[Assessment, TestAssessment]
+
+
+def shared_evidence(
+    issues: Sequence[Assessment], known: Sequence[Assessment], reach: Reach
+) -> Iterator[tuple[str, Evidence]]:
+    """Yields new records for the open tests of `issues`, each with its issue's key."""
+    by_family: dict[str, list[_Placed]] = defaultdict(list)
+    for other in known:
+        for test in other.tests:
+            if test.evidence:
+                by_family[_family(test)].append((other, test))
+    for issue in issues:
+        for test in open_tests(issue, reach):
+            family = by_family.get(_family(test), [])
+            same = [other for _, other in family if other.filed.id == test.filed.id]
+            like = [other for place, other in family if _event(place) == _event(issue)]
+            records = _from_same_test(test, same, reach) or _from_like(test, issue, like, reach)
+            yield from ((issue.key, record) for record in records)
+
+
+def _event(issue: Assessment) -> str:
+    return issue.event.id if issue.event else issue.key
+
+
+def _family(test: TestAssessment) -> str:
+    """Its benchmark class and counter. A name without a class is a family of its own."""
+    method = method_of(test.filed.name)
+    return f"{method.rpartition('.')[0] or method} {test.filed.counter}"
+
+
+def _causes(source: TestAssessment, test: TestAssessment, reach: Reach) -> list[Evidence]:
+    """The measured culprits of `source` that could be those of `test`."""
+    if is_filed_as_improvement(source) != is_filed_as_improvement(test):
+        return []
+    return [
+        record
+        for record in own_measurements(source, Finding.CULPRIT)
+        if record.commit and reach.counts(record, test.filed.config)
+        if may_be_cause(record.commit.sha, test, reach)
+    ]
+
+
+def _from_same_test(
+    test: TestAssessment, same: Sequence[TestAssessment], reach: Reach
+) -> list[Evidence]:
+    """The same benchmark, commits and host are the same measurement, whichever issue asked."""
+    filed = abs(test.filed.change_percent or 0.0)
+    for source in same:
+        if causes := _causes(source, test, reach):
+            explained = sum(abs(record.effect.percent) for record in causes if record.effect)
+            # Where the histories differ as much as that, this one has more to explain.
+            if likely_percent(test) * _ENOUGH_OF_STEP <= max(explained, likely_percent(source)):
+                return [replace(record, share=_share(record, test)) for record in causes]
+        if (source.range, source.filed.range) != (test.range, test.filed.range):
+            continue
+        for record in own_measurements(source, Finding.NOT_REPRODUCED):
+            seen = record.detectable_percent
+            alike = is_filed_as_improvement(source) == is_filed_as_improvement(test)
+            sharp = seen is not None and seen <= min(filed / 2, likely_percent(test))
+            if alike and sharp and reach.counts(record, test.filed.config):
+                return [record]
+    return []
+
+
+def _share(record: Evidence, test: TestAssessment) -> float | None:
+    filed = test.filed.change_percent
+    return record.effect.percent / filed if record.effect and filed else None
+
+
+def _from_like(
+    test: TestAssessment, issue: Assessment, like: Sequence[TestAssessment], reach: Reach
+) -> list[Evidence]:
+    """A few measured tests stand for their class, unless one of them cleared the commit.
+
+    Only a lasting step of about their size is stood for. An unclear test may be noise.
+    """
+    if test.judgement.verdict is not Verdict.REGRESSION:
+        return []
+    peers = sum(_family(t) == _family(test) and not t.verdict.closable for t in issue.tests)
+    needed = min(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _MOST_STAND_INS)
+    witnesses: dict[str, dict[str, tuple[TestAssessment, Evidence]]] = defaultdict(dict)
+    for source in like:
+        for record in _causes(source, test, reach):
+            if record.commit and source.filed.id != test.filed.id:
+                witnesses[record.commit.sha][source.filed.id] = source, record
+    size, found = likely_percent(test), []
+    for sha, measured in witnesses.items():
+        if len(measured) < needed or any(is_cleared(other, sha) for other in like):
+            continue
+        source, record = min(measured.values(), key=lambda one: abs(likely_percent(one[0]) - size))
+        if size / _LIKE_SIZE <= likely_percent(source) <= size * _LIKE_SIZE:
+            note = f"It stepped like {source.filed.id}, which was measured."
+            unmeasured = replace(record, effect=None, share=None, runs=0, note=note)
+            found.append(replace(unmeasured, test=test.filed.id, stand_in=source.filed.id))
+    return found
