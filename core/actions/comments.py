@@ -4,7 +4,7 @@ A text depends on the assessment and the settings alone, never on the time or th
 the outbox recognises a comment that was already posted by its text.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.clock import format_date
@@ -18,15 +18,23 @@ from perftriage.core.markdown import (
     plain,
     table,
 )
-from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Blame, Level
+from perftriage.core.model.assessment import (
+    Assessment,
+    Cause,
+    RelatedIssue,
+    RelatedTest,
+    TestAssessment,
+)
+from perftriage.core.model.evidence import Blame, Evidence, Level
+from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent
 
 _MOST_LISTED = 10
+_MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 
 
 class CommentWriter:
@@ -53,46 +61,72 @@ class CommentWriter:
         opening = self._templates.improvement_comment.format(why=self._why(""))
         return self._comment(opening, self._verdicts(), self._related())
 
-    def duplicate(self, lead: IssueRef, culprits: Sequence[Blame]) -> str:
-        if not culprits:
-            return f"Duplicate of {lead}"
-        opening = self._templates.duplicate_comment.format(
-            lead=lead, culprit=self._commits(culprits)
+    def not_reproduced(self) -> str:
+        measured = [
+            (t, t.ruled_out) for t in self._issue.tests if t.ruled_out and not t.verdict.closable
+        ]
+        hosts = dict.fromkeys(_where(record) for _, record in measured)
+        why = (
+            f"Measuring {counted(len(measured), 'test')} at both ends of the range, on "
+            f"{' and '.join(hosts)}, ruled out even half of the filed change."
         )
-        return self._comment(opening, self._verdicts())
+        rows = (
+            (
+                code(test.filed.id),
+                format_percent(test.filed.change_percent),
+                _interval(record.effect) if record.effect else "no worse",
+                format_percent(_detectable(record)).lstrip("+"),
+                code(str(record.range)) if record.range else "",
+                str(record.runs or ""),
+            )
+            for test, record in measured
+        )
+        heads = ("Test", "Filed", "Measured", "Would have seen", "Commits", "Runs")
+        opening = self._templates.not_reproduced_comment.format(why=why)
+        rest = [test for test in self._issue.tests if test.verdict.closable]
+        return self._comment(opening, table(heads, rows), _listed("Settled by history:", rest))
 
-    def partly_explained(
-        self, lead: IssueRef, culprits: Sequence[Blame], rest: Sequence[TestAssessment]
-    ) -> str:
-        opening = self._templates.related_comment.format(
-            issue=lead, culprit=self._commits(culprits)
+    def duplicate(self, lead: IssueRef, causes: Sequence[Cause]) -> str:
+        if not causes:
+            return f"Duplicate of {lead}"
+        commits = self._commits(cause.commit for cause in causes if cause.lead == lead)
+        opening = self._templates.duplicate_comment.format(lead=lead, culprit=commits)
+        explained = {test for cause in causes for test in cause.tests}
+        return self._comment(
+            opening, *self._links(c for c in causes if c.lead != lead), *self._rest(explained)
         )
-        return fit(paragraphs(opening, _listed("Not explained by it:", rest)))
+
+    def partly_explained(self, causes: Sequence[Cause], rest: Sequence[TestAssessment]) -> str:
+        return fit(paragraphs(*self._links(causes), _listed("Not explained by it:", rest)))
 
     def back_link(self, culprits: Sequence[Blame]) -> str:
-        """The comment on the lead issue that links back to this one."""
+        """The comment on the original that links back to an issue closed by hand."""
         if not culprits:
             return f"Related to {self._self()}."
         template = self._templates.related_comment
         return fit(template.format(issue=self._self(), culprit=self._commits(culprits)))
 
-    def known_regression(self, culprits: Sequence[BlamedCommit]) -> str:
+    def known_regression(
+        self, culprits: Sequence[BlamedCommit], led_elsewhere: Sequence[Cause] = ()
+    ) -> str:
+        own = [cause for blamed in culprits for cause in self._causes(blamed)]
         explained = {test.filed.id for blamed in culprits for test in blamed.tests}
-        rest = [test for test in self._issue.tests if test.filed.id not in explained]
-        open_tests = [t for t in rest if t.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR)]
-        harmless = [t for t in rest if t.verdict not in (Verdict.REGRESSION, Verdict.UNCLEAR)]
+        explained |= {test for cause in led_elsewhere for test in cause.tests}
+        related = [issue for cause in own for issue in cause.related]
         return self._comment(
             *(self._culprit(blamed) for blamed in culprits),
-            _listed("Not explained yet:", open_tests),
-            _listed("Not regressions:", harmless),
-            self._related(),
+            *self._links(led_elsewhere),
+            *self._rest(explained),
+            self._related(related),
+            more=_related_tests(related),
         )
 
     def on_pull(self, blamed: BlamedCommit) -> str:
         opening = self._templates.pull_comment.format(
             issue=self._self(), how=_how(blamed), tests=_some(blamed.tests)
         )
-        return fit(paragraphs(opening, self._related()))
+        related = [issue for cause in self._causes(blamed) for issue in cause.related]
+        return fit(paragraphs(opening, self._related(related)))
 
     def outside_cause(self, why: str) -> str:
         opening = self._templates.outside_cause_comment.format(why=plain(why))
@@ -105,19 +139,21 @@ class CommentWriter:
     def ping(self, people: Iterable[str]) -> str:
         return self._templates.ping_comment.format(people=mentions(people))
 
-    def _comment(self, *blocks: str) -> str:
+    def _comment(self, *blocks: str, more: str = "") -> str:
         rows = (
             (
                 code(test.filed.id),
                 plain(f"{test.filed.baseline} → {test.filed.compare}"),
                 format_percent(test.filed.change_percent),
                 test.verdict,
-                plain(test.reason),
+                plain(_reason(test)),
             )
             for test in self._issue.tests
         )
         details = table(("Test", "Filed", "Change", "Verdict", "Why"), rows)
-        return fit(paragraphs(*(block.strip() for block in blocks), folded("Evidence", details)))
+        return fit(
+            paragraphs(*(block.strip() for block in blocks), folded("Evidence", details), more)
+        )
 
     def _why(self, of_several: str) -> str:
         tests = self._issue.tests
@@ -162,13 +198,78 @@ class CommentWriter:
     def _self(self) -> str:
         return str(self._issue.ref or "the report")
 
-    def _related(self) -> str:
-        siblings = [s for s in self._issue.event.siblings if s.ref] if self._issue.event else []
-        worse = [str(s.ref) for s in siblings if s.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR)]
-        better = [str(s.ref) for s in siblings if s.verdict is Verdict.IMPROVEMENT]
-        return paragraphs(
-            bullets("Related regressions:", worse), bullets("Related improvements:", better)
+    def _links(self, causes: Iterable[Cause]) -> list[str]:
+        template = self._templates.related_comment
+        return [template.format(issue=c.lead, culprit=self._commits([c.commit])) for c in causes]
+
+    def _causes(self, blamed: BlamedCommit) -> list[Cause]:
+        causes = self._issue.event.causes if self._issue.event else ()
+        return [cause for cause in causes if same_commit(cause.commit.sha, blamed.commit.sha)]
+
+    def _rest(self, explained: Container[str]) -> tuple[str, ...]:
+        """Lists the tests that no culprit explains."""
+        rest = [test for test in self._issue.tests if test.filed.id not in explained]
+        moved = [test for test in rest if test.verdict in _MAY_BE_WORSE]
+        return (
+            _listed("Not explained yet:", [test for test in moved if not test.ruled_out]),
+            _listed("Did not reproduce:", [test for test in moved if test.ruled_out]),
+            _listed("Not regressions:", [t for t in rest if t.verdict not in _MAY_BE_WORSE]),
         )
+
+    def _related(self, explained: Sequence[RelatedIssue] = ()) -> str:
+        """Lists the issues that the culprit explains, then the rest of the event."""
+        known = {issue.ref for issue in explained}
+        siblings = self._issue.event.siblings if self._issue.event else ()
+        others = [one for one in siblings if one.ref and one.ref not in known]
+        worse = [str(one.ref) for one in others if one.verdict in _MAY_BE_WORSE]
+        better = [str(one.ref) for one in others if one.verdict is Verdict.IMPROVEMENT]
+        return paragraphs(
+            bullets("Related regressions:", [*map(_tally, explained), *worse]),
+            bullets("Related improvements:", better),
+        )
+
+
+def _reason(test: TestAssessment) -> str:
+    stand_in = next((record.stand_in for record in test.culprits if record.stand_in), "")
+    return f"{test.reason} Not measured itself: {stand_in} stood in." if stand_in else test.reason
+
+
+def _tally(issue: RelatedIssue) -> str:
+    explained = sum(test.explained for test in issue.tests)
+    where = f" ({plain(issue.platform)})" if issue.platform else ""
+    return f"{issue.ref}{where}: explains {explained} of {counted(len(issue.tests), 'test')}"
+
+
+def _related_tests(issues: Sequence[RelatedIssue]) -> str:
+    rows = [(str(one.ref), code(t.id), _standing(t)) for one in issues for t in one.tests]
+    return (
+        folded("Tests of the related issues", table(("Issue", "Test", "Verdict"), rows))
+        if rows
+        else ""
+    )
+
+
+def _standing(test: RelatedTest) -> str:
+    if test.explained:
+        return "explained by this commit"
+    if test.verdict not in _MAY_BE_WORSE:
+        return test.verdict
+    return "did not reproduce" if test.ruled_out else f"{test.verdict}, not explained by it"
+
+
+def _where(record: Evidence) -> str:
+    return code(record.host) + (f" ({plain(record.platform)})" if record.platform else "")
+
+
+def _detectable(record: Evidence) -> float | None:
+    if record.detectable_percent is None and record.effect:
+        return max(abs(record.effect.low), abs(record.effect.high))
+    return record.detectable_percent
+
+
+def _interval(effect: Effect) -> str:
+    low, high = format_percent(effect.low), format_percent(effect.high)
+    return f"{format_percent(effect.percent)} ({low} to {high})"
 
 
 def mentions(people: Iterable[str]) -> str:
@@ -193,9 +294,9 @@ def _some(tests: Sequence[TestAssessment]) -> str:
 
 
 def _how(blamed: BlamedCommit) -> str:
-    if blamed.evidence.level is Level.CONFIRMED:
-        return "as confirmed in triage"
-    if (effect := blamed.evidence.effect) is None:
-        return "by measurement"
-    low, high = format_percent(effect.low), format_percent(effect.high)
-    return f"measured at {format_percent(effect.percent)} ({low} to {high}) against its parent"
+    confirmed = blamed.evidence.level is Level.CONFIRMED
+    record = blamed.measurement
+    if record is None or record.effect is None:
+        return "as confirmed in triage" if confirmed else "by measurement"
+    measured = f"measured at {_interval(record.effect)} against its parent"
+    return f"{measured} and confirmed in triage" if confirmed else measured

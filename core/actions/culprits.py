@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Blame, Evidence, Level
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 
@@ -22,6 +22,18 @@ class BlamedCommit(NamedTuple):
     @property
     def people(self) -> tuple[str, ...]:
         return handles(self.commit.authors) or handles(self.commit.area_owners)
+
+    @property
+    def measurement(self) -> Evidence | None:
+        """A measurement against its parent, which a later confirmation does not replace."""
+        measured = (
+            record
+            for test in self.tests
+            for record in test.evidence
+            if record.finding is Finding.CULPRIT and record.effect and record.commit
+            if same_commit(record.commit.sha, self.commit.sha)
+        )
+        return min(measured, key=lambda record: bool(record.stand_in), default=None)
 
 
 def blamed_commits(assessment: Assessment) -> list[BlamedCommit]:

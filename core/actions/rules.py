@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from perftriage.core.actions import plans
 from perftriage.core.actions.comments import CommentWriter
-from perftriage.core.actions.culprits import blamed_commits, handles
+from perftriage.core.actions.culprits import BlamedCommit, blamed_commits, handles
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
-from perftriage.core.model.evidence import Blame, Finding, Level
-from perftriage.core.model.filing import Config
+from perftriage.core.model.evidence import Finding, Level
+from perftriage.core.model.filing import Config, same_commit, short_sha
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
 from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Write, WriteKind
@@ -112,12 +112,14 @@ class _Rules:
         self._why_unmeasurable = why_unmeasurable
         self._wording = CommentWriter(issue, settings)
         self._only_verdict_blocks = issue.close_blocker is CloseBlocker.VERDICT
-        self._lead_evidence = issue.event.lead_culprits if issue.event and self._lead else ()
-        explained = {record.test for record in self._lead_evidence}
+        causes = issue.event.causes if issue.event and not _handed_over(issue, settings) else ()
+        self._led_elsewhere = [cause for cause in causes if cause.lead]
+        self._lead = next((cause.lead for cause in self._led_elsewhere), None)
+        self._explained = {test for cause in self._led_elsewhere for test in cause.tests}
         self._unexplained = [
             test
             for test in issue.tests
-            if not test.verdict.closable and test.filed.id not in explained
+            if not test.verdict.closable and test.filed.id not in self._explained
         ]
         self._regressions = sorted(
             (test for test in self._unexplained if test.verdict is Verdict.REGRESSION),
@@ -130,24 +132,14 @@ class _Rules:
         return (
             self._improvement()
             or self._duplicate()
+            or self._known_regression()
             or self._linked(
-                self._known_regression()
-                or self._outside_cause()
+                self._outside_cause()
+                or self._not_reproduced()
                 or self._needs_measurement()
                 or plan_for(self._issue, Rule.WAIT, self._what_is_missing())
             )
         )
-
-    @cached_property
-    def _lead(self) -> IssueRef | None:
-        event = self._issue.event
-        if event is None or _handed_over(self._issue, self._settings):
-            return None
-        return next((one.ref for one in event.siblings if one.key == event.lead), None)
-
-    @cached_property
-    def _lead_culprits(self) -> list[Blame]:
-        return list({r.commit.sha: r.commit for r in self._lead_evidence if r.commit}.values())
 
     @cached_property
     def _obstacle(self) -> str:
@@ -172,40 +164,61 @@ class _Rules:
         return plan_for(self._issue, Rule.IMPROVEMENT, reason, writes)
 
     def _duplicate(self) -> Plan | None:
-        lead, culprits = self._lead, self._lead_culprits
-        if not (lead and culprits) or self._unexplained or not self._only_verdict_blocks:
+        issue, lead = self._issue, self._lead
+        blocked = issue.close_blocker not in (CloseBlocker.VERDICT, CloseBlocker.CONTRADICTED)
+        if not lead or blocked or issue.unexplained(self._explained) or self._own_culprits:
             return None
         writes = (
-            plans.comment(self._wording.duplicate(lead, culprits)),
-            plans.comment(self._wording.back_link(culprits), lead),
-            *triaged(self._issue, self._settings),
+            plans.comment(self._wording.duplicate(lead, self._led_elsewhere)),
+            *triaged(issue, self._settings),
             plans.close(CloseReason.DUPLICATE, lead),
         )
-        reason = f"The culprit of {lead}, {_hashes(culprits)}, explains every test that moved."
-        shas = [commit.sha for commit in culprits]
-        return plan_for(
-            self._issue, Rule.DUPLICATE, reason, writes, culprits=shas, waits_for=str(lead)
-        )
+        shas = [cause.commit.sha for cause in self._led_elsewhere]
+        reason = f"The culprit of {lead}, {_hashes(shas)}, explains every test that moved."
+        return plan_for(issue, Rule.DUPLICATE, reason, writes, culprits=shas, waits_for=str(lead))
 
     def _linked(self, plan: Plan) -> Plan:
-        lead, culprits = self._lead, self._lead_culprits
-        if not (lead and culprits):
+        if not self._lead:
             return plan
-        links = (
-            plans.comment(self._wording.partly_explained(lead, culprits, self._unexplained)),
-            plans.comment(self._wording.back_link(culprits), lead),
-        )
-        explained = counted(len({record.test for record in self._lead_evidence}), "test")
+        rest = self._issue.unexplained(self._explained)
+        link = plans.comment(self._wording.partly_explained(self._led_elsewhere, rest))
+        explained = counted(len(self._explained), "test")
         return replace(
             plan,
-            reason=f"{plan.reason} The culprit of {lead} explains {explained} here.",
-            steps=links + plan.steps,
-            culprits=tuple(dict.fromkeys([*plan.culprits, *(c.sha for c in culprits)])),
+            reason=f"{plan.reason} The culprit of {self._lead} explains {explained} here.",
+            steps=(link, *plan.steps),
+            culprits=tuple(cause.commit.sha for cause in self._led_elsewhere),
         )
+
+    def _not_reproduced(self) -> Plan | None:
+        issue = self._issue
+        if not issue.not_reproduced:
+            return None
+        writes = (
+            plans.comment(self._wording.not_reproduced()),
+            *triaged(issue, self._settings),
+            plans.close(CloseReason.NOT_PLANNED),
+        )
+        reason = (
+            f"The lab ruled out half the filed change in {counted(len(self._unexplained), 'test')}."
+        )
+        if issue.verdict is Verdict.REGRESSION:
+            reason += " Its history shows a lasting step, so look before you accept."
+        return plan_for(issue, Rule.NOT_REPRODUCED, reason, writes)
+
+    @cached_property
+    def _own_culprits(self) -> list[BlamedCommit]:
+        """The culprits that no other issue hands over."""
+        theirs = [cause.commit.sha for cause in self._led_elsewhere]
+        return [
+            blamed
+            for blamed in blamed_commits(self._issue)
+            if not any(same_commit(blamed.commit.sha, sha) for sha in theirs)
+        ]
 
     def _known_regression(self) -> Plan | None:
         issue, github = self._issue, self._settings.github
-        if not (found := blamed_commits(issue)):
+        if not (found := self._own_culprits):
             return None
         repo = github.code_repo
         stays = same_repo(issue.repo, repo) or same_repo(github.issues, repo)
@@ -217,7 +230,7 @@ class _Rules:
             *plans.add_labels(
                 [*self._settings.actions.regression_labels, area], issue.labels if stays else ()
             ),
-            plans.comment(self._wording.known_regression(found)),
+            plans.comment(self._wording.known_regression(found, self._led_elsewhere)),
             *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
             *(
                 plans.comment(self._wording.on_pull(blamed), IssueRef(repo, pull))
@@ -237,8 +250,11 @@ class _Rules:
         why = next(filter(None, map(_outside_cause_of, candidates)), "")
         if not why or not all(_outside_cause_of(t) or _coincidence(t) for t in self._regressions):
             return None
+        if self._issue.not_reproduced and not self._regressions:
+            return None  # the histories show no step for an outside cause to explain
         writes = (
             plans.comment(self._wording.outside_cause(why)),
+            *triaged(self._issue, self._settings),
             *plans.add_labels([self._settings.actions.outside_cause_label], self._issue.labels),
         )
         return plan_for(self._issue, Rule.OUTSIDE_CAUSE, why, writes)
@@ -271,21 +287,39 @@ class _Rules:
         return next(tried, "") or self._why_unmeasurable(test.filed.config)
 
     def _what_is_missing(self) -> str:
+        issue = self._issue
+        if all(test.ruled_out for test in self._unexplained) and self._unexplained:
+            seen = f"A measurement of {issue.seen_in_lab} shows a change. Compare them."
+            return f"It did not reproduce here. {self._obstacle or seen}"
         if self._regressions:
             why = self._why_not_measure(self._regressions[0])
             return f"The regression needs a measured or confirmed culprit. {why}"
         unclear = [test for test in self._unexplained if test.verdict is Verdict.UNCLEAR]
         if not unclear:
             return self._obstacle or "Some tests improved for a reason that is not known."
-        first = unclear[0]
+        first = next((test for test in unclear if not test.ruled_out), unclear[0])
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
-        remedy = remedy and f"What would settle it: {remedy}"
+        remedy = _after_measuring(first) or (remedy and f"What would settle it: {remedy}")
         count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."
         return " ".join(filter(None, (count, first.reason, remedy, self._obstacle)))
 
 
-def _hashes(commits: Sequence[Blame]) -> str:
-    return " and ".join(commit.sha[:7] for commit in commits)
+def _hashes(shas: Sequence[str]) -> str:
+    return " and ".join(map(short_sha, shas))
+
+
+def _after_measuring(test: TestAssessment) -> str:
+    """Why measuring the whole range did not settle it, or "" if that was not tried."""
+    tries = (r for r in reversed(test.evidence) if r.level is Level.MEASURED and not r.commit)
+    if (record := next(tries, None)) is None:
+        return ""
+    if record.finding is not Finding.NOT_REPRODUCED:
+        return "A measurement gave no answer. Decide by its chart, or wait for more runs."
+    return (
+        "A measurement did not reproduce it. To close it, one must rule out half the filed change "
+        "on a host that speaks for it ([lab] platforms), and none may have seen the change. "
+        "Decide by its chart."
+    )
 
 
 def _coincidence(test: TestAssessment) -> str:

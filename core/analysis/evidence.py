@@ -1,9 +1,12 @@
 """Which evidence about a test still stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import replace
+
+from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import Config, same_commit
 from perftriage.core.model.suspects import Shortlist
 
 _SHOWS_A_CHANGE = {Finding.CULPRIT, Finding.REPRODUCED, Finding.NARROWED}
@@ -33,6 +36,31 @@ def reproduction(records: Sequence[Evidence]) -> Evidence | None:
         if record.level is Level.MEASURED and record.finding in _SHOWS_A_CHANGE:
             return record
     return None
+
+
+def with_lab_results(
+    test: TestAssessment, records: Sequence[Evidence], speaks: Callable[[Evidence, Config], bool]
+) -> TestAssessment:
+    """Notes whether the lab saw the change or ruled it out. `records` are all that were made."""
+    own = [record for record in records if record.test == test.filed.id]
+    if reproduction(own):
+        return replace(test, seen_in_lab=True)
+    named = (r for r in test.evidence if r.finding in (Finding.CULPRIT, Finding.OUTSIDE_CAUSE))
+    if test.override or any(record.level is not Level.GUESSED for record in named):
+        return test
+    for record in reversed(own):
+        if _rules_out_half(record, test.filed.change_percent) and speaks(record, test.filed.config):
+            return replace(test, ruled_out=record)
+    return test
+
+
+def _rules_out_half(record: Evidence, filed_percent: float | None) -> bool:
+    if record.finding is not Finding.NOT_REPRODUCED or record.stand_in or not filed_percent:
+        return False
+    bounds = [] if record.detectable_percent is None else [abs(record.detectable_percent)]
+    if record.effect:
+        bounds.append(record.effect.high if filed_percent > 0 else -record.effect.low)
+    return any(bound <= abs(filed_percent) / 2 for bound in bounds)
 
 
 def guess(shortlist: Shortlist, test_id: str) -> Evidence | None:

@@ -3,7 +3,7 @@
 from perftriage.core.desk import Desk
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.store import outbox
 
 
@@ -26,6 +26,26 @@ def former_key(desk: Desk, ref: IssueRef | None) -> str | None:
     """The key under which we transferred or filed this issue."""
     makers = outbox.that_led_to(desk.journal, ref, origin(desk)) if ref else []
     return makers[0].key if makers else None
+
+
+def applied(desk: Desk, key: str) -> list[Approval]:
+    """The issue's approvals that were carried out and not undone, oldest first."""
+    done = [one for one in entries_of(desk, key) if one.state is ApprovalState.DONE]
+    undone = {one.undoes for one in done}
+    return [one for one in done if one.id not in undone and not one.plan.is_undo]
+
+
+def handed_over(desk: Desk) -> dict[str, IssueRef]:
+    """Where the issue is now in which we first handed over each culprit, by its hash."""
+    undos = outbox.of_rule(desk.journal, Rule.UNDO, origin(desk))
+    undone = {one.undoes for one in undos if one.state is ApprovalState.DONE}
+    return {
+        sha: one.ref
+        for one in reversed(outbox.of_rule(desk.journal, Rule.KNOWN_REGRESSION, origin(desk)))
+        if one.ref and one.id not in undone
+        if one.did(WriteKind.TRANSFER) or one.state is ApprovalState.DONE
+        for sha in one.plan.culprits
+    }
 
 
 def unfinished(desk: Desk) -> list[Approval]:

@@ -1,11 +1,12 @@
 """The one record behind an issue's screen, JSON, Markdown and comments."""
 
+from collections.abc import Container
 from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.model.evidence import Evidence, Override
+from perftriage.core.model.evidence import Blame, Evidence, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Judgement, Verdict
@@ -39,6 +40,9 @@ class TestAssessment(Struct, frozen=True):
     finding_rationale: str = ""
     regression_confidence: int = 1
     regression_rationale: str = ""
+    seen_in_lab: bool = False  # some measurement showed the change, even one that no longer stands
+    # The measurement that ruled out half the filed change, on a host that speaks for the test.
+    ruled_out: Evidence | None = None
 
 
 def worst_first(test: TestAssessment) -> tuple[int, float]:
@@ -51,6 +55,30 @@ class Sibling(Struct, frozen=True):
     ref: IssueRef | None
     platform: str
     verdict: Verdict
+
+
+class RelatedTest(Struct, frozen=True, array_like=True):
+    id: str
+    verdict: Verdict
+    explained: bool
+    ruled_out: bool
+
+
+class RelatedIssue(Struct, frozen=True):
+    """Another issue in which a culprit explains some tests."""
+
+    ref: IssueRef
+    platform: str
+    tests: tuple[RelatedTest, ...]
+
+
+class Cause(Struct, frozen=True):
+    """A measured or confirmed culprit, as seen from one of its issues."""
+
+    commit: Blame
+    tests: tuple[str, ...]  # the ids of those that it explains here
+    lead: IssueRef | None = None  # the issue that hands it over, unless that is this one
+    related: tuple[RelatedIssue, ...] = ()  # only the lead has these
 
 
 class Event(Struct, frozen=True):
@@ -66,15 +94,18 @@ class Event(Struct, frozen=True):
     lead_culprits: tuple[Evidence, ...] = ()
     # (test id, sibling's key): closable here, but a lasting step there.
     contradictions: tuple[tuple[str, str], ...] = ()
+    causes: tuple[Cause, ...] = ()
+    seen_in_lab: str = ""  # the key of a sibling whose measurement shows a change
 
 
 class CloseBlocker(Enum):
     """What keeps an issue from being closed as noise. The first that holds is given."""
 
     UNREAD = auto()  # it has no tests, or a row or a comment was not read
-    CONTRADICTED = auto()  # a sibling shows a lasting step in a test that is closable here
     PERSON = auto()  # see `remarks`
-    VERDICT = auto()  # the only one that a duplicate or an improvement may be closed over
+    # A sibling shows a lasting step in a test that is closable here. A duplicate closes over it.
+    CONTRADICTED = auto()
+    VERDICT = auto()  # a duplicate, an improvement and what did not reproduce close over it
 
 
 class Assessment(Struct, frozen=True):
@@ -120,15 +151,37 @@ class Assessment(Struct, frozen=True):
         """The one answer to "may it close?", for the rules, approval and the outbox."""
         if self.problems or not self.tests:
             return CloseBlocker.UNREAD
-        if self.event and self.event.contradictions:
-            return CloseBlocker.CONTRADICTED
         if self.remarks:
             return CloseBlocker.PERSON
+        if self.event and self.event.contradictions:
+            return CloseBlocker.CONTRADICTED
         return None if self.verdict.closable else CloseBlocker.VERDICT
 
     @property
     def closable(self) -> bool:
         return self.close_blocker is None
+
+    @property
+    def seen_in_lab(self) -> str:
+        """The key of this issue or a sibling, if a measurement showed a change there."""
+        if any(test.seen_in_lab for test in self.tests):
+            return self.key
+        return self.event.seen_in_lab if self.event else ""
+
+    @property
+    def not_reproduced(self) -> bool:
+        """Whether only its verdict keeps it open, and the lab has ruled out every open test."""
+        if self.close_blocker is not CloseBlocker.VERDICT or self.seen_in_lab:
+            return False
+        return all(test.verdict.closable or test.ruled_out for test in self.tests)
+
+    def unexplained(self, explained: Container[str]) -> list[TestAssessment]:
+        """The other tests that keep it open: not noise, recovered, or ruled out by the lab."""
+        return [
+            test
+            for test in self.tests
+            if not (test.verdict.closable or test.ruled_out or test.filed.id in explained)
+        ]
 
     def without_remarks(self) -> "Assessment":
         """What the data alone says."""

@@ -37,13 +37,23 @@ class Rule(StrEnum):
     RECOVERED = "R2_recovered", RuleTraits("recovered", closes_as_noise=True)
     DUPLICATE = (
         "R3_known_regression_duplicate",
-        RuleTraits("duplicate", closes_on_own_grounds=True, needs_lead=True),
+        RuleTraits("duplicate", View.READY, closes_on_own_grounds=True, needs_lead=True),
     )
-    KNOWN_REGRESSION = "R4_known_regression_new", RuleTraits("known cause", needs_lasting_step=True)
-    OUTSIDE_CAUSE = "R5_outside_cause", RuleTraits("outside cause")
-    IMPROVEMENT = "R6_improvement", RuleTraits("improvement", closes_on_own_grounds=True)
+    KNOWN_REGRESSION = (
+        "R4_known_regression_new",
+        RuleTraits("known cause", View.READY, needs_lasting_step=True),
+    )
+    OUTSIDE_CAUSE = "R5_outside_cause", RuleTraits("outside cause", View.READY)
+    IMPROVEMENT = (
+        "R6_improvement",
+        RuleTraits("improvement", View.READY, closes_on_own_grounds=True),
+    )
     NEEDS_MEASUREMENT = "R7_needs_measurement", RuleTraits("needs a measurement")
     WAIT = "R8_wait", RuleTraits("wait")
+    NOT_REPRODUCED = (
+        "R9_not_reproduced",
+        RuleTraits("not reproduced", View.READY, closes_as_noise=True),
+    )
     REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, needs_lasting_step=True, may_repeat=True)
     FILE = "file", RuleTraits("file", needs_lasting_step=True)
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)

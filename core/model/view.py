@@ -7,6 +7,7 @@ from msgspec import Struct
 
 class View(StrEnum):
     ALL = "All"
+    READY = "Ready"
     ACT = "Act"
     UNCLEAR = "Unclear"
     CLOSABLE = "Closable"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from msgspec import Struct
 
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.core.model.view import Sort, View
 from perftriage.core.queue.filters import Predicate
@@ -44,13 +45,21 @@ _ACTIONABLE = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
 
 
 def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
-    if view := row.rule.traits.view:
+    view = row.rule.traits.view
+    if view is View.REOPEN:
         return view
     if snoozes and row.later_points < snoozes.get(row.key, 0):
         return View.SNOOZED
+    if view:
+        return view
     if row.closable:
         return View.CLOSABLE
     return View.ACT if row.awaits_a_person or row.verdict in _ACTIONABLE else View.UNCLEAR
+
+
+def closes_in_bulk(row: Row) -> bool:
+    """Whether it is noise, or was unclear and did not reproduce. A lasting step needs a person."""
+    return row.closable or (row.rule is Rule.NOT_REPRODUCED and row.verdict is Verdict.UNCLEAR)
 
 
 def arrange(
@@ -88,7 +97,7 @@ def _fold(rows: list[Row], closed: Set[str]) -> tuple[list[Line], set[str]]:
         if len(members) > 1:
             event = members[0].event
             folded.add(event)
-            members.sort(key=lambda row: not row.is_lead)
+            members.sort(key=lambda row: (row.rule.traits.needs_lead, not row.is_lead))
             lines.append(Fold(tuple(members), event in closed))
             if event in closed:
                 continue

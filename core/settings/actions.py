@@ -15,6 +15,7 @@ _PLACEHOLDERS = {
     "ping_comment": ("people",),
     "pull_comment": ("issue", "how", "tests"),
     "outside_cause_comment": ("why",),
+    "not_reproduced_comment": ("why",),
     "reopen_comment": ("why",),
 }
 
@@ -36,6 +37,7 @@ class ActionSettings(SettingsTable, frozen=True):
     ping_comment: str = "{people}, could you take a look?"
     pull_comment: str = "This change looks to have regressed {tests}, {how}. See {issue}."
     outside_cause_comment: str = "This does not look to come from a change in the code. {why}"
+    not_reproduced_comment: str = "This did not reproduce. {why}"
     reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from perftriage.core.actions.plans import outside
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.assessment import Assessment, CloseBlocker
-from perftriage.core.model.evidence import Evidence, Level
+from perftriage.core.model.evidence import Blame, Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.names import method_of
@@ -37,6 +37,19 @@ def why_not_closable(assessment: Assessment) -> str:
     if not assessment.verdict.closable:
         return f"its verdict is {assessment.verdict}"
     return _blocker_besides_verdict(assessment)
+
+
+def why_not_closable_by(plan: Plan, assessment: Assessment) -> str:
+    """Like `why_not_closable`, but a plan that rests on measurements may close over the verdict."""
+    if plan.rule is not Rule.NOT_REPRODUCED or assessment.verdict.closable:
+        return why_not_closable(assessment)
+    if assessment.verdict.rank < plan.verdict.rank:
+        return f"its verdict is now {assessment.verdict}"
+    if assessment.not_reproduced:
+        return ""
+    if assessment.seen_in_lab:
+        return f"a measurement of {assessment.seen_in_lab} shows a change"
+    return _blocker_besides_verdict(assessment) or "not every open test is ruled out by the lab"
 
 
 def overtaken(plan: Plan, assessment: Assessment) -> str:
@@ -85,10 +98,12 @@ def _against_closing(plan: Plan, assessment: Assessment, lead: Assessment | None
         worse = assessment.verdict.rank < plan.verdict.rank and not assessment.closable
         return f"its verdict is now {assessment.verdict}" if worse else ""
     if plan.rule is Rule.DUPLICATE:
-        return _blocker_besides_verdict(assessment) or _unexplained(assessment, lead)
+        contradicted = assessment.close_blocker is CloseBlocker.CONTRADICTED
+        blocker = "" if contradicted else _blocker_besides_verdict(assessment)
+        return blocker or _unexplained(plan, assessment, lead)
     if plan.rule is Rule.IMPROVEMENT and assessment.verdict is Verdict.IMPROVEMENT:
         return _blocker_besides_verdict(assessment)
-    return why_not_closable(assessment)
+    return why_not_closable_by(plan, assessment)
 
 
 def _blocker_besides_verdict(assessment: Assessment) -> str:
@@ -103,20 +118,26 @@ def _blocker_besides_verdict(assessment: Assessment) -> str:
     return ""
 
 
-def _unexplained(assessment: Assessment, lead: Assessment | None) -> str:
-    event = assessment.event
-    if event and event.lead_culprits:
-        explained = {record.test for record in event.lead_culprits}
-    elif lead and not lead.is_open:
+def _unexplained(plan: Plan, assessment: Assessment, lead: Assessment | None) -> str:
+    def is_planned(commit: Blame) -> bool:
+        return any(same_commit(commit.sha, sha) for sha in plan.culprits)
+
+    causes = assessment.event.causes if assessment.event else ()
+    gone = lead is not None and not lead.is_open
+    explained = {
+        test
+        for cause in causes
+        if is_planned(cause.commit) and (cause.lead or gone)
+        for test in cause.tests
+    }
+    if lead and gone:
         # A lead that was closed or moved away leaves its event, and its culprits stand.
         blamed = {method_of(test.filed.id) for test in lead.tests if test.culprits}
-        explained = {t.filed.id for t in assessment.tests if method_of(t.filed.id) in blamed}
-    else:
+        explained |= {t.filed.id for t in assessment.tests if method_of(t.filed.id) in blamed}
+    elif not explained:
         return "its lead's culprit no longer explains it"
-    for test in assessment.tests:
-        if not test.verdict.closable and test.filed.id not in explained:
-            return f"its lead's culprit does not explain {test.filed.id}"
-    return ""
+    rest = assessment.unexplained(explained)
+    return f"its lead's culprit does not explain {rest[0].filed.id}" if rest else ""
 
 
 def _culprits(assessment: Assessment, lead: Assessment | None) -> Iterator[Evidence]:

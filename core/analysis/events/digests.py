@@ -36,6 +36,7 @@ class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     overridden: bool = False
     culprits: tuple[Evidence, ...] = ()  # measured or confirmed
     cleared: tuple[str, ...] = ()
+    ruled_out: bool = False
 
 
 class Digest(Struct, frozen=True, array_like=True, gc=False):
@@ -49,6 +50,7 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     windows: tuple[ChangeWindow, ...]
     tests: tuple[TestDigest, ...]  # the most telling first
     culprits: frozenset[str]
+    seen_in_lab: bool = False
 
 
 def digest(assessment: Assessment) -> Digest:
@@ -68,6 +70,7 @@ def digest(assessment: Assessment) -> Digest:
         tuple(windows),
         tuple(traces),
         frozenset(c.commit.sha for trace in traces for c in trace.culprits if c.commit),
+        any(test.seen_in_lab for test in assessment.tests),
     )
 
 
@@ -96,6 +99,7 @@ def _trace(test: TestAssessment, window: int) -> TestDigest:
         test.override is not None,
         () if test.verdict.closable else _firm(test),
         tuple(cleared),
+        test.ruled_out is not None,
     )
 
 

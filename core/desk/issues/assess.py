@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import is_marked
+from perftriage.core.analysis.evidence import with_lab_results
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.events import mark_ungrouped, regroup, save_assessment_and_row
@@ -18,8 +19,10 @@ from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
 from perftriage.core.history.source import HistorySource, fetch_histories
 from perftriage.core.intake.parse import read_filing
+from perftriage.core.lab.platforms import speaks_for
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.filing import Filing
+from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.filing import Config, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import History
 from perftriage.core.model.suspects import Shortlist
@@ -206,11 +209,12 @@ def _assess(
     former = may_be_ours and audit.former_key(desk, issue.ref)
     keys = [former, issue.key] if former else [issue.key]
     journal = desk.journal
+    evidence = tuple(record for key in keys for record in decisions.evidence_of(journal, key))
     assessment = assess(
         issue,
         filing,
         histories,
-        evidence=tuple(record for key in keys for record in decisions.evidence_of(journal, key)),
+        evidence=evidence,
         overrides=dict(ChainMap(*(decisions.OVERRIDES.of_issue(journal, k) for k in keys[::-1]))),
         picked=decisions.PICKED_RANGES.get(journal, issue.key),
         shortlists=_shortlists(desk, issue.key),
@@ -218,9 +222,22 @@ def _assess(
     )
     if kept := describe_kept(histories.values(), desk.clock.now()):
         assessment = replace(assessment, notes=(kept, *assessment.notes))
+    assessment = _with_lab_results(desk, assessment, evidence)
     assessment = with_remarks(desk, assessment, issue)
     earlier = assessment_of(desk, issue.key)
     return replace(assessment, event=earlier.event) if earlier else assessment
+
+
+def _with_lab_results(
+    desk: Desk, assessment: Assessment, evidence: Sequence[Evidence]
+) -> Assessment:
+    def speaks(record: Evidence, config: Config) -> bool:
+        return bool(record.host) and speaks_for(desk.settings, record.host, config, record.platform)
+
+    if not evidence:
+        return assessment
+    tests = (with_lab_results(test, evidence, speaks) for test in assessment.tests)
+    return replace(assessment, tests=tuple(tests))
 
 
 def _shortlists(desk: Desk, key: str) -> tuple[Shortlist, ...]:

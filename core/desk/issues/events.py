@@ -8,6 +8,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.preview import summarise
+from perftriage.core.analysis.causes import with_causes
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
@@ -65,12 +66,12 @@ def regroup(desk: Desk, scope: str) -> None:
     if _count(desk, notes.URGENT_AT, scope) <= grouped and audit.has_more_to_run(desk):
         return
     stored = issues.digests_in(desk.cache, scope)
-    events = group(
-        [desk.cache.decode(record, Digest) for _, _, record in stored],
-        decisions.GROUPINGS.of_all(desk.journal),
-        issues_repo=scope if desk.is_repository(scope) else "",
-        holds=Containment(desk),
-    )
+    digests = [desk.cache.decode(record, Digest) for _, _, record in stored]
+    repo = scope if desk.is_repository(scope) else ""
+    groupings = decisions.GROUPINGS.of_all(desk.journal)
+    events = group(digests, groupings, issues_repo=repo, holds=Containment(desk))
+    handed_over = audit.handed_over(desk) if repo and any(d.culprits for d in digests) else {}
+    events = with_causes(digests, events, repo, handed_over)
     moved = [key for key, event_hash, _ in stored if _hash(events.get(key)) != event_hash]
     for start in range(0, len(moved), _BATCH):
         _give_events(desk, scope, moved[start : start + _BATCH], events)
@@ -94,7 +95,7 @@ def _put_digest(desk: Desk, assessment: Assessment, scope: str) -> None:
     # A close moves no issue to another event and ends no contradiction. It only changes the
     # order within its event, which matters when the others' duplicates rest on its culprits.
     only_closed = old == msgpack.encode(replace(new, is_open=True))
-    lends_culprits = bool(new.culprits and event and event.siblings and event.lead == key)
+    lends_culprits = bool(event and any(cause.related for cause in event.causes))
     mark_ungrouped(desk, scope, urgent=lends_culprits or not only_closed)
     if not new.is_open:
         issues.drop_open_member(desk.cache, key)

@@ -22,9 +22,12 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
     if assessment.source is IssueSource.DRAFT:
         return _for_draft(desk, assessment)
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
-    if lasted and was_closed_as_noise(desk, assessment.key):
+    if lasted and was_closed_as_noise(desk, assessment.key) and _is_news(desk, assessment):
         return rules.reopening(assessment, desk.settings)
-    return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+    plan = rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+    if plan.rule is Rule.OUTSIDE_CAUSE and _was_commented_on(desk, assessment.key):
+        return plan_for(assessment, Rule.WAIT, f"Its outside cause is commented on. {plan.reason}")
+    return plan
 
 
 def people_to_ping(assessment: Assessment) -> tuple[str, ...]:
@@ -45,6 +48,22 @@ def with_egorbot(
 
 def was_closed_as_noise(desk: Desk, key: str) -> bool:
     return audit.was_closed_as_noise(desk, key, desk.clock.now() - WATCHED_AFTER_CLOSE)
+
+
+def _is_news(desk: Desk, assessment: Assessment) -> bool:
+    """A lasting step that was closed as not reproduced is news only with more evidence."""
+    entries = audit.entries_of(desk, assessment.key)
+    closes = [one.plan for one in entries if one.closed_as_noise_at]
+    if not closes or (closes[-1].rule, closes[-1].verdict) != (
+        Rule.NOT_REPRODUCED,
+        Verdict.REGRESSION,
+    ):
+        return True
+    return bool(assessment.seen_in_lab or blamed_commits(assessment))
+
+
+def _was_commented_on(desk: Desk, key: str) -> bool:
+    return any(one.plan.rule is Rule.OUTSIDE_CAUSE for one in audit.applied(desk, key))
 
 
 def _for_draft(desk: Desk, assessment: Assessment) -> Plan:

@@ -10,7 +10,7 @@ from perftriage.core.actions.outbox.preconditions import (
     missing_right,
     overtaken,
     repos_needing_rights,
-    why_not_closable,
+    why_not_closable_by,
 )
 from perftriage.core.actions.outbox.preview import (
     WritePreview,
@@ -293,7 +293,7 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
         return f"{news} That is new since it was staged. Unstage it, and look again."
     if not plan.has(WriteKind.CLOSE) or plan.rule.traits.closes_on_own_grounds:
         return ""
-    why = why_not_closable(assessment) if assessment else "it has not been assessed"
+    why = why_not_closable_by(plan, assessment) if assessment else "it has not been assessed"
     if why and not plan.override_reason.strip():
         return f"It is not closable: {why}. Closing it needs an override with a reason."
     return ""

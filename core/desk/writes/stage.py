@@ -10,6 +10,7 @@ from perftriage.core.desk.issues.stored import assessment_of, queued_assessment
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan
 from perftriage.core.store.decisions import MARKS, STAGED, UNSENT_TEXTS
 from perftriage.core.text import counted
@@ -54,7 +55,7 @@ def stage_closable(desk: Desk, scope: str, keys: Sequence[str]) -> str:
     regroup(desk, scope)
     taken = STAGED.of_all(desk.journal)
     found = (assessment_of(desk, key) for key in keys if key not in taken)
-    closable = [assessment.key for assessment in found if assessment and assessment.closable]
+    closable = [assessment.key for assessment in found if assessment and _is_noise(assessment)]
     if not closable:
         raise InputError("Every closable issue under this filter is staged already.")
     return stage_proposals(desk, closable)
@@ -95,6 +96,11 @@ def keep_unsent_text(desk: Desk, key: str, purpose: str, text: str | None) -> No
         UNSENT_TEXTS.drop(desk.journal, key, purpose)
     else:
         UNSENT_TEXTS.put(desk.journal, key, text, purpose)
+
+
+def _is_noise(assessment: Assessment) -> bool:
+    unclear = assessment.verdict is Verdict.UNCLEAR
+    return assessment.closable or (unclear and assessment.not_reproduced)
 
 
 def _stageable(desk: Desk, key: str) -> Assessment:

@@ -1,0 +1,109 @@
+"""Which issue hands each culprit over, and what the culprit explains in the others.
+
+It looks across events, so that a cause is handed over once however its issues were grouped. The
+lead's comment and its siblings' plans both read this one answer.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.analysis.events.digests import Digest
+from perftriage.core.model.assessment import Cause, Event, RelatedIssue, RelatedTest
+from perftriage.core.model.evidence import Blame, Evidence
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.judgement import Verdict
+
+_MOST_RELATED = 50
+_Explained = dict[str, tuple[Blame, list[str]]]  # by the hash's start: the commit, and test ids
+
+
+def with_causes(
+    digests: Sequence[Digest],
+    events: Mapping[str, Event],
+    issues_repo: str,
+    handed_over: Mapping[str, IssueRef],
+) -> dict[str, Event]:
+    """Adds the causes to each issue's event. `handed_over` has our earlier leads, by hash."""
+    by_key = {one.key: one for one in digests if one.key in events}
+    result = dict(events)
+    for key, event in events.items():
+        if event.lead_culprits:
+            agreed = _agreed(event.lead_culprits, by_key[key], by_key[event.lead])
+            result[key] = replace(event, lead_culprits=agreed)
+
+    def is_transferred(one: Digest) -> bool:
+        return bool(issues_repo and one.ref and one.ref.repo.lower() != issues_repo.lower())
+
+    def lead_first(one: Digest) -> tuple[bool, bool, float, str]:
+        return not is_transferred(one), events[one.key].lead != one.key, one.filed_at, one.key
+
+    blamed = (one for one in by_key.values() if one.culprits or result[one.key].lead_culprits)
+    ordered = sorted(blamed, key=lead_first)
+    explained = {one.key: _explained(one, result[one.key]) for one in ordered}
+    members: dict[str, list[Digest]] = {}
+    leads = {
+        _start(sha): ref
+        for sha, ref in handed_over.items()
+        # A lead whose culprit has since been corrected stands for it no longer.
+        if str(ref) not in by_key or _start(sha) in explained.get(str(ref), ())
+    }
+    for one in ordered:
+        for start in explained[one.key]:
+            members.setdefault(start, []).append(one)
+        if one.ref and (one.is_open or is_transferred(one)):
+            for start in _regressed_by(one):
+                leads.setdefault(start, one.ref)
+
+    for one in ordered:
+        causes = []
+        for start, (commit, tests) in explained[one.key].items():
+            lead = leads.get(start)
+            if lead and str(lead).lower() != str(one.ref).lower():
+                causes.append(Cause(commit, tuple(tests), lead))
+                continue
+            others = [other for other in members[start] if other is not one][:_MOST_RELATED]
+            related = (_related(o, o.ref, explained[o.key][start][1]) for o in others if o.ref)
+            causes.append(Cause(commit, tuple(tests), None, tuple(related)))
+        result[one.key] = replace(result[one.key], causes=tuple(causes))
+
+    seen = {events[key].id: key for key in sorted(by_key) if by_key[key].seen_in_lab}
+    for key, event in result.items():
+        if seen.get(event.id, key) != key:
+            result[key] = replace(event, seen_in_lab=seen[event.id])
+    return result
+
+
+def _start(sha: str) -> str:
+    """A person may have named the commit by as few digits as this."""
+    return sha[:7]
+
+
+def _agreed(inherited: Sequence[Evidence], sibling: Digest, lead: Digest) -> tuple[Evidence, ...]:
+    """Without the tests that the lead leaves unexplained, or that the lab ruled out here."""
+    doubted = {test.id for test in lead.tests if not (test.verdict.closable or test.culprits)}
+    doubted |= {test.id for test in sibling.tests if test.ruled_out}
+    doubted -= {test.id for test in sibling.tests if test.culprits}
+    return tuple(record for record in inherited if record.test not in doubted)
+
+
+def _explained(one: Digest, event: Event) -> _Explained:
+    own = ((test.id, record) for test in one.tests for record in test.culprits)
+    found: _Explained = {}
+    for test_id, record in (*((r.test, r) for r in event.lead_culprits), *own):
+        if record.commit:
+            _, tests = found.setdefault(_start(record.commit.sha), (record.commit, []))
+            if test_id not in tests:
+                tests.append(test_id)
+    return found
+
+
+def _regressed_by(one: Digest) -> Iterator[str]:
+    for test in one.tests:
+        if test.verdict is Verdict.REGRESSION:
+            yield from (_start(record.commit.sha) for record in test.culprits if record.commit)
+
+
+def _related(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:
+    tests = (RelatedTest(t.id, t.verdict, t.id in explained, t.ruled_out) for t in one.tests)
+    return RelatedIssue(ref, one.platform, tuple(tests))
