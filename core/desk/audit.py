@@ -28,13 +28,6 @@ def former_key(desk: Desk, ref: IssueRef | None) -> str | None:
     return makers[0].key if makers else None
 
 
-def applied(desk: Desk, key: str) -> list[Approval]:
-    """The issue's approvals that were carried out and not undone, oldest first."""
-    done = [one for one in entries_of(desk, key) if one.state is ApprovalState.DONE]
-    undone = {one.undoes for one in done}
-    return [one for one in done if one.id not in undone and not one.plan.is_undo]
-
-
 def handed_over(desk: Desk) -> dict[str, IssueRef]:
     """Where the issue is now in which we first handed over each culprit, by its hash."""
     undos = outbox.of_rule(desk.journal, Rule.UNDO, origin(desk))

@@ -4,6 +4,7 @@ import hashlib
 
 from msgspec.structs import replace
 
+from perftriage.core.analysis.causes import with_causes
 from perftriage.core.analysis.events.group import digest, group
 from perftriage.core.clock import HOUR
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -89,5 +90,7 @@ def assessed(*tests, number=1, repo=ISSUES, **fields):
 
 def grouped(*assessments, groupings=None, **options):
     """The same assessments, each with its event."""
-    events = group(map(digest, assessments), groupings or {}, issues_repo=ISSUES, **options)
+    digests = [digest(one) for one in assessments]
+    events = group(digests, groupings or {}, issues_repo=ISSUES, **options)
+    events = with_causes(digests, events, ISSUES, {})
     return [replace(one, event=events[one.key]) for one in assessments]

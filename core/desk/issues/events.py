@@ -12,7 +12,7 @@ from perftriage.core.analysis.causes import with_causes
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.proposals import is_dealt_with, propose
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import IssueSource
@@ -29,7 +29,7 @@ def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> N
     issues.put_assessment(cache, assessment)
     _put_digest(desk, assessment, scope)
     plan = propose(desk, assessment)
-    in_queue = assessment.is_open and assessment.repo == scope
+    in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with(desk, plan)
     if in_queue or plan.has(WriteKind.REOPEN) or assessment.source is not IssueSource.GITHUB:
         pending = bool(assessment.tests) and issues.awaits_histories(cache, key)
         rows.put_row(cache, scope, to_row(assessment, plan.rule, summarise(plan), pending))

@@ -13,7 +13,7 @@ from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import Plan, Rule
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 
 WATCHED_AFTER_CLOSE = 30 * DAY
 
@@ -24,10 +24,16 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
     if lasted and was_closed_as_noise(desk, assessment.key) and _is_news(desk, assessment):
         return rules.reopening(assessment, desk.settings)
-    plan = rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
-    if plan.rule is Rule.OUTSIDE_CAUSE and _was_commented_on(desk, assessment.key):
-        return plan_for(assessment, Rule.WAIT, f"Its outside cause is commented on. {plan.reason}")
-    return plan
+    return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+
+
+def is_dealt_with(desk: Desk, plan: Plan) -> bool:
+    """Whether it proposes to comment on an outside cause, and we have. Such an issue stays open."""
+    if plan.rule is not Rule.OUTSIDE_CAUSE:
+        return False
+    entries = reversed(audit.entries_of(desk, plan.key))
+    last = next((one for one in entries if one.plan.rule in (plan.rule, Rule.UNDO)), None)
+    return bool(last and not last.plan.is_undo and last.did(WriteKind.COMMENT))
 
 
 def people_to_ping(assessment: Assessment) -> tuple[str, ...]:
@@ -60,10 +66,6 @@ def _is_news(desk: Desk, assessment: Assessment) -> bool:
     ):
         return True
     return bool(assessment.seen_in_lab or blamed_commits(assessment))
-
-
-def _was_commented_on(desk: Desk, key: str) -> bool:
-    return any(one.plan.rule is Rule.OUTSIDE_CAUSE for one in audit.applied(desk, key))
 
 
 def _for_draft(desk: Desk, assessment: Assessment) -> Plan:

@@ -159,23 +159,24 @@ def sibling(*tests, **fields):
     return grouped(assessed(judged(evidence=[blamed()])), assessed(*tests, number=2, **fields))[1]
 
 
-def test_a_duplicate_links_both_ways_and_waits_for_its_lead(propose):
+def test_a_duplicate_waits_for_its_lead_and_writes_nothing_there(propose):
     plan = propose(sibling(judged(), judged("noise", OTHER)))
     assert (plan.rule, plan.waits_for) == (Rule.DUPLICATE, f"{ISSUES}#1")
-    assert actions(plan)[1::2] == [f"comment on {ISSUES}#1", f"close as a duplicate of {ISSUES}#1"]
-    assert summarise(plan) == "link, close"
+    assert actions(plan)[::2] == ["comment", f"close as a duplicate of {ISSUES}#1"]
+    assert not any(write.target for write in plan.steps)
+    assert summarise(plan) == "close"
 
 
 @pytest.mark.parametrize(
     ("issue", "summary"),
     [
         (sibling(judged(), judged(name=OTHER)), "link, bisect"),
-        (sibling(judged(), problems=("Row 2.",)), "link"),
+        (sibling(judged(), problems=("Row 2.",)), "comment"),
     ],
 )
 def test_a_partial_explanation_links_and_goes_on(propose, issue, summary):
     plan = propose(issue)
-    assert actions(plan) == ["comment", f"comment on {ISSUES}#1"]
+    assert actions(plan) == ["comment"] and f"Related to {ISSUES}#1" in text(plan)
     assert summarise(plan) == summary
 
 

@@ -7,9 +7,9 @@ from textual.containers import Horizontal, Vertical
 
 from perftriage.core.desk.issues.queue import Queue, remember_view, set_marks
 from perftriage.core.errors import InputError
-from perftriage.core.model.view import Sort, View, ViewState
+from perftriage.core.model.view import Sort, ViewState
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import Arrangement, Fold, Line, arrange
+from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes_in_bulk
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
@@ -191,9 +191,8 @@ class QueueScreen(TriagePage):
         if shell.is_syncing and any(row.pending for row in queue.rows.values()):
             raise InputError("Some issues are not judged yet, and one may contradict a close.")
         matches = parse_filter(self.view_state.filter)
-        rows = arrange(
-            queue.rows.values(), matches=matches, view=View.CLOSABLE, snoozes=queue.snoozes
-        )
+        noise = filter(closes_in_bulk, queue.rows.values())
+        rows = arrange(noise, matches=matches, snoozes=queue.snoozes)
         keys = [row.key for row in rows.rows if not shell.snapshot.is_approved(row.key)]
         held = sum(row.awaits_a_person and matches(row) for row in queue.rows.values())
         left = f" {counted(held, 'issue')} with a person's say left under Act." if held else ""

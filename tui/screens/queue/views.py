@@ -12,8 +12,8 @@ _LEAST_NOTES_WIDTH = 12
 
 
 def views_of(arranged: Arrangement, current: View) -> list[View]:
-    has_snoozed = arranged.counts.get(View.SNOOZED) or current is View.SNOOZED
-    return [view for view in View if view is not View.SNOOZED or has_snoozed]
+    empty = [view for view in (View.READY, View.SNOOZED) if not arranged.counts.get(view)]
+    return [view for view in View if view is current or view not in empty]
 
 
 def views_line(arranged: Arrangement, view_state: ViewState, marked: int, width: int) -> Text:
