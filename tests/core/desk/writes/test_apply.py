@@ -209,7 +209,7 @@ def test_a_duplicate_waits_for_its_lead_and_follows_it(triage):
     assert triage.github.issue(duplicate).comments == ()
     assert triage.apply().complete
     moved = triage.github.issue(lead)
-    assert triage.github.original_of(duplicate) == moved.ref and len(moved.comments) == 2
+    assert triage.github.original_of(duplicate) == moved.ref and len(moved.comments) == 1
 
 
 def test_a_transferred_lead_still_explains_its_duplicates(triage):
