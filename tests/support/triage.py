@@ -37,6 +37,7 @@ SHAPES = {
     "noise": [100] * FILED + [130] + [100] * 19,
     "recovered": [100] * FILED + [130] * 14 + [100] * 26,
     "regression": [100] * FILED + [130] * 20,
+    "unclear": [100] * FILED + [130],
     "improvement": [100] * FILED + [70] * 20,
 }
 
@@ -119,11 +120,11 @@ class Triage:
         assess.store_with_histories(self.desk, issue, scope, histories)
         regroup(self.desk, scope)
 
-    def becomes(self, ref, shape):
+    def becomes(self, ref, shape, **by_test):
         """New points change the history's shape."""
         tests = self.assessment(ref).tests
         issue = issue_of(self.desk, str(ref))
-        self.admit(issue, {test.filed.id: series(shape) for test in tests})
+        self.admit(issue, {t.filed.id: series(by_test.get(t.filed.id, shape)) for t in tests})
 
     def witness(self, ref, finding=Finding.CULPRIT, author=AUTHOR, test=""):
         blame = Blame(sha(FILED), "Rework the basket", PULL.number, (author,))

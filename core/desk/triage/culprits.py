@@ -7,6 +7,7 @@ from msgspec import Struct
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.sources.owners import blame_commit
 from perftriage.core.desk.triage.suspects import fetch_range, find_test
@@ -16,14 +17,19 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.store import issues, rows
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.text import counted
+
+_MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 
 
 class Attribution(Struct, frozen=True):
     assessment: Assessment  # with the new evidence
     commit: Blame
     warning: str = ""
+    issues: tuple[str, ...] = ()  # the labels of those that it was recorded for, in an event
 
 
 def fetch_and_confirm(
@@ -40,6 +46,32 @@ def fetch_and_confirm(
     return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, tests), blame, warning)
 
 
+def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Attribution:
+    """Record the culprit of every open test of the event that it can be the culprit of."""
+    repository = CommitSource.of_code(desk)
+    commit, warning = _look_up(repository, assessment, None, sha)
+    blame = blame_commit(desk, repository, commit)
+    explained, left_out = [], 0
+    for issue in _issues_of_event(desk, assessment):
+        moved = [test for test in issue.tests if test.verdict in _MAY_BE_WORSE]
+        free = [test for test in moved if not _is_known_otherwise(test, commit.sha)]
+        tests = _holding(repository, issue, free, commit.sha)
+        left_out += len(moved) - len(tests)
+        explained += [(issue, tests)] if tests else []
+    if not explained:
+        raise InputError(
+            f"{commit.sha[:7]} is in the range of no unexplained test of this event. "
+            "To record it anyway, confirm it for one test or issue."
+        )
+    for issue, tests in explained:
+        _record(desk, issue, Finding.CULPRIT, blame, tests)
+    if left_out:
+        why = "its range lacks the commit, or other evidence stands"
+        warning = f"{warning} Left out {counted(left_out, 'test')}: {why}.".strip()
+    latest = assessment_of(desk, assessment.key) or assessment
+    return Attribution(latest, blame, warning, tuple(issue.label for issue, _ in explained))
+
+
 def fetch_and_rule_out(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
@@ -53,12 +85,41 @@ def fetch_and_rule_out(
 def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> list[TestAssessment]:
     """The open tests whose range may hold the commit, if that tells them apart; else none."""
     tests = [test for test in assessment.tests if not test.verdict.closable]
+    reached = _holding(repository, assessment, tests, sha)
+    return reached if len(reached) < len(tests) else []
+
+
+def _holding(
+    repository: CommitSource, assessment: Assessment, tests: list[TestAssessment], sha: str
+) -> list[TestAssessment]:
+    """Those of the tests whose range holds the commit, or cannot be read."""
     lacks = {}
     for ranges, test in {(t.filed.range, t.range): t for t in tests}.items():
         commits, is_read = _listed(repository, assessment, test)
         lacks[ranges] = is_read and not any(same_commit(commit.sha, sha) for commit in commits)
-    reached = [test for test in tests if not lacks[test.filed.range, test.range]]
-    return reached if len(reached) < len(tests) else []
+    return [test for test in tests if not lacks[test.filed.range, test.range]]
+
+
+def _issues_of_event(desk: Desk, assessment: Assessment) -> list[Assessment]:
+    """The issue and its open siblings. The rows know those that its event has no room to list."""
+    event, scope = assessment.event, issues.scope_of(desk.cache, assessment.key)
+    if event is None or scope is None:
+        return [assessment]
+    queued, _ = rows.load_rows(desk.cache, scope, {}, 0)
+    keys = [one.key for one in event.siblings]
+    keys += [row.key for row in queued.values() if row.event == event.id]
+    others = (assessment_of(desk, key) for key in dict.fromkeys(keys) if key != assessment.key)
+    return [assessment, *(other for other in others if other and other.is_open)]
+
+
+def _is_known_otherwise(test: TestAssessment, sha: str) -> bool:
+    """Whether it did not reproduce, this commit was cleared of it, or another is its culprit."""
+    return test.ruled_out is not None or any(
+        record.finding
+        is (Finding.CLEARED if same_commit(record.commit.sha, sha) else Finding.CULPRIT)
+        for record in test.evidence
+        if record.commit and record.level is not Level.GUESSED
+    )
 
 
 def _record(

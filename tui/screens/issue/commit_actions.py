@@ -6,11 +6,16 @@ from typing import NamedTuple
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.benchmarks import benchmark_source
 from perftriage.core.desk.sources.owners import blame
-from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
+from perftriage.core.desk.triage.culprits import (
+    fetch_and_confirm,
+    fetch_and_confirm_event,
+    fetch_and_rule_out,
+)
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
 from perftriage.core.model.job import Measured
+from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.dialogs.reader import Reader
@@ -20,7 +25,7 @@ from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import short_name
 from perftriage.tui.widgets.bases import ConsolePart
 
-_THIS_TEST, _EVERY_TEST = "this", "every"
+_THIS_TEST, _EVERY_TEST, _EVENT = "this", "every", "event"
 
 
 class Subject(NamedTuple):
@@ -41,7 +46,7 @@ class CommitActions(ConsolePart):
         launch(self.shell, assessment, "verify", test.filed.id, candidate.commit.sha)
 
     def action_confirm_culprit(self) -> None:
-        self._ask_for_which_tests("Confirm {} as the culprit of", _confirm)
+        self._ask_for_which_tests("Confirm {} as the culprit of", _confirm, _confirm_event)
 
     def action_rule_out(self) -> None:
         self._ask_for_which_tests("Rule {} out for", _rule_out)
@@ -78,7 +83,10 @@ class CommitActions(ConsolePart):
         shell.open(SourceScreen(find))
 
     def _ask_for_which_tests(
-        self, question: str, record: Callable[[Desk, Subject, str | None], str]
+        self,
+        question: str,
+        record: Callable[[Desk, Subject, str | None], str],
+        record_event: Callable[[Desk, Subject], str] | None = None,
     ) -> None:
         shell, subject = self.shell, self.subject()
         names = [test.filed.id for test in subject.assessment.tests]
@@ -86,14 +94,21 @@ class CommitActions(ConsolePart):
         choices = [Choice(_THIS_TEST, name)]
         if len(names) > 1:
             choices.append(Choice(_EVERY_TEST, "every test of the issue that is not closable"))
+        if record_event and (event := subject.assessment.event) and event.siblings:
+            choices.append(Choice(_EVENT, "the whole event: this issue and its siblings"))
 
         async def show(recording: Awaitable[str]) -> None:
             shell.say(await recording)
             shell.reload()
 
+        def record_for(reach: str) -> str:
+            if record_event and reach == _EVENT:
+                return record_event(shell.desk, subject)
+            test_id = subject.test.filed.id if reach == _THIS_TEST else None
+            return record(shell.desk, subject, test_id)
+
         def chosen(answer: list[str]) -> None:
-            test_id = subject.test.filed.id if answer == [_THIS_TEST] else None
-            shell.start(show(shell.network(lambda: record(shell.desk, subject, test_id))))
+            shell.start(show(shell.network(lambda: record_for(answer[0]))))
 
         shell.open(Pick(question.format(subject.candidate.commit.sha[:7]), choices, chosen))
 
@@ -103,6 +118,12 @@ def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
     found = result.commit
     owners = ", ".join(found.authors or found.area_owners) or "none found"
     return result.warning or f"{found.sha[:7]} is confirmed. Owners: {owners}. See Actions."
+
+
+def _confirm_event(desk: Desk, subject: Subject) -> str:
+    result = fetch_and_confirm_event(desk, subject.assessment, subject.candidate.commit.sha)
+    issues = counted(len(result.issues), "issue")
+    return f"{result.commit.sha[:7]} is confirmed for {issues}. {result.warning or 'See Ready.'}"
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:

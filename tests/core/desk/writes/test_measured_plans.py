@@ -1,0 +1,175 @@
+"""From measurements to what is on GitHub: closing what did not reproduce, and handing over."""
+
+import pytest
+
+from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.queue import stored_rows
+from perftriage.core.desk.triage.culprits import fetch_and_confirm_event
+from perftriage.core.desk.writes import approve
+from perftriage.core.desk.writes.stage import stage_closable
+from perftriage.core.desk.writes.undo import undo_plan
+from perftriage.core.errors import InputError
+from perftriage.core.model.approval import ApprovalState
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.judgement import Effect
+from perftriage.core.model.plan import Rule
+from perftriage.core.model.view import View
+from perftriage.core.queue.views import closes_in_bulk, view_of
+from perftriage.core.store.decisions import GROUPINGS, STAGED, add_evidence
+from tests.support.records import sha
+from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL
+
+ADD, SORT, SEND = "Shop.Basket.Add", "Shop.Basket.Sort", "Mail.Outbox.Send"
+FLAT = {"effect": Effect(0.5, -2, 3), "detectable_percent": 4.0}
+
+
+def measure(triage, ref, test, finding=Finding.NOT_REPRODUCED, **fields):
+    known = {"host": "box", "platform": "Linux/x64", "runs": 12}
+    known |= FLAT if finding is Finding.NOT_REPRODUCED else {"effect": Effect(30, 28, 32)}
+    record = Evidence(Level.MEASURED, finding, test, **known | fields)
+    add_evidence(triage.desk.journal, str(ref), record)
+    assess.reassess(triage.desk, str(ref))
+    return ref
+
+
+def blame(triage, ref, test, position=FILED):
+    commit = Blame(sha(position), "Rework the basket", PULL.number, (AUTHOR,))
+    return measure(triage, ref, test, Finding.CULPRIT, commit=commit)
+
+
+def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
+    ref = measure(triage, triage.file("unclear", ADD), ADD)
+    triage.execute(triage.proposal(ref, Rule.NOT_REPRODUCED))
+    closed = triage.github.issue(ref)
+    assert (closed.state_reason, "untriaged" in closed.labels) == ("not_planned", False)
+    assert all(part in closed.comments[0].body for part in (ADD, "box", "Linux/x64", "| 4"))
+    triage.becomes(ref, "regression")
+    triage.proposal(ref, Rule.REOPEN)
+    triage.execute(undo_plan(triage.desk, str(ref)).plan)
+    assert triage.github.issue(ref).is_open
+    triage.proposal(ref, Rule.WAIT)
+
+
+def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage):
+    unclear = measure(triage, triage.file("unclear", SEND), SEND)
+    step = measure(triage, triage.file("regression", ADD), ADD)
+    rows = stored_rows(triage.desk)
+    assert [(view_of(r, {}), closes_in_bulk(r)) for r in rows] == [
+        (View.READY, False),
+        (View.READY, True),
+    ]
+    stage_closable(triage.desk, ISSUES, [str(unclear), str(step)])
+    assert list(STAGED.of_all(triage.desk.journal)) == [str(unclear)]
+    assert triage.execute(step).state is ApprovalState.DONE
+    triage.proposal(step, Rule.WAIT)
+    triage.proposal(measure(triage, step, ADD, Finding.REPRODUCED), Rule.REOPEN)
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"platform": "Linux/arm64"},
+        {"host": ""},
+        {"stand_in": SORT},
+        {"effect": Effect(5, -10, 20), "detectable_percent": 20.0},
+    ],
+)
+def test_a_measurement_that_falls_short_closes_nothing_and_changes_the_advice(triage, flaw):
+    plan = triage.proposal(measure(triage, triage.file("unclear", ADD), ADD, **flaw), Rule.WAIT)
+    assert "did not reproduce" in plan.reason and "What would settle it" not in plan.reason
+
+
+def test_every_open_test_must_be_ruled_out_and_none_ever_seen(triage):
+    ref = measure(triage, triage.file("unclear", ADD, SORT), ADD)
+    triage.proposal(ref, Rule.WAIT)
+    measure(triage, ref, SORT, Finding.REPRODUCED)
+    triage.proposal(measure(triage, ref, SORT), Rule.WAIT)
+
+
+@pytest.mark.parametrize("news", ["sibling", "history", "person"])
+def test_news_stops_an_approved_close(triage, news):
+    ref, sibling = triage.file("unclear", ADD), triage.file("unclear", ADD, arch="arm64")
+    plan = triage.proposal(measure(triage, ref, ADD), Rule.NOT_REPRODUCED)
+    triage.approve(plan)
+    if news == "sibling":
+        measure(triage, sibling, ADD, Finding.REPRODUCED)
+        assert str(sibling) in triage.proposal(ref, Rule.WAIT).reason
+    elif news == "history":
+        triage.becomes(ref, "regression")
+    else:
+        triage.github.add_comment(ref, AUTHOR, "This is real.")
+    assert triage.apply().approvals[0].state is ApprovalState.SKIPPED
+    assert approve.approve(triage.desk, [plan]).refused
+    assert triage.github.issue(ref).is_open
+
+
+def test_a_cause_is_handed_over_once_across_events_and_days(triage):
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    sibling = measure(triage, blame(triage, triage.file("regression", ADD, SORT), ADD), SORT)
+    apart = triage.file("regression", SEND)
+    GROUPINGS.put(triage.desk.journal, str(apart), "")
+    blame(triage, apart, SEND)
+    triage.execute(sibling, apart, lead)
+    late = blame(triage, triage.file("regression", "Other.Thing.Run"), "Other.Thing.Run")
+    triage.execute(late)
+
+    moved = triage.github.issue(lead)
+    (comment,) = moved.comments
+    assert f"{sibling} (Linux/x64): explains 1 of 2" in comment.body and str(apart) in comment.body
+    assert "did not reproduce" in comment.body
+    assert {triage.github.original_of(ref) for ref in (sibling, apart, late)} == {moved.ref}
+    assert len(triage.github.issue(PULL).comments) == 1
+    assert [one.ref for one in triage.github.issues(CODE) if one.ref != PULL] == [moved.ref]
+
+
+def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
+    moved = triage.execute(blame(triage, triage.file("regression", ADD), ADD)).ref
+    assess.forget(triage.desk, str(moved))
+    late = blame(triage, triage.file("regression", SEND), SEND)
+    assert triage.proposal(late, Rule.DUPLICATE).waits_for == str(moved)
+
+
+def test_a_sibling_hands_over_only_the_cause_that_is_its_own(triage):
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    both = blame(triage, triage.file("regression", ADD, SEND), ADD)
+    assert triage.proposal(both).culprits == (sha(FILED),) and len(triage.proposal(both).steps) == 1
+    plan = triage.proposal(blame(triage, both, SEND, FILED + 1), Rule.KNOWN_REGRESSION)
+    assert plan.culprits == (sha(FILED + 1),)
+    assert triage.proposal(lead).culprits == (sha(FILED),)
+
+
+def test_a_test_that_the_lead_leaves_unexplained_is_not_explained_in_a_sibling(triage):
+    small, large = f"{ADD}(Items: 1)", f"{ADD}(Items: 9)"
+    blame(triage, triage.file("regression", small, large), small)
+    assert (
+        triage.proposal(triage.file("regression", large, arch="arm64")).rule is not Rule.DUPLICATE
+    )
+
+
+def test_a_siblings_noise_does_not_keep_it_open(triage):
+    lead = blame(triage, blame(triage, triage.file("regression", ADD, SORT), ADD), SORT)
+    sibling = triage.file("regression", ADD, SORT, arch="arm64")
+    triage.becomes(sibling, "regression", **{SORT: "noise"})
+    assert triage.assessment(sibling).event.contradictions
+    triage.execute(lead, triage.proposal(sibling, Rule.DUPLICATE))
+    assert triage.github.original_of(sibling)
+
+
+def test_a_person_explains_an_event_and_the_measurement_stays(triage):
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    sibling = triage.file("regression", SORT, arch="arm64")
+    said = fetch_and_confirm_event(triage.desk, triage.assessment(lead), sha(FILED))
+    assert said.issues == ("#1", "#2")
+    triage.proposal(sibling, Rule.DUPLICATE)
+    text = next(write.text for write in triage.proposal(lead).steps if write.text)
+    assert "measured at +30%" in text and "confirmed in triage" in text
+    with pytest.raises(InputError, match="no unexplained test"):
+        fetch_and_confirm_event(triage.desk, triage.assessment(lead), sha(FILED + 1))
+
+
+def test_an_outside_cause_leaves_the_queue_until_it_is_undone(triage):
+    ref = triage.witness(triage.file("regression"), Finding.OUTSIDE_CAUSE)
+    triage.execute(ref)
+    assert stored_rows(triage.desk) == [] and triage.github.issue(ref).is_open
+    triage.execute(undo_plan(triage.desk, str(ref)).plan)
+    assert [row.key for row in stored_rows(triage.desk)] == [str(ref)]
