@@ -47,6 +47,7 @@ def judge_test(test: FiledTest, history: History, picked: CommitRange | None = N
             verdict=Verdict.UNCLEAR,
             reason=reason,
             score=_NO_EVIDENCE,
+            chance=_NO_EVIDENCE,
             would_settle=f"The history that the report was made from, {_MEASURE}",
         )
     return judgement if series is history else _reindexed(judgement, origins, len(history.values))
@@ -67,6 +68,7 @@ def _judge(series: Series, test: FiledTest, place: FiledPoint, as_filed: bool) -
         finding.case.shape,
         str(ReasonWriter(series, ruling, place.baseline, filed)),
         score=ruling.score,
+        chance=ruling.chance,
         size=effect(before, values[finding.after]) if before else None,
         would_settle=would_settle(ruling, len(values) - filed),
         classic=classic_figures(values[:filed], test.compare.value if as_filed else values[filed]),

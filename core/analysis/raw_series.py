@@ -19,6 +19,7 @@ _NO_EVIDENCE = 0.5
 class RawJudgement(Struct, frozen=True):
     verdict: Verdict
     score: float  # from 0 to 1; higher: likelier a real regression
+    chance: float  # the probability of a lasting change
     steps: tuple[int, ...]  # the first indices of new levels
 
 
@@ -32,14 +33,19 @@ def judge_values(
     filed = bisect_left(indices, alert_index or 0)
     if filed == len(indices):
         return RawJudgement(
-            Verdict.UNCLEAR, _NO_EVIDENCE, tuple(indices[step] for step in chart.steps())
+            Verdict.UNCLEAR,
+            _NO_EVIDENCE,
+            _NO_EVIDENCE,
+            tuple(indices[step] for step in chart.steps()),
         )
     if alert_index is None:
         ruling, steps = _worst_step(chart), chart.steps()
     else:
         ruling = chart.rule(filed, filed, _alert_rose(chart, filed))
         steps = chart.steps(ruling.finding)
-    return RawJudgement(ruling.verdict, ruling.score, tuple(indices[step] for step in steps))
+    return RawJudgement(
+        ruling.verdict, ruling.score, ruling.chance, tuple(indices[step] for step in steps)
+    )
 
 
 def _alert_rose(chart: FittedSeries, filed: int) -> bool:

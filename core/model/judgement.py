@@ -92,6 +92,7 @@ class Judgement(Struct, frozen=True):
     shape: Shape
     reason: str  # one plain sentence
     score: float = 0.0  # higher: likelier a real regression
+    chance: float = 0.5  # the probability of a lasting change, for the worse or for the better
     size: Effect | None = None
     would_settle: str = ""  # for an unclear verdict
     classic: ClassicFigures = ClassicFigures()

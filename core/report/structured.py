@@ -59,6 +59,7 @@ def _test(test: TestAssessment) -> Json:
         "percentDelta": _rounded(filed.change_percent),
         "verdict": test.verdict,
         "isNoise": test.verdict is Verdict.NOISE,
+        "chance": judgement.chance,
         "shape": judgement.shape,
         "reason": test.reason,
         "size": _effect(judgement.size),

@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
             "id": result.id,
             "verdict": judgement.verdict,
             "score": judgement.score,
+            "chance": judgement.chance,
             "steps": judgement.steps,
         }
         say_json(line, compact=True)

@@ -18,6 +18,7 @@ _SCORE_BANDS = {Verdict.UNCLEAR: 1, Verdict.REGRESSION: 2}
 class PointVerdict(Struct, frozen=True):
     verdict: Verdict
     score: float
+    chance: float
     finding: PatternMatch
     rose: bool  # whether the finding is about a rise of the values
 
@@ -62,7 +63,8 @@ class FittedSeries:
             divide = finding.divide * (self._peak if rose else -self._peak)
             finding = structs.replace(finding, divide=divide)
         verdict = finding.case.verdict
+        score = round((_SCORE_BANDS.get(verdict, 0) + inquiry.strength()) / 3, 4)
+        chance = round(score / 15 if verdict.closable else min(1.5 * score - 0.3, 0.99), 4)
         if rose == self.higher_is_better:
-            return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, finding, rose)
-        score = (_SCORE_BANDS.get(verdict, 0) + inquiry.strength()) / 3
-        return PointVerdict(verdict, round(score, 4), finding, rose)
+            return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, chance, finding, rose)
+        return PointVerdict(verdict, score, chance, finding, rose)

@@ -33,6 +33,7 @@ def test_a_line_for_each_series(judge):
     outcome, (first, second) = judge(lines(STEP, "", SPIKE))
     assert (outcome.status, outcome.err) == (0, "")
     assert first.pop("score") > second.pop("score")
+    assert first.pop("chance") > 0.5 > second.pop("chance")
     assert first == {"id": "step", "verdict": "regression", "steps": [FILED]}
     assert second == {"id": 7, "verdict": "noise", "steps": []}
 
