@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.analysis.confidence import finding_confidence, regression_confidence
+from perftriage.core.analysis.confidence import with_confidence
 from perftriage.core.analysis.evidence import culprits, guess, reproduction, standing
+from perftriage.core.analysis.issue_verdict import issue_chance, issue_verdict
 from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.spark import spark
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_commit
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.judgement import Judgement, Verdict, worst
+from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.text import counted
@@ -37,11 +38,12 @@ def assess(
         override = overrides.get(filed.id) if overrides else None
         if evidence or override or shortlists:
             test = _weighed(test, evidence, override, picked, shortlists)
-        tests.append(_scored(test))
+        tests.append(with_confidence(test))
     return Assessment(
         key=issue.key,
         title=issue.title,
-        verdict=worst(test.verdict for test in tests),
+        verdict=issue_verdict(tests),
+        chance=issue_chance(tests),
         tests=tuple(tests),
         source=issue.source,
         repo=issue.repo,
@@ -75,7 +77,19 @@ def _from_history(filed: FiledTest, history: History, picked: CommitRange | None
         history_source=series.source,
         history_problem=history.reason if isinstance(history, NoHistory) else "",
         points=len(series.values),
+        filed_span=None if picked else _filed_span(filed, judgement, series),
+        range_is_settled=picked is not None,
     )
+
+
+def _filed_span(
+    filed: FiledTest, judgement: Judgement, series: Series
+) -> tuple[float, float] | None:
+    first, last = judgement.baseline_index, judgement.filed_index
+    if first is None or last is None or not (filed.range and series.dates and series.commits):
+        return None
+    found = CommitRange(series.commits[first], series.commits[last])
+    return (series.dates[first], series.dates[last]) if _same_range(found, filed.range) else None
 
 
 def _weighed(
@@ -102,6 +116,7 @@ def _weighed(
         verdict=verdict,
         reason=reason,
         range=settled or test.range,
+        range_is_settled=settled is not None,
         evidence=records,
         culprits=culprits(records),
         override=override,
@@ -134,17 +149,6 @@ def _direction(filed: FiledTest, record: Evidence) -> Verdict:
 
 def _same_range(one: CommitRange, other: CommitRange) -> bool:
     return same_commit(one.baseline, other.baseline) and same_commit(one.compare, other.compare)
-
-
-def _scored(test: TestAssessment) -> TestAssessment:
-    finding, regression = finding_confidence(test), regression_confidence(test)
-    return replace(
-        test,
-        finding_confidence=finding.value,
-        finding_rationale=finding.rationale,
-        regression_confidence=regression.value,
-        regression_rationale=regression.rationale,
-    )
 
 
 def _problems(issue: Issue, filing: Filing) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from perftriage.core.analysis.evidence import reproduction
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Finding, Level
@@ -17,6 +19,17 @@ class Score(NamedTuple):
     rationale: str
 
 
+def with_confidence(test: TestAssessment) -> TestAssessment:
+    finding, regression = finding_confidence(test), regression_confidence(test)
+    return replace(
+        test,
+        finding_confidence=finding.value,
+        finding_rationale=finding.rationale,
+        regression_confidence=regression.value,
+        regression_rationale=regression.rationale,
+    )
+
+
 def finding_confidence(test: TestAssessment) -> Score:
     """How far the verdict, and the cause where one is named, can be trusted."""
     if test.override:
@@ -29,6 +42,8 @@ def finding_confidence(test: TestAssessment) -> Score:
         return Score(1, "There is no history, and no measurement shows the change.")
     if test.verdict is Verdict.UNCLEAR:
         return Score(2, "The history does not decide.")
+    if test.corroborated_by:
+        return Score(3, "The history does not decide alone; another configuration agrees.")
     if not test.verdict.closable and _has(test, Finding.NOT_REPRODUCED):
         return Score(3, "The history shows a change that a measurement did not reproduce.")
     before, after = test.judgement.classic.count, test.judgement.later_points

@@ -13,6 +13,8 @@ from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
 
+LASTING = frozenset({Verdict.REGRESSION, Verdict.IMPROVEMENT})
+
 
 class Spark(Struct, frozen=True):
     """A history in a few cells, each a height from 0 to 7."""
@@ -43,11 +45,27 @@ class TestAssessment(Struct, frozen=True):
     seen_in_lab: bool = False  # some measurement showed the change, even one that no longer stands
     # The measurement that ruled out half the filed change, on a host that speaks for the test.
     ruled_out: Evidence | None = None
+    filed_span: tuple[float, float] | None = None  # the history's dates for the filed range
+    range_is_settled: bool = False  # a person picked `range`, or a measurement narrowed it
+    corroborated_by: str = ""  # the sibling whose step decided a verdict that was unclear
+
+    @property
+    def own_verdict(self) -> Verdict:
+        """Its verdict without what siblings show."""
+        return Verdict.UNCLEAR if self.corroborated_by else self.verdict
+
+    @property
+    def change_percent(self) -> float | None:
+        """The fitted step. Where no lasting step is in question, or none was fitted, as filed."""
+        size = self.judgement.size
+        if size is None or self.judgement.verdict.closable:
+            return self.filed.change_percent
+        return size.percent
 
 
 def worst_first(test: TestAssessment) -> tuple[int, float]:
-    """A sort key: by verdict, then by the size of the filed change."""
-    return test.verdict.rank, -abs(test.filed.change_percent or 0)
+    """A sort key: by verdict, then by the size of the change."""
+    return test.verdict.rank, -abs(test.change_percent or 0)
 
 
 class Sibling(Struct, frozen=True):
@@ -88,7 +106,7 @@ class Event(Struct, frozen=True):
     name: str
     lead: str  # an issue's key; "" when all its issues are improvements
     siblings: tuple[Sibling, ...] = ()  # the other issues, the lead first
-    range: CommitRange | None = None  # what the issues' ranges share
+    range: CommitRange | None = None  # what its issues agree on
     # The lead's measured or confirmed culprits that lie in this issue's range, each with `test`
     # set to the test here that it explains.
     lead_culprits: tuple[Evidence, ...] = ()
@@ -96,6 +114,9 @@ class Event(Struct, frozen=True):
     contradictions: tuple[tuple[str, str], ...] = ()
     causes: tuple[Cause, ...] = ()
     seen_in_lab: str = ""  # the key of a sibling whose measurement shows a change
+    largest: str = ""  # the key of the issue with the largest change
+    # (test id, sibling's key): unclear on its own, but it shows the step that lasts there.
+    corroborations: tuple[tuple[str, str], ...] = ()
 
 
 class CloseBlocker(Enum):
@@ -132,6 +153,7 @@ class Assessment(Struct, frozen=True):
     assessed_at: float = 0.0
     version: IssueVersion | None = None  # None when it is not on GitHub
     remarks: tuple[Remark, ...] = ()  # comments, the newest first; then what people did
+    chance: float = 0.5  # the probability that some test of it has a lasting change
 
     @property
     def ref(self) -> IssueRef | None:
@@ -160,6 +182,11 @@ class Assessment(Struct, frozen=True):
     @property
     def closable(self) -> bool:
         return self.close_blocker is None
+
+    @property
+    def stepped(self) -> int:
+        """How many tests show a lasting step."""
+        return sum(test.verdict in LASTING for test in self.tests)
 
     @property
     def seen_in_lab(self) -> str:

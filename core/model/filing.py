@@ -74,6 +74,11 @@ class FiledTest(Struct, frozen=True):
     def change_percent(self) -> float | None:
         return percent_change(self.baseline.value, self.compare.value)
 
+    @property
+    def is_improvement(self) -> bool:
+        rise = self.compare.value - self.baseline.value
+        return rise > 0 if self.higher_is_better else rise < 0
+
 
 class OpinionRow(Struct, frozen=True):
     test: str

@@ -21,7 +21,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     closable: bool
     test_count: int
     test_names: str  # one to a line, the worst first
-    change: float | None  # of the worst test
+    change: float | None  # of the worst test: its fitted step, if it has one
     impact: float  # grows with the size and number of the changes that are not closable
     spark: Spark
     later_points: int
@@ -34,6 +34,9 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     event_detail: str
     is_lead: bool
     remark: Remark | None = None  # the first of its assessment's
+    chance: float = 0.5  # that some test of it has a lasting change
+    stepped: int = 0  # how many of its tests show a lasting step
+    is_largest: bool = False  # it has the largest change of its event
 
     @property
     def awaits_a_person(self) -> bool:

@@ -23,7 +23,7 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         closable=assessment.closable,
         test_count=len(assessment.tests),
         test_names="\n".join(test.filed.id for test in ([worst, *others] if worst else [])),
-        change=worst.filed.change_percent if worst else None,
+        change=worst.change_percent if worst else None,
         impact=sum(_impact(test) for test in assessment.tests if not test.verdict.closable),
         spark=worst.spark if worst else Spark(),
         later_points=worst.judgement.later_points if worst else 0,
@@ -36,13 +36,15 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         event_detail=_event_detail(assessment),
         is_lead=event is not None and event.lead == assessment.key,
         remark=next(iter(assessment.remarks), None),
+        chance=assessment.chance,
+        stepped=assessment.stepped,
+        is_largest=event is not None and event.largest == assessment.key,
     )
 
 
 def _impact(test: TestAssessment) -> float:
     # On a log scale, so that ten tests at +30% outweigh one at +700%.
-    size = test.judgement.size
-    return math.log1p(abs(size.percent if size else test.filed.change_percent or 0) / 100)
+    return math.log1p(abs(test.change_percent or 0) / 100)
 
 
 def _event_detail(assessment: Assessment) -> str:

@@ -2,9 +2,8 @@
 
 import hashlib
 
-from msgspec.structs import replace
-
 from perftriage.core.analysis.causes import with_causes
+from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.events.group import digest, group
 from perftriage.core.clock import HOUR
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -93,4 +92,4 @@ def grouped(*assessments, groupings=None, **options):
     digests = [digest(one) for one in assessments]
     events = group(digests, groupings or {}, issues_repo=ISSUES, **options)
     events = with_causes(digests, events, ISSUES, {})
-    return [replace(one, event=events[one.key]) for one in assessments]
+    return [with_event(one, events[one.key]) for one in assessments]

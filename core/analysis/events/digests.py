@@ -1,12 +1,16 @@
 """The little of an assessment that grouping needs, so that a whole queue fits in memory."""
 
+import math
 import re
 import textwrap
 from collections.abc import Sequence
 from os.path import commonprefix
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from perftriage.core.analysis.corroboration import leaning
+from perftriage.core.analysis.issue_verdict import issue_verdict
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
@@ -24,6 +28,8 @@ class ChangeWindow(Struct, frozen=True, array_like=True, gc=False):
     range: CommitRange | None
     filed: CommitRange | None
     span: tuple[float, float] | None
+    filed_span: tuple[float, float] | None = None  # None too when the range is settled
+    is_settled: bool = False  # by a person or a measurement
 
 
 class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -37,6 +43,8 @@ class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     culprits: tuple[Evidence, ...] = ()  # measured or confirmed
     cleared: tuple[str, ...] = ()
     ruled_out: bool = False
+    leaning: Verdict | None = None  # what a sibling's step would make of an unclear verdict
+    filed_better: bool = False
 
 
 class Digest(Struct, frozen=True, array_like=True, gc=False):
@@ -51,26 +59,34 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     tests: tuple[TestDigest, ...]  # the most telling first
     culprits: frozenset[str]
     seen_in_lab: bool = False
+    # Both in coarse grades, so that one more point seldom changes the lead or the name.
+    clarity: int = 0  # of its clearest step
+    size: int = 0  # of its largest change
 
 
 def digest(assessment: Assessment) -> Digest:
+    """It leaves out what siblings decided, so that no issue comes to vouch for itself."""
+    own = (replace(t, verdict=t.own_verdict) if t.corroborated_by else t for t in assessment.tests)
+    tests = sorted(own, key=_telling_first)
+    verdict = issue_verdict(tests) if any(t.corroborated_by for t in tests) else assessment.verdict
+    alike = [test for test in tests if test.verdict is tests[0].verdict]
+    largest = max(alike, key=_size, default=None)
     windows: dict[ChangeWindow, int] = {}
-    traces = []
-    for test in sorted(assessment.tests, key=_telling_first):
-        window = ChangeWindow(test.range, test.filed.range, test.judgement.span)
-        traces.append(_trace(test, windows.setdefault(window, len(windows))))
+    traces = [_trace(test, windows.setdefault(_window(test), len(windows))) for test in tests]
     return Digest(
         assessment.key,
         assessment.ref,
         assessment.platform,
-        assessment.verdict,
+        verdict,
         assessment.is_open,
         assessment.filed_at or 0.0,
-        _name(traces) or assessment.label,
+        _name(traces, traces[tests.index(largest)]) if largest else assessment.label,
         tuple(windows),
         tuple(traces),
         frozenset(c.commit.sha for trace in traces for c in trace.culprits if c.commit),
         any(test.seen_in_lab for test in assessment.tests),
+        max(map(_clarity, alike), default=0),
+        _size(largest) if largest else 0,
     )
 
 
@@ -83,9 +99,28 @@ def _firm(test: TestAssessment) -> tuple[Evidence, ...]:
     return tuple(record for record in test.culprits if record.level is not Level.GUESSED)
 
 
-def _telling_first(test: TestAssessment) -> tuple[int, int, bool, float]:
-    change = abs(test.filed.change_percent or 0)
-    return certainty(test.verdict), test.verdict.rank, not _firm(test), -change
+def _telling_first(test: TestAssessment) -> tuple[int, int, bool, int, int]:
+    verdict = test.verdict
+    return certainty(verdict), verdict.rank, not _firm(test), -_clarity(test), -_size(test)
+
+
+def _clarity(test: TestAssessment) -> int:
+    """The step against the width of its interval, in grades that are 41% apart."""
+    size = test.judgement.size
+    if size is None or test.verdict.closable:
+        return 0
+    return int(2 * math.log2(1 + 4 * abs(size.percent) / max(size.high - size.low, 0.01)))
+
+
+def _size(test: TestAssessment) -> int:
+    """The change, in grades that are 9% apart."""
+    return int(8 * math.log2(1 + min(abs(test.change_percent or 0), 1e9)))
+
+
+def _window(test: TestAssessment) -> ChangeWindow:
+    settled = test.range_is_settled
+    filed_span = None if settled else test.filed_span
+    return ChangeWindow(test.range, test.filed.range, test.judgement.span, filed_span, settled)
 
 
 def _trace(test: TestAssessment, window: int) -> TestDigest:
@@ -100,20 +135,20 @@ def _trace(test: TestAssessment, window: int) -> TestDigest:
         () if test.verdict.closable else _firm(test),
         tuple(cleared),
         test.ruled_out is not None,
+        leaning(test),
+        test.filed.is_improvement,
     )
 
 
-def _name(traces: Sequence[TestDigest]) -> str:
-    if not traces:
-        return ""
+def _name(traces: Sequence[TestDigest], largest: TestDigest) -> str:
     titles = (c.commit.title for trace in traces for c in trace.culprits if c.commit)
     if title := _PULL_NUMBERS.sub("", next(titles, "")):
         return textwrap.shorten(title, _NAME_WIDTH, placeholder=" …")
-    first = traces[0]
-    families = [trace.family.split(".") for trace in traces if trace.verdict is first.verdict]
+    families = [trace.family.split(".") for trace in traces if trace.verdict is largest.verdict]
     shared = commonprefix(families)
     # One shared word, such as "System", names nothing.
-    parts = list(shared) if len(shared) > 1 else (first.family or method_of(first.id)).split(".")
+    own = largest.family or method_of(largest.id)
+    parts = list(shared) if len(shared) > 1 else own.split(".")
     while len(parts) > 1 and len(".".join(parts)) > _NAME_WIDTH:
         del parts[0]
     return ".".join(parts)

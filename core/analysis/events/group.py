@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from perftriage.core.analysis.events.agreement import agreed_range
 from perftriage.core.analysis.events.clusters import Member, cluster
 from perftriage.core.analysis.events.digests import Digest, TestDigest, digest
-from perftriage.core.analysis.events.timeline import IntervalIndex, Timeline, overlap
+from perftriage.core.analysis.events.timeline import Timeline
+from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, same_commit
@@ -20,7 +22,6 @@ MOST_SIBLINGS = 25
 # Whether a range holds a commit; None when that is not known.
 Holds = Callable[[CommitRange, str], bool | None]
 
-_LASTING = frozenset({Verdict.REGRESSION, Verdict.IMPROVEMENT})
 _CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
 
 
@@ -36,7 +37,7 @@ def group(
     timeline = Timeline([window for one in ordered for window in one.windows])
     members = [Member(one, timeline) for one in ordered]
     home = (issues_repo or _commonest_repo(ordered)).lower()
-    steps = _LastingSteps(members, timeline)
+    steps = LastingSteps(members, timeline)
     events = {}
     for issues in cluster(members, groupings):
         event_id = issues[0].digest.key
@@ -44,20 +45,24 @@ def group(
             issues.sort(key=lambda member: _lead_first(member.digest, home))
         first = issues[0]
         lead = "" if first.digest.verdict is Verdict.IMPROVEMENT else first.digest.key
-        listed = [_sibling(member.digest) for member in issues[: MOST_SIBLINGS + 1]]
-        shared = _shared_range(issues)
+        largest = min((member.digest for member in issues), key=_largest_first)
+        backed = corroborations(issues) if len(issues) > 1 else {}
+        listed = [_sibling(member.digest, backed) for member in issues[: MOST_SIBLINGS + 1]]
+        shared = agreed_range(issues, timeline)
         blame = _LeadBlame(first, timeline, holds) if lead and first.digest.culprits else None
-        regressed = _regressed(issues) if len(issues) > 1 else {}
+        regressed = regressed_in(issues) if len(issues) > 1 else {}
         for place, member in enumerate(issues):
             key = member.digest.key
             events[key] = Event(
                 event_id,
-                first.digest.name,
+                (first.digest if first.digest.culprits else largest).name,
                 lead,
                 tuple((listed[:place] + listed[place + 1 :])[:MOST_SIBLINGS]),
                 shared,
                 tuple(blame.explain(member, bool(groupings.get(key)))) if blame and place else (),
                 tuple(steps.contradictions(member, regressed)),
+                largest=largest.key,
+                corroborations=tuple((test.id, other) for test, other in backed.get(key, ())),
             )
     return events
 
@@ -68,7 +73,7 @@ def _commonest_repo(digests: Iterable[Digest]) -> str:
 
 
 def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
-    """Ties go to the first filed. Sizes play no part, so new points do not move the lead."""
+    """The clearest step leads, unless work has begun on another issue. Ties: the first filed."""
     transferred = one.ref is not None and one.ref.repo.lower() != home
     return (
         one.verdict is Verdict.IMPROVEMENT,
@@ -78,72 +83,22 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         not one.culprits,
         not transferred,
         one.verdict.rank,
+        0 if one.culprits or transferred else -one.clarity,
     )
 
 
-def _sibling(one: Digest) -> Sibling:
-    return Sibling(one.key, one.ref, one.platform, one.verdict)
+def _largest_first(one: Digest) -> tuple[int, int]:
+    return one.verdict.rank, -one.size
 
 
-def _shared_range(issues: Sequence[Member]) -> CommitRange | None:
-    shared = None
-    for member in issues:
-        own = member.digest.windows[0].range if member.intervals else None
-        if own is None:
-            continue
-        start, end = member.intervals[0]
-        if shared is None:
-            shared, core = own, (start, end)
-        elif overlap(core, (start, end)):
-            shared = CommitRange(
-                own.baseline if start > core[0] else shared.baseline,
-                own.compare if end < core[1] else shared.compare,
-            )
-            core = max(start, core[0]), min(end, core[1])
-    return shared
-
-
-def _regressed(issues: Sequence[Member]) -> dict[str, str]:
-    return {
-        test.id: member.digest.key
-        for member in reversed(issues)
-        for test in member.digest.tests
-        if test.verdict is Verdict.REGRESSION
-    }
-
-
-class _LastingSteps:
-    """Every lasting step in a test that some issue calls closable, whatever its event."""
-
-    def __init__(self, members: Sequence[Member], timeline: Timeline) -> None:
-        self._timeline = timeline
-        self._by_time: IntervalIndex[str] = IntervalIndex()
-        self._by_hash: dict[str, dict[str, str]] = {}
-        doubted = {t.id for m in members for t in m.digest.tests if t.verdict in _CLOSABLE}
-        for member in members:
-            one = member.digest
-            for test in one.tests:
-                if test.verdict in _LASTING and test.id in doubted:
-                    self._by_time.add((test.id,), member.intervals[test.window], one.key)
-                    seen = self._by_hash.setdefault(test.id, {})
-                    for end in timeline.ends(one.windows[test.window]):
-                        seen.setdefault(end, one.key)
-
-    def contradictions(
-        self, member: Member, in_event: Mapping[str, str]
-    ) -> Iterator[tuple[str, str]]:
-        for test in member.digest.tests:
-            if test.id in self._by_hash and test.verdict in _CLOSABLE and not test.overridden:
-                key = in_event.get(test.id) or self._elsewhere(member, test)
-                if key:
-                    yield test.id, key
-
-    def _elsewhere(self, member: Member, test: TestDigest) -> str | None:
-        if key := self._by_time.find(test.id, member.intervals[test.window]):
-            return key
-        seen = self._by_hash[test.id]
-        ends = self._timeline.ends(member.digest.windows[test.window])
-        return next((seen[end] for end in ends if end in seen), None)
+def _sibling(one: Digest, backed: Mapping[str, Sequence[tuple[TestDigest, str]]]) -> Sibling:
+    decided = [test.leaning for test, _ in backed.get(one.key, ()) if test.leaning]
+    verdict = one.verdict
+    if Verdict.REGRESSION in decided:
+        verdict = Verdict.REGRESSION
+    elif decided and all(t.filed_better for t in one.tests if t.verdict is Verdict.UNCLEAR):
+        verdict = Verdict.REGRESSION if verdict is Verdict.REGRESSION else Verdict.IMPROVEMENT
+    return Sibling(one.key, one.ref, one.platform, verdict)
 
 
 class _LeadBlame:

@@ -12,6 +12,7 @@ from perftriage.core.analysis.events.digests import ChangeWindow
 
 T = TypeVar("T")
 Interval = tuple[float, float]
+Places = tuple[Interval, ...]  # where a change may lie: apart from each other, and in order
 
 _INSTANT = 1e-3
 _SHORTEST_HASH, _FULL_HASH = 7, 40
@@ -19,6 +20,10 @@ _SHORTEST_HASH, _FULL_HASH = 7, 40
 
 def overlap(one: Interval, other: Interval) -> bool:
     return one[0] < other[1] and other[0] < one[1]
+
+
+def common(one: Places, other: Places) -> Places:
+    return tuple((max(a[0], b[0]), min(a[1], b[1])) for a in one for b in other if overlap(a, b))
 
 
 class Timeline:
@@ -29,6 +34,9 @@ class Timeline:
             if window.span and window.range:
                 self._note(window.range.baseline, window.span[0])
                 self._note(window.range.compare, window.span[1])
+            if window.filed_span and window.filed:
+                self._note(window.filed.baseline, window.filed_span[0])
+                self._note(window.filed.compare, window.filed_span[1])
         self._lenders: dict[str, Interval] = {}
         self._undated = 0
         if not all(window.span for window in windows):
@@ -59,6 +67,19 @@ class Timeline:
         if start is None or end is None:
             return self._borrow(window)
         return min(start, end - _INSTANT), end
+
+    def filed_interval(self, window: ChangeWindow) -> Interval | None:
+        """None when it has no dates, or a person or a measurement has replaced it."""
+        if not (window.filed and window.filed_span):
+            return None
+        return self.interval(ChangeWindow(window.filed, window.filed, window.filed_span))
+
+    def places(self, window: ChangeWindow, interval: Interval) -> Places:
+        """The window's interval, and the filed one: either of them can be a few runs out."""
+        if window.filed == window.range or (filed := self.filed_interval(window)) is None:
+            return (interval,)
+        first, last = sorted((interval, filed))
+        return (first, last) if first[1] < last[0] else ((first[0], max(first[1], last[1])),)
 
     def _note(self, sha: str, date: float) -> None:
         sha = self._full.get(sha, sha)

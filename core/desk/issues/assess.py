@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import is_marked
+from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.evidence import with_lab_results
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, audit
@@ -225,7 +226,7 @@ def _assess(
     assessment = _with_lab_results(desk, assessment, evidence)
     assessment = with_remarks(desk, assessment, issue)
     earlier = assessment_of(desk, issue.key)
-    return replace(assessment, event=earlier.event) if earlier else assessment
+    return with_event(assessment, earlier.event) if earlier else assessment
 
 
 def _with_lab_results(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.analysis.causes import with_causes
+from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
@@ -105,7 +106,7 @@ def _give_events(desk: Desk, scope: str, keys: list[str], events: Mapping[str, E
     with desk.cache.transaction():
         for key in keys:
             if assessment := issues.get_assessment(desk.cache, key):
-                save_assessment_and_row(desk, replace(assessment, event=events.get(key)), scope)
+                save_assessment_and_row(desk, with_event(assessment, events.get(key)), scope)
 
 
 def _hash(event: Event | None) -> bytes:

@@ -67,18 +67,19 @@ def prepare_issue(
     test_id: str | None = None,
     commit: str | None = None,
     settings: Settings | None = None,
+    within: CommitRange | None = None,
 ) -> JobSpec:
     """Specifies an issue's job: its range, or `commit` against its parent.
 
     A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
-    `settings` stands in for the desk's.
+    `settings` stands in for the desk's, and `within` for the test's range.
     """
     settings = settings or desk.settings
     test = _chosen_test(assessment, test_id)
     filed = test.filed
     if reason := why_unequipped(settings):
         raise InputError(reason)
-    if _improved(test):
+    if filed.is_improvement:
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     if kind is JobKind.PROFILE and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
@@ -91,8 +92,9 @@ def prepare_issue(
         if commit:
             job_commits = JobCommits(_with_parent(source, commit))
         else:
-            job_commits = _job_commits(
-                source, test, PICKED_RANGES.get(desk.journal, assessment.key)
+            picked = PICKED_RANGES.get(desk.journal, assessment.key)
+            job_commits = (
+                JobCommits(_line(source, within)) if within else _job_commits(source, test, picked)
             )
             if isinstance(source, Clone) and kind is JobKind.BISECT:
                 line = _from_fork(source, job_commits.commits)
@@ -158,12 +160,7 @@ def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
 
 def _clearest_first(test: TestAssessment) -> tuple[bool, int, float, float]:
     change = abs(test.filed.change_percent or 0)
-    return _improved(test), test.verdict.rank, -test.judgement.score, -change
-
-
-def _improved(test: TestAssessment) -> bool:
-    rise = test.filed.compare.value - test.filed.baseline.value
-    return rise > 0 if test.filed.higher_is_better else rise < 0
+    return test.filed.is_improvement, test.verdict.rank, -test.judgement.score, -change
 
 
 def _job_commits(

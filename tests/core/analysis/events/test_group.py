@@ -6,17 +6,28 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, Digest, digest
 from perftriage.core.model.evidence import Finding, Level, Override
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.judgement import Verdict
-from tests.support.records import CODE, NAME, assessed, blamed, commits, grouped, judged, sha
+from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.units import Quantity
+from tests.support.records import CODE, NAME, assessed, blamed, commits, date, grouped, judged, sha
 
 COUSIN, STRANGER = "Shop.Tests.Basket.Empty", "Mail.Tests.Inbox.Sort"
 
 
 def issues(*test_lists):
     return [assessed(*tests, number=n) for n, tests in enumerate(test_lists, 1)]
+
+
+def fitted(percent, margin=1.0, chance=0.5):
+    return {"size": Effect(percent, percent - margin, percent + margin), "chance": chance}
+
+
+def misplaced(at, filed):
+    test = judged(between=at, filed_span=tuple(map(date, filed)))
+    return replace(test, filed=replace(test.filed, range=commits(*filed)))
 
 
 def partition(assessments, **options):
@@ -32,6 +43,10 @@ def partition(assessments, **options):
         (judged(), True),
         (judged(between=(15, 25)), True),
         (judged(name=COUSIN), True),
+        (judged(name=COUSIN, between=(15, 25)), False),
+        (judged("unclear", COUSIN), False),
+        (misplaced((2, 6), filed=(12, 22)), True),
+        (replace(misplaced((2, 6), filed=(12, 22)), range_is_settled=True), False),
         (judged("improvement"), True),
         (judged("unclear", dated=False), True),
         (judged("noise"), True),
@@ -86,6 +101,64 @@ def test_six_configurations_make_one_event_with_a_shared_range():
     assert len(event.siblings) == 5
     assert (event.range, event.name) == (commits(12, 18), "Shop.Tests.Basket")
     assert event.siblings[0].key == event.lead
+
+
+def test_a_misplaced_step_and_a_noise_issue_do_not_move_the_range():
+    tests = (
+        misplaced((2, 6), filed=(8, 18)),
+        judged(between=(12, 22)),
+        judged(between=(10, 30)),
+        judged("noise", between=(17, 90)),
+    )
+    assert grouped(*issues(*([test] for test in tests)))[0].event.range == commits(12, 18)
+
+
+def test_the_clearest_step_leads_and_the_largest_names():
+    first, clear, large = grouped(
+        *issues(
+            [judged(judgement=fitted(10, 5))],
+            [judged(judgement=fitted(10, 0.5))],
+            [judged(judgement=fitted(10, 5)), judged(name=STRANGER, judgement=fitted(80, 30))],
+        )
+    )
+    event = first.event
+    assert (event.lead, event.largest, event.name) == (clear.key, large.key, "Mail.Tests.Inbox")
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        (judged("unclear", judgement=fitted(25)), "regression"),
+        (judged("unclear", judgement=fitted(5)), "unclear"),
+        (judged("unclear", judgement=fitted(25, chance=0.1)), "unclear"),
+        (judged("unclear", between=(20, 30), judgement=fitted(25)), "unclear"),
+        (judged("unclear", COUSIN, judgement=fitted(25)), "unclear"),
+        (
+            judged("unclear", judgement=fitted(25), override=Override(Verdict.UNCLEAR, "")),
+            "unclear",
+        ),
+        (judged("unclear"), "unclear"),
+    ],
+)
+def test_the_same_step_elsewhere_decides_an_unclear_test(test, verdict):
+    assert grouped(*issues([judged()], [test]))[1].verdict == verdict
+
+
+def test_what_a_sibling_decided_is_no_evidence_and_goes_with_it():
+    step, unclear = issues([judged()], [judged("unclear", judgement=fitted(25))])
+    lead, decided = grouped(step, unclear)
+    assert decided.tests[0].reason.endswith("steps at these commits in #1.")
+    assert lead.event.siblings[0].verdict == "regression"
+    assert digest(decided) == digest(unclear)
+    alone = with_event(decided, None)
+    assert (alone.verdict, alone.tests[0].reason) == ("unclear", unclear.tests[0].reason)
+
+
+def test_a_gain_elsewhere_does_not_hold_the_report_of_a_gain_open():
+    quiet = judged("noise")
+    quiet = replace(quiet, filed=replace(quiet.filed, compare=Quantity(70.0, "ns")))
+    assert grouped(*issues([judged("improvement")], [quiet]))[1].closable
+    assert not grouped(*issues([judged()], [quiet]))[1].closable
 
 
 def test_the_lead():

@@ -1,0 +1,74 @@
+"""What the same test shows in other issues: against a closable verdict, or for an unclear one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from perftriage.core.analysis.events.clusters import Member
+from perftriage.core.analysis.events.digests import TestDigest
+from perftriage.core.analysis.events.timeline import IntervalIndex, Timeline
+from perftriage.core.model.judgement import Verdict
+
+_CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
+
+
+def regressed_in(issues: Sequence[Member]) -> dict[str, str]:
+    """Each test that regressed, with the first issue in which it did."""
+    return {
+        test.id: member.digest.key
+        for member in reversed(issues)
+        for test in member.digest.tests
+        if test.verdict is Verdict.REGRESSION
+    }
+
+
+def corroborations(issues: Sequence[Member]) -> dict[str, list[tuple[TestDigest, str]]]:
+    """By issue of one event: its unclear tests whose step lasts in a sibling, with that sibling."""
+    leaning = [(member, t) for member in issues for t in member.digest.tests if t.leaning]
+    asked = {(test.id, test.leaning) for _, test in leaning}
+    steps: IntervalIndex[str] = IntervalIndex()
+    for member in issues if asked else ():
+        for test in member.digest.tests:
+            if (test.id, test.verdict) in asked:
+                name = f"{test.verdict} {test.id}"
+                steps.add((name,), member.intervals[test.window], member.digest.key)
+    found: dict[str, list[tuple[TestDigest, str]]] = {}
+    for member, test in leaning:
+        if key := steps.find(f"{test.leaning} {test.id}", member.intervals[test.window]):
+            found.setdefault(member.digest.key, []).append((test, key))
+    return found
+
+
+class LastingSteps:
+    """Every lasting step in a test that some issue calls closable, whatever its event."""
+
+    def __init__(self, members: Sequence[Member], timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._by_time: IntervalIndex[str] = IntervalIndex()
+        self._by_hash: dict[str, dict[str, str]] = {}
+        closable = [t for m in members for t in m.digest.tests if t.verdict in _CLOSABLE]
+        # A gain elsewhere is no reason to keep the report of a gain open.
+        doubted = {(test.id, Verdict.REGRESSION) for test in closable}
+        doubted |= {(test.id, Verdict.IMPROVEMENT) for test in closable if not test.filed_better}
+        for member in members:
+            one = member.digest
+            for test in one.tests:
+                if (test.id, test.verdict) in doubted:
+                    self._by_time.add((test.id,), member.intervals[test.window], one.key)
+                    seen = self._by_hash.setdefault(test.id, {})
+                    for end in timeline.ends(one.windows[test.window]):
+                        seen.setdefault(end, one.key)
+
+    def contradictions(
+        self, member: Member, in_event: Mapping[str, str]
+    ) -> Iterator[tuple[str, str]]:
+        for test in member.digest.tests:
+            if test.id in self._by_hash and test.verdict in _CLOSABLE and not test.overridden:
+                key = in_event.get(test.id) or self._elsewhere(member, test)
+                if key:
+                    yield test.id, key
+
+    def _elsewhere(self, member: Member, test: TestDigest) -> str | None:
+        if key := self._by_time.find(test.id, member.intervals[test.window]):
+            return key
+        seen = self._by_hash[test.id]
+        ends = self._timeline.ends(member.digest.windows[test.window])
+        return next((seen[end] for end in ends if end in seen), None)
