@@ -88,7 +88,7 @@ class JobObserver:
         self.record.add_launch(run)
         self.runs.append(run)
         said = run.problem if run.value is None else format_value(run.value, run.unit)
-        self.note(f"{short_sha(run.commit)}: {said}")
+        self.note(f"{short_sha(run.commit)}: {said or 'warmed up'}")
         self._publish()
 
     def remote(self, job: RemoteJob) -> None:

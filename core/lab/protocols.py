@@ -159,6 +159,10 @@ class Host(Protocol):
     def min_round(self) -> int:
         """The fewest runs that are worth a round."""
 
+    @property
+    def warms_up(self) -> bool:
+        """Whether a new build costs one run that gives no sample."""
+
     def open(self) -> Platform:
         """Connect, or connect again. Raises DisconnectedError if that may work later."""
 
@@ -179,6 +183,7 @@ class Host(Protocol):
 
 def read_run(recipe: Recipe, output: Output, place: Run) -> Run:
     """Fills `place` with the output's sample, or with the reason why it holds none."""
+    place = replace(place, timed_out=output.status is None)
     try:
         sample = recipe.read(output)
     except UnmeasurableError as error:

@@ -75,12 +75,13 @@ class Search:
     def run(self) -> Result:
         observer = self._observer
         shas = [commit.sha for commit in self._job_commits.commits]
-        cheap = {*self._host.built(self._recipe), *self._recipe.prebuilt(shas, observer)}
+        kept = set(self._host.built(self._recipe))
+        cheap = kept.union(self._recipe.prebuilt(shas, observer))
         current = observer.recall(_ROUND, Round) or Round(-1, ())
         while True:
             observer.check()
             skipped = unmeasurable(observer.builds, observer.runs)
-            problem = self._problem(cheap, skipped)
+            problem = self._problem(kept, cheap, skipped)
             samples = to_samples(self._job_commits, observer.runs)
             self._show(problem, samples)
             if not samples and {shas[0], shas[-1]} <= skipped.keys():
@@ -105,7 +106,7 @@ class Search:
         left = tuple((at, c) for at, c in current.launches if at not in done and c not in skipped)
         return Round(current.number, left) if left else None
 
-    def _problem(self, cheap: set[str], skipped: dict[str, str]) -> search.Problem:
+    def _problem(self, kept: set[str], cheap: set[str], skipped: dict[str, str]) -> search.Problem:
         observer, at = self._observer, positions(self._job_commits)
         budget = observer.record.budget()
         built = {build.commit for build in observer.builds}
@@ -114,6 +115,7 @@ class Search:
             higher_is_better=self._request.higher_is_better or is_rate(observer.unit),
             unmeasurable=frozenset(at[sha] for sha in skipped),
             min_round=self._host.min_round,
+            cold=frozenset(at[sha] for sha in at.keys() - kept - built if self._host.warms_up),
             budget=search.BudgetLeft(
                 budget.runs - len(observer.runs),
                 budget.builds - len(observer.builds),

@@ -85,7 +85,7 @@ class JobCommits(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True):
-    """One run of the benchmark: a sample, or the reason why there is none."""
+    """One run of the benchmark: a sample, or the reason why there is none. A warm-up is neither."""
 
     round: int
     position: int
@@ -96,6 +96,7 @@ class Run(Struct, frozen=True):
     machine: str = ""
     problem: str = ""
     final: bool = False  # the problem would only repeat, so the commit is skipped
+    timed_out: bool = False
 
 
 class Build(Struct, frozen=True):

@@ -62,6 +62,7 @@ def why_unusable(platform: Platform) -> str:
 class HelixHost:
     # A round waits in a queue, builds afresh and can be compared with no other machine's.
     min_round = 12
+    warms_up = False  # each round builds all of its commits afresh, so none is colder than another
 
     def __init__(
         self,

@@ -87,6 +87,7 @@ class ShellHost:
     """Builds and runs commits in a shell. It keeps them in `root`, which may start with `~/`."""
 
     min_round = 1
+    warms_up = True
 
     def __init__(
         self,
@@ -103,6 +104,7 @@ class ShellHost:
         self._limits = limits
         self._observer = observer
         self._platform = Platform("", "")
+        self._cold: set[str] = set()  # built here, and not launched yet
 
     def open(self) -> Platform:
         self.cancel()
@@ -119,16 +121,16 @@ class ShellHost:
 
     def measure(self, recipe: Recipe, round_: Round) -> None:
         with self.reserve(recipe, round_.commits) as workspaces:
-            for position, commit in round_.launches:
-                if commit not in workspaces:
-                    continue
-                self._observer.doing(f"Running {short_sha(commit)}")
-                output = workspaces[commit].run(recipe.command(commit))
-                place = Run(round_.number, position, commit, machine=self._platform.machine)
-                run = read_run(recipe, output, place)
-                self._observer.ran(run)
-                if run.problem:
-                    del workspaces[commit]
+            places = [
+                Run(round_.number, position, commit, machine=self._platform.machine)
+                for position, commit in round_.launches
+            ]
+            cold = {place.commit: place for place in places if place.commit in self._cold}
+            for launch, its_places in ((self._warm_up, cold.values()), (self._sample, places)):
+                for place in its_places:
+                    workspace = workspaces.get(place.commit)
+                    if workspace and not launch(recipe, workspace, place):
+                        del workspaces[place.commit]
 
     @contextmanager
     def reserve(self, recipe: Recipe, commits: Sequence[str]) -> Iterator[dict[str, Folder]]:
@@ -152,6 +154,23 @@ class ShellHost:
     def close(self) -> None:
         self.shell.connection.close()
 
+    def _warm_up(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
+        """Launches a new checkout once for its caches' sake, and keeps no sample of that."""
+        self._observer.doing(f"Warming up {short_sha(place.commit)}")
+        output = workspace.run(recipe.command(place.commit))
+        self._cold.discard(place.commit)
+        # A negative position is none of the round's own.
+        place = replace(place, position=-1 - place.position, seconds=output.seconds)
+        run = read_run(recipe, output, place)
+        self._observer.ran(run if run.problem else place)
+        return not run.problem
+
+    def _sample(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
+        self._observer.doing(f"Running {short_sha(place.commit)}")
+        run = read_run(recipe, workspace.run(recipe.command(place.commit)), place)
+        self._observer.ran(run)
+        return not run.problem
+
     def _build(self, recipe: Recipe, commit: str) -> bool:
         builds, started, problem = self._builds(), time.monotonic(), ""
         self._observer.doing(f"Building {short_sha(commit)}")
@@ -166,6 +185,7 @@ class ShellHost:
             builds.abandon(recipe, commit)
         else:
             builds.keep(recipe, commit)
+            self._cold.add(commit)
         self._observer.built(Build(commit, time.monotonic() - started, problem))
         return not problem
 

@@ -30,6 +30,7 @@ class Problem(Struct, frozen=True):
     unmeasurable: frozenset[int] = frozenset()  # skipped, or failed to build or run
     budget: BudgetLeft = BudgetLeft()
     min_round: int = 1  # runs; raise it where each round is slow or lands on another machine
+    cold: frozenset[int] = frozenset()  # will take a warm-up run before their first sample
 
 
 class Sample(Struct, frozen=True):

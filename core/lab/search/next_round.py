@@ -119,7 +119,8 @@ def _shortage(findings: Findings, positions: list[int], passes: int) -> str:
     builds = sum(not _is_built(findings, at) for at in positions)
     if budget.out_of_time:
         return "time"
-    if budget.runs_left is not None and len(positions) * passes > budget.runs_left:
+    runs = len(positions) * passes + len(findings.problem.cold.intersection(positions))
+    if budget.runs_left is not None and runs > budget.runs_left:
         return "runs"
     if budget.builds_left is not None and builds > max(budget.builds_left, 0):
         return "builds"

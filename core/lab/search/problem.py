@@ -34,6 +34,7 @@ def to_problem(request: Request, job_commits: JobCommits, cheap: Collection[str]
         {at[sha]: score for sha, score in (job_commits.scores or {}).items() if sha in at},
         (at[hint.baseline], at[hint.compare]) if hint else None,
         frozenset(at[sha] for sha in cheap if sha in at),
+        cold=frozenset(position for sha, position in at.items() if sha not in cheap),
     )
 
 

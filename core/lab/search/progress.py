@@ -25,7 +25,7 @@ def expected_cost(problem: Problem) -> Cost:
         unbuilt = len(set(range(1, problem.last)) - problem.cheap)
         builds += min(unbuilt, math.ceil(halvings * unbuilt / (problem.last - 1)))
         runs += _narrowing_runs(problem, halvings, _TYPICAL_NOISE) + runs
-    return Cost(builds, runs)
+    return Cost(builds, runs + min(builds, len(problem.cold)))
 
 
 def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:

@@ -13,9 +13,9 @@ pytestmark = pytest.mark.anyio
 
 
 async def test_a_bisection_from_launch_to_culprit(lab):
-    run = f"{{ {lab.hanging_at(5)}; }} >/dev/null 2>&1; {read_knob(plants.THREAD_POOL)}"
+    run = f"{{ {lab.hanging_at(7)}; }} >/dev/null 2>&1; {read_knob(plants.THREAD_POOL)}"
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL, run)
-    desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, max_runs=12))
+    desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, max_runs=22))
     async with console(desk) as user:
         await user.open_issue(issue.number, "Jobs")
         assert "No jobs yet" in user.text
@@ -25,7 +25,7 @@ async def test_a_bisection_from_launch_to_culprit(lab):
         assert "builds and" in user.line_with("Cost") and list_jobs(desk) == []
         await user.press("enter")
         tree = lab.hung()
-        await user.until("2 builds, 4 runs")
+        await user.until("2 builds, 6 runs")
         assert "left" in user.line_with("2 builds") and user.text.count("●") == 2
         assert "not measured" in user.text and "200.00 ns" in user.lines[-2] + user.lines[-3]
 

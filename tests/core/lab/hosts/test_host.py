@@ -19,13 +19,14 @@ from tests.support.lab import git, is_running, wait_for
 
 class Listener(SilentObserver):
     def __init__(self):
-        self.builds, self.launches = [], []
+        self.builds, self.launches, self.warm_ups = [], [], []
 
     def built(self, build):
         self.builds.append(build)
 
     def ran(self, launch):
-        self.launches.append(launch)
+        is_warm_up = launch.value is None and not launch.problem
+        (self.warm_ups if is_warm_up else self.launches).append(launch)
 
 
 def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60):
@@ -77,6 +78,15 @@ def test_a_shallow_clone_is_enough(lab):
     assert [launch.value for launch in heard.launches] == [2, 3]
 
 
+def test_a_checkout_is_warmed_once_whatever_runs_in_it_later(lab):
+    commits = lab.plant(1, 2)
+    cold_at_first = Commands(run="test -e warm && cat speed || echo 99; touch warm")
+    first = measure(lab, cold_at_first, commits * 2)
+    assert [launch.value for launch in first.launches] == [1, 2, 1, 2]
+    assert [launch.commit for launch in first.warm_ups] == commits
+    assert measure(lab, Commands(run="cat speed"), commits, test="another").warm_ups == []
+
+
 def test_the_wall_clock(lab):
     (launch,) = measure(lab, Commands(run="sleep 0.1", wall_clock=True), lab.plant(1)).launches
     assert launch.unit == "ns" and launch.value >= 1e8
@@ -85,7 +95,8 @@ def test_the_wall_clock(lab):
 def test_a_report_is_read_by_full_name_and_never_twice(lab):
     (lab.folder / "report").write_text(report(Sort=12.5, SortAll=99))
     run = f"test -d out || {{ mkdir out; cp {lab.path('report')} 'out/a b.json'; sleep 0.05; }}"
-    heard = measure(lab, Commands(run=run, bdn_json="out/*.json"), lab.plant(1) * 2, test="Sort")
+    run = f"{run}; test -e warm || {{ touch warm; mv out new; }}"
+    heard = measure(lab, Commands(run=run, bdn_json="[on]*/*.json"), lab.plant(1) * 2, test="Sort")
     assert [(launch.value, launch.problem) for launch in heard.launches] == [
         (12.5, ""),
         (None, "the run wrote no BenchmarkDotNet report"),

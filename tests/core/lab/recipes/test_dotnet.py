@@ -35,7 +35,10 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     done = cli("bisect", save_issue(lab, Config("ubuntu 22.04", ARCH, "", PLAIN)), "--json").json
 
     assert (done["outcome"], done["culprits"]) == ("culprit", [commits[5]])
-    assert {launch.value for launch in fleet.launches()} == {100, 150}  # never the sibling's
+    assert {launch.value for launch in fleet.launches()} - {None} == {
+        100,
+        150,
+    }  # never the sibling's
     assert sorted(fleet.cache.asked("HEAD")) == sorted(commits)
     assert [call[1] for call in fleet.calls("local")] == [commits[5]]
     first, *later = fleet.calls("ci")
