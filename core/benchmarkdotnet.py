@@ -20,6 +20,7 @@ class Benchmark(Struct, frozen=True):
     full_name: str  # repeats when a report holds several jobs
     job: str
     mean: float | None  # None when it failed
+    allocated: float | None = None  # bytes for each operation
 
 
 class _Measurement(Struct, rename="pascal"):
@@ -34,6 +35,10 @@ class _Statistics(Struct, rename="pascal"):
     original_values: list[_Figure] | None = None
 
 
+class _Memory(Struct, rename="pascal"):
+    bytes_allocated_per_operation: _Figure = None
+
+
 class _Entry(Struct, rename="pascal"):
     full_name: str | None = None
     namespace: str | None = None
@@ -42,6 +47,7 @@ class _Entry(Struct, rename="pascal"):
     parameters: str | None = None
     display_info: str | None = None
     statistics: _Statistics | None = None
+    memory: _Memory | None = None
     measurements: list[_Measurement] | None = None
 
 
@@ -70,7 +76,9 @@ def _benchmark(entry: _Entry) -> Benchmark:
         raise InputError(f"A benchmark in the BenchmarkDotNet report has no name. {_REMEDY}")
     name = entry.full_name or (f"{name}({entry.parameters})" if entry.parameters else name)
     job = _JOB.search(entry.display_info or "")
-    return Benchmark(name, job[1] if job else "", _mean(entry))
+    size = entry.memory.bytes_allocated_per_operation if entry.memory else None
+    allocated = None if isinstance(size, str) else size
+    return Benchmark(name, job[1] if job else "", _mean(entry), allocated)
 
 
 def _mean(entry: _Entry) -> float | None:

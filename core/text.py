@@ -19,6 +19,7 @@ _ENCODINGS = {"utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(
 _UNREADABLE_CHAOS = 2.5  # UTF-16 taken a byte at a time scores about 4
 # The group is half a surrogate pair, which could be neither stored nor printed.
 _JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 MEGABYTE = 1024 * 1024
 
 
@@ -30,6 +31,10 @@ def _visible(match: re.Match[str]) -> str:
 def printable(text: str) -> str:
     """The text with every control character shown as a symbol. Tabs and newlines stay."""
     return _UNSAFE.sub(_visible, text.replace("\r\n", "\n"))
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def one_line(text: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 NANOSECONDS = "ns"
 BYTES = "B"
 PER_SECOND = "ops/s"
+BYTES_PER_SECOND = "B/s"
 
 _SPELLINGS: dict[tuple[str, float], str] = {
     (NANOSECONDS, 1e-3): "ps",
@@ -25,12 +26,24 @@ _SPELLINGS: dict[tuple[str, float], str] = {
     (PER_SECOND, 1e6): "ops/us ops/μs ops/µs",
 }
 _UNITS = {name: unit for unit, names in _SPELLINGS.items() for name in names.split()}
+# Unlike sizes, rates are printed in powers of 1000 unless they say otherwise, as in MiB/s.
+_PREFIXES = {
+    prefix + mark: float(base**power)
+    for power, prefix in enumerate("kmgt", 1)
+    for mark, base in (("", 1000), ("i", 1024))
+}
+_PREFIXED_RATE = re.compile(
+    r"((?:[kKMGT]|[mgt](?=i?b/))i?)? ?((?i:b|bytes?|bits?|ops?|elem|items|req))/(?:s|sec|second)"
+)
+_RATE = re.compile(r".*(?:/|\bper )\s*(\w+)")
 _DISPLAY_SCALES = {
     NANOSECONDS: ((1e9, "s"), (1e6, "ms"), (1e3, "μs")),
     BYTES: ((1024.0**3, "GB"), (1024.0**2, "MB"), (1024.0, "KB")),
+    BYTES_PER_SECOND: ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s")),
 }
 _PER_OPERATION = re.compile(r"/(?:op|iter)$")
 _NUMBER = re.compile(r"([-+]?[\d.,]+)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?")
+_HOURS = ("h", "hr", "hour")
 _LONGEST_NUMBER = 80
 DIGITS_BY_MARK = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d*)(?:\.\d*)?"),
@@ -51,7 +64,17 @@ def canonical_unit(spelling: str | None) -> tuple[str | None, float]:
     if not spelling or not spelling.strip():
         return None, 1.0
     name = spelling.strip()
-    return _UNITS.get(_PER_OPERATION.sub("", name.lower()), (name, 1.0))
+    return _UNITS.get(_PER_OPERATION.sub("", name.lower())) or _prefixed_rate(name) or (name, 1.0)
+
+
+def _prefixed_rate(name: str) -> tuple[str, float] | None:
+    if (rate := _PREFIXED_RATE.fullmatch(name)) is None:
+        return None
+    prefix, what = rate[1] or "", rate[2].lower().removesuffix("s")
+    if rate[2] == "b" and prefix.isupper():
+        what = "bit"  # Mb/s
+    units = {"b": BYTES_PER_SECOND, "byte": BYTES_PER_SECOND, "op": PER_SECOND, "item": "items/s"}
+    return units.get(what, f"{what}/s"), _PREFIXES.get(prefix.lower(), 1.0)
 
 
 def quantity(value: float, spelling: str | None) -> Quantity:
@@ -87,8 +110,9 @@ def parse_quantity(text: str) -> Quantity | None:
 
 
 def is_rate(unit: str | None) -> bool:
-    """Whether the unit counts work per second, so that higher is better."""
-    return unit is not None and unit.lower().endswith(("/s", "/sec", "/second"))
+    """Whether the unit counts work in some time, so that higher is better."""
+    rate = _RATE.fullmatch((unit or "").lower())
+    return rate is not None and (rate[1] in _HOURS or canonical_unit(rate[1])[0] == NANOSECONDS)
 
 
 def display_scale(value: float, unit: str | None) -> tuple[float, str]:

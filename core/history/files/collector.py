@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
+from perftriage.core.model.reading import Allocation
 from perftriage.core.text import counted
 from perftriage.core.units import canonical_unit
 
@@ -62,6 +63,7 @@ class Track:
         self.higher_is_better: bool | None = None
         self.runs = array("I")  # indices into Collector.runs
         self.values = array("d")
+        self.allocations: dict[int, Allocation] = {}  # by index into `values`
 
 
 class Collector:
@@ -71,7 +73,7 @@ class Collector:
         self.notices: list[str] = []
         self.skipped: list[str] = []  # files that are something else
         self._run_indices: dict[RunInfo, int] = {}
-        self._failed: dict[str, list[Path]] = {}  # by test, the runs that gave no result
+        self.failed: dict[str, list[Path]] = {}  # by test, the runs that gave no result
         self._problems: list[str] = []
         self._unlisted = 0
 
@@ -98,17 +100,20 @@ class Collector:
         measure: Measure,
         value: float | None,
         higher_is_better: bool | None = None,
+        allocation: Allocation | None = None,
     ) -> None:
         """One result, in its unit as the file spells it. None is a benchmark that failed."""
         unit, factor = canonical_unit(measure.unit)
         if value is None or not abs(value * factor) < LARGEST_VALUE:
-            self._failed.setdefault(measure.test, []).append(file.path)
+            self.failed.setdefault(measure.test, []).append(file.path)
             return
         track = self.track(measure._replace(unit=unit), file)
         track.higher_is_better = higher_is_better
         date = file.date if run.date is None else run.date
         run = run._replace(commit=run.commit or file.commit, date=date)
         track.runs.append(self.run_index(run))
+        if allocation:
+            track.allocations[len(track.values)] = allocation
         track.values.append(value * factor)
 
     def failures(self) -> list[str]:
@@ -117,7 +122,7 @@ class Collector:
             f"{first}: {test} has no result"
             + (f", nor in {counted(len(later), 'other run')}" if later else "")
             + ". Run it again."
-            for test, (first, *later) in self._failed.items()
+            for test, (first, *later) in self.failed.items()
         ]
 
     def complain(self, problem: str) -> None:

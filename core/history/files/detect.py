@@ -1,5 +1,7 @@
 """The formats of results, and telling from a text which of them it is."""
 
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from perftriage.core.errors import InputError
@@ -8,10 +10,18 @@ from perftriage.core.history.files.formats import (
     action_benchmark,
     asv,
     benchmark_dotnet,
+    benchmark_dotnet_csv,
+    cargo_bench,
+    go_test,
+    google_benchmark,
+    hyperfine,
+    jmh,
     json_lines,
     perf_lab,
+    pyperf,
     pytest_benchmark,
     table,
+    timeit,
 )
 from perftriage.core.history.files.result_format import ResultFormat, ResultText
 from perftriage.core.text import decode
@@ -20,26 +30,56 @@ from perftriage.core.text import decode
 # one and is not, so formats of lines come before those.
 FORMATS: list[ResultFormat] = [
     action_benchmark.SCRIPT_FORMAT,
+    benchmark_dotnet_csv.FORMAT,
     table.FORMAT,
+    go_test.EVENTS_FORMAT,
     json_lines.FORMAT,
+    go_test.FORMAT,
+    cargo_bench.FORMAT,
+    google_benchmark.CONSOLE_FORMAT,
+    jmh.CONSOLE_FORMAT,
+    hyperfine.CONSOLE_FORMAT,
+    pyperf.CONSOLE_FORMAT,
+    timeit.FORMAT,
     benchmark_dotnet.FORMAT,
     perf_lab.FORMAT,
     asv.FORMAT,
     action_benchmark.FORMAT,
     pytest_benchmark.FORMAT,
+    google_benchmark.FORMAT,
+    jmh.FORMAT,
+    hyperfine.FORMAT,
+    pyperf.FORMAT,
+    cargo_bench.ESTIMATES_FORMAT,
     json_lines.ARRAY_FORMAT,
 ]
 _HEAD_BYTES = 256 * 1024
-_ISSUE_SUFFIXES = (".json", ".txt", ".md")
+_ISSUE_SUFFIXES = (".json", ".txt", ".md", ".log")
+_JSON_REPORT = re.compile(r"(?<=-report)(?:-full|-brief)?(?:-compressed)?\.json$")
 
 
 def result_suffixes() -> tuple[str, ...]:
     return tuple(suffix for each in FORMATS for suffix in each.suffixes)
 
 
-def collect_text(source: ResultText, into: Collector) -> str | None:
-    """Read the results in a text. Returns its format's name, or None when it holds none."""
-    return next((each.name for each in FORMATS if each.read(source, into)), None)
+def known_kinds() -> str:
+    names = sorted({each.name for each in FORMATS}, key=str.lower)
+    return f"The kinds that are read are {', '.join(names)}."
+
+
+def without_copies(paths: Collection[Path]) -> list[Path]:
+    """Leaves out BenchmarkDotNet's CSV beside its JSON, which has the same run in more detail."""
+    copies = {
+        path.with_name(_JSON_REPORT.sub(".csv", path.name))
+        for path in paths
+        if _JSON_REPORT.search(path.name)
+    }
+    return [path for path in paths if path not in copies]
+
+
+def collect_text(source: ResultText, into: Collector) -> ResultFormat | None:
+    """Read the results in a text. Returns its format, or None when it holds none."""
+    return next((each for each in FORMATS if each.read(source, into)), None)
 
 
 def looks_like_results(path: Path) -> bool:

@@ -55,6 +55,12 @@ def shaped(document: object, shape: type[T], what: str) -> T:
         ) from None
 
 
+def first_has(entries: object, *keys: str) -> bool:
+    """Whether this is a list that begins with an object that has one of the keys."""
+    first = entries[0] if isinstance(entries, list) and entries else None
+    return isinstance(first, dict) and any(key in first for key in keys)
+
+
 def date_of(written: str | float | None) -> float | None:
     """Tools write ISO dates or time since the epoch, so there is no order to ask about."""
     if written is None or written == "":

@@ -17,6 +17,7 @@ _HIDDEN_RESULTS = (".asv", ".benchmarks")
 _NOT_RESULTS = ("node_modules", "__MACOSX")
 # COMMIT/BenchmarkDotNet.Artifacts/results/FILE is the deepest usual layout.
 _NAMING_PARTS = 4
+_CRITERION_FILE = "estimates.json"
 _HASH = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,40}(?![0-9A-Za-z])")
 _TIMESTAMP = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|1\d{9}(?:\d{3})?")
 _DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
@@ -62,7 +63,10 @@ def _natural(path: Path) -> list[str]:
 
 def result_file(path: Path) -> ResultFile:
     """The file, with the commit and the date that its nearest folders or its own name give."""
-    *folders, name = path.absolute().parts[-_NAMING_PARTS:]
+    whole = path.absolute()
+    if whole.name == _CRITERION_FILE:  # its nearest folders are the benchmark's name
+        whole = next((each for each in whole.parents if each.name == "criterion"), whole)
+    *folders, name = whole.parts[-_NAMING_PARTS:]
     parts = [*reversed(folders), name]
     hashes = (word for part in parts for word in _HASH.findall(part))
     commit = next((word.lower() for word in hashes if not _TIMESTAMP.fullmatch(word)), "")

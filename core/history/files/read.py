@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import AmbiguityError, Collector
-from perftriage.core.history.files.detect import collect_text
+from perftriage.core.history.files.detect import collect_text, known_kinds, without_copies
 from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
 from perftriage.core.history.files.folders import files_under, result_file
 from perftriage.core.history.files.formats import asv
@@ -24,8 +24,8 @@ Progress = Callable[[str, float, float | None], None]  # what, done, total
 
 _ROWS_MEGABYTES = 1024
 _FORMATS = (
-    "A table needs a header with test, commit, date, value and unit; "
-    "docs/your-data.md lists the other formats."
+    f"{known_kinds()} A table needs a header with test, commit, date, value and unit; "
+    "docs/your-data.md describes them all."
 )
 
 
@@ -60,6 +60,7 @@ def read_results(
     progress("Ordering", 0, None)
     tests = tuple(assemble(collector, _positions(collector, locate)))
     notices = (*collector.notices, *collector.failures(), *collector.skipped)
+    notices += (known_kinds(),) if collector.skipped else ()
     return Results(tests, dict(formats), notices, collector.problems())
 
 
@@ -70,7 +71,7 @@ def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:
             raise InputError(f"{path} does not exist. Check the path.")
         for file in files_under(path, collector) if path.is_dir() else [path]:
             files.setdefault(file.resolve(), file)
-    return list(files.values())
+    return without_copies(files.values())
 
 
 def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool) -> str | None:
@@ -93,7 +94,7 @@ def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool
         into.complain(f"{path} holds no results in a known format. {_FORMATS}")
     elif found is None and not is_companion:
         into.skipped.append(f"Skipped {path}: it holds no results in a known format.")
-    return found
+    return found.name if found else None
 
 
 def _positions(collector: Collector, locate: Locate | None) -> Mapping[str, Position]:

@@ -11,6 +11,8 @@ from perftriage.core.history.files.documents import parse_document
 from perftriage.core.settings.history import FileSettings
 
 JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[\]])')
+_OBJECT = re.compile(r"\{.*\}\s*")
+_LOOK_AHEAD = 100_000
 
 
 @dataclass
@@ -25,7 +27,11 @@ class ResultText:
     def document(self) -> object:
         """The text as JSON, decoded once for all formats. None when it is not meant as JSON."""
         is_json = JSON_START.match(self.text) or self.file.path.suffix.lower() == ".json"
-        return parse_document(self.text) if is_json else None
+        return parse_document(self.text) if is_json and not self._is_json_lines() else None
+
+    def _is_json_lines(self) -> bool:
+        first, _, rest = self.text[:_LOOK_AHEAD].lstrip().partition("\n")
+        return bool(_OBJECT.fullmatch(first) and rest.lstrip().startswith("{"))
 
 
 class ResultFormat(NamedTuple):
@@ -33,6 +39,7 @@ class ResultFormat(NamedTuple):
     suffixes: tuple[str, ...]  # of the files that a search of a folder reads
     shows_in: Callable[[str], object]  # true of this format's first lines, and not of an issue's
     read: Callable[[ResultText, Collector], bool]  # False when the text is another format
+    names_tests: bool = True  # False where a name is only a command, or a default
 
 
 def json_format(

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, parse_document, shaped
+from perftriage.core.history.files.documents import date_of, first_has, parse_document, shaped
 from perftriage.core.history.files.result_format import (
     ResultFormat,
     ResultText,
@@ -50,7 +50,10 @@ def _read_script(source: ResultText, into: Collector) -> bool:
 
 
 def _recognises(document: Any) -> bool:
-    return isinstance(document, dict) and isinstance(document.get("entries"), dict)
+    suites = document.get("entries") if isinstance(document, dict) else None
+    return isinstance(suites, dict) and (
+        "repoUrl" in document or any(first_has(runs, "benches") for runs in suites.values())
+    )
 
 
 def _collect(document: object, file: ResultFile, into: Collector) -> None:

@@ -41,7 +41,13 @@ class _Result(Struct):
 
 
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and {"commit_hash", "results"} <= document.keys()
+    if not (isinstance(document, dict) and {"commit_hash", "results"} <= document.keys()):
+        return False
+    results = document["results"]
+    return "env_name" in document or (
+        isinstance(results, dict)
+        and all("result" in entry for entry in results.values() if isinstance(entry, dict))
+    )
 
 
 def collect(document: Any, file: ResultFile, into: Collector) -> None:

@@ -7,11 +7,12 @@ from msgspec import Struct
 
 from perftriage.core.benchmarkdotnet import read_report
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.documents import date_of, first_has, shaped
 from perftriage.core.history.files.result_format import (
     json_format,
 )
 from perftriage.core.model.filing import Config
+from perftriage.core.model.reading import Allocation
 from perftriage.core.units import NANOSECONDS
 
 _STAMP = re.compile(r"-(20\d{6})-(\d{6})\b")
@@ -19,9 +20,18 @@ _STAMP = re.compile(r"-(20\d{6})-(\d{6})\b")
 _MADE_UP_JOB = re.compile(r"^(?:Job-[A-Z]{6}|DefaultJob)")
 
 
+class _Lazy(Struct, rename="pascal"):
+    """How older versions wrote a text that they work out on demand."""
+
+    value: str | None = None
+
+    def __str__(self) -> str:
+        return self.value or ""
+
+
 class _Host(Struct, rename="pascal"):
-    os_version: str | None = None
-    processor_name: str | None = None
+    os_version: str | _Lazy | None = None
+    processor_name: str | _Lazy | None = None
     architecture: str | None = None
 
 
@@ -31,7 +41,14 @@ class _Report(Struct, rename="pascal"):
 
 
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and "Benchmarks" in document
+    if not isinstance(document, dict) or "Benchmarks" not in document:
+        return False
+    has_entries = first_has(document["Benchmarks"], "FullName", "Method", "Statistics")
+    return has_entries or "HostEnvironmentInfo" in document
+
+
+def own_job_name(job: str) -> str:
+    return _MADE_UP_JOB.sub("", job)
 
 
 def collect(document: Any, file: ResultFile, into: Collector) -> None:
@@ -42,12 +59,14 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
         date=date_of(stamp[1] + stamp[2]) if stamp else None,
         machine=f"{host.processor_name or ''} {host.os_version or ''}".strip(),
     )
-    system = Config(os=(host.os_version or "").partition(" ")[0]).os_family
+    system = Config(os=str(host.os_version or "").partition(" ")[0]).os_family
     for benchmark in read_report(document):
-        job = _MADE_UP_JOB.sub("", benchmark.job)
+        job = own_job_name(benchmark.job)
         options = (("Job", job),) if job else ()
         config = Config(system, (host.architecture or "").lower(), options=options)
-        into.add(file, run, Measure(benchmark.full_name, config, NANOSECONDS), benchmark.mean)
+        measure = Measure(benchmark.full_name, config, NANOSECONDS)
+        allocation = None if benchmark.allocated is None else Allocation(benchmark.allocated)
+        into.add(file, run, measure, benchmark.mean, allocation=allocation)
 
 
 FORMAT = json_format("BenchmarkDotNet", ("benchmarks", "hostenvironmentinfo"), recognises, collect)

@@ -33,8 +33,10 @@ def _is_record(candidate: object) -> bool:
 
 def _read_lines(source: ResultText, into: Collector) -> bool:
     text, head = source.text, source.text[:_LOOK_AHEAD]
-    has_records = any(_is_record(each) for _, each in _decoded(head, lambda line, reason: None))
-    is_named = source.file.path.suffix.lower() in _SUFFIXES
+    decoded = [each for _, each in _decoded(head, lambda line, reason: None)]
+    has_records = any(map(_is_record, decoded))
+    # Sound lines without a test and a value are some other tool's.
+    is_named = source.file.path.suffix.lower() in _SUFFIXES and not decoded
     if head.lstrip().startswith("[") or not (is_named or has_records):
         return False
     # A value in quotes could have a decimal comma. Most files need no look ahead to tell.

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, shaped
+from perftriage.core.history.files.documents import date_of, first_has, shaped
 from perftriage.core.history.files.result_format import (
     json_format,
 )
@@ -52,7 +52,9 @@ class _Report(Struct):
 
 def recognises(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else document
-    return isinstance(first, dict) and "tests" in first and bool({"build", "inLab"} & first.keys())
+    if not isinstance(first, dict) or "tests" not in first:
+        return False
+    return "inLab" in first or "build" in first and first_has(first["tests"], "counters")
 
 
 def collect(document: Any, file: ResultFile, into: Collector) -> None:

@@ -1,0 +1,31 @@
+import pytest
+
+from perftriage.core.units import Quantity, is_rate, parse_quantity
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "unit"),
+    [
+        ("1.2 GB/s", 1.2e9, "B/s"),
+        ("900 MB/s", 9e8, "B/s"),
+        ("900 mb/sec", 9e8, "B/s"),
+        ("2 KiB/s", 2048, "B/s"),
+        ("512 bytes/s", 512, "B/s"),
+        ("8 Mb/s", 8e6, "bit/s"),
+        ("1 Gbit/s", 1e9, "bit/s"),
+        ("1.5 Melem/s", 1.5e6, "elem/s"),
+        ("3 kops/s", 3000, "ops/s"),
+        ("7 MS/s", 7, "MS/s"),
+    ],
+)
+def test_a_rate_is_one_unit_whatever_its_prefix(text, value, unit):
+    assert parse_quantity(text) == Quantity(value, unit)
+
+
+def test_a_rate_is_shown_with_a_prefix():
+    assert str(Quantity(1.2e9, "B/s")) == "1.20 GB/s"
+
+
+def test_work_in_any_unit_of_time_is_a_rate():
+    assert all(map(is_rate, ["ops/ns", "req/min", "jobs/hour", "frames per second", "B/s"]))
+    assert not any(map(is_rate, [None, "ns", "cycles/iter", "allocs per op", "ms/frame"]))
