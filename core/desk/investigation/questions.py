@@ -8,18 +8,23 @@ from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue
+from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.lab.investigation.planner import Question
+from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import Budget, Job, JobKind
 from perftriage.core.store.jobs import JobRecord, add_job
 
 
-def spec_for(desk: Desk, question: Question, host: str) -> JobSpec:
+def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> JobSpec:
+    """`comparisons` is how many the whole night is expected to make."""
     issue = queued_assessment(desk, question.issue)
     spec = prepare_issue(desk, issue, question.kind, question.test, question.commit or None)
     if question.kind is JobKind.BISECT and issue.event and issue.event.range:
         spec = _with_hint(spec, issue.event.range)
-    return spec.on(host)
+    test = find_test(issue, question.test)
+    odds, step = odds_to_confirm(test, comparisons), step_to_seek(test)
+    return replace(spec, course=replace(spec.course, least_odds=odds, step_percent=step)).on(host)
 
 
 def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:

@@ -5,7 +5,7 @@ the journal all the same, so after a crash the planner finds it and carries it o
 """
 
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
@@ -17,7 +17,7 @@ from perftriage.core.clock import MINUTE, format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
-from perftriage.core.desk.investigation.survey import Survey, allowance, hosts_in_use, question_of
+from perftriage.core.desk.investigation.survey import Survey, capacity, hosts_in_use, is_cut_short, question_of
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.issues.sync import sync
@@ -32,7 +32,7 @@ from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.platforms import hosts_to_ask
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders
+from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders, Workload
 from perftriage.core.model.job import Job, JobState, Outcome
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.investigation import INVESTIGATIONS, amend_investigation
@@ -42,7 +42,7 @@ _LOCK_SECONDS = 10  # the process before this one may be on its way out
 _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
-_FAILED_ISSUES_TO_RETIRE = 4  # in a row, on one host
+_FAILED_EVENTS_TO_RETIRE = 6  # in a row, on one host
 _NOTHING_TO_TRY = "It has no commit range, or earlier jobs gave no answer."
 
 
@@ -54,8 +54,17 @@ def investigate(desk: Desk) -> None:
             _Investigator(desk).run()
 
 
+def _failed_hosts(record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
+    failed = defaultdict(set)
+    for job in (job for job in jobs if job.id in record.jobs):
+        if job.result and job.result.outcome in (Outcome.FAILED, Outcome.UNSUPPORTED):
+            failed[question_of(job)].add(job.request.host)
+    return failed
+
+
 class _Assignment(Struct, frozen=True):
     candidate: Candidate
+    host: str
     job: int
     runs: int  # held back from the night's budget until it ends
     done: Future[None]
@@ -67,13 +76,13 @@ class _Investigator:
         self._found: dict[str, str] = {}
         self._hosts = hosts_in_use(desk, self._record.orders)
         self._survey = Survey(desk, self._hosts, self._found)
-        self._busy: dict[str, _Assignment] = {}  # by host
-        self._failures: dict[str, set[str]] = {}  # the issues that failed in a row, by host
+        self._busy: list[_Assignment] = []
+        self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
         self._reasons = dict(self._record.reasons)
         self._shared: set[tuple[str, Evidence]] = set()
         self._synced_at: float | None = None
-        self._pool = ThreadPoolExecutor(len(self._hosts))
+        self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in self._hosts))
 
     @property
     def _record(self) -> Investigation:
@@ -108,15 +117,17 @@ class _Investigator:
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
         free = [one for one in agenda.candidates if one.question.issue not in running]
         refused = len(self._refused)
-        self._assign(record, free, jobs)
+        self._assign(record, free, jobs, agenda.workload)
         self._publish(issues, agenda, running, runs_made(record, (j for j in jobs if j.result)))
         if len(self._refused) > refused:
             return None
         if not self._busy and free:
             return self._end(Ending.OUT_OF_RUNS)
         if not (self._busy or agenda.candidates or record.orders.watch):
+            short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
+            ending = Ending.OUT_OF_RUNS if short else Ending.DONE
             with self._desk.journal.transaction():  # unless more was asked for meanwhile
-                return self._end(Ending.DONE) if self._record.orders == record.orders else None
+                return self._end(ending) if self._record.orders == record.orders else None
         return self._wait(record.orders)
 
     def _interruption(self, record: Investigation) -> Ending | None:
@@ -171,66 +182,92 @@ class _Investigator:
                 reassess(desk, key)
 
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
-        """What failed is tried again on another night, or when it was its host that failed."""
-        tonight = [job for job in jobs if job.id in record.jobs and job.result]
-        ended = (question_of(job) for job in tonight if job.request.host in self._survey.hosts)
-        return {*self._survey.answered(jobs), *ended, *self._refused}
+        """What failed is tried on each other host that speaks for it, and then on another night."""
+        failed = _failed_hosts(record, jobs)
+        spent = {
+            question_of(job)
+            for job in jobs
+            if job.id in record.jobs and job.result
+            if (hosts := failed.get(question_of(job)))
+            and hosts.issuperset(self._survey.reach.hosts(job.request.config))
+            or job.result.outcome is Outcome.CANCELLED
+            or is_cut_short(self._desk, job)
+        }
+        return {*self._survey.answered(jobs), *spent, *self._refused}
 
-    def _assign(self, record: Investigation, free: list[Candidate], jobs: Sequence[Job]) -> None:
+    def _assign(
+        self, record: Investigation, free: list[Candidate], jobs: Sequence[Job], left: Workload
+    ) -> None:
         begun = {question_of(job): job.request.host for job in reversed(jobs) if can_go_on(job)}
+        failed = _failed_hosts(record, jobs)
         # A host that alone can answer some questions leaves the others' to them while it has any.
         demand = Counter(host for candidate in free for host in candidate.hosts)
+        comparisons = len(record.jobs) + left.bisections + left.comparisons
         for candidate in sorted(free, key=lambda one: one.question not in begun):
-            if any(candidate.touches & one.candidate.touches for one in self._busy.values()):
-                continue
-            home = begun.get(candidate.question)
-            hosts = [home] if home in candidate.hosts else candidate.hosts
-            idle = [host for host in hosts if host and host not in self._busy]
-            runs = min(allowance(self._desk, candidate.question.kind), self._runs_left(jobs))
-            if idle and runs >= min(_FEWEST_RUNS, self._desk.settings.lab.max_runs):
-                self._start(candidate, min(idle, key=demand.__getitem__), runs, jobs)
-            if len(self._busy) == len(self._survey.hosts):
+            if not (idle := self._idle_hosts()):
                 return
+            if any(candidate.overlaps(one.candidate) for one in self._busy):
+                continue
+            usable = [h for h in candidate.hosts if h not in failed.get(candidate.question, ())]
+            home = begun.get(candidate.question)
+            if hosts := [h for h in usable if h in idle and (h == home or home not in usable)]:
+                if not (runs := self._runs_for_a_job(jobs)):
+                    return
+                self._start(candidate, min(hosts, key=demand.__getitem__), runs, jobs, comparisons)
 
-    def _runs_left(self, jobs: Sequence[Job]) -> int:
-        record, ours = self._record, {one.job for one in self._busy.values()}
+    def _idle_hosts(self) -> list[str]:
+        load = Counter(one.host for one in self._busy)
+        return [host for host in self._survey.hosts if load[host] < capacity(self._desk, host)]
+
+    def _runs_for_a_job(self, jobs: Sequence[Job]) -> int:
+        record, most = self._record, self._desk.settings.lab.max_runs
         if record.orders.max_runs is None:
-            return self._desk.settings.lab.max_runs
+            return most
+        ours = {one.job for one in self._busy}
         spent = runs_made(record, (job for job in jobs if job.id not in ours))
-        return record.orders.max_runs - spent - sum(one.runs for one in self._busy.values())
+        left = record.orders.max_runs - spent - sum(one.runs for one in self._busy)
+        return min(left, most) if left >= min(_FEWEST_RUNS, most) else 0
 
-    def _start(self, candidate: Candidate, host: str, runs: int, jobs: Sequence[Job]) -> None:
+    def _start(
+        self, candidate: Candidate, host: str, runs: int, jobs: Sequence[Job], comparisons: int
+    ) -> None:
         desk, question = self._desk, candidate.question
         try:
-            spec = spec_for(desk, question, host)
+            spec = spec_for(desk, question, host, comparisons)
         except StoreError:
             raise
         except PerftriageError as error:
-            self._refused.add(question)
-            self._reasons[question.issue] = str(error)
-            return
+            return self._refuse(question, str(error))
+        if answer := self._survey.answer_to(spec.request, jobs):
+            return self._refuse(question, answer.summary)
         with desk.journal.transaction():
             job, made = open_job(desk, spec, runs, jobs)
             earlier = self._record.jobs.get(job, made)
             self._amend(jobs=self._record.jobs | {job: earlier})
         done = self._pool.submit(job_runner.work, desk, str(job))
-        self._busy[host] = _Assignment(candidate, job, runs + made - earlier, done)
+        return self._busy.append(_Assignment(candidate, host, job, runs + made - earlier, done))
+
+    def _refuse(self, question: Question, why: str) -> None:
+        self._refused.add(question)
+        self._reasons[question.issue] = why
 
     def _wait(self, orders: Orders) -> None:
         """Returns when a job has ended, or when there may be something else to do."""
         for _ in range(round(_REPLAN_SECONDS / _LOOK_SECONDS)):
             if not self._busy:
                 self._desk.clock.sleep(_LOOK_SECONDS)
-            elif wait([a.done for a in self._busy.values()], _LOOK_SECONDS, FIRST_COMPLETED).done:
+            elif wait([a.done for a in self._busy], _LOOK_SECONDS, FIRST_COMPLETED).done:
                 break
             record = self._record
             if record.orders != orders or self._interruption(record):
                 break
-        for host in [host for host, one in self._busy.items() if one.done.done()]:
-            self._collect(host, self._busy.pop(host))
+        for assignment in [one for one in self._busy if one.done.done()]:
+            self._busy.remove(assignment)
+            self._collect(assignment)
 
-    def _collect(self, host: str, assignment: _Assignment) -> None:
+    def _collect(self, assignment: _Assignment) -> None:
         job, question = job_of(self._desk, assignment.job), assignment.candidate.question
+        host = assignment.host
         if job.result is None:
             self._refused.add(question)
             return self._complain(f"Job {job.id} broke ({assignment.done.exception()!r}).")
@@ -239,8 +276,8 @@ class _Investigator:
         if job.result.outcome is not Outcome.FAILED:
             self._failures.pop(host, None)
             return None
-        self._failures.setdefault(host, set()).add(question.issue)
-        if len(self._failures[host]) >= _FAILED_ISSUES_TO_RETIRE:
+        self._failures.setdefault(host, set()).add(assignment.candidate.event)
+        if len(self._failures[host]) >= _FAILED_EVENTS_TO_RETIRE and host in self._survey.hosts:
             self._retire(host, job.result.summary)
         return None
 
@@ -251,7 +288,7 @@ class _Investigator:
     def _publish(
         self, issues: Sequence[Assessment], agenda: Agenda, running: set[str], runs: int
     ) -> None:
-        running = running | {one.candidate.question.issue for one in self._busy.values()}
+        running = running | {one.candidate.question.issue for one in self._busy}
         keys = [candidate.question.issue for candidate in agenda.candidates]
         no_host = self._survey.no_host(issues)
         states = {key: IssueState.RUNNING if key in running else IssueState.QUEUED for key in keys}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from statistics import fmean
+from statistics import fmean, median
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,12 +21,13 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import Config
 from perftriage.core.model.investigation import Orders, Workload
-from perftriage.core.model.job import LOCAL_HOST, Job, JobKind
+from perftriage.core.model.job import LOCAL_HOST, Job, Outcome, Request, Result
 from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.store.jobs import JobRecord
 
-_JOBS_TO_TIME = 10
+_JOBS_TO_TIME = 20
+_JOBS_ON_A_FLEET = 4
 
 
 class Forecast(Struct, frozen=True):
@@ -73,10 +74,16 @@ def question_of(job: Job) -> Question:
     return Question(request.issue, request.test_id, request.kind, commit)
 
 
-def allowance(desk: Desk, kind: JobKind) -> int:
-    """The most runs for one job. A comparison that needs more is better left to a person."""
-    runs = desk.settings.lab.max_runs
-    return runs if kind is JobKind.BISECT else max(runs // 3, min(runs, 40))
+def capacity(desk: Desk, host: str) -> int:
+    """How many jobs a host takes at once. A Helix queue gives each a machine of its own."""
+    settings = desk.settings.hosts.get(host)
+    return _JOBS_ON_A_FLEET if settings and settings.helix_queue else 1
+
+
+def is_cut_short(desk: Desk, job: Job) -> bool:
+    """Whether it ran out because a night had few runs left for it."""
+    out = job.result is not None and job.result.out_of_budget
+    return out and job.budget.runs < desk.settings.lab.max_runs
 
 
 class Survey:
@@ -113,23 +120,38 @@ class Survey:
         agenda = plan(issues, known, asked, self.reach)
         busy = {host for candidate in agenda.candidates for host in candidate.hosts}
         seconds = self._seconds(agenda.workload, jobs)
-        seconds = seconds and seconds / max(min(len(busy), len(agenda.candidates)), 1)
+        at_once = min(sum(capacity(self._desk, host) for host in busy), len(agenda.candidates))
+        seconds = seconds and seconds / max(at_once, 1)
         return replace(agenda, workload=replace(agenda.workload, seconds=seconds))
 
     def answered(self, jobs: Sequence[Job]) -> set[Question]:
-        """What was asked of a host that speaks for it, and would only get the same answer again."""
+        """What was asked of a host that speaks for it, and would only get the same answer again.
+
+        What did not reproduce is left out: its test is open only if its range has moved since.
+        """
         return {
             question_of(job)
             for job in jobs
             if job.result and job.result.outcome.is_answer
+            if job.result.outcome is not Outcome.NOT_REPRODUCED or job.request.of_suspect
             if self._speaks(job.request.host, job.request.config, job.result.platform)
-            if not job.extendable or job.budget.runs >= allowance(self._desk, job.request.kind)
+            if not is_cut_short(self._desk, job)
         }
+
+    def answer_to(self, request: Request, jobs: Sequence[Job]) -> Result | None:
+        """The result of this very measurement, on any host that speaks for it."""
+        for job in jobs:
+            result, host = job.result, job.request.host
+            if result and result.outcome is Outcome.NOT_REPRODUCED:
+                same = replace(job.request, host=request.host, kind=request.kind) == request
+                if same and self._speaks(host, request.config, result.platform):
+                    return result
+        return None
 
     def no_host(self, issues: Sequence[Assessment]) -> dict[str, str]:
         found = {}
         for issue in issues:
-            configs = [test.filed.config for test in open_tests(issue, self.reach)]
+            configs = [test.filed.config for test in open_tests(issue)]
             if configs and not any(map(self._hosts_for, configs)):
                 why = platforms.why_no_host(self._desk.settings, configs[0], self._found)
                 found[issue.key] = why or "No host that speaks for it is in use."
@@ -166,15 +188,20 @@ class Survey:
     def _seconds(self, workload: Workload, jobs: Sequence[Job]) -> float | None:
         """Times the work by the latest jobs on these hosts."""
         ours = [job for job in jobs if job.request.host in self.hosts and job.progress.runs]
-        building = [job for job in ours if job.progress.builds]
-        journal = self._desk.journal
-        runs = [
-            run for job in ours[:_JOBS_TO_TIME] for run in JobRecord(journal, job.id).launches()
-        ]
-        builds = [
-            b for job in building[:_JOBS_TO_TIME] for b in JobRecord(journal, job.id).builds()
-        ]
-        if not runs:
+        timed = [job for job in ours if job.ended_at][:_JOBS_TO_TIME]
+        if not timed:
             return None
-        for_builds = workload.builds * fmean(build.seconds for build in builds) if builds else 0.0
-        return workload.runs * fmean(run.seconds for run in runs) + for_builds
+        building = [job for job in ours if job.progress.builds][:_JOBS_TO_TIME]
+        builds = [seconds for job in building for seconds in self._build_seconds(job)]
+        # By the clock, so that waiting counts. A median, as a resumed job has been idle.
+        run = median(
+            max((job.ended_at or 0) - job.created_at - sum(self._build_seconds(job)), 0)
+            / job.progress.runs
+            for job in timed
+        )
+        return workload.runs * run + workload.builds * fmean(builds or [0.0])
+
+    def _build_seconds(self, job: Job) -> list[float]:
+        if not job.progress.builds:
+            return []
+        return [build.seconds for build in JobRecord(self._desk.journal, job.id).builds()]

@@ -8,8 +8,10 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config, same_commit
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.names import method_of
 
-_UNKNOWN_CHANCE = 0.3  # of a lasting change in an unclear test
+LIKELY = 0.5
+
 
 
 class Reach(Struct, frozen=True):
@@ -20,24 +22,35 @@ class Reach(Struct, frozen=True):
     holds: Callable[[CommitRange, str], bool | None]
 
 
-def open_tests(issue: Assessment, reach: Reach) -> list[TestAssessment]:
+def open_tests(issue: Assessment) -> list[TestAssessment]:
     """The tests that have no answer yet, the clearest first."""
+    if issue.verdict is Verdict.IMPROVEMENT:
+        return []
     doubted = {test for test, _ in issue.event.contradictions} if issue.event else set()
     found = (
         test
         for test in issue.tests
         if test.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR) or test.filed.id in doubted
-        if not _is_answered(test, reach)
+        if not _is_answered(test)
     )
     return sorted(found, key=clearest_first)
 
 
-def _is_answered(test: TestAssessment, reach: Reach) -> bool:
-    return bool(firm_culprits(test)) or any(
-        (record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED)
-        or (record.finding is Finding.NOT_REPRODUCED and reach.counts(record, test.filed.config))
+def _is_answered(test: TestAssessment) -> bool:
+    return bool(test.ruled_out or firm_culprits(test)) or any(
+        record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED
         for record in test.evidence
     )
+
+
+def event_of(issue: Assessment) -> str:
+    return issue.event.id if issue.event else issue.key
+
+
+def family_of(test: TestAssessment) -> str:
+    """Its benchmark class and counter. A name without a class is a family of its own."""
+    method = method_of(test.filed.name)
+    return f"{method.rpartition('.')[0] or method} {test.filed.counter}"
 
 
 def firm_culprits(test: TestAssessment) -> list[Evidence]:
@@ -64,16 +77,12 @@ def may_be_cause(sha: str, test: TestAssessment, reach: Reach) -> bool:
     return not is_cleared(test, sha) and any(reach.holds(span, sha) for span in spans)
 
 
-def is_filed_as_improvement(test: TestAssessment) -> bool:
-    rise = test.filed.compare.value - test.filed.baseline.value
-    return rise > 0 if test.filed.higher_is_better else rise < 0
-
-
 def chance_of(test: TestAssessment) -> float:
     """The probability that the lab would see a change."""
-    if test.verdict is not Verdict.UNCLEAR:
-        return 1.0 if test.verdict is Verdict.REGRESSION else _UNKNOWN_CHANCE
-    return _UNKNOWN_CHANCE
+    if test.seen_in_lab or (test.override and not test.verdict.closable):
+        return 1.0
+    chance = test.judgement.chance
+    return max(chance, LIKELY) if test.verdict is Verdict.REGRESSION else chance
 
 
 def likely_percent(test: TestAssessment) -> float:
@@ -86,4 +95,4 @@ def clearest_first(test: TestAssessment) -> tuple[bool, int, float]:
     """A sort key. A step that is many times its own uncertainty takes the fewest runs."""
     size = test.judgement.size
     clarity = abs(size.percent) / (size.high - size.low + 1) if size else 0.0
-    return is_filed_as_improvement(test), test.verdict.rank, -clarity * chance_of(test)
+    return test.filed.is_improvement, test.verdict.rank, -clarity * chance_of(test)

@@ -6,15 +6,16 @@ It keeps no state. After every job, a crash or a sync, it is simply asked again.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from statistics import fmean
 
 from msgspec import Struct
 
 from perftriage.core.lab.investigation.open_tests import (
+    LIKELY,
     Reach,
     chance_of,
     firm_culprits,
-    is_filed_as_improvement,
+    event_of,
+    family_of,
     likely_percent,
     may_be_cause,
     open_tests,
@@ -23,16 +24,14 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.investigation import Workload
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 
 # Typical costs, for the order and the estimate.
 _BISECTION_RUNS, _BISECTION_BUILDS = 45, 6
-_COMPARISON_RUNS, _COMPARISON_BUILDS = 20, 2
-_CHECK_RUNS = 12
+_COMPARISON_RUNS, _COMPARISON_BUILDS = 40, 2
+_CHECK_RUNS = 20
 _RUNS_TO_A_BUILD = 5
 
-_DEAD_ENDS_TO_GIVE_UP = 2  # in one issue
-_LIKELY = 0.5
+_DEAD_ENDS_TO_GIVE_UP = 3  # in one issue
 _WORTH_OF_A_CLOSE = 0.1  # as a share of a small regression's
 _SMALL_PERCENT = 5.0
 
@@ -50,8 +49,11 @@ class Candidate(Struct, frozen=True):
     question: Question
     hosts: tuple[str, ...]
     worth: float  # for each run
-    # What its answer may settle. Nothing else that touches these runs beside it.
-    touches: frozenset[str]
+    event: str
+
+    def overlaps(self, other: "Candidate") -> bool:
+        """Whether one's answer may settle the other, so that they should not run side by side."""
+        return self.event == other.event or self.question.test == other.question.test
 
 
 class Agenda(Struct, frozen=True):
@@ -71,12 +73,12 @@ def plan(
     for issue in known:
         for test in issue.tests:
             for sha in _culprits_of(test):
-                suspects[_event(issue)].append(sha)
+                suspects[event_of(issue)].append(sha)
                 suspects[test.filed.id].append(sha)
-    waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue, reach))}
+    waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue))}
     stakes: dict[str, float] = defaultdict(float)
     for issue in issues:
-        stakes[_event(issue)] += _stake(waiting.get(issue.key, []))
+        stakes[event_of(issue)] += _stake(waiting.get(issue.key, []))
     candidates, stuck, events = [], [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
         tests = [t for t in waiting[issue.key] if t.range and reach.hosts(t.filed.config)]
@@ -84,12 +86,10 @@ def plan(
             stuck.append(issue.key)
             continue
         question, test = found
-        worth = _worth(question, tests, stakes[_event(issue)])
+        worth = _worth(question, tests, stakes[event_of(issue)])
         hosts = tuple(reach.hosts(test.filed.config))
-        candidates.append(
-            Candidate(question, hosts, worth, frozenset({_event(issue), test.filed.id}))
-        )
-        events[_event(issue)].append((question, tests))
+        candidates.append(Candidate(question, hosts, worth, event_of(issue)))
+        events[event_of(issue)].append((question, tests))
     by_key = {issue.key: issue for issue in issues}
 
     def order(candidate: Candidate) -> tuple[float, float]:
@@ -98,10 +98,6 @@ def plan(
         return -candidate.worth, _difficulty(test) if test else math.inf
 
     return Agenda(tuple(sorted(candidates, key=order)), tuple(stuck), _workload(events.values()))
-
-
-def _event(issue: Assessment) -> str:
-    return issue.event.id if issue.event else issue.key
 
 
 def _culprits_of(test: TestAssessment) -> Iterator[str]:
@@ -117,9 +113,10 @@ def _next_question(
 ) -> tuple[Question, TestAssessment] | None:
     own = [sha for test in issue.tests for sha in _culprits_of(test)]
     for dead_ends, test in enumerate(tests):
-        named = [*suspects.get(test.filed.id, ()), *own, *suspects.get(_event(issue), ())]
+        named = [*suspects.get(test.filed.id, ()), *own, *suspects.get(event_of(issue), ())]
         options = _questions(issue.key, test, list(dict.fromkeys(named)), reach)
-        if dead_ends >= _DEAD_ENDS_TO_GIVE_UP:
+        # After a dead end the issue cannot be closed, so only a regression is worth looking for.
+        if dead_ends >= _DEAD_ENDS_TO_GIVE_UP or (dead_ends and chance_of(test) < LIKELY):
             options = [option for option in options if option.commit]
         if question := next((option for option in options if option not in asked), None):
             return question, test
@@ -132,7 +129,7 @@ def _questions(
     """Everything that could be asked about the test, in the order in which to try it."""
     test_id = test.filed.id
     ends = Question(key, test_id, JobKind.VERIFY)
-    if is_filed_as_improvement(test):
+    if test.filed.is_improvement:
         return [ends]
     checks = [
         Question(key, test_id, JobKind.VERIFY, sha)
@@ -141,7 +138,7 @@ def _questions(
     ]
     if test.verdict is Verdict.REGRESSION:
         return [*checks, Question(key, test_id, JobKind.BISECT)]
-    return [*checks, ends] if chance_of(test) >= _LIKELY else [ends, *checks]
+    return [*checks, ends] if chance_of(test) >= LIKELY else [ends, *checks]
 
 
 def _stake(tests: Sequence[TestAssessment]) -> float:
@@ -149,7 +146,7 @@ def _stake(tests: Sequence[TestAssessment]) -> float:
     sizes = [
         chance_of(test) * math.log1p(likely_percent(test) / _SMALL_PERCENT)
         for test in tests
-        if not is_filed_as_improvement(test)
+        if not test.filed.is_improvement
     ]
     return math.hypot(*sizes) + _WORTH_OF_A_CLOSE if tests else 0.0
 
@@ -172,16 +169,18 @@ def _difficulty(test: TestAssessment) -> float:
 
 
 def _workload(events: Collection[Sequence[tuple[Question, Sequence[TestAssessment]]]]) -> Workload:
+    """What is to be expected, as each event has a cause with the chance of its likeliest test."""
     bisections = checks = comparisons = ranges = 0.0
     for issues in events:
         tests = {test.filed.id: test for _, own in issues for test in own}.values()
         lasting = [test for test in tests if test.verdict is Verdict.REGRESSION]
-        doubts = [chance_of(test) for test in tests if test.verdict is not Verdict.REGRESSION]
-        classes = len({method_of(test.filed.name).rpartition(".")[0] for test in lasting})
-        searches = any(question.kind is JobKind.BISECT for question, _ in issues)
-        bisections += 1 if searches else 0 if lasting else fmean(doubts)
-        checks += classes - searches
-        comparisons += len(doubts)
+        has_suspect = any(question.commit for question, _ in issues)
+        worse = [chance_of(test) for test in tests if not test.filed.is_improvement]
+        real = 1.0 if has_suspect else max(worse, default=0.0)
+        searches = 0.0 if has_suspect else real
+        bisections += searches
+        checks += max(real * len({family_of(test) for test in lasting}) - searches, 0)
+        comparisons += len(tests) - real * len(lasting)
         ranges += sum(q.kind is JobKind.VERIFY and not q.commit for q, _ in issues)
     return Workload(
         round(bisections),

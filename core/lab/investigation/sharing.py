@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from perftriage.core.lab.investigation.open_tests import (
     Reach,
     is_cleared,
-    is_filed_as_improvement,
+    event_of,
+    family_of,
     likely_percent,
     may_be_cause,
     open_tests,
@@ -17,7 +18,6 @@ from perftriage.core.lab.investigation.open_tests import (
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 
 _TESTS_TO_A_STAND_IN = 6
 _MOST_STAND_INS = 3
@@ -35,29 +35,19 @@ def shared_evidence(
     for other in known:
         for test in other.tests:
             if test.evidence:
-                by_family[_family(test)].append((other, test))
+                by_family[family_of(test)].append((other, test))
     for issue in issues:
-        for test in open_tests(issue, reach):
-            family = by_family.get(_family(test), [])
+        for test in open_tests(issue):
+            family = by_family.get(family_of(test), [])
             same = [other for _, other in family if other.filed.id == test.filed.id]
-            like = [other for place, other in family if _event(place) == _event(issue)]
+            like = [other for place, other in family if event_of(place) == event_of(issue)]
             records = _from_same_test(test, same, reach) or _from_like(test, issue, like, reach)
             yield from ((issue.key, record) for record in records)
 
 
-def _event(issue: Assessment) -> str:
-    return issue.event.id if issue.event else issue.key
-
-
-def _family(test: TestAssessment) -> str:
-    """Its benchmark class and counter. A name without a class is a family of its own."""
-    method = method_of(test.filed.name)
-    return f"{method.rpartition('.')[0] or method} {test.filed.counter}"
-
-
 def _causes(source: TestAssessment, test: TestAssessment, reach: Reach) -> list[Evidence]:
     """The measured culprits of `source` that could be those of `test`."""
-    if is_filed_as_improvement(source) != is_filed_as_improvement(test):
+    if source.filed.is_improvement != test.filed.is_improvement:
         return []
     return [
         record
@@ -82,7 +72,7 @@ def _from_same_test(
             continue
         for record in own_measurements(source, Finding.NOT_REPRODUCED):
             seen = record.detectable_percent
-            alike = is_filed_as_improvement(source) == is_filed_as_improvement(test)
+            alike = source.filed.is_improvement == test.filed.is_improvement
             sharp = seen is not None and seen <= min(filed / 2, likely_percent(test))
             if alike and sharp and reach.counts(record, test.filed.config):
                 return [record]
@@ -103,7 +93,7 @@ def _from_like(
     """
     if test.judgement.verdict is not Verdict.REGRESSION:
         return []
-    peers = sum(_family(t) == _family(test) and not t.verdict.closable for t in issue.tests)
+    peers = sum(family_of(t) == family_of(test) and not t.verdict.closable for t in issue.tests)
     needed = min(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _MOST_STAND_INS)
     witnesses: dict[str, dict[str, tuple[TestAssessment, Evidence]]] = defaultdict(dict)
     for source in like:
