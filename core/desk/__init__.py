@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from perftriage.core.github.client import GitHub
     from perftriage.core.github.http import GitHubSession
+    from perftriage.core.model.filing import CommitRange
 
 
 class Desk:
@@ -47,6 +48,7 @@ class Desk:
         self.settings: Settings = load_settings(home.config, repo)
         self.journal = Journal(home.journal)
         self.cache = Cache(home.cache)
+        self.listed_ranges: dict[CommitRange, list[str]] = {}  # by hashes, so they never change
         self._transport = transport
 
     def is_repository(self, scope: str) -> bool:

@@ -112,7 +112,7 @@ class Search:
         built = {build.commit for build in observer.builds}
         return replace(
             to_problem(self._request, self._job_commits, cheap | built),
-            higher_is_better=self._request.higher_is_better or is_rate(observer.unit),
+            higher_is_better=self._seeks_a_fall(),
             unmeasurable=frozenset(at[sha] for sha in skipped),
             min_round=self._host.min_round,
             cold=frozenset(at[sha] for sha in at.keys() - kept - built if self._host.warms_up),
@@ -122,6 +122,13 @@ class Search:
                 observer.seconds_spent >= budget.seconds,
             ),
         )
+
+    def _seeks_a_fall(self) -> bool:
+        """The search looks for a change for the worse, so an improvement is turned over for it."""
+        request = self._request
+        if request.of_improvement:
+            return not request.higher_is_better
+        return request.higher_is_better or is_rate(self._observer.unit)
 
     def _show(
         self, problem: search.Problem, samples: list[search.Sample], result: Result | None = None

@@ -70,6 +70,11 @@ class Request(Struct, frozen=True):
     filed_unit: str | None = None
     of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
 
+    @property
+    def of_improvement(self) -> bool:
+        """Whether the change to look for is one for the better."""
+        return bool(self.filed_percent and (self.filed_percent > 0) == self.higher_is_better)
+
 
 class Revision(Struct, frozen=True):
     sha: str
@@ -82,6 +87,8 @@ class JobCommits(Struct, frozen=True):
     commits: tuple[Revision, ...]
     hint: CommitRange | None = None  # where the history puts the step
     scores: dict[str, float] | None = None  # the suspects' ranking; None until it was asked
+    step_percent: float | None = None  # the history's step, where it is smaller than filed
+    least_odds: float = 0.0  # for a claim that rests on one comparison, among a night's many
 
 
 class Run(Struct, frozen=True):

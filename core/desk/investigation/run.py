@@ -17,8 +17,14 @@ from perftriage.core.clock import MINUTE, format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
-from perftriage.core.desk.investigation.survey import Survey, capacity, hosts_in_use, is_cut_short, question_of
-from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.investigation.survey import (
+    Survey,
+    capacity,
+    hosts_in_use,
+    is_cut_short,
+    question_of,
+)
+from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
@@ -178,8 +184,7 @@ class _Investigator:
             with desk.journal.transaction():
                 for key, record in news:
                     add_evidence(desk.journal, key, record)
-            for key in dict(news):
-                reassess(desk, key)
+            reassess_many(desk, dict(news))
 
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
         """What failed is tried on each other host that speaks for it, and then on another night."""

@@ -1,7 +1,7 @@
 """Keeping each stored issue's assessment true to its text, its histories and the journal."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -118,15 +118,29 @@ def reassess(desk: Desk, key: str) -> Assessment | None:
     return amend_issue(desk, key)
 
 
+def reassess_many(desk: Desk, keys: Iterable[str]) -> None:
+    """Like `reassess`, with one regrouping for all."""
+    for scope in {_store_again(desk, key) for key in keys}:
+        if scope is not None:
+            regroup(desk, scope)
+
+
 def amend_issue(desk: Desk, key: str, **changes: object) -> Assessment | None:
     """Change fields of the stored issue, as our own writes changed them on GitHub."""
+    if (scope := _store_again(desk, key, **changes)) is None:
+        return None
+    regroup(desk, scope)
+    return assessment_of(desk, key)
+
+
+def _store_again(desk: Desk, key: str, **changes: object) -> str | None:
+    """Returns the issue's scope, or None if it is not stored."""
     with desk.cache.transaction():
         issue, scope = issue_of(desk, key), issues.scope_of(desk.cache, key)
         if issue is None or scope is None:
             return None
         store(desk, replace(issue, **changes), scope)
-    regroup(desk, scope)
-    return assessment_of(desk, key)
+    return scope
 
 
 def fetch_and_reassess(desk: Desk, key: str) -> Assessment | None:

@@ -79,7 +79,7 @@ def prepare_issue(
     filed = test.filed
     if reason := why_unequipped(settings):
         raise InputError(reason)
-    if filed.is_improvement:
+    if filed.is_improvement and (kind is not JobKind.VERIFY or commit):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     if kind is JobKind.PROFILE and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)

@@ -68,6 +68,7 @@ def evidence_from(
     culprits = [
         replace(whole, finding=Finding.CULPRIT, commit=blame(c.sha), effect=c.effect, share=c.share)
         for c in result.culprits
+        if not request.of_improvement
     ]
     if request.of_suspect and not culprits:
         # That one suspect is innocent says nothing of the rest of the range.

@@ -271,7 +271,8 @@ class Containment:
 
     def __call__(self, commits: CommitRange, sha: str) -> bool | None:
         if commits not in self._listed:
-            self._listed[commits] = None if self._unreachable else self._list(commits)
+            known = self._desk.listed_ranges.get(commits)
+            self._listed[commits] = known or (None if self._unreachable else self._list(commits))
         listed = self._listed[commits]
         return any(same_commit(sha, one) for one in listed) if listed else None
 
@@ -284,4 +285,7 @@ class Containment:
                 deferred.add(commits)
             self._unreachable = isinstance(error, OfflineError | RateLimitError)
             return None
-        return [commit.sha for commit in listed]
+        shas = [commit.sha for commit in listed]
+        if HASH.fullmatch(commits.baseline) and HASH.fullmatch(commits.compare):
+            self._desk.listed_ranges[commits] = shas
+        return shas

@@ -13,7 +13,6 @@ from perftriage.core.model.names import method_of
 LIKELY = 0.5
 
 
-
 class Reach(Struct, frozen=True):
     """What the planner may ask of the settings and of git."""
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.investigation.open_tests import (
     Reach,
-    is_cleared,
     event_of,
     family_of,
+    is_cleared,
     likely_percent,
     may_be_cause,
     open_tests,

@@ -99,8 +99,11 @@ def _not_reproduced(findings: Findings) -> Conclusion:
     low, high = comparison.interval(Z_TO_CLEAR)
     seen = findings.samples.percent(max(high, (high - low) / 2), since=0)
     detectable = None if seen is None else abs(seen)
+    noun = "improvement" if findings.problem.of_improvement else "regression"
     if effect is None:
-        detail = "the later end is no worse"
+        detail = f"the later end is no {'better' if findings.problem.of_improvement else 'worse'}"
+    elif high < 0 and findings.problem.of_improvement:
+        detail = f"the later end is worse by {_describe(effect)}"
     elif high < 0:
         better = "higher" if findings.problem.higher_is_better else "lower"
         detail = f"the later end is better by {_describe(effect)}, if {better} is better"
@@ -109,7 +112,7 @@ def _not_reproduced(findings: Findings) -> Conclusion:
     else:
         size = f"a change of {format_percent(detectable).lstrip('+')}" if seen else "any change"
         detail = f"the ends differ by {_describe(effect)}, and {size} would have shown"
-    sentence = f"The regression did not reproduce: {detail}."
+    sentence = f"The {noun} did not reproduce: {detail}."
     conclusion = _conclusion(findings, Outcome.NOT_REPRODUCED, sentence)
     return replace(conclusion, detectable_percent=detectable)
 

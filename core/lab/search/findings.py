@@ -56,6 +56,7 @@ class Findings:
         self.ends = self.measurable[0], self.measurable[-1]
         self.comparisons = find_comparisons(self.samples)
         self.filed = self.samples.worsening(problem.filed_percent or 0.0)
+        self._expected = self.samples.worsening(problem.step_percent or 0.0) or self.filed
         self._notable = self.samples.worsening(_NOTABLE_PERCENT)
         cuts = sorted({*self.ends, *(at for span in self.comparisons for at in span)})
         self.stretches = {span: self._state(span) for span in pairwise(cuts)}
@@ -101,7 +102,8 @@ class Findings:
 
     def odds_needed(self, span: Span) -> float:
         if span == self.ends:
-            return _ODDS_TO_SEARCH if self.inside(span) and not self._in_doubt() else _ODDS_ALONE
+            alone = max(_ODDS_ALONE, self.problem.least_odds)
+            return _ODDS_TO_SEARCH if self.inside(span) and not self._in_doubt() else alone
         if self.inside(span):
             return _ODDS_TO_SEARCH
         return _ODDS_TO_BLAME if self._is_plain_answer(span) else _ODDS_AMONG_SEVERAL
@@ -155,7 +157,7 @@ class Findings:
 
     def _change_to_explain(self, span: Span) -> float:
         if span == self.ends or self.ends not in self.comparisons:
-            return self.filed
+            return self._expected
         return max(self.comparisons[self.ends].rise, 0.0)
 
     def _negligible(self, whole: float) -> float:

@@ -31,6 +31,9 @@ class Problem(Struct, frozen=True):
     budget: BudgetLeft = BudgetLeft()
     min_round: int = 1  # runs; raise it where each round is slow or lands on another machine
     cold: frozenset[int] = frozenset()  # will take a warm-up run before their first sample
+    step_percent: float | None = None  # to explain, in place of a larger filed change
+    of_improvement: bool = False  # `higher_is_better` is then turned over
+    least_odds: float = 0.0  # raises those for a claim that rests on one comparison
 
 
 class Sample(Struct, frozen=True):

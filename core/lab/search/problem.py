@@ -35,6 +35,9 @@ def to_problem(request: Request, job_commits: JobCommits, cheap: Collection[str]
         (at[hint.baseline], at[hint.compare]) if hint else None,
         frozenset(at[sha] for sha in cheap if sha in at),
         cold=frozenset(position for sha, position in at.items() if sha not in cheap),
+        step_percent=job_commits.step_percent,
+        of_improvement=request.of_improvement,
+        least_odds=job_commits.least_odds,
     )
 
 

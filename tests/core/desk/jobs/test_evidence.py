@@ -70,7 +70,9 @@ def test_the_course_follows_the_history_and_a_picked_range(lab):
 
     better = replace(test, filed=replace(test.filed, higher_is_better=True))
     with pytest.raises(InputError, match="improvement"):
-        prepare_issue(desk, replace(issue, tests=(better,)), JobKind.VERIFY)
+        prepare_issue(desk, replace(issue, tests=(better,)), JobKind.BISECT)
+    ends = prepare_issue(desk, replace(issue, tests=(better,)), JobKind.VERIFY)
+    assert ends.request.of_improvement
 
 
 @pytest.mark.parametrize(
