@@ -9,14 +9,15 @@ from textual.filter import LineFilter
 
 _STAND_INS = {
     "_": "▁",
-    ".": "▂·…░",
+    ".": "▂·…░┄",
     ",": "▃",
-    "-": "▄─━╌┄–—−",
+    "-": "▄─━╌–—−",
     "=": "▅▒",
-    "+": "▆┌┐└┘├┤┬┴┼╭╮╰╯±✓✔",
+    "+": "▆┌┐└┘├┤┬┴┼╭╮╰╯┏┓┗┛±✓✔",
     "*": "▇●•◆■",
     "#": "█▓▉▊▋",
-    "|": "│┃┊┆╎▏▎▍▕",
+    "|": "│┃┆╎╵╷▏▎▍▕",
+    ":": "┊",
     ">": "▌›▸▶→»≥",
     "<": "‹◂◀←«≤",
     "^": "▲↑",
@@ -30,19 +31,13 @@ _STAND_INS = {
     "'": "‘’",
     '"': "“”",
 }
-_BRAILLE = range(0x2800, 0x2900)
-_UPPER_DOTS, _LOWER_DOTS = 0x1B, 0xE4
 
 
 class _Table(dict[int, str]):
     def __missing__(self, code: int) -> str:
         letter = chr(code)
-        if code in _BRAILLE:
-            stand_in = " '.:"[bool(code & _UPPER_DOTS) + 2 * bool(code & _LOWER_DOTS)]
-        else:
-            base = unicodedata.normalize("NFKD", letter)[0]
-            stand_in = (base if base.isascii() else "?") * cell_len(letter)
-        self[code] = stand_in
+        base = unicodedata.normalize("NFKD", letter)[0]
+        stand_in = self[code] = (base if base.isascii() else "?") * cell_len(letter)
         return stand_in
 
 

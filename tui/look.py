@@ -31,4 +31,4 @@ VERDICT_SIGNS = {
     Verdict.NOISE: "~",
 }
 BLOCKS = "▁▂▃▄▅▆▇█"
-SPARKS = "▁▂▃▄▅▆▇▇"  # short of a full block, which would run into the row above
+SPARKS = "▁▁▂▂▃▄▄▅"  # well short of a full block, so that rows of them stay apart

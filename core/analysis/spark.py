@@ -1,4 +1,4 @@
-"""A history in the few cells of a queue row."""
+"""A history in the cells of the widest sparkline."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,8 +6,8 @@ from statistics import median, median_low
 
 from perftriage.core.model.assessment import Spark
 
-_CELLS_BEFORE = 8
-_CELLS_AFTER = 4
+_CELLS_BEFORE = 18
+_CELLS_AFTER = 12
 _TOP = 7
 # The full height stands for at least this many typical moves between runs, so jitter stays low.
 _MOVES_IN_FULL_HEIGHT = 10
@@ -35,5 +35,6 @@ def spark(values: Sequence[float], filed_index: int | None) -> Spark:
 def _condense(later: Sequence[float]) -> Sequence[float]:
     if len(later) <= _CELLS_AFTER:
         return later
-    middle = len(later) // 2
-    return [later[0], median_low(later[1:middle]), median_low(later[middle:-1]), later[-1]]
+    inner, cells = later[1:-1], _CELLS_AFTER - 2
+    edges = (len(inner) * at // cells for at in range(cells + 1))
+    return [later[0], *(median_low(inner[a:b]) for a, b in pairwise(edges)), later[-1]]

@@ -19,7 +19,7 @@ _KEYS_WIDTH = 17
 _SIGNS = (
     "▲ regression   ? unclear   ▼ improvement   ∩ recovered   ~ noise",
     "* marked   ● staged   ! not read in full   │ in a sparkline, the filed point",
-    "In a chart: ┊ the ends of the range   ── a fitted level   ◆ the cursor",
+    "In a chart: ┊ the filed point   ┄ the earlier level   ↑ off the scale   ◆ the cursor",
 )
 
 

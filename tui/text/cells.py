@@ -14,7 +14,8 @@ from perftriage.tui import look
 
 SPARK_WIDTH = 13
 VERDICT_WIDTH = 14
-_BEFORE = 8
+_WIDEST_SPARK = 31
+_SINCE_SHARE = 0.4
 _ADDRESS = re.compile(r"https?://[!-~]+")
 
 
@@ -43,16 +44,31 @@ def verdict_cell(verdict: Verdict, width: int = VERDICT_WIDTH) -> tuple[str, str
     return f"{look.VERDICT_SIGNS[verdict]} {verdict}".ljust(width), look.VERDICT_STYLES[verdict]
 
 
-def sparkline(spark: Spark, verdict: Verdict) -> Text:
-    """The history, with a bar before the filed point."""
+def spark_width(spare: int) -> int:
+    """How wide a sparkline is in a row that has `spare` more cells than it needs."""
+    return min(SPARK_WIDTH + max(spare, 0) // 3, _WIDEST_SPARK)
+
+
+def sparkline(spark: Spark, verdict: Verdict, width: int = SPARK_WIDTH) -> Text:
+    """The history in exactly `width` cells, with a bar before the filed point."""
     if not spark.before and not spark.after:
-        return Text("no history".center(SPARK_WIDTH), look.QUIET)
-    before = "".join(look.SPARKS[height] for height in spark.before).rjust(_BEFORE)
-    after = "".join(look.SPARKS[height] for height in spark.after)
+        return Text("no history".center(width), look.QUIET)
+    room = round(width * _SINCE_SHARE) if spark.after else 0
+    before = spark.before[-(width - room - bool(room)) :]
+    after = _resampled(spark.after, room)
+    floor = min([*before, *after])
+    earlier, later = ("".join(look.SPARKS[h - floor] for h in part) for part in (before, after))
     return Text.assemble(
-        (before + ("│" if after else " "), look.QUIET),
-        (after.ljust(SPARK_WIDTH - len(before) - 1), look.VERDICT_STYLES[verdict]),
+        ((earlier + "│" * bool(room)).rjust(width - room), look.QUIET),
+        (later, look.VERDICT_STYLES[verdict]),
     )
+
+
+def _resampled(heights: bytes, cells: int) -> list[int]:
+    """Stretch or thin the heights to fill the cells. The first and the last are always kept."""
+    if len(heights) <= cells:
+        return [heights[at * len(heights) // cells] for at in range(cells)]
+    return [heights[round(at * (len(heights) - 1) / (cells - 1))] for at in range(cells)]
 
 
 def link(text: str, address: str, style: str = "") -> Text:

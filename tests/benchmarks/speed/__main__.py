@@ -135,7 +135,7 @@ def measure_console(environment):
 
 def measure_first_start(environment):
     with Terminal([PROGRAM], environment) as console:
-        rows, verdicts = console.wait_for("Linux/"), console.wait_for("▇")
+        rows, verdicts = console.wait_for("Linux/"), console.wait_for("▅")
         report("first start", f"rows after {rows:.1f} s, verdicts after {verdicts:.1f} s")
         console.listen(5)
         compare_keys("keys in the queue during a sync", console)

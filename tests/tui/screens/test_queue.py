@@ -38,7 +38,7 @@ def staged(desk):
 
 async def test_a_row_holds_everything_needed_to_decide(desk):
     async with console(desk) as screen:
-        row = r"~ noise +#3 +Linux/x64 +1 +\+3\d% [▁▂]{8}│▇[▁▂]{3} close"
+        row = r"~ noise +#3 +Linux/x64 +1 +\+3\d% [▁▂]{7}│▅[▁▂]{4} close"
         assert re.fullmatch(row, screen.line_with("#3").strip())
         assert "2 issues" in screen.line_with("▾")
         assert numbers(screen) == [1, 2, 3, 4, 5]

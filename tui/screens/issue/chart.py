@@ -15,11 +15,13 @@ from perftriage.tui.screens.issue.tests_rows import explanation, size_of
 from perftriage.tui.shell import shell_of
 from perftriage.tui.text.cells import fit, rule, sparkline, verdict_cell
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.plots import LEGEND, histogram, history_plot
+from perftriage.tui.widgets.histogram import histogram
+from perftriage.tui.widgets.plots import LEGEND, MOST_ROWS, history_plot, recent_window
 from perftriage.tui.widgets.strips import wrap
 
 _FEWEST_POINTS = 8
 _LEAST_PLOT_HEIGHT = 5
+_HISTOGRAM_HEIGHTS = range(7, 14)
 
 
 class Mode(Enum):
@@ -36,7 +38,7 @@ class Chart(Canvas):
         self._test: TestAssessment | None = None
         self._history: History = NoHistory("")
         self._others: list[tuple[Assessment, TestAssessment, History]] = []
-        self._window = range(0)
+        self._zoomed: range | None = None
         self._cursor = 0
 
     @property
@@ -54,7 +56,7 @@ class Chart(Canvas):
         )
         if test and isinstance(self._history, Series) and self._history != old_history:
             count, filed = len(self._history.values), test.judgement.filed_index
-            self._window, self._cursor = range(count), count - 1 if filed is None else filed
+            self._zoomed, self._cursor = None, count - 1 if filed is None else filed
         self._read_others()
         self.redraw()
 
@@ -67,21 +69,25 @@ class Chart(Canvas):
 
     def move(self, points: int) -> None:
         self._cursor = min(max(self._cursor + points, 0), len(self._series().values) - 1)
-        self._frame(len(self._window), recentre=self._cursor not in self._window)
+        self._frame(len(self._window()), recentre=self._cursor not in self._window())
 
     def zoom(self, factor: float) -> None:
         count = len(self._series().values)
-        span = min(max(round(len(self._window) / factor), _FEWEST_POINTS), count)
-        if span == len(self._window):
+        span = min(max(round(len(self._window()) / factor), _FEWEST_POINTS), count)
+        if span == len(self._window()):
             raise InputError("That is the whole history." if factor < 1 else "That is the closest.")
         self._frame(span, recentre=True)
 
     def _frame(self, span: int, *, recentre: bool) -> None:
         if recentre:
             start = min(max(self._cursor - span // 2, 0), len(self._series().values) - span)
-            self._window = range(start, start + span)
+            self._zoomed = range(start, start + span)
         self._mode = Mode.HISTORY
         self.redraw()
+
+    def _window(self) -> range:
+        assert self._test is not None  # there is a series
+        return self._zoomed or recent_window(self._series(), self._test, self.size.width)
 
     def _series(self) -> Series:
         if not isinstance(self._history, Series) or not self._history.values:
@@ -108,12 +114,14 @@ class Chart(Canvas):
         has_legend = self._mode is Mode.HISTORY and about.cell_len + LEGEND.cell_len + 7 <= width
         title = rule(about, width - LEGEND.cell_len) + LEGEND if has_legend else rule(about, width)
         if self._mode is Mode.HISTOGRAM:
-            plot = histogram(series, test, width, height - 1 - len(words))
-        else:
-            rows = height - 2 - len(words)
-            plot = history_plot(series, test, width, rows, self._window, self._cursor)
-            plot.append(self._readout(series, test))
-        return [title, *plot, *words]
+            rows = min(height - 1 - len(words), MOST_ROWS + 1)
+            return [title, *histogram(series, test, width, rows), *words]
+        rows = height - 2 - len(words)
+        plot = history_plot(series, test, width, rows, window=self._zoomed, cursor=self._cursor)
+        lines = [title, *plot, self._readout(series, test), *words]
+        if (spare := min(height - len(lines) - 2, _HISTOGRAM_HEIGHTS[-1])) in _HISTOGRAM_HEIGHTS:
+            lines += [Text(), rule("distribution", width), *histogram(series, test, width, spare)]
+        return lines
 
     def _readout(self, series: Series, test: TestAssessment) -> Text:
         index, judgement = self._cursor, test.judgement

@@ -10,11 +10,11 @@ from perftriage.core.model.evidence import Evidence
 from perftriage.core.units import display_scale, format_percent, format_value
 from perftriage.tui import look
 from perftriage.tui.text.cells import (
-    SPARK_WIDTH,
     VERDICT_WIDTH,
     fit,
     link,
     short_name,
+    spark_width,
     sparkline,
     verdict_cell,
 )
@@ -38,25 +38,29 @@ def column_titles(width: int) -> Text:
     figures = "".join(title.rjust(size) for title, size in _COLUMNS)
     if width < ONE_LINE_FROM_WIDTH:
         return Text(" " * (1 + _INDENT) + figures, look.QUIET)
-    names = f"{'verdict':<{VERDICT_WIDTH}}test".ljust(width - _FIGURES_WIDTH - SPARK_WIDTH - 2)
+    names = f"{'verdict':<{VERDICT_WIDTH}}test".ljust(width - _FIGURES_WIDTH - _spark(width) - 2)
     return Text(f" {names}{figures}  history", look.QUIET)
 
 
 def row_lines(test: TestAssessment, width: int, names: Sequence[str]) -> list[Text]:
     """One line on a wide terminal; else the name above the figures."""
     is_wide = width >= ONE_LINE_FROM_WIDTH
-    room = width - VERDICT_WIDTH - SPARK_WIDTH - 2 - _FIGURES_WIDTH * is_wide
+    room = width - VERDICT_WIDTH - _spark(width) - 2 - _FIGURES_WIDTH * is_wide
     verdict, style = verdict_cell(test.verdict)
     if test.override:
         verdict = f"{verdict.rstrip()}*".ljust(VERDICT_WIDTH)
     head = Text.assemble((verdict, style), fit(short_name(test.filed.id, room, names), room))
-    spark = sparkline(test.spark, test.verdict)
+    spark = sparkline(test.spark, test.verdict, _spark(width))
     if is_wide:
         return [Text.assemble(head, _figures(test, _FIGURES_WIDTH), "  ", spark)]
     return [
         Text.assemble(head, "  ", spark),
         Text.assemble(" " * _INDENT, _figures(test, width - _INDENT)),
     ]
+
+
+def _spark(width: int) -> int:
+    return spark_width(width - (ONE_LINE_FROM_WIDTH if width >= ONE_LINE_FROM_WIDTH else 78))
 
 
 def _figures(test: TestAssessment, width: int) -> Text:

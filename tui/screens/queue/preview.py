@@ -18,7 +18,7 @@ from perftriage.tui.widgets.canvas import Draw
 from perftriage.tui.widgets.plots import history_plot
 from perftriage.tui.widgets.strips import wrap
 
-_PLOT_HEIGHT = 10
+_PLOT_HEIGHT = 14
 _MOST_REMARKS = 3
 
 

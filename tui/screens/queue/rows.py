@@ -12,6 +12,7 @@ from perftriage.tui.text.cells import (
     VERDICT_WIDTH,
     fit,
     short_name,
+    spark_width,
     sparkline,
     verdict_cell,
 )
@@ -22,11 +23,12 @@ _LEAST_NAME_WIDTH = 16
 
 
 def column_titles(width: int) -> Text:
+    spark = spark_width(width - _ROW_WIDTH)
     titles = (
         f"   {'verdict':<{VERDICT_WIDTH}}{'issue':<8}{'platform':<10} tests change "
-        f"{'history':<{SPARK_WIDTH}} {'proposed':<{_ACTION_WIDTH}}"
+        f"{'history':<{spark}} {'proposed':<{_ACTION_WIDTH}}"
     )
-    if width - _ROW_WIDTH > _LEAST_NAME_WIDTH:
+    if width - _ROW_WIDTH - (spark - SPARK_WIDTH) > _LEAST_NAME_WIDTH:
         titles += " worst test"
     return Text(titles, look.QUIET)
 
@@ -35,6 +37,8 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
     verdict = verdict_cell(row.verdict)
     if row.pending:
         verdict = "… waiting".ljust(VERDICT_WIDTH), look.QUIET
+    spark = spark_width(width - _ROW_WIDTH)
+    used = _ROW_WIDTH + spark - SPARK_WIDTH
     label = f"{row.label}!" if row.troubled and not row.pending else row.label
     line = Text.assemble(
         ("*" if marked else "│" if in_event else " ", look.KEY if marked else look.QUIET),
@@ -44,7 +48,7 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
         fit(row.platform, 13),
         (f"{row.test_count:>3}", look.QUIET),
         (f"{format_percent(row.change):>7} "[-8:], look.VERDICT_STYLES[row.verdict]),
-        Text(" " * SPARK_WIDTH) if row.pending else sparkline(row.spark, row.verdict),
+        Text(" " * spark) if row.pending else sparkline(row.spark, row.verdict, spark),
         " ",
         action,
     )
@@ -52,8 +56,8 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
     if row.remark and action.plain == row.remark.brief:
         line.truncate(width, overflow="ellipsis")
         return line
-    line.truncate(_ROW_WIDTH, pad=True)
-    if (room := width - _ROW_WIDTH - 1) >= _LEAST_NAME_WIDTH:
+    line.truncate(used, pad=True)
+    if (room := width - used - 1) >= _LEAST_NAME_WIDTH:
         line.append(" " + short_name(row.worst_test, room), look.QUIET)
         if row.remark:
             line.append(f"  {row.remark.brief}", look.CAUTION)

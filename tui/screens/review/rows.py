@@ -9,9 +9,10 @@ from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.text.cells import fit, short_name, sparkline, spread, verdict_cell
+from perftriage.tui.text.cells import fit, short_name, spark_width, sparkline, spread, verdict_cell
 from perftriage.tui.widgets.strips import paragraphs
 
+_ROW_WIDTH = 78
 _REMARK_WIDTH = 26
 _MOST_REMARKS = 3
 
@@ -26,7 +27,7 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
         verdict_cell(row.verdict),
         fit(row.label, 8),
         (f"{format_percent(row.change):>6} ", look.VERDICT_STYLES[row.verdict]),
-        sparkline(row.spark, row.verdict),
+        sparkline(row.spark, row.verdict, spark_width(width - _ROW_WIDTH)),
         " ",
     )
     line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))

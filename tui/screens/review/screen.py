@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.containers import Container, Vertical
 
 from perftriage.core.clock import format_duration
 from perftriage.core.desk.issues.queue import still_staged
@@ -27,10 +28,11 @@ from perftriage.tui import look
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.common import REVIEW
 from perftriage.tui.screens.issue.screen import open_issue
+from perftriage.tui.screens.review.chart import read_chart
 from perftriage.tui.screens.review.rows import in_full, plan_line
 from perftriage.tui.text.cells import rule, spread
 from perftriage.tui.widgets.bases import Page
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, Draw
 from perftriage.tui.widgets.issue_state import badges
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.text_view import TextView
@@ -59,7 +61,9 @@ class Arming:
             raise InputError("Review has only just been drawn. Read it, then press the key again.")
 
 
-_LIST_SHARE = 0.42
+_LIST_SHARE, _WIDE_LIST_SHARE = 0.3, 0.5
+_WIDE_FROM = 110  # the chart is beside the writes, not above them
+_SETTLE_SECONDS = 0.08
 _RULE_ORDER = {name: index for index, name in enumerate(Rule)}
 
 
@@ -78,9 +82,14 @@ class ReviewScreen(Page):
         self._list = LineList[Rule | PlanPreview](self._draw, identify=_identify, moved=self._moved)
         self._divider = Canvas(self._draw_divider, classes="bar")
         self._writes = TextView()
+        self._draw_chart: Draw = lambda width, height: []
+        self._chart = Canvas(lambda *size: self._draw_chart(*size), name="review-chart")
+        self._detail = Container(
+            self._chart, Vertical(self._divider, self._writes), id="review-detail"
+        )
 
     def compose(self) -> ComposeResult:
-        yield from (self._title, self._list, self._divider, self._writes, self.footer)
+        yield from (self._title, self._list, self._detail, self.footer)
 
     def on_mount(self) -> None:
         self.set_focus(self._list)
@@ -94,7 +103,9 @@ class ReviewScreen(Page):
 
     def on_resize(self) -> None:
         count = len(self._list.items)
-        most = int(self.app.size.height * _LIST_SHARE)
+        is_wide = self.app.size.width >= _WIDE_FROM
+        self._detail.set_class(is_wide, "wide")
+        most = int(self.app.size.height * (_WIDE_LIST_SHARE if is_wide else _LIST_SHARE))
         self._list.styles.height = min(count, most) if count else "1fr"
 
     def stores_changed(self) -> None:
@@ -252,7 +263,9 @@ class ReviewScreen(Page):
 
     def _moved(self) -> None:
         item = self._list.current
-        self._divider.display = self._writes.display = item is not None
+        self._detail.display = item is not None
+        self._chart.display = isinstance(item, PlanPreview)
+        self.once_cursor_rests(_SETTLE_SECONDS, lambda: self.start(self._load_chart()))
         self._divider.redraw()
         if isinstance(item, PlanPreview):
             self._writes.show(list(in_full(item)))
@@ -260,6 +273,12 @@ class ReviewScreen(Page):
             writes = (write for one in self._under(item) for write in one.writes)
             tally = Counter(write.action for write in writes)
             self._writes.show([Text(f"{count:>4} × {action}") for action, count in tally.items()])
+
+    async def _load_chart(self) -> None:
+        desk, item = self.shell.desk, self._list.current
+        if isinstance(item, PlanPreview):
+            self._draw_chart = await self.shell.store(lambda: read_chart(desk, item.plan.key))
+            self._chart.redraw()
 
     def _under(self, name: Rule) -> list[PlanPreview]:
         return (
