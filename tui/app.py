@@ -16,6 +16,7 @@ from perftriage.core.text import counted
 from perftriage.tui import keyboard, themes
 from perftriage.tui.keys.common import EVERYWHERE
 from perftriage.tui.screens.queue.screen import QueueScreen
+from perftriage.tui.screens.queue.status import investigation_summary
 from perftriage.tui.shell import KeyClock, Shell
 from perftriage.tui.watcher import Watcher
 from perftriage.tui.widgets.bases import Page
@@ -52,6 +53,8 @@ class Console(Shell, inherit_bindings=False):
     def on_mount(self) -> None:
         if self._notice:
             self.complain(self._notice)
+        elif (night := self.snapshot.investigation) and night.state is JobState.INTERRUPTED:
+            self.say(investigation_summary(self, night))
         elif stopped := [job for job in self.snapshot.jobs if job.state is JobState.INTERRUPTED]:
             jobs = self.keymap.name("all_jobs")
             self.say(f"{counted(len(stopped), 'job')} stopped early. Resume from {jobs}.")

@@ -12,7 +12,7 @@ from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
 from perftriage.tui import look
-from perftriage.tui.screens.queue.status import outbox_summary
+from perftriage.tui.screens.queue.status import investigation_summary, outbox_summary
 from perftriage.tui.shell import Shell
 
 _BUSY_POLL_SECONDS = 0.25
@@ -95,7 +95,12 @@ class Watcher:
         self._rest_until = self._reloaded_at + (self._reloaded_at - started) / _RELOADING_SHARE
 
     def _announce(self, before: Snapshot, after: Snapshot) -> None:
+        # The investigation's jobs are many, so only its end is told.
+        night = after.investigation
         was_running = {job.id for job in before.running_jobs}
+        was_running -= set(night.record.jobs if night and before.running_investigation else ())
+        if night and before.running_investigation and not after.running_investigation:
+            self._shell.say(investigation_summary(self._shell, night), look.STRONG)
         for job in after.jobs:
             if job.id in was_running and job.state is not JobState.RUNNING:
                 summary = job.result.summary if job.result else "It can be resumed."

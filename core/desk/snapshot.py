@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.investigation.status import InvestigationStatus, investigation_status
 from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
 from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.jobs.status import list_jobs
@@ -22,6 +23,12 @@ class Snapshot(Struct, frozen=True):
     outbox: OutboxStatus = OutboxStatus()
     approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
     histories: HistoryHealth = HistoryHealth()
+    investigation: InvestigationStatus | None = None  # the latest
+
+    @property
+    def running_investigation(self) -> InvestigationStatus | None:
+        latest = self.investigation
+        return latest if latest and latest.state is JobState.RUNNING else None
 
     @property
     def running_jobs(self) -> list[Job]:
@@ -33,7 +40,7 @@ class Snapshot(Struct, frozen=True):
 
     @property
     def is_busy(self) -> bool:
-        return self.outbox.running or bool(self.running_jobs)
+        return self.outbox.running or bool(self.running_jobs or self.running_investigation)
 
     def is_approved(self, key: str) -> bool:
         """Whether the issue has a plan in the outbox."""
@@ -50,11 +57,13 @@ def glimpse_snapshot(desk: Desk, scope: str) -> Snapshot:
 
 
 def _around(desk: Desk, scope: str, queue: Queue) -> Snapshot:
+    jobs = tuple(list_jobs(desk))
     return Snapshot(
         queue,
         sync_status(desk, scope),
-        tuple(list_jobs(desk)),
+        jobs,
         status(desk),
         audit.states(desk),
         histories=history_health(desk, scope),
+        investigation=investigation_status(desk, jobs),
     )

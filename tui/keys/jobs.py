@@ -15,9 +15,30 @@ JOBS = KeyGroup(
     ),
 )
 
+INVESTIGATING = KeyGroup(
+    "Investigating",
+    "in the queue, in an issue and in the list of all jobs",
+    (
+        Action("investigate", "I", "Investigate the marked issues, or else those in view"),
+        Action("stop_investigation", "K", "Stop the investigation; its samples are kept"),
+    ),
+)
+
+LIMITING = KeyGroup(
+    "Starting an investigation",
+    "before an investigation starts",
+    (Action("limit_hours", "h", "Limit its hours", "hours"),),
+)
+
+ALL_JOBS = KeyGroup(
+    "All jobs",
+    "in the list of all jobs",
+    (Action("open_job_issue", "o", "Open the job's issue", "issue"),),
+)
+
 LAUNCHING = KeyGroup(
     "Starting a job",
-    "before a job starts",
+    "before a job or an investigation starts",
     (Action("choose_machine", "m", "Choose the machine", "machine"),),
 )
 
@@ -42,4 +63,4 @@ ASSEMBLY = KeyGroup(
     ),
 )
 
-GROUPS: tuple[KeyGroup, ...] = (JOBS, LAUNCHING, PROFILE, ASSEMBLY)
+GROUPS: tuple[KeyGroup, ...] = (INVESTIGATING, LIMITING, JOBS, ALL_JOBS, LAUNCHING, PROFILE, ASSEMBLY)

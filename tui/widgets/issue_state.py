@@ -2,9 +2,13 @@
 
 from rich.text import Text
 
+from perftriage.core.clock import format_duration, format_time
 from perftriage.core.desk.snapshot import Snapshot
+from perftriage.core.model.investigation import IssueState
+from perftriage.core.model.job import JobState
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
+from perftriage.core.text import one_line
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
 
@@ -20,11 +24,48 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
             return Text("sending…" if snapshot.outbox.running else "approved", look.STAGED)
         if state.stuck:
             return Text(f"! {state}", look.BAD)
-    if any(job.request.issue == row.key for job in snapshot.running_jobs):
+    in_lab = snapshot.investigation.state_of(row.key) if snapshot.investigation else None
+    if in_lab is IssueState.RUNNING or any(
+        job.request.issue == row.key for job in snapshot.running_jobs
+    ):
         return Text("measuring…", look.ACCENT)
+    if in_lab is IssueState.QUEUED:
+        return Text("queued", look.ACCENT)
     if row.remark and row.rule is Rule.WAIT:
         return Text(row.remark.brief, look.CAUTION)
-    return Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
+    if in_lab is IssueState.NO_HOST and _lacks_a_plan(row):
+        return Text("no host", look.CAUTION)
+    action = Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
+    return Text.assemble(("✓ ", look.ACCENT), action) if row.measured_at is not None else action
+
+
+def lab_note(row: Row, snapshot: Snapshot) -> str:
+    """Why the investigation left the issue without a plan, or else when it was measured."""
+    reasons = snapshot.investigation.record.reasons if snapshot.investigation else {}
+    if row.key in reasons and _lacks_a_plan(row):
+        return one_line(reasons[row.key])
+    return "" if row.measured_at is None else f"✓ measured {format_time(row.measured_at)} UTC"
+
+
+def _lacks_a_plan(row: Row) -> bool:
+    return row.rule in (Rule.WAIT, Rule.NEEDS_MEASUREMENT)
+
+
+def investigation_note(shell: Shell) -> tuple[str, str] | None:
+    """Such as "investigating 12/61, 2h left", until it has ended."""
+    status = shell.snapshot.investigation
+    if status is None or status.record.ending:
+        return None
+    record, left = status.record, status.seconds_left
+    if status.state is JobState.INTERRUPTED:
+        return "investigation interrupted", look.CAUTION
+    if record.stopping:
+        return "investigation stopping", look.ACCENT
+    done = record.count(IssueState.MEASURED, IssueState.UNSETTLED)
+    total = done + record.count(IssueState.QUEUED, IssueState.RUNNING)
+    count = f" {done:,}/{total:,}" if total else ""
+    time = f", {format_duration(max(left, 1))} left" if left else ""
+    return f"investigating{count}{time}", look.ACCENT
 
 
 def badges(shell: Shell) -> list[tuple[str, str]]:

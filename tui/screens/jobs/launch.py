@@ -1,8 +1,9 @@
 """The dialog before a job starts: what will run, where, and at what cost."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Literal, NamedTuple
 
+from rich.console import Console
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -128,12 +129,15 @@ class LaunchDialog(Dialog):
             return [*lines, *wrap([problem], width, console)]
         if self._offer is None:
             return [*lines, Text("Reading the range…", look.QUIET)]
-        for label, value in _facts(self._offer):
-            parts = wrap([Text(one_line(value))], max(width - _LABEL_WIDTH, 1), console)
-            for index, part in enumerate(parts):
-                margin = ("" if index else label).ljust(_LABEL_WIDTH)
-                lines.append(Text.assemble((margin, look.QUIET), part))
-        return lines
+        return [*lines, *fact_lines(_facts(self._offer), width, console)]
+
+
+def fact_lines(facts: list[tuple[str, str]], width: int, console: Console) -> Iterator[Text]:
+    """Each value, wrapped beside its label."""
+    for label, value in facts:
+        parts = wrap([Text(one_line(value))], max(width - _LABEL_WIDTH, 1), console)
+        for index, part in enumerate(parts):
+            yield Text.assemble((("" if index else label).ljust(_LABEL_WIDTH), look.QUIET), part)
 
 
 async def _announce(

@@ -3,11 +3,14 @@
 from rich.text import Text
 
 from perftriage.core.clock import HOUR, format_time
+from perftriage.core.desk.investigation.status import InvestigationStatus
+from perftriage.core.model.investigation import Ending, IssueState
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import spread
-from perftriage.tui.widgets.issue_state import badges
+from perftriage.tui.text.investigation import headline, progress
+from perftriage.tui.widgets.issue_state import badges, investigation_note
 
 
 def status_line(shell: Shell, width: int) -> Text:
@@ -28,7 +31,9 @@ def status_line(shell: Shell, width: int) -> Text:
         notes.append((f"{snapshot.outbox.pending} to send", look.STAGED))
     if snapshot.stuck:
         notes.append((f"{snapshot.stuck} stuck", look.BAD))
-    if snapshot.running_jobs:
+    if night := investigation_note(shell):
+        notes.append(night)
+    if snapshot.running_jobs and not snapshot.running_investigation:
         notes.append((counted(len(snapshot.running_jobs), "job"), look.ACCENT))
     notes += badges(shell)
     if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
@@ -48,6 +53,17 @@ def _freshness(shell: Shell, is_repository: bool) -> tuple[str, str]:
     day, _, time = format_time(sync.synced_at).partition(" ")
     is_recent = shell.desk.clock.now() - sync.synced_at < 12 * HOUR
     return f"synced {time} UTC" if is_recent else f"synced {day}", look.QUIET
+
+
+def investigation_summary(shell: Shell, status: InvestigationStatus) -> str:
+    """How an investigation ended, and what to do next."""
+    key, record = shell.keymap.name, status.record
+    said = [f"{headline(status)}: {progress(status)}.", *record.problems[-1:]]
+    if record.ending is not Ending.DONE:
+        said.append(f"{key('investigate')} goes on.")
+    if record.count(IssueState.MEASURED):
+        said.append(f"{key('stage_closable')} stages the noise, and Ready holds the other plans.")
+    return " ".join(said)
 
 
 def outbox_summary(shell: Shell) -> str:
