@@ -317,8 +317,8 @@ def _after_measuring(test: TestAssessment) -> str:
         return "A measurement gave no answer. Decide by its chart, or wait for more runs."
     return (
         "A measurement did not reproduce it. To close it, one must rule out half the filed change "
-        "on a host that speaks for it ([lab] platforms), and none may have seen the change. "
-        "Decide by its chart."
+        "in its present range, on a host that speaks for it ([lab] platforms), and none may have "
+        "seen the change. Decide by its chart."
     )
 
 

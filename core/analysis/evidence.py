@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import Config, same_commit
+from perftriage.core.model.judgement import CaveatKind
 from perftriage.core.model.suspects import Shortlist
 
 _SHOWS_A_CHANGE = {Finding.CULPRIT, Finding.REPRODUCED, Finding.NARROWED}
@@ -48,10 +49,29 @@ def with_lab_results(
     named = (r for r in test.evidence if r.finding in (Finding.CULPRIT, Finding.OUTSIDE_CAUSE))
     if test.override or any(record.level is not Level.GUESSED for record in named):
         return test
-    for record in reversed(own):
+    for record in (one for one in reversed(own) if _spans_the_step(one, test)):
         if _rules_out_half(record, test.filed.change_percent) and speaks(record, test.filed.config):
             return replace(test, ruled_out=record)
     return test
+
+
+def _spans_the_step(record: Evidence, test: TestAssessment) -> bool:
+    """Whether the measured ends still hold the step, which new points or a person may have moved.
+
+    A job measures the picked range, or else the filed one widened to where the history steps.
+    """
+    best, measured = test.range, record.range
+    filed = best if test.range_is_settled else test.filed.range or best
+    if not (filed and best and measured):
+        return False
+    spans = [best, replace(filed, baseline=best.baseline), replace(filed, compare=best.compare)]
+    if all(caveat.kind is not CaveatKind.OUTSIDE_FILED_RANGE for caveat in test.judgement.caveats):
+        spans.append(filed)
+    return any(
+        same_commit(span.baseline, measured.baseline)
+        and same_commit(span.compare, measured.compare)
+        for span in spans
+    )
 
 
 def _rules_out_half(record: Evidence, filed_percent: float | None) -> bool:

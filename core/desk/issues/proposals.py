@@ -11,6 +11,7 @@ from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.errors import InputError
 from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule, WriteKind
@@ -24,16 +25,30 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
     if lasted and was_closed_as_noise(desk, assessment.key) and _is_news(desk, assessment):
         return rules.reopening(assessment, desk.settings)
-    return rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+    plan = rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
+    if plan.rule is Rule.KNOWN_REGRESSION and _was_handed_over(desk, assessment, plan):
+        return plan_for(assessment, Rule.WAIT, f"It was handed over. {plan.reason}")
+    return plan
 
 
 def is_dealt_with(desk: Desk, plan: Plan) -> bool:
     """Whether it proposes to comment on an outside cause, and we have. Such an issue stays open."""
-    if plan.rule is not Rule.OUTSIDE_CAUSE:
-        return False
-    entries = reversed(audit.entries_of(desk, plan.key))
-    last = next((one for one in entries if one.plan.rule in (plan.rule, Rule.UNDO)), None)
-    return bool(last and not last.plan.is_undo and last.did(WriteKind.COMMENT))
+    return plan.rule is Rule.OUTSIDE_CAUSE and bool(_commented(desk, plan.rule, plan.key))
+
+
+def _was_handed_over(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
+    """Its comment lists the related issues, so a late sibling would otherwise make a new one."""
+    keys = filter(None, (plan.key, audit.former_key(desk, assessment.ref)))
+    told = [sha for one in _commented(desk, plan.rule, *keys) for sha in one.culprits]
+    return all(any(same_commit(sha, other) for other in told) for sha in plan.culprits)
+
+
+def _commented(desk: Desk, rule: Rule, *keys: str) -> list[Plan]:
+    """The issue's plans of that rule whose comment we have posted, and not undone."""
+    entries = [one for key in keys for one in audit.entries_of(desk, key)]
+    undone = {one.undoes for one in entries if one.did(WriteKind.DELETE_COMMENT)}
+    posted = (one for one in entries if one.did(WriteKind.COMMENT) and one.id not in undone)
+    return [one.plan for one in posted if one.plan.rule is rule]
 
 
 def people_to_ping(assessment: Assessment) -> tuple[str, ...]:

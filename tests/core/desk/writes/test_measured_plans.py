@@ -11,20 +11,22 @@ from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import closes_in_bulk, view_of
-from perftriage.core.store.decisions import GROUPINGS, STAGED, add_evidence
+from perftriage.core.store.decisions import GROUPINGS, PICKED_RANGES, STAGED, add_evidence
 from tests.support.records import sha
-from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL
+from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, SHAPES
 
 ADD, SORT, SEND = "Shop.Basket.Add", "Shop.Basket.Sort", "Mail.Outbox.Send"
+FILED_RANGE = CommitRange(sha(FILED - 1), sha(FILED))
 FLAT = {"effect": Effect(0.5, -2, 3), "detectable_percent": 4.0}
 
 
 def measure(triage, ref, test, finding=Finding.NOT_REPRODUCED, **fields):
-    known = {"host": "box", "platform": "Linux/x64", "runs": 12}
+    known = {"host": "box", "platform": "Linux/x64", "runs": 12, "range": FILED_RANGE}
     known |= FLAT if finding is Finding.NOT_REPRODUCED else {"effect": Effect(30, 28, 32)}
     record = Evidence(Level.MEASURED, finding, test, **known | fields)
     add_evidence(triage.desk.journal, str(ref), record)
@@ -70,6 +72,7 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
     [
         {"platform": "Linux/arm64"},
         {"host": ""},
+        {"range": CommitRange(sha(FILED - 2), sha(FILED - 1))},
         {"stand_in": SORT},
         {"effect": Effect(5, -10, 20), "detectable_percent": 20.0},
     ],
@@ -77,6 +80,21 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
 def test_a_measurement_that_falls_short_closes_nothing_and_changes_the_advice(triage, flaw):
     plan = triage.proposal(measure(triage, triage.file("unclear", ADD), ADD, **flaw), Rule.WAIT)
     assert "did not reproduce" in plan.reason and "What would settle it" not in plan.reason
+
+
+@pytest.mark.parametrize("mover", ["history", "person"])
+def test_a_step_that_moves_out_of_the_measured_range_is_not_ruled_out(triage, monkeypatch, mover):
+    ref = measure(triage, triage.file("unclear", ADD), ADD)
+    if mover == "history":
+        monkeypatch.setitem(SHAPES, "later", [100] * (FILED + 2) + [130] * 20)
+        triage.becomes(ref, "later")
+    else:
+        PICKED_RANGES.put(triage.desk.journal, str(ref), CommitRange(sha(FILED - 9), sha(FILED)))
+    (test,) = assess.reassess(triage.desk, str(ref)).tests
+    assert not test.verdict.closable and triage.proposal(ref).rule is not Rule.NOT_REPRODUCED
+    start = FILED - (1 if mover == "history" else 9)
+    measure(triage, ref, ADD, range=CommitRange(sha(start), test.range.compare))
+    triage.proposal(ref, Rule.NOT_REPRODUCED)
 
 
 def test_every_open_test_must_be_ruled_out_and_none_ever_seen(triage):
@@ -117,9 +135,24 @@ def test_a_cause_is_handed_over_once_across_events_and_days(triage):
     (comment,) = moved.comments
     assert f"{sibling} (Linux/x64): explains 1 of 2" in comment.body and str(apart) in comment.body
     assert "did not reproduce" in comment.body
+    triage.proposal(moved.ref, Rule.WAIT)
     assert {triage.github.original_of(ref) for ref in (sibling, apart, late)} == {moved.ref}
     assert len(triage.github.issue(PULL).comments) == 1
     assert [one.ref for one in triage.github.issues(CODE) if one.ref != PULL] == [moved.ref]
+
+
+def test_a_lead_that_stays_in_its_repository_is_handed_over_once(triage):
+    config = triage.folder / "config.toml"
+    config.write_text(config.read_text().replace(f'code = "{CODE}"', f'code = "{ISSUES}"'))
+    triage.github.add_pull(ISSUES, PULL.number)
+    triage.desk = triage.open_desk()
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    triage.execute(lead)
+    late = blame(triage, triage.file("regression", SEND), SEND)
+    assert "handed over" in triage.proposal(lead, Rule.WAIT).reason
+    assert [r.key for r in stored_rows(triage.desk) if view_of(r, {}) is View.READY] == [str(late)]
+    triage.execute(undo_plan(triage.desk, str(lead)).plan)
+    triage.proposal(lead, Rule.KNOWN_REGRESSION)
 
 
 def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
