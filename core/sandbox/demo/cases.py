@@ -16,6 +16,7 @@ _LINUX = Config("ubuntu 22.04", "x64", "DemoUbuntu", _MICRO)
 _WINDOWS = Config("Windows 10.0.22621", "x64", "DemoWindows", _MICRO)
 _WINDOWS_ARM = Config("Windows 10.0.22621", "arm64", "DemoArmWindows", _MICRO)
 _AZURE = Config("azurelinux 3.0", "arm64", "DemoAzureLinux", _MICRO)
+_MACHINES = (_LINUX, _WINDOWS, _LINUX_ARM, _WINDOWS_ARM, _AZURE)
 _BLAZOR = Config(
     "ubuntu 22.04",
     "x64",
@@ -107,6 +108,18 @@ _NOISY = (
     ("System.Tests.Perf_Random", 5.2, "Next_int; NextDouble; NextSingle"),
     ("System.Diagnostics.Perf_Activity", 310, "ActivityAllocations; EnumerateTags"),
 )
+# The same, for what was filed in the last day: too young for its history to decide.
+_YOUNG = (
+    ("System.Tests.Perf_Version", 46, "Parse4; TryFormatL"),
+    ("System.Text.Tests.Perf_Encoding", 125, "GetBytes(size: 512)"),
+    ("System.Collections.IterateForEach<Int32>", 540, "Queue(Size: 512)"),
+    ("System.Threading.Tests.Perf_Timer", 88, "ShortScheduleAndDispose"),
+    ("System.Tests.Perf_Decimal", 33, "Divide; Round"),
+    ("System.IO.Tests.Perf_Path", 17, "GetFileName"),
+    ("System.Net.Tests.Perf_WebUtility", 210, "Decode_DecodingRequired"),
+    ("System.Tests.Perf_TimeZoneInfo", 64, "ConvertTimeToUtc"),
+    ("System.Numerics.Tests.Perf_Matrix4x4", 7.8, "InvertBenchmark"),
+)
 _CONTINUED = tuple(
     DemoSeries(
         f"System.Memory.ReadOnlySpan.IndexOfString(Length: {length})",
@@ -123,14 +136,24 @@ def _alone(
     return DemoCase(name, config, run, (DemoSeries(test, level, kind),))
 
 
+def _traces(group: str, level: float, methods: str, kind: SeriesKind) -> tuple[DemoSeries, ...]:
+    return tuple(
+        DemoSeries(f"{group}.{name}", level * (1 + place / 3), kind)
+        for place, name in enumerate(methods.split("; "))
+    )
+
+
+def _young() -> Iterator[DemoCase]:
+    for index, (tests, config) in enumerate(zip(_YOUNG, cycle(_MACHINES))):
+        traces = _traces(*tests, SeriesKind.SLOW_SPELL)
+        yield DemoCase("young", config, plants.RUNS - 1 - index % 2, traces)
+
+
 def _noise() -> Iterator[DemoCase]:
-    configs = cycle((_LINUX, _WINDOWS, _LINUX_ARM, _WINDOWS_ARM, _AZURE))
+    configs = cycle(_MACHINES)
     for index, (group, level, methods) in enumerate(_NOISY):
         kind = SeriesKind.BIMODAL if index % 3 == 1 else SeriesKind.SPIKE
-        traces = tuple(
-            DemoSeries(f"{group}.{name}", level * (1 + place / 3), kind)
-            for place, name in enumerate(methods.split("; "))
-        )
+        traces = _traces(group, level, methods, kind)
         twist = Twist.TRIAGED if index == len(_NOISY) - 1 else Twist.NONE
         yield DemoCase(kind.name.lower(), next(configs), 61 + index * 7 % 17, traces, twist)
 
@@ -169,8 +192,9 @@ _STORIES = (
         "new benchmark", _LINUX, plants.BENCHMARK_CHANGE, _READ_JSON, 1400, SeriesKind.NEW_BENCHMARK
     ),
     _alone("too early", _LINUX_ARM, plants.HEADERS.run, _HEADERS, 350, SeriesKind.CODE),
+    _alone("too early", _WINDOWS, plants.HEADERS.run, _HEADERS, 350, SeriesKind.CODE),
     _alone("drift", _AZURE, 75, _CONCURRENT, 18_000, SeriesKind.DRIFT),
     _alone("no history", _WINDOWS, 88, _SOCKET, 52_000, SeriesKind.NO_PAGE),
     _alone("odd page", _LINUX, 92, "System.Tests.Perf_Uri.Ctor", 180, SeriesKind.ODD_PAGE),
 )
-CASES = tuple(sorted((*_STORIES, *_noise()), key=lambda case: case.run))
+CASES = tuple(sorted((*_STORIES, *_noise(), *_young()), key=lambda case: case.run))

@@ -12,6 +12,7 @@ class SeriesKind(Enum):
     CODE = auto()  # follows the planted commits
     EARLY_ALARM = auto()  # the same, but a blip was filed a few runs before the step
     SPIKE = auto()
+    SLOW_SPELL = auto()  # the machine has been slow since the filed run; no commit is to blame
     BIMODAL = auto()
     DRIFT = auto()
     NEW_BENCHMARK = auto()  # steps where the benchmark repository changed
@@ -48,6 +49,8 @@ def _factors(trace: DemoSeries, filed: int, chance: random.Random) -> list[float
         case SeriesKind.SPIKE:
             spikes = {filed, *chance.sample(range(filed - 8), chance.randrange(4))}
             return [height if run in spikes else 1 for run in runs]
+        case SeriesKind.SLOW_SPELL:
+            return [height if run >= filed else 1 for run in runs]
         case SeriesKind.BIMODAL:
             # Two slow runs in every six: coin tosses would now and then shift the modes' shares.
             slow = {start + at for start in runs[::6] for at in chance.sample(range(6), 2)}

@@ -25,7 +25,7 @@ VERDICTS = {
     "noise": {"spike", "bimodal", "continued"},
     "recovered": {"recovered"},
     "improvement": {"improvement"},
-    "unclear": {"no history", "odd page", "size", "too early"},
+    "unclear": {"no history", "odd page", "size", "too early", "young"},
 }
 
 
@@ -57,11 +57,11 @@ def test_each_case_gets_the_verdict_it_stands_for(desk, verdict):
     assert found == {(number, verdict) for number, _ in found}
 
 
-def test_every_report_is_read_whole_and_most_can_be_closed(desk):
+def test_every_report_is_read_whole_and_many_can_be_closed(desk):
     issues = assessed(desk, *(case.name for case in CASES))
     assert [one.problems for one in issues if one.problems] == []
     assert len(assessed(desk, "continued")[0].tests) == 8
-    assert sum(one.closable for one in issues) > len(issues) / 2
+    assert sum(one.closable for one in issues) > len(issues) / 3
     assert not any(one.closable for one in assessed(desk, "contradicted", "drift", "new benchmark"))
 
 
