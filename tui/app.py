@@ -88,6 +88,11 @@ class Console(Shell, inherit_bindings=False):
     def reload(self) -> asyncio.Future[None]:
         return self.watcher.reload()
 
+    def open_issue(self, key: str, tab: str) -> None:
+        from perftriage.tui.screens.issue.screen import open_issue
+
+        open_issue(self, key, tab)
+
     def _show_snapshot(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         pages = [screen for screen in self.screen_stack if isinstance(screen, Page)]

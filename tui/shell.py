@@ -128,6 +128,10 @@ class Shell(WorkingApp, inherit_bindings=False):
         """Read the stores again. It ends when the screens show all that keys have stored."""
         raise NotImplementedError
 
+    def open_issue(self, key: str, tab: str) -> None:
+        """Show an issue, for a screen that the issue's own screen is built from."""
+        raise NotImplementedError
+
     async def perform(self, node: Any, action: Action) -> None:
         """Run the node's method for an action, or else that of its `verbs()`."""
         name = f"action_{action.id}"

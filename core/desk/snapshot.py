@@ -13,6 +13,7 @@ from perftriage.core.desk.sources.history_health import HistoryHealth, history_h
 from perftriage.core.desk.writes.outbox import OutboxStatus, status
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.job import Job, JobState
+from perftriage.core.model.plan import WriteKind
 from perftriage.core.store.notes import SyncStatus
 
 
@@ -45,6 +46,11 @@ class Snapshot(Struct, frozen=True):
     def is_approved(self, key: str) -> bool:
         """Whether the issue has a plan in the outbox."""
         return key in self.approvals and not self.approvals[key].ended
+
+    def is_decided(self, key: str) -> bool:
+        """Whether a person has staged its close, or approved a plan for it."""
+        staged = self.queue.staged.get(key)
+        return self.is_approved(key) or bool(staged and staged.has(WriteKind.CLOSE))
 
 
 def load_snapshot(desk: Desk, scope: str, known: Snapshot | None = None) -> Snapshot:

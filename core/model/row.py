@@ -34,6 +34,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     event_detail: str
     is_lead: bool
     remark: Remark | None = None  # the first of its assessment's
+    measured_at: float | None = None  # when the lab last gave evidence about it
     chance: float = 0.5  # that some test of it has a lasting change
     stepped: int = 0  # how many of its tests show a lasting step
     is_largest: bool = False  # it has the largest change of its event

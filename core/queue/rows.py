@@ -3,6 +3,7 @@
 import math
 
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
+from perftriage.core.model.evidence import Level
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 
@@ -10,6 +11,7 @@ from perftriage.core.model.row import Row
 def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Row:
     worst, event = assessment.worst_test, assessment.event
     others = [test for test in assessment.tests if test is not worst]
+    records = (record for test in assessment.tests for record in test.evidence)
     return Row(
         key=assessment.key,
         number=assessment.number,
@@ -36,6 +38,7 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         event_detail=_event_detail(assessment),
         is_lead=event is not None and event.lead == assessment.key,
         remark=next(iter(assessment.remarks), None),
+        measured_at=max((r.at for r in records if r.level is Level.MEASURED), default=None),
         chance=assessment.chance,
         stepped=assessment.stepped,
         is_largest=event is not None and event.largest == assessment.key,

@@ -35,6 +35,7 @@ SCREENS = {
     "diff": ((*OPEN, "]", "enter"), "@@"),
     "jobs": ((*OPEN, "]", "]"), "culprit"),
     "launch": (("j", "b"), "Cost"),
+    "investigate": (("I",), "Cost"),
     "profile": (("J", "P"), "Self time"),
     "actions": (("/", *"#7403", "enter", "enter", "[", "["), "exact text"),
     "thread": ((*OPEN, "["), "Second opinion"),

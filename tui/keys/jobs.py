@@ -63,4 +63,12 @@ ASSEMBLY = KeyGroup(
     ),
 )
 
-GROUPS: tuple[KeyGroup, ...] = (INVESTIGATING, LIMITING, JOBS, ALL_JOBS, LAUNCHING, PROFILE, ASSEMBLY)
+GROUPS: tuple[KeyGroup, ...] = (
+    INVESTIGATING,
+    LIMITING,
+    JOBS,
+    ALL_JOBS,
+    LAUNCHING,
+    PROFILE,
+    ASSEMBLY,
+)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from perftriage.core.model.investigation import Orders
 from perftriage.tui.widgets.bases import Page
 
 if TYPE_CHECKING:
@@ -21,6 +22,16 @@ class TriagePage(Page):
 
     def before_staging(self) -> None:
         """Called when a verb is about to stage."""
+
+    def investigate(self, subject: str, keys: list[str]) -> None:
+        from perftriage.tui.screens.jobs.investigate import InvestigateDialog
+
+        self.shell.open(InvestigateDialog(subject, Orders(tuple(keys))))
+
+    def action_stop_investigation(self) -> None:
+        from perftriage.tui.screens.jobs.investigate import ask_to_stop
+
+        ask_to_stop(self.shell)
 
     def verbs(self) -> "Verbs":
         """The verbs, aimed at what is chosen now. They are not loaded before the first frame."""

@@ -33,6 +33,8 @@ def summarise(plan: Plan) -> str:
         return f"link, {job}" if words else job
     if plan.rule is Rule.KNOWN_REGRESSION and "link" in words and len(words) > 1:
         words.remove("link")
+    if plan.rule is Rule.DUPLICATE and words[-1:] == ["close"]:
+        return "duplicate"
     chosen = [word for word in _MAIN_WORDS if word in words] or words
     while len(", ".join(chosen)) > _SUMMARY_WIDTH:
         chosen.remove(next((w for w in ("link", "EgorBot", "ping") if w in chosen), chosen[-1]))

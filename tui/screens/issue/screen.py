@@ -11,6 +11,7 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import JobState
 from perftriage.tui import look
 from perftriage.tui.keys.common import TABS, TRIAGE
+from perftriage.tui.keys.jobs import INVESTIGATING
 from perftriage.tui.screens.issue.tests_tab import TestsPane
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell
@@ -33,7 +34,7 @@ def open_issue(
 
 
 class IssueScreen(TriagePage):
-    KEYS = (TABS, TRIAGE)
+    KEYS = (TABS, TRIAGE, INVESTIGATING)
 
     def __init__(
         self, assessment: Assessment, tab: str, remember: Callable[[str, str], None]
@@ -70,6 +71,9 @@ class IssueScreen(TriagePage):
     def go_back(self) -> None:
         self._remember("", "")
         super().go_back()
+
+    def action_investigate(self) -> None:
+        self.investigate(self.assessment.label, self.targets())
 
     async def action_next_tab(self) -> None:
         await self.show_tab(TAB_NAMES[(TAB_NAMES.index(self._tab) + 1) % len(TAB_NAMES)])

@@ -72,8 +72,9 @@ class InvestigateDialog(Dialog):
 
         def start() -> str:
             is_new, key = start_investigation(shell.desk, orders), shell.keymap.name
-            began = "It runs, and outlives this console." if is_new else "They are added."
-            return f"{began} {key('all_jobs')} shows it, and {key('stop_investigation')} stops it."
+            show, stop = key("all_jobs"), key("stop_investigation")
+            began = "outlives this console" if is_new else "takes them on"
+            return f"The investigation {began}. {show} shows it, and {stop} stops it."
 
         self.close()
         if self._forecast and self._forecast.issues:

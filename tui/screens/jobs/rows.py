@@ -3,11 +3,14 @@
 from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
+from perftriage.core.desk.investigation.status import InvestigationStatus
+from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import Job, JobKind, JobState, Outcome
+from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
-from perftriage.tui.text import jobs
-from perftriage.tui.text.cells import fit, short_name, spread
+from perftriage.tui.text import investigation, jobs
+from perftriage.tui.text.cells import fit, rule, short_name, spread
 
 _LOOKS = {
     JobState.RUNNING: ("▸", look.ACCENT),
@@ -55,6 +58,42 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
     return lines + _remote(job)[-_REMOTE_SHOWN:]
 
 
+def investigation_lines(status: InvestigationStatus, keymap: Keymap, width: int) -> list[Text]:
+    """The night as a whole."""
+    record, is_running = status.record, status.state is JobState.RUNNING
+    times = f"from {format_time(record.started_at)}"
+    times += f" to {format_time(record.ended_at)[-5:]} UTC" if record.ended_at else " UTC"
+    found = {one.sha for job in status.jobs if job.result for one in job.result.culprits}
+    failed = sum(job.result.outcome is Outcome.FAILED for job in status.jobs if job.result)
+    done = record.count(IssueState.MEASURED, IssueState.UNSETTLED)
+    left = record.count(IssueState.QUEUED, IssueState.RUNNING)
+    counts = {
+        "unsettled": record.count(IssueState.UNSETTLED),
+        "with no host": record.count(IssueState.NO_HOST),
+        "queued" if is_running else "left": left,
+    }
+    tally = [
+        counted(len(status.jobs), "job") + (f" ({failed:,} failed)" if failed else ""),
+        counted(len(found), "culprit"),
+        *(f"{count:,} {state}" for state, count in counts.items() if count),
+    ]
+    offer = Text()
+    if is_running:
+        offer = _offer(keymap, "stop_investigation", "stops it")
+    elif left:
+        offer = _offer(keymap, "investigate", "goes on")
+    return [
+        spread(Text(investigation.headline(status), look.HEADING), Text(times, look.QUIET), width),
+        _bar(
+            status.fraction if is_running else done / max(done + left, 1),
+            investigation.progress(status),
+        ),
+        spread(Text(" · ".join(tally)), offer, width),
+        *(Text(fit(one_line(problem), width), look.CAUTION) for problem in record.problems[-2:]),
+        rule("Jobs", width),
+    ]
+
+
 def details(job: Job) -> list[Text]:
     request, budget = job.request, job.budget
     allowed = f"{budget.builds} builds, {budget.runs} runs, {format_duration(budget.seconds)}"
@@ -74,12 +113,15 @@ def details(job: Job) -> list[Text]:
 
 
 def _progress(job: Job, width: int) -> list[Text]:
-    filled = round(job.progress.fraction * _BAR_WIDTH)
     figures = " · ".join(filter(None, (jobs.spent(job), jobs.time_left(job))))
-    bar = Text.assemble(
+    return [_bar(job.progress.fraction, figures), Text(fit(jobs.activity(job), width))]
+
+
+def _bar(fraction: float, figures: str) -> Text:
+    filled = round(fraction * _BAR_WIDTH)
+    return Text.assemble(
         ("█" * filled, look.ACCENT), ("░" * (_BAR_WIDTH - filled), look.QUIET), f" {figures}"
     )
-    return [bar, Text(fit(jobs.activity(job), width))]
 
 
 def _offer(keymap: Keymap, action: str, what: str) -> Text:

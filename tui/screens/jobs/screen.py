@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
@@ -12,12 +13,14 @@ from perftriage.core.desk.jobs.control import cancel, extend, resume
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.investigation import Ending, Orders
 from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
 from perftriage.tui import look
 from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.jobs import JOBS
+from perftriage.tui.keys.jobs import ALL_JOBS, INVESTIGATING, JOBS
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.dot_plot import DotPlot, Stretch, fold
+from perftriage.tui.screens.jobs.investigate import InvestigateDialog, ask_to_stop
 from perftriage.tui.screens.jobs.profile import explain
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.widgets.bases import Page, Pane, title_bar
@@ -28,6 +31,7 @@ from perftriage.tui.widgets.strips import wrap
 # A log grows, and a process dies, without a change to the journal.
 _WATCH_SECONDS = 1.0
 _MOST_JOBS_SHOWN = 4
+_SHARE_OF_ALL_JOBS = 0.27
 _LOG_LINES = 40
 
 
@@ -52,8 +56,10 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
 class JobsPane(Pane):
     KEYS = (JOBS,)
 
-    def __init__(self) -> None:
+    def __init__(self, share: float = 0.0) -> None:
+        """`share` is how much of the screen's height a long list of jobs may take."""
         super().__init__()
+        self._share = share
         self._issue: str | None = None
         self._shown: _Reading | None = None
         self._picked: int | None = None  # None follows the newest job
@@ -92,7 +98,7 @@ class JobsPane(Pane):
         self.start(self._load())
 
     async def action_job_log(self) -> None:
-        job, shell = self._current(), self.shell
+        job, shell = self.current(), self.shell
         log = await shell.store(lambda: log_tail(shell.desk, job.id))
         heading = Text(f"{log_path(shell.desk, job.id)} ends:", look.HEADING)
         lines = [*rows.details(job), Text(), heading, *map(Text, log)]
@@ -101,7 +107,7 @@ class JobsPane(Pane):
     async def action_profile(self) -> None:
         if self._shown is None:  # the key came before the jobs were read
             await self._load()
-        await explain(self.shell, self._current())
+        await explain(self.shell, self.current())
 
     def action_cancel_job(self) -> None:
         self._change(cancel, "is being cancelled. Its samples are kept")
@@ -117,17 +123,17 @@ class JobsPane(Pane):
         if self._shown:
             self._show_commits(self._shown.commits, find_culprit=False)
 
-    def _current(self) -> Job:
+    def current(self) -> Job:
         if self._jobs.current is None:
             raise InputError(self._how_to_start())
         return self._jobs.current
 
     def _change(self, change: Callable[[Desk, int], Job], outcome: str) -> None:
-        job_id, desk = self._current().id, self.shell.desk
+        job_id, desk = self.current().id, self.shell.desk
         self.shell.record(lambda: f"Job {change(desk, job_id).id} {outcome}.")
 
     def _pick(self) -> None:
-        self._picked = self._current().id if self._jobs.cursor else None
+        self._picked = self.current().id if self._jobs.cursor else None
         self.start(self._load())
 
     def _look_again(self) -> None:
@@ -144,7 +150,8 @@ class JobsPane(Pane):
         before, self._shown = self._shown, reading
         jobs, chosen = reading.jobs, reading.chosen
         if before is None or before.jobs != jobs:
-            self._jobs.styles.height = min(len(jobs), _MOST_JOBS_SHOWN) or "1fr"
+            most = max(_MOST_JOBS_SHOWN, int(self.app.size.height * self._share))
+            self._jobs.styles.height = min(len(jobs), most) or "1fr"
             self._jobs.show(jobs, empty=self._how_to_start(), at=chosen.id if chosen else None)
         self._summary.display = self._log.display = bool(jobs)
         self._heading.display = self._commits.display = bool(reading.commits)
@@ -186,15 +193,41 @@ def _suspicion(stretch: Stretch) -> tuple[bool, float]:
 
 
 class AllJobsScreen(Page):
+    KEYS = (ALL_JOBS, INVESTIGATING)
+
     def __init__(self) -> None:
         super().__init__()
-        self._jobs = JobsPane()
+        self._jobs = JobsPane(share=_SHARE_OF_ALL_JOBS)
+        self._night = Canvas(self._draw_night, classes="note")
 
     def compose(self) -> ComposeResult:
-        yield from (title_bar("All jobs"), self._jobs, self.footer)
+        yield from (title_bar("All jobs"), self._night, self._jobs, self.footer)
 
     def on_mount(self) -> None:
         self.set_focus(self._jobs.focus_target)
 
     def stores_changed(self) -> None:
+        self._night.display = self.shell.snapshot.investigation is not None
+        self._night.redraw()
         self._jobs.show(None, None)
+
+    def action_open_job_issue(self) -> None:
+        if not (key := self._jobs.current().request.issue):
+            raise InputError("This job measures a clone, and has no issue.")
+        self.shell.open_issue(key, "Actions")
+
+    def action_investigate(self) -> None:
+        """Goes on with what the latest one left, or else takes the untriaged queue."""
+        status = self.shell.snapshot.investigation
+        if status and status.record.ending is not Ending.DONE:
+            orders = replace(status.record.orders, max_runs=None, hours=None)
+            self.shell.open(InvestigateDialog("what is left", orders))
+        else:
+            self.shell.open(InvestigateDialog("the untriaged queue", Orders(whole_queue=True)))
+
+    def action_stop_investigation(self) -> None:
+        ask_to_stop(self.shell)
+
+    def _draw_night(self, width: int, height: int) -> list[Text]:
+        status = self.shell.snapshot.investigation
+        return rows.investigation_lines(status, self.shell.keymap, width) if status else []

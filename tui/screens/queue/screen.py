@@ -13,12 +13,13 @@ from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
+from perftriage.tui.keys.jobs import INVESTIGATING
 from perftriage.tui.screens.queue.marks import Marks
 from perftriage.tui.screens.queue.rows import column_titles, fold_line, issue_line
 from perftriage.tui.screens.queue.status import status_line
 from perftriage.tui.screens.queue.views import views_line, views_of, why_empty
 from perftriage.tui.screens.triage import TriagePage
-from perftriage.tui.text.cells import short_name
+from perftriage.tui.text.cells import short_name, spread
 from perftriage.tui.widgets import issue_state
 from perftriage.tui.widgets.canvas import Canvas, Draw
 from perftriage.tui.widgets.line_list import LineList
@@ -29,7 +30,7 @@ _TOP = ""  # no line has this key
 
 
 class QueueScreen(TriagePage):
-    KEYS = (QUEUE, TRIAGE, TABS)
+    KEYS = (QUEUE, INVESTIGATING, TRIAGE, TABS)
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__()
@@ -75,13 +76,21 @@ class QueueScreen(TriagePage):
     def stores_changed(self) -> None:
         snapshot, shown = self.shell.snapshot, self._shown
         running = [job.id for job in snapshot.running_jobs]
-        activity = snapshot.queue.staged, snapshot.approvals, snapshot.outbox.running, running
+        night = snapshot.investigation
+        running_or_queued = running, night and (night.state, night.record.issues)
+        activity = (
+            snapshot.queue.staged,
+            snapshot.approvals,
+            snapshot.outbox.running,
+            running_or_queued,
+        )
         marks_changed = self._marks.stored(snapshot.queue.marks)
         if snapshot.queue.rows is not shown.rows or snapshot.queue.snoozes != shown.snoozes:
             # Until the first key, the top is the place to be while rows pour in.
             self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
         elif marks_changed or activity != self._activity:
             self._list.redraw()
+            self._detail.redraw()
         elif not self._list.items:
             self._list.show([], empty=why_empty(self.shell, self._arranged, self.view_state.view))
         self._shown, self._activity = snapshot.queue, activity
@@ -200,6 +209,19 @@ class QueueScreen(TriagePage):
             raise InputError(f"Nothing under this filter is closable.{left}")
         self.verbs().stage_closable(keys, left)
 
+    def action_investigate(self) -> None:
+        self._end_range()
+        if marked := self._marked_in_view():
+            self.investigate(counted(len(marked), "marked issue"), marked)
+            return
+        snapshot, rows = self.shell.snapshot, self._arranged.rows
+        if self.shell.is_syncing and any(row.pending for row in rows):
+            raise InputError("Some issues are not judged yet, and may be noise. Wait for the sync.")
+        keys = [row.key for row in rows if not (row.pending or snapshot.is_decided(row.key))]
+        if not keys:
+            raise InputError("There is no undecided issue here to investigate.")
+        self.investigate(f"{counted(len(keys), 'issue')} in view", keys)
+
     def action_split(self) -> None:
         if isinstance(line := self._current(), Fold):
             raise InputError("Move to the issue that does not belong in this event.")
@@ -317,4 +339,9 @@ class QueueScreen(TriagePage):
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
         rows = Marks.rows_of(self._list.current)
-        return [Text(short_name(row.worst_test, width), look.QUIET) for row in rows[:1]]
+        if not rows:
+            return []
+        note = Text(issue_state.lab_note(rows[0], self.shell.snapshot), look.ACCENT)
+        note.truncate(width * 2 // 3, overflow="ellipsis")
+        name = short_name(rows[0].worst_test, width - note.cell_len - 1)
+        return [spread(Text(name, look.QUIET), note, width)]

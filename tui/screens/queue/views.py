@@ -9,10 +9,11 @@ from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import spread, tab_line
 
 _LEAST_NOTES_WIDTH = 12
+_HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.SNOOZED)  # all would not fit in 80 columns
 
 
 def views_of(arranged: Arrangement, current: View) -> list[View]:
-    empty = [view for view in (View.READY, View.SNOOZED) if not arranged.counts.get(view)]
+    empty = [view for view in _HIDDEN_WHEN_EMPTY if not arranged.counts.get(view)]
     return [view for view in View if view is current or view not in empty]
 
 
