@@ -13,7 +13,7 @@ from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_commit
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.judgement import Judgement, Verdict
+from perftriage.core.model.judgement import RISK, Judgement, Verdict
 from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.text import counted
@@ -31,10 +31,11 @@ def assess(
     picked: CommitRange | None = None,
     shortlists: Sequence[Shortlist] = (),
     now: float = 0.0,
+    risk: float = RISK,
 ) -> Assessment:
     tests = []
     for filed in filing.tests:
-        test = _from_history(filed, histories.get(filed.id, _NOT_FETCHED), picked)
+        test = _from_history(filed, histories.get(filed.id, _NOT_FETCHED), picked, risk)
         override = overrides.get(filed.id) if overrides else None
         if evidence or override or shortlists:
             test = _weighed(test, evidence, override, picked, shortlists)
@@ -64,8 +65,10 @@ def assess(
     )
 
 
-def _from_history(filed: FiledTest, history: History, picked: CommitRange | None) -> TestAssessment:
-    judgement = judge_test(filed, history, picked)
+def _from_history(
+    filed: FiledTest, history: History, picked: CommitRange | None, risk: float
+) -> TestAssessment:
+    judgement = judge_test(filed, history, picked, risk)
     series = history if isinstance(history, Series) else Series(())
     return TestAssessment(
         filed,

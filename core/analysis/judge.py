@@ -14,17 +14,30 @@ from perftriage.core.analysis.classic import classic_figures
 from perftriage.core.analysis.filed_point import FiledPoint
 from perftriage.core.analysis.reasons import ReasonWriter, would_settle
 from perftriage.core.model.filing import CommitRange, FiledTest
-from perftriage.core.model.judgement import Caveat, CaveatKind, Judgement, Segment, Shape, Verdict
+from perftriage.core.model.judgement import (
+    EVEN_CHANCE,
+    RISK,
+    Caveat,
+    CaveatKind,
+    Judgement,
+    Segment,
+    Shape,
+    Verdict,
+)
 from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.units import format_value
 
-_NO_EVIDENCE = 0.5
 _LATE_FILING_RUNS = 40
 _MEASURE = "or measuring the two ends of the range."
 
 
-def judge_test(test: FiledTest, history: History, picked: CommitRange | None = None) -> Judgement:
-    """`picked` is a range that a triager chose in place of the filed one."""
+def judge_test(
+    test: FiledTest, history: History, picked: CommitRange | None = None, risk: float = RISK
+) -> Judgement:
+    """Judges a test by its history. It is closable when its chance is under `risk`.
+
+    `picked` is a range that a triager chose in place of the filed one.
+    """
     if isinstance(history, NoHistory):
         remedy = "The next sync" if history.transient else "A history for this test"
         reason = f"There is no history to judge by: {history.reason.rstrip('.')}."
@@ -39,23 +52,25 @@ def judge_test(test: FiledTest, history: History, picked: CommitRange | None = N
     place = filed_point.locate_range(series, picked, test) if picked else as_filed
     if place is None:
         return _unplaced(series, test, picked)
-    judgement = _judge(series, test, place, picked is None)
+    judgement = _judge(series, test, place, picked is None, risk)
     if judgement.verdict.closable and not picked and filed_point.is_foreign(series, test):
         reason = "The filed values are nothing like this history, which may be another counter's."
         judgement = structs.replace(
             judgement,
             verdict=Verdict.UNCLEAR,
             reason=reason,
-            score=_NO_EVIDENCE,
-            chance=_NO_EVIDENCE,
+            score=EVEN_CHANCE,
+            chance=EVEN_CHANCE,
             would_settle=f"The history that the report was made from, {_MEASURE}",
         )
     return judgement if series is history else _reindexed(judgement, origins, len(history.values))
 
 
-def _judge(series: Series, test: FiledTest, place: FiledPoint, as_filed: bool) -> Judgement:
+def _judge(
+    series: Series, test: FiledTest, place: FiledPoint, as_filed: bool, risk: float
+) -> Judgement:
     values, filed = series.values, place.filed
-    chart = FittedSeries(values, test.higher_is_better or series.higher_is_better)
+    chart = FittedSeries(values, test.higher_is_better or series.higher_is_better, risk)
     change = test.compare.value - test.baseline.value
     first = place.first
     if as_filed:
@@ -153,7 +168,7 @@ def _abstain(reason: str, settle: str, *notes: Caveat) -> Judgement:
         Verdict.UNCLEAR,
         Shape.TOO_FEW_POINTS,
         reason,
-        score=_NO_EVIDENCE,
+        score=EVEN_CHANCE,
         would_settle=settle,
         caveats=notes,
     )

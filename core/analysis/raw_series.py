@@ -7,13 +7,12 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS
 from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of
-from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS
 from perftriage.core.analysis.changepoints.verdict import FittedSeries, PointVerdict
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import EVEN_CHANCE, RISK, Verdict
 
 _STEPS_JUDGED = 20
-_NO_EVIDENCE = 0.5
 
 
 class RawJudgement(Struct, frozen=True):
@@ -24,18 +23,21 @@ class RawJudgement(Struct, frozen=True):
 
 
 def judge_values(
-    values: Sequence[float | None], alert_index: int | None = None, higher_is_better: bool = False
+    values: Sequence[float | None],
+    alert_index: int | None = None,
+    higher_is_better: bool = False,
+    risk: float = RISK,
 ) -> RawJudgement:
     """Missing values keep their indices. Without an alert, the series' own steps are judged."""
     runs = {i: v for i, v in enumerate(values) if v is not None and math.isfinite(v)}
     indices = list(runs)
-    chart = FittedSeries(list(runs.values()), higher_is_better)
+    chart = FittedSeries(list(runs.values()), higher_is_better, risk)
     filed = bisect_left(indices, alert_index or 0)
     if filed == len(indices):
         return RawJudgement(
             Verdict.UNCLEAR,
-            _NO_EVIDENCE,
-            _NO_EVIDENCE,
+            EVEN_CHANCE,
+            EVEN_CHANCE,
             tuple(indices[step] for step in chart.steps()),
         )
     if alert_index is None:

@@ -3,10 +3,10 @@
 from statistics import quantiles
 
 from perftriage.core.analysis.caveats import name_run
+from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import level_of, median
 from perftriage.core.analysis.changepoints.patterns import Pattern
-from perftriage.core.analysis.changepoints.recovery import ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.verdict import PointVerdict
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series

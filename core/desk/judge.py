@@ -39,14 +39,14 @@ class BadLine(Struct, frozen=True):
     problem: str
 
 
-def judge_file(name: str) -> Iterator[Judged | BadLine]:
+def judge_file(name: str, risk: float) -> Iterator[Judged | BadLine]:
     """One result for each line that is not blank, in order."""
     for number, line in enumerate(_read(name).split("\n"), 1):
         if line.strip():
-            yield _judge_line(number, line)
+            yield _judge_line(number, line, risk)
 
 
-def _judge_line(number: int, line: str) -> Judged | BadLine:
+def _judge_line(number: int, line: str, risk: float) -> Judged | BadLine:
     try:
         # Python writes a missing value as NaN, which is not JSON.
         written = json.loads(line, parse_constant=lambda _: None)
@@ -63,7 +63,7 @@ def _judge_line(number: int, line: str) -> Judged | BadLine:
             f"alert_index {row.alert_index} is not among the {len(row.values)} values. "
             "Indices start at 0.",
         )
-    judgement = judge_values(row.values, row.alert_index, bool(row.higher_is_better))
+    judgement = judge_values(row.values, row.alert_index, bool(row.higher_is_better), risk)
     return Judged(number if row.id is None else row.id, judgement)
 
 

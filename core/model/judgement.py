@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from perftriage.core.model.filing import CommitRange
 
+EVEN_CHANCE = 0.5
+RISK = 0.06  # by default, a test is closable when its chance is under this
+
 
 class Verdict(StrEnum):
     """In order, the worst first."""
@@ -92,7 +95,7 @@ class Judgement(Struct, frozen=True):
     shape: Shape
     reason: str  # one plain sentence
     score: float = 0.0  # higher: likelier a real regression
-    chance: float = 0.5  # the probability of a lasting change, for the worse or for the better
+    chance: float = EVEN_CHANCE  # of a lasting change, for the worse or for the better
     size: Effect | None = None
     would_settle: str = ""  # for an unclear verdict
     classic: ClassicFigures = ClassicFigures()

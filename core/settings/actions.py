@@ -1,8 +1,12 @@
 """The [actions] table: labels and comment templates."""
 
 from string import Formatter
+from typing import Annotated
+
+from msgspec import Meta
 
 from perftriage.core.errors import SettingsError
+from perftriage.core.model.judgement import EVEN_CHANCE, RISK
 from perftriage.core.settings.section import Repo, SettingsTable
 
 _PLACEHOLDERS = {
@@ -21,6 +25,7 @@ _PLACEHOLDERS = {
 
 
 class ActionSettings(SettingsTable, frozen=True):
+    closable_chance: Annotated[float, Meta(ge=0, le=EVEN_CHANCE)] = RISK
     untriaged_label: str = ""
     regression_labels: tuple[str, ...] = ()  # added after a transfer
     outside_cause_label: str = ""

@@ -1,56 +1,80 @@
-"""The verdict on alerts that its constants were not chosen on.
+"""The verdict on each source, with weights that were fitted on the other sources alone.
 
-python -m tests.benchmarks.held_out SERIES_FOLDER
-
-Every change made after a look at the held-out rows makes them a little less held out.
+python -m tests.benchmarks.held_out DATA_FOLDER
 """
 
 import sys
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
+from typing import NamedTuple
+from unittest.mock import patch
 
-from tests.benchmarks.fresh_alerts import fresh_alerts
-from tests.benchmarks.verdicts import LENGTHS, compare_closing, cut, ours_closes, show_spread
+from perftriage.core.analysis.changepoints import chance
+from perftriage.core.analysis.raw_series import judge_values
+from perftriage.core.model.judgement import RISK, Verdict
+from tests.benchmarks.fit_chance import examples, fit
+from tests.benchmarks.panels import UNPRUNED, Alert, read_alerts
 
-PLANTED = (1.05, 1.10)
-STEADY = 0.02
-
-
-def show_machines(noise):
-    """The share of noise that can be closed depends much on the machine."""
-    for machine in sorted({row["group"].split(":")[0] for row in noise}):
-        rows = [row for row in noise if row["group"].startswith(f"{machine}:")]
-        print(f"  {machine}: {fmean(map(ours_closes, rows)):.0%} of {len(rows)} closed")
-
-
-def is_steady(row):
-    values, alert = row["values"], row["alert_index"]
-    return abs(median(values[alert + 2 :]) / median(values[alert - 20 : alert]) - 1) < STEADY
+LENGTHS = (5, 8, 12, 42)
+RISKS = (RISK / 2, RISK * 2)
+BINS = (0, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 1.01)
 
 
-def with_step(row, factor):
-    values, alert = row["values"], row["alert_index"]
-    return row | {"values": values[:alert] + [value * factor for value in values[alert:]]}
+class Outcome(NamedTuple):
+    alert: Alert
+    points: int
+    verdict: Verdict
+    chance: float
 
 
-def show_planted(noise):
-    """Unlike a labelled regression, a planted one is sure to have begun among the shown points."""
-    steady = list(filter(is_steady, noise))
-    for factor in PLANTED:
-        rows = [with_step(row, factor) for row in steady]
-        lost = "   ".join(f"{fmean(map(ours_closes, cut(rows, n))):.1%}" for n in LENGTHS)
-        print(f"  lost of {len(rows)} planted steps of {factor - 1:.0%}: {lost}")
+def left_out(alerts):
+    rows = examples(alerts)
+    for lab in dict.fromkeys(alert.lab for alert in alerts):
+        weights = fit([row for row in rows if row[0].lab != lab])
+        with patch.object(chance, "WEIGHTS", weights):
+            for alert in (alert for alert in alerts if alert.lab == lab):
+                for points in (n for n in LENGTHS if alert.at + n <= len(alert.values)):
+                    judged = judge_values(alert.shown(points), alert.at)
+                    yield Outcome(alert, points, judged.verdict, judged.chance)
 
 
-def main(folder):
-    for name, rows in fresh_alerts(folder).items():
-        noise = [row for row in rows if row["label"] == "noise"]
-        print(f"\n{name}, {len(noise)} noise and {len(rows) - len(noise)} regressions: ", end="")
-        compare_closing(rows, {"perftriage": ours_closes})
-        show_spread(rows)
-        show_planted(noise)
-        if name.startswith("asv"):
-            show_machines(noise)
+def is_under(risk, outcome):
+    return outcome.chance < chance.allowed_chance(risk, outcome.points)
+
+
+def show_row(name, outcomes, holds):
+    """At each length, the shares of noise, regressions and planted steps for which it holds."""
+    cells = []
+    for points in LENGTHS:
+        kinds = {(False, False): [], (True, False): [], (True, True): []}
+        for one in (one for one in outcomes if one.points == points):
+            kinds[one.alert.real, one.alert.planted].append(holds(one))
+        cells.append(" /".join(f"{100 * fmean(k):5.1f}" if k else "    -" for k in kinds.values()))
+    print(f"  {name:<24}" + "  |".join(cells))
+
+
+def show_calibration(outcomes):
+    print("\nchance at 5, 8 and 12 points: real alerts, mean chance, share that lasted")
+    for low, high in pairwise(BINS):
+        some = [one for one in outcomes if low <= one.chance < high]
+        said, seen = fmean(one.chance for one in some), fmean(one.alert.real for one in some)
+        print(f"  {low:4.0%} to {min(high, 1):4.0%} {len(some):6} {said:7.1%} {seen:7.1%}")
+
+
+def main(data):
+    outcomes = list(left_out(read_alerts(data)))
+    pooled = [one for one in outcomes if one.alert.source != UNPRUNED]
+    print(f"% of noise / regressions / planted steps closed at {LENGTHS} points from the alert")
+    for source in dict.fromkeys(one.alert.source for one in outcomes):
+        own = [one for one in outcomes if one.alert.source == source]
+        show_row(source, own, lambda one: one.verdict.closable)
+    show_row("all but asv_alerts", pooled, lambda one: one.verdict.closable)
+    for risk in RISKS:
+        show_row(f"at a risk of {risk}", pooled, partial(is_under, risk))
+    show_row("called regression", pooled, lambda one: one.verdict is Verdict.REGRESSION)
+    show_calibration([one for one in pooled if one.points <= 12 and not one.alert.planted])
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import argparse
 
 from perftriage.core.desk.judge import BadLine, judge_file
 from perftriage.core.errors import InputError
+from perftriage.core.home import Home
+from perftriage.core.settings.load import load_settings
 from perftriage.tui.cli.output import say_json, warn
 
 
@@ -18,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     status = 0
-    for result in judge_file(args.file):
+    risk = load_settings(Home.locate().config).actions.closable_chance
+    for result in judge_file(args.file, risk):
         if isinstance(result, BadLine):
             warn(f"perftriage: {args.file}, line {result.number}: {result.problem}")
             status = InputError.exit_status

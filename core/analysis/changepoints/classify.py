@@ -1,23 +1,29 @@
 """What happened at one point of a series. Higher values are the direction of the filed change."""
 
+import math
 from collections.abc import Sequence
 
-from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES
+from msgspec import structs
+
+from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS, Baseline, baseline_of
+from perftriage.core.analysis.changepoints.chance import (
+    LATER_RUNS,
+    PAST_RUNS,
+    allowed_chance,
+    chance_of,
+    features_of,
+)
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, median
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
-from perftriage.core.analysis.changepoints.recovery import (
-    BASELINE_RUNS,
-    ENOUGH_RUNS,
-    Baseline,
-    baseline_of,
-    is_back,
-    strength,
-)
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
-from perftriage.core.model.judgement import Segment
+from perftriage.core.model.judgement import EVEN_CHANCE, Segment, Verdict
 
 FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too young to trust
 _REACH = 10  # a step within this many runs of the filed range is the one that was reported
+_FILED_AT = 0.05  # of the level: the change at which reports are usually filed
+_VISIBLE_NOISES = 4.0
+_NEAR_CERTAIN = 0.9  # a chance that makes a step even where the fitted levels show none
 
 
 class Classifier:
@@ -35,34 +41,83 @@ class Classifier:
         self._onset = min(filed, self._near[0].start) if self._near else first
         self._baseline = self._baseline_before(self._onset)
         self._before = self._terrain.sides(self._onset)[0]
-        # Reports are filed on two bad runs in a row, so a bad second run is no evidence either.
-        usual = self._baseline.level.value + max(self._baseline.jump, 0) / 10
-        self._since = filed + 1 + sum(value > usual for value in values[filed + 1 : filed + 2])
+        # Reports are filed on two bad runs in a row, so the second run is no evidence either.
+        self._since = min(filed + 2, len(values) - 1)
+        self._today = self._since  # the first of the runs that speak for today's level
+        if self._recovery and self._is_a_true_end(self._near[0], self._recovery):
+            self._today = max(self._since, self._recovery)
+        self._modes = find_modes(values, min(first, self._onset))
+        self._mix = compare_modes(self._modes, values[self._since :]) if self._modes else None
+        self._change = self._find_change()
+        self._stands_out = bool(self._change and self._change.case.verdict is Verdict.REGRESSION)
+        self._past, self._later = self._heights()
+        self.features = features_of(
+            self._past, self._later, self._stands_out, self._mix is Pattern.HOP
+        )
+        self.chance = self._chance()
 
-    def finding(self) -> PatternMatch:
+    def finding(self, risk: float) -> PatternMatch:
+        """The test is back if the chance is under `risk`. The shapes only say how it got there."""
         if self._onset < FEWEST_BEFORE:
             return self._plain(Pattern.FEW_BEFORE)
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
             return self._plain(Pattern.FEW_AFTER)
-        return self._by_modes() or self._standing_step() or self._over() or self._undecided()
+        if self.chance < allowed_chance(risk, self._runs_from(self._filed)):
+            return self._over()
+        if self._change is None:
+            return self._undecided()
+        if self._stands_out and self.chance < EVEN_CHANCE:
+            young = Pattern.FRESH_STEP if self._change.divide is None else Pattern.LONG_HOP
+            return structs.replace(self._change, case=young)
+        return self._change
 
-    def strength(self) -> float:
-        """From 0 to 1: how far the latest runs are from the baseline."""
-        return strength(self._baseline, self._values[self._since :] or self._values[-1:])
+    def _chance(self) -> float:
+        if self._onset < FEWEST_BEFORE:
+            return EVEN_CHANCE
+        return max(chance_of(self.features), EVEN_CHANCE * self._is_plainly_above())
 
-    def _by_modes(self) -> PatternMatch | None:
-        modes = find_modes(self._values, min(self._first, self._onset))
-        case = compare_modes(modes, self._values[self._since :]) if modes else None
-        if modes is None or case is None:
+    def _heights(self) -> tuple[list[float], list[float]]:
+        """The runs before and the runs of today, above the old level, in least changes."""
+        baseline, stop = self._baseline, max(self._onset, 1)
+        past = self._values[max(0, stop - PAST_RUNS) : stop]
+        later = self._values[self._today :][-LATER_RUNS:]
+        unit = self._least_change()
+        if self._modes and self._mix is Pattern.HOP:
+            offset = self._modes.offset
+            return [offset(v) / unit for v in past], [offset(v) / unit for v in later]
+        home = baseline.home
+        return [(v - home) / unit for v in past], [(v - home) / unit for v in later]
+
+    def _least_change(self) -> float:
+        """A filed change that is smaller than usual has to be gone, and not merely small."""
+        baseline = self._baseline
+        filed = self._values[self._filed] - self._values[max(self._first - 1, 0)]
+        visible = max(baseline.jump, filed, _VISIBLE_NOISES * baseline.level.noise)
+        return min(_FILED_AT * baseline.scale, visible or math.inf)
+
+    def _is_plainly_above(self) -> bool:
+        """What anyone can see on the chart, and no noise in the past may argue away."""
+        step = self._change.step if self._change and self._stands_out else None
+        if step is not None and self._runs_from(step) >= ENOUGH_RUNS:
+            return True
+        if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
+            return False
+        if min(self._later[-2:]) > max(self._past) + 1 and self._runs_from(self._today) > 1:
+            return True  # perhaps the start of a level that the test has never had
+        lowest = min(self._values[-FEWEST_AT_LEVEL:])
+        old = self._baseline.home
+        if self._modes and self._baseline.level.value > self._modes.divide:
+            old = self._modes.high.value
+        return lowest - old > self._least_change() or median(self._later[-ENOUGH_RUNS:]) > 2
+
+    def _find_change(self) -> PatternMatch | None:
+        if self._onset < FEWEST_BEFORE or self._runs_from(self._filed) < FEWEST_AT_LEVEL:
             return None
-        if case in (Pattern.MODES_MOVED, Pattern.MIX_MOVED):
-            return self._moved_modes(modes, case)
-        if self._baseline.level.value < modes.divide:
-            if min(self._values[-FEWEST_AT_LEVEL:]) > modes.divide:
-                case = Pattern.LONG_HOP  # until this stay ends, it looks just like a step
-            elif self._is_back():
-                case = Pattern.HOP
-        return self._bimodal(modes, case)
+        if self._modes is None or self._mix is None:
+            return self._standing_step()
+        if self._mix in (Pattern.MODES_MOVED, Pattern.MIX_MOVED):
+            return self._moved_modes(self._modes, self._mix)
+        return self._bimodal(self._modes, Pattern.LONG_HOP)
 
     def _moved_modes(self, modes: Modes, case: Pattern) -> PatternMatch:
         soon_after = self._values[self._since : self._since + 2 * _REACH]
@@ -93,10 +148,10 @@ class Classifier:
         young = self._runs_from(step) < FEWEST_AT_LEVEL
         return PatternMatch(Pattern.FRESH_STEP if young else Pattern.STEP, before, after, step)
 
-    def _over(self) -> PatternMatch | None:
+    def _over(self) -> PatternMatch:
         """The test is back at its baseline. What was it that got filed?"""
-        if not self._is_back():
-            return None
+        if self._modes and self._mix is not None:
+            return self._bimodal(self._modes, Pattern.HOP)
         if self._recovery and self._recovery - self._near[0].start >= FEWEST_AT_LEVEL:
             return self._about(self._near[0], Pattern.WENT_AWAY, self._recovery)
         level = self._baseline.level
@@ -113,6 +168,8 @@ class Classifier:
             return self._plain(Pattern.DRIFT)
         if self._recovery and self._runs_from(self._recovery) < ENOUGH_RUNS:
             return self._about(self._near[0], Pattern.FADING_STEP)
+        if self.chance >= _NEAR_CERTAIN and not self._recovery:
+            return self._step_at(self._near[0].start if self._near else self._filed)
         few = self._runs_from(self._since) < ENOUGH_RUNS / 2
         return self._plain(Pattern.FEW_AFTER if few else Pattern.UNSETTLED)
 
@@ -126,13 +183,6 @@ class Classifier:
                     return self._plain(Pattern.DRIFT)
                 return self._about(rise, Pattern.LATER_STEP)
         return None
-
-    def _is_back(self) -> bool:
-        if is_back(self._baseline, self._values[self._since :]):
-            return True
-        if self._recovery is None or not self._is_a_true_end(self._near[0], self._recovery):
-            return False
-        return is_back(self._baseline, self._values[max(self._since, self._recovery) :])
 
     def _is_a_true_end(self, rise: Segment, end: int) -> bool:
         """Where the new level kept dipping to the old one, a few low runs are one more dip."""
@@ -176,6 +226,6 @@ class Classifier:
 
     def _plain(self, case: Pattern) -> PatternMatch:
         count = len(self._values)
-        start = max(self._since, count - BASELINE_RUNS)
-        few = case is Pattern.FEW_AFTER or start >= count
+        start = max(self._today, count - ENOUGH_RUNS)
+        few = case is Pattern.FEW_AFTER
         return PatternMatch(case, self._before, slice(self._filed if few else start, count))

@@ -4,9 +4,7 @@ The stretches are short, so plain lists are several times faster than arrays.
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from operator import mul
 
 from msgspec import Struct
 
@@ -36,14 +34,6 @@ def level_of(values: Sequence[float]) -> RobustLevel:
     return RobustLevel(
         centre, _MAD_TO_SIGMA * median([abs(v - centre) for v in ordered]), len(values)
     )
-
-
-def persistence(values: Sequence[float]) -> float:
-    """From 0 to 1, how much a run takes after the one before: the correlation of their ranks."""
-    ordered, count = sorted(values), len(values)
-    ranks = [bisect_left(ordered, v) + bisect_right(ordered, v) - count for v in values]
-    alike: int = sum(map(mul, ranks, ranks[1:]))
-    return max(alike, 0) / (sum(rank * rank for rank in ranks) or 1)
 
 
 def shift_error(old: RobustLevel, new: RobustLevel) -> float:

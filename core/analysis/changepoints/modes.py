@@ -8,9 +8,8 @@ from statistics import NormalDist
 
 from msgspec import Struct
 
-from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, median, shift_error
+from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, shift_error
 from perftriage.core.analysis.changepoints.patterns import Pattern
-from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, ENOUGH_RUNS, TOLERANCE
 
 _LOOK_BACK = (100, 40)  # runs; the shorter look gets past an old step
 _FEWEST_HOPS = 5  # three visits to each mode: a revert and a reapply make only two
@@ -38,6 +37,10 @@ class Modes(Struct, frozen=True):
     def ceiling(self) -> float:
         """A run above this belongs to neither mode."""
         return self.high.value + (self.high.value - self.low.value) / 2
+
+    def offset(self, value: float) -> float:
+        """How far a run is above the mode that it is nearer to."""
+        return value - (self.high if value > self.divide else self.low).value
 
 
 def find_modes(values: Sequence[float], stop: int) -> Modes | None:
@@ -93,27 +96,7 @@ def compare_modes(modes: Modes, later: Sequence[float]) -> Pattern | None:
     surprise = max(_mix_surprise(modes, len(highs), len(runs)), _stay_surprise(modes, stay))
     if surprise > _SURE and len(highs) >= _FEWEST_RUNS:
         return Pattern.MIX_MOVED
-    usual = lows and surprise <= _SUSPECT and len(runs) >= _runs_to_close(modes)
-    return Pattern.HOP if usual and _keeps_to(modes, runs) else Pattern.LONG_HOP
-
-
-def _keeps_to(modes: Modes, runs: Sequence[float]) -> bool:
-    """That no move is sure is not enough to close: the latest runs must sit on their modes."""
-    offsets = [
-        value - (modes.high if value > modes.divide else modes.low).value
-        for value in runs[-ENOUGH_RUNS:]
-    ]
-    size = max(abs(modes.low.value), abs(modes.high.value))
-    return median(offsets) <= TOLERANCE * size * len(offsets) / ENOUGH_RUNS
-
-
-def _runs_to_close(modes: Modes) -> int:
-    """A few runs can hide a move of blurred modes, or the end of a low mode that was rare."""
-    share = modes.high.count / (modes.low.count + modes.high.count)
-    gap, noise = modes.high.value - modes.low.value, max(modes.low.noise, modes.high.noise)
-    if gap > 2 * _SEPARATION * noise and share <= 2 / 3:
-        return _FEWEST_RUNS
-    return ENOUGH_RUNS if share <= 1 / 2 else BASELINE_RUNS
+    return Pattern.HOP if lows and surprise <= _SUSPECT else Pattern.LONG_HOP
 
 
 def _rose(mode: RobustLevel, runs: Sequence[float]) -> bool:

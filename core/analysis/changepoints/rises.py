@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
+from perftriage.core.analysis.changepoints.baseline import (
+    BASELINE_RUNS,
+    ENOUGH_RUNS,
+    LONG_RUNS,
+    Baseline,
+)
 from perftriage.core.analysis.changepoints.drift import climbs_through
 from perftriage.core.analysis.changepoints.levels import (
     OUTLIER_NOISES,
     level_of,
     median,
     shift_error,
-)
-from perftriage.core.analysis.changepoints.recovery import (
-    BASELINE_RUNS,
-    ENOUGH_RUNS,
-    LONG_RUNS,
-    Baseline,
 )
 from perftriage.core.model.judgement import Segment
 

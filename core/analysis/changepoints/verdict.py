@@ -1,4 +1,4 @@
-"""From what happened to a verdict and a score, whichever way is better."""
+"""From what happened to a verdict, whichever way is better."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from perftriage.core.analysis.changepoints.classify import Classifier
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import find_segments, unitless
-from perftriage.core.model.judgement import Segment, Verdict
+from perftriage.core.model.judgement import RISK, Segment, Verdict
 
 _FOR_THE_BETTER = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: Verdict.NOISE}
 # Scores fall in thirds: closable or better, unclear, regression.
@@ -26,7 +26,9 @@ class PointVerdict(Struct, frozen=True):
 class FittedSeries:
     """A series of finite values with its levels, ready for questions about any of its points."""
 
-    def __init__(self, values: Sequence[float], higher_is_better: bool) -> None:
+    def __init__(self, values: Sequence[float], higher_is_better: bool, risk: float = RISK) -> None:
+        """A test is closable when its chance of a lasting change is under `risk`."""
+        self._risk = risk
         self.values = unitless(values)
         self._peak = max(map(abs, values), default=0.0)
         self.segments = find_segments(self.values)
@@ -58,13 +60,13 @@ class FittedSeries:
             values = [-value for value in values]
             segments = [structs.replace(segment, level=-segment.level) for segment in segments]
         inquiry = Classifier(values, segments, first, filed)
-        finding = inquiry.finding()
+        finding = inquiry.finding(self._risk)
         if finding.divide is not None:
             divide = finding.divide * (self._peak if rose else -self._peak)
             finding = structs.replace(finding, divide=divide)
         verdict = finding.case.verdict
-        score = round((_SCORE_BANDS.get(verdict, 0) + inquiry.strength()) / 3, 4)
-        chance = round(score / 15 if verdict.closable else min(1.5 * score - 0.3, 0.99), 4)
+        chance = round(inquiry.chance, 4)
+        score = round((_SCORE_BANDS.get(verdict, 0) + chance) / 3, 4)
         if rose == self.higher_is_better:
             return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, chance, finding, rose)
         return PointVerdict(verdict, score, chance, finding, rose)

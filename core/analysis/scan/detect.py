@@ -10,9 +10,9 @@ from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
+from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import effect, median
-from perftriage.core.analysis.changepoints.recovery import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.model.judgement import Effect, Segment, Verdict

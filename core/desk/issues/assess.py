@@ -234,6 +234,7 @@ def _assess(
         picked=decisions.PICKED_RANGES.get(journal, issue.key),
         shortlists=_shortlists(desk, issue.key),
         now=desk.clock.now(),
+        risk=desk.settings.actions.closable_chance,
     )
     if kept := describe_kept(histories.values(), desk.clock.now()):
         assessment = replace(assessment, notes=(kept, *assessment.notes))

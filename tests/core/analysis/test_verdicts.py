@@ -1,7 +1,5 @@
 """The verdict for each kind of history."""
 
-import math
-
 import pytest
 
 from perftriage.core.analysis.judge import judge_test
@@ -58,12 +56,12 @@ def test_a_small_lasting_step_in_a_quiet_test_is_real():
     assert 2 < judgement.size.low < 3 < judgement.size.high < 4
 
 
-def test_a_very_noisy_test_closes_only_after_many_runs():
-    def shape(at):
-        return 100 + 80 * (at == 0)
+def test_a_very_noisy_test_closes_more_often_with_more_runs():
+    def closed(later):
+        judgements = (judged(spike, noise=8, later=later, seed=seed) for seed in range(30))
+        return sum(judgement.verdict.closable for judgement in judgements)
 
-    assert judged(shape, noise=12, later=6).verdict is Verdict.UNCLEAR
-    assert judged(shape, noise=12, later=60).verdict is Verdict.NOISE
+    assert closed(5) < 18 < 24 < closed(42)
 
 
 @pytest.mark.parametrize("later", [1, 2, 3])
@@ -92,21 +90,46 @@ def test_a_last_dip_does_not_close_a_level_that_keeps_dipping():
     assert not judgement.verdict.closable
 
 
-def test_a_high_latest_run_holds_up_only_a_young_report():
-    def verdict(later):
-        return judged(lambda at: spike(at) + 20 * (at == later - 1), later=later).verdict
+@pytest.mark.parametrize("later", [8, 12, 40, 200])
+def test_one_high_latest_run_is_a_spike_but_two_may_be_a_new_level(later):
+    def judgement(high):
+        return judged(lambda at: spike(at) + 20 * (at >= later - high), later=later)
 
-    assert (verdict(12), verdict(40)) == (Verdict.UNCLEAR, Verdict.NOISE)
+    assert judgement(0).chance < judgement(1).chance < 0.5
+    assert judgement(2).verdict is Verdict.UNCLEAR
 
 
-def test_noise_that_wanders_is_trusted_less_than_noise_that_averages_out():
-    def verdict(period):
-        def shape(at):
-            return 100 + 3 * math.sin(at * math.tau / period) if at < 0 else spike(at) + 1.5
+@pytest.mark.parametrize("later", [5, 12, 35, 100])
+@pytest.mark.parametrize("noise", [0.5, 10, 25])
+def test_a_level_plainly_above_is_never_closable_however_noisy_the_past(noise, later):
+    for seed in range(10):
+        past = runs(lambda at: 100 + 150 * (at % 9 == 0), noise=noise, later=0, seed=seed)
+        today = runs(lambda at: 178, noise=noise, before=0, later=later, seed=seed)
+        judgement = judge_test(filed(100, 178), history(past + today), risk=0.5)
+        assert not judgement.verdict.closable
+        assert judgement.chance >= 0.5
 
-        return judged(shape, later=12, noise=0.1).verdict
 
-    assert (verdict(2.5), verdict(10)) == (Verdict.NOISE, Verdict.UNCLEAR)
+def test_the_chance_grows_with_what_is_left_of_the_change():
+    def chance(left):
+        return judged(lambda at: spike(at) + left * (at > 0), later=8, noise=2).chance
+
+    assert chance(0) < chance(3) < chance(5) < chance(20)
+    assert chance(20) > 0.8
+
+
+def test_the_risk_decides_what_is_closable_and_leaves_the_chance():
+    series = history(runs(lambda at: spike(at) + 2 * (at > 0), later=12, noise=2))
+    careful, bold = (judge_test(filed(), series, risk=risk) for risk in (0.01, 0.4))
+    assert (careful.verdict, bold.verdict) == (Verdict.UNCLEAR, Verdict.NOISE)
+    assert careful.chance == bold.chance
+
+
+def test_a_young_report_gets_only_a_share_of_the_risk():
+    young = judged(spike, later=5)
+    series = history(runs(spike, later=5))
+    assert judge_test(filed(), series, risk=2 * young.chance).verdict is Verdict.UNCLEAR
+    assert judge_test(filed(), series, risk=3 * young.chance).verdict is Verdict.NOISE
 
 
 def test_a_stay_in_the_worse_mode_is_not_closed_until_it_ends():
@@ -115,14 +138,6 @@ def test_a_stay_in_the_worse_mode_is_not_closed_until_it_ends():
 
     assert judged(shape, later=26).verdict is Verdict.UNCLEAR
     assert judged(shape, later=32).verdict is Verdict.NOISE
-
-
-def test_a_test_that_is_mostly_in_its_worse_mode_closes_late():
-    def shape(at):
-        return 100 + 20 * (at % 4 != 3)
-
-    assert judged(shape, later=14).verdict is Verdict.UNCLEAR
-    assert judged(shape, later=24).verdict is Verdict.NOISE
 
 
 def test_modes_that_may_have_moved_are_not_closed():

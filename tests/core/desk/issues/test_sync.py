@@ -204,6 +204,17 @@ def test_noise_that_someone_reopened_is_not_proposed_for_closing_again(world):
     assert "reopened" in propose(desk, assessment_of(desk, str(ref))).reason
 
 
+def test_a_changed_risk_changes_the_verdicts_at_the_next_sync(world):
+    ref = world.file({"Shop.Cart.Add": values("spike")})
+    world.sync()
+    assert world.rows()[ref.number].verdict.closable
+
+    world.configure("[actions]\nclosable_chance = 0\n")
+    world.sync()
+
+    assert not world.rows()[ref.number].verdict.closable
+
+
 def test_changed_settings_change_the_proposals_at_the_next_sync(world):
     ref = world.file({"Shop.Cart.Add": values("step")})
     world.sync()

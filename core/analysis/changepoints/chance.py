@@ -1,0 +1,103 @@
+"""The chance of a lasting change: a logistic model. Higher values are the filed direction.
+
+Heights are above the old level, in units of the least change that counts, which is usually 5%.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from operator import mul, sub
+from typing import NamedTuple
+
+from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, ENOUGH_RUNS
+from perftriage.core.analysis.changepoints.levels import median
+
+PAST_RUNS = 40
+LATER_RUNS = 30
+FULL_RISK_RUNS = 12
+_FADE = 0.9  # each run weighs this much of the one after it
+_SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8, 12)  # the heights of step that are tried
+
+
+class Features(NamedTuple):
+    constant: float
+    height: float  # the mean of the latest runs, each capped so that no outlier decides
+    fit: float  # how much better they fit the past runs shifted up, than the past runs as they were
+    stands: float  # 1 if the fitted levels show a step that stands, or modes that moved
+    hops: float  # 1 if it hops between known modes as before; heights are then from those modes
+    last: float  # how far the very last run is above what the test used to reach
+    fewness: float  # 1 with one run to go by, and nearly 0 with ten
+    length: float  # 0 up to ten runs, and 1 from thirty
+    long_height: float  # the median of all those runs, counting as much as `length`
+
+
+# Printed by `python -m tests.benchmarks.fit_chance`.
+WEIGHTS = Features(
+    constant=-3.68,
+    height=2.15,
+    fit=0.49,
+    stands=1.01,
+    hops=1.24,
+    last=0.58,
+    fewness=-0.75,
+    length=-1.83,
+    long_height=2.99,
+)
+
+
+def chance_of(features: Features) -> float:
+    log_odds: float = sum(map(mul, WEIGHTS, features))
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def allowed_chance(risk: float, points: int) -> float:
+    """The chance under which a test is closable, `points` runs from the filed one on.
+
+    Labs differ most in what their first few runs mean, so a young report gets a share of the risk.
+    """
+    return risk * min(points / FULL_RISK_RUNS, 1)
+
+
+def features_of(
+    past: Sequence[float], later: Sequence[float], stands: bool, hops: bool
+) -> Features:
+    """Both are heights: of the runs before the change, and of the runs that speak for today."""
+    latest = later[-ENOUGH_RUNS:]
+    fades = [_FADE**age for age in reversed(range(len(latest)))]
+    capped = [_within(height, -0.3, 1.4) for height in latest]
+    usual = sorted(past[-BASELINE_RUNS:])
+    length = (len(later) - len(latest)) / (LATER_RUNS - ENOUGH_RUNS)
+    return Features(
+        constant=1,
+        height=sum(map(mul, fades, capped)) / sum(fades),
+        fit=math.asinh(_log_odds_of_shift(past, latest) / 2),
+        stands=stands,
+        hops=hops,
+        last=_within(latest[-1] - usual[len(usual) * 17 // 20], 0, 2),
+        fewness=1 / len(latest),
+        length=length,
+        long_height=length * _within(median(later), -0.3, 1.4),
+    )
+
+
+def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:
+    """A run is as likely as the share of past runs near it, so modes and outliers are expected."""
+    moves: list[float] = [*map(abs, map(sub, past[1:], past))]
+    near = 0.15 + 0.4 * min(median(moves or [0]), 2)
+    ordered, far, seldom = sorted(past), 2.5 * near, 0.03 * len(past)
+
+    def log_likelihood(shift: float) -> float:
+        likelihood = 1.0
+        for run in latest:
+            at = run - shift
+            close = bisect_right(ordered, at + near) - bisect_left(ordered, at - near)
+            about = bisect_right(ordered, at + far) - bisect_left(ordered, at - far)
+            likelihood *= close + about / 3 + seldom
+        return math.log(likelihood)
+
+    unmoved = log_likelihood(0)
+    return math.log(sum(math.exp(log_likelihood(s) - unmoved) for s in _SHIFTS) / len(_SHIFTS))
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
