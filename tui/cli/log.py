@@ -8,6 +8,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, WriteProgress
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Write
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import identify
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
 def key_of(desk: Desk, text: str) -> str:
     """The journal answers for an issue that is no longer in the cache, or on GitHub."""
-    if text.startswith("draft:"):
+    if IssueSource.of_key(text) is IssueSource.DRAFT:
         return text
     if (ref := parse_reference(desk, text)) is None:
         raise InputError(f"{text} is not an issue on GitHub. Give its number or its URL.")

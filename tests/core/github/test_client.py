@@ -114,7 +114,7 @@ def test_one_malformed_item_hides_no_other(desk_on):
     )
     github, problems = desk_on(lambda request: httpx.Response(200, content=page)).github, []
     ((bare, odd),) = github.issue_pages(ISSUES, on_problem=problems.append)
-    assert bare.is_open and (odd.title, odd.body, odd.labels) == ("half ?", "", ("a", "b"))
+    assert bare.is_open and (odd.title, odd.body, odd.labels) == ("half \ufffd", "", ("a", "b"))
     assert len(problems) == 1
 
 

@@ -142,7 +142,7 @@ def test_the_last_line_is_the_sample(printed, sample):
         ("C", report(A=1), "no benchmark named"),
         ("A", report(A=None), "failed"),
         ("A", "{", "not valid JSON"),
-        ("A", "[]", "no list of Benchmarks"),
+        ("A", "[]", "report is damaged"),
     ],
 )
 def test_a_report_without_one_clear_sample(test, text, complaint):
