@@ -16,7 +16,9 @@ _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|[A-Za-z][A-Za-z
 _SPELLINGS = {"<": "&lt;", ">": "&gt;", "&": "&amp;", ZERO_WIDTH: "&#x200b;"}
 _FENCES = ("```", "~~~")
 _WRAPPERS = re.compile(
-    r"</?(?:details(?: open)?|summary|blockquote|h[1-6]|b|strong)>", re.IGNORECASE
+    r"</?(?:details|summary|blockquote|h[1-6]|[abipu]|strong|em|span|font|div|center)"
+    r"(?: [^<>]{0,300})?>",
+    re.IGNORECASE,
 )
 _PIPE = re.compile(r"(?<!\\)\|")
 
@@ -75,9 +77,10 @@ def own_lines(text: str) -> Iterator[str]:
 
 def heading_text(line: str) -> str:
     """The line without the marks that make it a heading or fold it away."""
-    if line.startswith("<"):
+    if line.lstrip("#* ").startswith("<"):
         line = _WRAPPERS.sub("", line).strip()
-    return line.lstrip("#").strip()
+    line = line.lstrip("#").strip()
+    return line[2:-2].lstrip("# ") if line.startswith("**") and line.endswith("**") else line
 
 
 def split_cells(line: str) -> list[str]:

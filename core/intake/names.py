@@ -44,7 +44,9 @@ def name_rows(group: ReportSection) -> list[TestName]:
     names = [
         _split_label(row.label, known, page) for row, page in zip(group.rows, pages, strict=True)
     ]
-    spare = _match_pages(names, pages, group.details)
+    methods = {unescape(row.label) for row in group.rows if "." not in row.label}
+    headings = [_with_class(heading, group.name, methods) for heading in group.details]
+    spare = _match_pages(names, pages, headings)
     for row, name in zip(group.rows, names, strict=True):
         name.full = name.full or _name_in_query(row.query_url, name.short)
     for key in (lambda heading: short_name(heading, group.name), str, _method):
@@ -53,6 +55,12 @@ def name_rows(group: ReportSection) -> list[TestName]:
         if not name.full:
             name.full, name.is_certain = _without_heading(name, group.name, page)
     return names
+
+
+def _with_class(heading: str, group: str, methods: set[str]) -> str:
+    """In 2020 a heading could be as bare as its row, which then has no counter either."""
+    is_bare = heading.partition("(")[0] in methods and _DASH not in heading
+    return f"{group}.{heading}" if is_bare and group not in ("", heading) else heading
 
 
 def _page_path(row: ResultRow) -> str:

@@ -9,6 +9,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
 from perftriage.core.intake.markup import excerpt
 from perftriage.core.intake.names import TestName, name_rows
+from perftriage.core.intake.pasted_tables import read_pasted_tables
 from perftriage.core.intake.rows import ResultRow, read_value
 from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
 from perftriage.core.intake.sections import ReportSection, read_groups
@@ -49,7 +50,7 @@ class _Reading:
         run = read_run(group)
         config = read_config(group, self._hidden)
         better = group.facts.get("better", "")
-        self.notes.append(run.note)
+        self.notes += (run.note, group.note)
         self.problems.append(run.problem)
         if not group.rows:
             self.problems.append(f"The group {excerpt(group.name)} has no table of results.")
@@ -82,12 +83,13 @@ def read_filing(issue: Issue) -> Filing:
     title = read_title(issue.title)
     body, _ = split_off_opinion(_with_newlines(issue.body))
     hidden, hidden_date = read_hidden_data(body)
-    groups = read_groups(body)
+    groups = read_groups(body) or read_pasted_tables(body)
     agent = find_agent_comment(issue)
     if not (groups or title.is_report or agent):
         raise InputError(
-            f"{_called(issue)} is not a regression report: it has no table of results. "
-            "Give an issue that the filing bot wrote."
+            f"{_called(issue)} is not a regression report: it has no table of results. Give an "
+            "issue with the filing bot's tables, or with a table from BenchmarkDotNet or "
+            "ResultsComparer that has two results for a test."
         )
     reading = _Reading(hidden)
     reading.add(groups)

@@ -22,12 +22,18 @@ _FACT = re.compile(
     r"\|? ?(Architecture|OS|Queue|Baseline|Compare|Diff|Changes|Configs|Better)(?:[\s|]+|$)",
     re.IGNORECASE,
 )
+# A fact that no row of results looks like. It shows a new run whose heading was not recognised.
+_RUN_FACT = re.compile(
+    r"\|? ?(?:Architecture[\s|]+\w+[\s|]*$"
+    r"|Baseline[\s|]+[\[`]?[0-9a-f]{7,64}(?:[\]`]|[\s|]*$))"
+)
 _GROUP_HEADING = re.compile(r"(?:Regression|Improveme?nt)s?(?:\s+in\s+|$)")
 _TABLE_HEADER = re.compile(r"[|\s]*Benchmark[|\s]+Baseline[|\s]+(?:Test|Compare)\b", re.IGNORECASE)
 _AFTER_TABLE = re.compile(
     r"#|!\[|</?(?:details|blockquote|p|div)\b|\[?(?:Test Report|Historical Data in)"
     r"|(?:Repro|Details|graph)$"
 )
+_SHARED_RUN = "A table has no Run Information of its own, and takes the range of the one above."
 _SECTIONS = frozenset(("Repro", "Details", "ETL Files", "Histogram", "JIT Disasms", "Payloads"))
 
 
@@ -36,6 +42,7 @@ class ReportSection(Struct):
     name: str = ""
     rows: list[ResultRow] = []
     details: list[str] = []  # lines below the table, any of which may be a test's full name
+    note: str = ""  # what was assumed in reading it
 
 
 class _Scanner:
@@ -59,6 +66,10 @@ class _Scanner:
         elif _TABLE_HEADER.match(line):
             self._open_group()
             self._read = self._row
+        elif self._read != self._fact and _RUN_FACT.match(line):
+            self.groups.append(ReportSection({}))
+            self._read = self._fact
+            self._fact(line)
         elif not is_rule(line):
             self._read(line)
         self._after_gap = False
@@ -67,7 +78,8 @@ class _Scanner:
         """A table with no Run Information of its own shares the last one."""
         last = self.groups[-1] if self.groups else ReportSection({})
         if last.rows or not self.groups:
-            self.groups.append(ReportSection(last.facts, last.name))
+            note = _SHARED_RUN if last.facts else ""
+            self.groups.append(ReportSection(last.facts, last.name, note=note))
         return self.groups[-1]
 
     def _skip(self, line: str) -> None:
