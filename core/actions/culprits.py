@@ -1,7 +1,7 @@
 """Whom the evidence points at, and for which tests."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -36,12 +36,19 @@ class BlamedCommit(NamedTuple):
         return min(measured, key=lambda record: bool(record.stand_in), default=None)
 
 
-def blamed_commits(assessment: Assessment) -> list[BlamedCommit]:
-    """The culprits of its regressions, each once. A guess is never among them."""
+def blamed_commits(
+    assessment: Assessment, inherited: Sequence[Evidence] = ()
+) -> list[BlamedCommit]:
+    """The culprits of its regressions, each once. A guess is never among them.
+
+    `inherited` are a sibling's, for the tests that have none of their own.
+    """
     found: list[BlamedCommit] = []
     for test in assessment.tests:
-        for record in test.culprits if test.verdict is Verdict.REGRESSION else ():
-            if record.commit is None or record.level is Level.GUESSED:
+        own = [record for record in test.culprits if record.level is not Level.GUESSED]
+        records = own or [record for record in inherited if record.test == test.filed.id]
+        for record in records if test.verdict is Verdict.REGRESSION else ():
+            if record.commit is None:
                 continue
             known = next((c for c in found if same_commit(c.commit.sha, record.commit.sha)), None)
             if known:

@@ -13,7 +13,7 @@ from perftriage.core.actions.comments import CommentWriter
 from perftriage.core.actions.culprits import BlamedCommit, blamed_commits, handles
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
-from perftriage.core.model.evidence import Finding, Level
+from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import Config, same_commit, short_sha
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
@@ -212,8 +212,19 @@ class _Rules:
         theirs = [cause.commit.sha for cause in self._led_elsewhere]
         return [
             blamed
-            for blamed in blamed_commits(self._issue)
+            for blamed in blamed_commits(self._issue, self._inherited())
             if not any(same_commit(blamed.commit.sha, sha) for sha in theirs)
+        ]
+
+    def _inherited(self) -> list[Evidence]:
+        """A sibling's culprits that this issue is to hand over, as it was transferred first."""
+        if not (event := self._issue.event) or not _handed_over(self._issue, self._settings):
+            return []
+        led = [cause.commit.sha for cause in event.causes if not cause.lead]
+        return [
+            record
+            for record in event.lead_culprits
+            if record.commit and any(same_commit(record.commit.sha, sha) for sha in led)
         ]
 
     def _known_regression(self) -> Plan | None:

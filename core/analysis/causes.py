@@ -52,7 +52,9 @@ def with_causes(
         for start in explained[one.key]:
             members.setdefault(start, []).append(one)
         if one.ref and (one.is_open or is_transferred(one)):
-            for start in _regressed_by(one):
+            # An issue that someone has transferred has its readers, so it leads even unmeasured.
+            inherited = result[one.key].lead_culprits if is_transferred(one) else ()
+            for start in _regressed_by(one, inherited):
                 leads.setdefault(start, one.ref)
 
     for one in ordered:
@@ -98,10 +100,11 @@ def _explained(one: Digest, event: Event) -> _Explained:
     return found
 
 
-def _regressed_by(one: Digest) -> Iterator[str]:
+def _regressed_by(one: Digest, inherited: Sequence[Evidence]) -> Iterator[str]:
     for test in one.tests:
         if test.verdict is Verdict.REGRESSION:
-            yield from (_start(record.commit.sha) for record in test.culprits if record.commit)
+            records = test.culprits or [record for record in inherited if record.test == test.id]
+            yield from (_start(record.commit.sha) for record in records if record.commit)
 
 
 def _related(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:

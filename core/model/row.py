@@ -38,6 +38,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     chance: float = 0.5  # that some test of it has a lasting change
     stepped: int = 0  # how many of its tests show a lasting step
     is_largest: bool = False  # it has the largest change of its event
+    is_transferred: bool = False  # it is in the queue only to be told its culprit
 
     @property
     def awaits_a_person(self) -> bool:

@@ -30,8 +30,10 @@ _FIELDS: dict[str, Callable[[str, Row], bool]] = {
     "os": lambda word, row: word in f"{row.platform.partition('/')[0]} {row.config}".lower(),
     "arch": lambda word, row: row.platform.lower().partition("/")[2].startswith(word),
     "config": lambda word, row: word in row.config.lower(),
-    # Closing took the label away, so a label must not hide what may need reopening.
-    "label": lambda word, row: f"\n{word}\n" in row.labels or row.rule.traits.view is View.REOPEN,
+    # A close or a transfer took the label away, so a label must not hide what has come back.
+    "label": lambda word, row: (
+        f"\n{word}\n" in row.labels or row.rule.traits.view is View.REOPEN or row.is_transferred
+    ),
     "rule": lambda word, row: word in row.rule.lower(),
     "event": lambda word, row: word in f"{row.event} {row.event_name}".lower(),
     "test": lambda word, row: word in row.test_names.lower(),

@@ -13,7 +13,7 @@ from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.proposals import is_dealt_with, propose
+from perftriage.core.desk.issues.proposals import awaits_its_culprit, is_dealt_with, propose
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import IssueSource
@@ -31,9 +31,12 @@ def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> N
     _put_digest(desk, assessment, scope)
     plan = propose(desk, assessment)
     in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with(desk, plan)
-    if in_queue or plan.has(WriteKind.REOPEN) or assessment.source is not IssueSource.GITHUB:
+    is_local = assessment.source is not IssueSource.GITHUB
+    is_back = assessment.repo != scope and awaits_its_culprit(desk, assessment, plan)
+    if in_queue or is_back or is_local or plan.has(WriteKind.REOPEN):
         pending = bool(assessment.tests) and issues.awaits_histories(cache, key)
-        rows.put_row(cache, scope, to_row(assessment, plan.rule, summarise(plan), pending))
+        row = to_row(assessment, plan.rule, summarise(plan), pending)
+        rows.put_row(cache, scope, replace(row, is_transferred=is_back and not is_local))
     else:
         rows.drop_row(cache, key)
 

@@ -36,6 +36,13 @@ def is_dealt_with(desk: Desk, plan: Plan) -> bool:
     return plan.rule is Rule.OUTSIDE_CAUSE and bool(_commented(desk, plan.rule, plan.key))
 
 
+def awaits_its_culprit(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
+    """Whether someone else transferred it, and it has yet to be told the cause that it leads."""
+    causes = assessment.event.causes if assessment.event else ()
+    leads = plan.rule is Rule.KNOWN_REGRESSION and any(cause.related for cause in causes)
+    return leads and not audit.former_key(desk, assessment.ref)
+
+
 def _was_handed_over(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
     """Its comment lists the related issues, so a late sibling would otherwise make a new one."""
     keys = filter(None, (plan.key, audit.former_key(desk, assessment.ref)))

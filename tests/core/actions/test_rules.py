@@ -164,7 +164,7 @@ def test_a_duplicate_waits_for_its_lead_and_writes_nothing_there(propose):
     assert (plan.rule, plan.waits_for) == (Rule.DUPLICATE, f"{ISSUES}#1")
     assert actions(plan)[::2] == ["comment", f"close as a duplicate of {ISSUES}#1"]
     assert not any(write.target for write in plan.steps)
-    assert summarise(plan) == "close"
+    assert summarise(plan) == "duplicate"
 
 
 @pytest.mark.parametrize(

@@ -22,20 +22,21 @@ _PLOT_HEIGHT = 14
 _MOST_REMARKS = 3
 
 
-def read_preview(desk: Desk, key: str, console: Console) -> Draw:
+def read_preview(desk: Desk, key: str, lab_note: str, console: Console) -> Draw:
     """Read what the preview of an issue shows, and give the function that draws it."""
     assessment = assessment_of(desk, key)
     if assessment is None:
         return lambda width, height: []
     worst = assessment.worst_test
     series = history_of(desk, key, worst.filed.id) if worst else None
-    return partial(_draw, assessment, series, propose(desk, assessment), console)
+    return partial(_draw, assessment, series, propose(desk, assessment), lab_note, console)
 
 
 def _draw(
     assessment: Assessment,
     series: History | None,
     plan: Plan,
+    lab_note: str,
     console: Console,
     width: int,
     height: int,
@@ -51,7 +52,8 @@ def _draw(
         lines += wrap([Text(worst.reason), Text()], width, console)
     names = [test.filed.id for test in assessment.tests]
     reason = with_short_names(plan.reason, names, width - 1)
-    lines += [rule(plan.rule, width), *wrap([Text(reason), Text()], width, console)]
+    notes = [Text(reason), *([Text(lab_note, look.ACCENT)] if lab_note else []), Text()]
+    lines += [rule(plan.rule, width), *wrap(notes, width, console)]
     lines.append(rule("tests", width))
     for test in assessment.tests[: max(height - len(lines), 0)]:
         sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.filed.change_percent):>7} "

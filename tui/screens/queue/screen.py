@@ -317,7 +317,10 @@ class QueueScreen(TriagePage):
 
         shell, rows = self.shell, Marks.rows_of(self._list.current)
         key = rows[0].key if rows else ""
-        self._draw_preview = await shell.store(lambda: read_preview(shell.desk, key, shell.console))
+        note = issue_state.lab_note(rows[0], shell.snapshot) if rows else ""
+        self._draw_preview = await shell.store(
+            lambda: read_preview(shell.desk, key, note, shell.console)
+        )
         self._preview.redraw()
 
     def _draw(self, line: Line, width: int) -> Text:

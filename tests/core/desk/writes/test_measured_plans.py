@@ -15,10 +15,11 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.view import View
-from perftriage.core.queue.views import closes_in_bulk, view_of
+from perftriage.core.queue.filters import parse_filter
+from perftriage.core.queue.views import arrange, closes_in_bulk, view_of
 from perftriage.core.store.decisions import GROUPINGS, PICKED_RANGES, STAGED, add_evidence
 from tests.support.records import sha
-from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, SHAPES
+from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, SHAPES, report
 
 ADD, SORT, SEND = "Shop.Basket.Add", "Shop.Basket.Sort", "Mail.Outbox.Send"
 FILED_RANGE = CommitRange(sha(FILED - 1), sha(FILED))
@@ -153,6 +154,25 @@ def test_a_lead_that_stays_in_its_repository_is_handed_over_once(triage):
     assert [r.key for r in stored_rows(triage.desk) if view_of(r, {}) is View.READY] == [str(late)]
     triage.execute(undo_plan(triage.desk, str(lead)).plan)
     triage.proposal(lead, Rule.KNOWN_REGRESSION)
+
+
+def test_an_issue_that_a_colleague_transferred_is_told_the_cause_and_no_other_moves(triage):
+    title, body, histories = report("regression", [ADD], "arm64")
+    moved = triage.github.add_issue(CODE, title, body)
+    triage.admit(triage.github.issue(moved), histories)
+    sibling = triage.file("regression", ADD)
+    assert [row.key for row in stored_rows(triage.desk)] == [str(sibling)]
+    blame(triage, sibling, ADD)
+    ready = arrange(
+        stored_rows(triage.desk), matches=parse_filter("label:untriaged"), view=View.READY
+    )
+    assert [row.action for row in ready.rows] == ["ping", "duplicate"]
+    triage.execute(sibling, moved)
+
+    (comment,) = triage.github.issue(moved).comments
+    assert f"@{AUTHOR}" in comment.body and f"{sibling} (Linux/x64): explains 1" in comment.body
+    assert triage.github.original_of(sibling) == moved and stored_rows(triage.desk) == []
+    assert len(triage.github.issue(PULL).comments) == 1
 
 
 def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
