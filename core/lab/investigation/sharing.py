@@ -15,6 +15,7 @@ from perftriage.core.lab.investigation.open_tests import (
     open_tests,
     own_measurements,
 )
+from perftriage.core.lab.investigation.standards import step_to_seek
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding
 from perftriage.core.model.judgement import Verdict
@@ -61,22 +62,39 @@ def _from_same_test(
     test: TestAssessment, same: Sequence[TestAssessment], reach: Reach
 ) -> list[Evidence]:
     """The same benchmark, commits and host are the same measurement, whichever issue asked."""
-    filed = abs(test.filed.change_percent or 0.0)
     for source in same:
         if causes := _causes(source, test, reach):
             explained = sum(abs(record.effect.percent) for record in causes if record.effect)
             # Where the histories differ as much as that, this one has more to explain.
             if likely_percent(test) * _ENOUGH_OF_STEP <= max(explained, likely_percent(source)):
                 return [replace(record, share=_share(record, test)) for record in causes]
+        if cleared := _cleared_by(source, test, reach):
+            return cleared
         if (source.range, source.filed.range) != (test.range, test.filed.range):
             continue
         for record in own_measurements(source, Finding.NOT_REPRODUCED):
-            seen = record.detectable_percent
             alike = source.filed.is_improvement == test.filed.is_improvement
-            sharp = seen is not None and seen <= min(filed / 2, likely_percent(test))
-            if alike and sharp and reach.counts(record, test.filed.config):
+            if alike and _is_sharp(record, test) and reach.counts(record, test.filed.config):
                 return [record]
     return []
+
+
+def _cleared_by(source: TestAssessment, test: TestAssessment, reach: Reach) -> list[Evidence]:
+    """The commits that `source` cleared of a change no larger than this test's."""
+    if source.filed.is_improvement != test.filed.is_improvement:
+        return []
+    return [
+        record
+        for record in own_measurements(source, Finding.CLEARED)
+        if record.commit and reach.counts(record, test.filed.config)
+        if _is_sharp(record, test) and may_be_cause(record.commit.sha, test, reach)
+    ]
+
+
+def _is_sharp(record: Evidence, test: TestAssessment) -> bool:
+    """Whether it would have seen half of this test's change."""
+    sought = step_to_seek(test) or abs(test.filed.change_percent or 0.0)
+    return record.detectable_percent is not None and record.detectable_percent <= sought / 2
 
 
 def _share(record: Evidence, test: TestAssessment) -> float | None:

@@ -1,0 +1,134 @@
+"""How a night uses its hosts and its budget. The hosts answer from a table."""
+
+import threading
+
+import pytest
+
+from perftriage.core.desk.investigation import control
+from perftriage.core.desk.investigation.run import investigate
+from perftriage.core.desk.investigation.status import investigation_status
+from perftriage.core.desk.investigation.survey import fetch_forecast
+from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.status import job_of
+from perftriage.core.errors import InputError, LabError
+from perftriage.core.lab.protocols import Platform
+from perftriage.core.model.investigation import Ending, IssueState, Orders
+from perftriage.core.model.job import Run
+from tests.support.night import FIRST, STEP, YOUNG, Night
+
+BOXES = '[hosts.one]\nplatforms = ["Linux/x64"]\n[hosts.two]\nplatforms = ["Linux/{}"]'
+
+
+class TableHost:
+    min_round, warms_up = 1, False
+
+    def __init__(self, night, name, test, observer):
+        self.night, self.name, self.test, self.observer = night, name, test, observer
+
+    def open(self):
+        self.night.on_open(self.name)
+        return Platform("Linux", "x64")
+
+    def built(self, recipe):
+        return ()
+
+    def measure(self, recipe, round_):
+        for position, commit in round_.launches:
+            self.night.runs.append((self.name, self.test))
+            value = self.night.time_of(self.test, commit)
+            self.observer.ran(Run(round_.number, position, commit, value, "ns"))
+
+    def cancel(self): ...
+
+    def close(self): ...
+
+
+@pytest.fixture
+def night(world, lab, monkeypatch):
+    def host_for(desk, name, clone, token, observer):
+        return TableHost(made, name, job_of(desk, observer.record.id).request.test, observer)
+
+    made = Night(world, lab, monkeypatch)
+    made.runs, made.on_open = [], lambda name: None
+    made.configure()
+    monkeypatch.setattr(job_runner, "host_for", host_for)
+    monkeypatch.setattr(control, "spawn", lambda *_, **__: None)
+    return made
+
+
+def spend(night, **orders):
+    desk = night.world.desk()
+    control.start_investigation(desk, Orders(whole_queue=True, **orders))
+    investigate(desk)
+    return investigation_status(desk).record
+
+
+def test_a_night_keeps_to_its_runs_and_the_next_goes_on_from_there(night):
+    night.culprits = {"A.One": FIRST}
+    night.world.file({"A.One": STEP})
+    assert spend(night, max_runs=16).ending is Ending.OUT_OF_RUNS and 0 < len(night.runs) <= 16
+    before = len(night.runs)
+    second = spend(night)
+    assert (second.ending, list(second.jobs)) == (Ending.DONE, [1])
+    assert second.runs == len(night.runs) - before and second.count(IssueState.MEASURED) == 1
+    assert spend(night).jobs == {}
+
+
+def test_a_night_ends_when_its_hours_are_spent(night):
+    night.world.file({"A.One": YOUNG})
+    night.world.file({"B.Two": YOUNG})
+    night.on_open = lambda name: night.world.clock.sleep(3600)
+    record = spend(night, hours=0.5)
+    assert record.ending is Ending.OUT_OF_TIME and len(record.jobs) == 1
+
+
+def test_hosts_work_side_by_side_and_an_issue_without_one_costs_nothing(night):
+    night.configure(more="platforms = []\n" + BOXES.format("arm64"))
+    for name, arch in (("A.One", "x64"), ("B.Two", "arm64"), ("C.Three", "x86")):
+        night.world.file({name: YOUNG}, arch=arch)
+    both = threading.Barrier(2, timeout=60)
+    night.on_open = lambda name: both.wait()
+    record = spend(night)
+    assert set(night.runs) == {("one", "A.One"), ("two", "B.Two")}
+    assert record.issues["demo/reports#3"] is IssueState.NO_HOST
+    assert "No host speaks for Linux/x86" in record.reasons["demo/reports#3"]
+
+
+def test_a_fleet_takes_several_jobs_at_once(night):
+    night.configure(more='platforms = ["*"]\n[hosts.fleet]\nhelix_queue = "Ubuntu.2204.Amd64"')
+    for name in ("A.One", "B.Two", "C.Three"):
+        night.world.file({name: YOUNG})
+    night.world.sync()
+    with pytest.raises(InputError, match="Choose from local, fleet"):
+        fetch_forecast(night.world.desk(), Orders(hosts=("flet",)))
+    together = threading.Barrier(3, timeout=60)
+    night.on_open = lambda name: together.wait()
+    assert spend(night, hosts=("fleet",)).count(IssueState.MEASURED) == 3
+    assert {host for host, _ in night.runs} == {"fleet"}
+
+
+def test_what_failed_on_one_host_is_tried_on_another(night):
+    def refuse(name):
+        if name == "one":
+            raise LabError("It is switched off.")
+
+    night.configure(more="platforms = []\n" + BOXES.format("x64"))
+    night.world.file({"A.One": YOUNG})
+    night.on_open = refuse
+    record = spend(night)
+    assert len(record.jobs) == 2 and record.count(IssueState.MEASURED) == 1
+
+
+def test_watching_measures_what_arrives_until_it_is_stopped(night, monkeypatch):
+    clock, arrived = night.world.clock, []
+
+    def idle(seconds):
+        clock.moment += 600
+        if not arrived:
+            arrived.append(night.world.file({"A.Late": YOUNG}))
+        if night.runs:
+            control.stop_investigation(night.world.desk())
+
+    monkeypatch.setattr(clock, "sleep", idle)
+    record = spend(night, watch=True)
+    assert record.ending is Ending.STOPPED and record.count(IssueState.MEASURED) == 1

@@ -1,0 +1,145 @@
+"""What is measured next, and what needs no measuring."""
+
+import pytest
+from msgspec.structs import replace
+
+from perftriage.core.lab.investigation.open_tests import Reach
+from perftriage.core.lab.investigation.planner import Question, plan
+from perftriage.core.lab.investigation.sharing import shared_evidence
+from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
+from perftriage.core.model.assessment import Event
+from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.job import JobKind
+from perftriage.core.model.judgement import Effect
+from tests.support.records import LINUX, assessed, blamed, commits, filed, judged, sha
+
+ARM = replace(LINUX, arch="arm64")
+POSITIONS = {sha(position): position for position in range(100)}
+REACH = Reach(
+    hosts=lambda config: ["arm"] if config == ARM else ["box"],
+    counts=lambda record, config: record.host == ("arm" if config == ARM else "box"),
+    holds=lambda span, one: POSITIONS[span.baseline] < POSITIONS[one] <= POSITIONS[span.compare],
+)
+
+
+def step(name, percent=30, doubt=1, verdict="regression", chance=0.95, **fields):
+    size = Effect(percent, percent - doubt, percent + doubt)
+    return judged(verdict, name, judgement={"size": size, "chance": chance}, **fields)
+
+
+def unclear(name, chance=0.2, **fields):
+    return step(name, 10, 20, "unclear", chance, **fields)
+
+
+def measured(name, finding=Finding.CULPRIT, percent=30, **fields):
+    effect = Effect(percent, percent - 1, percent + 1)
+    record = blamed(finding=finding, test=name, host="box", effect=effect, detectable_percent=2)
+    return step(name, evidence=[record], **fields)
+
+
+def event(*issues):
+    return [replace(one, event=Event("cause", "", issues[0].key)) for one in issues]
+
+
+def questions(issues, asked=()):
+    agenda = plan(issues, issues, asked, REACH)
+    return [(q.test, q.kind, q.commit) for q in (one.question for one in agenda.candidates)]
+
+
+def shared(issues):
+    return [record for _, record in shared_evidence(issues, issues, REACH)]
+
+
+def test_large_and_widespread_regressions_come_first():
+    small, large = assessed(step("A.Small", 6), number=1), assessed(step("B.Large"), number=2)
+    wide = event(*(assessed(step("C.Wide"), number=number) for number in (3, 4)))
+    order = questions([assessed(unclear("D.Doubt"), number=5), small, large, *wide])
+    assert [test for test, _, _ in order] == ["C.Wide", "C.Wide", "B.Large", "A.Small", "D.Doubt"]
+    assert order[-1][1:] == (JobKind.VERIFY, "")
+
+
+def test_an_event_is_bisected_once_on_its_clearest_test_and_narrowest_range():
+    issues = event(
+        assessed(step("A.Clear", between=(0, 90)), number=1),
+        assessed(step("A.Noisy", doubt=20), step("A.Clear"), number=2),
+    )
+    agenda = plan(issues, issues, (), REACH)
+    first, second = agenda.candidates
+    assert first.question == Question(issues[1].key, "A.Clear", JobKind.BISECT)
+    assert first.overlaps(second) and agenda.workload.bisections == 1
+
+
+def test_the_culprit_is_checked_where_it_can_be_the_cause_and_the_rest_is_searched():
+    issues = event(
+        assessed(measured("A.One"), number=1),
+        assessed(step("B.Inside"), number=2),
+        assessed(step("C.Later", between=(16, 25)), number=3),
+        assessed(measured("D.Cleared", Finding.CLEARED), number=4),
+    )
+    assert set(questions(issues)) == {
+        ("B.Inside", JobKind.VERIFY, sha(15)),
+        ("C.Later", JobKind.BISECT, ""),
+        ("D.Cleared", JobKind.BISECT, ""),
+    }
+
+
+def test_a_few_tests_stand_for_their_class_but_not_for_what_may_be_noise():
+    rest = [step(f"A.Like{n}") for n in range(9)] + [unclear("A.Noise"), step("B.Other")]
+    assert shared([assessed(measured("A.One"), *rest)]) == []
+    records = shared([assessed(measured("A.One"), measured("A.Two"), *rest)])
+    assert {record.test for record in records} == {f"A.Like{n}" for n in range(9)}
+    assert all(record.stand_in and record.effect is None for record in records)
+
+
+@pytest.mark.parametrize("other", [measured("A.Two", Finding.CLEARED), step("A.Two", 6)])
+def test_none_stands_for_a_class_that_disagrees(other):
+    tests = [measured("A.One"), other] + ([step("A.Three")] if other.evidence else [])
+    assert shared([assessed(*tests)]) == []
+
+
+def test_a_measurement_serves_another_issue_only_if_its_host_speaks_for_it():
+    lead = assessed(measured("A.One"), number=1)
+    (record,) = shared([lead, assessed(step("A.One"), number=2)])
+    assert record.commit.sha == sha(15) and not record.stand_in
+    issues = [lead, assessed(step("A.One", config=ARM), number=2)]
+    assert shared(issues) == []
+    (candidate,) = plan(issues, issues, (), REACH).candidates
+    assert (candidate.question.commit, candidate.hosts) == (sha(15), ("arm",))
+
+
+def test_a_cleared_commit_is_not_measured_again_for_the_same_test():
+    issues = [assessed(measured("A.One", Finding.CLEARED)), assessed(step("A.One"), number=2)]
+    assert [record.finding for record in shared(issues)] == [Finding.CLEARED]
+
+
+def test_only_the_tests_that_keep_an_issue_open_are_compared():
+    ends = Evidence(Level.MEASURED, Finding.NOT_REPRODUCED, "A.Done", range=commits(10, 20))
+    tests = judged("noise", "A.Noise"), unclear("A.Done", ruled_out=ends)
+    assert questions([assessed(*tests)]) == []
+    assert questions([assessed(*tests, unclear("A.Open"))]) == [("A.Open", JobKind.VERIFY, "")]
+
+
+def test_after_a_dead_end_only_a_likely_regression_is_worth_runs():
+    noisy = step("A.Noisy")
+    asked = [Question(assessed(noisy).key, "A.Noisy", JobKind.BISECT)]
+    issues = [assessed(noisy, unclear("B.Unlikely"))]
+    assert plan(issues, issues, asked, REACH).stuck == (issues[0].key,)
+    assert questions([assessed(noisy, unclear("B.Likely", 0.7))], asked)[0][0] == "B.Likely"
+
+
+def test_an_improvement_is_never_bisected():
+    better = replace(unclear("A.Better"), filed=filed("A.Better", values=(100.0, 70.0)))
+    issues = event(assessed(measured("A.One")), assessed(better, number=2))
+    assert questions(issues) == [("A.Better", JobKind.VERIFY, "")]
+
+
+@pytest.mark.parametrize("count", [1, 30, 600])
+def test_a_night_expects_at_most_a_tenth_of_a_false_alarm(count):
+    chances = [n / count for n in range(count)]
+    alarms = sum((1 - p) / odds_to_confirm(unclear("A.One", p), count) for p in chances)
+    assert alarms <= 0.1 + 1e-9
+
+
+def test_the_step_beneath_a_filed_spike_is_what_must_be_ruled_out():
+    assert step_to_seek(step("A.One", 8)) == 8
+    assert step_to_seek(step("A.One", 40)) is None and step_to_seek(unclear("A.One")) is None

@@ -1,0 +1,40 @@
+"""A night from end to end, in real processes."""
+
+import os
+import signal
+
+from perftriage.core.desk.jobs.status import list_jobs
+from tests.support.lab import processes, wait_for
+from tests.support.night import FIRST, SECOND, STEP, YOUNG, Night
+
+
+def test_a_killed_night_goes_on_and_measures_nothing_twice(cli, served_world, lab, monkeypatch):
+    night = Night(served_world, lab, monkeypatch)
+    night.culprits = {"A.One": FIRST, "A.Two": FIRST, "B.Other": SECOND}
+    served_world.file({"A.One": STEP, "A.Two": STEP, "B.Other": STEP})
+    served_world.file({"A.One": STEP, "A.Two": STEP}, arch="arm64")
+    served_world.file({"C.Doubt": YOUNG})
+    served_world.file({"D.Broken": STEP})
+    hang = f"[ $(wc -l <{lab.path('runs')}) -ne 9 ] || sleep 600"
+    night.configure(f"{lab.tallied()}; {hang}; {night.script()}")
+
+    assert cli("investigate", "--detach").status == 0
+    wait_for(lambda: len(lab.lines("runs")) == 9)
+    marks = ('"task":"investigation"', f'"{lab.home}"')
+    (pid,) = (pid for pid, words in processes().items() if all(mark in words for mark in marks))
+    os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: cli("investigate", "--status", "--json").json["state"] == "interrupted")
+
+    done = cli("investigate", "--json")
+    assert (done.status, done.json["ending"]) == (0, "done")
+    states = {one["issue"].partition("#")[2]: one["state"] for one in done.json["issues"]}
+    assert states == {"1": "measured", "2": "measured", "3": "measured", "4": "unsettled"}
+    jobs = list_jobs(served_world.desk())
+    assert len(lab.lines("runs")) == sum(job.progress.runs for job in jobs) + 1  # the one that hung
+    assert len({job.request for job in jobs}) == len(jobs)
+    found = {(job.request.test[0], c.sha) for job in jobs for c in job.result.culprits}
+    assert found == {("A", night.commits[FIRST]), ("B", night.commits[SECOND])}
+    assert sum(job.request.test[0] == "A" for job in jobs) == 1
+    rules = {plan["number"]: plan["rule"][:2] for plan in cli("plan", "--json").json}
+    assert [rules[number] for number in (1, 2, 3)] == ["R4", "R3", "R9"]
+    assert len(cli("list", "--json").json) == 4 and cli("log", "--json").json == []
