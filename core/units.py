@@ -142,5 +142,5 @@ def format_percent(percent: float | None) -> str:
     if percent is None:
         return "n/a"
     if percent >= 9999.5:
-        return f"×{percent / 100 + 1:.3g}"
+        return f"×{percent / 100 + 1:{',.0f' if percent < 1e8 else '.3g'}}"
     return f"{percent:+z.1f}%" if abs(percent) < 9.95 else f"{percent:+.0f}%"

@@ -45,6 +45,7 @@ class Command(Struct, frozen=True):
     script: str
     env: Mapping[str, str] = {}
     results: str = ""  # a pattern for the files that it writes and that should come back
+    cleanup: str = ""  # a script that removes what `keep_files` left in the workspace
 
 
 class Output(Struct, frozen=True):
@@ -132,10 +133,6 @@ class Recipe(Protocol):
     def needs_checkout(self) -> bool:
         """Whether a workspace starts as a checkout of its commit, or empty."""
 
-    @property
-    def profiling_env(self) -> Mapping[str, str]:
-        """What a run needs in its environment for perf to name its functions."""
-
     def describe(self) -> list[tuple[str, str]]:
         """Lists the commands for people: ("Build", "make"), ("Run", ...)."""
 
@@ -147,8 +144,14 @@ class Recipe(Protocol):
     def build(self, commit: str, workspace: Workspace, observer: Observer) -> None:
         """Raises UnmeasurableError."""
 
-    def command(self, commit: str) -> Command:
-        """One run, to be run in the commit's workspace."""
+    def command(
+        self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
+    ) -> Command:
+        """One run, to be run in the commit's workspace.
+
+        `variables` are for the benchmark's own process. With `keep_files`, the binaries that it
+        ran are still there afterwards.
+        """
 
     def read(self, output: Output) -> Quantity:
         """Raises UnmeasurableError."""

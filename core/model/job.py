@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.model.judgement import Effect
+from perftriage.core.model.profile import ProfilerName
 
 LOCAL_HOST = "local"
 
@@ -69,6 +70,7 @@ class Request(Struct, frozen=True):
     filed_percent: float | None = None
     filed_unit: str | None = None
     of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
+    profiler: ProfilerName | None = None  # None leaves the choice to the job
 
     @property
     def of_improvement(self) -> bool:

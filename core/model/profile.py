@@ -9,6 +9,11 @@ FEWEST_RUNS = WARM_UP_RUNS + 2 * 3
 USUAL_RUNS = WARM_UP_RUNS + 2 * 8
 
 
+class ProfilerName(StrEnum):
+    PERF = "perf"
+    PY_SPY = "py-spy"
+
+
 class Spread(Struct, frozen=True):
     """Over the recordings of one commit."""
 
@@ -52,6 +57,7 @@ class Flaw(StrEnum):
     UNRESOLVED = "unresolved"
     TIERS = "tiers"
     SHORT = "short"
+    INTERPRETER = "interpreter"
 
 
 class ProfileCaveat(Struct, frozen=True):
@@ -70,3 +76,4 @@ class Profile(Struct, frozen=True):
     sample_unit: str | None = None
     equal_work: bool = False  # it runs for a set time, so times are scaled to the good one's work
     why_unmarked: str = ""  # why it is unknown which functions the diff touches
+    profiler: ProfilerName = ProfilerName.PERF

@@ -17,13 +17,14 @@ _ARCHIVE = re.compile(
 CORERUN = '#!/bin/sh\ncat "${0%/*}/speed"\n'
 
 _BENCHMARKS_CI = r"""
-import argparse, json, os, re, subprocess, sys
+import argparse, csv, json, os, re, subprocess, sys
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
 for name in ("-f", "--corerun", "--bdn-artifacts"):
     parser.add_argument(name, required=True)
 parser.add_argument("--filter", nargs="+", required=True)
 parser.add_argument("--run-only", action="store_true")
+parser.add_argument("--bdn-arguments", type=lambda row: next(csv.reader([row], delimiter=" ")))
 args = parser.parse_args()
 assert os.path.isabs(args.bdn_artifacts)
 with open(CALLS, "a") as calls:
@@ -33,7 +34,13 @@ if args.run_only and not os.path.exists("compiled.dll"):
 open("compiled.dll", "w").close()
 
 globs = [re.escape(glob).replace(r"\*", ".*").replace(r"\?", ".") for glob in args.filter]
-speed = float(subprocess.check_output([args.corerun])) * float(os.getenv("MACHINE_FACTOR", 1))
+words = args.bdn_arguments or []
+pairs = words[words.index("--envVars") + 1 :] if "--envVars" in words else []
+variables = {**os.environ, **dict(pair.split(":", 1) for pair in pairs)}
+if "--keepFiles" in words:
+    os.mkdir(os.path.dirname(args.corerun) + "/../0f8fad5b-d9cb-469f-a165-70867728950e")
+speed = float(subprocess.check_output([args.corerun], env=variables))
+speed *= float(os.getenv("MACHINE_FACTOR", 1))
 found = [
     {"FullName": name, "Statistics": {"Mean": speed * weight} if weight else None}
     for name, weight in BENCHMARKS.items()

@@ -10,6 +10,7 @@ from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, JobKind
+from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_output import follow_to_end, positive
@@ -34,8 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
     if parser.get_default("command") == JobKind.PROFILE:
+        add("--profiler", choices=list(ProfilerName), help="by default, the one that fits")
         profile_output.add_arguments(parser)
-    parser.set_defaults(commit=None, annotate=None, export=None)
+    parser.set_defaults(commit=None, annotate=None, export=None, profiler=None)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     request = replace(
         plan.request,
         host=args.host or plan.request.host,
+        profiler=args.profiler and ProfilerName(args.profiler),
         higher_is_better=args.higher_is_better or plan.request.higher_is_better,
     )
     return follow_to_end(desk, start(desk, JobSpec(request, plan.course), args.max_runs), args)

@@ -70,6 +70,7 @@ def document(profile: Profile) -> dict[str, Any]:
     counters = {name: _change(change) for name, change in profile.counters.items()}
     return {
         "recordings": profile.recordings,
+        "profiler": profile.profiler,
         "unit": NANOSECONDS,
         "equalWork": profile.equal_work,
         "total": _change(profile.total),

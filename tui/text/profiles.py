@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from perftriage.core.lab.profiling.symbols import UNKNOWN, owner_and_name
+from perftriage.core.lab.profiling.conclusion import format_growth
+from perftriage.core.lab.profiling.symbols import UNKNOWN, brief_name
 from perftriage.core.model.profile import Change, Function, Instruction, Profile, Spread
 from perftriage.core.units import (
     NANOSECONDS,
     display_scale,
-    format_percent,
     format_value,
-    percent_change,
 )
 from perftriage.tui import look
 from perftriage.tui.text.cells import fit
@@ -35,7 +34,7 @@ def function_row(function: Function, profile: Profile, width: int) -> Text:
     if name == UNKNOWN:
         name = f"[unknown in {function.module.strip('[]')}]"
     elif len(name) > _name_width(width):
-        name = "::".join(filter(None, owner_and_name(name))) or name
+        name = brief_name(name)
     return _row(name, function.time, _time_scale(profile), width, function.touched)
 
 
@@ -56,7 +55,7 @@ def counters_line(profile: Profile) -> Text:
     parts = []
     for name, change in profile.counters.items():
         sign, style = _verdict(change)
-        parts.append(Text(f"{name} {sign.strip()}{_percent(change)}", style or look.QUIET))
+        parts.append(Text(f"{name} {sign.strip()}{format_growth(change)}", style or look.QUIET))
     return Text(" ").join(parts)
 
 
@@ -69,7 +68,9 @@ def warnings(profile: Profile, *, remedies: bool) -> list[Text]:
 
 def basis(profile: Profile) -> str:
     times = "for equal work, since it runs for a set time" if profile.equal_work else "per launch"
-    return f"CPU time {times}; {profile.recordings} recordings of each commit."
+    return (
+        f"CPU time {times}; {profile.recordings} recordings of each commit by {profile.profiler}."
+    )
 
 
 def notes(profile: Profile) -> list[Text]:
@@ -77,7 +78,8 @@ def notes(profile: Profile) -> list[Text]:
     if sample := profile.sample:
         good, bad = (format_value(s.mean, profile.sample_unit) for s in (sample.good, sample.bad))
         noise = "" if sample.is_real else ", within the noise"
-        lines.append(f"Under perf it measured {good}, then {bad} ({_percent(sample)}{noise}).")
+        change = f"{format_growth(sample)}{noise}"
+        lines.append(f"Under {profile.profiler} it measured {good}, then {bad} ({change}).")
     if profile.why_unmarked:
         lines.append(f"Nothing is marked as in the diff. {profile.why_unmarked}")
     return [Text(line) for line in lines]
@@ -123,7 +125,7 @@ def _row(
         (fit(name, _name_width(width)), look.STRONG if style else ""),
         *_spread(change.good, scale),
         *_spread(change.bad, scale),
-        (f"{delta:>10} {_percent(change):>6}", style or look.QUIET),
+        (f"{delta:>10} {format_growth(change):>6}", style or look.QUIET),
     )
 
 
@@ -138,13 +140,6 @@ def _verdict(change: Change) -> tuple[str, str]:
     if not change.is_real:
         return " ", ""
     return ("▲", look.BAD) if change.delta > 0 else ("▼", look.GOOD)
-
-
-def _percent(change: Change) -> str:
-    percent = percent_change(change.good.mean, change.bad.mean)
-    if percent is None:
-        return "new"
-    return format_percent(percent) if percent < 9_999 else f"×{percent / 100 + 1:.0f}"
 
 
 def _name_width(width: int) -> int:

@@ -1,1 +1,1 @@
-"""Recording two commits with Linux perf, and comparing where their time goes."""
+"""Recording two commits with Linux perf or py-spy, and comparing where their time goes."""

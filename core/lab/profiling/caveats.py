@@ -13,7 +13,11 @@ _MOST_DETACHED = 0.25
 _MOST_UNRESOLVED = 0.10
 _FEWEST_SAMPLES = 100
 _HOT_SHARE = 0.01
-_MOST_AT_OTHER_TIERS = 0.05
+_MOST_AT_OTHER_TIERS = 0.2  # a short benchmark's warm-up always takes some
+_PYTHON_SHARE = 0.5
+GET_PY_SPY = (
+    "Install py-spy on the machine, with `pip install py-spy` or perftriage's `python` extra."
+)
 
 
 def find_caveats(
@@ -24,14 +28,35 @@ def find_caveats(
         _wandering([function.time.good for function in functions], total.good, period),
         _wandering([function.time.bad for function in functions], total.bad, period),
     )
+    is_dotnet = any(symbols.is_dotnet_runtime(function.module) for function in functions)
     found = (
+        _interpreter(pairs[-1]),
         _unstable(wandering),
         _tiers(sides[0] + sides[1]),
         _unresolved(max(sides, key=lambda side: _unnamed(side).total() / _samples(side))),
-        _detached(max(sum(one.detached for one in side) / _samples(side) for side in sides)),
+        _detached(
+            max(sum(one.detached for one in side) / _samples(side) for side in sides), is_dotnet
+        ),
         _short(min(_samples(side) / len(side) for side in sides)),
     )
     return tuple(caveat for caveat in found if caveat)
+
+
+def is_mostly_python(recording: Recording) -> bool:
+    """Whether perf found the time in Python's interpreter, and not in native code that it calls."""
+    own = [spent for spent in recording.spent if spent.module != symbols.KERNEL]
+    python = sum(spent.samples for spent in own if symbols.is_python(spent.module))
+    return python > _PYTHON_SHARE * sum(spent.samples for spent in own)
+
+
+def _interpreter(pair: Pair) -> ProfileCaveat | None:
+    if not any(map(is_mostly_python, pair)):
+        return None
+    return ProfileCaveat(
+        Flaw.INTERPRETER,
+        "perf sees Python's interpreter. py-spy would name the Python functions.",
+        f"{GET_PY_SPY} Then profile again.",
+    )
 
 
 def _samples(recordings: Sequence[Recording]) -> int:
@@ -54,14 +79,18 @@ def _unstable(share: float) -> ProfileCaveat | None:
     )
 
 
-def _detached(share: float) -> ProfileCaveat | None:
+def _detached(share: float, is_dotnet: bool) -> ProfileCaveat | None:
     if share <= _MOST_DETACHED:
         return None
+    remedy = (
+        "On x64, .NET's JIT gives some methods no frame pointer. On arm64 all have one."
+        if is_dotnet
+        else "Build with -fno-omit-frame-pointer."
+    )
     return ProfileCaveat(
         Flaw.DETACHED,
         f"{share:.0%} of the stacks are detached from their callers.",
-        "Self times hold, but a flame graph will mislead. Build with -fno-omit-frame-pointer, or "
-        "set DOTNET_JitFramed=1.",
+        f"Self times hold, but a flame graph will mislead. {remedy}",
     )
 
 
@@ -79,12 +108,24 @@ def _unresolved(recordings: Sequence[Recording]) -> ProfileCaveat | None:
     share = modules.total() / _samples(recordings)
     if share <= _MOST_UNRESOLVED:
         return None
-    return ProfileCaveat(
-        Flaw.UNRESOLVED,
-        f"{share:.0%} of the samples are unresolved, most in {modules.most_common(1)[0][0]}.",
-        "Do not strip it, or install its debugging symbols. A JIT must write a perf map, as "
-        "DOTNET_PerfMapEnabled=1 makes it.",
-    )
+    module = modules.most_common(1)[0][0]
+    problem = f"{share:.0%} of the samples are unresolved, most in {module}."
+    return ProfileCaveat(Flaw.UNRESOLVED, problem, _how_to_name(module))
+
+
+def _how_to_name(module: str) -> str:
+    if symbols.is_dotnet_runtime(module):
+        return f"That is .NET's own code. `dotnet-symbol` puts its symbols beside {module}."
+    if module.startswith("memfd:doublemapper"):
+        return (
+            "That is .NET's jitted code. The command must hand the DOTNET_PerfMap variables on "
+            "to it, and leave DOTNET_EnableWriteXorExecute at 0."
+        )
+    if module in (symbols.JIT, symbols.UNKNOWN):
+        return "If that is jitted code, have its runtime write a perf map or a jitdump file."
+    if module == symbols.KERNEL:
+        return "Set kernel.kptr_restrict to 0."
+    return "Do not strip it, or install its debugging symbols."
 
 
 def _tiers(recordings: Sequence[Recording]) -> ProfileCaveat | None:
@@ -104,11 +145,10 @@ def _tiers(recordings: Sequence[Recording]) -> ProfileCaveat | None:
     name = max(mixed)[1]
     seen = ", ".join(tier for tier, _ in methods[name].most_common())
     others = f" and {len(mixed) - 1} more" if len(mixed) > 1 else ""
-    short = ".".join(filter(None, symbols.owner_and_name(name)))
     return ProfileCaveat(
         Flaw.TIERS,
-        f"{short}{others} ran at several JIT tiers: {seen}.",
-        "Tiering had not settled. Run the benchmark for longer, or set DOTNET_TieredCompilation=0.",
+        f"{symbols.brief_name(name)}{others} ran at several JIT tiers: {seen}.",
+        "Run the benchmark for longer, so that the final tier outweighs the warm-up.",
     )
 
 

@@ -1,7 +1,7 @@
 """Which functions' time changed by more than the recordings' own noise (pure)."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
 
@@ -10,17 +10,11 @@ from scipy.special import ndtri, stdtrit
 
 from perftriage.core.lab.profiling.caveats import find_caveats
 from perftriage.core.lab.profiling.recording import Pair, Recording
-from perftriage.core.lab.profiling.symbols import UNKNOWN, function_name
-from perftriage.core.model.job import Outcome, Result
-from perftriage.core.model.profile import Change, Flaw, Function, Profile, Spread
-from perftriage.core.text import counted
+from perftriage.core.lab.profiling.symbols import function_name
+from perftriage.core.model.profile import Change, Function, Profile, Spread
 from perftriage.core.units import (
     BYTES,
-    NANOSECONDS,
-    format_percent,
-    format_value,
     is_rate,
-    percent_change,
 )
 
 _FALSE_ALARMS = 0.002  # the chance that a profile of equal code highlights anything
@@ -81,10 +75,11 @@ def _profile(pairs: Sequence[Pair], weigh: Weigh) -> Profile:
 
 
 def _times(recording: Recording, weight: float) -> dict[tuple[str, str], float]:
-    samples = Counter[tuple[str, str]]()
+    times = defaultdict[tuple[str, str], float](float)
     for spent in recording.spent:
-        samples[function_name(spent.symbol), spent.module] += spent.samples
-    return {key: count * recording.period * weight for key, count in samples.items()}
+        samples = (spent.samples - spent.start_up) * weight + spent.start_up
+        times[function_name(spent.symbol), spent.module] += samples * recording.period
+    return times
 
 
 def _change(values: Values, tests: int = 1, period: float = 0.0, least: float = 0.0) -> Change:
@@ -143,11 +138,13 @@ def _by_work(pairs: Sequence[Pair], higher_is_better: bool) -> Weigh | None:
             return 0.0
         return 1 / sample.value if higher_is_better or is_rate(sample.unit) else sample.value
 
-    if not _samples(pairs) or not all(cost(one) and one.samples for pair in pairs for one in pair):
+    if not _samples(pairs) or not all(
+        cost(one) and one.working_time for pair in pairs for one in pair
+    ):
         return None
-    work = fmean(good.samples * good.period for good, _ in pairs)
+    work = fmean(good.working_time for good, _ in pairs)
     work /= fmean(cost(good) for good, _ in pairs)
-    return lambda recording: work * cost(recording) / (recording.samples * recording.period)
+    return lambda recording: work * cost(recording) / recording.working_time
 
 
 def _fills_a_set_time(plain: Profile, higher_is_better: bool) -> bool:
@@ -157,53 +154,3 @@ def _fills_a_set_time(plain: Profile, higher_is_better: bool) -> bool:
         return False
     is_worse = (sample.delta < 0) == (higher_is_better or is_rate(plain.sample_unit))
     return is_worse and any(f.time.is_real and f.time.delta < 0 for f in plain.functions)
-
-
-_LONGEST_NAME = 60
-
-
-def conclude(profile: Profile, *, same_commit: bool) -> Result:
-    changed = [function for function in profile.functions if function.time.is_real]
-    slower = [function for function in changed if function.time.delta > 0]
-    if slower:
-        is_moved = len(changed) > len(slower) and not profile.total.is_real
-        moved = " The total is no different, so the work may only have moved." * is_moved
-        return Result(Outcome.CONFIRMED, _slower(slower) + moved)
-    nothing = "No function is slower beyond the noise"
-    total, sample = profile.total, profile.sample
-    if total.is_real and total.delta > 0:
-        spread = f"{nothing}, but together they are ({_percent(total)})."
-        return Result(Outcome.INCONCLUSIVE, spread, out_of_budget=True)
-    if sample and sample.is_real and not changed and not total.is_real:
-        return Result(
-            Outcome.INCONCLUSIVE,
-            f"{nothing}, yet the benchmark's number changed by {_percent(sample)}. It may be "
-            "waiting, or fit its work to a set time, which hides an even slowdown.",
-        )
-    if not same_commit and any(c.kind in (Flaw.UNSTABLE, Flaw.SHORT) for c in profile.caveats):
-        return Result(Outcome.INCONCLUSIVE, f"{nothing}, which is large.", out_of_budget=True)
-    noise = max(function.time.noise for function in profile.functions)
-    detectable = 100 * noise / total.good.mean
-    faster = f" {counted(len(changed), 'is', 'are')} faster." if changed else ""
-    return Result(
-        Outcome.NOT_REPRODUCED,
-        f"{nothing}, which is up to {detectable:.0f}% of the total time.{faster}",
-        detectable_percent=detectable,
-    )
-
-
-def _slower(functions: list[Function]) -> str:
-    worst = functions[0]
-    name = f"Unnamed code in {worst.module}" if worst.name == UNKNOWN else worst.name
-    if len(name) > _LONGEST_NAME:
-        name = "…" + name.partition("(")[0][1 - _LONGEST_NAME :]
-    more = format_value(worst.time.delta, NANOSECONDS)
-    touched = ", and the diff touches it" if worst.touched else ""
-    others = len(functions) - 1
-    rest = f" {counted(others, 'other function is', 'other functions are')} slower too."
-    return f"{name} takes {more} more ({_percent(worst.time)}){touched}.{rest if others else ''}"
-
-
-def _percent(change: Change) -> str:
-    percent = percent_change(change.good.mean, change.bad.mean)
-    return "new" if percent is None else format_percent(percent)

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.shell import HostShell
+from perftriage.core.lab.profiling import jit_files
+from perftriage.core.lab.profiling.recorder import Recorder
 from perftriage.core.lab.profiling.recording import FIELDS, Recording, read_recording
 from perftriage.core.lab.protocols import Command, Output, Workspace
 from perftriage.core.model.profile import Instruction
@@ -17,10 +19,15 @@ COUNTERS = ("instructions", "cycles", "branch-misses", "cache-misses")
 _STAT = ("perf", "stat", "-x", ";", "-e", ",".join(f"{name}:u" for name in COUNTERS))
 # The clock exists on every machine, and its samples are times, which cycles are not.
 _RECORD = ("perf", "record", "-e", "cpu-clock", "-g", "-k", "1", "-B", "-N", "--no-bpf-event")
-_WANTED_SAMPLES = 20_000
+# Left to itself, perf asks servers for symbols and fills a cache in the home folder.
+_PRIVATE = 'export DEBUGINFOD_URLS= PERF_BUILDID_DIR="$PWD/ids"\n'
+_WANTED_SAMPLES, _MOST_SAMPLES = 20_000, 200_000
 _SLOWEST_RATE, _FASTEST_RATE = 11, 3_989
 _MOST_INSTRUCTIONS = 5_000
 _INSTRUCTION = re.compile(r"\s*(\d+[.,]\d+)\s*:\s*([0-9a-f]+):\s+(\S.*)")
+_TARGET = re.compile(r"\b([0-9a-f]+)(?= <[+-]0x)")
+_JITTED_FILE = re.compile(r"Disassembly of (jitted-\d+-\d+\.so)")
+_MAPPING = re.compile(r"\[0x([0-9a-f]+)\(0x[0-9a-f]+\) @ 0x([0-9a-f]+) ")
 _REFUSAL = re.compile(r"paranoid|permission|not permitted|CAP_", re.IGNORECASE)
 _PROBE = f"""
 [ "$(uname -s)" = Linux ] || {{ echo foreign; exit 0; }}
@@ -67,9 +74,10 @@ def check_perf(shell: HostShell) -> bool:
     )
 
 
-def sampling_rate(seconds: float) -> int:
-    """Per second, for a run of this length. Odd, so that it keeps step with no timer."""
-    return int(min(max(_WANTED_SAMPLES / max(seconds, 1e-3), _SLOWEST_RATE), _FASTEST_RATE)) | 1
+def sampling_rate(seconds: float, kept_seconds: float) -> int:
+    """Per second, for a run of which only a part may be kept. Odd, to keep step with no timer."""
+    rate = min(_WANTED_SAMPLES / max(kept_seconds, 1e-3), _MOST_SAMPLES / max(seconds, 1e-3))
+    return int(min(max(rate, _SLOWEST_RATE), _FASTEST_RATE)) | 1
 
 
 def read_counters(text: str) -> dict[str, float]:
@@ -91,54 +99,69 @@ def read_annotation(text: str) -> tuple[Instruction, ...]:
     return tuple(code[first : first + _MOST_INSTRUCTIONS])
 
 
+def relocated(code: tuple[Instruction, ...], mapping: str) -> tuple[Instruction, ...]:
+    """Turns offsets in perf's file of a jitted method into the addresses at which it ran."""
+    if not (found := _MAPPING.search(mapping)):
+        return code
+    shift = int(found[1], 16) - int(found[2], 16)
+
+    def moved(offset: str) -> str:
+        return f"{(int(offset, 16) + shift) % 2**64:x}"
+
+    return tuple(
+        Instruction(moved(i.address), _TARGET.sub(lambda m: moved(m[1]), i.text), i.percent)
+        for i in code
+    )
+
+
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-class Recorder:
-    """perf in one commit's workspace. It keeps its latest recording, to annotate from.
-
-    Its files lie beside the builds, out of the benchmark's reach. Use it only during a turn.
-    """
-
+class PerfRecorder(Recorder):
     def __init__(self, shell: HostShell, workspace: Workspace, name: str, counts: bool) -> None:
-        self._shell = shell
-        self._workspace = workspace
-        self._folder = f"{workspace.folder.rpartition('/')[0]}/profile-{name}"
+        super().__init__(shell, workspace, name)
         self._counts = counts
 
-    def run(self, command: Command, variables: Mapping[str, str], rate: int | None) -> Output:
-        """Runs the command under perf. Without a rate, nothing is recorded."""
-        script = command.script
-        if rate is not None:
-            folder = quote(self._folder)
-            stat = (*_STAT, "-o", f"{self._folder}/counters", "--") if self._counts else ()
-            record = (*_RECORD, "-q", "-F", str(rate), "-o", f"{self._folder}/data", "--")
-            words = join((*record, *stat, "sh", "-c", script))
-            script = f"rm -rf {folder} && mkdir {folder} && exec {words}"
-        return self._workspace.run(
-            replace(command, script=script, env={**command.env, **variables})
-        )
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return jit_files.dotnet_variables(self._folder)
+
+    def _record(self, command: Command, rate: int) -> Output:
+        stat = (*_STAT, "-o", f"{self._folder}/counters", "--") if self._counts else ()
+        record = (*_RECORD, "-q", "-F", str(rate), "-o", f"{self._folder}/data", "--")
+        words = join((*record, *stat, "sh", "-c", command.script))
+        script = f": >{quote(self._folder)}/started && exec {words}"
+        return self._workspace.run(replace(command, script=script))
 
     def read(self) -> Recording:
-        script = self._ask(f"perf script -i data --no-inline -F {FIELDS} 2>/dev/null || :")
+        managed = jit_files.read_processes(self._ask(jit_files.LIST_DUMPS))
+        only = f"--pid {','.join(map(str, managed.benchmarks))}" if managed.benchmarks else ""
+        script = self._ask(
+            f"{jit_files.inject_script(managed.bystanders)}\n"
+            f"perf script -i data {only} --no-inline -F {FIELDS} 2>/dev/null || :"
+        )
         counters = read_counters(self._ask("cat counters")) if self._counts else {}
-        return replace(read_recording(script, under_stat=self._counts), counters=counters)
-
-    def include_jitted_code(self) -> None:
-        """A perf map has only names. The code is in the JIT's dump, if it wrote one."""
-        self._ask("perf inject --jit -i data -o jitted 2>/dev/null && mv jitted data || :")
+        recording = read_recording(script, under_stat=self._counts, left_out=managed.bystanders)
+        return replace(recording, counters=counters)
 
     def annotate(self, symbol: str) -> tuple[Instruction, ...]:
-        annotate = f"perf annotate -i data --stdio --no-source --symbol={quote(symbol)}"
-        text = self._ask(f"{annotate} 2>/dev/null || :")
-        return read_annotation(text.replace(f"<{symbol}+", "<+"))
+        # perf annotate leaves its copy of the vDSO in /tmp, and names it only when this verbose.
+        text = self._ask(
+            f"perf annotate -vvv -i data --stdio --no-source --symbol={quote(symbol)} "
+            ">listing 2>/dev/null\n"
+            "rm -f $(grep -ao '/tmp/perf-vdso\\.so-[[:alnum:]]*' listing)\n"
+            "sed -n '/Disassembly of/,$p' listing"
+        )
+        code = read_annotation(text.replace(f"<{symbol}+", "<+").replace(f"<{symbol}-", "<-"))
+        if jitted := _JITTED_FILE.search(text):
+            mappings = "perf script -i data -G -F pid --show-mmap-events 2>/dev/null"
+            return relocated(code, self._ask(f"{mappings} | grep -F /{jitted[1]} || :"))
+        return code
 
     def tidy(self) -> None:
-        self._shell.ask(f"rm -rf {quote(self._folder)}")
+        self._shell.ask(f"cd {quote(self._folder)} || exit 0\n{_PRIVATE}{jit_files.REMOVE_STRAYS}")
+        super().tidy()
 
     def _ask(self, script: str) -> str:
-        # Left to itself, perf asks servers for symbols and fills a cache in the home folder.
-        setup = 'export DEBUGINFOD_URLS= PERF_BUILDID_DIR="$PWD/ids"'
-        answer = self._shell.ask(f"cd {quote(self._folder)} || exit\n{setup}\n{script}")
-        return answer.decode(errors="replace")
+        return super()._ask(_PRIVATE + script)

@@ -1,6 +1,7 @@
 """A profile job at work: warm up, record the commits by turns, compare, and annotate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -8,20 +9,44 @@ from perftriage.core.errors import LabError, PerftriageError
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling import stored, symbols
+from perftriage.core.lab.profiling.caveats import GET_PY_SPY, is_mostly_python
 from perftriage.core.lab.profiling.changed_functions import mark_touched
-from perftriage.core.lab.profiling.compare import compare, conclude
-from perftriage.core.lab.profiling.perf import NotLinuxError, Recorder, check_perf, sampling_rate
+from perftriage.core.lab.profiling.compare import compare
+from perftriage.core.lab.profiling.conclusion import conclude
+from perftriage.core.lab.profiling.perf import (
+    NotLinuxError,
+    PerfRecorder,
+    check_perf,
+    sampling_rate,
+)
+from perftriage.core.lab.profiling.py_spy import PySpyRecorder, find_py_spy
+from perftriage.core.lab.profiling.recorder import Recorder
 from perftriage.core.lab.profiling.recording import Pair, Recording
-from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError
+from perftriage.core.lab.protocols import (
+    DisconnectedError,
+    Output,
+    Recipe,
+    UnmeasurableError,
+    Workspace,
+)
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Outcome, Request, Result, Run
-from perftriage.core.model.profile import FEWEST_RUNS, WARM_UP_RUNS, Function, Instruction, Profile
+from perftriage.core.model.profile import (
+    FEWEST_RUNS,
+    WARM_UP_RUNS,
+    Function,
+    Instruction,
+    Profile,
+    ProfilerName,
+)
 from perftriage.core.text import counted
 from perftriage.core.units import Quantity
 
 _SIDES = _GOOD, _BAD = "good", "bad"
 _RATE = "sampling rate"
+_PROFILER = "profiler"
+_WARM_UP_RATE = 499
 _ATTEMPTS = 3
 _MOST_ANNOTATED = 10
 _HOT_SHARE = 0.02
@@ -43,11 +68,14 @@ class Profiler:
         self._read_diffs = read_diffs
         self._commits = {_GOOD: request.range.baseline, _BAD: request.range.compare}
         self._recorders: dict[str, Recorder] = {}
+        self._profiler = observer.recall(_PROFILER, ProfilerName) or request.profiler
+        self._py_spy = ""
+        self._counts = False
 
     def run(self) -> Result:
-        self._observer.doing("Checking perf")
+        self._observer.doing("Checking the profiler")
         try:
-            counts = check_perf(self._host.shell)
+            self._check_profilers()
         except NotLinuxError as error:
             return Result(Outcome.UNSUPPORTED, str(error))
         commits = list(dict.fromkeys(self._commits.values()))
@@ -56,22 +84,69 @@ class Profiler:
                 if commit not in workspaces:
                     why = [b.problem for b in self._observer.builds if b.commit == commit][-1]
                     raise self._unprofiled(side, why)
-                self._recorders[side] = Recorder(self._host.shell, workspaces[commit], side, counts)
-            pairs = self._record_pairs(self._warm_up())
-            profile = compare(pairs, higher_is_better=self._request.higher_is_better)
-            profile = self._annotated(profile, pairs[-1])
-            for recorder in self._recorders.values():
-                recorder.tidy()
+            try:
+                pairs = self._record_pairs(self._warm_up(workspaces))
+                profile = compare(pairs, higher_is_better=self._request.higher_is_better)
+                profile = replace(profile, profiler=self._profiler or ProfilerName.PERF)
+                profile = self._annotated(profile, pairs[-1])
+            finally:
+                with suppress(LabError):  # a lost host must not hide why the job stopped
+                    self._set_recorders({})
         profile = self._marked(profile)
         stored.keep_profile(self._observer.record, profile)
         return conclude(profile, same_commit=len(commits) == 1)
 
-    def _warm_up(self) -> int:
-        """Fills the machine's caches, and shows how often to sample."""
-        self._observer.expect(2 * self._pairs_left() + WARM_UP_RUNS, 0)
-        seconds = min(self._run_once(side, "Warming up", None).seconds for side in _SIDES)
-        rate = self._observer.recall(_RATE, int) or sampling_rate(seconds)
-        self._observer.remember(_RATE, rate)
+    def _check_profilers(self) -> None:
+        """Raises LabError if none can record. A Python command can do without perf."""
+        shell = self._host.shell
+        self._py_spy = "" if self._request.recipe else find_py_spy(shell)
+        if self._profiler is ProfilerName.PY_SPY:
+            if not self._py_spy:
+                raise LabError(f"py-spy is missing on {shell.connection.name}. {GET_PY_SPY}")
+            return
+        try:
+            self._counts = check_perf(shell)
+        except LabError as error:
+            is_python = self._profiler is None and "python" in self._request.commands.run
+            if not is_python or isinstance(error, DisconnectedError):
+                raise
+            if not self._py_spy:
+                raise type(error)(f"{error} Python needs no perf. {GET_PY_SPY}") from error
+            self._profiler = ProfilerName.PY_SPY
+
+    def _set_recorders(self, workspaces: Mapping[str, Workspace]) -> None:
+        """Tidies up after the present recorders, and makes new ones for these workspaces."""
+        for recorder in self._recorders.values():
+            recorder.tidy()
+        shell = self._host.shell
+        self._recorders = {
+            side: PySpyRecorder(shell, workspaces[commit], side, self._py_spy)
+            if self._profiler is ProfilerName.PY_SPY
+            else PerfRecorder(shell, workspaces[commit], side, self._counts)
+            for side, commit in self._commits.items()
+            if commit in workspaces
+        }
+
+    def _warm_up(self, workspaces: Mapping[str, Workspace]) -> int:
+        """Fills the machine's caches, and shows which profiler fits and how often to sample."""
+        observer = self._observer
+        observer.expect(2 * self._pairs_left() + WARM_UP_RUNS, 0)
+        self._set_recorders(workspaces)
+        rates, is_python = [], False
+        for side in _SIDES:
+            seconds = self._run_once(side, "Warming up", _WARM_UP_RATE).seconds
+            recording = self._recorders[side].read()
+            kept = recording.samples * recording.period / 1e9 if recording.is_excerpt else seconds
+            rates.append(sampling_rate(seconds, kept))
+            is_python |= is_mostly_python(recording)
+        rate = observer.recall(_RATE, int)
+        if rate is None and self._profiler is None and is_python and self._py_spy:
+            observer.note("The time is in Python's interpreter, so py-spy takes over.")
+            self._profiler = ProfilerName.PY_SPY
+            self._set_recorders(workspaces)
+        rate = rate or max(rates)
+        observer.remember(_PROFILER, self._profiler or ProfilerName.PERF)
+        observer.remember(_RATE, rate)
         return rate
 
     def _record_pairs(self, rate: int) -> list[Pair]:
@@ -88,7 +163,7 @@ class Profiler:
             if not self._pairs_left(len(pairs)):
                 break
         if not all(any(one.samples for one in side) for side in zip(*pairs, strict=True)):
-            raise LabError("perf took no samples. Make the benchmark compute for longer.")
+            raise LabError("The profiler took no samples. Make the benchmark compute for longer.")
         return pairs
 
     def _pairs_left(self, done: int = 0) -> int:
@@ -103,12 +178,13 @@ class Profiler:
         self._observer.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
         return recording
 
-    def _run_once(self, side: str, activity: str, rate: int | None) -> Output:
-        command, problem = self._recipe.command(self._commits[side]), ""
-        variables = self._recipe.profiling_env
+    def _run_once(self, side: str, activity: str, rate: int) -> Output:
+        recorder, problem = self._recorders[side], ""
+        variables = {"PERFTRIAGE_PROFILING": "1", **recorder.variables}
+        command = self._recipe.command(self._commits[side], variables, keep_files=True)
         for _ in range(_ATTEMPTS):
             self._observer.doing(f"{activity} {self._name(side)}")
-            output = self._recorders[side].run(command, variables, rate)
+            output = recorder.run(command, rate)
             self._count(side, output)
             try:
                 if output.status != 0:
@@ -139,9 +215,6 @@ class Profiler:
     def _annotated(self, profile: Profile, latest: Pair) -> Profile:
         self._observer.doing("Annotating the hot functions")
         hot = [f for f in profile.functions if not _why_no_code(f, profile)][:_MOST_ANNOTATED]
-        if any(function.module == symbols.JIT for function in hot):
-            for recorder in self._recorders.values():
-                recorder.include_jitted_code()
 
         def with_code(function: Function) -> Function:
             if function not in hot:
@@ -149,18 +222,19 @@ class Profiler:
                 return replace(function, why_no_code=why)
             good = self._code(_GOOD, function, latest.good)
             bad = self._code(_BAD, function, latest.bad)
-            lacking = "A JIT must write a jitdump file." * (function.module == symbols.JIT)
-            why = "" if good or bad else f"Check that the host has objdump. {lacking}".strip()
+            why = "" if good or bad else _why_annotation_failed(function, latest)
             return replace(function, good_code=good, bad_code=bad, why_no_code=why)
 
         return replace(profile, functions=tuple(map(with_code, profile.functions)))
 
     def _code(self, side: str, function: Function, recording: Recording) -> tuple[Instruction, ...]:
-        """Of the function's hottest tier or clone."""
-        for spent in recording.spent:
-            if (symbols.function_name(spent.symbol), spent.module) == _identity(function):
-                return self._recorders[side].annotate(spent.symbol)
-        return ()
+        """Of the function's hottest clone, at the last of the JIT's tiers that was sampled."""
+        own = [
+            spent.symbol
+            for spent in recording.spent
+            if (symbols.function_name(spent.symbol), spent.module) == _identity(function)
+        ]
+        return self._recorders[side].annotate(max(own, key=symbols.tier_rank)) if own else ()
 
     def _marked(self, profile: Profile) -> Profile:
         self._observer.doing("Reading the diff")
@@ -181,8 +255,19 @@ def _identity(function: Function) -> tuple[str, str]:
     return function.name, function.module
 
 
+def _why_annotation_failed(function: Function, latest: Pair) -> str:
+    sampled = {(symbols.function_name(s.symbol), s.module) for one in latest for s in one.spent}
+    if _identity(function) not in sampled:
+        return "The last recordings have no sample of it."
+    if function.module == symbols.JIT:
+        return "Its JIT must write a jitdump file that holds it, and the host needs objdump."
+    return "Check that the host has objdump."
+
+
 def _why_no_code(function: Function, profile: Profile) -> str:
     time = function.time
+    if profile.profiler is ProfilerName.PY_SPY:
+        return "py-spy records no machine code."
     if function.name == symbols.UNKNOWN:
         return "It has no symbol."
     if function.module == symbols.KERNEL:

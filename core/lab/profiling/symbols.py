@@ -14,6 +14,12 @@ _CLONE = re.compile(
 # .NET writes "instance void [Assembly] Namespace.Type::Method(int32)".
 _MANAGED_PREFIX = re.compile(r"^.*? \[[\w.-]+\] (?=\S+::)")
 _JIT_FILE = re.compile(r"perf-\d+\.map|jitted-\d+-\d+\.so")
+_PYTHON = re.compile(r"(lib)?python[\d.]*[a-z]?(\.so[\d.]*)?")
+_DOTNET_RUNTIME = ("libcoreclr.", "libclrjit.", "libclrgc")
+_STUB = re.compile(r"stub(?:<\d+>)? \w+<(.+)>")
+# C# names what it generates after the method that held it: <Load>d__3, <Main>g__Local|5_1.
+_GENERATED = re.compile(r"[+:]<+(?P<outer>[^>].*?)>(?P<kind>[bdg$])(?:__(?P<own>\w*))?")
+_GENERATED_KINDS = {"b": " (lambda)", "d": " (state machine)"}
 _BRACKETED = re.compile(r"<[^<>]*>|\[[^][]*\]|\([^()]*\)|`\d+")
 
 
@@ -34,11 +40,58 @@ def tier(symbol: str) -> str:
     return found[1] if found else ""
 
 
+def tier_rank(symbol: str) -> int:
+    """Higher for code that replaces the lower: unoptimised, instrumented, on-stack, final."""
+    name = tier(symbol)
+    if not name.startswith("Optimized"):
+        return 0
+    return 1 if "Instrumented" in name else 2 if "OSR" in name else 3
+
+
+def is_python(module: str) -> bool:
+    return bool(_PYTHON.fullmatch(module))
+
+
+def is_dotnet_runtime(module: str) -> bool:
+    return module.startswith(_DOTNET_RUNTIME)
+
+
 def owner_and_name(function: str) -> tuple[str, str]:
     """Splits a symbol as source does: ("List", "Add"). A free function's owner is ""."""
+    if stub := _STUB.fullmatch(function):
+        return "", stub[1]
+    if generated := _generated(function):
+        owner = _words(function[: generated.start()].partition("+<")[0])[-1]
+        return owner, _words(generated["own" if generated["kind"] == "g" else "outer"] or "")[-1]
+    # An explicit implementation has its interface between its type and its name.
+    owners, _, method = _without_brackets(function).removesuffix(" const").rpartition("::")
+    if owners:
+        owner, name = _words(owners)[-1], _words(method)[-1]
+    else:
+        owner, name = ["", *_words(method)][-2:]
+    return owner, owner if name in ("ctor", "cctor") else name
+
+
+def brief_name(function: str) -> str:
+    """The name without namespace or signature: "List::Add", "Cart::Total (lambda)"."""
+    generated = _generated(function)
+    kind = _GENERATED_KINDS.get(generated["kind"], "") if generated else ""
+    return ("::".join(filter(None, owner_and_name(function))) or function) + kind
+
+
+def _generated(function: str) -> re.Match[str] | None:
+    """Generic arguments may be generated types too, and say nothing of this function."""
+    return _GENERATED.search(function.partition("(")[0].partition("[")[0]) or _GENERATED.match(
+        function, function.find("::") + 1
+    )
+
+
+def _without_brackets(text: str) -> str:
     removed = 1
     while removed:
-        function, removed = _BRACKETED.subn("", function)
-    *owners, name = re.findall(r"\w+", function.removesuffix(" const")) or [""]
-    owner = owners[-1] if owners else ""
-    return owner, owner if name in ("ctor", "cctor") else name
+        text, removed = _BRACKETED.subn("", text)
+    return text
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", _without_brackets(text)) or [""]

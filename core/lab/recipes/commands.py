@@ -25,8 +25,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 class OwnCommands:
     needs_checkout = True
 
-    profiling_env: Mapping[str, str] = {}
-
     def __init__(self, commands: Commands, test: str) -> None:
         self._commands = commands
         self._test = test
@@ -60,8 +58,11 @@ class OwnCommands:
             command = Command(self._commands.build, self._environment(commit))
             workspace.run(command).require_success("the build")
 
-    def command(self, commit: str) -> Command:
-        return Command(self._commands.run, self._environment(commit), self._commands.bdn_json)
+    def command(
+        self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
+    ) -> Command:
+        environment = {**self._environment(commit), **variables}
+        return Command(self._commands.run, environment, self._commands.bdn_json)
 
     def read(self, output: Output) -> Quantity:
         output.require_success("the run")

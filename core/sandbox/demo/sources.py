@@ -192,37 +192,53 @@ def owners_file() -> bytes:
     return "\n".join(lines).encode()
 
 
+_WORK = """
+
+def {}(steps):
+    state = 1
+    for _ in range(steps):
+        state = (state * 5 + 1) % 251
+"""
+
+
+def _work(file: SourceFile) -> str:
+    """The runner's stand-in for the file's first method, which a profile then names."""
+    return f"{file.name}_{file.methods.split()[0]}"
+
+
 def runner() -> bytes:
     """The benchmark. CPU time and the best of several batches keep it steady on a busy machine."""
     knobs = "".join(
-        f'    "{part}": ("{file.path}", "{file.knob}"),\n'
+        f'    "{part}": ("{file.path}", "{file.knob}", {file.setting}, {_work(file)}),\n'
         for file in MEASURED
         for part in file.benchmarks
     )
+    functions = "".join(map(_WORK.format, [*map(_work, MEASURED), "other_work"]))
     return f'''"""Times one invocation of $PERFTRIAGE_TEST, whose work is set in the source."""
 
 import os
 import time
+{functions}
 
 KNOBS = {{
 {knobs}}}
 
 
-def steps_of(test):
-    for part, (path, knob) in KNOBS.items():
+def work_of(test):
+    for part, (path, knob, usual, work) in KNOBS.items():
         if part in test:
             with open(path) as source:
-                return int(source.read().split(knob + " = ")[1].split(";")[0])
-    return 40
+                return work, int(source.read().split(knob + " = ")[1].split(";")[0]), usual
+    return other_work, 40, 40
 
 
-def batch(steps, invocations):
-    start, state = time.process_time_ns(), 1
-    for _ in range(steps * invocations):
-        state = (state * 5 + 1) % 251
+def batch(work, steps, invocations):
+    start = time.process_time_ns()
+    work(steps * invocations)
     return (time.process_time_ns() - start) / invocations
 
 
-steps = steps_of(os.environ.get("PERFTRIAGE_TEST", ""))
-print(f"{{min(batch(steps, 20000 // steps) for _ in range(20)):.1f}} ns")
+work, steps, usual = work_of(os.environ.get("PERFTRIAGE_TEST", ""))
+batches = 400 if "PERFTRIAGE_PROFILING" in os.environ else 20
+print(f"{{min(batch(work, steps, 20000 // usual) for _ in range(batches)):.1f}} ns")
 '''.encode()

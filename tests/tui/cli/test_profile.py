@@ -1,6 +1,11 @@
 """`perftriage profile`, with the real perf."""
 
+import os
+import shlex
 import shutil
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -107,11 +112,11 @@ def test_helix_is_unsupported(fleet):
     assert not fleet.helix.jobs
 
 
-def test_the_dotnet_recipe_runs_with_its_perf_map_variables(fleet, lab, monkeypatch):
+def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab, monkeypatch):
     require_perf()
     fleet.plant(100, 150)
     fleet.configure("lab.max_minutes = 0.000001")
-    seen = f"echo $DOTNET_PerfMapEnabled$DOTNET_JitFramed >>{lab.path('seen')}"
+    seen = f'echo "$DOTNET_PerfMapEnabled|$PERFTRIAGE_BDN_ARGUMENTS" >>{lab.path("seen")}'
     stand_in(
         monkeypatch, lab.folder, f'[ $1 != record ] || {seen}\nexec {shutil.which("perf")} "$@"'
     )
@@ -119,7 +124,43 @@ def test_the_dotnet_recipe_runs_with_its_perf_map_variables(fleet, lab, monkeypa
     job = fleet.start(JobKind.PROFILE, "local")
 
     assert job.result.outcome.is_answer, job.result.summary
-    assert lab.lines("seen") == ["", *["11"] * 6]
+    _probe, *runs = lab.lines("seen")
+    assert len(runs) == 8 and all(run.startswith("|--keepFiles --envVars ") for run in runs)
+    assert " DOTNET_PerfMapEnabled:1 " in runs[0]
+    assert not list(lab.home.glob("lab/builds/*/0f8fad5b-*"))
+
+
+def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(cli, lab):
+    require_perf()
+    lab.plant(1, 2)
+    # The first run fails, so that this is also the clean-up of a job that did not finish.
+    write = f"echo /tmp/perf-$$.map >>{lab.path('maps')}; sleep 0.02; : >/tmp/perf-$$.map"
+    other = Path(f"/tmp/perf-{os.getpid()}.map")
+    try:
+        assert cli("profile", *lab.arguments(f"{write}; : >{other}; exit 125")).status == 1
+        assert other.exists()
+    finally:
+        other.unlink(missing_ok=True)
+    assert [Path(path).exists() for path in lab.lines("maps")] == [False]
+
+
+def test_python_s_functions_are_named_by_py_spy(cli, lab):
+    if not shutil.which("py-spy", path=sysconfig.get_path("scripts")):
+        pytest.skip("needs py-spy; install the python extra")
+    require_perf()
+    lab.plant(0.12, 0.2)
+    (lab.folder / "bench.py").write_text(
+        "import time\ndef spin(seconds):\n"
+        "    while time.process_time() < seconds: sum(range(999))\n"
+        "spin(float(open('speed').read()))\nprint('3 ms')\n"
+    )
+    run = f"{shlex.quote(sys.executable)} -S -I {lab.path('bench.py')}"
+
+    profile = cli("profile", *lab.arguments(run, "--max-runs", 8)).json["profile"]
+
+    first = profile["functions"][0]
+    assert (profile["profiler"], first["name"], first["module"]) == ("py-spy", "spin", "bench.py")
+    assert first["change"] > 0 and first["assembly"] is None
 
 
 @pytest.mark.parametrize("more", [("--max-runs", 7), ("--export", "out", "--detach")])

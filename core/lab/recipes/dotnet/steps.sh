@@ -47,6 +47,9 @@ measure() {
     enter_benchmarks
     version="$(git rev-parse HEAD) $PERFTRIAGE_FRAMEWORK"
     if [ "$(cat ../compiled 2>/dev/null)" = "$version" ]; then set -- --run-only; fi
+    if [ -n "$PERFTRIAGE_BDN_ARGUMENTS" ]; then
+        set -- "$@" "--bdn-arguments=$PERFTRIAGE_BDN_ARGUMENTS"
+    fi
     # Until a report shows that they work, the benchmarks count as not compiled.
     rm -f ../compiled
     status=0

@@ -8,8 +8,11 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.profiling import symbols
 from perftriage.core.lab.profiling.changed_functions import mark_touched
-from perftriage.core.lab.profiling.compare import compare, conclude
-from perftriage.core.lab.profiling.perf import read_annotation, read_counters
+from perftriage.core.lab.profiling.compare import compare
+from perftriage.core.lab.profiling.conclusion import conclude
+from perftriage.core.lab.profiling.jit_files import read_processes
+from perftriage.core.lab.profiling.perf import read_annotation, read_counters, sampling_rate
+from perftriage.core.lab.profiling.py_spy import read_stacks
 from perftriage.core.lab.profiling.recording import (
     Pair,
     Recording,
@@ -114,10 +117,84 @@ def test_the_warnings():
     unsettled = recording({f"{ADD}[OptimizedTier1]": 600, f"{ADD}[QuickJitted]": 400})
     assert flaws(settled) == {}
     assert flaws(settled, unsettled) == {
-        Flaw.TIERS: "Bag.Add ran at several JIT tiers: OptimizedTier1, QuickJitted."
+        Flaw.TIERS: "Bag::Add ran at several JIT tiers: OptimizedTier1, QuickJitted."
     }
     (merged,) = compare([Pair(settled, unsettled)] * 3).functions
     assert (merged.name, merged.time.delta) == ("Demo.Bag`1[System.__Canon]::Add(!0)", 0)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "brief"),
+    [
+        (f"{ADD}[OptimizedTier1]", "Bag::Add"),
+        ("instance void [Shop] Shop.Bag`1[System.__Canon]::.ctor()[QuickJitted]", "Bag::Bag"),
+        ("!!0 [Shop] Shop.Bag`1+Node[System.Int32]::Map(!!0)[QuickJitted]", "Node::Map"),
+        ("void [Shop] Shop.Cart+<Load>d__0::MoveNext()", "Cart::Load (state machine)"),
+        ("int32 [Shop] Shop.Cart+<>c::<Sum>b__1_0(int32)", "Cart::Sum (lambda)"),
+        ("int32 [Shop] Shop.Cart+<>c__DisplayClass1_0::<Sum>b__1(int32)", "Cart::Sum (lambda)"),
+        ("void [Shop] Shop.Cart+<>c+<<Sum>b__1_3>d::MoveNext()", "Cart::Sum (lambda)"),
+        ("int32 [Shop] Shop.Cart`1[System.__Canon]::<Sum>g__Local|1_2(int32)", "Cart::Local"),
+        ("void [Shop] Program::<Main>$(string[])", "Program::Main"),
+        ("bool [Shop] Shop.Bag`1[System.__Canon]::System.ISet<T>.Has(!0)", "Bag::Has"),
+        (
+            "bool [Shop] Shop.Bag`1+<System-IEnumerable<T>-Items>d__3[System.__Canon]::MoveNext()",
+            "Bag::Items (state machine)",
+        ),
+        ("void [Core] System.Box`1[Shop.Cart+<Load>d__0]::MoveNext()", "Box::MoveNext"),
+        ("stub InitThreadManagerPerfMapData<JIT_CopiedWriteBarriers>", "JIT_CopiedWriteBarriers"),
+        ("ns::Box<ns::Key>::get(int) const", "Box::get"),
+        ("encoding/json.Marshal", "json::Marshal"),
+    ],
+)
+def test_a_brief_name_is_the_one_in_the_source(symbol, brief):
+    assert symbols.brief_name(symbols.function_name(symbol)) == brief
+
+
+def test_remedies_fit_the_runtime():
+    def remedies(module):
+        one = recording({symbols.UNKNOWN: 500}, module, detached=500)
+        return " ".join(caveat.remedy for caveat in compare([Pair(one, one)] * 3).caveats)
+
+    assert "dotnet-symbol" in remedies("libcoreclr.so") and "-fno" not in remedies("libcoreclr.so")
+    assert "-fno" in remedies("libz.so") and "NET" not in remedies("libz.so")
+    assert "pip install py-spy" in remedies("libpython3.12.so.1.0")
+
+
+def test_start_up_is_not_scaled_to_equal_work():
+    def run(work, value):
+        script = sample(("[unknown]", "/libcoreclr.so"), ("[unknown]", "/libclrjit.so")) * 50
+        script += "".join(sample((name, "/app")) * count for name, count in work.items())
+        return replace(read_recording(script), sample=Quantity(value, "ns"))
+
+    profile = compare([Pair(run({"a": 800, "b": 200}, 10), run({"a": 200, "b": 800}, 40))] * 3)
+
+    assert profile.equal_work and changed(profile) == [("b", True)]
+
+
+def test_the_rate_suits_the_part_of_a_run_that_is_kept():
+    assert sampling_rate(120, 2.5) * 2.5 > 4000 > sampling_rate(120, 120) * 2.5
+
+
+def test_build_tools_are_left_out_unless_they_are_the_benchmark():
+    def bystanders(*lines):
+        listing = "\n".join(" ".join(f"jit-{pid}.dump" for pid in line) for line in lines)
+        return read_processes(listing).bystanders
+
+    assert bystanders([1, 2, 3], [1], []) == {1}
+    assert bystanders([1, 2, 3], [1], [3]) == {1, 2}
+    assert bystanders([1], [1], []) == set()
+
+
+def test_py_spy_s_stacks_share_out_the_cpu_time():
+    processes = 'process 1:"sh -c a (b); c";process 2:"python b.py"'
+    found = read_stacks(
+        f"{processes};<module> (b.py);hot (my (lib).py) 30\n{processes};<module> (b.py) 10\n"
+        f"{processes} 3\n",
+        "0m0.00s 0m0.01s\n0m1.500000s 0m0.500000s\n",
+    )
+
+    assert found.spent == (Spent("hot", "my (lib).py", 30), Spent("<module>", "b.py", 10))
+    assert found.period == 2e9 / 40
 
 
 def test_stacks_are_read_whatever_their_names_hold():

@@ -1,0 +1,68 @@
+"""What a profile shows, as a job's result (pure)."""
+
+from perftriage.core.lab.profiling.symbols import UNKNOWN, brief_name
+from perftriage.core.model.job import Outcome, Result
+from perftriage.core.model.profile import Change, Flaw, Function, Profile
+from perftriage.core.text import counted
+from perftriage.core.units import NANOSECONDS, format_percent, format_value, percent_change
+
+_LONGEST_NAME = 60
+_SUGGESTIVE = 0.1  # of the total time
+_AS_GOOD_AS_NEW = 10_000  # percent
+
+
+def conclude(profile: Profile, *, same_commit: bool) -> Result:
+    changed = [function for function in profile.functions if function.time.is_real]
+    slower = [function for function in changed if function.time.delta > 0]
+    if slower:
+        is_moved = len(changed) > len(slower) and not profile.total.is_real
+        moved = " The total is no different, so the work may only have moved." * is_moved
+        return Result(Outcome.CONFIRMED, _slower(slower) + moved)
+    nothing = "No function is slower beyond the noise"
+    total, sample = profile.total, profile.sample
+    if total.is_real and total.delta > 0:
+        spread = f"{nothing}, but together they are ({format_growth(total)})."
+        return Result(Outcome.INCONCLUSIVE, spread, out_of_budget=True)
+    likeliest = max(profile.functions, key=lambda function: function.time.delta)
+    if sample and sample.is_real and likeliest.time.delta > _SUGGESTIVE * total.good.mean:
+        hint = f"{_name(likeliest)} grew most ({format_growth(likeliest.time)})"
+        more = f"{nothing} of {profile.recordings} recordings. {hint}; more runs would tell."
+        return Result(Outcome.INCONCLUSIVE, more, out_of_budget=True)
+    if sample and sample.is_real and not changed and not total.is_real:
+        return Result(
+            Outcome.INCONCLUSIVE,
+            f"{nothing}, yet the benchmark's number changed by {format_growth(sample)}. It may be "
+            "waiting, or fit its work to a set time, which hides an even slowdown.",
+        )
+    if not same_commit and any(c.kind in (Flaw.UNSTABLE, Flaw.SHORT) for c in profile.caveats):
+        return Result(Outcome.INCONCLUSIVE, f"{nothing}, which is large.", out_of_budget=True)
+    noise = max(function.time.noise for function in profile.functions)
+    detectable = 100 * noise / total.good.mean
+    faster = f" {counted(len(changed), 'is', 'are')} faster." if changed else ""
+    return Result(
+        Outcome.NOT_REPRODUCED,
+        f"{nothing}, which is up to {detectable:.0f}% of the total time.{faster}",
+        detectable_percent=detectable,
+    )
+
+
+def _slower(functions: list[Function]) -> str:
+    worst = functions[0]
+    more = format_value(worst.time.delta, NANOSECONDS)
+    touched = ", and the diff touches it" if worst.touched else ""
+    others = len(functions) - 1
+    rest = f" {counted(others, 'other function is', 'other functions are')} slower too."
+    growth = format_growth(worst.time)
+    return f"{_name(worst)} takes {more} more ({growth}){touched}.{rest if others else ''}"
+
+
+def _name(function: Function) -> str:
+    if function.name == UNKNOWN:
+        return f"Unnamed code in {function.module}"
+    return function.name if len(function.name) <= _LONGEST_NAME else brief_name(function.name)
+
+
+def format_growth(change: Change) -> str:
+    """A percentage, or "new" where the good side had no more than a stray sample."""
+    percent = percent_change(change.good.mean, change.bad.mean)
+    return "new" if percent is None or percent > _AS_GOOD_AS_NEW else format_percent(percent)

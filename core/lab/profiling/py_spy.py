@@ -1,0 +1,76 @@
+"""Running py-spy on a host. It names Python's functions, where perf sees only the interpreter."""
+
+import re
+import sysconfig
+from collections.abc import Iterator
+from shlex import join, quote
+
+from msgspec.structs import replace
+
+from perftriage.core.errors import LabError
+from perftriage.core.lab.hosts.shell import HostShell
+from perftriage.core.lab.profiling.recorder import Recorder
+from perftriage.core.lab.profiling.recording import Frame, Recording, StackSample, recording_of
+from perftriage.core.lab.protocols import Command, Output, Workspace, last_line
+
+_FASTEST_RATE = 499  # each sample pauses the program
+_FRAME = re.compile(r"(.*?) \((.*)\)")
+_TIME = re.compile(r"(\d+)m\s*(\d+(?:[.,]\d+)?)s")
+
+
+def find_py_spy(shell: HostShell) -> str:
+    """Its path on the host, or "". The extra installs it beside us, which may be off the PATH."""
+    beside_us = quote(sysconfig.get_path("scripts"))
+    return shell.ask(f'PATH="$PATH":{beside_us}; command -v py-spy || :').decode().strip()
+
+
+def read_stacks(folded: str, times: str) -> Recording:
+    """Reads py-spy's raw format, and shares out the CPU time that the shell's `times` printed.
+
+    py-spy also counts a thread that waits for a core, so its own period would measure the load.
+    """
+    samples = list(_samples(folded))
+    children = _TIME.findall(times)[2:]
+    seconds = sum(60 * int(minutes) + float(rest.replace(",", ".")) for minutes, rest in children)
+    period = max(seconds, 1e-3) * 1e9 / max(len(samples), 1)
+    return replace(recording_of(samples), period=period, detached=0)
+
+
+def _samples(folded: str) -> Iterator[StackSample]:
+    for line in folded.splitlines():
+        stack, _, count = line.rpartition(" ")
+        # The stack starts with its processes' command lines, each of which ends with a quote.
+        names = stack.rpartition('"')[2].split(";")
+        frames = [Frame(m[1], m[2]) for m in map(_FRAME.fullmatch, reversed(names)) if m]
+        if frames and count.isdecimal():
+            yield from [StackSample("python", 0, 0, frames)] * int(count)
+
+
+class PySpyRecorder(Recorder):
+    def __init__(self, shell: HostShell, workspace: Workspace, name: str, program: str) -> None:
+        super().__init__(shell, workspace, name)
+        self._program = program
+
+    def _record(self, command: Command, rate: int) -> Output:
+        # py-spy talks on the standard streams and drops the exit status, so those go round it.
+        folder = quote(self._folder)
+        benchmark = (
+            f"{join(('sh', '-c', command.script))} >&3 2>&4\n"
+            f"status=$?; times >{folder}/times; echo $status >{folder}/status"
+        )
+        options = ("--subprocesses", "--nolineno", "-f", "raw", "-r", str(min(rate, _FASTEST_RATE)))
+        record = (self._program, "record", *options, "-o", f"{self._folder}/stacks", "--")
+        script = (
+            f"{join((*record, 'sh', '-c', benchmark))} 3>&1 4>&2 >{folder}/log 2>&1\n"
+            f"exit $(cat {folder}/status 2>/dev/null || echo 0)"
+        )
+        return self._workspace.run(replace(command, script=script))
+
+    def read(self) -> Recording:
+        if not self._ask("[ -f status ] && [ -f stacks ] && echo recorded || :"):
+            raise LabError(
+                f"py-spy could not record on {self._shell.connection.name} "
+                f"({last_line(self._ask('cat log'))[:200]}). It needs root on macOS, and "
+                "CAP_SYS_PTRACE in a container."
+            )
+        return read_stacks(self._ask("cat stacks"), self._ask("cat times"))

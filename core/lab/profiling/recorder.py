@@ -1,0 +1,55 @@
+"""What every profiler's recorder has: a private folder on the host, and a way to clear it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from shlex import quote
+
+from perftriage.core.lab.hosts.shell import HostShell
+from perftriage.core.lab.profiling.recording import Recording
+from perftriage.core.lab.protocols import Command, Output, Workspace
+from perftriage.core.model.profile import Instruction
+
+
+class Recorder(ABC):
+    """A profiler in one commit's workspace. It keeps its latest recording, to annotate from.
+
+    Its files lie beside the builds, out of the benchmark's reach. Use it only during a turn.
+    """
+
+    def __init__(self, shell: HostShell, workspace: Workspace, name: str) -> None:
+        self._shell = shell
+        self._workspace = workspace
+        self._folder = f"{workspace.folder.rpartition('/')[0]}/profile-{name}"
+        self._cleanup = ""
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """What the benchmark's process needs in its environment."""
+        return {}
+
+    def run(self, command: Command, rate: int) -> Output:
+        """Records the command, at `rate` samples a second."""
+        self.tidy()
+        self._shell.ask(f"mkdir {quote(self._folder)}")
+        self._cleanup = command.cleanup
+        return self._record(command, rate)
+
+    @abstractmethod
+    def _record(self, command: Command, rate: int) -> Output: ...
+
+    @abstractmethod
+    def read(self) -> Recording: ...
+
+    def annotate(self, symbol: str) -> tuple[Instruction, ...]:
+        return ()
+
+    def tidy(self) -> None:
+        """Removes the latest recording, and what its run left behind."""
+        self._shell.ask(
+            f"(cd {quote(self._workspace.folder)} || exit\n{self._cleanup}\n)\n"
+            f"rm -rf {quote(self._folder)}"
+        )
+
+    def _ask(self, script: str) -> str:
+        answer = self._shell.ask(f"cd {quote(self._folder)} || exit\n{script}")
+        return answer.decode(errors="replace")
