@@ -8,16 +8,31 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from perftriage.core.clock import Clock, format_duration, format_iso
+from perftriage.core.errors import LabError
 from perftriage.core.lab.protocols import CancelledError
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, Job, RemoteJob, Run
 from perftriage.core.store.jobs import JobRecord
-from perftriage.core.units import BYTES, NANOSECONDS, format_value
+from perftriage.core.units import BYTES, NANOSECONDS, format_value, is_rate
 
 T = TypeVar("T")
 
 _CHECK_SECONDS = 0.1
 _DOWNLOAD_SECONDS = 0.5
+_WAYS_TO_READ = (
+    "A run can end with a number such as 12.3 ms, or print what timeit, pyperf, hyperfine, "
+    "go test, cargo bench, Criterion, Google Benchmark or JMH prints. Otherwise use --result "
+    "PATTERN for a file that it writes, --match REGEX for other output, or --wall-clock; [lab] "
+    "has the same settings."
+)
+
+
+class UnreadOutputError(LabError):
+    """A job's first run worked and gave no sample, so its commands need mending."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"At {short_sha(run.commit)}, {run.problem}. {_WAYS_TO_READ}")
+        self.output = run.unread or ""
 
 
 class JobObserver:
@@ -37,6 +52,12 @@ class JobObserver:
     @property
     def unit(self) -> str | None:
         return next((run.unit for run in self.runs if run.value is not None), None)
+
+    @property
+    def higher_is_better(self) -> bool:
+        """As the tool says, or else as the unit does."""
+        stated = next((run.readings[0].higher_is_better for run in self.runs if run.readings), None)
+        return is_rate(self.unit) if stated is None else stated
 
     @property
     def seconds_spent(self) -> float:
@@ -90,6 +111,8 @@ class JobObserver:
         said = run.problem if run.value is None else format_value(run.value, run.unit)
         self.note(f"{short_sha(run.commit)}: {said or 'warmed up'}")
         self._publish()
+        if run.unread is not None and all(known.problem for known in self.runs):
+            raise UnreadOutputError(run)
 
     def remote(self, job: RemoteJob) -> None:
         known = {other.id: other for other in self._progress.remote}

@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
 from perftriage.core.model.job import Build, RemoteJob, Run
-from perftriage.core.units import Quantity
+from perftriage.core.model.reading import Reading
+from perftriage.core.text import without_colour
+from perftriage.core.units import NANOSECONDS, Quantity
 
 T = TypeVar("T")
 SKIP_STATUS = 125
 # From any workspace, the way to a folder that outlives it and that the host's others share.
 SHARED_FOLDER = "../../shared"
+_SHOWN_LINES, _SHOWN_WIDTH = 12, 200
 
 
 class CancelledError(Exception):
@@ -24,9 +27,10 @@ class CancelledError(Exception):
 class UnmeasurableError(LabError):
     """This commit gave no build or no sample. The message is a clause: "the run timed out"."""
 
-    def __init__(self, message: str, *, final: bool = False) -> None:
+    def __init__(self, message: str, *, final: bool = False, unclear: bool = False) -> None:
         super().__init__(message)
         self.final = final  # trying again would not help
+        self.unclear = unclear  # the run worked, but its sample cannot be told
 
 
 class DisconnectedError(LabError):
@@ -156,6 +160,9 @@ class Recipe(Protocol):
     def read(self, output: Output) -> Quantity:
         """Raises UnmeasurableError."""
 
+    def readings(self, output: Output) -> tuple[Reading, ...]:
+        """Every test in an output that gave a sample, the job's own first. There may be none."""
+
 
 class Host(Protocol):
     @property
@@ -186,9 +193,17 @@ class Host(Protocol):
 
 def read_run(recipe: Recipe, output: Output, place: Run) -> Run:
     """Fills `place` with the output's sample, or with the reason why it holds none."""
-    place = replace(place, timed_out=output.status is None)
+    place = replace(place, seconds=output.seconds, timed_out=output.status is None)
     try:
         sample = recipe.read(output)
     except UnmeasurableError as error:
-        return replace(place, seconds=output.seconds, problem=str(error), final=error.final)
-    return replace(place, seconds=output.seconds, value=sample.value, unit=sample.unit)
+        unread = _ending(output) if error.unclear else None
+        return replace(place, problem=str(error), final=error.final, unread=unread)
+    if sample.unit == NANOSECONDS and sample.value <= 0:
+        return replace(place, problem=f"the run reported {sample}, which is no duration")
+    return replace(place, value=sample.value, unit=sample.unit, readings=recipe.readings(output))
+
+
+def _ending(output: Output) -> str:
+    streams = (without_colour(text).strip().splitlines() for text in (output.stderr, output.stdout))
+    return "\n".join(line[:_SHOWN_WIDTH] for lines in streams for line in lines[-_SHOWN_LINES:])

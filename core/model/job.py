@@ -7,6 +7,7 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.profile import ProfilerName
+from perftriage.core.model.reading import Reading
 
 LOCAL_HOST = "local"
 
@@ -45,6 +46,8 @@ class Commands(Struct, frozen=True):
     run: str = ""
     wall_clock: bool = False
     bdn_json: str = ""  # a pattern, relative to the checkout
+    result: str = ""  # the same, for files in any format
+    match: str = ""  # a regular expression for the output
 
 
 class Budget(Struct, frozen=True):
@@ -77,6 +80,8 @@ class Request(Struct, frozen=True):
         """Whether the change to look for is one for the better."""
         return bool(self.filed_percent and (self.filed_percent > 0) == self.higher_is_better)
 
+    counter: str = ""  # of the test, as in FiledTest
+
 
 class Revision(Struct, frozen=True):
     sha: str
@@ -106,6 +111,8 @@ class Run(Struct, frozen=True):
     problem: str = ""
     final: bool = False  # the problem would only repeat, so the commit is skipped
     timed_out: bool = False
+    unread: str | None = None  # the end of its output, when no sample could be told from it
+    readings: tuple[Reading, ...] = ()  # every test that its tool reported, the job's own first
 
 
 class Build(Struct, frozen=True):
@@ -163,6 +170,7 @@ class Result(Struct, frozen=True):
     cleared: tuple[str, ...] = ()  # measured against their parents, and no worse
     out_of_budget: bool = False
     platform: str = ""  # of the host, as it said: "Linux/x64"
+    output: str = ""  # of the run that ended the job, because it was not understood
 
 
 class Job(Struct, frozen=True):

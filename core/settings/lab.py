@@ -39,6 +39,8 @@ class LabSettings(SettingsTable, frozen=True):
     run: str = ""
     wall_clock: bool = False
     bdn_json: str = ""
+    result: str = ""
+    match: str = ""
     recipe: str = ""
     host: str = "local"
     # Patterns for the issues that a host speaks for. Unset: its own platform, with plain options.
@@ -53,3 +55,11 @@ class LabSettings(SettingsTable, frozen=True):
     max_minutes: PositiveFloat = 24 * 60
     dotnet: DotnetSettings = DotnetSettings()
     helix: HelixSettings = HelixSettings()
+
+    def __post_init__(self) -> None:
+        if (self.result or self.match) and sum(
+            map(bool, (self.result, self.match, self.wall_clock, self.bdn_json))
+        ) > 1:
+            raise ValueError(
+                "a sample comes from only one of result, match, wall_clock and bdn_json"
+            )

@@ -13,8 +13,11 @@ import pytest
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.history.files.launch import read_launch
 from perftriage.core.home import Home
-from perftriage.core.model.job import JobState
+from perftriage.core.lab.recipes.commands import OwnCommands
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import JobKind, JobState, Request
 
 
 def git(folder, *arguments, text=None):
@@ -22,6 +25,11 @@ def git(folder, *arguments, text=None):
     command = ["git", "-C", str(folder), *identity, *arguments]
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
     return done.stdout.strip()
+
+
+def own_commands(commands, test="", **more):
+    request = Request(JobKind.VERIFY, CommitRange("", ""), test=test, commands=commands, **more)
+    return OwnCommands(request, read_launch)
 
 
 def make_history(folder, values):

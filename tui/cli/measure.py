@@ -1,6 +1,7 @@
 """`verify`, `bisect` and `profile`: start a job and follow it."""
 
 import argparse
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,13 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--good", metavar="REV", help="the last commit known to be good")
     add("--bad", metavar="REV", help="the first commit known to be bad")
     add("--build", metavar="CMD", help="builds a private checkout")
-    add("--run", metavar="CMD", help="runs the benchmark once; its last line is the sample")
+    add(
+        "--run",
+        metavar="CMD",
+        help="runs the benchmark once, and prints a number or a tool's results",
+    )
     add("--test", metavar="NAME", help="for $PERFTRIAGE_TEST; an issue's clearest by default")
     if parser.get_default("command") != JobKind.BISECT:
         add("--commit", metavar="REV", help="compare this suspect of ISSUE with its parent")
     add("--higher-is-better", action="store_true", help="a fall is the regression")
     reading = parser.add_mutually_exclusive_group().add_argument
     reading("--wall-clock", action="store_true", help="the sample is how long --run takes")
+    reading("--result", metavar="PATTERN", help="the sample is in this file, which --run writes")
+    reading("--match", metavar="REGEX", help="the sample is the first group of its last match")
     reading("--bdn-json", metavar="PATTERN", help="the sample is in this BenchmarkDotNet report")
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
@@ -53,6 +60,11 @@ def run(args: argparse.Namespace) -> int:
     return follow_to_end(desk, start(desk, JobSpec(request, plan.course), args.max_runs), args)
 
 
+def _sample_options(args: argparse.Namespace) -> dict[str, Any]:
+    patterns = {name: getattr(args, name) or "" for name in ("bdn_json", "result", "match")}
+    return {"wall_clock": args.wall_clock, **patterns}
+
+
 def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
@@ -60,7 +72,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
         raise InputError(
             f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
         )
-    commands = Commands(args.build or "", args.run, args.wall_clock, args.bdn_json or "")
+    commands = Commands(args.build or "", args.run, **_sample_options(args))
     host = desk.settings.lab.host
     return prepare_range(
         JobKind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
@@ -71,8 +83,8 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
     lab, code = desk.settings.lab, desk.settings.code
-    if args.wall_clock or args.bdn_json:
-        lab = replace(lab, wall_clock=args.wall_clock, bdn_json=args.bdn_json or "")
+    if any((options := _sample_options(args)).values()):
+        lab = replace(lab, **options)
     settings = replace(
         desk.settings,
         lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),

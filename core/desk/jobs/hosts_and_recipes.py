@@ -1,5 +1,8 @@
 """Chooses a recipe and a host by name, and touches neither the network nor the host."""
 
+from collections.abc import Mapping
+from functools import partial
+
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError, SettingsError
@@ -11,7 +14,9 @@ from perftriage.core.lab.recipes.commands import OwnCommands
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_no_recipe
 from perftriage.core.model.job import LOCAL_HOST, Request
+from perftriage.core.model.reading import Reading
 from perftriage.core.settings import Settings
+from perftriage.core.settings.history import FileSettings
 from perftriage.core.settings.lab import HostSettings, LabSettings
 
 
@@ -22,10 +27,16 @@ def host_names(settings: Settings) -> list[str]:
 
 def recipe_for(desk: Desk, request: Request) -> Recipe:
     if not request.recipe:
-        return OwnCommands(request.commands, request.test)
+        return OwnCommands(request, partial(_read_results, desk.settings.history.files))
     if reason := why_no_recipe(desk.settings, request.recipe):
         raise SettingsError(reason)
     return RECIPES[request.recipe].create(desk.settings.lab, request, desk.transport, desk.clock)
+
+
+def _read_results(options: FileSettings, texts: Mapping[str, str]) -> list[Reading]:
+    from perftriage.core.history.files.launch import read_launch  # slow, and seldom needed
+
+    return read_launch(texts, options)
 
 
 def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> Host:

@@ -74,7 +74,9 @@ def console_format(
     """The format of what a tool prints, among any other lines."""
 
     def found_in(text: str) -> list[ToolResult]:
-        return [] if JSON_START.match(text) else list(results(without_colour(text)))
+        if JSON_START.match(text):
+            return []
+        return list(results(without_colour(text).replace("\N{NO-BREAK SPACE}", " ")))
 
     def read(source: ResultText, into: Collector) -> bool:
         found = found_in(source.text)

@@ -46,12 +46,13 @@ backdate() (
 )
 
 keep() (
-    IFS= count=0
+    IFS=
     for file in $1; do
         # Files that are older than the stamp are an earlier launch's.
         [ -f "$file" ] && [ -z "$(find "$work/stamp" -newer "./$file")" ] || continue
-        count=$((count + 1))
-        cp "./$file" "$out/file-$count"
+        mkdir -p "$(dirname "$out/files/$file")" && cp "./$file" "$out/files/$file"
+        # Some tools add to a file that is there, or refuse to replace it.
+        git ls-files --error-unmatch -- "$file" >/dev/null 2>&1 || rm -f "./$file"
     done
 )
 

@@ -39,6 +39,25 @@ umask 077 && mkdir -p {root} && cd {root} || exit
 [ -w . ] || {{ echo "$PWD is read-only" >&2; exit 1; }}
 pwd && uname -snm
 """
+# Files that are older than the stamp are an earlier run's.
+_IS_FRESH = 'is_fresh() { [ -f "$1" ] && [ -z "$(find -L ../stamp -newer "$1")" ]; }'
+# A file's time can equal the stamp's, or lie in the future.
+_BEFORE_RUN = """
+touch ../stamp || exit
+for file in $pattern; do ! is_fresh "$file" || touch -t 200001010000 -- "$file" || exit; done
+"""
+# Some tools add to a file that is there, or refuse to replace it, so untracked ones are removed.
+_AFTER_RUN = """
+set --
+for file in $pattern; do ! is_fresh "$file" || set -- "$@" "$file"; done
+[ $# = 0 ] || COPYFILE_DISABLE=1 tar -chf - -- "$@" || exit
+checkout=$(pwd -P)
+for file; do
+    case $(cd -- "$(dirname -- "$file")" >/dev/null && pwd -P)/ in
+    "$checkout"/*) git ls-files --error-unmatch -- "$file" >/dev/null 2>&1 || rm -f -- "$file" ;;
+    esac
+done
+"""
 
 
 class HostLimits(Struct, frozen=True):
@@ -59,28 +78,26 @@ class Folder:
     def run(self, command: Command) -> Output:
         if not command.results:
             return self._shell.execute(command, self.folder, self._timeout)
-        # Files that are older than the stamp are an earlier run's.
-        stamp = quote(f"{self.folder}/../stamp")
-        self._shell.ask(f"touch {stamp}")
+        self._with_results(command.results, _BEFORE_RUN)
         output = self._shell.execute(command, self.folder, self._timeout)
-        is_fresh = f'[ -z "$(find {stamp} -newer "$file")" ]'
-        return replace(output, files=self._fetch(command.results, is_fresh))
+        return replace(output, files=_unpack(self._with_results(command.results, _AFTER_RUN)))
 
     def put(self, source: Path, name: str) -> None:
         with source.open("rb") as file:
             self._shell.ask(f"cat >{quote(f'{self.folder}/{name}')}", file)
 
-    def _fetch(self, pattern: str, condition: str) -> dict[str, bytes]:
-        archive = self._shell.ask(
-            f"cd {quote(self.folder)} || exit\nIFS= pattern={quote(pattern)}\nset --\n"
-            f'for file in $pattern; do [ -f "$file" ] && {condition} && set -- "$@" "$file"; done\n'
-            '[ $# = 0 ] || COPYFILE_DISABLE=1 tar -chf - -- "$@"'
+    def _with_results(self, pattern: str, script: str) -> bytes:
+        return self._shell.ask(
+            f"cd {quote(self.folder)} || exit\nIFS= pattern={quote(pattern)}\n{_IS_FRESH}{script}"
         )
-        if not archive:
-            return {}
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            contents = ((member.name, files.extractfile(member)) for member in files)
-            return {name: file.read() for name, file in contents if file is not None}
+
+
+def _unpack(archive: bytes) -> dict[str, bytes]:
+    if not archive:
+        return {}
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        contents = ((member.name, files.extractfile(member)) for member in files)
+        return {name: file.read() for name, file in contents if file is not None}
 
 
 class ShellHost:

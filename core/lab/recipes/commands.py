@@ -1,6 +1,5 @@
 """The recipe made of the user's own build and run commands."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 
 from perftriage.core.benchmarkdotnet import parse_report
@@ -14,20 +13,23 @@ from perftriage.core.lab.protocols import (
     Workspace,
     last_line,
 )
-from perftriage.core.model.job import Commands
-from perftriage.core.text import decode
+from perftriage.core.lab.recipes.samples import ReadResults, choose, compile_match, last_match
+from perftriage.core.model.job import Commands, Request
+from perftriage.core.model.reading import Reading
+from perftriage.core.text import decode, without_colour
 from perftriage.core.units import NANOSECONDS, Quantity, parse_quantity, quantity
 
 _TEST_VARIABLE = "PERFTRIAGE_TEST"
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class OwnCommands:
     needs_checkout = True
 
-    def __init__(self, commands: Commands, test: str) -> None:
-        self._commands = commands
-        self._test = test
+    def __init__(self, request: Request, read_results: ReadResults) -> None:
+        self._request, self._read_results = request, read_results
+        self._commands, self._test = request.commands, request.test
+        self._files = request.commands.result or request.commands.bdn_json
+        compile_match(request.commands.match)  # a mistake in it is told before anything is built
 
     @property
     def key(self) -> str:
@@ -37,11 +39,10 @@ class OwnCommands:
 
     def describe(self) -> list[tuple[str, str]]:
         commands = self._commands
-        reading = "the wall clock" if commands.wall_clock else "the last line that it prints"
         lines = [
             ("Build", commands.build),
             ("Run", commands.run),
-            ("Reads", commands.bdn_json or reading),
+            ("Reads", self._files or _source(commands)),
         ]
         return [(name, text) for name, text in lines if text]
 
@@ -62,7 +63,7 @@ class OwnCommands:
         self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
     ) -> Command:
         environment = {**self._environment(commit), **variables}
-        return Command(self._commands.run, environment, self._commands.bdn_json)
+        return Command(self._commands.run, environment, self._files)
 
     def read(self, output: Output) -> Quantity:
         output.require_success("the run")
@@ -70,21 +71,72 @@ class OwnCommands:
             return read_bdn_sample(output, self._test)
         if self._commands.wall_clock:
             return quantity(output.seconds, "s")
-        line = last_line(_COLOUR.sub("", output.stdout))
-        sample = parse_quantity(line)
-        if sample is None:
+        if self._commands.match:
+            return self._matched(output)
+        if number := self._last_number(output):
+            return number
+        own = choose(self._reported(output), self._request)
+        if own.value is None:
+            raise UnmeasurableError(f"the run says that {own.test} failed")
+        return Quantity(own.value, own.unit)
+
+    def readings(self, output: Output) -> tuple[Reading, ...]:
+        if self._commands.wall_clock or self._commands.match or self._last_number(output):
+            return ()
+        try:
+            reported = self._reported(output)
+            own = choose(reported, self._request)
+        except UnmeasurableError:
+            return ()  # --bdn-json has its own way to choose
+        return (own, *(each for each in reported if each != own))
+
+    def _last_number(self, output: Output) -> Quantity | None:
+        return None if self._files else parse_quantity(last_line(without_colour(output.stdout)))
+
+    def _matched(self, output: Output) -> Quantity:
+        pattern = compile_match(self._commands.match)
+        for text in (output.stdout, output.stderr):
+            if sample := last_match(pattern, without_colour(text)):
+                return sample
+        raise UnmeasurableError(
+            f"the run printed no number that matches {self._commands.match}", unclear=True
+        )
+
+    def _reported(self, output: Output) -> Sequence[Reading]:
+        """The tests in the run's files, or else in what it printed. There is at least one."""
+        if self._files and not output.files:
+            problem = f"the run wrote no file that matches {self._files}"
+            raise UnmeasurableError(problem, unclear=True)
+        texts = {name: decode(data) for name, data in output.files.items()}
+        try:
+            found = self._read_results(texts or {"its output": output.stdout.replace("\r\n", "\n")})
+        except InputError as error:
+            problem = f"the run's results cannot be read ({str(error).rstrip('.')})"
+            raise UnmeasurableError(problem, unclear=True) from error
+        if found:
+            return found
+        if texts:
+            problem = f"the run wrote {next(iter(texts))}, which is in no format that `scan` reads"
+        else:
+            line = last_line(without_colour(output.stdout))
             said = f"its last line was {line[:80]!r}" if line else "it printed nothing"
-            raise UnmeasurableError(f"the run printed no number such as 12.3 ms ({said})")
-        return sample
+            problem = f"the run printed no number or results that are understood ({said})"
+        raise UnmeasurableError(problem, unclear=True)
 
     def _environment(self, commit: str) -> dict[str, str]:
         return {"PERFTRIAGE_COMMIT": commit, _TEST_VARIABLE: self._test}
 
 
+def _source(commands: Commands) -> str:
+    if commands.match:
+        return f"the last match of {commands.match}"
+    return "the wall clock" if commands.wall_clock else "what it prints"
+
+
 def read_bdn_sample(output: Output, test: str) -> Quantity:
     """The mean of the benchmark with exactly this full name, or of the only one."""
     if not output.files:
-        raise UnmeasurableError("the run wrote no BenchmarkDotNet report")
+        raise UnmeasurableError("the run wrote no BenchmarkDotNet report", unclear=True)
     try:
         benchmarks = [b for data in output.files.values() for b in parse_report(decode(data))]
     except InputError as error:

@@ -22,6 +22,7 @@ _HEADING = re.compile(r"(.*?)(?: \[(.+)\])?", re.DOTALL)  # "Mean [ns]"
 _NAMING = ("Namespace", "Type", "Method")
 _LAST_SETTINGS = ("Job", "UnrollFactor", "WarmupCount")  # parameters follow, up to Mean
 _SPREADS = ("Error", "StdDev", "StdErr", "Median")
+_TIME = re.compile(r"[\d[]\s?[nuμµm]?s\b")
 _FILE_NAME = re.compile(r"(.+)-report\.csv", re.IGNORECASE)
 
 _Row = dict[str, str]
@@ -29,11 +30,13 @@ _Row = dict[str, str]
 
 def _header(text: str) -> tuple[int, str] | None:
     """The header's line and its separator."""
-    for number, line in enumerate(islice(lines_of(text[:_HEAD_CHARACTERS]), _HEAD_LINES)):
+    head = text[:_HEAD_CHARACTERS]
+    for number, line in enumerate(islice(lines_of(head), _HEAD_LINES)):
         for delimiter in ",;\t":
-            names = {cell.strip(' "\n').partition(" [")[0] for cell in line.split(delimiter)}
-            if {"Method", "Mean"} <= names and names.intersection(_SPREADS):
-                return number, delimiter
+            names = [cell.strip(' "\n').partition(" [")[0] for cell in line.split(delimiter)]
+            if names[0] in _NAMING and {"Method", "Mean"} <= {*names} and {*names} & {*_SPREADS}:
+                # Other tables have such headings too, but neither jobs nor times.
+                return (number, delimiter) if "Job" in names or _TIME.search(head) else None
     return None
 
 

@@ -26,6 +26,7 @@ from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.lab.systems import filed_platform, fits
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Request
+from perftriage.core.model.reading import Reading
 from perftriage.core.settings.lab import DotnetSettings
 from perftriage.core.units import NANOSECONDS, Quantity
 
@@ -122,6 +123,9 @@ class DotnetRecipe:
         if not (output.status == 1 and output.files):
             output.require_success("benchmarks_ci.py")
         return read_bdn_sample(output, self._request.test)
+
+    def readings(self, output: Output) -> tuple[Reading, ...]:
+        return ()  # its filter runs one test
 
     @property
     def _filter(self) -> str:

@@ -69,7 +69,7 @@ def test_a_go_name_may_end_in_a_number_of_its_own():
         "--- FAIL: BenchmarkX\n    x_test.go:7: no\n",
         "BenchmarkX 100 12,5 ns/op\n",
         "BM_X    ERROR OCCURRED: 'no disk'\n",
-        "Method,Mean,Error\nX,NA,NA\n",
+        "Method,Job,Mean,Error\nX,Dry,NA,NA\n",
         "Benchmark  Mode  Cnt  Score  Error  Units\nX.y  avgt  5  ≈ 10⁻⁴   ms/op\n",
     ],
 )
@@ -126,6 +126,7 @@ def test_an_issue_that_quotes_a_tool_is_an_issue(tmp_path):
         ("a.json", {"build": 7, "tests": ["x"]}),
         ("a.json", '{"event": "start"}\n{"event": "end"}\n'),
         ("a.jsonl", '{"event": "start"}\n{"event": "end"}\n'),
+        ("a.csv", "Method,Mean,Error\nlasso,0.3,0.1\n"),
         ("a.xml", "<results><took>3</took></results>"),
     ],
 )

@@ -10,11 +10,10 @@ from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
-from perftriage.core.lab.recipes.commands import OwnCommands
 from perftriage.core.lab.search.problem import unmeasurable
 from perftriage.core.model.job import Commands, Run
 from perftriage.core.units import Quantity
-from tests.support.lab import git, is_running, wait_for
+from tests.support.lab import git, is_running, own_commands, wait_for
 
 
 class Listener(SilentObserver):
@@ -35,7 +34,7 @@ def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_
     source = str(clone or lab.clone)
     host = ShellHost(LocalConnection(), str(lab.home / "a lab"), source, limits, token(), heard)
     host.open()
-    recipe = OwnCommands(commands, test)
+    recipe = own_commands(commands, test)
     host.measure(recipe, Round(0, tuple(enumerate(commits))))
     heard.kept = host.built(recipe)
     return heard
@@ -94,7 +93,7 @@ def test_the_wall_clock(lab):
 
 def test_a_report_is_read_by_full_name_and_never_twice(lab):
     (lab.folder / "report").write_text(report(Sort=12.5, SortAll=99))
-    run = f"test -d out || {{ mkdir out; cp {lab.path('report')} 'out/a b.json'; sleep 0.05; }}"
+    run = f"test -d out || {{ mkdir out; cp {lab.path('report')} 'out/a b.json'; }}"
     run = f"{run}; test -e warm || {{ touch warm; mv out new; }}"
     heard = measure(lab, Commands(run=run, bdn_json="[on]*/*.json"), lab.plant(1) * 2, test="Sort")
     assert [(launch.value, launch.problem) for launch in heard.launches] == [
@@ -132,7 +131,7 @@ def test_turns_never_overlap(lab):
     ],
 )
 def test_the_last_line_is_the_sample(printed, sample):
-    assert OwnCommands(Commands(), "").read(Output(0, printed)) == sample
+    assert own_commands(Commands(), "").read(Output(0, printed)) == sample
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_the_last_line_is_the_sample(printed, sample):
 )
 def test_a_report_without_one_clear_sample(test, text, complaint):
     with pytest.raises(UnmeasurableError, match=complaint):
-        OwnCommands(Commands(bdn_json="*"), test).read(Output(0, files={"r": text.encode()}))
+        own_commands(Commands(bdn_json="*"), test).read(Output(0, files={"r": text.encode()}))
 
 
 def test_a_stray_failure_does_not_skip_a_commit():

@@ -1,0 +1,99 @@
+"""What a job's runs say of an issue's other tests, when each launch reports many."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.lab.recipes.samples import readings_of
+from perftriage.core.lab.search import model as search
+from perftriage.core.lab.search.next_round import decide
+from perftriage.core.lab.search.problem import positions, to_problem, to_result, to_samples
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
+from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
+from perftriage.core.units import NANOSECONDS, is_rate
+
+_ANSWERS = (Outcome.CONFIRMED, Outcome.NOT_REPRODUCED)
+
+
+def free_results(
+    request: Request,
+    commits: JobCommits,
+    result: Result,
+    runs: Sequence[Run],
+    tests: Sequence[TestAssessment],
+) -> Iterator[tuple[Request, Result, int]]:
+    """The verifications that these runs already decide, each with its number of samples.
+
+    They compare the job's ends, and each of its culprits with its parent.
+    """
+    if not any(len(run.readings) > 1 for run in runs):
+        return
+    at = positions(commits)
+    steps = [(at[c.sha] - 1, at[c.sha]) for c in result.culprits if at.get(c.sha)]
+    ends = (0, len(commits.commits) - 1)
+    for test in tests:
+        filed = test.filed
+        if filed.id == request.test_id or filed.config != request.config or filed.is_improvement:
+            continue
+        covers = not request.of_suspect and _covers(commits, test)
+        own = _runs_of(filed, runs)
+        for span in dict.fromkeys([ends, *steps] if covers or request.of_suspect else steps):
+            pair = JobCommits(tuple(commits.commits[position] for position in span))
+            asked = _request_for(request, filed, pair, of_suspect=span != ends or not covers)
+            paired = _paired(own, pair)
+            if paired and (found := _verify(asked, pair, paired)):
+                if span[1] - span[0] > 1:  # a pair looks like a commit and its parent
+                    found = replace(found, culprits=(), cleared=())
+                yield asked, replace(found, platform=result.platform), len(paired)
+
+
+def _covers(commits: JobCommits, test: TestAssessment) -> bool:
+    """Whether the job's ends enclose both the filed range and the history's."""
+    ends = [end for r in (test.filed.range, test.range) if r for end in (r.baseline, r.compare)]
+    return bool(ends) and all(any(same_commit(c.sha, end) for c in commits.commits) for end in ends)
+
+
+def _runs_of(test: FiledTest, runs: Sequence[Run]) -> list[Run]:
+    """The runs, with this test's values in place of the job's own."""
+    own = []
+    for run in runs:
+        found = readings_of(run.readings, test.name, test.counter, test.config)
+        if test.ordinal or len(found) != 1 or (value := found[0].value) is None:
+            continue
+        unit = found[0].unit
+        if test.compare.unit in (None, unit) and (value > 0 or unit != NANOSECONDS):
+            own.append(replace(run, value=value, unit=unit))
+    return own
+
+
+def _paired(runs: Sequence[Run], pair: JobCommits) -> list[Run]:
+    """The runs of the rounds that measured both commits, so that drift favours neither."""
+    wanted = positions(pair).keys()
+    measured: defaultdict[int, set[str]] = defaultdict(set)
+    for run in runs:
+        measured[run.round].add(run.commit)
+    return [run for run in runs if run.commit in wanted and wanted <= measured[run.round]]
+
+
+def _request_for(job: Request, test: FiledTest, pair: JobCommits, of_suspect: bool) -> Request:
+    return Request(
+        JobKind.VERIFY,
+        CommitRange(*(commit.sha for commit in pair.commits)),
+        test=test.name,
+        host=job.host,
+        higher_is_better=test.higher_is_better,
+        test_id=test.id,
+        filed_percent=test.change_percent,
+        of_suspect=of_suspect,
+    )
+
+
+def _verify(request: Request, pair: JobCommits, runs: Sequence[Run]) -> Result | None:
+    problem = to_problem(request, pair, ())
+    problem = replace(problem, higher_is_better=request.higher_is_better or is_rate(runs[0].unit))
+    step = decide(problem, to_samples(pair, runs))
+    if not isinstance(step, search.Conclusion) or step.outcome not in _ANSWERS:
+        return None
+    return to_result(pair, step, {})

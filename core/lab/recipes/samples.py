@@ -1,0 +1,99 @@
+"""Finding a run's sample: in what it printed, or among the many tests that it reported."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from perftriage.core.errors import InputError
+from perftriage.core.lab.protocols import UnmeasurableError
+from perftriage.core.model.filing import Config
+from perftriage.core.model.job import Request
+from perftriage.core.model.reading import Reading
+from perftriage.core.text import counted
+from perftriage.core.units import BYTES, NANOSECONDS, Quantity, is_rate, parse_quantity
+
+# The readers of result files, given texts by file name. Raises InputError for a damaged one.
+ReadResults = Callable[[Mapping[str, str]], Sequence[Reading]]
+
+_LISTED = 6
+_UNIT_AFTER = re.compile(r"[ \t]*[^\W\d][\w/]*")
+_TOOL_PREFIX = re.compile(r"^(?:Benchmark_?|BM_)")
+
+
+def compile_match(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error as error:
+        raise InputError(f"{pattern!r} is not a regular expression ({error}). Mend it.") from None
+
+
+def last_match(pattern: re.Pattern[str], text: str) -> Quantity | None:
+    """The first group of the last match, with the unit that follows it."""
+    if not (matches := list(pattern.finditer(text))):
+        return None
+    last, group = matches[-1], min(pattern.groups, 1)
+    sample = parse_quantity(last[group] or "")
+    if sample and sample.unit is None and (after := _UNIT_AFTER.match(text, last.end(group))):
+        # Many tools choose the unit to suit the number, so 900 may be less than 1.2.
+        whole = parse_quantity(last[group] + after[0])
+        if whole and (whole.unit in (NANOSECONDS, BYTES) or is_rate(whole.unit)):
+            return whole
+    return sample
+
+
+def readings_of(
+    readings: Sequence[Reading], test: str, counter: str, config: Config
+) -> list[Reading]:
+    """Those that are this test's. Its exact name comes first, then the tool's spelling of it."""
+    counted_alike = [each for each in readings if each.counter == counter]
+    found = [each for each in counted_alike if test in (each.test, _with_options(each))] or [
+        each for each in counted_alike if _is_spelling(test, each)
+    ]
+    fitting = [each for each in found if set(each.options) <= set(config.options)]
+    same = [each for each in fitting if set(each.options) == set(config.options)]
+    return (same or fitting or found) if config.options else found
+
+
+def choose(readings: Sequence[Reading], request: Request) -> Reading:
+    """The job's own test, or the only one. Raises UnmeasurableError."""
+    test, counter = request.test, request.counter
+    found = readings_of(readings, test, counter, request.config)
+    if not found and (not test or len(readings) == 1 and not readings[0].is_named):
+        found = [each for each in readings if not each.counter] or list(readings)
+    if not found:
+        wanted = f"{test} - {counter}" if counter else test
+        raise UnmeasurableError(
+            f"the run has no benchmark named {wanted!r}, only {_listed(readings)}", final=True
+        )
+    if len(found) > 1:
+        remedy = "run only one of them" if test else "name one with --test"
+        raise UnmeasurableError(
+            f"the run has {counted(len(found), 'result')} ({_listed(found)}); {remedy}",
+            unclear=True,
+        )
+    return found[0]
+
+
+def _is_spelling(test: str, reading: Reading) -> bool:
+    """Tools add a prefix, a namespace or a count of processors, and JMH's table drops a package."""
+    ours, theirs = _TOOL_PREFIX.sub("", test), _TOOL_PREFIX.sub("", reading.test)
+    processors = dict(reading.options).get("Procs")
+    short, long = sorted((ours, theirs), key=len)
+    return bool(short) and (
+        ours in (theirs, f"{theirs}-{processors}")
+        or any(long.endswith(mark + short) for mark in (".", "::"))
+        and "(" not in long.removesuffix(short)
+    )
+
+
+def _with_options(reading: Reading) -> str:
+    options = ", ".join(f"{name}={value}" for name, value in reading.options)
+    return f"{reading.test} [{options}]" if options else reading.test
+
+
+def _listed(readings: Sequence[Reading]) -> str:
+    """Their names, as --test takes them."""
+    main = [each for each in readings if not each.counter] or readings
+    names = [each.test for each in main]
+    labels = [_with_options(r) if names.count(r.test) > 1 else r.test for r in main[:_LISTED]]
+    more = f" and {len(main) - _LISTED} more" if len(main) > _LISTED else ""
+    return ", ".join(repr(label[:200]) for label in labels) + more
