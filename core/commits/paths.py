@@ -52,6 +52,33 @@ def places_of(commit: Commit, rules: RankingSettings) -> list[ClassifiedFile]:
     return places
 
 
+class NamedCode(Struct, frozen=True):
+    """What a commit's title and labels say that it changes."""
+
+    areas: tuple[Area, ...] = ()
+    scopes: tuple[Scope, ...] = ()
+
+    def foreign_scope(self, config: Config) -> Scope | None:
+        """A scope that this configuration never runs, unless a like one that it runs is named."""
+        for is_platform in (False, True):
+            alike = [scope for scope in self.scopes if names_platform(scope) == is_platform]
+            if alike and all(runs_on(scope, config) is False for scope in alike):
+                return alike[0]
+        return None
+
+
+def named_code(commit: Commit, rules: RankingSettings) -> NamedCode:
+    """Nothing once the commit's files are known, since they say it better."""
+    if commit.files is not None:
+        return NamedCode()
+    labels = {label.lower() for label in commit.labels}
+    text = " ".join((commit.title, *commit.labels))
+    return NamedCode(
+        tuple(a for a in rules.areas if a.label.lower() in labels or _holds(a.title, commit.title)),
+        tuple(scope for scope in rules.scopes if _holds(scope.title, text)),
+    )
+
+
 def _area(path: str, areas: Iterable[Area]) -> Area | None:
     for area in areas:
         if found := _pattern(area.paths).search(path):

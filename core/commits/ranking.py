@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from perftriage.core.commits.messages import find_undoings
-from perftriage.core.commits.paths import places_of
 from perftriage.core.commits.signals import CommitSignals, Signals, Situation, read_commits
 from perftriage.core.model.commit import Commit, RankedCommit, SuspectStatus
 from perftriage.core.model.evidence import Evidence, Finding, Level
@@ -49,7 +48,7 @@ def rank(
     windows: Iterable[KnownRange] = (),
 ) -> tuple[RankedCommit, ...]:
     """The best first. `commits` are oldest first, and `windows` the most trusted first."""
-    signals = read_commits(commits, [places_of(c, rules) for c in commits], situation)
+    signals = read_commits(commits, situation, rules)
     reverts = _revert_points(commits)
     known = _outside(commits, windows) | _decided(commits, evidence)
     candidates = [

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from perftriage.core.commits.paths import ClassifiedFile, main_areas, names_platform, runs_on
+from perftriage.core.commits.paths import (
+    ClassifiedFile,
+    NamedCode,
+    main_areas,
+    named_code,
+    names_platform,
+    places_of,
+    runs_on,
+)
 from perftriage.core.commits.words import Match, Query, family, in_namespace, match_all, terms
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import Config
 from perftriage.core.model.suspects import Relevance
-from perftriage.core.settings.code import Scope
+from perftriage.core.settings.code import Area, RankingSettings, Scope
 from perftriage.core.text import counted
 
 _SPEED = re.compile(
@@ -59,8 +67,9 @@ class CommitSignals(Struct, frozen=True):
 
 
 def read_commits(
-    commits: Sequence[Commit], places: Sequence[Sequence[ClassifiedFile]], situation: Situation
+    commits: Sequence[Commit], situation: Situation, rules: RankingSettings
 ) -> list[CommitSignals]:
+    places = [places_of(commit, rules) for commit in commits]
     scopes = {scope for own in places for place in own for scope in place.scopes}
     foreign = {scope for scope in scopes if runs_on(scope, situation.config) is False}
     # Code that this configuration never runs can neither match nor count.
@@ -68,7 +77,7 @@ def read_commits(
     matches = match_all(Query.of(situation.test, situation.source), commits, running)
     families = len({family(test) for test in (situation.test, *situation.moved)})
     return [
-        _read(commit, own, run, match, situation, families)
+        _read(commit, own, run, named_code(commit, rules), match, situation, families)
         for commit, own, run, match in zip(commits, places, running, matches, strict=True)
     ]
 
@@ -77,12 +86,13 @@ def _read(
     commit: Commit,
     places: Sequence[ClassifiedFile],
     running: Sequence[ClassifiedFile],
+    named: NamedCode,
     match: Match,
     situation: Situation,
     families: int,
 ) -> CommitSignals:
     code = [place for place in running if not place.kind]
-    areas = _area_names(places)
+    areas = _area_names(places) or tuple(a.name for a in named.areas if "\\" not in a.name)
     words = math.log1p(match.strength)
     if commit.files is not None and not code:
         reason = _why_irrelevant(places, situation.config)
@@ -93,11 +103,14 @@ def _read(
     folders = {folder for place in code for folder in place.change.path.lower().split("/")}
     speed = set(_SPEED.findall(commit.title.lower())) - folders  # "optimize" may be a package
     chore = _CHORE.search(commit.title)
-    everywhere, why_everywhere = _everywhere(code, situation.test, families)
-    particular, why_particular = _particular(code, situation)
+    changed = main_areas(code) or (() if named.foreign_scope(situation.config) else named.areas)
+    everywhere, why_everywhere = _everywhere(changed, situation.test, families)
+    particular, why_particular = (
+        _particular(code, situation) if code else _particular_by_title(named, situation.config)
+    )
     signals = Signals(
         words,
-        _size(lines),
+        _size(lines if code else _USUAL_CHANGE),
         own_lines / max(1, lines + len(code)),
         _size(core_lines),
         bool(speed),
@@ -124,7 +137,7 @@ def _lines(place: ClassifiedFile) -> int:
 
 def _why_size(code: Sequence[ClassifiedFile], lines: int, core_lines: int) -> str:
     if not code:
-        return "its files are not known"
+        return "its files are not known, so this goes by its message"
     if not lines or any(_lines(place) != place.change.lines for place in code):
         return f"{counted(len(code), 'file')} of code"
     in_core = f", {core_lines:,} in the core" if core_lines else ""
@@ -157,9 +170,9 @@ def _why_irrelevant(places: Sequence[ClassifiedFile], config: Config) -> str:
     return f"changes only {' and '.join(kinds)}" if kinds else "changes no files"
 
 
-def _everywhere(code: Sequence[ClassifiedFile], test: str, families: int) -> tuple[float, str]:
+def _everywhere(changed: Sequence[Area], test: str, families: int) -> tuple[float, str]:
     """Grows with the number of unrelated tests that moved together."""
-    areas = [area for area in main_areas(code) if area.everywhere]
+    areas = [area for area in changed if area.everywhere]
     if not areas:
         return 0.0, ""
     spread = min(1.0, math.log(families) / math.log(_MANY_FAMILIES))
@@ -188,6 +201,15 @@ def _particular(code: Sequence[ClassifiedFile], situation: Situation) -> tuple[f
         return 0.0, ""
     scope = max(chosen, key=_telling)
     return _telling(scope), f"has {scope.name} code, and the step is seen only there"
+
+
+def _particular_by_title(named: NamedCode, config: Config) -> tuple[float, str]:
+    if foreign := named.foreign_scope(config):
+        return -1.0, f"is about {foreign.name}, which this configuration does not run"
+    if chosen := [scope for scope in named.scopes if scope.when and runs_on(scope, config)]:
+        scope = max(chosen, key=_telling)
+        return _telling(scope), f"is about {scope.name}, which this configuration runs"
+    return 0.0, ""
 
 
 def _telling(scope: Scope) -> float:

@@ -108,6 +108,7 @@ def _fields(commit: Commit, places: Sequence[ClassifiedFile]) -> list[_Field]:
         ("path", _PATH, [part for change in code for part in change.path.split("/")]),
         ("symbol", _SYMBOL, [symbol for change in code for symbol in change.symbols]),
         ("title", _TITLE, [_OPENING.sub(lambda m: m[0][: m.start(2)], commit.title)]),
+        ("label", _TITLE, commit.labels),
         ("tests", _BESIDE, [t for c in beside for t in (*c.path.split("/"), *c.symbols)]),
         ("message", _BODY, commit.body[:_LONGEST_BODY].splitlines()),
     )

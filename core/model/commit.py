@@ -42,6 +42,7 @@ class Commit(Struct, frozen=True):
     parents: tuple[str, ...] = ()
     pull: int | None = None
     files: tuple[FileChange, ...] | None = None  # None until they have been read
+    labels: tuple[str, ...] = ()  # its pull request's, where they are known
 
 
 class SuspectStatus(StrEnum):

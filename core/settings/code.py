@@ -31,9 +31,10 @@ class Area(SettingsTable, frozen=True):
     everywhere: bool = False  # every benchmark runs on it, whatever its name
     words: str = ""  # what the benchmarks that lean on it are called
     message: str = ""  # a pattern that the commit's message must hold too
+    title: str = ""  # a pattern that shows the area in a title, when the files are not known
 
     def __post_init__(self) -> None:
-        _check(paths=self.paths, message=self.message)
+        _check(paths=self.paths, message=self.message, title=self.title)
         try:
             re.sub(self.paths, self.name + self.label, "")
         except (re.error, IndexError) as error:
@@ -50,9 +51,10 @@ class Scope(SettingsTable, frozen=True):
     paths: str
     when: str = ""
     unless: str = ""
+    title: str = ""  # a pattern that shows it in a title or label, when the files are not known
 
     def __post_init__(self) -> None:
-        _check(paths=self.paths, when=self.when, unless=self.unless)
+        _check(paths=self.paths, when=self.when, unless=self.unless, title=self.title)
 
 
 class RankingSettings(SettingsTable, frozen=True):

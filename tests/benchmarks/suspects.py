@@ -117,9 +117,7 @@ def in_order(candidates):
 
 
 def signal_table(case, checkouts):
-    commits = commits_of(case)
-    places = [places_of(commit, RULES) for commit in commits]
-    readings = read_commits(commits, places, situation_of(case, checkouts))
+    readings = read_commits(commits_of(case), situation_of(case, checkouts), RULES)
     table = np.array([astuple(reading.signals) for reading in readings], dtype=float)
     return table, np.array([-30.0 * (r.relevance is Relevance.IRRELEVANT) for r in readings])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.commits.api import MOST_FILES, CommitApi
@@ -162,13 +163,19 @@ class CommitSource:
         missing = [sha for sha, commit in known.items() if commit is None]
         if ask and missing:
             known |= self._download_all(missing)
-        read = [known[commit.sha] or commit for commit in commits]
+        read = [known[commit.sha] or self._with_labels(commit) for commit in commits]
         for commit in read:
             if len(commit.files or ()) >= MOST_FILES:
                 self.notes.append(
                     f"GitHub lists only {MOST_FILES:,} files of {short_sha(commit.sha)}."
                 )
         return read
+
+    def _with_labels(self, commit: Commit) -> Commit:
+        """Add its pull request's labels, if they were read before. Asking costs a request."""
+        kept = self._recall("pulls", commit.sha, _Dated)
+        labels = kept.pull.labels if kept and kept.pull else ()
+        return replace(commit, labels=tuple(label.name for label in labels))
 
     def _download_all(self, shas: Sequence[str]) -> dict[str, Commit | None]:
         api = self._api()

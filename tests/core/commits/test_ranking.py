@@ -205,3 +205,27 @@ def test_files_stand_in_for_lines_that_a_partial_clone_cannot_count():
     ranked = rank(commits, Situation("sort"), RankingSettings())
     assert [each.commit.sha for each in ranked] == ["c", "b", "a"]
     assert ranked[0].reasons == ("2 files of code",)
+
+
+@pytest.mark.parametrize(
+    ("config", "best", "worst"),
+    [(X64, "JIT: reorder blocks", "[mono] Tidy"), (MONO, "[mono] Tidy", "JIT: reorder blocks")],
+)
+def test_without_files_a_title_shows_the_area_and_who_runs_it(config, best, worst, tmp_path):
+    titles = ("Bump the version", "JIT: reorder blocks", "[mono] Tidy")
+    commits = [Commit(f"{n}" * 40, title) for n, title in enumerate(titles)]
+    ranking = rank(commits, Situation(STORE, config=config), load_settings(tmp_path / "x").ranking)
+    assert [c.commit.title for c in ranking] == [best, "Bump the version", worst]
+    assert "does not run" in ranking[-1].reasons[0]
+
+
+def test_without_files_a_label_shows_the_area_and_files_overrule_a_title(tmp_path):
+    commits = [
+        change(1, "JIT: explain loops", "docs/jit.md"),
+        Commit("2" * 40, "Bump the version"),
+        Commit("3" * 40, "Fold more", labels=("area-CodeGen-coreclr",)),
+        Commit("4" * 40, "Avoid a lock", labels=("area-System.Threading.Channels",)),
+    ]
+    ranking = rank(commits, Situation(CHANNEL, config=X64), load_settings(tmp_path / "x").ranking)
+    assert {c.position for c in ranking[:2]} == {2, 3} and ranking[-1].position == 0
+    assert next(c.areas for c in ranking if c.position == 2) == ("JIT",)
