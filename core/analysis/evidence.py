@@ -49,10 +49,23 @@ def with_lab_results(
     named = (r for r in test.evidence if r.finding in (Finding.CULPRIT, Finding.OUTSIDE_CAUSE))
     if test.override or any(record.level is not Level.GUESSED for record in named):
         return test
+    if any(_saw_a_change(record, test.filed.change_percent) for record in own):
+        return test
     for record in (one for one in reversed(own) if _spans_the_step(one, test)):
         if _rules_out_half(record, test.filed.change_percent) and speaks(record, test.filed.config):
             return replace(test, ruled_out=record)
     return test
+
+
+def _saw_a_change(record: Evidence, filed_percent: float | None) -> bool:
+    """Whether its interval shows any change in the filed direction, or a large one against it.
+
+    A comparison may end on one that is small beside the filed change, or too noisy to confirm.
+    """
+    if not (record.effect and filed_percent):
+        return False
+    shares = record.effect.low / filed_percent, record.effect.high / filed_percent
+    return min(shares) > 0 or max(shares) < -0.5
 
 
 def _spans_the_step(record: Evidence, test: TestAssessment) -> bool:

@@ -96,6 +96,7 @@ class JobCommits(Struct, frozen=True):
     scores: dict[str, float] | None = None  # the suspects' ranking; None until it was asked
     step_percent: float | None = None  # the history's step, where it is smaller than filed
     least_odds: float = 0.0  # for a claim that rests on one comparison, among a night's many
+    unlikely: bool = False  # the history makes it likelier that nothing changed
 
 
 class Run(Struct, frozen=True):

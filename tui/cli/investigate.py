@@ -93,7 +93,7 @@ def _show_plan(desk: Desk, orders: Orders, as_json: bool) -> int:
         say(f"{count} to measure on {hosts}; {wording.cost(forecast.workload)}.")
         say(f"First: {_listed(list(forecast.issues))}.")
     else:
-        say("There is nothing to measure.")
+        say("There is nothing to measure in the stored queue. `perftriage sync` updates it.")
     _show_reasons(forecast.no_host)
     return 0
 
@@ -120,6 +120,10 @@ def _show(desk: Desk, status: InvestigationStatus) -> None:
     else:
         say(f"{wording.headline(status)}{': no issue needed the lab' if record.ending else ''}.")
     _show_reasons(record.reasons)
+    for job in status.running_jobs:
+        request = job.request
+        doing = f"{request.kind} {_listed([request.issue])} on {request.host}"
+        say(one_line(f"  Job {job.id}, {doing}: {job.progress.activity}"))
     if status.state is JobState.RUNNING:
         say("`perftriage investigate --status` says how it stands, and `--stop` stops it.")
     elif waiting := record.count(IssueState.QUEUED, IssueState.RUNNING):
