@@ -60,8 +60,10 @@ class PySpyRecorder(Recorder):
         )
         options = ("--subprocesses", "--nolineno", "-f", "raw", "-r", str(min(rate, _FASTEST_RATE)))
         record = (self._program, "record", *options, "-o", f"{self._folder}/stacks", "--")
+        # It stops as soon as no Python is running, so an idle one waits for the whole command.
+        waiting = ("python3", "-S", "-I", "-c", "import os, sys; os.system(sys.argv[1])")
         script = (
-            f"{join((*record, 'sh', '-c', benchmark))} 3>&1 4>&2 >{folder}/log 2>&1\n"
+            f"{join((*record, *waiting, benchmark))} 3>&1 4>&2 >{folder}/log 2>&1\n"
             f"exit $(cat {folder}/status 2>/dev/null || echo 0)"
         )
         return self._workspace.run(replace(command, script=script))
@@ -70,7 +72,7 @@ class PySpyRecorder(Recorder):
         if not self._ask("[ -f status ] && [ -f stacks ] && echo recorded || :"):
             raise LabError(
                 f"py-spy could not record on {self._shell.connection.name} "
-                f"({last_line(self._ask('cat log'))[:200]}). It needs root on macOS, and "
-                "CAP_SYS_PTRACE in a container."
+                f"({last_line(self._ask('cat log'))[:200]}). It needs python3, root on macOS, "
+                "and CAP_SYS_PTRACE in a container."
             )
         return read_stacks(self._ask("cat stacks"), self._ask("cat times"))
