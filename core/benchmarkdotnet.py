@@ -11,7 +11,8 @@ from perftriage.core.errors import InputError
 from perftriage.core.text import decode_json
 
 # "Type.Method: ShortRun(IterationCount=3) [input=1]" is the only place that names the job.
-_JOB = re.compile(r": (.*?)(?: \[.*\])?$", re.DOTALL)
+# A method's description stands in quotes, and may hold ": " too.
+_JOB = re.compile(r"(?:[^':]*'.*?'|.*?): (.*?)(?: \[.*\])?$", re.DOTALL)
 _REMEDY = "Export it with `--exporters fulljson`."
 _Figure = float | str | None  # a figure that could not be computed is written as text
 
@@ -75,7 +76,7 @@ def _benchmark(entry: _Entry) -> Benchmark:
     if not (entry.full_name or name):
         raise InputError(f"A benchmark in the BenchmarkDotNet report has no name. {_REMEDY}")
     name = entry.full_name or (f"{name}({entry.parameters})" if entry.parameters else name)
-    job = _JOB.search(entry.display_info or "")
+    job = _JOB.match(entry.display_info or "")
     size = entry.memory.bytes_allocated_per_operation if entry.memory else None
     allocated = None if isinstance(size, str) else size
     return Benchmark(name, job[1] if job else "", _mean(entry), allocated)

@@ -2,6 +2,8 @@
 
 import re
 from array import array
+from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,8 @@ from perftriage.core.units import canonical_unit
 LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
 _LISTED_PROBLEMS = 1000
 _LONGEST_QUOTE = 40
+# As Python, Java and Go print an object. It differs in every process.
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}|(?<=\w)@[0-9a-f]{6,8}\b|\b0xc0[0-9a-f]{8}\b")
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
@@ -34,6 +38,9 @@ class RunInfo(NamedTuple):
     machine: str = ""
     harness: str = ""  # the version of the benchmark's own code
     measured_at: float | None = None  # where the format has it apart from the commit's date
+    origin: tuple[tuple[str, str], ...] = ()  # what may tell series apart; see identity.py
+    is_dirty: bool = False  # the work tree had changes, so `commit` is not what was measured
+    file: str = ""
 
 
 class Measure(NamedTuple):
@@ -65,6 +72,16 @@ class Track:
         self.values = array("d")
         self.allocations: dict[int, Allocation] = {}  # by index into `values`
 
+    def part(self, indices: Sequence[int]) -> "Track":
+        """The results at these indices, without their allocations."""
+        if len(indices) == len(self.values):
+            return self
+        part = copy(self)
+        part.runs = array("I", [self.runs[index] for index in indices])
+        part.values = array("d", [self.values[index] for index in indices])
+        part.allocations = {}
+        return part
+
 
 class Collector:
     def __init__(self) -> None:
@@ -77,7 +94,15 @@ class Collector:
         self._problems: list[str] = []
         self._unlisted = 0
 
-    def run_index(self, run: RunInfo) -> int:
+    def run_index(self, run: RunInfo, file: ResultFile) -> int:
+        """Takes what the run does not say from the file's name."""
+        is_dirty = run.is_dirty or run.commit.endswith("-dirty")
+        run = run._replace(
+            commit="" if is_dirty else run.commit or file.commit,
+            date=file.date if run.date is None else run.date,
+            is_dirty=is_dirty,
+            file=str(file.path),
+        )
         if not run.commit.islower() and _HASH.fullmatch(run.commit):
             run = run._replace(commit=run.commit.lower())
         index = self._run_indices.setdefault(run, len(self.runs))
@@ -86,6 +111,8 @@ class Collector:
         return index
 
     def track(self, measure: Measure, file: ResultFile, line: int | None = None) -> Track:
+        if "0x" in measure.test or "@" in measure.test:
+            measure = measure._replace(test=without_addresses(measure.test))
         track = self.tracks.get(measure)
         if track is None:
             track = self.tracks[measure] = Track(file, line)
@@ -109,9 +136,7 @@ class Collector:
             return
         track = self.track(measure._replace(unit=unit), file)
         track.higher_is_better = higher_is_better
-        date = file.date if run.date is None else run.date
-        run = run._replace(commit=run.commit or file.commit, date=date)
-        track.runs.append(self.run_index(run))
+        track.runs.append(self.run_index(run, file))
         if allocation:
             track.allocations[len(track.values)] = allocation
         track.values.append(value * factor)
@@ -134,6 +159,10 @@ class Collector:
     def problems(self) -> tuple[str, ...]:
         rest = [f"... and {self._unlisted:,} more. Mend those above to see them."]
         return tuple(self._problems + rest if self._unlisted else self._problems)
+
+
+def without_addresses(name: str) -> str:
+    return _ADDRESS.sub("", name)
 
 
 def located(path: Path, line: int | None) -> str:

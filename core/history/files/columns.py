@@ -13,6 +13,15 @@ _NAMES = {
     "unit": ("unit", "units"),
     "config": ("config", "configuration"),
     "higher_is_better": ("higherisbetter",),
+    "branch": ("branch", "ref"),
+    "os": ("os", "platform"),
+    "arch": ("arch", "architecture"),
+    "parameters": ("parameters", "params"),
+    "machine": ("machine", "host", "hostname", "runner"),
+}
+# Columns that tell series of one name apart, with the name of each in a configuration.
+ORIGINS = {name: name.title() for name in ("branch", "arch", "parameters", "machine")} | {
+    "os": "OS"
 }
 COLUMNS = tuple(_NAMES)
 _LONGEST_HEADING = 80

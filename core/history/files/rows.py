@@ -18,7 +18,7 @@ from perftriage.core.history.files.collector import (
     located,
     quoted,
 )
-from perftriage.core.history.files.columns import Header, read_header
+from perftriage.core.history.files.columns import ORIGINS, Header, read_header
 from perftriage.core.history.files.dates import find_date_order, parse_date
 from perftriage.core.history.files.numbers import find_decimal_mark, parse_number, plain_with_comma
 from perftriage.core.history.files.result_format import (
@@ -73,7 +73,7 @@ class _RowReader:
         )
         self._filled: dict[str, bool] = {}
         self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
-        self._run_cells = self._getter("commit", "date")
+        self._run_cells = self._getter("commit", "date", *ORIGINS)
         self._tracks: dict[object, tuple[Track, float]] = {}
         self._runs: dict[object, int] = {}
 
@@ -147,7 +147,8 @@ class _RowReader:
             moment = parse_date(date, lambda: self._order(line, date)) if date else self._file.date
         except ValueError:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
-        return self._into.run_index(RunInfo(commit or self._file.commit, moment))
+        origin = tuple((ORIGINS[name], text) for name in ORIGINS if (text := self._text(row, name)))
+        return self._into.run_index(RunInfo(commit, moment, origin=origin), self._file)
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
         test, stated = self._text(row, "test"), self._text(row, "unit") or self._rows.header.unit

@@ -10,8 +10,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo, Track, located
+from perftriage.core.history.files.identity import Options, split_by_origin, split_by_position
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted, one_line
@@ -113,6 +115,7 @@ class TestSeries(Struct, frozen=True):
     config: Config
     series: Series
     measured_at: tuple[float, ...]  # may be empty
+    pooled: Config  # `config` without what tells it from its namesakes
 
     @property
     def id(self) -> str:
@@ -122,25 +125,64 @@ class TestSeries(Struct, frozen=True):
 
 def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterator[TestSeries]:
     """Sorted by test. What a reader should know of the order is added to the collector."""
-
-    @lru_cache(maxsize=64)
-    def axis_of(runs: bytes) -> Axis:
-        return make_axis([collector.runs[index] for index in array("I", runs)], positions)
-
-    tally: Counter[str] = Counter()
+    assembly = _Assembly(collector, positions)
     for measure, track in _distinct(collector):
-        axis = axis_of(track.runs.tobytes())
-        tally.update(
+        yield from assembly.series_of(measure, track)
+    _explain(assembly.tally, collector)
+    collector.notices += _misspellings(collector.tracks)
+
+
+class _Assembly:
+    """Tests that ran together have the same runs, so what follows from runs is worked out once."""
+
+    def __init__(self, collector: Collector, positions: Mapping[str, Position]) -> None:
+        self._collector, self._positions = collector, positions
+        self._axis_of = lru_cache(maxsize=64)(self._make_axis)
+        self._parts_of = lru_cache(maxsize=64)(self._make_parts)
+        self.tally: Counter[str] = Counter()
+
+    def series_of(self, measure: Measure, track: Track) -> Iterator[TestSeries]:
+        parts = self._parts_of(track.runs.tobytes())
+        self.tally["dirty"] += sum(map(len, parts.values())) < len(track.runs)
+        for options, indices in sorted(parts.items()):
+            part = track.part(indices)
+            namesakes = split_by_position(part.values, self._axis_of(part.runs.tobytes()).members)
+            if namesakes is None:
+                self._collector.complain(
+                    f"{located(track.path, track.line)}: {measure.test} has far different results "
+                    "in one run, and nothing tells them apart, so it is left out. Name each one."
+                )
+            for number, own in enumerate(namesakes or (), 1):
+                place = (("Position", str(number)),) if len(own) < len(indices) else ()
+                self.tally.update(split=bool(options), numbered=bool(place))
+                yield self._series(measure, part.part(own), (*options, *place))
+
+    def _series(self, measure: Measure, track: Track, options: Options) -> TestSeries:
+        axis = self._axis_of(track.runs.tobytes())
+        self.tally.update(
             uncommitted=not axis.commits or not all(axis.commits),
             repeated=len(axis.members) < len(track.values),
             tied=axis.has_ties,
             in_row_order=axis.is_undated and track.in_one_file,
             in_name_order=axis.is_undated and not track.in_one_file,
         )
+        config = replace(measure.config, options=(*measure.config.options, *options))
         series = _series(measure, track, axis)
-        yield TestSeries(measure.test, measure.counter, measure.config, series, axis.measured_at)
-    _explain(tally, collector)
-    collector.notices += _misspellings(collector.tracks)
+        return TestSeries(
+            measure.test, measure.counter, config, series, axis.measured_at, measure.config
+        )
+
+    def _runs(self, runs: bytes) -> list[RunInfo]:
+        return [self._collector.runs[index] for index in array("I", runs)]
+
+    def _make_axis(self, runs: bytes) -> Axis:
+        return make_axis(self._runs(runs), self._positions)
+
+    def _make_parts(self, runs: bytes) -> dict[Options, list[int]]:
+        """Results of a tree with changes count only where there are no others."""
+        own, points = self._runs(runs), self._axis_of(runs).members
+        clean = [point for point in points if not own[point[0]].is_dirty]
+        return split_by_origin(own, clean or points)
 
 
 def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:
@@ -205,6 +247,11 @@ def _series(measure: Measure, track: Track, axis: Axis) -> Series:
 
 def _explain(tally: Counter[str], collector: Collector) -> None:
     notices = {
+        "split": "Results of one name come from several machines, branches or files. They are kept "
+        "apart, as {}.",
+        "numbered": "One name has several unlike results in each run. They are told apart by their "
+        "position, as {}. Give each a name.",
+        "dirty": "Results of a work tree with uncommitted changes are left out of {}.",
         "uncommitted": "The commit is missing from results in {}, so there are no suspects. "
         "Add a commit column, or keep each run in a folder named after its commit.",
         "repeated": "Commits were measured more than once in {}; each counts once, by its median.",

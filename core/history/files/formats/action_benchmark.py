@@ -16,6 +16,8 @@ from perftriage.core.history.files.result_format import (
 from perftriage.core.model.filing import Config
 
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
+# Lines of `extra` that are results, and so differ in every run.
+_FIGURE = re.compile(r"times|samples|iterations|rounds|mean|stddev|cpu|gctime|memory|allocs")
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 
 
@@ -28,6 +30,7 @@ class _Bench(Struct):
     name: str
     value: float | None = None
     unit: str = ""
+    extra: object = ""
 
 
 class _Entry(Struct):
@@ -69,7 +72,11 @@ def _collect(document: object, file: ResultFile, into: Collector) -> None:
             for bench in entry.benches:
                 # Go's further metrics trail the unit, after a tab, and have entries of their own.
                 measure = Measure(bench.name, Config(queue=suite), bench.unit.partition("\t")[0])
-                into.add(file, run, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))
+                variant = [
+                    line for line in str(bench.extra or "").splitlines() if not _FIGURE.search(line)
+                ]
+                own = run._replace(origin=(("Variant", ", ".join(variant)),))
+                into.add(file, own, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))
 
 
 FORMAT = json_format("github-action-benchmark", ("entries",), _recognises, _collect)

@@ -9,11 +9,18 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
+from perftriage.core.history.files.collector import (
+    Collector,
+    Measure,
+    ResultFile,
+    RunInfo,
+    without_addresses,
+)
 from perftriage.core.history.files.documents import date_of, parse_document, shaped
 from perftriage.core.history.files.result_format import (
     json_format,
 )
+from perftriage.core.history.files.tool_results import ToolResult, numbered
 from perftriage.core.model.filing import Config
 from perftriage.core.text import read_text
 
@@ -55,6 +62,7 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
     options = (("Environment", report.env_name),) if report.env_name else ()
     config = Config(queue=str(report.params.get("machine") or ""), options=options)
     machine = " ".join(str(report.params[key]) for key in ("cpu", "os") if key in report.params)
+    origin = (("Machine", str(report.params.get("cpu", ""))),)  # not the OS, which is upgraded
     units, date = _units(file.path.absolute().parent.parent), date_of(report.date)
     for name, entry in report.results.items():
         unit = units.get(name) or _UNITS_BY_PREFIX.get(name.rpartition(".")[2].partition("_")[0])
@@ -66,11 +74,13 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
             continue
         version = result.version or report.benchmark_version.get(name) or ""
         started = result.started_at and result.started_at / 1000
-        run = RunInfo(report.commit_hash, date, machine, version, started)
-        for test, value in values:
+        run = RunInfo(report.commit_hash, date, machine, version, started, origin)
+        # Two lambdas differ only in their addresses, so their order has to tell them apart.
+        named = (ToolResult(Measure(without_addresses(t), config, unit), v) for t, v in values)
+        for measure, value, _ in numbered(named):
             # NaN marks parameters that the benchmark itself skips.
             if value is None or not math.isnan(value):
-                into.add(file, run, Measure(test, config, unit), value)
+                into.add(file, run, measure, value)
 
 
 def _fields(entry: object, columns: list[str]) -> object:

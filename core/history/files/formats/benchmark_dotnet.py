@@ -55,11 +55,13 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     host = report.host_environment_info or _Host()
     stamp = _STAMP.search(report.title or "")
+    system = str(host.os_version or "").partition(" ")[0]
     run = RunInfo(
         date=date_of(stamp[1] + stamp[2]) if stamp else None,
         machine=f"{host.processor_name or ''} {host.os_version or ''}".strip(),
+        origin=(("Machine", f"{host.processor_name or ''} {system}".strip()),),
     )
-    system = Config(os=str(host.os_version or "").partition(" ")[0]).os_family
+    system = Config(os=system).os_family
     for benchmark in read_report(document):
         job = own_job_name(benchmark.job)
         options = (("Job", job),) if job else ()

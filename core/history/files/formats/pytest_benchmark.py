@@ -16,6 +16,7 @@ _NO_COMMIT = ("unversioned", "unknown", None)
 
 
 class _Machine(Struct):
+    node: str = ""
     system: str = ""
     machine: str = ""
     python_implementation: str = ""
@@ -26,6 +27,8 @@ class _Machine(Struct):
 class _Commit(Struct):
     id: str | None = None
     time: str | None = None
+    dirty: bool = False
+    branch: str | None = None
 
 
 class _Statistics(Struct):
@@ -56,9 +59,11 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
     machine, commit = report.machine_info or _Machine(), report.commit_info or _Commit()
     run = RunInfo(
         "" if commit.id in _NO_COMMIT else str(commit.id),
-        date_of(commit.time or report.datetime),
+        date_of(report.datetime if commit.dirty else commit.time or report.datetime),
         str((machine.cpu or {}).get("brand_raw", "")),
         measured_at=date_of(report.datetime),
+        origin=(("Branch", commit.branch or ""), ("Host", machine.node)),
+        is_dirty=commit.dirty,
     )
     minor_version = ".".join(machine.python_version.split(".")[:2])
     python = f"{machine.python_implementation} {minor_version}".strip()
