@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from operator import mul, sub
 from typing import NamedTuple
 
-from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, ENOUGH_RUNS
+from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.levels import median
 
 PAST_RUNS = 40
@@ -25,7 +25,6 @@ class Features(NamedTuple):
     fit: float  # how much better they fit the past runs shifted up, than the past runs as they were
     stands: float  # 1 if the fitted levels show a step that stands, or modes that moved
     hops: float  # 1 if it hops between known modes as before; heights are then from those modes
-    last: float  # how far the very last run is above what the test used to reach
     fewness: float  # 1 with one run to go by, and nearly 0 with ten
     length: float  # 0 up to ten runs, and 1 from thirty
     long_height: float  # the median of all those runs, counting as much as `length`
@@ -33,15 +32,14 @@ class Features(NamedTuple):
 
 # Printed by `python -m tests.benchmarks.fit_chance`.
 WEIGHTS = Features(
-    constant=-3.68,
-    height=2.15,
-    fit=0.49,
-    stands=1.01,
-    hops=1.24,
-    last=0.58,
-    fewness=-0.75,
-    length=-1.83,
-    long_height=2.99,
+    constant=-3.84,
+    height=2.88,
+    fit=0.52,
+    stands=0.95,
+    hops=1.17,
+    fewness=-0.93,
+    length=-1.76,
+    long_height=3.07,
 )
 
 
@@ -65,7 +63,6 @@ def features_of(
     latest = later[-ENOUGH_RUNS:]
     fades = [_FADE**age for age in reversed(range(len(latest)))]
     capped = [_within(height, -0.3, 1.4) for height in latest]
-    usual = sorted(past[-BASELINE_RUNS:])
     length = (len(later) - len(latest)) / (LATER_RUNS - ENOUGH_RUNS)
     return Features(
         constant=1,
@@ -73,7 +70,6 @@ def features_of(
         fit=math.asinh(_log_odds_of_shift(past, latest) / 2),
         stands=stands,
         hops=hops,
-        last=_within(latest[-1] - usual[len(usual) * 17 // 20], 0, 2),
         fewness=1 / len(latest),
         length=length,
         long_height=length * _within(median(later), -0.3, 1.4),

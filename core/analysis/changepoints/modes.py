@@ -8,13 +8,13 @@ from statistics import NormalDist
 
 from msgspec import Struct
 
+from perftriage.core.analysis.changepoints.hops import SEPARATION
 from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, shift_error
 from perftriage.core.analysis.changepoints.patterns import Pattern
 
 _LOOK_BACK = (100, 40)  # runs; the shorter look gets past an old step
 _FEWEST_HOPS = 5  # three visits to each mode: a revert and a reapply make only two
 _SMALLEST_SHARE = 0.1  # anything rarer is an outlier
-_SEPARATION = 6.0  # noises between the modes, so that no run could belong to both
 _SMALLEST_MOVE = 0.01  # of the level
 _FEWEST_IN_MODE = 3
 _FEWEST_RUNS = 6
@@ -66,7 +66,7 @@ def _modes_in(values: Sequence[float], seen: slice) -> Modes | None:
     split = bisect_left(ordered, (lowest + highest) / 2)
     low, high = level_of(ordered[:split]), level_of(ordered[split:])
     gap = high.value - low.value
-    if gap <= max(_SEPARATION * max(low.noise, high.noise), _SMALLEST_MOVE * abs(low.value)):
+    if gap <= max(SEPARATION * max(low.noise, high.noise), _SMALLEST_MOVE * abs(low.value)):
         return None
     sides = [value > low.value + gap / 2 for value in values[seen]]
     hops = sum(one != other for one, other in pairwise(sides))

@@ -81,7 +81,7 @@ class Rises:
         now = self._segments[-1].level
         halfway = (old.value + min(new.value, now)) / 2
         noise = max(old.noise, new.noise)
-        usual = max(OUTLIER_NOISES * noise, self._usual_dip(step, old.value) * abs(now) + noise)
+        usual = max(OUTLIER_NOISES * noise, self._usual_dip(step, old.value) * abs(now) + 2 * noise)
         return max(latest) < min(halfway, now - usual)
 
     def _usual_dip(self, step: int, level: float) -> float:

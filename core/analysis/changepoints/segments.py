@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import sub
 
+from perftriage.core.analysis.changepoints.hops import is_hop
 from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, median
 from perftriage.core.model.judgement import Segment
 
@@ -15,6 +16,7 @@ SHORTEST_LEVEL = 3  # runs; anything shorter is a spike
 # Two neighbouring pieces stay apart when their medians differ by all of these:
 _ERRORS = 4.0  # standard errors, which allows for having tried every cut
 _NOISES = 1.5  # times the noise of one run, so that a slow wander is not a flight of steps
+_LONG_HISTORY = 400  # runs; a longer history wanders further, so that bar rises with its length
 _FRACTION = 0.005  # of the level, unless the test is so quiet that less is plain to see:
 _PLAIN_NOISES = 10.0
 _AREA = 5e-5  # of the area under the whole chart, so that a long history keeps its main features
@@ -41,7 +43,8 @@ def find_segments(values: Sequence[float]) -> list[Segment]:
         last = min(edges[at + 1] - SHORTEST_LEVEL, edges[at] + _PLACING_RUNS)
         misfits = _misfits(values[first:last], old.value, new.value)
         edges[at] = first + misfits.index(min(misfits))
-    return fit_segments(values, edges[1:-1])
+    steps = zip(edges[1:], pairwise(levels), strict=False)
+    return fit_segments(values, [step for step, pair in steps if not is_hop(values, step, *pair)])
 
 
 def fit_segments(values: Sequence[float], steps: Sequence[int]) -> list[Segment]:
@@ -126,11 +129,13 @@ def _join(
     edges = [0, *cuts, len(values)]
     levels = [level_of(values[start:stop]) for start, stop in pairwise(edges)]
 
+    wander = _NOISES * max(math.log(len(values), _LONG_HISTORY) ** 2, 1)
+
     def distinctness(at: int) -> float:
         old, new = levels[at], levels[at + 1]
         # The last level is short only because it is not over.
         width = len(values) if at + 2 == len(levels) else min(old.count, new.count)
-        return _distinctness(old, new, noise, width / len(values))
+        return _distinctness(old, new, noise, width / len(values), wander)
 
     gaps = [distinctness(at) for at in range(len(cuts))]
     while gaps and (least := min(gaps)) < 1:
@@ -142,7 +147,9 @@ def _join(
     return edges, levels
 
 
-def _distinctness(old: RobustLevel, new: RobustLevel, noise: float, share_of_chart: float) -> float:
+def _distinctness(
+    old: RobustLevel, new: RobustLevel, noise: float, share_of_chart: float, wander: float
+) -> float:
     """The difference between two levels, over the least that would be a step."""
     if old.value == new.value:
         return 0.0
@@ -150,7 +157,7 @@ def _distinctness(old: RobustLevel, new: RobustLevel, noise: float, share_of_cha
     size = max(abs(old.value), abs(new.value))
     return abs(new.value - old.value) / max(
         _ERRORS * math.sqrt(old_noise**2 / old.count + new_noise**2 / new.count),
-        _NOISES * min(old_noise, new_noise),
+        wander * min(old_noise, new_noise),
         min(_FRACTION * size, _PLAIN_NOISES * noise),
         _AREA * size / share_of_chart,
     )

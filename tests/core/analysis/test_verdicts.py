@@ -95,7 +95,7 @@ def test_one_high_latest_run_is_a_spike_but_two_may_be_a_new_level(later):
     def judgement(high):
         return judged(lambda at: spike(at) + 20 * (at >= later - high), later=later)
 
-    assert judgement(0).chance < judgement(1).chance < 0.5
+    assert judgement(0).chance < judgement(1).chance < 0.2
     assert judgement(2).verdict is Verdict.UNCLEAR
 
 
