@@ -9,7 +9,6 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue
 from perftriage.core.desk.triage.suspects import find_test
-from perftriage.core.lab.investigation.open_tests import LIKELY, chance_of
 from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.model.filing import CommitRange, same_commit
@@ -24,13 +23,8 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
     if question.kind is JobKind.BISECT and issue.event and issue.event.range:
         spec = _with_hint(spec, issue.event.range)
     test = find_test(issue, question.test)
-    course = replace(
-        spec.course,
-        step_percent=step_to_seek(test),
-        least_odds=odds_to_confirm(test, comparisons),
-        unlikely=chance_of(test) < LIKELY,
-    )
-    return replace(spec, course=course).on(host)
+    odds, step = odds_to_confirm(test, comparisons), step_to_seek(test)
+    return replace(spec, course=replace(spec.course, least_odds=odds, step_percent=step)).on(host)
 
 
 def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:

@@ -6,6 +6,7 @@ It keeps no state. After every job, a crash or a sync, it is simply asked again.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from statistics import fmean
 
 from msgspec import Struct
 
@@ -32,6 +33,8 @@ _CHECK_RUNS = 20
 _RUNS_TO_A_BUILD = 5
 
 _DEAD_ENDS_TO_GIVE_UP = 3  # in one issue
+_MOST_RUNS_FOR_A_CLOSE = 600  # a person decides by eye for less
+_TESTS_TO_GO_BY = 3
 _WORTH_OF_A_CLOSE = 0.1  # as a share of a small regression's
 _SMALL_PERCENT = 5.0
 
@@ -112,22 +115,30 @@ def _next_question(
     reach: Reach,
 ) -> tuple[Question, TestAssessment] | None:
     own = [sha for test in issue.tests for sha in _culprits_of(test)]
+    too_costly = _runs_to_rule_out(issue, tests) > _MOST_RUNS_FOR_A_CLOSE
     for dead_ends, test in enumerate(tests):
         named = [*suspects.get(test.filed.id, ()), *own, *suspects.get(event_of(issue), ())]
-        options = _questions(issue.key, test, list(dict.fromkeys(named)), reach)
-        # After a dead end the issue cannot be closed, so only a regression is worth looking for.
-        if dead_ends >= _DEAD_ENDS_TO_GIVE_UP or (dead_ends and chance_of(test) < LIKELY):
+        options = _questions(issue, test, list(dict.fromkeys(named)), reach)
+        # Once the issue will not be closed, only a regression is worth looking for.
+        is_likely = test.verdict is Verdict.REGRESSION or chance_of(test) > LIKELY
+        if dead_ends >= _DEAD_ENDS_TO_GIVE_UP or ((dead_ends or too_costly) and not is_likely):
             options = [option for option in options if option.commit]
         if question := next((option for option in options if option not in asked), None):
             return question, test
     return None
 
 
+def _runs_to_rule_out(issue: Assessment, tests: Sequence[TestAssessment]) -> float:
+    """What the open tests should take, going by those of the issue that have been ruled out."""
+    spent = [test.ruled_out.runs for test in issue.tests if test.ruled_out]
+    return len(tests) * fmean(spent) if len(spent) >= _TESTS_TO_GO_BY else 0.0
+
+
 def _questions(
-    key: str, test: TestAssessment, suspects: Sequence[str], reach: Reach
+    issue: Assessment, test: TestAssessment, suspects: Sequence[str], reach: Reach
 ) -> list[Question]:
     """Everything that could be asked about the test, in the order in which to try it."""
-    test_id = test.filed.id
+    key, test_id = issue.key, test.filed.id
     ends = Question(key, test_id, JobKind.VERIFY)
     if test.filed.is_improvement:
         return [ends]
@@ -138,7 +149,9 @@ def _questions(
     ]
     if test.verdict is Verdict.REGRESSION:
         return [*checks, Question(key, test_id, JobKind.BISECT)]
-    return [*checks, ends] if chance_of(test) >= LIKELY else [ends, *checks]
+    # Beside a test that a commit is known to have slowed, it is likely to be that commit too.
+    is_likely = chance_of(test) >= LIKELY or any(map(firm_culprits, issue.tests))
+    return [*checks, ends] if is_likely else [ends, *checks]
 
 
 def _stake(tests: Sequence[TestAssessment]) -> float:

@@ -127,6 +127,15 @@ def test_after_a_dead_end_only_a_likely_regression_is_worth_runs():
     assert questions([assessed(noisy, unclear("B.Likely", 0.7))], asked)[0][0] == "B.Likely"
 
 
+def test_an_issue_that_would_take_too_many_runs_to_close_is_left_to_a_person():
+    def issue(runs):
+        ends = Evidence(Level.MEASURED, Finding.NOT_REPRODUCED, runs=runs)
+        done = [unclear(f"A.Done{n}", ruled_out=ends) for n in range(3)]
+        return assessed(*done, *(unclear(f"A.Open{n}") for n in range(10)))
+
+    assert questions([issue(16)]) and not questions([issue(100)])
+
+
 def test_an_improvement_is_never_bisected():
     better = replace(unclear("A.Better"), filed=filed("A.Better", values=(100.0, 70.0)))
     issues = event(assessed(measured("A.One")), assessed(better, number=2))
