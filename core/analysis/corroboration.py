@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from perftriage.core.analysis.confidence import with_confidence
-from perftriage.core.analysis.issue_verdict import issue_chance, issue_verdict
+from perftriage.core.analysis.issue_verdict import doubted, issue_chance, issue_verdict
 from perftriage.core.model.assessment import Assessment, Event, TestAssessment
 from perftriage.core.model.judgement import Verdict
 
@@ -13,7 +13,11 @@ _LEAST_CHANCE = 0.2  # below it, the test's own history speaks against the step
 def leaning(test: TestAssessment) -> Verdict | None:
     """The verdict that a sibling could give an unclear test: half its filed change must stand."""
     judgement, filed = test.judgement, test.filed.change_percent
-    undecided = test.own_verdict is judgement.verdict is Verdict.UNCLEAR
+    if test.is_weak_step and not test.ruled_out:
+        return Verdict.REGRESSION
+    undecided = judgement.verdict is Verdict.UNCLEAR and (
+        test.verdict is Verdict.UNCLEAR or test.corroborated_by
+    )
     if not (undecided and judgement.size and filed) or test.override or test.ruled_out:
         return None
     if judgement.chance < _LEAST_CHANCE or judgement.size.percent / filed < 0.5:
@@ -43,6 +47,5 @@ def _corroborated(test: TestAssessment, sibling: str, repo: str) -> TestAssessme
         )
     if not test.corroborated_by:
         return test
-    return with_confidence(
-        replace(test, verdict=Verdict.UNCLEAR, reason=test.judgement.reason, corroborated_by="")
-    )
+    alone = replace(test, verdict=Verdict.UNCLEAR, reason=test.judgement.reason, corroborated_by="")
+    return with_confidence(doubted(alone) if test.is_weak_step else alone)

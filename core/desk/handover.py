@@ -8,14 +8,15 @@ from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import open_assessments
+from perftriage.core.desk.issues.queue import load_queue, open_assessments
+from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.markdown import bullets, paragraphs, plain
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job
 from perftriage.core.model.plan import CloseReason, Rule, WriteKind
-from perftriage.core.store.decisions import SNOOZES, STAGED
+from perftriage.core.store.decisions import STAGED
 from perftriage.core.units import format_percent
 
 # In the order of the hand-over: what needs the next person comes before what is done.
@@ -134,12 +135,12 @@ def _about(assessment: Assessment) -> str:
     worst = assessment.worst_test
     if worst is None or assessment.closable:
         return assessment.verdict
-    change = format_percent(worst.filed.change_percent)
+    change = format_percent(worst.change_percent)
     return f"{assessment.platform} {assessment.verdict}, {change}".strip()
 
 
 def _queue(desk: Desk, accounted: set[str]) -> Iterator[HandoverEntry]:
-    snoozes, staged = SNOOZES.of_all(desk.journal), STAGED.of_all(desk.journal)
+    snoozes, staged = load_queue(desk, queue_repo(desk)).snoozes, STAGED.of_all(desk.journal)
     for assessment in open_assessments(desk):
         key, plan = assessment.key, propose(desk, assessment)
         worst = assessment.worst_test

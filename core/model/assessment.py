@@ -48,17 +48,13 @@ class TestAssessment(Struct, frozen=True):
     filed_span: tuple[float, float] | None = None  # the history's dates for the filed range
     range_is_settled: bool = False  # a person picked `range`, or a measurement narrowed it
     corroborated_by: str = ""  # the sibling whose step decided a verdict that was unclear
-
-    @property
-    def own_verdict(self) -> Verdict:
-        """Its verdict without what siblings show."""
-        return Verdict.UNCLEAR if self.corroborated_by else self.verdict
+    is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
 
     @property
     def change_percent(self) -> float | None:
         """The fitted step. Where no lasting step is in question, or none was fitted, as filed."""
         size = self.judgement.size
-        if size is None or self.judgement.verdict.closable:
+        if size is None or self.verdict.closable or self.judgement.verdict.closable:
             return self.filed.change_percent
         return size.percent
 
@@ -66,6 +62,11 @@ class TestAssessment(Struct, frozen=True):
 def worst_first(test: TestAssessment) -> tuple[int, float]:
     """A sort key: by verdict, then by the size of the change."""
     return test.verdict.rank, -abs(test.change_percent or 0)
+
+
+def stepped_of(stepped: int, tests: int) -> str:
+    """Such as "2 of 40 stepped". Empty where the verdict says as much."""
+    return f"{stepped} of {tests} stepped" if stepped and tests > 1 else ""
 
 
 class Sibling(Struct, frozen=True):
@@ -216,8 +217,9 @@ class Assessment(Struct, frozen=True):
 
     @property
     def worst_test(self) -> TestAssessment | None:
-        """The largest change among the tests with the worst verdict."""
-        return min(self.tests, key=worst_first, default=None)
+        """The largest change among the tests with the issue's verdict."""
+        alike = [test for test in self.tests if test.verdict is self.verdict]
+        return min(alike or self.tests, key=worst_first, default=None)
 
     def test(self, test_id: str) -> TestAssessment | None:
         return next((test for test in self.tests if test.filed.id == test_id), None)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from perftriage.core.model.assessment import Spark
+from perftriage.core.model.assessment import Spark, stepped_of
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.thread import Remark
@@ -44,6 +44,10 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     def awaits_a_person(self) -> bool:
         """Its verdict would let it close, but someone has said or done something on it."""
         return self.remark is not None and self.verdict.closable
+
+    @property
+    def steps_of_tests(self) -> str:
+        return stepped_of(self.stepped, self.test_count)
 
     @property
     def worst_test(self) -> str:

@@ -1,7 +1,7 @@
 """Views, sorting, and folding by event."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 
 from msgspec import Struct
 
@@ -55,6 +55,11 @@ def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
     if row.closable:
         return View.CLOSABLE
     return View.ACT if row.awaits_a_person or row.verdict in _ACTIONABLE else View.UNCLEAR
+
+
+def largest(rows: Sequence[Row]) -> Row:
+    """The issue with an event's largest change, or the first if the view hides that one."""
+    return next((row for row in rows if row.is_largest), rows[0])
 
 
 def closes_in_bulk(row: Row) -> bool:

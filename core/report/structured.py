@@ -24,6 +24,8 @@ def to_json(assessment: Assessment, proposal: Proposal) -> Json:
         "title": assessment.title,
         "verdict": assessment.verdict,
         "closable": assessment.closable,
+        "chance": assessment.chance,
+        "stepped": assessment.stepped,
         **_ends(filed),
         "commitRangeSize": facts.range_size(assessment, filed),
         "historicalContext": {

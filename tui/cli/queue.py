@@ -37,6 +37,8 @@ def _document(row: Row) -> dict[str, object]:
         "closable": row.closable,
         "platform": row.platform,
         "tests": row.test_count,
+        "stepped": row.stepped,
+        "chance": row.chance,
     }
 
 

@@ -133,7 +133,9 @@ class Verbs:
         launch(self.shell, self._only("verify"), "verify", self.test_id)
 
     def action_bisect(self) -> None:
-        launch(self.shell, self._only("bisect"), "bisect", self.test_id)
+        issue = self._only("bisect")
+        agreed = issue.event.range if issue.event and len(self.targets) > 1 else None
+        launch(self.shell, issue, "bisect", self.test_id, within=agreed)
 
     def action_outside_cause(self) -> None:
         keys, shell = self._keys(), self.shell
@@ -235,7 +237,10 @@ class Verbs:
         """An event's heading stands for its lead; several marks stand for nothing."""
         if len(self._keys()) > 1 and self.are_marked:
             raise InputError(f"You can {verb} one issue at a time. Clear the marks, or open one.")
-        return self._first()
+        first = self._first()
+        if len(self.targets) > 1 and first.event:  # the view may hide the lead
+            return assessment_of(self.shell.desk, first.event.lead) or first
+        return first
 
     def _subject(self, keys: Sequence[str] = ()) -> str:
         first, *others = keys or self._keys()

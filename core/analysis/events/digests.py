@@ -9,8 +9,7 @@ from os.path import commonprefix
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.analysis.corroboration import leaning
-from perftriage.core.analysis.issue_verdict import issue_verdict
+from perftriage.core.analysis.corroboration import leaning, with_event
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
@@ -19,6 +18,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.names import method_of
 
 _NAME_WIDTH = 48
+_PLAIN = 32  # margins of error: a step gets no clearer beyond this
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
@@ -66,9 +66,10 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
 
 def digest(assessment: Assessment) -> Digest:
     """It leaves out what siblings decided, so that no issue comes to vouch for itself."""
-    own = (replace(t, verdict=t.own_verdict) if t.corroborated_by else t for t in assessment.tests)
+    alone = with_event(assessment, None)
+    # A weak step is a step here: two of them on two configurations make each other sure.
+    own = (replace(t, verdict=Verdict.REGRESSION) if t.is_weak_step else t for t in alone.tests)
     tests = sorted(own, key=_telling_first)
-    verdict = issue_verdict(tests) if any(t.corroborated_by for t in tests) else assessment.verdict
     alike = [test for test in tests if test.verdict is tests[0].verdict]
     largest = max(alike, key=_size, default=None)
     windows: dict[ChangeWindow, int] = {}
@@ -77,7 +78,7 @@ def digest(assessment: Assessment) -> Digest:
         assessment.key,
         assessment.ref,
         assessment.platform,
-        verdict,
+        alone.verdict,
         assessment.is_open,
         assessment.filed_at or 0.0,
         _name(traces, traces[tests.index(largest)]) if largest else assessment.label,
@@ -109,7 +110,8 @@ def _clarity(test: TestAssessment) -> int:
     size = test.judgement.size
     if size is None or test.verdict.closable:
         return 0
-    return int(2 * math.log2(1 + 4 * abs(size.percent) / max(size.high - size.low, 0.01)))
+    margins = 2 * abs(size.percent) / max(size.high - size.low, 0.01)
+    return int(2 * math.log2(1 + 2 * min(margins, _PLAIN)))
 
 
 def _size(test: TestAssessment) -> int:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from perftriage.core.analysis.events.clusters import Member
 from perftriage.core.analysis.events.digests import TestDigest
-from perftriage.core.analysis.events.timeline import IntervalIndex, Timeline
+from perftriage.core.analysis.events.timeline import Interval, IntervalIndex, Timeline, overlap
 from perftriage.core.model.judgement import Verdict
 
 _CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
+_MOST_WITNESSES = 8  # for each test, which keeps a huge event linear
 
 
 def regressed_in(issues: Sequence[Member]) -> dict[str, str]:
@@ -24,16 +25,19 @@ def corroborations(issues: Sequence[Member]) -> dict[str, list[tuple[TestDigest,
     """By issue of one event: its unclear tests whose step lasts in a sibling, with that sibling."""
     leaning = [(member, t) for member in issues for t in member.digest.tests if t.leaning]
     asked = {(test.id, test.leaning) for _, test in leaning}
-    steps: IntervalIndex[str] = IntervalIndex()
+    steps: dict[tuple[str, Verdict | None], list[tuple[Member, Interval]]] = {}
     for member in issues if asked else ():
         for test in member.digest.tests:
             if (test.id, test.verdict) in asked:
-                name = f"{test.verdict} {test.id}"
-                steps.add((name,), member.intervals[test.window], member.digest.key)
+                seen = steps.setdefault((test.id, test.verdict), [])
+                if len(seen) < _MOST_WITNESSES:
+                    seen.append((member, member.intervals[test.window]))
     found: dict[str, list[tuple[TestDigest, str]]] = {}
     for member, test in leaning:
-        if key := steps.find(f"{test.leaning} {test.id}", member.intervals[test.window]):
-            found.setdefault(member.digest.key, []).append((test, key))
+        for other, interval in steps.get((test.id, test.leaning), ()):
+            if other is not member and overlap(interval, member.intervals[test.window]):
+                found.setdefault(member.digest.key, []).append((test, other.digest.key))
+                break
     return found
 
 

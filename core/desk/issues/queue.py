@@ -8,6 +8,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import assessment_of, queue_repo
 from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.row import Row
 from perftriage.core.model.view import ViewState
@@ -33,7 +34,7 @@ def glimpse_queue(desk: Desk, scope: str) -> Queue:
     if rows.count_rows(desk.cache, scope) > LONG_QUEUE and (
         found := rows.rows_of(desk.cache, visible_keys(desk, scope))
     ):
-        return Queue(found, snoozes=decisions.SNOOZES.of_all(desk.journal), is_glimpse=True)
+        return Queue(found, snoozes=_snoozes(desk, found), is_glimpse=True)
     return load_queue(desk, scope)
 
 
@@ -47,8 +48,19 @@ def load_queue(desk: Desk, scope: str, known: Queue | None = None) -> Queue:
         revision,
         frozenset(key for key in decisions.MARKS.of_all(desk.journal) if key in found),
         {key: plan for key, plan in staged.items() if key in found or _belongs(plan, scope)},
-        decisions.SNOOZES.of_all(desk.journal),
+        _snoozes(desk, found),
     )
+
+
+def _snoozes(desk: Desk, found: Mapping[str, Row]) -> dict[str, int]:
+    """The points that each snoozed issue waits for, unless it has been decided meanwhile."""
+    decided = {
+        key
+        for key, then in decisions.SNOOZED_AS.of_all(desk.journal).items()
+        if key in found and found[key].verdict not in (then, Verdict.UNCLEAR)
+    }
+    snoozes = decisions.SNOOZES.of_all(desk.journal)
+    return {key: points for key, points in snoozes.items() if key not in decided}
 
 
 def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:

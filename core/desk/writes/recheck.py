@@ -56,11 +56,11 @@ class Recheck:
             self._read_at[key] = self._desk.clock.now()
 
     def _witnesses(self, key: str) -> list[str]:
-        """The siblings in which new points could show a lasting step in a test closable here."""
+        """The siblings in which new points could change what a test here is taken for."""
         own = assessment_of(self._desk, key)
         if own is None or own.event is None:
             return []
-        doubted = {test.filed.id for test in own.tests if test.verdict.closable}
+        doubted = {t.filed.id for t in own.tests if t.verdict.closable or t.corroborated_by}
         stale = filter(self._is_stale, nearest_siblings(self._desk, own))
         siblings = (assessment_of(self._desk, sibling) for sibling in stale)
         return [

@@ -16,6 +16,7 @@ from perftriage.core.desk.jobs.prepare import Estimate, JobSpec, describe, estim
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Job, JobKind
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
@@ -42,11 +43,12 @@ def launch(
     kind: Literal["verify", "bisect"],
     test_id: str | None = None,
     commit: str | None = None,
+    within: CommitRange | None = None,
 ) -> None:
-    """With `commit`, that commit is verified against its parent."""
+    """With `commit`, that commit is verified against its parent. `within` replaces the range."""
 
     def plan() -> JobSpec:
-        planned = prepare_issue(app.desk, assessment, JobKind(kind), test_id, commit)
+        planned = prepare_issue(app.desk, assessment, JobKind(kind), test_id, commit, within=within)
         if reason := why_unsupported(app.desk.settings, planned.request.config):
             raise InputError(reason)
         return planned

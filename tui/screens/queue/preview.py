@@ -8,7 +8,7 @@ from rich.text import Text
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, history_of
-from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.assessment import Assessment, stepped_of, worst_first
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.series import History, Series
 from perftriage.core.units import format_percent
@@ -54,9 +54,9 @@ def _draw(
     reason = with_short_names(plan.reason, names, width - 1)
     notes = [Text(reason), *([Text(lab_note, look.ACCENT)] if lab_note else []), Text()]
     lines += [rule(plan.rule, width), *wrap(notes, width, console)]
-    lines.append(rule("tests", width))
-    for test in assessment.tests[: max(height - len(lines), 0)]:
-        sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.filed.change_percent):>7} "
+    lines.append(rule(stepped_of(assessment.stepped, len(names)) or "tests", width))
+    for test in sorted(assessment.tests, key=worst_first)[: max(height - len(lines), 0)]:
+        sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.change_percent):>7} "
         name = short_name(test.filed.id, width - len(sign), names)
         lines.append(Text.assemble((sign, look.VERDICT_STYLES[test.verdict]), name))
     return lines

@@ -45,8 +45,7 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
         " ",
         verdict,
         (fit(label, 8), look.STRONG if marked else ""),
-        fit(row.platform, 13),
-        (f"{row.test_count:>3}", look.QUIET),
+        _platform_and_tests(row),
         (f"{format_percent(row.change):>7} "[-8:], look.VERDICT_STYLES[row.verdict]),
         Text(" " * spark) if row.pending else sparkline(row.spark, row.verdict, spark),
         " ",
@@ -63,6 +62,13 @@ def issue_line(row: Row, width: int, *, marked: bool, in_event: bool, action: Te
             line.append(f"  {row.remark.brief}", look.CAUTION)
             line.truncate(width, overflow="ellipsis")
     return line
+
+
+def _platform_and_tests(row: Row) -> Text:
+    """Shows "2/40" where only some tests stepped. A long platform gives way to it."""
+    some = 0 < row.stepped < row.test_count
+    tests = f" {row.stepped}/{row.test_count}" if some else f"{row.test_count:>3}"
+    return Text.assemble(fit(row.platform, 16 - len(tests)), (tests, look.QUIET))
 
 
 def fold_line(fold: Fold, width: int, *, marked: int) -> Text:

@@ -9,7 +9,7 @@ from perftriage.core.desk.issues.queue import Queue, remember_view, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.model.view import Sort, ViewState
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes_in_bulk
+from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes_in_bulk, largest
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
@@ -316,7 +316,7 @@ class QueueScreen(TriagePage):
         from perftriage.tui.screens.queue.preview import read_preview
 
         shell, rows = self.shell, Marks.rows_of(self._list.current)
-        key = rows[0].key if rows else ""
+        key = largest(rows).key if rows else ""
         note = issue_state.lab_note(rows[0], shell.snapshot) if rows else ""
         self._draw_preview = await shell.store(
             lambda: read_preview(shell.desk, key, note, shell.console)
@@ -346,5 +346,7 @@ class QueueScreen(TriagePage):
             return []
         note = Text(issue_state.lab_note(rows[0], self.shell.snapshot), look.ACCENT)
         note.truncate(width * 2 // 3, overflow="ellipsis")
-        name = short_name(rows[0].worst_test, width - note.cell_len - 1)
+        row = largest(rows)
+        steps = row.steps_of_tests and f"{row.steps_of_tests} · "
+        name = steps + short_name(row.worst_test, width - len(steps) - note.cell_len - 1)
         return [spread(Text(name, look.QUIET), note, width)]

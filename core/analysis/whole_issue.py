@@ -1,0 +1,60 @@
+"""What an issue's tests say about each other: among many, some look odd by chance."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from perftriage.core.analysis.changepoints.chance import allowed_chance
+from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
+from perftriage.core.analysis.issue_verdict import doubted, rests_on_history
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.judgement import EVEN_CHANCE, Verdict
+from perftriage.core.text import counted
+
+_MOST_LEEWAY = 3.0  # times the risk that one test may have
+_SURE = 2 / 3  # the chance that some test must have, for a young issue to be called a regression
+_YOUNG = 20  # runs from the filed one on
+
+
+def weigh_together(tests: Sequence[TestAssessment], risk: float) -> list[TestAssessment]:
+    """The tests, with the verdicts that follow from seeing them as one issue."""
+    alerts = defaultdict(list)
+    for test in tests:
+        alerts[test.filed.config, test.filed.range, test.filed.is_improvement].append(test)
+    changed = {new.filed.id: new for alert in alerts.values() for new in _stragglers(alert, risk)}
+    steps = [test for test in tests if test.verdict is Verdict.REGRESSION]
+    if all(map(_is_weak, steps)):
+        changed |= {test.filed.id: doubted(test) for test in steps}
+    return [changed.get(test.filed.id, test) for test in tests]
+
+
+def _is_weak(test: TestAssessment) -> bool:
+    judgement = test.judgement
+    return rests_on_history(test) and judgement.chance < _SURE and judgement.later_points < _YOUNG
+
+
+def _stragglers(alert: Sequence[TestAssessment], risk: float) -> list[TestAssessment]:
+    """The unclear tests of one alert, as noise, if most of it is back and they are nearly so."""
+    rest = [test for test in alert if not test.verdict.closable]
+    if not rest or 2 * len(rest) > len(alert):
+        return []
+    points = min(test.judgement.later_points for test in rest)
+    allowed = allowed_chance(risk, points)
+    if points < FEWEST_AT_LEVEL or fmean(test.judgement.chance for test in alert) >= allowed:
+        return []
+    # By the root, because tests that moved together are far from independent tries.
+    limit = min(allowed * min(math.sqrt(len(alert)), _MOST_LEEWAY), EVEN_CHANCE)
+    if not all(_may_be_chance(test, limit) for test in rest):
+        return []
+    back = counted(len(alert) - len(rest), "test that is", "tests that are")
+    reason = f"It is nearly back at its old level, and it moved together with {back} back."
+    return [replace(test, verdict=Verdict.NOISE, reason=reason, culprits=()) for test in rest]
+
+
+def _may_be_chance(test: TestAssessment, limit: float) -> bool:
+    judgement = test.judgement
+    no_step = test.verdict is Verdict.UNCLEAR and judgement.step_index is None
+    return no_step and rests_on_history(test) and judgement.chance < limit
