@@ -24,7 +24,6 @@ class Features(NamedTuple):
     height: float  # the mean of the latest runs, each capped so that no outlier decides
     fit: float  # how much better they fit the past runs shifted up, than the past runs as they were
     stands: float  # 1 if the fitted levels show a step that stands, or modes that moved
-    hops: float  # 1 if it hops between known modes as before; heights are then from those modes
     fewness: float  # 1 with one run to go by, and nearly 0 with ten
     length: float  # 0 up to ten runs, and 1 from thirty
     long_height: float  # the median of all those runs, counting as much as `length`
@@ -32,14 +31,13 @@ class Features(NamedTuple):
 
 # Printed by `python -m tests.benchmarks.fit_chance`.
 WEIGHTS = Features(
-    constant=-3.84,
-    height=2.88,
-    fit=0.52,
-    stands=0.95,
-    hops=1.17,
-    fewness=-0.93,
-    length=-1.76,
-    long_height=3.07,
+    constant=-3.86,
+    height=2.93,
+    fit=0.51,
+    stands=0.93,
+    fewness=-0.97,
+    length=-1.74,
+    long_height=3.08,
 )
 
 
@@ -56,9 +54,7 @@ def allowed_chance(risk: float, points: int) -> float:
     return risk * min(points / FULL_RISK_RUNS, 1)
 
 
-def features_of(
-    past: Sequence[float], later: Sequence[float], stands: bool, hops: bool
-) -> Features:
+def features_of(past: Sequence[float], later: Sequence[float], stands: bool) -> Features:
     """Both are heights: of the runs before the change, and of the runs that speak for today."""
     latest = later[-ENOUGH_RUNS:]
     fades = [_FADE**age for age in reversed(range(len(latest)))]
@@ -69,11 +65,21 @@ def features_of(
         height=sum(map(mul, fades, capped)) / sum(fades),
         fit=math.asinh(_log_odds_of_shift(past, latest) / 2),
         stands=stands,
-        hops=hops,
         fewness=1 / len(latest),
         length=length,
         long_height=length * _within(median(later), -0.3, 1.4),
     )
+
+
+def is_plainly_above(
+    past: Sequence[float], later: Sequence[float], last_few: Sequence[float]
+) -> bool:
+    """Whether the heights show a raised level by any simple reading."""
+    latest, ordered = sorted(later[-ENOUGH_RUNS:]), sorted(later)
+    far_above = median(latest) > 2 and latest[len(latest) // 4] > 0.5
+    seldom_back = median(ordered) > 1 and ordered[len(ordered) // 8] > 0.5
+    new_highs = min(last_few[-2:]) > max(past) + 1
+    return min(last_few) > 1 or far_above or seldom_back or new_highs
 
 
 def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:

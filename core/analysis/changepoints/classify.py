@@ -5,15 +5,22 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS, Baseline, baseline_of
+from perftriage.core.analysis.changepoints.baseline import (
+    BASELINE_RUNS,
+    ENOUGH_RUNS,
+    Baseline,
+    baseline_of,
+)
 from perftriage.core.analysis.changepoints.chance import (
     LATER_RUNS,
     PAST_RUNS,
+    Features,
     allowed_chance,
     chance_of,
     features_of,
+    is_plainly_above,
 )
-from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, median
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
@@ -50,10 +57,9 @@ class Classifier:
         self._mix = compare_modes(self._modes, values[self._since :]) if self._modes else None
         self._change = self._find_change()
         self._stands_out = bool(self._change and self._change.case.verdict is Verdict.REGRESSION)
-        self._past, self._later = self._heights()
-        self.features = features_of(
-            self._past, self._later, self._stands_out, self._mix is Pattern.HOP
-        )
+        self._past = values[max(0, self._onset - PAST_RUNS) : max(self._onset, 1)]
+        self._later = values[self._today :][-LATER_RUNS:]
+        self.features = self._features()
         self.chance = self._chance()
 
     def finding(self, risk: float) -> PatternMatch:
@@ -76,17 +82,17 @@ class Classifier:
             return EVEN_CHANCE
         return max(chance_of(self.features), EVEN_CHANCE * self._is_plainly_above())
 
-    def _heights(self) -> tuple[list[float], list[float]]:
-        """The runs before and the runs of today, above the old level, in least changes."""
-        baseline, stop = self._baseline, max(self._onset, 1)
-        past = self._values[max(0, stop - PAST_RUNS) : stop]
-        later = self._values[self._today :][-LATER_RUNS:]
-        unit = self._least_change()
-        if self._modes and self._mix is Pattern.HOP:
-            offset = self._modes.offset
-            return [offset(v) / unit for v in past], [offset(v) / unit for v in later]
-        home = baseline.home
-        return [(v - home) / unit for v in past], [(v - home) / unit for v in later]
+    def _features(self) -> Features:
+        """Once many runs have shown the usual mix of two modes, a hop is no evidence."""
+        same_mix = self._mix is Pattern.HOP and len(self._later) >= BASELINE_RUNS
+        modes = self._modes if same_mix else None
+        past, later = self._heights(self._past, modes), self._heights(self._later, modes)
+        return features_of(past, later, self._stands_out)
+
+    def _heights(self, runs: Sequence[float], modes: Modes | None = None) -> list[float]:
+        """How far each run is above the old level, or above its own mode, in least changes."""
+        home, unit = self._baseline.home, self._least_change()
+        return [(modes.offset(run) if modes else run - home) / unit for run in runs]
 
     def _least_change(self) -> float:
         """A filed change that is smaller than usual has to be gone, and not merely small."""
@@ -102,13 +108,9 @@ class Classifier:
             return True
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
             return False
-        if min(self._later[-2:]) > max(self._past) + 1 and self._runs_from(self._today) > 1:
-            return True  # perhaps the start of a level that the test has never had
-        lowest = min(self._values[-FEWEST_AT_LEVEL:])
-        old = self._baseline.home
-        if self._modes and self._baseline.level.value > self._modes.divide:
-            old = self._modes.high.value
-        return lowest - old > self._least_change() or median(self._later[-ENOUGH_RUNS:]) > 2
+        past = self._heights(self._past)
+        recent = self._heights(self._values[-FEWEST_AT_LEVEL:])
+        return is_plainly_above(past, self._heights(self._later), recent)
 
     def _find_change(self) -> PatternMatch | None:
         if self._onset < FEWEST_BEFORE or self._runs_from(self._filed) < FEWEST_AT_LEVEL:
@@ -226,6 +228,6 @@ class Classifier:
 
     def _plain(self, case: Pattern) -> PatternMatch:
         count = len(self._values)
-        start = max(self._today, count - ENOUGH_RUNS)
+        start = max(self._today, count - (LATER_RUNS if case.verdict.closable else ENOUGH_RUNS))
         few = case is Pattern.FEW_AFTER
         return PatternMatch(case, self._before, slice(self._filed if few else start, count))
