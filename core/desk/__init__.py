@@ -12,6 +12,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from perftriage.core.clock import Clock
 from perftriage.core.home import Home
 from perftriage.core.secret import Secret
@@ -50,6 +52,11 @@ class Desk:
         self.cache = Cache(home.cache)
         self.listed_ranges: dict[CommitRange, list[str]] = {}  # by hashes, so they never change
         self._transport = transport
+
+    def use_clone(self, folder: str) -> None:
+        """Stand this clone in for `code.clone`, unless it is empty."""
+        if folder:
+            self.settings = replace(self.settings, code=replace(self.settings.code, clone=folder))
 
     def is_repository(self, scope: str) -> bool:
         """Whether the scope is the repository that a sync lists, and not files or drafts."""

@@ -1,4 +1,4 @@
-"""A Filing in the bot's layout, which `reading` gives back unchanged."""
+"""A Filing in the bot's layout, which `parse` gives back unchanged."""
 
 from datetime import UTC, datetime
 from itertools import groupby
@@ -13,10 +13,8 @@ from perftriage.core.units import Quantity, display_scale, is_rate, parse_quanti
 
 _SIGNIFICANT_DIGITS = 6
 _LONGEST_PLATFORM = 150  # GitHub takes titles of 256 characters
-_HEADER = (
-    "Benchmark | Baseline | Test | Test/Base | Test Quality | Edge Detector"
-    " | Baseline IR | Compare IR | IR Ratio\n" + " | ".join(["--"] * 9)
-)
+_COLUMNS = ("Benchmark", "Baseline", "Test", "Test/Base")
+_BOTS_COLUMNS = ("Test Quality", "Edge Detector", "Baseline IR", "Compare IR", "IR Ratio")
 
 
 def write_title(filing: Filing) -> str:
@@ -28,10 +26,13 @@ def write_title(filing: Filing) -> str:
     return f"[Perf] {platform + ': ' if platform else ''}{count} {kind}{date}"
 
 
-def write_body(filing: Filing) -> str:
-    """Tests keep their order; neighbours that share a run and a class share a table."""
-    groups = groupby(filing.tests, key=lambda test: (_run(test), _heading(test)))
-    return "\n---\n\n".join(_group(run, heading, list(tests)) for (run, heading), tests in groups)
+def write_body(filing: Filing, *, plain: bool = False) -> str:
+    """Tests keep their order; neighbours that share a run and a class share a table.
+
+    `plain` leaves out the bot's columns and facts that would be empty.
+    """
+    groups = groupby(filing.tests, key=lambda test: (_run(test, plain), _heading(test)))
+    return "\n---\n\n".join(_group(*heads, list(tests), plain) for heads, tests in groups)
 
 
 def _date(moment: float) -> str:
@@ -45,13 +46,15 @@ def _improved(test: FiledTest) -> bool:
     return change > 0 if test.higher_is_better else change < 0
 
 
-def _group(run: str, heading: str, tests: list[FiledTest]) -> str:
-    rows = "\n".join(map(_row, tests))
+def _group(run: str, heading: str, tests: list[FiledTest], plain: bool) -> str:
+    columns = _COLUMNS if plain else _COLUMNS + _BOTS_COLUMNS
+    header = " | ".join(columns) + "\n" + " | ".join(["--"] * len(columns))
+    rows = "\n".join(_row(test) + ("" if plain else " | |") for test in tests)
     details = "".join(f"### {_name(test.name)}\n\n" for test in tests)
-    return f"{run}\n\n### {heading}\n\n{_HEADER}\n{rows}\n\n<details>\n\n{details}</details>\n"
+    return f"{run}\n\n### {heading}\n\n{header}\n{rows}\n\n<details>\n\n{details}</details>\n"
 
 
-def _run(test: FiledTest) -> str:
+def _run(test: FiledTest, plain: bool) -> str:
     config = test.config
     facts = {"Architecture": escape(config.arch), "OS": escape(config.os)}
     facts["Queue"] = escape(config.queue)
@@ -60,7 +63,7 @@ def _run(test: FiledTest) -> str:
     facts["Configs"] = ", ".join(":".join(map(_option, pair)) for pair in config.options)
     if test.higher_is_better != is_rate(test.baseline.unit):
         facts["Better"] = "higher" if test.higher_is_better else "lower"
-    table = "\n".join(f"{name} | {value}" for name, value in facts.items())
+    table = "\n".join(f"{name} | {value}" for name, value in facts.items() if value or not plain)
     return f"### Run Information\n\nName | Value\n-- | --\n{table}"
 
 
@@ -93,7 +96,7 @@ def _row(test: FiledTest) -> str:
         items.append(f"📝 - [Benchmark Source](<{escape_address(test.source_url)}>)")
     listed = "".join(f"<li>{item}</li>" for item in items)
     ratio = f"{test.compare.value / test.baseline.value:.2f}" if test.baseline.value else ""
-    return f"|<ul>{listed}</ul> | {_value(test.baseline)} | {_value(test.compare)} | {ratio} | | |"
+    return f"|<ul>{listed}</ul> | {_value(test.baseline)} | {_value(test.compare)} | {ratio} |"
 
 
 def _value(quantity: Quantity) -> str:

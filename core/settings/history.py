@@ -4,10 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from perftriage.core.model.scan import DateOrder, DecimalMark
 from perftriage.core.settings.section import PositiveFloat, PositiveInt, SettingsTable, Url
-
-DateOrder = Literal["day-first", "month-first"]
-DecimalMark = Literal["point", "comma"]
 
 
 class FileSettings(SettingsTable, frozen=True):
@@ -16,6 +14,7 @@ class FileSettings(SettingsTable, frozen=True):
     paths: tuple[str, ...] = ()
     dates: DateOrder | None = None  # None: as the file itself shows
     decimal: DecimalMark | None = None
+    higher_is_better: tuple[str, ...] = ()  # patterns of tests' names
 
 
 class KustoSettings(SettingsTable, frozen=True):

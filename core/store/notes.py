@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.issue import Issue
+from perftriage.core.model.scan import LastScan
 from perftriage.core.model.series import Series
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.view import ViewState
@@ -75,6 +76,7 @@ VISIBLE_KEYS = Namespace("visible", list[str])
 CHANGES = Namespace("changes", int)  # a count of the changes to its issues
 GROUPED_AT = Namespace("grouped", int)  # that count at its last regrouping
 URGENT_AT = Namespace("urgent change", int)  # and at its last change that could stop a close
+LAST_SCAN = Namespace("last scan", LastScan)
 # By repository.
 BOOKMARK = Namespace("listing", Bookmark)
 NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its reports has a comment

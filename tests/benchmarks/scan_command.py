@@ -16,7 +16,7 @@ import numpy as np
 from perftriage.core.clock import format_iso
 from tests.benchmarks.scan import PEER_SAMPLE, TIMED_COUNT, TIMED_LENGTH, stretches
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
-from tests.support.results import HEADER, day, sha
+from tests.support.results import HEADER, day, sha, write
 
 COMMAND = "import sys; from perftriage.tui.cli import main; sys.exit(main())"
 
@@ -43,6 +43,39 @@ def scan(series):
     return json.loads(output), usage.ru_utime + usage.ru_stime
 
 
+def cpu_seconds(folder, *arguments):
+    """`open` stops when it finds no terminal, which is after all its reading."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(
+        [sys.executable, "-c", COMMAND, *arguments],
+        env={**os.environ, "PERFTRIAGE_HOME": folder},
+        capture_output=True,
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def rescan(series):
+    """The same series as asv keeps them, a file for each commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results")
+
+        def add(index):
+            values = {
+                f"cart{n // 20}.time_{n}": [one[index] * 1e-9] for n, one in enumerate(series)
+            }
+            run = {"commit_hash": sha(index), "date": day(index) * 1000, "env_name": "py3"}
+            document = run | {"result_columns": ["result"], "results": values}
+            write(results / "box" / f"{sha(index)[:8]}.json", document)
+
+        for index in range(TIMED_LENGTH - 1):
+            add(index)
+        first = cpu_seconds(folder, "scan", results)
+        print(f"open after scan: {cpu_seconds(folder, 'open', results) / first:.3f}x the scan")
+        add(TIMED_LENGTH - 1)
+        print(f"scan with one new file: {cpu_seconds(folder, 'scan', results) / first:.2f}x")
+
+
 def main(folder):
     histories = [row["values"] for row in read_rows(folder, "asv_histories")]
     real = stretches(histories, TIMED_COUNT, TIMED_LENGTH, np.random.default_rng(0))
@@ -53,6 +86,7 @@ def main(folder):
     if otava := installed_peers().get("Otava"):
         total = timed(otava, series[:PEER_SAMPLE])[1] * TIMED_COUNT
         print(f"{ours / total:.2f}x Otava ({total:.0f} s, scaled from {PEER_SAMPLE} series)")
+    rescan(series[:3000])
 
 
 if __name__ == "__main__":

@@ -1,20 +1,24 @@
 """`scan`: the lasting steps in a lab's own result files."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from perftriage.core.analysis.scan.group import ScanHit
-from perftriage.core.clock import format_date, format_iso
+from perftriage.core.clock import format_date, format_iso, parse_iso
 from perftriage.core.desk.scan import drafts
 from perftriage.core.desk.scan.drafts import DraftGroup
-from perftriage.core.desk.scan.find import ReadingOptions, scan
 from perftriage.core.desk.scan.ledger import Claim
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.scan import ScanOptions
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent, format_value
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 _SHOWN_NOTICES = 20
+_SHOWN_GROUPS = 10
+_SHOWN_TESTS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,10 +43,36 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--decimal", choices=("point", "comma"), help="the decimal mark of a table's values"
     )
+    parser.add_argument(
+        "--higher-is-better",
+        metavar="PATTERN",
+        action="append",
+        default=[],
+        help="tests that are better when higher, such as 'score*'",
+    )
+    parser.add_argument(
+        "--since", metavar="DATE", type=date, help="only steps from this day on, as 2026-01-31"
+    )
+    parser.add_argument(
+        "--min-change", metavar="5%", type=percent, default=0.0, help="only steps this large"
+    )
 
 
-def reading_options(args: argparse.Namespace) -> ReadingOptions:
-    return ReadingOptions(args.dates, args.decimal, args.clone)
+def date(text: str) -> float:
+    return parse_iso(text)
+
+
+def percent(text: str) -> float:
+    value = float(text.removesuffix("%"))
+    if not value >= 0:
+        raise ValueError(text)
+    return value
+
+
+def reading_options(args: argparse.Namespace) -> ScanOptions:
+    clone = str(args.clone.resolve()) if args.clone else ""
+    patterns = tuple(args.higher_is_better)
+    return ScanOptions(args.dates, args.decimal, clone, patterns, args.since, args.min_change)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -52,13 +82,14 @@ def run(args: argparse.Namespace) -> int:
     for key in args.restore:
         drafts.restore(desk, key)
     with progress_bar() as advance:
-        found = scan(desk, args.paths, reading_options(args), advance)
-        groups = drafts.keep_drafts(desk, args.paths, found.findings, advance)
+        found, groups = drafts.scan_and_draft(desk, args.paths, reading_options(args), advance)
     if args.json:
         say_json([_as_json(each, group.claim) for group in groups for each in group.findings])
     else:
-        for group in groups:
+        for group in groups[:_SHOWN_GROUPS]:
             _show(group)
+        if rest := groups[_SHOWN_GROUPS:]:
+            say(f"{_summary(rest)} `perftriage list` has every draft.\n")
         say(f"{found.summary} {drafts.tally(groups)}")
         if any(group.is_draft for group in groups):
             say("`perftriage open PATH` shows their charts; `perftriage approve DRAFT` files one.")
@@ -82,6 +113,8 @@ def _as_json(finding: ScanHit, claim: Claim) -> dict[str, object]:
         "baselineCommit": span.baseline if span else None,
         "compareCommit": span.compare if span else None,
         "date": None if finding.date is None else format_iso(finding.date),
+        "latest": None if finding.latest is None else _tidy(finding.latest),
+        "gradual": finding.until is not None,
         "config": str(finding.config),
         "draft": claim.key or None,
         "status": claim.fate.value,
@@ -105,13 +138,23 @@ def _show(group: DraftGroup) -> None:
         f"(filed as {claim.issue})" if claim.issue else f"({claim.fate})".replace("(open)", ""),
     )
     say(one_line("  ".join(part for part in heading if part)))
-    for finding in group.findings:
+    largest = sorted(group.findings, key=lambda finding: -finding.size)
+    for finding in largest[:_SHOWN_TESTS]:
         before, after = (
             format_value(v, finding.series.unit) for v in (finding.before, finding.after)
         )
         change = f"{format_percent(finding.percent):>8}  {before:>10} -> {after:<10}"
-        say(one_line(f"{change}  {finding.test}"))
+        say(one_line(f"{change}  {finding.test}  {finding.remark}".rstrip()))
+    if rest := largest[_SHOWN_TESTS:]:
+        say(f"{'':8}  ... and {counted(len(rest), 'smaller one')}")
     say()
+
+
+def _summary(groups: Sequence[DraftGroup]) -> str:
+    verdicts = [finding.verdict for group in groups for finding in group.findings]
+    kinds = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
+    steps = " and ".join(counted(verdicts.count(kind), kind.value) for kind in kinds)
+    return f"Not shown: {steps}, in {counted(len(groups), 'more group')}."
 
 
 def _place(finding: ScanHit) -> str:

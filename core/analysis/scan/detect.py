@@ -15,6 +15,7 @@ from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
+from perftriage.core.analysis.scan.creep import find_creep
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 
@@ -24,6 +25,8 @@ Progress = Callable[[int, int], None]  # series done, and their total
 _ALARMS_PER_SCAN = 15.0
 _ALARMS_PER_SERIES = 0.02
 _SMALLEST_STEP = 0.01  # of the level
+_SMALLEST_REMAINDER = 0.10  # of the old level, for a regression that was mostly repaired
+_SUDDEN_POINTS = 3
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
 
 
@@ -31,8 +34,10 @@ class LastingStep(Struct, frozen=True):
     index: int  # the first point of the new level
     before: float  # the levels on either side, in the series' unit
     after: float
-    size: Effect | None  # None when the level before is zero
+    size: Effect | None  # None for a creep, and when the level before is zero
     verdict: Verdict  # REGRESSION or IMPROVEMENT
+    latest: float | None = None  # the level today, of a regression that was partly repaired
+    until: int | None = None  # for a creep, the first point of its final level
 
 
 def find_lasting_steps(
@@ -42,10 +47,37 @@ def find_lasting_steps(
     alarm_rate = min(_ALARMS_PER_SERIES, _ALARMS_PER_SCAN / max(len(series), 1))
     found = []
     for done, one in enumerate(series, 1):
-        found.append(tuple(_lasting_steps(one, alarm_rate)))
+        found.append(_with_creeps(one, list(_lasting_steps(one, alarm_rate))))
         if progress:
             progress(done, len(series))
     return found
+
+
+def _with_creeps(series: Series, steps: list[LastingStep]) -> tuple[LastingStep, ...]:
+    """A creep is often fitted as a staircase, so it replaces steps that are not sudden."""
+    edges = [0, *(step.index for step in steps), len(series.values)]
+    whole = _creep(series, 0, edges[-1])
+    if whole and not any(_is_sudden(series.values, step) for step in steps):
+        return (whole,)
+    between = (_creep(series, *ends) for ends in pairwise(edges)) if steps else ()
+    latest = median(series.values[-FEWEST_BEFORE:]) if steps else 0.0
+    lasting = (c for c in between if c and (latest - c.before) / (c.after - c.before) >= 0.5)
+    return tuple(sorted((*steps, *lasting), key=lambda step: step.index))
+
+
+def _is_sudden(values: Sequence[float], step: LastingStep) -> bool:
+    before, after = _sides(values, 0, step.index, len(values), _SUDDEN_POINTS)
+    return abs(median(after) - median(before)) > 0.75 * abs(step.after - step.before)
+
+
+def _creep(series: Series, start: int, stop: int) -> LastingStep | None:
+    creep = find_creep(series.values[start:stop])
+    if creep is None:
+        return None
+    better = (creep.after > creep.before) == series.higher_is_better
+    verdict = Verdict.IMPROVEMENT if better else Verdict.REGRESSION
+    index, until = start + creep.start, start + creep.stop
+    return LastingStep(index, creep.before, creep.after, None, verdict, until=until)
 
 
 def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
@@ -56,9 +88,10 @@ def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
         height = new.level - old.level
         if abs(height) <= _SMALLEST_STEP * abs(old.level):
             continue
-        if (levels[-1].level - old.level) / height < 0.5:
-            continue
         better = (height > 0) == series.higher_is_better
+        is_repaired = (levels[-1].level - old.level) / height < 0.5
+        if is_repaired and (better or not _never_back(chart.values, old, levels[at + 1 :])):
+            continue
         returns = at > 0 and abs(new.level - levels[at - 1].level) < abs(height) / 4
         if better and returns:
             continue  # the end of a regression is no improvement of its own
@@ -71,9 +104,22 @@ def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
         if _chance(before, after) * places > limit:
             continue
         verdict = Verdict.IMPROVEMENT if better else Verdict.REGRESSION
-        if chart.rule(step, step, height > 0).verdict is verdict:
+        then = FittedSeries(series.values[:stop], series.higher_is_better) if is_repaired else chart
+        if then.rule(step, step, height > 0).verdict is verdict:
             before, after = _sides(series.values, start, step, stop, BASELINE_RUNS)
-            yield LastingStep(step, median(before), median(after), effect(before, after), verdict)
+            size = effect(before, after)
+            today = series.values[levels[-1].start : levels[-1].stop][-BASELINE_RUNS:]
+            latest = median(today) if is_repaired else None
+            yield LastingStep(step, median(before), median(after), size, verdict, latest)
+
+
+def _never_back(values: Sequence[float], old: Segment, later: Sequence[Segment]) -> bool:
+    """Whether every later level, today's beyond doubt, is still well past the old one."""
+    side = math.copysign(1, later[0].level - old.level)
+    if any(side * (s.level - old.level) <= _SMALLEST_REMAINDER * abs(old.level) for s in later):
+        return False
+    before, today = (values[s.start : s.stop][-LONG_RUNS:] for s in (old, later[-1]))
+    return _chance(before, today) <= _ALARMS_PER_SERIES
 
 
 def _established(segments: Sequence[Segment]) -> list[Segment]:

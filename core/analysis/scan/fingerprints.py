@@ -25,7 +25,7 @@ class Fingerprint(Struct, frozen=True):
 
 
 def landmark_of(finding: ScanHit) -> Fingerprint:
-    commit = finding.range.compare if finding.range else ""
+    commit = finding.series.commits[finding.index] if finding.range else ""
     rose = finding.after > finding.before
     return Fingerprint(finding.test, finding.config, rose, commit, "", finding.date, finding.index)
 
@@ -45,21 +45,23 @@ class Steps:
             self._by_test[finding.test].append(finding)
 
     def configs_of(self, test: str) -> set[Config]:
-        return {finding.config for finding in self._by_test.get(test, ())}
+        findings = self._by_test.get(test, ())
+        return {config for f in findings for config in (f.config, f.pooled) if config}
 
     def at(self, landmarks: Iterable[Fingerprint]) -> Iterator[ScanHit]:
         """Each landmark stands for the nearest step only, so that it cannot hide a second one."""
         for mark in landmarks:
-            alike = [
-                finding
-                for finding in self._by_test.get(mark.test, ())
-                if finding.config == mark.config and (finding.after > finding.before) == mark.rose
-            ]
-            if alike and (points := _points(mark, alike[0].series)):
-                away = {f: max(points[0] - f.index, f.index - points[1], 0) for f in alike}
-                nearest = min(away, key=away.__getitem__)
-                if away[nearest] <= _DRIFT_POINTS:
-                    yield nearest
+            # A landmark from before namesakes were told apart stands for each of them.
+            by_series = defaultdict(list)
+            for f in self._by_test.get(mark.test, ()):
+                if mark.config in (f.config, f.pooled) and (f.after > f.before) == mark.rose:
+                    by_series[f.config].append(f)
+            for alike in by_series.values():
+                if points := _points(mark, alike[0].series):
+                    away = {f: max(points[0] - f.last, f.index - points[1], 0) for f in alike}
+                    nearest = min(away, key=away.__getitem__)
+                    if away[nearest] <= _DRIFT_POINTS:
+                        yield nearest
 
 
 def _points(mark: Fingerprint, series: Series) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """The lasting steps of a scan, grouped as the filing bot would file them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,7 @@ from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted
-from perftriage.core.units import Quantity, percent_change
+from perftriage.core.units import Quantity, format_value, percent_change
 
 _HASH = re.compile(r"[0-9a-f]{4,64}")
 _FEWEST_WITNESSES = 2
@@ -29,6 +30,30 @@ class ScanHit(Struct, frozen=True, eq=False):
     after: float
     verdict: Verdict
     measured_at: tuple[float, ...] = ()  # when each point was run, if that is known
+    pooled: Config | None = None  # `config` without what tells it from its namesakes
+    latest: float | None = None  # the level today, of a regression that was partly repaired
+    until: int | None = None  # for a creep, the first point of its final level
+
+    @property
+    def last(self) -> int:
+        return self.index if self.until is None else self.until
+
+    @property
+    def size(self) -> float:
+        """What is left of the change today, as a log ratio. A step from zero is a doubling."""
+        after = self.after if self.latest is None else self.latest
+        return abs(math.log(after / self.before)) if after * self.before > 0 else math.log(2)
+
+    @property
+    def remark(self) -> str:
+        if self.until is not None:
+            way = "up" if self.after > self.before else "down"
+            by = "" if self.percent is None else f" by {abs(self.percent):.0f}%"
+            return f"crept {way}{by} over {counted(self.until - self.index + 1, 'point')}"
+        if self.latest is not None:
+            level = format_value(self.latest, self.series.unit)
+            return f"was partly repaired, and is still at {level}"
+        return ""
 
     @property
     def test(self) -> str:
@@ -44,7 +69,8 @@ class ScanHit(Struct, frozen=True, eq=False):
 
     @property
     def range(self) -> CommitRange | None:
-        ends = self.series.commits[self.index - 1 : self.index + 1]
+        commits = self.series.commits
+        ends = (commits[self.index - 1], commits[self.last]) if commits else ()
         return CommitRange(*ends) if ends and all(ends) else None
 
     @property
@@ -82,16 +108,17 @@ def _follows_the_calendar(finding: ScanHit) -> bool:
 
 
 def group_findings(findings: Iterable[ScanHit]) -> list[list[ScanHit]]:
-    """By range, configuration and verdict: regressions first, then the newest, then the largest."""
+    """By range, configuration and verdict: regressions first, then by impact."""
     groups: defaultdict[tuple[str, Config, Verdict], list[ScanHit]] = defaultdict(list)
-    for finding in sorted(findings, key=_importance):
+    for finding in findings:
         groups[finding.place, finding.config, finding.verdict].append(finding)
-    return [sorted(group, key=lambda finding: finding.test) for group in groups.values()]
+    ranked = sorted(groups.values(), key=_importance)
+    return [sorted(group, key=lambda finding: finding.test) for group in ranked]
 
 
-def _importance(finding: ScanHit) -> tuple[int, float, float]:
-    newest = finding.index if finding.date is None else finding.date
-    return finding.verdict.rank, -newest, -abs(finding.percent or 0)
+def _importance(group: Sequence[ScanHit]) -> tuple[int, float]:
+    """Many tests count for more than one, but a crowd of small steps does not hide a large one."""
+    return group[0].verdict.rank, -math.hypot(*(finding.size for finding in group))
 
 
 def as_filing(group: Sequence[ScanHit]) -> Filing:
@@ -105,7 +132,7 @@ def _as_test(finding: ScanHit) -> FiledTest:
     before, after = finding.before, finding.after
     if span is None or not (_HASH.fullmatch(span.baseline) and _HASH.fullmatch(span.compare)):
         # Without hashes, only the two values themselves tell a reader which runs are meant.
-        span, (before, after) = None, series.values[finding.index - 1 : finding.index + 1]
+        span, before, after = None, series.values[finding.index - 1], series.values[finding.last]
     owner = _CLASS.fullmatch(finding.name)
     return FiledTest(
         finding.name,

@@ -15,7 +15,7 @@ from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import read_saved
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue, IssueRef, IssueSource
-from perftriage.core.store import issues
+from perftriage.core.store import issues, notes
 
 
 def fetch_for_file(desk: Desk, path: Path) -> Assessment:
@@ -79,6 +79,8 @@ def fetch_assessment(desk: Desk, text: str) -> Assessment:
         draft = assessment_of(desk, text)
         if draft is None:
             raise InputError(f"There is no {text}. `perftriage scan PATH` lists the drafts.")
+        if last := notes.LAST_SCAN.get(desk.cache, issues.scope_of(desk.cache, text) or ""):
+            desk.use_clone(last.options.clone)
         return draft
     if "://" in text:
         raise InputError(f"{text} is not an issue's address. It should end in /issues/NUMBER.")

@@ -1,18 +1,16 @@
 """Drafts: a scan's findings as issues that nobody has filed yet."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import regroup
-from perftriage.core.desk.scan.find import ReadingOptions, scan
+from perftriage.core.desk.scan.find import Scan, inputs_of, scan, scope_of
 from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.detect import looks_like_results
@@ -22,10 +20,11 @@ from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.markdown import LONGEST_BODY
 from perftriage.core.model.issue import Issue, IssueSource
+from perftriage.core.model.scan import LastScan, ScanOptions
 from perftriage.core.model.series import Series
 from perftriage.core.store import decisions, histories, issues, notes
 from perftriage.core.store.notes import DismissedDraft
-from perftriage.core.text import counted
+from perftriage.core.text import counted, printable
 
 _LONGEST_BODY = LONGEST_BODY - 5_536  # leaves room for the filer's edits
 _BATCH = 20  # drafts to a transaction, so that other processes get their turn
@@ -47,23 +46,50 @@ def is_results(path: Path) -> bool:
     return looks_like_results(path)
 
 
-def open_results(
-    desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: Progress = no_progress
-) -> tuple[str, list[str]]:
-    """Scan, and store the drafts in a scope for a console to show. Also what to tell the user."""
-    if options.clone:  # it gives this console its suspects and jobs too
-        code = replace(desk.settings.code, clone=str(options.clone))
-        desk.settings = replace(desk.settings, code=code)
+def scan_and_draft(
+    desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Progress = no_progress
+) -> tuple[Scan, list[DraftGroup]]:
+    """Scan, and bring the drafts of these paths in line with what was found."""
+    scope, inputs = scope_of(paths), inputs_of(desk, paths)
+    desk.use_clone(options.clone)
     found = scan(desk, paths, options, progress)
-    groups = keep_drafts(desk, paths, found.findings, progress)
-    return _scope(paths), [f"{found.summary} {tally(groups)}", *found.problems, *found.notices]
+    groups = _keep_drafts(desk, scope, found.findings, progress)
+    keys = frozenset(group.claim.key for group in groups if group.is_draft)
+    messages = (f"{found.summary} {tally(groups)}", *found.problems, *found.notices)
+    notes.LAST_SCAN.put(
+        desk.cache, scope, LastScan(options, inputs, keys, tuple(map(printable, messages)))
+    )
+    return found, groups
 
 
-def keep_drafts(
-    desk: Desk, paths: Sequence[Path], findings: Sequence[ScanHit], progress: Progress = no_progress
+def open_results(
+    desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Progress = no_progress
+) -> tuple[str, list[str]]:
+    """The scope that holds the paths' drafts, and what to tell the user. It scans if it must.
+
+    With no options, those of the last scan of these paths hold.
+    """
+    scope = scope_of(paths)
+    last = notes.LAST_SCAN.get(desk.cache, scope)
+    if last and options == ScanOptions():
+        options = last.options
+    if not (last and last.options == options and _still_holds(desk, paths, last)):
+        scan_and_draft(desk, paths, options, progress)
+        last = notes.LAST_SCAN.get(desk.cache, scope)
+    desk.use_clone(options.clone)  # it gives this console its suspects and jobs too
+    return scope, list(last.messages if last else ())
+
+
+def _still_holds(desk: Desk, paths: Sequence[Path], last: LastScan) -> bool:
+    stored = set(issues.keys_in(desk.cache, scope_of(paths)))
+    fates = {key: claim_of(desk, key).fate for key in last.drafts | stored}
+    expected = {key for key, fate in fates.items() if fate in (Fate.OPEN, Fate.PENDING)}
+    return stored == expected and last.inputs == inputs_of(desk, paths)
+
+
+def _keep_drafts(
+    desk: Desk, scope: str, findings: Sequence[ScanHit], progress: Progress
 ) -> list[DraftGroup]:
-    """Bring the drafts of these paths in line with what a scan of them found."""
-    scope = _scope(paths)
     with desk.journal.transaction():
         ledger = Ledger(desk, findings)
         groups = list(_groups(ledger, findings))
@@ -122,11 +148,6 @@ def restore(desk: Desk, key: str) -> None:
         notes.DISMISSED_DRAFTS.drop(desk.cache, key)
 
 
-def _scope(paths: Sequence[Path]) -> str:
-    names = ascii(sorted({str(path.resolve()) for path in paths}))
-    return f"drafts:{hashlib.sha256(names.encode()).hexdigest()[:12]}"
-
-
 def _groups(ledger: Ledger, findings: Sequence[ScanHit]) -> Iterator[DraftGroup]:
     """The open drafts first. Steps whose fate is decided stay with the draft that had them."""
     undecided: list[ScanHit] = []
@@ -148,15 +169,17 @@ def _fitting_parts(group: list[ScanHit]) -> Iterator[list[ScanHit]]:
         yield from _fitting_parts(group[len(group) // 2 :])
 
 
-def _body(findings: Sequence[ScanHit]) -> str:
-    warnings = "".join(f"{escape(warning)}\n\n" for warning in machine_warnings(findings))
-    return warnings + write_body(as_filing(findings))
+def _body(findings: Sequence[ScanHit], *, plain: bool = False) -> str:
+    remarks = [f"The test {each.test} {each.remark}." for each in findings if each.remark]
+    lines = "".join(f"{escape(line)}\n\n" for line in (*machine_warnings(findings), *remarks))
+    return lines + write_body(as_filing(findings), plain=plain)
 
 
 def _store(desk: Desk, draft: DraftGroup, scope: str) -> None:
     filing = as_filing(draft.findings)
     at = filing.filed_at or desk.clock.now()
-    title, body = write_title(filing), _body(draft.findings)
+    title = write_title(filing)
+    body = _body(draft.findings, plain=desk.settings.profile != "dotnet")
     issue = Issue(draft.claim.key, title, body, IssueSource.DRAFT, created_at=at, updated_at=at)
     # By the ids that the reader gives, which tell apart names that are printed alike.
     read = read_filing(issue)

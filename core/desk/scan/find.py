@@ -1,6 +1,9 @@
 """Finding the lasting steps in a lab's own result files."""
 
+import hashlib
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,20 +13,24 @@ from perftriage.core.analysis.scan.group import ScanHit, machine_warnings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import locator
 from perftriage.core.errors import GitError, InputError
-from perftriage.core.history.files.read import Locate, Progress, Results, read_results
+from perftriage.core.history.files.memo import Memo
+from perftriage.core.history.files.read import (
+    Locate,
+    Progress,
+    Results,
+    first_few,
+    read_results,
+    stamps_under,
+)
 from perftriage.core.history.files.series import TestSeries
-from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
+from perftriage.core.model.scan import ScanOptions
+from perftriage.core.settings.history import FileSettings
+from perftriage.core.store import notes
 from perftriage.core.text import counted
 
 _FEWEST_POINTS = 10
-
-
-class ReadingOptions(Struct, frozen=True):
-    """What the command line says, which overrides the settings."""
-
-    dates: DateOrder | None = None
-    decimal: DecimalMark | None = None
-    clone: Path | None = None
+_MEMOS = notes.Namespace("result files", Memo)  # by scope
+_MOST_KEPT_BYTES = 500_000_000  # SQLite takes a record of up to twice this
 
 
 class Scan(Struct, frozen=True):
@@ -33,23 +40,41 @@ class Scan(Struct, frozen=True):
     problems: tuple[str, ...]  # what was left out, and should not have been
 
 
-def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: Progress) -> Scan:
+def scope_of(paths: Sequence[Path]) -> str:
+    """Where the drafts of these paths are stored."""
+    names = ascii(sorted({str(path.resolve()) for path in paths}))
+    return f"drafts:{hashlib.sha256(names.encode()).hexdigest()[:12]}"
+
+
+def inputs_of(desk: Desk, paths: Sequence[Path]) -> bytes:
+    """A hash of the files, the settings, and the synced issues that may hold a step already."""
+    synced = notes.CHANGES.get(desk.cache, desk.settings.github.issues)
+    inputs = (stamps_under(paths), desk.settings.history, desk.settings.code.clone, synced)
+    return hashlib.sha256(ascii(inputs).encode()).digest()
+
+
+def scan(desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Progress) -> Scan:
     own = desk.settings.history.files
     settings = FileSettings(
-        dates=options.dates or own.dates, decimal=options.decimal or own.decimal
+        dates=options.dates or own.dates,
+        decimal=options.decimal or own.decimal,
+        higher_is_better=(*options.higher_is_better, *own.higher_is_better),
     )
     locate, notices = _clone_order(desk, options)
-    results = read_results(paths, settings, locate, progress)
+    results = _read_changed(desk, paths, settings, locate, progress)
     found = find_lasting_steps(
         [test.series for test in results.tests],
         lambda done, total: progress("Looking for steps", done, total),
     )
-    findings = tuple(
+    every = [
         _finding(test, step)
         for test, steps in zip(results.tests, found, strict=True)
         for step in steps
-    )
-    notices += machine_warnings(findings)
+    ]
+    findings = tuple(finding for finding in every if _is_wanted(finding, options))
+    if left_out := len(every) - len(findings):
+        notices.append(f"--since and --min-change leave out {counted(left_out, 'step')}.")
+    notices += first_few(machine_warnings(findings), "such range", "such ranges")
     notices += results.notices
     if short := sum(len(test.series.values) < _FEWEST_POINTS for test in results.tests):
         notices.append(
@@ -57,6 +82,29 @@ def scan(desk: Desk, paths: Sequence[Path], options: ReadingOptions, progress: P
             "where a step may not show yet."
         )
     return Scan(findings, _summary(results), tuple(notices), results.problems)
+
+
+def _read_changed(
+    desk: Desk,
+    paths: Sequence[Path],
+    settings: FileSettings,
+    locate: Locate | None,
+    progress: Progress,
+) -> Results:
+    memo = _MEMOS.get(desk.cache, scope_of(paths)) or Memo()
+    before = memo.files
+    results = read_results(paths, settings, locate, progress, memo)
+    if memo.files != before and sum(len(t.values) for t in memo.tracks) < _MOST_KEPT_BYTES:
+        with suppress(UnicodeEncodeError):  # a file's name that is no text is read every time
+            _MEMOS.put(desk.cache, scope_of(paths), memo)
+    return results
+
+
+def _is_wanted(finding: ScanHit, options: ScanOptions) -> bool:
+    """A step without a date, or from zero, is never left out."""
+    dates, since = finding.series.dates, options.since or -math.inf
+    size = math.inf if finding.percent is None else abs(finding.percent)
+    return (not dates or dates[finding.last] >= since) and size >= options.min_change_percent
 
 
 def _finding(test: TestSeries, step: LastingStep) -> ScanHit:
@@ -70,12 +118,15 @@ def _finding(test: TestSeries, step: LastingStep) -> ScanHit:
         step.after,
         step.verdict,
         test.measured_at,
+        test.pooled,
+        step.latest,
+        step.until,
     )
 
 
-def _clone_order(desk: Desk, options: ReadingOptions) -> tuple[Locate | None, list[str]]:
-    if options.clone is not None:
-        return locator(options.clone), []
+def _clone_order(desk: Desk, options: ScanOptions) -> tuple[Locate | None, list[str]]:
+    if options.clone:
+        return locator(Path(options.clone)), []
     try:
         return locator(Path(clone)) if (clone := desk.settings.code.clone) else None, []
     except (InputError, GitError) as error:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from itertools import count
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.analysis.scan.fingerprints import (
     Fingerprint,
@@ -15,6 +16,8 @@ from perftriage.core.analysis.scan.fingerprints import (
 )
 from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.desk import Desk, audit
+from perftriage.core.history.files.collector import without_addresses
+from perftriage.core.history.files.formats.benchmark_dotnet import own_job_name
 from perftriage.core.history.files.source import fits
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.store import decisions, issues, outbox
@@ -65,7 +68,7 @@ class Ledger:
 
     def _by_drafts(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
         for key, landmarks in self._recorded.items():
-            if found := list(steps.at(landmarks)):
+            if found := list(steps.at(map(_as_named_now, landmarks))):
                 self.met.add(key)
                 claim = claim_of(self._desk, key)
                 yield from ((finding, claim) for finding in found)
@@ -84,6 +87,16 @@ class Ledger:
             )
             claim = Claim("", Fate.FILED, assessment.ref)
             yield from ((finding, claim) for finding in steps.at(landmarks))
+
+
+def _as_named_now(mark: Fingerprint) -> Fingerprint:
+    """Older journals have addresses in names, and the end of a description in a job's name."""
+    options = (
+        (name, own_job_name(value.rpartition("': ")[2]) if name == "Job" else value)
+        for name, value in mark.config.options
+    )
+    config = replace(mark.config, options=tuple(o for o in options if o != ("Job", "")))
+    return replace(mark, test=without_addresses(mark.test), config=config)
 
 
 def claim_of(desk: Desk, key: str) -> Claim:

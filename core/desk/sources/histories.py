@@ -73,7 +73,7 @@ def _files(desk: Desk) -> OpenSource | None:
     except (InputError, GitError):
         locate = None  # dates give the order, and `doctor` reports the clone
     paths = [desk.home.config_dir / Path(path).expanduser() for path in files.paths]
-    return FileSource(paths, files, locate)
+    return FileSource(paths, files, locate, desk.settings.lab.helix.queues)
 
 
 def _locate(git: Git, commits: Collection[str]) -> dict[str, Position]:

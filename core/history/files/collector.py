@@ -156,6 +156,10 @@ class Collector:
         else:
             self._unlisted += 1
 
+    @property
+    def message_count(self) -> int:
+        return len(self.notices) + len(self._problems) + self._unlisted
+
     def problems(self) -> tuple[str, ...]:
         rest = [f"... and {self._unlisted:,} more. Mend those above to see them."]
         return tuple(self._problems + rest if self._unlisted else self._problems)

@@ -8,7 +8,7 @@ from dateutil import parser
 
 from perftriage.core.clock import DAY, parse_iso
 from perftriage.core.history.files.collector import AmbiguityError, ResultFile, located, quoted
-from perftriage.core.settings.history import DateOrder
+from perftriage.core.model.scan import DateOrder
 
 _LONGEST = 60
 _YEAR_2200 = 7_258_118_400

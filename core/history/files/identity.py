@@ -18,7 +18,7 @@ Points = Sequence[Sequence[int]]  # in order, each with the indices of its resul
 Options = tuple[tuple[str, str], ...]
 
 # These are always different things. A machine or a file may instead have replaced another.
-_STATED = ("Branch", "OS", "Arch", "Parameters")
+_STATED = ("Repository", "Branch", "OS", "Arch", "Parameters")
 _CIRCUMSTANCES = ("Variant", "Machine", "Host")
 _FEWEST_TURNS = 3
 _DEEPEST = 6  # folders above a file

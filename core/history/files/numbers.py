@@ -11,7 +11,7 @@ from perftriage.core.history.files.collector import (
     located,
     quoted,
 )
-from perftriage.core.settings.history import DecimalMark
+from perftriage.core.model.scan import DecimalMark
 from perftriage.core.units import DIGITS_BY_MARK, read_number, split_number
 
 _ENOUGH_VOTES = 50

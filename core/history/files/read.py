@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import AmbiguityError, Collector
@@ -12,6 +14,7 @@ from perftriage.core.history.files.detect import collect_text, known_kinds, with
 from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
 from perftriage.core.history.files.folders import files_under, result_file
 from perftriage.core.history.files.formats import asv
+from perftriage.core.history.files.memo import Memo, Stamp, put_in_file_order, stamp_of
 from perftriage.core.history.files.result_format import (
     ResultText,
 )
@@ -23,6 +26,7 @@ Locate = Callable[[Collection[str]], Mapping[str, Position]]  # those that the c
 Progress = Callable[[str, float, float | None], None]  # what, done, total
 
 _ROWS_MEGABYTES = 1024
+_LISTED = 3
 _FORMATS = (
     f"{known_kinds()} A table needs a header with test, commit, date, value and unit; "
     "docs/your-data.md describes them all."
@@ -45,23 +49,66 @@ def read_results(
     options: FileSettings,
     locate: Locate | None = None,
     progress: Progress = no_progress,
+    memo: Memo | None = None,
 ) -> Results:
-    """Read files and folders. Raises InputError on an ambiguous table, or if nothing is read."""
-    collector = Collector()
+    """Read files and folders. Raises InputError on an ambiguous table, or if nothing is read.
+
+    Files that `memo` has as they are now are not read again, and it is brought up to date.
+    """
+    collector, memo = Collector(), memo or Memo()
     files = _find_files(paths, collector)
-    formats: Counter[str] = Counter()
-    for done, path in enumerate(files):
-        progress(f"Reading {path.name}", done, len(files) if len(files) > 1 else None)
+    stamps = {str(path): stamp_of(path) for path in files}
+    units = [asv.units_in(path.parent) for path in files if path.name == asv.CATALOGUE]
+    clean = memo.restore(collector, stamps, repr((options.dates, options.decimal, units)))
+    formats = Counter(found for _, found in clean.values())
+    unread = [path for path in files if str(path) not in clean]
+    for done, path in enumerate(unread):
+        progress(f"Reading {path.name}", done, len(unread) if len(unread) > 1 else None)
+        messages = collector.message_count
         if found := _collect(path, options, collector, was_named=path in paths):
             formats[found] += 1
+            if collector.message_count == messages:
+                clean[str(path)] = stamps[str(path)], found
+    if len(unread) < len(files):
+        put_in_file_order(collector, list(stamps))
+    memo.keep(collector, clean)
     if not collector.tracks:
         nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
         raise InputError([*collector.problems(), *collector.failures(), nothing][0])
     progress("Ordering", 0, None)
-    tests = tuple(assemble(collector, _positions(collector, locate)))
-    notices = (*collector.notices, *collector.failures(), *collector.skipped)
+    tests = tuple(
+        _directed(test, options.higher_is_better)
+        for test in assemble(collector, _positions(collector, locate))
+    )
+    notices = (
+        *collector.notices,
+        *first_few(
+            collector.failures(),
+            "test has no result in some runs",
+            "tests have no result in some runs",
+        ),
+        *first_few(collector.skipped, "file was skipped", "files were skipped"),
+    )
     notices += (known_kinds(),) if collector.skipped else ()
     return Results(tests, dict(formats), notices, collector.problems())
+
+
+def stamps_under(paths: Sequence[Path]) -> list[tuple[str, Stamp]]:
+    """Changes whenever a result file does, or comes, or goes."""
+    return [(str(path.absolute()), stamp_of(path)) for path in _find_files(paths, Collector())]
+
+
+def first_few(lines: Sequence[str], one_more: str, many_more: str) -> list[str]:
+    """The first lines of a kind, and a count of the rest."""
+    rest = len(lines) - _LISTED
+    more = [f"... and {counted(rest, f'more {one_more}', f'more {many_more}')}."] * (rest > 0)
+    return [*lines[:_LISTED], *more]
+
+
+def _directed(test: TestSeries, higher_is_better: Sequence[str]) -> TestSeries:
+    if any(fnmatchcase(test.id, pattern) or pattern in test.id for pattern in higher_is_better):
+        return replace(test, series=replace(test.series, higher_is_better=True))
+    return test
 
 
 def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:

@@ -25,7 +25,8 @@ from perftriage.core.history.files.result_format import (
     ResultText,
 )
 from perftriage.core.model.filing import Config
-from perftriage.core.settings.history import DateOrder, DecimalMark, FileSettings
+from perftriage.core.model.scan import DateOrder, DecimalMark
+from perftriage.core.settings.history import FileSettings
 from perftriage.core.units import canonical_unit
 
 Row = Sequence[Any]  # text, except that JSON's value may be a number

@@ -2,13 +2,15 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from perftriage.core.errors import PerftriageError
 from perftriage.core.history.files.read import Locate, read_results
 from perftriage.core.history.files.series import TestSeries
-from perftriage.core.model.filing import Config, FiledTest
+from perftriage.core.model.filing import Config, FiledTest, same_commit
 from perftriage.core.model.series import History, NoHistory
 from perftriage.core.settings.history import FileSettings
 
@@ -16,7 +18,15 @@ from perftriage.core.settings.history import FileSettings
 class FileSource:
     """Thread-safe. The files are read once, when the first test is asked for."""
 
-    def __init__(self, paths: Sequence[Path], options: FileSettings, locate: Locate | None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        options: FileSettings,
+        locate: Locate | None,
+        queues: Mapping[str, str],
+    ) -> None:
+        """`queues` has Helix's name for an issue's queue, which the lab's own files use."""
+        self._queues = queues
         self._paths, self._options, self._locate = paths, options, locate
         self._lock = threading.Lock()
         self._by_id: dict[str, list[TestSeries]] | NoHistory | None = None
@@ -28,7 +38,7 @@ class FileSource:
             by_id = self._by_id
         if isinstance(by_id, NoHistory):
             return [by_id for _ in tests]
-        return [_choose(test, by_id.get(test.id, [])) for test in tests]
+        return [_choose(test, by_id.get(test.id, []), self._queues) for test in tests]
 
     def close(self) -> None:
         with self._lock:
@@ -45,11 +55,16 @@ class FileSource:
         return dict(by_id)
 
 
-def _choose(test: FiledTest, candidates: list[TestSeries]) -> History:
+def _choose(test: FiledTest, candidates: list[TestSeries], queues: Mapping[str, str]) -> History:
     if not candidates:
         return NoHistory("The result files do not have this test.")
     exact = [each for each in candidates if each.config == test.config]
-    fitting = exact or [each for each in candidates if fits(each.config, test.config)]
+    names_of_config = (test.config, replace(test.config, queue=queues.get(test.config.queue, "")))
+    fitting = exact or [e for e in candidates if any(fits(e.pooled, c) for c in names_of_config)]
+    if len(fitting) > 1 and (span := test.range):  # of several branches, the one that it was on
+        fitting = [
+            e for e in fitting if any(same_commit(span.compare, c) for c in e.series.commits)
+        ]
     if len(fitting) == 1:
         return fitting[0].series
     names = "; ".join(str(each.config) for each in candidates[:3])

@@ -4,6 +4,7 @@ import pytest
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import issue_of
+from perftriage.core.desk.scan import drafts
 from perftriage.core.desk.sources.histories import history_sources
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.home import Home
@@ -85,6 +86,8 @@ def test_the_clone_orders_commits_and_tags_whatever_their_dates(cli, tmp_path):
     (found,) = cli("scan", path, "--clone", tmp_path, "--json").json
     assert found["verdict"] == "regression"
     assert (found["baselineCommit"], found["compareCommit"]) == (shas[19][:10], shas[20])
+    assert [each["sha"] for each in cli("suspects", found["draft"], "--json").json] == [shas[20]]
+    assert [row["key"] for row in cli("list", "--json").json] == [found["draft"]]
 
 
 @pytest.mark.parametrize("run_late", [True, False])
@@ -143,3 +146,72 @@ def test_a_benchmark_that_fails_in_every_run_is_named_once(cli, tmp_path):
         write(tmp_path / "results" / f"{index}.json", run)
     (notice,) = cli("scan", tmp_path / "results", "--json").err.splitlines()
     assert "cart.time_broken has no result, nor in 39 other runs" in notice
+
+
+def test_a_partly_repaired_regression_and_a_creep_are_reported(cli, tmp_path):
+    repaired = stepping(60, 30, 10, 100) + stepping(30, 0, after=13)
+    creep = [value * (1 + max(0, n - 10) / 150) for n, value in enumerate(stepping(60, 60))]
+    stairs = [v * 1.1 ** (n // 15) for n, v in enumerate(stepping(75, 75))]
+    rows = rows_of("repaired", repaired) + rows_of("creep", creep) + rows_of("stairs", stairs)
+    path = write(tmp_path / "results.csv", table(rows))
+    found = [each for each in cli("scan", path, "--json").json if each["verdict"] == "regression"]
+    kinds = [(each["test"], each["gradual"], each["latest"] is not None) for each in found]
+    assert sorted(kinds) == [
+        ("creep", True, False),
+        ("repaired", False, True),
+        *[("stairs", False, False)] * 4,
+    ]
+    out = cli("scan", path).out
+    assert "crept up by 3" in out and "partly repaired, and is still at 1" in out
+
+
+def test_the_largest_come_first_and_the_rest_are_summed_up(cli, tmp_path):
+    rows = [row for n in range(12) for row in rows_of(f"t{n}", stepping(at=12 + n, after=110))]
+    rows += [
+        row for n in range(8) for row in rows_of(f"big{n}", stepping(at=11, after=300 + n * 50))
+    ]
+    lines = cli("scan", write(tmp_path / "results.csv", table(rows))).out.splitlines()
+    assert lines[1].endswith("big7") and "and 3 smaller ones" in lines[6]
+    assert any(line.startswith("Not shown: 3 regressions") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (("--since", "2026-01-22"), {"late": "regression"}),
+        (("--min-change", "20%"), {"early": "regression"}),
+        (("--higher-is-better", "ear*"), {"early": "improvement", "late": "regression"}),
+    ],
+)
+def test_a_scan_is_narrowed_and_given_directions(cli, tmp_path, options, expected):
+    rows = rows_of("early", stepping(at=12)) + rows_of("late", stepping(after=110))
+    found = cli("scan", write(tmp_path / "results.csv", table(rows)), *options, "--json").json
+    assert {each["test"]: each["verdict"] for each in found} == expected
+
+
+def test_a_dismissed_step_stays_so_when_its_series_is_told_from_a_namesake(cli, tmp_path):
+    folder = tmp_path / "results"
+    write(folder / "linux.csv", table(rows_of("a", stepping())))
+    (step,) = cli("scan", folder, "--json").json
+    write(folder / "mac.csv", table(rows_of("a", stepping(after=100))))
+    (again,) = cli("scan", folder, "--dismiss", step["draft"], "--json").json
+    assert (again["config"], again["status"]) == ("File:linux.csv", "dismissed")
+
+
+def test_a_draft_outside_dotnet_has_no_empty_columns(cli, tmp_path, home_dir):
+    path = write(tmp_path / "results.csv", table(rows_of("a", stepping())))
+    (step,) = cli("scan", path, "--json").json
+    issue = issue_of(Desk(Home.under(home_dir)), step["draft"])
+    assert "Test/Base\n" in issue.body and "Queue" not in issue.body
+    assert read_filing(issue).tests[0].range.compare == sha(20)
+
+
+def test_open_after_scan_reads_nothing_until_a_file_changes(cli, tmp_path, monkeypatch):
+    path = write(tmp_path / "results.csv", table(rows_of("a", stepping())))
+    cli("scan", path, "--min-change", "5%")
+    scans, scan = [], drafts.scan
+    monkeypatch.setattr(drafts, "scan", lambda *given: scans.append(given[2]) or scan(*given))
+    assert "needs a terminal" in cli("open", path).err and not scans
+    write(path, table(rows_of("b", stepping())))
+    cli("open", path)
+    assert [options.min_change_percent for options in scans] == [5]

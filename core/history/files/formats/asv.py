@@ -25,7 +25,8 @@ from perftriage.core.model.filing import Config
 from perftriage.core.text import read_text
 
 SETTINGS = "asv.conf.json"
-COMPANIONS = (SETTINGS, "benchmarks.json", "machine.json")
+CATALOGUE = "benchmarks.json"
+COMPANIONS = (SETTINGS, CATALOGUE, "machine.json")
 _CATALOGUE_MEGABYTES = 64
 _UNITS_BY_PREFIX = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}
 
@@ -63,7 +64,7 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
     config = Config(queue=str(report.params.get("machine") or ""), options=options)
     machine = " ".join(str(report.params[key]) for key in ("cpu", "os") if key in report.params)
     origin = (("Machine", str(report.params.get("cpu", ""))),)  # not the OS, which is upgraded
-    units, date = _units(file.path.absolute().parent.parent), date_of(report.date)
+    units, date = units_in(file.path.absolute().parent.parent), date_of(report.date)
     for name, entry in report.results.items():
         unit = units.get(name) or _UNITS_BY_PREFIX.get(name.rpartition(".")[2].partition("_")[0])
         try:
@@ -102,8 +103,8 @@ def _by_parameters(name: str, result: _Result) -> list[tuple[str, float | None]]
     return list(zip(names, result.result, strict=True))
 
 
-def _units(folder: Path) -> dict[str, str]:
-    catalogue = folder / "benchmarks.json"
+def units_in(folder: Path) -> dict[str, str]:
+    catalogue = folder / CATALOGUE
     return _read_units(catalogue, catalogue.stat().st_mtime_ns) if catalogue.is_file() else {}
 
 

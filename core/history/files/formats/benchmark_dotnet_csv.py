@@ -14,7 +14,7 @@ from perftriage.core.history.files.result_format import ResultFormat, ResultText
 from perftriage.core.history.files.rows import lines_of
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
-from perftriage.core.settings.history import DecimalMark
+from perftriage.core.model.scan import DecimalMark
 from perftriage.core.units import BYTES, canonical_unit, quantity
 
 _HEAD_LINES, _HEAD_CHARACTERS = 20, 20_000

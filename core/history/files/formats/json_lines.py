@@ -15,7 +15,7 @@ from perftriage.core.history.files.result_format import (
     has_key,
 )
 from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, lines_of
-from perftriage.core.settings.history import DecimalMark
+from perftriage.core.model.scan import DecimalMark
 
 _SUFFIXES = (".jsonl", ".ndjson")
 _HEADER = Header({name: at for at, name in enumerate(COLUMNS)}, len(COLUMNS))

@@ -39,6 +39,8 @@ class _System(Struct):
 
 class _Build(Struct, rename="camel"):
     git_hash: str | None = None
+    branch: str | None = None
+    repo: str | None = None
     time_stamp: str | None = None
     architecture: str | None = None
 
@@ -77,8 +79,10 @@ def _setting(report: _Report) -> tuple[RunInfo, Config]:
     stamp = None if (build.time_stamp or "").startswith("0001") else build.time_stamp
     options = sorted((name, str(value)) for name, value in (run.configurations or {}).items())
     arch = build.architecture or system.architecture or ""
+    origin = (("Repository", build.repo or ""), ("Branch", build.branch or ""))
+    machine, harness = system.name or "", run.perf_repo_hash or ""
     return (
-        RunInfo(build.git_hash or "", date_of(stamp), system.name or "", run.perf_repo_hash or ""),
+        RunInfo(build.git_hash or "", date_of(stamp), machine, harness, origin=origin),
         Config(Config(os=system.name or "").os_family, arch.lower(), run.queue or "", (*options,)),
     )
 

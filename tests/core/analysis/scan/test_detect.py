@@ -35,12 +35,16 @@ def test_each_step_has_a_direction():
         hopping(0.4, 0.4),
         lambda at: 100 + 20 * (-10 <= at < 5),
         lambda at: 100 + 20 * (at >= 18),
-        lambda at: 100 + 0.25 * at,
     ],
-    ids=["spike", "modes", "went away", "too young", "slope"],
+    ids=["spike", "modes", "went away", "too young"],
 )
 def test_what_is_not_a_lasting_step(shape):
     assert found(runs(shape)) == []
+
+
+def test_a_slope_is_one_creep_and_no_step():
+    [(creep,)] = find_lasting_steps([history(runs(lambda at: 100 + 0.25 * at))])
+    assert creep.verdict is Verdict.REGRESSION and creep.until - creep.index > 60
 
 
 def test_a_brief_level_on_the_way_does_not_hide_a_step():

@@ -5,7 +5,6 @@ from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.scan import drafts
-from perftriage.core.desk.scan.find import ReadingOptions
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
@@ -13,6 +12,7 @@ from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.scan import ScanOptions
 from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store import decisions, issues
@@ -40,7 +40,7 @@ class Lab:
         return self.open()
 
     def open(self):
-        scope, _ = drafts.open_results(self.desk, [self.path], ReadingOptions())
+        scope, _ = drafts.open_results(self.desk, [self.path], ScanOptions())
         found = (assessment_of(self.desk, key) for key in issues.keys_in(self.desk.cache, scope))
         return {each.key: [test.filed.id for test in each.tests] for each in found}
 
@@ -169,7 +169,7 @@ def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, 
 def test_the_clone_that_orders_the_results_gives_their_suspects(lab, tmp_path):
     commits = make_history(tmp_path / "clone", range(40))
     write(lab.path, table(rows_of("a", stepping(), commits=commits)))
-    scope, _ = drafts.open_results(lab.desk, [lab.path], ReadingOptions(clone=tmp_path / "clone"))
+    scope, _ = drafts.open_results(lab.desk, [lab.path], ScanOptions(clone=str(tmp_path / "clone")))
     (key,) = issues.keys_in(lab.desk.cache, scope)
     (suspect,) = fetch_ranking(lab.desk, assessment_of(lab.desk, key)).candidates
     assert suspect.commit.sha == commits[20]

@@ -1,0 +1,46 @@
+"""A slow creep: a level that moves far over many points, and at none of them by much."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from msgspec import Struct
+
+from perftriage.core.analysis.changepoints.levels import median
+
+_BLOCK = 4  # points; a level is the median of a block
+_FEWEST_BLOCKS = 5
+_SMALLEST_CREEP = 0.10  # of the level; machines wander by less
+_IN_NOISES = 6
+_LARGEST_JUMP = 0.4  # of the whole change, over two blocks
+_LARGEST_RELAPSE = 0.25
+_EDGE = 0.1  # the share of the change before it counts as begun, and after it counts as ended
+
+
+class Creep(Struct, frozen=True):
+    start: int  # the first point that has moved
+    stop: int  # the first point of the final level
+    before: float
+    after: float
+
+
+def find_creep(values: Sequence[float]) -> Creep | None:
+    """The creep from the values' first level to their last, if that is how they got there."""
+    if len(values) < _BLOCK * _FEWEST_BLOCKS:
+        return None
+    before, after = median(values[: _BLOCK + 1]), median(values[-_BLOCK - 1 :])
+    change = after - before
+    if abs(change) <= _SMALLEST_CREEP * abs(before):
+        return None
+    if abs(change) <= _IN_NOISES * median([abs(b - a) for a, b in pairwise(values)]):
+        return None
+    starts = range(0, len(values) - _BLOCK + 1, _BLOCK)
+    done = [(median(values[at : at + _BLOCK]) - before) / change for at in starts]
+    # A step inside a block shows in two of them, so a jump is taken over two.
+    jump = max(b - a for a, b in zip(done, done[2:], strict=False))
+    relapse = max(peak - now for peak, now in zip(accumulate(done, max), done, strict=True))
+    if jump > max(_LARGEST_JUMP, 3 / len(done)) or relapse > _LARGEST_RELAPSE:
+        return None
+    first = max((block for block, share in enumerate(done) if share <= _EDGE), default=0)
+    last = next((b for b in range(first, len(done)) if done[b] >= 1 - _EDGE), len(done) - 1)
+    stop = min(starts[last] + _BLOCK, len(values)) - 1
+    return Creep(starts[first] + 1, stop, before, after)
