@@ -2,7 +2,7 @@
 
 import argparse
 
-from perftriage.core.desk.issues.queue import stored_rows
+from perftriage.core.desk.issues.queue import rows_and_drafts
 from perftriage.core.model.row import Row
 from perftriage.core.text import one_line
 from perftriage.core.units import format_percent
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rows = stored_rows(open_desk(args), " ".join(args.filter))
+    rows = rows_and_drafts(open_desk(args), " ".join(args.filter))
     if args.json:
         say_json([_document(row) for row in rows])
     elif rows:
@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
 def _document(row: Row) -> dict[str, object]:
     return {
         "number": row.number,
+        "key": row.key,
         "title": row.title,
         "verdict": row.verdict,
         "event": row.event,
@@ -44,6 +45,6 @@ def _document(row: Row) -> dict[str, object]:
 
 def _line(row: Row) -> str:
     return one_line(
-        f"{row.label:<8}{row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
-        f"{format_percent(row.change):>7}  {row.rule}"
+        f"{row.label if row.number else row.key:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
+        f"{format_percent(row.change):>7}  {row.rule or row.worst_test}"
     )

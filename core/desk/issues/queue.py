@@ -65,8 +65,19 @@ def _snoozes(desk: Desk, found: Mapping[str, Row]) -> dict[str, int]:
 
 def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:
     """The repository's queue in the console's order, snoozed issues included."""
+    return _rows_in(desk, queue_repo(desk), filter_text)
+
+
+def rows_and_drafts(desk: Desk, filter_text: str = "") -> list[Row]:
+    """The repository's queue, and then every scan's drafts. Drafts need no repository."""
+    scans = notes.LAST_SCAN.names(desk.cache)
+    queue = [queue_repo(desk)] if desk.settings.github.issues or not scans else []
+    return [row for scope in (*queue, *scans) for row in _rows_in(desk, scope, filter_text)]
+
+
+def _rows_in(desk: Desk, scope: str, filter_text: str) -> list[Row]:
     matches = parse_filter(filter_text)
-    found, _ = rows.load_rows(desk.cache, queue_repo(desk), {}, 0)
+    found, _ = rows.load_rows(desk.cache, scope, {}, 0)
     lines = arrange(found.values(), matches=matches).lines
     return [line for line in lines if not isinstance(line, Fold)]
 
