@@ -115,6 +115,7 @@ class CommentWriter:
         related = [issue for cause in own for issue in cause.related]
         return self._comment(
             *(self._culprit(blamed) for blamed in culprits),
+            self._remarks(),
             *self._links(led_elsewhere),
             *self._rest(explained),
             self._related(related),
@@ -175,14 +176,20 @@ class CommentWriter:
 
     def _culprit(self, blamed: BlamedCommit) -> str:
         title = f" ({code(blamed.commit.title)})" if blamed.commit.title else ""
+        kind = "the merge " if blamed.commit.merge else ""
         sentence = self._templates.culprit_comment.format(
-            culprit=self._commits([blamed.commit]) + title,
+            culprit=kind + self._commits([blamed.commit]) + title,
             how=_how(blamed),
             tests=_some(blamed.tests),
         )
         opening = f"{sentence} {self.ping(blamed.people)}" if blamed.people else sentence
         needs_list = 1 < len(blamed.tests) < len(self._issue.tests)
         return paragraphs(opening, _listed("", blamed.tests) if needs_list else "")
+
+    def _remarks(self) -> str:
+        records = (record for test in self._issue.tests for record in test.evidence)
+        remarks = dict.fromkeys(plain(remark) for record in records for remark in record.remarks)
+        return bullets("The measurement also showed:", list(remarks), _MOST_LISTED)
 
     def _commits(self, commits: Iterable[Blame]) -> str:
         return " and ".join(

@@ -4,6 +4,7 @@ Only plumbing is run, and revisions go in on standard input, so none can become 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -32,6 +33,16 @@ class IncompleteCloneError(InputError):
 def pairs(commits: Sequence[Commit]) -> list[str]:
     """What `diff-tree --stdin` reads to compare each commit with its first parent."""
     return [" ".join((commit.sha, *commit.parents[:1])) for commit in commits]
+
+
+def _take_ancestry(commits: dict[str, Commit], tips: Sequence[str]) -> list[Commit]:
+    """Removes the tips and their ancestors from `commits`, and returns them."""
+    taken, waiting = [], list(tips)
+    while waiting:
+        if commit := commits.pop(waiting.pop(), None):
+            taken.append(commit)
+            waiting += commit.parents
+    return taken
 
 
 class Clone:
@@ -68,16 +79,69 @@ class Clone:
             raise IncompleteCloneError(
                 f"{self.git.folder} is too shallow for the history of {span}. {_FETCH_REMEDY}."
             )
+        if base := self.merge_base(span):
+            raise InputError(
+                f"{span.baseline} is not an ancestor of {span.compare}. "
+                f"Start from their merge base, {short_sha(base)}."
+            )
         raise InputError(
-            f"The commits are unrelated: {span.baseline} is not an ancestor of {span.compare}. "
-            "Give two commits of one branch."
+            f"The commits are unrelated: {span.baseline} and {span.compare} share no history. "
+            "Give two commits of one project."
         )
+
+    def merge_base(self, span: CommitRange) -> str | None:
+        """Where the two ends part, if neither is the other's ancestor."""
+        ends = self.resolve(span.baseline), self.resolve(span.compare)
+        base = self.git.answer("merge-base", *ends).strip()
+        return base if base and base not in ends else None
+
+    def branch(self, merge: str) -> list[Commit]:
+        """The first-parent line of what a merge brought in, after the commit where it began.
+
+        Empty for a merge of several branches at once, or of one with a root of its own.
+        """
+        mainline, *tips = self.describe(merge).parents
+        if len(tips) != 1:
+            return []
+        line = self._log("--first-parent", "--reverse", f"{mainline}..{tips[0]}")
+        return [self.describe(line[0].parents[0]), *line] if line and line[0].parents else []
+
+    def credit_branches(self, commits: Sequence[Commit]) -> list[Commit]:
+        """Gives each merge the author of most of what it brought in. `commits` are oldest first."""
+        merges = [commit for commit in commits if len(commit.parents) > 1]
+        if not merges:
+            return list(commits)
+        listed = self._log(merges[-1].sha, f"^{merges[0].parents[0]}")
+        unclaimed = {commit.sha: commit for commit in listed}
+        credited = {}
+        for merge in merges:
+            _take_ancestry(unclaimed, merge.parents[:1])
+            branch = _take_ancestry(unclaimed, merge.parents[1:])
+            authors = Counter((c.author, c.login) for c in branch if len(c.parents) < 2)
+            for (author, login), _ in authors.most_common(1):
+                credited[merge.sha] = replace(merge, author=author, login=login)
+        return [credited.get(commit.sha, commit) for commit in commits]
+
+    def file_versions(self, commits: Sequence[Commit]) -> dict[str, dict[str, tuple[str, str]]]:
+        """For each commit and each file that it changes, the file's hash before and after."""
+        command = ("diff-tree", "--stdin", "-r", "--raw", "--no-renames", "--no-abbrev")
+        versions: dict[str, dict[str, tuple[str, str]]] = {}
+        files: dict[str, tuple[str, str]] = {}
+        for line in self.git.text(*command, feed=pairs(commits)).split("\n"):
+            if line.startswith(":"):
+                change, _, path = line.partition("\t")
+                _, _, before, after, _ = change.split()
+                files[path] = before, after
+            elif line:
+                files = versions.setdefault(line.split()[0], {})
+        return versions
 
     def read_files(self, commits: Sequence[Commit]) -> tuple[list[Commit], bool]:
         """The commits with their files, and whether the clone had all that this takes.
 
         A partial clone gives what it has: paths without sizes and symbols, or no files at all.
         """
+        commits = self.credit_branches(commits)
         for options in (("-M", "-p", "-U0"), ()):
             try:
                 files = {

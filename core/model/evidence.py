@@ -39,6 +39,7 @@ class Blame(Struct, frozen=True):
     authors: tuple[str, ...] = ()  # logins of people, never bots
     area_owners: tuple[str, ...] = ()  # logins or org/team, for when there is no author
     area_label: str = ""
+    merge: bool = False
 
 
 class Evidence(Struct, frozen=True):
@@ -58,6 +59,7 @@ class Evidence(Struct, frozen=True):
     runs: int = 0
     detectable_percent: float | None = None  # the smallest change that would have been seen
     stand_in: str = ""  # the id of the test that was measured, when this one was not
+    remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
 
 
 class Override(Struct, frozen=True):

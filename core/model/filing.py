@@ -19,6 +19,13 @@ def short_sha(sha: str) -> str:
     return sha[:7]
 
 
+def merge_base_note(given: CommitRange, base: str) -> str:
+    return (
+        f"{short_sha(given.baseline)} is not an ancestor of {short_sha(given.compare)}, "
+        f"so the range starts at their merge base, {short_sha(base)}."
+    )
+
+
 def same_commit(one: str, other: str) -> bool:
     """Whether two hashes, either of which may be shortened, name one commit."""
     shortest = min(len(one), len(other))

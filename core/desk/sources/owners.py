@@ -53,4 +53,4 @@ def blame_commit(desk: Desk, repository: CommitSource, commit: Commit) -> Blame:
         owners = code_owners(rules, paths or [place.change.path for place in places])
     authors = authors_of(commit, pull, settings.bots)
     number = pull.number if pull else commit.pull
-    return Blame(commit.sha, commit.title, number, authors, owners, label)
+    return Blame(commit.sha, commit.title, number, authors, owners, label, len(commit.parents) > 1)

@@ -19,7 +19,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
 from perftriage.core.model.evidence import Finding, Level
-from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.filing import CommitRange, merge_base_note, same_commit
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, CaveatKind, Verdict
 from perftriage.core.text import counted
 
@@ -83,10 +83,11 @@ def fetch_ranking(
 
 def rank_clone(desk: Desk, clone: Clone, span: CommitRange, test: str) -> Ranking:
     """For any repository, with no issue behind it and no network."""
+    repository = CommitSource(desk, "", clone)
+    span = _from_merge_base(repository, span)
     commits = clone.commits(span)
     if not commits:
         raise InputError(f"{span.baseline} and {span.compare} are one commit. Give two.")
-    repository = CommitSource(desk, "", clone)
     commits = repository.with_files(commits)
     source = find_in_clone(clone, test, commits[-1].sha)
     situation = Situation(test, code_of(source) if source else "")
@@ -119,7 +120,17 @@ def fetch_range(
             ends = [filed.baseline, *(commit.sha for commit in commits)]
             if all(any(same_commit(e, s) for e in ends) for s in (best.baseline, best.compare)):
                 return filed, commits
+    best = _from_merge_base(repository, best)
     return best, repository.commits(best)
+
+
+def _from_merge_base(repository: CommitSource, span: CommitRange) -> CommitRange:
+    with suppress(InputError):  # whoever lists the range says what the clone lacks
+        if repository.clone and (base := repository.clone.merge_base(span)):
+            good, bad = map(repository.clone.resolve, (span.baseline, span.compare))
+            repository.notes.append(merge_base_note(CommitRange(good, bad), base))
+            return CommitRange(base, span.compare)
+    return span
 
 
 def _kind(test: TestAssessment) -> object:

@@ -203,7 +203,7 @@ def test_unrelated_commits_and_plain_folders_are_refused(tmp_path):
     history.commit("One root", {}, side=True)
     history.commit("Another", {})
     span = CommitRange(*history.write())
-    with pytest.raises(InputError, match="not an ancestor"):
+    with pytest.raises(InputError, match="share no history"):
         Clone(history.folder).commits(span)
     with pytest.raises(InputError, match="not a git repository"):
         Clone(tmp_path)
