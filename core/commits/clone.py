@@ -89,6 +89,11 @@ class Clone:
             "Give two commits of one project."
         )
 
+    def hashes(self, span: CommitRange) -> list[str]:
+        """Every commit of the range, with those of the branches that it merges."""
+        good, bad = self.resolve(span.baseline), self.resolve(span.compare)
+        return self.git.text("rev-list", f"{good}..{bad}", "--").split()
+
     def merge_base(self, span: CommitRange) -> str | None:
         """Where the two ends part, if neither is the other's ancestor."""
         ends = self.resolve(span.baseline), self.resolve(span.compare)

@@ -17,23 +17,30 @@ def weigh_rewrites(
     """Weighs the commits after `sha`, by their hashes. `commits` are oldest first.
 
     One that reverts it, or puts one of its files back, weighs 1. The others that touch its files
-    share at most 1, and weigh less the more often the range touches that file.
+    share a weight of 1. A file that most commits touch says little, so it gives only an even share.
     """
     shas = [commit.sha for commit in commits]
     own = versions.get(sha, {})
     touches = Counter(path for files in versions.values() for path in files if path in own)
-    weights, restorers = {}, []
-    for later in shas[shas.index(sha) + 1 :]:
-        shared = {path: pair for path, pair in versions.get(later, {}).items() if path in own}
-        if any(after == own[path][0] for path, (_, after) in shared.items()):
-            restorers.append(later)
-        elif shared:
-            weights[later] = max(1 / touches[path] for path in shared)
+    common = {path for path, count in touches.items() if count > len(shas) / 2}
+    shared = {
+        later: paths
+        for later in shas[shas.index(sha) + 1 :]
+        if (paths := own.keys() & versions.get(later, {}).keys())
+    }
+    telling = [later for later, paths in shared.items() if paths - common]
+    restorers = [
+        later
+        for later, paths in shared.items()
+        if any(versions[later][path][1] == own[path][0] for path in paths)
+    ]
     reverts = [
         later
         for later, undoing in find_undoings(commits).items()
         if undoing.target and undoing.target.sha == sha
     ]
-    total = max(sum(weights.values()), 1.0)
-    shares = {later: weight / total for later, weight in weights.items()}
-    return shares | dict.fromkeys([*reverts, *restorers[:_MOST_RESTORERS]], 1.0)
+    return (
+        dict.fromkeys(shared, 1 / len(shas))
+        | {later: 1 / len(telling) for later in telling}
+        | dict.fromkeys([*reverts, *restorers[:_MOST_RESTORERS]], 1.0)
+    )

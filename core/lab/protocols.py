@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
-from perftriage.core.model.job import Build, RemoteJob, Run
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import Build, RemoteJob, Revision, Run
 from perftriage.core.model.reading import Reading
 from perftriage.core.text import without_colour
 from perftriage.core.units import NANOSECONDS, Quantity
@@ -189,6 +190,18 @@ class Host(Protocol):
         """Stop whatever still runs for this job, also from before a restart."""
 
     def close(self) -> None: ...
+
+
+class Ancestry(Protocol):
+    """The repository, as a search sees it. What it cannot tell, it leaves empty."""
+
+    def rewrites(self, span: CommitRange, sha: str) -> dict[str, float]:
+        """The later commits of the range that may have undone this one, each weighing up to 1."""
+
+    def branch(self, merge: str) -> tuple[Revision, ...]:
+        """Where the merged branch began, then its commits."""
+
+    def author(self, sha: str) -> str: ...
 
 
 def read_run(recipe: Recipe, output: Output, place: Run) -> Run:

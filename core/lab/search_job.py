@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import Clock
 from perftriage.core.lab.observers import JobObserver
-from perftriage.core.lab.protocols import DisconnectedError, Host, Recipe, Round
+from perftriage.core.lab.protocols import Ancestry, DisconnectedError, Host, Recipe, Round
 from perftriage.core.lab.search import model as search
+from perftriage.core.lab.search.findings import Findings, measurable
+from perftriage.core.lab.search.merges import BranchSearch, with_branch
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.problem import (
     first_problem,
     positions,
+    timed_out,
     to_problem,
     to_result,
     to_samples,
@@ -22,10 +25,12 @@ from perftriage.core.lab.search.problem import (
     unmeasurable,
 )
 from perftriage.core.lab.search.progress import expected_cost, view
-from perftriage.core.model.job import JobCommits, Outcome, Request, Result
+from perftriage.core.model.filing import CommitRange, short_sha
+from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
 from perftriage.core.units import is_rate
 
 _ROUND = "round"
+_BRANCH = "branch"
 _RECONNECTIONS = 20
 _LONGEST_PAUSE_SECONDS = 60
 _PAUSE_STEP_SECONDS = 0.25
@@ -57,20 +62,64 @@ def on_host(
                 clock.sleep(_PAUSE_STEP_SECONDS)
 
 
-class Search:
+def run_search(
+    request: Request, recipe: Recipe, host: Host, observer: JobObserver, ancestry: Ancestry
+) -> Result:
+    """Searches the job's range and then, if asked to, the branch of each merge that it blames."""
+    record, is_filed = observer.record, bool(request.filed_percent)
+
+    def search_line(line: JobCommits, first_round: int) -> Result:
+        return _Search(request, line, first_round, recipe, host, observer, ancestry).run()
+
+    def search_branch(branch: BranchSearch) -> Result:
+        line = JobCommits(branch.commits)
+        inside = search_line(line, branch.first_round) if branch.commits else None
+        return with_branch(branch.found, branch.merge, inside, is_filed=is_filed)
+
+    branch = observer.recall(_BRANCH, BranchSearch)
+    result = search_branch(branch) if branch else search_line(record.course(), 0)
+    while (merge := result.merge_to_enter) and not result.out_of_budget:
+        if not (course := record.course()).into_merges:
+            break
+        latest = observer.recall(_ROUND, Round) or Round(-1, ())
+        branch = BranchSearch(result, merge.sha, ancestry.branch(merge.sha), latest.number + 1)
+        observer.note(f"Going on inside the merge {short_sha(merge.sha)}")
+        branches = course.branches | {merge.sha: branch.commits[1:]}
+        record.keep_course(replace(course, branches=branches))
+        observer.remember(_BRANCH, branch)
+        result = search_branch(branch)
+    culprits = tuple(replace(one, author=ancestry.author(one.sha)) for one in result.culprits)
+    merges = [
+        f"{short_sha(one.sha)} is a merge"
+        + (f" of a branch by {one.author}." if one.author else ".")
+        for one in culprits
+        if one.merge
+    ]
+    summary = " ".join((result.summary, *merges, *result.remarks))
+    return replace(result, culprits=culprits, summary=summary)
+
+
+class _Search:
+    """The search of one line of commits. The runs before `first_round` are another line's."""
+
     def __init__(
         self,
         request: Request,
         job_commits: JobCommits,
+        first_round: int,
         recipe: Recipe,
         host: Host,
         observer: JobObserver,
+        ancestry: Ancestry,
     ) -> None:
         self._request = request
         self._job_commits = job_commits
+        self._first_round = first_round
         self._recipe = recipe
         self._host = host
         self._observer = observer
+        self._ancestry = ancestry
+        self._rewrites: dict[int, dict[int, float]] = {}
 
     def run(self) -> Result:
         observer = self._observer
@@ -80,15 +129,18 @@ class Search:
         current = observer.recall(_ROUND, Round) or Round(-1, ())
         while True:
             observer.check()
-            skipped = unmeasurable(observer.builds, observer.runs)
-            problem = self._problem(kept, cheap, skipped)
-            samples = to_samples(self._job_commits, observer.runs)
+            runs = [run for run in observer.runs if run.round >= self._first_round]
+            builds = [build for build in observer.builds if build.commit in shas]
+            skipped = unmeasurable(builds, runs)
+            samples = to_samples(self._job_commits, runs)
+            problem = self._with_rewrites(self._problem(kept, cheap, runs, skipped), samples)
             self._show(problem, samples)
             if not samples and {shas[0], shas[-1]} <= skipped.keys():
                 # The commands are at fault far more often than every commit is.
                 why = first_problem(skipped)
                 return Result(Outcome.FAILED, f"Neither end could be measured. {why}")
-            if unfinished := self._unfinished(current, skipped):
+            unfinished = self._unfinished(current, skipped)
+            if unfinished and current.number >= self._first_round:
                 self._host.measure(self._recipe, unfinished)
                 continue
             step = decide(problem, samples)
@@ -101,12 +153,27 @@ class Search:
             observer.purpose = step.purpose
             self._host.measure(self._recipe, current)
 
+    def _with_rewrites(
+        self, problem: search.Problem, samples: list[search.Sample]
+    ) -> search.Problem:
+        """Asks the repository, once for each confirmed step, what may have undone it."""
+        commits, at = self._job_commits.commits, positions(self._job_commits)
+        if problem.kind is JobKind.BISECT and len(measurable(problem)) > 1:
+            span = CommitRange(commits[0].sha, commits[-1].sha)
+            for _, step in Findings(problem, samples).steps:
+                if step not in self._rewrites and step < problem.last:
+                    weights = self._ancestry.rewrites(span, commits[step].sha)
+                    self._rewrites[step] = {at[sha]: weights[sha] for sha in weights.keys() & at}
+        return replace(problem, rewrites=self._rewrites)
+
     def _unfinished(self, current: Round, skipped: dict[str, str]) -> Round | None:
         done = {run.position for run in self._observer.runs if run.round == current.number}
         left = tuple((at, c) for at, c in current.launches if at not in done and c not in skipped)
         return Round(current.number, left) if left else None
 
-    def _problem(self, kept: set[str], cheap: set[str], skipped: dict[str, str]) -> search.Problem:
+    def _problem(
+        self, kept: set[str], cheap: set[str], runs: list[Run], skipped: dict[str, str]
+    ) -> search.Problem:
         observer, at = self._observer, positions(self._job_commits)
         budget = observer.record.budget()
         built = {build.commit for build in observer.builds}
@@ -114,6 +181,7 @@ class Search:
             to_problem(self._request, self._job_commits, cheap | built),
             higher_is_better=self._seeks_a_fall(),
             unmeasurable=frozenset(at[sha] for sha in skipped),
+            timed_out=frozenset(at[sha] for sha in timed_out(runs, skipped, good=next(iter(at)))),
             min_round=self._host.min_round,
             cold=frozenset(at[sha] for sha in at.keys() - kept - built if self._host.warms_up),
             budget=search.BudgetLeft(
@@ -136,6 +204,9 @@ class Search:
         seen = view(problem, samples)
         culprits = [culprit.sha for culprit in result.culprits] if result else []
         statuses = to_statuses(self._job_commits, problem, seen, culprits)
+        if self._first_round:  # the range's own commits keep what its search made of them
+            del statuses[self._job_commits.commits[0].sha]
+            statuses = self._observer.record.standings() | statuses
         self._observer.record.keep_standings(statuses)
         odds = replace(problem, prior=dict(enumerate(seen.probabilities)), hint=None)
         self._observer.expect(seen.runs_left, expected_cost(odds).builds)

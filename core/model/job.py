@@ -74,6 +74,7 @@ class Request(Struct, frozen=True):
     filed_unit: str | None = None
     of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
     profiler: ProfilerName | None = None  # None leaves the choice to the job
+    fail_above: float | None = None  # percent: the regression that a verify tolerates
 
     @property
     def of_improvement(self) -> bool:
@@ -86,6 +87,7 @@ class Request(Struct, frozen=True):
 class Revision(Struct, frozen=True):
     sha: str
     title: str = ""
+    merge: bool = False
 
 
 class JobCommits(Struct, frozen=True):
@@ -97,6 +99,11 @@ class JobCommits(Struct, frozen=True):
     step_percent: float | None = None  # the history's step, where it is smaller than filed
     least_odds: float = 0.0  # for a claim that rests on one comparison, among a night's many
     unlikely: bool = False  # the history makes it likelier that nothing changed
+    apart: bool = False  # there are only the two ends, and the good is not the bad one's parent
+    given_good: str = ""  # what was named as good, if it gave way to `merge_base`
+    merge_base: str = ""
+    into_merges: bool = False
+    branches: dict[str, tuple[Revision, ...]] = {}  # by the merge that was entered: its own commits
 
 
 class Run(Struct, frozen=True):
@@ -159,6 +166,18 @@ class Culprit(Struct, frozen=True):
     title: str = ""
     effect: Effect | None = None
     share: float | None = None  # of the filed change; 1.0 is all
+    author: str = ""  # a name; for a merge, its branch's author
+    merge: bool = False
+    entered: bool = False  # the merge's branch was searched, and had no culprit
+    merged_by: str = ""  # the merge that brought it into the range
+
+
+class UndoneStep(Struct, frozen=True):
+    """A commit that is worse than its parent, but whose change does not last to the bad end."""
+
+    sha: str
+    title: str
+    gone_at: str  # a later commit that is back at its parent's level
 
 
 class Result(Struct, frozen=True):
@@ -171,7 +190,16 @@ class Result(Struct, frozen=True):
     cleared: tuple[str, ...] = ()  # measured against their parents, and no worse
     out_of_budget: bool = False
     platform: str = ""  # of the host, as it said: "Linux/x64"
+    undone: tuple[UndoneStep, ...] = ()
+    spread: CommitRange | None = None  # the commits that share the change, a little each
+    timeouts: CommitRange | None = None  # the last commit that finishes, the first that does not
+    merge_base: str = ""  # where the search began, because the good commit is no ancestor
+    remarks: tuple[str, ...] = ()  # those findings in words; `summary` ends with them
     output: str = ""  # of the run that ended the job, because it was not understood
+
+    @property
+    def merge_to_enter(self) -> Culprit | None:
+        return next((one for one in self.culprits if one.merge and not one.entered), None)
 
 
 class Job(Struct, frozen=True):
@@ -199,6 +227,20 @@ class Job(Struct, frozen=True):
     @property
     def extendable(self) -> bool:
         return self.result is None or self.result.out_of_budget
+
+    @property
+    def can_enter_merge(self) -> bool:
+        blames_one = bool(self.result and self.result.merge_to_enter)
+        return blames_one and self.request.kind is JobKind.BISECT and bool(self.request.clone)
+
+    @property
+    def is_over_limit(self) -> bool:
+        """Whether it confirmed a regression above `fail_above`, as one without a size is."""
+        limit, result = self.request.fail_above, self.result
+        if limit is None or result is None or result.outcome is not Outcome.CONFIRMED:
+            return False
+        is_large = result.effect is None or abs(result.effect.percent) > limit
+        return is_large and not self.request.of_improvement
 
 
 class Measured(Struct, frozen=True):

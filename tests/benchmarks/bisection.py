@@ -25,6 +25,7 @@ from tests.benchmarks.bisection_machines import (
     recorded,
     search,
 )
+from tests.benchmarks.bisection_shapes import LAST, SHAPES, Shape
 
 _LEAST_RIGHT, _MOST_WRONG, _MOST_BUILDS = 0.98, 0.005, 9
 _POOL_ROUND = 12
@@ -160,6 +161,18 @@ def _measure(row: Row, seeds: list[str], baselines: bool) -> tuple[Tally, Tally,
     return single, chromium, ours
 
 
+def _measure_shape(name: str, shape: Shape, seeds: list[str]) -> Tally:
+    tally = Tally()
+    for seed in seeds:
+        trial = shape(random.Random(f"{name} {seed}"))
+        conclusion = search(trial.lab, Problem(JobKind.BISECT, LAST))
+        tally.right += trial.is_right(conclusion)
+        tally.wrong += any(found.position not in trial.culprits for found in conclusion.culprits)
+        tally.runs.append(trial.lab.runs)
+        tally.builds.append(len(trial.lab.built))
+    return tally
+
+
 def _recorded_rows(data: Path) -> list[Row]:
     noise = recorded(data / "series" / "asv_histories.jsonl.gz")
     return [Row("10%, real residuals", (0.1,), noise), Row("none, real residuals", (), noise)]
@@ -188,6 +201,10 @@ def main() -> int:
         covered += ours.covered
         if row.required and not ours.meets(row):
             missed.append(row.name)
+    print("\n| Shape | perftriage |\n|---|---|")
+    for name, shape in SHAPES.items():
+        if args.rows in name:
+            print(f"| {name} | {_measure_shape(name, shape, seeds)} |", flush=True)
     if covered:
         print(f"\nThe 95% interval held the true step for {fmean(covered):.1%} of the culprits.")
     print(f"CPU time: {time.process_time():.0f} s. Targets missed: {'; '.join(missed) or 'none'}.")

@@ -85,7 +85,12 @@ class Lab:
     broken: frozenset[int] = frozenset()
     round_sd: float = 0.0  # of the speed, from one round to the next
     pooled: bool = False  # whether that is because each round has its own machine
+    cold: float = 0.0  # a checkout's first launch takes this fraction longer
+    warms_up: bool = False  # whether that launch is thrown away, as a job does
+    hangs_from: int | None = None  # the first position whose runs time out
+    rewrites: dict[int, dict[int, float]] = field(default_factory=dict)  # what git would say
     runs: int = 0
+    launched: set[int] = field(default_factory=set)
     built: set[int] = field(default_factory=set)
 
     def __post_init__(self):
@@ -99,12 +104,25 @@ class Lab:
             self.machine = f"machine-{self.runs}"
 
     def build(self, position: int) -> bool:
+        is_new = position not in self.built
         self.built.add(position)
+        if position in self.hanging:
+            self.runs += 2 * is_new
+            return False
+        if is_new and self.warms_up and position not in self.broken:
+            self.launch(position)
         return position not in self.broken
+
+    @property
+    def hanging(self) -> set[int]:
+        return set(range(self.hangs_from, self.last + 1)) if self.hangs_from else set()
 
     def launch(self, position: int) -> float:
         self.runs += 1
         level = math.prod(1 + step for at, step in self.steps.items() if at <= position)
+        if position not in self.launched:
+            level *= 1 + self.cold
+        self.launched.add(position)
         return 100 * level * self._speed * self._factor()
 
 
@@ -117,13 +135,21 @@ def search(
         budget = BudgetLeft(runs - len(samples), problem.budget.builds_left)
         if budget.builds_left is not None:
             budget = replace(budget, builds_left=budget.builds_left - len(lab.built))
-        known = replace(problem, unmeasurable=frozenset(lab.built & lab.broken), budget=budget)
+        timed_out = frozenset(lab.built & lab.hanging)
+        known = replace(
+            problem,
+            unmeasurable=timed_out | (lab.built & lab.broken),
+            timed_out=timed_out,
+            rewrites=lab.rewrites,
+            budget=budget,
+        )
         answer = decide(known, samples)
         if isinstance(answer, Conclusion):
             return answer
-        if all(lab.build(position) for position in answer.positions):
+        built = [position for position in answer.positions if lab.build(position)]
+        if len(built) == len(answer.positions) or lab.hangs_from:
             lab.start_round()
             samples += [
                 Sample(position, lab.launch(position), answer.number, lab.machine)
-                for position in answer.positions
+                for position in built
             ]

@@ -9,14 +9,16 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
 from perftriage.core.desk.jobs.profiles import profile_of
-from perftriage.core.desk.jobs.status import job_of, log_path
-from perftriage.core.model.job import Job, JobKind, JobState
+from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import Culprit, Job, JobKind, JobState
 from perftriage.core.text import one_line
 from perftriage.tui.cli import profile_output
+from perftriage.tui.cli.job_markdown import comment_text
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 from perftriage.tui.text import jobs
 
-_INTERRUPTED = 130
+_OVER_LIMIT, _INTERRUPTED = 3, 130
 
 
 def positive(text: str) -> int:
@@ -25,8 +27,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace) -> int:
-    """The exit status: 0 for an answer, or for a job that was left to run with --detach."""
+def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: bool = False) -> int:
+    """The exit status: 0 for an answer, or for a job that was left to run with --detach.
+
+    A regression above the job's limit gives 3.
+    """
     if args.detach:
         show(desk, job, args.json)
         return 0
@@ -39,11 +44,14 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace) -> int:
         )
         return _INTERRUPTED
     job = job_of(desk, job.id)
-    show(desk, job, args.json)
+    if markdown:
+        say(comment_text(job, measured_commits(desk, job.id)))
+    else:
+        show(desk, job, args.json)
     if profile := profile_of(desk, job):
         profile_output.show_more(desk, job, profile, args)
     if job.result is not None and job.result.outcome.is_answer:
-        return 0
+        return _OVER_LIMIT if job.is_over_limit else 0
     why = job.result.summary if job.result else f"Run `perftriage jobs resume {job.id}`."
     warn(f"perftriage: job {job.id} {job.status}: {why}")
     return 1
@@ -68,7 +76,7 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
     for remote in job.progress.remote:
         say(one_line(f"  {remote.id}  {remote.state}  {remote.machine}".rstrip()))
     if (result := job.result) and result.outcome.is_answer:
-        say(result.summary)
+        say(one_line(f"{result.summary} {jobs.against_limit(job)}".rstrip()))
         for culprit in result.culprits:
             say(f"  {one_line(jobs.culprit_line(culprit))}")
         if result.range:
@@ -77,13 +85,30 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
             profile_output.show(profile)
         if result.out_of_budget:
             say(f"`perftriage jobs extend {job.id}` carries on.")
+        elif job.can_enter_merge:
+            say(f"`perftriage jobs resume {job.id} --into-merges` goes on inside the merge.")
     say(f"Log: {log_path(desk, job.id)}")
+
+
+def _ends(span: CommitRange | None) -> dict[str, str] | None:
+    return {"good": span.baseline, "bad": span.compare} if span else None
+
+
+def _step(culprit: Culprit) -> dict[str, Any]:
+    return {
+        "sha": culprit.sha,
+        "title": culprit.title,
+        "effect": msgspec.to_builtins(culprit.effect),
+        "share": culprit.share,
+        "author": culprit.author or None,
+        "merge": culprit.merge,
+        "mergedBy": culprit.merged_by or None,
+    }
 
 
 def document(desk: Desk, job: Job) -> dict[str, Any]:
     request, result = job.request, job.result
     culprits = result.culprits if result else ()
-    narrowed = result.range if result else None
     return {
         "job": job.id,
         "kind": request.kind,
@@ -99,8 +124,17 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "good": request.range.baseline,
         "bad": request.range.compare,
         "effect": msgspec.to_builtins(result and result.effect),
-        "steps": msgspec.to_builtins(culprits),
-        "narrowed": narrowed and {"good": narrowed.baseline, "bad": narrowed.compare},
+        "steps": [_step(culprit) for culprit in culprits],
+        "narrowed": _ends(result.range if result else None),
+        "spread": _ends(result.spread if result else None),
+        "timeouts": _ends(result.timeouts if result else None),
+        "undone": [
+            {"sha": step.sha, "title": step.title, "goneAt": step.gone_at}
+            for step in (result.undone if result else ())
+        ],
+        "mergeBase": (result and result.merge_base) or None,
+        "failAbovePercent": request.fail_above,
+        "overLimit": job.is_over_limit,
         "detectablePercent": result and result.detectable_percent,
         "remote": msgspec.to_builtins(job.progress.remote),
         "startedAt": format_iso(job.created_at),

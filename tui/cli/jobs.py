@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("action", nargs="?", choices=_ACTIONS, default="list", help="list by default")
     add("job", nargs="?", type=positive, metavar="JOB", help="without it, resume takes them all")
     add("--runs", metavar="N", type=positive, help="how many runs extend adds")
+    add("--into-merges", action="store_true", help="resume goes on inside the blamed merge")
     add("--detach", action="store_true", help="do not wait for the job")
     profile_output.add_arguments(parser)
 
@@ -31,6 +32,10 @@ def run(args: argparse.Namespace) -> int:
     is_followed = args.job and args.action not in ("list", "cancel")
     kind = job_of(desk, args.job).request.kind if is_followed else None
     profile_output.check_arguments(args, kind)
+    if args.into_merges:
+        if args.action != "resume" or args.job is None:
+            raise InputError("--into-merges goes with `jobs resume JOB`.")
+        return follow_to_end(desk, control.enter_merges(desk, args.job), args)
     if args.action == "list":
         return _list(desk, [job_of(desk, args.job)] if args.job else list_jobs(desk), args.json)
     if args.action == "resume" and args.job is None:

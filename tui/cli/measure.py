@@ -1,6 +1,7 @@
 """`verify`, `bisect` and `profile`: start a job and follow it."""
 
 import argparse
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -41,14 +42,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
+    if parser.get_default("command") == JobKind.BISECT:
+        add("--into-merges", action="store_true", help="go on inside a merge that is blamed")
+    if parser.get_default("command") == JobKind.VERIFY:
+        add("--fail-above", metavar="PERCENT", type=_percent, help="exit with 3 above this")
+        add("--markdown", action="store_true", help="print the result as a comment's text")
     if parser.get_default("command") == JobKind.PROFILE:
         add("--profiler", choices=list(ProfilerName), help="by default, the one that fits")
         profile_output.add_arguments(parser)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None)
+    parser.set_defaults(into_merges=False, fail_above=None, markdown=False)
+
+
+def _percent(text: str) -> float:
+    if not re.fullmatch(r"\d{1,6}(\.\d+)? ?%", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
+    return float(text.rstrip("%"))
 
 
 def run(args: argparse.Namespace) -> int:
     profile_output.check_arguments(args, JobKind(args.command))
+    if args.markdown and args.json:
+        raise InputError("Choose one of --markdown and --json.")
+    if args.detach and (args.markdown or args.fail_above is not None):
+        raise InputError("--fail-above and --markdown need the result. Drop --detach.")
     desk = open_desk(args)
     plan = _plan_issue(desk, args) if args.issue else _plan_range(desk, args)
     request = replace(
@@ -56,8 +73,12 @@ def run(args: argparse.Namespace) -> int:
         host=args.host or plan.request.host,
         profiler=args.profiler and ProfilerName(args.profiler),
         higher_is_better=args.higher_is_better or plan.request.higher_is_better,
+        fail_above=args.fail_above,
     )
-    return follow_to_end(desk, start(desk, JobSpec(request, plan.course), args.max_runs), args)
+    if args.into_merges and not request.clone:
+        raise InputError("--into-merges needs a clone. Pass --clone, or set clone under [code].")
+    spec = JobSpec(request, replace(plan.course, into_merges=args.into_merges))
+    return follow_to_end(desk, start(desk, spec, args.max_runs), args, markdown=args.markdown)
 
 
 def _sample_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from perftriage.core.clock import format_duration
 from perftriage.core.model.issue import IssueSource
-from perftriage.core.model.job import Culprit, Job, JobState
+from perftriage.core.model.job import Culprit, Job, JobState, Outcome
 from perftriage.core.text import counted
 from perftriage.core.units import format_percent
 
@@ -38,11 +38,28 @@ def time_left(job: Job) -> str:
 
 def culprit_line(culprit: Culprit) -> str:
     step = f" {format_percent(culprit.effect.percent)}" if culprit.effect else ""
-    return f"{culprit.sha[:7]}{step}  {culprit.title}"
+    return f"{culprit.sha[:7]}{step}  {'(merge) ' * culprit.merge}{culprit.title}"
+
+
+def status(job: Job) -> str:
+    """Names a finding that says more than its outcome does."""
+    result = job.result
+    if result and result.outcome is Outcome.INCONCLUSIVE and result.spread:
+        return "spread out"
+    if result and result.outcome is Outcome.NARROWED and result.timeouts:
+        return "times out"
+    return job.status.replace("_", " ")
+
+
+def against_limit(job: Job) -> str:
+    limit, result = job.request.fail_above, job.result
+    if limit is None or result is None or result.outcome is not Outcome.CONFIRMED:
+        return ""
+    return f"That is {'above' if job.is_over_limit else 'within'} the limit of {limit:g}%."
 
 
 def ending(job: Job) -> str:
     """One line for the moment when a job stops."""
     name = " ".join(filter(None, (f"Job {job.id}", f"({job.request.kind}", issue_label(job))))
     culprits = ", ".join(culprit.sha[:7] for culprit in job.result.culprits) if job.result else ""
-    return f"{name}): {job.status.replace('_', ' ')} {culprits}".rstrip()
+    return f"{name}): {status(job)} {culprits}".rstrip()

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.jobs.prepare import JobSpec, describe
+from perftriage.core.desk.jobs.prepare import JobSpec, check_budget, describe
 from perftriage.core.desk.jobs.status import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Budget, Job, JobKind, JobState
@@ -21,12 +23,16 @@ def start(desk: Desk, spec: JobSpec, max_runs: int | None = None) -> Job:
     describe(desk, spec.request)
     if spec.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
         raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
+    budget = _allowance(desk, spec.request.kind, max_runs)
+    if spec.request.kind is not JobKind.PROFILE:
+        check_budget(desk, spec, budget)
     with desk.journal.transaction():
         twins = [job for job in list_jobs(desk) if job.request == spec.request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)
         if twin is None:
-            budget = _allowance(desk, spec.request.kind, max_runs)
             job_id = add_job(desk.journal, spec.request, budget, spec.course, desk.clock.now())
+        elif spec.course.into_merges:
+            _allow_merges(JobRecord(desk.journal, twin.id))
     return resume(desk, twin.id) if twin else _spawn(desk, job_id)
 
 
@@ -68,6 +74,25 @@ def extend(desk: Desk, job_id: int, runs: int | None = None) -> Job:
             return job_of(desk, job_id)
         record.reopen(desk.clock.now())
     return _spawn(desk, job_id)
+
+
+def enter_merges(desk: Desk, job_id: int) -> Job:
+    """Carry a bisection that blamed a merge on, inside the merged branch."""
+    record = JobRecord(desk.journal, job_id)
+    with desk.journal.transaction():
+        job = job_of(desk, job_id)
+        if not job.can_enter_merge:
+            raise InputError(
+                f"Job {job_id} has no merge to go into. That takes a bisection of a clone that "
+                "has blamed one."
+            )
+        _allow_merges(record)
+        record.reopen(desk.clock.now())
+    return _spawn(desk, job_id)
+
+
+def _allow_merges(record: JobRecord) -> None:
+    record.keep_course(replace(record.course(), into_merges=True))
 
 
 def cancel(desk: Desk, job_id: int) -> Job:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.ancestry import revisions
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
@@ -19,11 +20,12 @@ from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import CommitRange, same_commit
-from perftriage.core.model.job import Commands, JobCommits, JobKind, Request, Revision
+from perftriage.core.model.job import Budget, Commands, JobCommits, JobKind, Request, Revision
 from perftriage.core.model.profile import USUAL_RUNS
 from perftriage.core.settings import Settings
 from perftriage.core.store.decisions import PICKED_RANGES
 from perftriage.core.store.jobs import JobRecord
+from perftriage.core.text import counted
 
 
 class JobSpec(Struct, frozen=True):
@@ -48,16 +50,14 @@ def commands_of(settings: Settings) -> Commands:
 def prepare_range(
     kind: JobKind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
 ) -> JobSpec:
-    """A job on a bare clone. Raises InputError for unknown, reversed or unrelated commits."""
+    """A job on a bare clone. Raises InputError for commits that it cannot use."""
     source = Clone(Path(clone))
     if kind is JobKind.PROFILE and source.resolve(good) == source.resolve(bad):
-        commits = _revisions([source.describe(good)] * 2)
+        course = JobCommits(revisions([source.describe(good)] * 2))
     else:
-        commits = _line(source, CommitRange(good, bad))
-    if kind is JobKind.BISECT:
-        commits = _from_fork(source, commits)
-    request = Request(kind, _ends(commits), _absolute(clone), test, host, commands=commands)
-    return JobSpec(request, JobCommits(commits))
+        course = _course(source, CommitRange(good, bad), kind)
+    request = Request(kind, _ends(course.commits), _absolute(clone), test, host, commands=commands)
+    return JobSpec(request, course)
 
 
 def prepare_issue(
@@ -94,11 +94,10 @@ def prepare_issue(
         else:
             picked = PICKED_RANGES.get(desk.journal, assessment.key)
             job_commits = (
-                JobCommits(_line(source, within)) if within else _job_commits(source, test, picked)
+                _course(source, within, kind)
+                if within
+                else _job_commits(source, test, picked, kind)
             )
-            if isinstance(source, Clone) and kind is JobKind.BISECT:
-                line = _from_fork(source, job_commits.commits)
-                job_commits = job_commits if line == job_commits.commits else JobCommits(line)
     request = Request(
         kind,
         _ends(job_commits.commits),
@@ -142,6 +141,29 @@ def estimate(desk: Desk, spec: JobSpec) -> Estimate:
     return replace(cost, seconds=seconds)
 
 
+def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
+    """Raises InputError for a search that would run out before it could say anything."""
+    from perftriage.core.lab.search.problem import to_problem
+    from perftriage.core.lab.search.progress import fewest_runs
+
+    request = spec.request
+    host = host_for(desk, request.host, request.clone, "", SilentObserver())
+    problem = to_problem(request, spec.course, cheap=())
+    fewest = fewest_runs(problem if host.warms_up else replace(problem, cold=frozenset()))
+    if budget.runs < fewest:
+        usual = max(_cost(spec, set()).runs, fewest)
+        raise InputError(
+            f"A budget of {counted(budget.runs, 'run')} is too small to decide anything. "
+            f"It takes at least {fewest}, and usually about {usual}. "
+            "Raise --max-runs, or max_runs under [lab]."
+        )
+    if budget.builds < 2:
+        raise InputError(
+            f"A budget of {counted(budget.builds, 'build')} is too small to compare two commits. "
+            "Raise max_builds under [lab]."
+        )
+
+
 def _cost(spec: JobSpec, built: set[str]) -> Estimate:
     if spec.request.kind is JobKind.PROFILE:
         return Estimate(len(set(_pair(spec.request.range)) - built), USUAL_RUNS, None)
@@ -164,7 +186,7 @@ def _clearest_first(test: TestAssessment) -> tuple[bool, int, float, float]:
 
 
 def _job_commits(
-    source: Clone | CommitSource, test: TestAssessment, picked: CommitRange | None
+    source: Clone | CommitSource, test: TestAssessment, picked: CommitRange | None, kind: JobKind
 ) -> JobCommits:
     """The filed range, widened if the history puts the step outside it."""
     filed, best = picked or test.filed.range or test.range, test.range
@@ -183,8 +205,32 @@ def _job_commits(
         with suppress(InputError):
             commits = _line(source, span)
             if (hint := _within(commits, best)) and _within(commits, filed):
-                return JobCommits(commits, None if hint == _ends(commits) else hint)
-    return JobCommits(_line(source, filed))
+                course = _along(source, commits, kind)
+                is_of_use = course.commits == commits and hint != _ends(commits)
+                return replace(course, hint=hint if is_of_use else None)
+    return _course(source, filed, kind)
+
+
+def _course(source: Clone | CommitSource, span: CommitRange, kind: JobKind) -> JobCommits:
+    """A bisection needs a line of commits. The other jobs can compare any two."""
+    if isinstance(source, Clone):
+        good, bad = source.describe(span.baseline), source.describe(span.compare)
+        if kind is not JobKind.BISECT and not source.git.is_ancestor(good.sha, bad.sha):
+            return JobCommits(revisions([good, bad]), apart=True)
+        if base := source.merge_base(span):
+            course = _course(source, CommitRange(base, bad.sha), kind)
+            return replace(course, given_good=good.sha, merge_base=base)
+    return _along(source, _line(source, span), kind)
+
+
+def _along(source: Clone | CommitSource, line: tuple[Revision, ...], kind: JobKind) -> JobCommits:
+    """If the good end is on a side branch, a bisection starts where that branch left the line."""
+    if not isinstance(source, Clone):
+        return JobCommits(line)
+    fork = revisions([source.describe(sha) for sha in source.describe(line[1].sha).parents[:1]])
+    if kind is JobKind.BISECT:
+        return JobCommits(fork + line[1:])
+    return JobCommits(line, apart=len(line) == 2 and fork != line[:1])
 
 
 def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:
@@ -204,10 +250,6 @@ def _absolute(clone: str) -> str:
     return clone and str(Path(clone).expanduser().resolve())
 
 
-def _revisions(commits: list[Commit]) -> tuple[Revision, ...]:
-    return tuple(Revision(commit.sha, commit.title) for commit in commits)
-
-
 def _describe(source: Clone | CommitSource, revision: str) -> Commit:
     return source.describe(revision) if isinstance(source, Clone) else source.commit(revision)
 
@@ -217,17 +259,11 @@ def _line(source: Clone | CommitSource, span: CommitRange) -> tuple[Revision, ..
     good, later = _describe(source, span.baseline), source.commits(span)
     if not later:
         raise InputError(f"The ends of {span} are the same commit. Choose two different ones.")
-    return _revisions([good, *later])
-
-
-def _from_fork(clone: Clone, commits: tuple[Revision, ...]) -> tuple[Revision, ...]:
-    """The line with each commit after its first parent: a side branch gives way to its fork."""
-    parents = clone.describe(commits[1].sha).parents[:1]
-    return _revisions([clone.describe(sha) for sha in parents]) + commits[1:]
+    return revisions([good, *later])
 
 
 def _with_parent(source: Clone | CommitSource, commit: str) -> tuple[Revision, ...]:
     found = _describe(source, commit)
     if not found.parents:
         raise InputError(f"{commit} has no parent to compare it with. Choose a later commit.")
-    return _revisions([_describe(source, found.parents[0]), found])
+    return revisions([_describe(source, found.parents[0]), found])

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.ancestry import JobAncestry
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.profiles import profile_task
 from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
@@ -21,9 +22,9 @@ from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
-from perftriage.core.lab.search_job import Search, on_host
+from perftriage.core.lab.search_job import on_host, run_search
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.job import Job, JobCommits, JobKind, Outcome, Result
+from perftriage.core.model.job import Job, JobKind, Outcome, Result
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.jobs import JobRecord
 
@@ -64,6 +65,7 @@ def evidence_from(
         platform=result.platform,
         runs=runs,
         detectable_percent=result.detectable_percent,
+        remarks=result.remarks,
     )
     culprits = [
         replace(whole, finding=Finding.CULPRIT, commit=blame(c.sha), effect=c.effect, share=c.share)
@@ -130,10 +132,11 @@ def _until_cancelled(
     try:
         observer.check()
         if job.request.kind is not JobKind.PROFILE:
-            job_commits = _ranked_commits(desk, job, observer)
-            task: Callable[[], Result] = Search(
-                job.request, job_commits, recipe, host, observer
-            ).run
+            _rank_commits(desk, job, observer)
+            ancestry = JobAncestry(desk, job.request.clone)
+            task: Callable[[], Result] = partial(
+                run_search, job.request, recipe, host, observer, ancestry
+            )
         elif isinstance(host, ShellHost):
             task = profile_task(desk, job, recipe, host, observer)
         else:
@@ -147,11 +150,11 @@ def _until_cancelled(
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
 
 
-def _ranked_commits(desk: Desk, job: Job, observer: JobObserver) -> JobCommits:
+def _rank_commits(desk: Desk, job: Job, observer: JobObserver) -> None:
     """The ranking is asked for once, so that a resumed search starts from the same prior."""
     job_commits, request = observer.record.course(), job.request
     if job_commits.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
-        return job_commits
+        return
     observer.doing("Ranking the suspects")
     scores = {}
     try:
@@ -160,6 +163,4 @@ def _ranked_commits(desk: Desk, job: Job, observer: JobObserver) -> JobCommits:
             scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
     except PerftriageError as error:
         observer.note(f"Searching without a ranking: {error}")
-    job_commits = replace(job_commits, scores=scores)
-    observer.record.keep_course(job_commits)
-    return job_commits
+    observer.record.keep_course(replace(job_commits, scores=scores))

@@ -1,12 +1,13 @@
 """Looking at jobs. This reads only the journal, and is light enough for the first frame."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.lab.pooled_samples import pooled_values
-from perftriage.core.model.job import CommitStatus, Job, Measured
+from perftriage.core.model.job import CommitStatus, Job, JobCommits, Measured, Revision
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
 
@@ -36,7 +37,7 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     problems = {build.commit: build.problem for build in record.builds()}
     problems |= {run.commit: run.problem for run in runs}
     unit = next((each.unit for each in reversed(runs) if each.value is not None), None)
-    statuses = record.standings()
+    statuses, course = record.standings(), record.course()
     return [
         Measured(
             commit,
@@ -45,8 +46,14 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
             statuses.get(commit.sha, CommitStatus()),
             problems.get(commit.sha, ""),
         )
-        for commit in record.course().commits
+        for commit in _with_branches(course, course.commits)
     ]
+
+
+def _with_branches(course: JobCommits, line: tuple[Revision, ...]) -> Iterator[Revision]:
+    for commit in line:
+        yield from _with_branches(course, course.branches.get(commit.sha, ()))
+        yield commit
 
 
 def measured_values(desk: Desk, issue: str, test_id: str | None = None) -> dict[str, Measured]:

@@ -285,14 +285,17 @@ class Containment:
 
     def _list(self, commits: CommitRange) -> list[str] | None:
         deferred = _deferred.get()
+        source = CommitSource.of_code(self._desk)
         try:
-            listed = CommitSource.of_code(self._desk).commits(commits, ask=deferred is None)
+            listed = source.commits(commits, ask=deferred is None)
         except PerftriageError as error:
             if deferred is not None:
                 deferred.add(commits)
             self._unreachable = isinstance(error, OfflineError | RateLimitError)
             return None
         shas = [commit.sha for commit in listed]
+        if source.clone and any(len(commit.parents) > 1 for commit in listed):
+            shas = source.clone.hashes(commits)  # a culprit may be inside a merge
         if HASH.fullmatch(commits.baseline) and HASH.fullmatch(commits.compare):
             self._desk.listed_ranges[commits] = shas
         return shas

@@ -2,15 +2,21 @@
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.findings import Z_TO_CLEAR, ComparisonState, Findings
+from perftriage.core.lab.search.findings import (
+    ODDS_TO_SEARCH,
+    Z_TO_CLEAR,
+    ComparisonState,
+    Findings,
+)
 from perftriage.core.lab.search.model import Conclusion, CulpritPosition, Problem
-from perftriage.core.lab.search.posterior import locate
 from perftriage.core.lab.search.rank_test import Span
+from perftriage.core.lab.search.spread import SpreadChange, find_spread, stands_out
+from perftriage.core.lab.search.undone import plan_lasting_check
 from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.model.judgement import Effect
 from perftriage.core.units import format_percent
 
-_NARROWED_MASS = 0.998
+_NARROWED_SHARE = 0.7  # of the change, which a range must have been measured to hold
 
 
 def fail(problem: Problem) -> Conclusion:
@@ -29,8 +35,10 @@ def conclude(findings: Findings) -> Conclusion:
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
     if findings.problem.kind is JobKind.VERIFY:
         return _conclusion(findings, Outcome.CONFIRMED, f"The change reproduced: {change}.")
+    if spread := find_spread(findings):
+        return _with_spread(findings, spread)
     if findings.steps:
-        return _with_steps(findings)
+        return _with_steps(findings, findings.steps)
     sentence = f"The ends differ by {change}, but no single commit could be shown to cause it."
     return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
 
@@ -44,25 +52,87 @@ def _so_far(findings: Findings, ran_out: str) -> Conclusion:
     if findings.overall is not ComparisonState.WORSE:
         sentence = f"{ran_out} before the ends could be told apart or shown to be alike."
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
-    if findings.steps:
-        found = _with_steps(findings)
+    if findings.problem.kind is JobKind.VERIFY:
+        return conclude(findings)
+    if lasting := [step for step in findings.steps if not plan_lasting_check(findings, step)]:
+        found = _with_steps(findings, lasting)
         sentence = f"{found.sentence} {ran_out} before the rest of the range was checked."
         return replace(found, sentence=sentence)
-    span = max(findings.innermost_worse, key=lambda span: findings.comparisons[span].rise)
-    posterior = locate(findings.problem, findings.samples, span, findings.comparisons[span])
-    good, bad = posterior.likely_span(_NARROWED_MASS)
-    if bad - good == findings.problem.last:
+    if findings.steps:
+        sentence = f"{ran_out} before a step that was found could be shown to last to the bad end."
+        return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
+    if spread := find_spread(findings):
+        return _with_spread(findings, spread)
+    span = _narrowest_shown(findings)
+    if span is None:
         change = _describe(_effect(findings, findings.ends))
         sentence = f"{ran_out} before the change of {change} could be narrowed down."
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
-    where = "one commit, not yet confirmed" if bad - good == 1 else f"{bad - good} commits"
-    sentence = f"{ran_out} with the change narrowed to {where}."
-    return replace(_conclusion(findings, Outcome.NARROWED, sentence), narrowed=(good, bad))
+    count = span[1] - span[0]
+    where = "one commit, not yet confirmed" if count == 1 else f"{count} commits"
+    sentence = (
+        f"{ran_out} with the change narrowed to {where}: "
+        f"that range measured {_describe(_effect(findings, span))}."
+    )
+    return replace(_conclusion(findings, Outcome.NARROWED, sentence), narrowed=span)
 
 
-def _with_steps(findings: Findings) -> Conclusion:
-    blamed = [span for span in findings.steps if span[1] - span[0] == 1]
-    gap = next((span for span in findings.steps if span not in blamed), None)
+def _narrowest_shown(findings: Findings) -> Span | None:
+    """The smallest part of the range whose own comparison shows most of the change."""
+    least = _NARROWED_SHARE * findings.comparisons[findings.ends].rise
+    since = max(findings.undone.values(), default=0)
+    shown = [
+        span
+        for span, comparison in findings.comparisons.items()
+        if span != findings.ends and span[0] >= since
+        if comparison.odds >= ODDS_TO_SEARCH and comparison.rise >= least
+    ]
+    return min(shown, key=lambda span: span[1] - span[0], default=None)
+
+
+def with_timeouts(
+    problem: Problem, onset: Span, earlier: Conclusion | None, *, out_of_budget: bool = False
+) -> Conclusion:
+    """`earlier` concludes the search of the commits whose runs finish."""
+    if problem.kind is JobKind.VERIFY:
+        sentence = "The bad commit's runs time out, and the good commit's finish."
+        return Conclusion(Outcome.CONFIRMED, sentence, timeouts=onset)
+    if earlier and earlier.culprits:
+        return replace(earlier, timeouts=onset)
+    sentence = "Runs begin to time out within the range."
+    if out_of_budget:
+        sentence += " The budget ran out before that could be narrowed further."
+    elif earlier and (earlier.spread or earlier.narrowed):
+        sentence += f" The commits before that slow down too. {earlier.sentence}"
+    return Conclusion(
+        Outcome.NARROWED,
+        sentence,
+        narrowed=onset,
+        out_of_budget=out_of_budget or bool(earlier and earlier.out_of_budget),
+        spread=earlier.spread if earlier else None,
+        timeouts=onset,
+    )
+
+
+def _with_spread(findings: Findings, spread: SpreadChange) -> Conclusion:
+    """Only a commit that stands out from the spread is blamed."""
+    steps = [
+        step
+        for step in findings.steps
+        if stands_out(findings, step) or not spread.span[0] <= step[0] < spread.span[1]
+    ]
+    if steps:
+        return replace(_with_steps(findings, steps), spread=spread.span)
+    sentence = (
+        f"The ends differ by {_describe(_effect(findings, findings.ends))}, "
+        "but no single commit is the cause."
+    )
+    return replace(_conclusion(findings, Outcome.INCONCLUSIVE, sentence), spread=spread.span)
+
+
+def _with_steps(findings: Findings, steps: list[Span]) -> Conclusion:
+    blamed = [span for span in steps if span[1] - span[0] == 1]
+    gap = next((span for span in steps if span not in blamed), None)
     culprits = tuple(
         CulpritPosition(span[1], _effect(findings, span), _share(findings, span)) for span in blamed
     )
@@ -126,6 +196,9 @@ def _conclusion(findings: Findings, outcome: Outcome, sentence: str) -> Conclusi
         share=_share(findings, findings.ends) if measured and findings.filed else None,
         cleared=tuple(
             bad for good, bad in findings.having(ComparisonState.NO_WORSE) if bad - good == 1
+        ),
+        undone=tuple(
+            (bad, gone) for (good, bad), gone in findings.undone.items() if bad - good == 1
         ),
     )
 

@@ -34,6 +34,10 @@ class Problem(Struct, frozen=True):
     step_percent: float | None = None  # to explain, in place of a larger filed change
     of_improvement: bool = False  # `higher_is_better` is then turned over
     least_odds: float = 0.0  # raises those for a claim that rests on one comparison
+    timed_out: frozenset[int] = frozenset()  # the unmeasurable ones whose runs do not finish
+    # For a commit found to be a step: the later ones that may have undone it, weighing up to 1.
+    rewrites: dict[int, dict[int, float]] = {}
+    limit_percent: float | None = None  # a verify must also say on which side of it the change is
 
 
 class Sample(Struct, frozen=True):
@@ -43,6 +47,14 @@ class Sample(Struct, frozen=True):
     value: float
     round: int
     machine: str = ""
+
+
+class RoundPlan(Struct, frozen=True):
+    """A round before its runs are put in order."""
+
+    positions: list[int]  # of one pass
+    passes: int
+    purpose: str
 
 
 class NextRound(Struct, frozen=True):
@@ -69,6 +81,9 @@ class Conclusion(Struct, frozen=True):
     detectable_percent: float | None = None  # for `not_reproduced`: what it could have seen
     cleared: tuple[int, ...] = ()  # measured against their parent, and no worse
     out_of_budget: bool = False  # a larger budget would carry on
+    undone: tuple[tuple[int, int], ...] = ()  # a step's commit, and one at which it was gone
+    spread: tuple[int, int] | None = None  # the commits that share a change, a little each
+    timeouts: tuple[int, int] | None = None  # the last that finishes, the first that times out
 
 
 class Mark(StrEnum):

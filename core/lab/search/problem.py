@@ -1,9 +1,10 @@
 """Between a job, which speaks of commits, and the search, which speaks of positions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import median
 
 from perftriage.core.lab.search import model as search
-from perftriage.core.model.filing import CommitRange, short_sha
+from perftriage.core.model.filing import CommitRange, merge_base_note, short_sha
 from perftriage.core.model.job import (
     Build,
     CommitStatus,
@@ -15,9 +16,12 @@ from perftriage.core.model.job import (
     Result,
     Run,
     Side,
+    UndoneStep,
 )
 
 _FAILURES_IN_A_ROW = 3
+_TIMEOUTS_IN_A_ROW = 2  # the first may be a cold checkout's, or a hiccup
+_CLEAR_OF_LIMIT = 2.0  # how many times a finished run must fit into one that timed out
 
 
 def positions(job_commits: JobCommits) -> dict[str, int]:
@@ -38,6 +42,7 @@ def to_problem(request: Request, job_commits: JobCommits, cheap: Collection[str]
         step_percent=job_commits.step_percent,
         of_improvement=request.of_improvement,
         least_odds=job_commits.least_odds,
+        limit_percent=request.fail_above,
     )
 
 
@@ -60,9 +65,24 @@ def unmeasurable(builds: Sequence[Build], runs: Sequence[Run]) -> dict[str, str]
         failures[commit] = failures.get(commit, 0) + 1 if run.problem else 0
         if not run.problem:
             sampled.add(commit)
-        elif failures[commit] >= _FAILURES_IN_A_ROW or (run.final and commit not in sampled):
+            continue
+        allowed = _FAILURES_IN_A_ROW
+        if run.final and commit not in sampled:
+            allowed = _TIMEOUTS_IN_A_ROW if run.timed_out else 1
+        if failures[commit] >= allowed:
             skipped[commit] = run.problem
     return skipped
+
+
+def timed_out(runs: Sequence[Run], skipped: Collection[str], good: str) -> set[str]:
+    """The skipped commits that time out, where the good end's runs finish well within the limit."""
+    finished = [run.seconds for run in runs if run.commit == good and run.value is not None]
+    latest = {run.commit: run for run in runs if run.commit in skipped}
+    return {
+        commit
+        for commit, run in latest.items()
+        if run.timed_out and finished and _CLEAR_OF_LIMIT * median(finished) <= run.seconds
+    }
 
 
 def to_statuses(
@@ -74,7 +94,9 @@ def to_statuses(
     statuses = {}
     for position, commit in enumerate(job_commits.commits):
         side = Side(view.marks[position]) if view.marks[position] else None
-        if position in problem.unmeasurable:
+        if position in problem.timed_out and problem.last in problem.timed_out:
+            side = Side.BAD
+        elif position in problem.unmeasurable:
             side = Side.SKIPPED
         elif commit.sha in culprits:
             side = Side.CULPRIT
@@ -87,11 +109,15 @@ def to_statuses(
 def to_result(
     job_commits: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
 ) -> Result:
+    """Its summary still lacks its remarks, to which the search of a branch may add."""
     commits, outcome = job_commits.commits, conclusion.outcome
+
+    def to_range(span: tuple[int, int] | None) -> CommitRange | None:
+        return CommitRange(commits[span[0]].sha, commits[span[1]].sha) if span else None
+
     found = conclusion.culprits
-    if outcome is Outcome.CONFIRMED and len(commits) == 2:
+    if outcome is Outcome.CONFIRMED and len(commits) == 2 and not job_commits.apart:
         found = (search.CulpritPosition(1, conclusion.effect, conclusion.share),)
-    narrowed = conclusion.narrowed
     summary = conclusion.sentence
     if outcome is Outcome.FAILED:
         summary = f"{summary} {first_problem(skipped)}"
@@ -99,15 +125,50 @@ def to_result(
         outcome,
         summary,
         tuple(
-            Culprit(commits[c.position].sha, commits[c.position].title, c.effect, c.share)
-            for c in found
+            Culprit(commit.sha, commit.title, one.effect, one.share, merge=commit.merge)
+            for one in found
+            for commit in [commits[one.position]]
         ),
-        CommitRange(commits[narrowed[0]].sha, commits[narrowed[1]].sha) if narrowed else None,
+        to_range(conclusion.narrowed),
         conclusion.effect,
         conclusion.detectable_percent,
-        tuple(commits[position].sha for position in conclusion.cleared),
+        () if job_commits.apart else tuple(commits[at].sha for at in conclusion.cleared),
         conclusion.out_of_budget,
+        undone=tuple(
+            UndoneStep(commits[at].sha, commits[at].title, commits[gone].sha)
+            for at, gone in conclusion.undone
+        ),
+        spread=to_range(conclusion.spread),
+        timeouts=to_range(conclusion.timeouts),
+        merge_base=job_commits.merge_base,
+        remarks=tuple(_remarks(job_commits, conclusion, skipped)),
     )
+
+
+def _remarks(
+    job_commits: JobCommits, conclusion: search.Conclusion, skipped: Mapping[str, str]
+) -> Iterator[str]:
+    shas = [commit.sha for commit in job_commits.commits]
+    names = [short_sha(sha) for sha in shas]
+    if conclusion.spread:
+        good, bad = conclusion.spread
+        what = "The rest of the change" if conclusion.culprits else "The change"
+        yield f"{what} is spread out over the {bad - good} commits of {names[good]}..{names[bad]}."
+    if conclusion.timeouts:
+        good, bad = conclusion.timeouts
+        if conclusion.outcome is not Outcome.CONFIRMED:
+            yield f"Runs finish at {names[good]}, and time out from {names[bad]} on."
+    elif conclusion.outcome is not Outcome.FAILED:
+        for end in (shas[0], shas[-1]):
+            if end in skipped:
+                yield f"The end {short_sha(end)} was skipped: {skipped[end]}."
+    for at, gone in conclusion.undone:
+        yield (
+            f"{names[at]} is also worse than its parent, but is not blamed: "
+            f"its change is undone by the time of {names[gone]}."
+        )
+    if job_commits.merge_base:
+        yield merge_base_note(CommitRange(job_commits.given_good, shas[-1]), job_commits.merge_base)
 
 
 def first_problem(skipped: Mapping[str, str]) -> str:

@@ -5,11 +5,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from perftriage.core.lab.search.findings import ComparisonState, Findings, measurable
-from perftriage.core.lab.search.model import Cost, Mark, NextRound, Problem, Sample, SearchView
+from perftriage.core.lab.search.findings import (
+    PAIRS_TO_CLEAR,
+    ComparisonState,
+    Findings,
+    measurable,
+)
+from perftriage.core.lab.search.model import (
+    Conclusion,
+    Cost,
+    Mark,
+    NextRound,
+    Problem,
+    Sample,
+    SearchView,
+)
 from perftriage.core.lab.search.next_round import decide
-from perftriage.core.lab.search.posterior import locate, prior, relative_noise
+from perftriage.core.lab.search.posterior import prior, relative_noise
 from perftriage.core.lab.search.samples import Floats
+from perftriage.core.lab.search.timeouts import before_onset, find_onset
 from perftriage.core.model.job import JobKind
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
@@ -28,8 +42,17 @@ def expected_cost(problem: Problem) -> Cost:
     return Cost(builds, runs + min(builds, len(problem.cold)))
 
 
+def fewest_runs(problem: Problem) -> int:
+    """The smallest budget with which a search can answer either way, if there is little noise."""
+    warm_ups = len(problem.cold & {0, problem.last})
+    return warm_ups + 2 * PAIRS_TO_CLEAR
+
+
 def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
     marks = [Mark.UNKNOWN] * (problem.last + 1)
+    upcoming = decide(problem, samples)
+    if onset := find_onset(problem, samples):
+        problem = before_onset(problem, onset)
     if len(measurable(problem)) < 2:
         return SearchView((0.0,) * len(marks), tuple(marks), 0)
     findings = Findings(problem, samples)
@@ -42,7 +65,8 @@ def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
         probabilities, runs_left = _steps(findings)
         for position in findings.samples.by_position:
             marks[position] = _mark(float(probabilities[: position + 1].sum()))
-    upcoming = decide(problem, samples)
+    if isinstance(upcoming, Conclusion) and upcoming.spread and not upcoming.culprits:
+        probabilities, marks = np.zeros(len(marks)), [Mark.UNKNOWN] * len(marks)
     runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0
     return SearchView(tuple(probabilities.tolist()), tuple(marks), runs_left)
 
@@ -53,7 +77,7 @@ def _steps(findings: Findings) -> tuple[Floats, int]:
     probabilities, runs = np.zeros(problem.last + 1), 0
     for span in findings.innermost_worse:
         comparison = findings.comparisons[span]
-        posterior = locate(problem, findings.samples, span, comparison)
+        posterior = findings.posterior(span)
         probabilities += posterior.probabilities
         if findings.inside(span):
             noise = relative_noise(comparison)

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import median
+from functools import cached_property
+from statistics import fmean, median
 
 import numpy as np
 from msgspec import Struct
@@ -14,6 +15,7 @@ from perftriage.core.lab.search.model import Problem, Sample
 Floats = NDArray[np.float64]
 
 _LARGEST_LOG = 700.0  # exp() overflows beyond it
+_COLD_SPREADS = 2.5  # by which a first run must exceed the later ones
 
 
 class Batch(Struct, frozen=True):
@@ -35,6 +37,8 @@ class Samples:
         ]
         self._sign = -1.0 if problem.higher_is_better else 1.0
         self._unit = None if all(sample.value > 0 for sample in usable) else _unit(usable)
+        self.launched = {sample.position for sample in usable}
+        usable = self._without_cold_probes(usable)
         self.by_position: dict[int, list[float]] = defaultdict(list)
         batches: dict[tuple[int, str], Batch] = {}
         for sample in usable:
@@ -47,6 +51,43 @@ class Samples:
             self.by_position[sample.position].append(level)
         self.by_position = dict(self.by_position)
         self.batches = list(batches.values())
+
+    @cached_property
+    def heights(self) -> dict[int, float]:
+        """Each position's level, with the rounds brought into line by the commits they share.
+
+        It is good only for choosing what to measure.
+        """
+        pooled: dict[int, list[float]] = defaultdict(list)
+        offset = 0.0
+        for batch in self.batches:
+            shared = batch.levels.keys() & pooled.keys()
+            if len(shared) > 1:
+                offset = fmean(median(batch.levels[at]) - median(pooled[at]) for at in shared)
+            for at, level in batch.runs:
+                pooled[at].append(level - offset)
+        return {at: median(levels) for at, levels in pooled.items()}
+
+    @cached_property
+    def scatter(self) -> float:
+        """The standard deviation of a commit's runs across rounds, so with the machine's drift."""
+        repeated = [np.array(levels) for levels in self.by_position.values() if len(levels) > 1]
+        squares = sum(float(np.square(levels - levels.mean()).sum()) for levels in repeated)
+        return math.sqrt(squares / max(sum(len(levels) - 1 for levels in repeated), 1))
+
+    def _without_cold_probes(self, samples: list[Sample]) -> list[Sample]:
+        """If both ends' first runs were far the slowest, a probe's first run is not to be trusted.
+
+        A checkout that was warmed by one test can still be cold for another.
+        """
+        opening: dict[int, list[float]] = defaultdict(list)
+        for sample in samples:
+            if sample.round == samples[0].round:
+                opening[sample.position].append(self._level(sample.value))
+        if len(opening) != 2 or not all(map(_starts_cold, opening.values())):
+            return samples
+        firsts = {sample.position: sample for sample in reversed(samples)}
+        return [s for s in samples if s.position in opening or s is not firsts[s.position]]
 
     def _level(self, value: float) -> float:
         return self._sign * (math.log(value) if self._unit is None else value / self._unit)
@@ -64,6 +105,11 @@ class Samples:
             return 100 * math.expm1(min(self._sign * rise, _LARGEST_LOG))
         base = abs(median(self.by_position[since]))
         return 100 * self._sign * rise / base + 0.0 if base else None
+
+
+def _starts_cold(levels: list[float]) -> bool:
+    first, *rest = levels
+    return len(rest) > 2 and first - max(rest) > _COLD_SPREADS * (max(rest) - min(rest))
 
 
 def _unit(samples: Sequence[Sample]) -> float:

@@ -64,7 +64,7 @@ def test_a_hung_run_times_out_and_keeps_its_log(cli, lab):
     lab.plant(100, 100, 130)
     lab.configure("[lab]\nrun_timeout_minutes = 0.01")
     done = cli("bisect", *lab.arguments(f"echo stuck >&2; echo $$ >>{lab.path('pids')}; sleep 600"))
-    assert (done.status, done.json["outcome"], done.json["runs"]) == (1, "failed", 2)
+    assert (done.status, done.json["outcome"], done.json["runs"]) == (1, "failed", 4)
     assert "timed out" in done.json["summary"]
     assert (lab.home / "logs" / "job-1.log").read_text().count("stuck") == len(lab.lines("pids"))
     assert not any(map(is_running, lab.lines("pids")))
@@ -73,7 +73,7 @@ def test_a_hung_run_times_out_and_keeps_its_log(cli, lab):
 def test_a_budget_ends_without_blame_and_can_be_extended(cli, lab):
     commits = lab.plant(*[130] * 3, *[100] * 3)
     run = f"{lab.tallied()}; cat speed"
-    done = cli("bisect", *lab.arguments(run, "--higher-is-better", "--max-runs", 10))
+    done = cli("bisect", *lab.arguments(run, "--higher-is-better", "--max-runs", 18))
     assert (done.status, done.json["culprits"]) == (0, [])
     assert done.json["outcome"] in ("narrowed", "inconclusive")
     more = cli("jobs", "extend", 1, "--json").json

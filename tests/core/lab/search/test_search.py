@@ -181,10 +181,10 @@ def test_a_spent_budget_can_be_extended():
     machine, samples = lab({20: 0.3}), []
     early = search(machine, BISECT, samples, runs=5)
     assert (early.outcome, early.out_of_budget) == (Outcome.INCONCLUSIVE, True)
-    later = search(machine, BISECT, samples, runs=12)
-    assert (later.outcome, later.culprits, len(samples)) == (Outcome.NARROWED, (), 12)
+    later = search(machine, BISECT, samples, runs=19)
+    assert (later.outcome, later.culprits, len(samples)) == (Outcome.NARROWED, (), 19)
     assert later.narrowed[0] < 20 <= later.narrowed[1]
-    assert search(machine, BISECT, samples) == search(lab({20: 0.3}), BISECT)
+    assert blamed(search(machine, BISECT, samples)) == [20]
 
 
 def test_budgets_of_builds_and_time():

@@ -1,0 +1,128 @@
+"""Histories that are not one lasting step."""
+
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from perftriage.core.lab.search.merges import with_branch
+from perftriage.core.lab.search.model import BudgetLeft, Problem
+from perftriage.core.lab.search.problem import timed_out, unmeasurable
+from perftriage.core.model.job import Culprit, JobKind, Outcome, Result, Run
+from tests.benchmarks.bisection_machines import Lab, gaussian, search
+
+BACK = 1 / 1.3 - 1
+
+
+def lab(last, steps, sd=0.01, seed=0, **more):
+    return Lab(last, steps, gaussian(sd), random.Random(seed), **more)
+
+
+def bisect(machine, runs=400, **more):
+    return search(machine, Problem(JobKind.BISECT, machine.last, **more), runs=runs)
+
+
+def blamed(conclusion):
+    return [culprit.position for culprit in conclusion.culprits]
+
+
+def ramp(first, last):
+    return dict.fromkeys(range(first, last + 1), 1.33 ** (1 / (last - first + 1)) - 1)
+
+
+@pytest.mark.parametrize("warms_up", [True, False])
+def test_a_slow_first_launch_does_not_mislead(warms_up):
+    machine = lab(99, {35: 1.28}, 0.02, cold=1.48, warms_up=warms_up)
+    assert blamed(bisect(machine)) == [35]
+    assert machine.runs <= 60
+
+
+@pytest.mark.parametrize(
+    "rewrites", [{11: 1.0}, dict.fromkeys(range(4, 16), 1 / 15)], ids=["a revert", "no clue"]
+)
+def test_a_step_that_was_undone_is_not_blamed(rewrites):
+    conclusion = bisect(lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: rewrites}))
+    assert (blamed(conclusion), conclusion.undone) == ([14], ((3, 11),))
+
+
+def test_a_step_far_larger_than_the_whole_change_is_followed_to_its_end():
+    conclusion = bisect(lab(38, {5: 1.0, 30: -0.5, 32: 0.15}))
+    assert (blamed(conclusion), [at for at, _ in conclusion.undone]) == ([32], [5])
+
+
+def test_a_rewrite_that_left_the_step_costs_one_run():
+    plain, rewritten = lab(15, {3: 0.3}), lab(15, {3: 0.3}, rewrites={3: {11: 1.0}})
+    assert blamed(bisect(plain)) == blamed(bisect(rewritten)) == [3]
+    assert rewritten.runs == plain.runs + 1
+
+
+def test_no_budget_lets_an_undone_step_be_blamed():
+    for runs in range(20, 64, 4):
+        machine = lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: {11: 1.0}})
+        assert blamed(bisect(machine, runs)) in ([], [14])
+
+
+@pytest.mark.parametrize(("last", "first", "final"), [(24, 1, 24), (100, 41, 60)])
+def test_a_gradual_change_is_called_spread_out_early(last, first, final):
+    machine = lab(last, ramp(first, final))
+    conclusion = bisect(machine)
+    assert (conclusion.outcome, conclusion.narrowed) == (Outcome.INCONCLUSIVE, None)
+    assert conclusion.spread == pytest.approx((first - 1, final), abs=4)
+    assert machine.runs <= 80 and not conclusion.out_of_budget
+
+
+def test_a_step_within_a_gradual_change_is_still_blamed():
+    conclusion = bisect(lab(24, ramp(1, 24) | {9: 0.3}))
+    assert blamed(conclusion) == [9] and conclusion.spread
+
+
+@pytest.mark.parametrize("runs", [18, 22, 30, 40])
+def test_a_narrowed_range_holds_most_of_the_change(runs):
+    good, bad = bisect(lab(24, ramp(1, 24)), runs).narrowed or (0, 24)
+    assert bad - good >= 16
+
+
+def test_timeouts_are_traced_to_where_they_begin():
+    conclusion = bisect(lab(11, {}, hangs_from=4))
+    assert conclusion.outcome is Outcome.NARROWED
+    assert conclusion.narrowed == conclusion.timeouts == (3, 4)
+
+
+def test_a_slowdown_before_the_timeouts_is_blamed_too():
+    conclusion = bisect(lab(11, {2: 0.5}, hangs_from=7))
+    assert (blamed(conclusion), conclusion.timeouts) == ([2], (6, 7))
+
+
+def test_timeouts_without_the_builds_to_trace_them_name_a_wider_range():
+    conclusion = bisect(lab(11, {}, hangs_from=4), budget=BudgetLeft(builds_left=3))
+    assert (conclusion.timeouts, conclusion.out_of_budget) == ((0, 6), True)
+
+
+def test_verify_confirms_a_commit_that_hangs():
+    conclusion = search(lab(1, {}, hangs_from=1), Problem(JobKind.VERIFY, 1))
+    assert (conclusion.outcome, conclusion.timeouts) == (Outcome.CONFIRMED, (0, 1))
+
+
+@pytest.mark.parametrize(
+    ("timeouts", "usual", "found"), [(2, 1, {"bad"}), (1, 1, set()), (2, 55, set())]
+)
+def test_timeouts_count_when_they_repeat_and_the_limit_is_ample(timeouts, usual, found):
+    hung = Run(0, 1, "bad", seconds=60, problem="timed out", final=True, timed_out=True)
+    runs = [Run(0, 0, "good", 1.0, seconds=usual), *[hung] * timeouts]
+    assert timed_out(runs, unmeasurable([], runs), "good") == found
+
+
+def test_a_limit_is_measured_until_the_change_is_on_one_side_of_it():
+    verify = Problem(JobKind.VERIFY, 1)
+    near, far, unlimited = (lab(1, {1: step}, 0.02) for step in (0.07, 0.3, 0.07))
+    assert search(near, replace(verify, limit_percent=5)).effect.low > 5
+    search(far, replace(verify, limit_percent=5))
+    search(unlimited, verify)
+    assert near.runs > unlimited.runs >= far.runs
+
+
+def test_a_merge_stays_blamed_when_its_branch_is_no_worse():
+    found = Result(Outcome.CULPRIT, "", (Culprit("a" * 40, merge=True),))
+    result = with_branch(found, "a" * 40, Result(Outcome.NOT_REPRODUCED, ""), is_filed=False)
+    assert [culprit.sha for culprit in result.culprits] == ["a" * 40]
+    assert result.merge_to_enter is None and "only once it is merged" in result.remarks[0]
