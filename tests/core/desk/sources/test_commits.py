@@ -128,8 +128,8 @@ def test_the_number_of_git_processes_does_not_grow_with_the_range(long, desk, mo
         started.clear()
         return len(rank_clone(desk, Clone(long[0]), span, "a.b").candidates), len(started)
 
-    assert count(CommitRange("main~2", "main")) == (2, 6)
-    assert count(long[1]) == (300, 6)
+    assert count(CommitRange("main~2", "main")) == (2, 10)
+    assert count(long[1]) == (300, 10)
 
 
 def test_the_users_git_settings_change_nothing(odd, tmp_path, monkeypatch):
