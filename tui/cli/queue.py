@@ -44,7 +44,8 @@ def _document(row: Row) -> dict[str, object]:
 
 
 def _line(row: Row) -> str:
+    name = row.label if row.number else row.key
     return one_line(
-        f"{row.label if row.number else row.key:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
-        f"{format_percent(row.change):>7}  {row.rule or row.worst_test}"
+        f"{name:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
+        f"{format_percent(row.change):>7}  {row.rule if row.number else row.worst_test}"
     )

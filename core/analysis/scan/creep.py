@@ -42,5 +42,6 @@ def find_creep(values: Sequence[float]) -> Creep | None:
         return None
     first = max((block for block, share in enumerate(done) if share <= _EDGE), default=0)
     last = next((b for b in range(first, len(done)) if done[b] >= 1 - _EDGE), len(done) - 1)
-    stop = min(starts[last] + _BLOCK, len(values)) - 1
-    return Creep(starts[first] + 1, stop, before, after)
+    # A creep that is still going on ends a little early, so that points after it bear it out.
+    stop = min(starts[last] + _BLOCK, len(values) - 2 * _BLOCK) - 1
+    return Creep(min(starts[first] + 1, stop), stop, before, after)
