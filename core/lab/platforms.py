@@ -7,6 +7,8 @@ import platform
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.recipes.dotnet.support import special_options
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
@@ -14,6 +16,9 @@ from perftriage.core.lab.systems import filed_platform, fits
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
+
+# Options from Go's and JMH's results. They tell benchmarks apart, and ask nothing of a build.
+_OF_THE_BENCHMARK = ("Package", "Procs", "Mode", "Threads")
 
 
 def configured_hosts(settings: Settings) -> list[str]:
@@ -34,7 +39,7 @@ def speaks_for(settings: Settings, host: str, config: Config, found: str = "") -
         return any(fnmatchcase(name.lower(), one.lower()) for one in patterns for name in names)
     found = found or _known_platform(settings, host)
     system, _, arch = found.partition("/")
-    return bool(found) and fits(config, system, arch) and not special_options(config)
+    return bool(found) and fits(config, system, arch) and not _special(config)
 
 
 def hosts_for(
@@ -60,8 +65,13 @@ def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | N
         return reason
     if hosts_for(settings, config, found):
         return ""
-    subject = " ".join((filed_platform(config) or "its platform", *special_options(config)))
+    subject = " ".join((filed_platform(config) or "its platform", *_special(config)))
     return f"No host speaks for {subject}. Add one, or set [lab] platforms in config.toml."
+
+
+def _special(config: Config) -> list[str]:
+    options = tuple(option for option in config.options if option[0] not in _OF_THE_BENCHMARK)
+    return special_options(replace(config, options=options))
 
 
 def _patterns(settings: Settings, host: str) -> tuple[str, ...] | None:

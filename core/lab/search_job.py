@@ -27,7 +27,6 @@ from perftriage.core.lab.search.problem import (
 from perftriage.core.lab.search.progress import expected_cost, view
 from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
-from perftriage.core.units import is_rate
 
 _ROUND = "round"
 _BRANCH = "branch"
@@ -196,7 +195,7 @@ class _Search:
         request = self._request
         if request.of_improvement:
             return not request.higher_is_better
-        return request.higher_is_better or is_rate(self._observer.unit)
+        return request.higher_is_better or self._observer.higher_is_better
 
     def _show(
         self, problem: search.Problem, samples: list[search.Sample], result: Result | None = None

@@ -54,6 +54,10 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: b
         return _OVER_LIMIT if job.is_over_limit else 0
     why = job.result.summary if job.result else f"Run `perftriage jobs resume {job.id}`."
     warn(f"perftriage: job {job.id} {job.status}: {why}")
+    if job.result and job.result.output:
+        warn("Its output ended like this:")
+        for line in job.result.output.splitlines():
+            warn(f"  {line}")
     return 1
 
 
@@ -118,6 +122,7 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "builds": job.progress.builds,
         "runs": job.progress.runs,
         "summary": result and result.summary,
+        "output": result and result.output or None,
         "issue": request.issue or None,
         "test": request.test_id or request.test or None,
         "host": request.host,

@@ -35,6 +35,9 @@ class JobSpec(Struct, frozen=True):
     def on(self, host: str) -> "JobSpec":
         return replace(self, request=replace(self.request, host=host))
 
+    def with_commands(self, commands: Commands) -> "JobSpec":
+        return replace(self, request=replace(self.request, commands=commands))
+
 
 class Estimate(Struct, frozen=True):
     builds: int
@@ -44,7 +47,7 @@ class Estimate(Struct, frozen=True):
 
 def commands_of(settings: Settings) -> Commands:
     lab = settings.lab
-    return Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json)
+    return Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json, lab.result, lab.match)
 
 
 def prepare_range(
@@ -113,6 +116,7 @@ def prepare_issue(
         filed.change_percent,
         filed.compare.unit,
         of_suspect=bool(commit),
+        counter=filed.counter,
     )
     return JobSpec(request, job_commits)
 

@@ -1,7 +1,7 @@
 """Runs a job in its own process, and turns its result into evidence for its issue."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
@@ -19,8 +19,9 @@ from perftriage.core.desk.sources.owners import blame
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
+from perftriage.core.lab.free_samples import free_results
 from perftriage.core.lab.hosts.host import ShellHost
-from perftriage.core.lab.observers import JobObserver
+from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
 from perftriage.core.lab.search_job import on_host, run_search
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
@@ -41,11 +42,22 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
         return
     runs = sum(run.value is not None for run in JobRecord(desk.journal, job.id).launches())
     records = evidence_from(job, result, partial(blame, desk), desk.clock.now(), runs)
+    records += _free_evidence(desk, job, result)
     with desk.journal.transaction():
         JobRecord(desk.journal, job.id).withdraw_evidence(issue)
         for record in records:
             add_evidence(desk.journal, issue, record)
     reassess(desk, issue)
+
+
+def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:
+    """What the job's launches also settled, for the issue's other tests."""
+    record, issue = JobRecord(desk.journal, job.id), assessment_of(desk, job.request.issue)
+    tests = issue.tests if issue else ()
+    found = free_results(job.request, record.course(), result, record.launches(), tests)
+    for request, answer, runs in found:
+        asked = replace(job, request=request)
+        yield from evidence_from(asked, answer, partial(blame, desk), desk.clock.now(), runs)
 
 
 def evidence_from(
@@ -119,6 +131,8 @@ def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
             return _until_cancelled(desk, job, recipe, host, observer)
     except StoreError:
         raise
+    except UnreadOutputError as error:
+        return Result(Outcome.FAILED, str(error), output=error.output)
     except PerftriageError as error:
         return Result(Outcome.FAILED, str(error))
     except Exception as error:
