@@ -219,7 +219,9 @@ class CommentWriter:
         moved = [test for test in rest if test.verdict in _MAY_BE_WORSE]
         return (
             _listed("Not explained yet:", [test for test in moved if not test.ruled_out]),
-            _listed("Did not reproduce:", [test for test in moved if test.ruled_out]),
+            bullets(
+                "Did not reproduce:", [code(t.filed.id) for t in moved if t.ruled_out], _MOST_LISTED
+            ),
             _listed("Not regressions:", [t for t in rest if t.verdict not in _MAY_BE_WORSE]),
         )
 
@@ -302,8 +304,10 @@ def _some(tests: Sequence[TestAssessment]) -> str:
 
 def _how(blamed: BlamedCommit) -> str:
     confirmed = blamed.evidence.level is Level.CONFIRMED
-    record = blamed.measurement
+    is_inherited = not any(blamed.evidence in test.culprits for test in blamed.tests)
+    record = blamed.evidence if is_inherited else blamed.measurement
+    where = " for a related issue" if is_inherited else ""
     if record is None or record.effect is None:
-        return "as confirmed in triage" if confirmed else "by measurement"
-    measured = f"measured at {_interval(record.effect)} against its parent"
+        return ("as confirmed in triage" if confirmed else "by measurement") + where
+    measured = f"measured at {_interval(record.effect)} against its parent{where}"
     return f"{measured} and confirmed in triage" if confirmed else measured

@@ -287,7 +287,7 @@ class _Rules:
         """One try at a whole range speaks for all its tests. A try at one suspect does not."""
         tried = (
             _DEAD_ENDS[record.finding]
-            for other in self._issue.tests
+            for other in (test, *self._issue.tests)
             if other.evidence and other.filed.range == test.filed.range
             for record in reversed(other.evidence)
             if record.level is Level.MEASURED and record.finding in _DEAD_ENDS
@@ -302,13 +302,20 @@ class _Rules:
         if all(test.ruled_out for test in self._unexplained) and self._unexplained:
             seen = f"A measurement of {issue.seen_in_lab} shows a change. Compare them."
             return f"It did not reproduce here. {self._obstacle or seen}"
-        if self._regressions:
-            why = self._why_not_measure(self._regressions[0])
+        left = [test for test in self._unexplained if not test.ruled_out]
+        done = len(self._unexplained) - len(left)
+        tally = f"The lab ruled out {done} of {len(self._unexplained)} open tests. " if done else ""
+        return tally + self._what_keeps_open(left)
+
+    def _what_keeps_open(self, tests: Sequence[TestAssessment]) -> str:
+        if regression := next((test for test in self._regressions if test in tests), None):
+            why = self._why_not_measure(regression)
             return f"The regression needs a measured or confirmed culprit. {why}"
-        unclear = [test for test in self._unexplained if test.verdict is Verdict.UNCLEAR]
+        unclear = [test for test in tests if test.verdict is Verdict.UNCLEAR]
         if not unclear:
             return self._obstacle or "Some tests improved for a reason that is not known."
-        first = next((test for test in unclear if not test.ruled_out), unclear[0])
+        # A test that was measured in vain comes first, as measuring the rest would not close it.
+        first = next(filter(_after_measuring, unclear), unclear[0])
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
         remedy = _after_measuring(first) or (remedy and f"What would settle it: {remedy}")
         count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."

@@ -19,7 +19,12 @@ INVESTIGATING = KeyGroup(
     "Investigating",
     "in the queue, in an issue and in the list of all jobs",
     (
-        Action("investigate", "I", "Investigate the marked issues, or else those in view"),
+        Action(
+            "investigate",
+            "I",
+            "Investigate the marked issues, or else those in view",
+            "investigate",
+        ),
         Action("stop_investigation", "K", "Stop the investigation; its samples are kept"),
     ),
 )

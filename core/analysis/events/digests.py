@@ -62,6 +62,7 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     # Both in coarse grades, so that one more point seldom changes the lead or the name.
     clarity: int = 0  # of its clearest step
     size: int = 0  # of its largest change
+    has_remarks: bool = False
 
 
 def digest(assessment: Assessment) -> Digest:
@@ -88,6 +89,7 @@ def digest(assessment: Assessment) -> Digest:
         any(test.seen_in_lab for test in assessment.tests),
         max(map(_clarity, alike), default=0),
         _size(largest) if largest else 0,
+        has_remarks=bool(assessment.remarks),
     )
 
 

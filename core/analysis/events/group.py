@@ -73,7 +73,7 @@ def _commonest_repo(digests: Iterable[Digest]) -> str:
 
 
 def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
-    """The clearest step leads, unless work has begun on another issue. Ties: the first filed."""
+    """The clearest step leads, to be measured; with a culprit, the largest, to be handed over."""
     transferred = one.ref is not None and one.ref.repo.lower() != home
     return (
         one.verdict is Verdict.IMPROVEMENT,
@@ -83,7 +83,8 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         not one.culprits,
         not transferred,
         one.verdict.rank,
-        0 if one.culprits or transferred else -one.clarity,
+        not (one.culprits and one.has_remarks),  # no rule could close it as a duplicate
+        0 if transferred else -one.size if one.culprits else -one.clarity,
     )
 
 

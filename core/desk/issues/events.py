@@ -17,7 +17,7 @@ from perftriage.core.desk.issues.proposals import awaits_its_culprit, is_dealt_w
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import IssueSource
-from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.queue.rows import to_row
 from perftriage.core.store import decisions, issues, notes, rows
 
@@ -74,8 +74,9 @@ def regroup(desk: Desk, scope: str) -> None:
     repo = scope if desk.is_repository(scope) else ""
     groupings = decisions.GROUPINGS.of_all(desk.journal)
     events = group(digests, groupings, issues_repo=repo, holds=Containment(desk))
-    handed_over = audit.handed_over(desk) if repo and any(d.culprits for d in digests) else {}
-    events = with_causes(digests, events, repo, handed_over)
+    has_causes = repo and any(one.culprits for one in digests)
+    leads = (audit.handed_over(desk), _about_to_be_handed_over(desk)) if has_causes else ({}, ())
+    events = with_causes(digests, events, repo, *leads)
     moved = [key for key, event_hash, _ in stored if _hash(events.get(key)) != event_hash]
     for start in range(0, len(moved), _BATCH):
         _give_events(desk, scope, moved[start : start + _BATCH], events)
@@ -84,6 +85,12 @@ def regroup(desk: Desk, scope: str) -> None:
     with desk.cache.transaction():
         issues.put_open_members(desk.cache, scope, crowded)
         notes.GROUPED_AT.put(desk.cache, scope, changes)
+
+
+def _about_to_be_handed_over(desk: Desk) -> set[str]:
+    approved = (one.plan for one in audit.unfinished(desk))
+    plans = (*decisions.STAGED.of_all(desk.journal).values(), *approved)
+    return {plan.key for plan in plans if plan.rule is Rule.KNOWN_REGRESSION}
 
 
 def _count(desk: Desk, counter: notes.Namespace[int], scope: str) -> int:

@@ -247,6 +247,8 @@ def _executed_before(
         return None  # the executor skips what is so already
     if assessment and not assessment.is_open:
         return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
+    if not plan.steps:  # an issue that was handed over proposes nothing more
+        return next((a for a in reversed(done) if a.plan.rule is Rule.KNOWN_REGRESSION), None)
     if _ends_its_stay(plan):
         return None  # it is open and still here, so this has not been done, or was reversed
     # A proposal's wording follows the data, so other words are not a new plan unless a person's.

@@ -94,3 +94,14 @@ async def test_an_interrupted_night_is_told_and_queues_nothing(world):
         await user.press("x", *"mine", "enter")
         await user.press("I")
         assert "no undecided issue" in user.prose
+
+
+async def test_a_person_explains_a_whole_event_in_one_step(home_dir):
+    async with console(demo_desk(home_dir)) as user:
+        await user.open_issue(7433, "Commits")
+        await user.until(lambda: "Reapply" in user.text)
+        await user.press("C", *"whole", "enter")
+        assert "is confirmed for 4 issues" in user.prose
+        await user.press("escape")
+        await user.find("RentReturn")
+        assert (user.text.count("transfer, ping"), user.text.count("duplicate")) == (1, 3)

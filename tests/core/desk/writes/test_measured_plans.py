@@ -6,7 +6,7 @@ from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.triage.culprits import fetch_and_confirm_event
 from perftriage.core.desk.writes import approve
-from perftriage.core.desk.writes.stage import stage_closable
+from perftriage.core.desk.writes.stage import stage_closable, stage_proposals
 from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
@@ -98,6 +98,15 @@ def test_a_step_that_moves_out_of_the_measured_range_is_not_ruled_out(triage, mo
     triage.proposal(ref, Rule.NOT_REPRODUCED)
 
 
+def test_the_advice_names_the_test_that_was_measured_in_vain(triage):
+    ref = triage.file("unclear", ADD, SORT, SEND)
+    triage.becomes(ref, "unclear", **{ADD: "regression"})
+    measure(triage, measure(triage, ref, ADD), SEND, Finding.INCONCLUSIVE)
+    reason = triage.proposal(ref, Rule.WAIT).reason
+    assert reason.startswith("The lab ruled out 1 of 3 open tests. 2 tests are unclear.")
+    assert "gave no answer" in reason and "What would settle it" not in reason
+
+
 def test_every_open_test_must_be_ruled_out_and_none_ever_seen(triage):
     ref = measure(triage, triage.file("unclear", ADD, SORT), ADD)
     triage.proposal(ref, Rule.WAIT)
@@ -171,8 +180,23 @@ def test_an_issue_that_a_colleague_transferred_is_told_the_cause_and_no_other_mo
 
     (comment,) = triage.github.issue(moved).comments
     assert f"@{AUTHOR}" in comment.body and f"{sibling} (Linux/x64): explains 1" in comment.body
+    assert "measured at +30%" in comment.body and "a related issue" in comment.body
     assert triage.github.original_of(sibling) == moved and stored_rows(triage.desk) == []
     assert len(triage.github.issue(PULL).comments) == 1
+
+
+@pytest.mark.parametrize("step", ["none", "staged", "approved"])
+def test_the_largest_change_leads_unless_another_is_on_its_way(triage, monkeypatch, step):
+    monkeypatch.setitem(SHAPES, "large", [100] * FILED + [300] * 20)
+    small = blame(triage, triage.file("regression", ADD), ADD)
+    if step == "staged":
+        stage_proposals(triage.desk, [str(small)])
+    elif step == "approved":
+        triage.approve(small)
+    large = blame(triage, triage.file("large", SEND), SEND)
+    lead, sibling = (large, small) if step == "none" else (small, large)
+    triage.proposal(lead, Rule.KNOWN_REGRESSION)
+    assert triage.proposal(sibling, Rule.DUPLICATE).waits_for == str(lead)
 
 
 def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
