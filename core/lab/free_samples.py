@@ -14,7 +14,7 @@ from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
 from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
 from perftriage.core.units import NANOSECONDS, is_rate
 
-_ANSWERS = (Outcome.CONFIRMED, Outcome.NOT_REPRODUCED)
+_ANSWERS = (Outcome.CULPRIT, Outcome.CONFIRMED, Outcome.NOT_REPRODUCED)
 
 
 def free_results(
@@ -24,28 +24,35 @@ def free_results(
     runs: Sequence[Run],
     tests: Sequence[TestAssessment],
 ) -> Iterator[tuple[Request, Result, int]]:
-    """The verifications that these runs already decide, each with its number of samples.
+    """The jobs that these runs already decide, each with its number of samples.
 
-    They compare the job's ends, and each of its culprits with its parent.
+    That is the same bisection for another test. Failing that, it is the comparison of the job's
+    ends, and that of each culprit with its parent.
     """
     if not any(len(run.readings) > 1 for run in runs):
         return
     at = positions(commits)
     steps = [(at[c.sha] - 1, at[c.sha]) for c in result.culprits if at.get(c.sha)]
     ends = (0, len(commits.commits) - 1)
+    course = JobCommits(commits.commits, least_odds=commits.least_odds, apart=commits.apart)
     for test in tests:
         filed = test.filed
         if filed.id == request.test_id or filed.config != request.config or filed.is_improvement:
             continue
         covers = not request.of_suspect and _covers(commits, test)
-        own = _runs_of(filed, runs)
+        own = [run for run in _runs_of(filed, runs) if run.commit in at]
+        # Where the job went inside a merge, a search of its range alone would blame the merge.
+        if covers and request.kind is JobKind.BISECT and len(steps) == len(result.culprits):
+            asked = _request_for(request, filed, JobKind.BISECT, course, of_suspect=False)
+            if found := _decided(asked, course, own):
+                yield asked, replace(found, platform=result.platform), len(own)
+                continue
         for span in dict.fromkeys([ends, *steps] if covers or request.of_suspect else steps):
-            pair = JobCommits(tuple(commits.commits[position] for position in span))
-            asked = _request_for(request, filed, pair, of_suspect=span != ends or not covers)
-            paired = _paired(own, pair)
-            if paired and (found := _verify(asked, pair, paired)):
-                if span[1] - span[0] > 1:  # a pair looks like a commit and its parent
-                    found = replace(found, culprits=(), cleared=())
+            good, bad = (commits.commits[position] for position in span)
+            pair = replace(course, commits=(good, bad), apart=course.apart or span[1] - span[0] > 1)
+            of_suspect = span != ends or not covers
+            asked = _request_for(request, filed, JobKind.VERIFY, pair, of_suspect)
+            if found := _decided(asked, pair, paired := _paired(own, pair)):
                 yield asked, replace(found, platform=result.platform), len(paired)
 
 
@@ -77,10 +84,12 @@ def _paired(runs: Sequence[Run], pair: JobCommits) -> list[Run]:
     return [run for run in runs if run.commit in wanted and wanted <= measured[run.round]]
 
 
-def _request_for(job: Request, test: FiledTest, pair: JobCommits, of_suspect: bool) -> Request:
+def _request_for(
+    job: Request, test: FiledTest, kind: JobKind, course: JobCommits, of_suspect: bool
+) -> Request:
     return Request(
-        JobKind.VERIFY,
-        CommitRange(*(commit.sha for commit in pair.commits)),
+        kind,
+        CommitRange(course.commits[0].sha, course.commits[-1].sha),
         test=test.name,
         host=job.host,
         higher_is_better=test.higher_is_better,
@@ -90,10 +99,13 @@ def _request_for(job: Request, test: FiledTest, pair: JobCommits, of_suspect: bo
     )
 
 
-def _verify(request: Request, pair: JobCommits, runs: Sequence[Run]) -> Result | None:
-    problem = to_problem(request, pair, ())
+def _decided(request: Request, course: JobCommits, runs: Sequence[Run]) -> Result | None:
+    """The search's answer, if it would ask for no further run."""
+    if not runs:
+        return None
+    problem = to_problem(request, course, ())
     problem = replace(problem, higher_is_better=request.higher_is_better or is_rate(runs[0].unit))
-    step = decide(problem, to_samples(pair, runs))
+    step = decide(problem, to_samples(course, runs))
     if not isinstance(step, search.Conclusion) or step.outcome not in _ANSWERS:
         return None
-    return to_result(pair, step, {})
+    return to_result(course, step, {})

@@ -57,10 +57,8 @@ def settled(*tests, pairs=14):
 
 def test_each_test_is_judged_by_its_own_values():
     assert settled(*map(Assessed, LEVELS)) == [
-        ("alike", False, Outcome.CONFIRMED, []),
-        ("alike", True, Outcome.CONFIRMED, [SHAS[2]]),
+        ("alike", False, Outcome.CULPRIT, [SHAS[2]]),
         ("flat", False, Outcome.NOT_REPRODUCED, []),
-        ("flat", True, Outcome.NOT_REPRODUCED, []),
         ("earlier", False, Outcome.CONFIRMED, []),
         ("earlier", True, Outcome.NOT_REPRODUCED, []),
     ]

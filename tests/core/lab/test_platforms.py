@@ -37,3 +37,8 @@ def test_a_hosts_own_patterns_replace_the_labs(pattern):
 
 def test_no_pattern_makes_a_recipe_speak_for_what_it_cannot_build():
     assert not speaks_for(settings(run="", recipe="dotnet", platforms=["*"]), "box", MONO)
+
+
+def test_a_go_package_is_no_special_option():
+    config = Config("Linux", "x64", options=(("Package", "shop"), ("Procs", "8")))
+    assert speaks_for(settings(), "box", config, "Linux/x64")

@@ -153,3 +153,19 @@ def test_a_stray_failure_does_not_skip_a_commit():
     good, bad = Run(0, 0, "a", 1.0), Run(0, 0, "a", problem="it crashed")
     assert unmeasurable([], [bad, bad, good, bad, bad]) == {}
     assert unmeasurable([], [good, bad, bad, bad]) == {"a": "it crashed"}
+
+
+def test_a_result_from_before_the_run_is_not_read_even_if_dated_later(lab):
+    build = "echo 'BenchmarkA 1 5 ns/op' >r.txt; touch -t 203701010000 r.txt"
+    (launch,) = measure(lab, Commands(build, "true", result="*.txt"), lab.plant(1)).launches
+    assert launch.problem == "the run wrote no file that matches *.txt"
+
+
+def test_result_files_are_removed_unless_tracked_or_outside_the_checkout(lab):
+    run = "for f in speed new ../outside; do echo 'BenchmarkA 1 5 ns/op' >$f; done"
+    commits = lab.plant(1)
+    for pattern in ("../outside", "*"):
+        heard = measure(lab, Commands(run=run, result=pattern), commits)
+        assert heard.launches[-1].value == 5
+    left = {path.name for path in lab.home.glob("a lab/builds/**/*")}
+    assert left & {"speed", "new", "outside"} == {"speed", "outside"}
