@@ -13,7 +13,7 @@ from perftriage.core.model.reading import Allocation
 from perftriage.core.text import without_colour
 from perftriage.core.units import parse_quantity, quantity
 
-_MARKDOWN = re.compile(r"^(?:```|\|? ?:?-+:? ?\|)", re.MULTILINE)
+_MARKDOWN = re.compile(r"^(?:```|[ |:]*-+[ :]*\|)", re.MULTILINE)
 
 
 class ToolResult(NamedTuple):
