@@ -9,6 +9,7 @@ from perftriage.core.analysis.evidence import culprits, guess, reproduction, sta
 from perftriage.core.analysis.issue_verdict import issue_chance, issue_verdict
 from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.spark import spark
+from perftriage.core.analysis.whole_issue import weigh_together
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_commit
@@ -39,7 +40,8 @@ def assess(
         override = overrides.get(filed.id) if overrides else None
         if evidence or override or shortlists:
             test = _weighed(test, evidence, override, picked, shortlists)
-        tests.append(with_confidence(test))
+        tests.append(test)
+    tests = [with_confidence(test) for test in weigh_together(tests, risk)]
     return Assessment(
         key=issue.key,
         title=issue.title,

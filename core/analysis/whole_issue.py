@@ -50,11 +50,12 @@ def _stragglers(alert: Sequence[TestAssessment], risk: float) -> list[TestAssess
     if not all(_may_be_chance(test, limit) for test in rest):
         return []
     back = counted(len(alert) - len(rest), "test that is", "tests that are")
-    reason = f"It is nearly back at its old level, and it moved together with {back} back."
+    reason = f"It spiked and fell together with {back} back, so it is noise too."
     return [replace(test, verdict=Verdict.NOISE, reason=reason, culprits=()) for test in rest]
 
 
 def _may_be_chance(test: TestAssessment, limit: float) -> bool:
-    judgement = test.judgement
+    judgement, filed = test.judgement, test.filed.change_percent
+    fell = bool(filed and judgement.size and judgement.size.percent / filed < 0.5)
     no_step = test.verdict is Verdict.UNCLEAR and judgement.step_index is None
-    return no_step and rests_on_history(test) and judgement.chance < limit
+    return fell and no_step and rests_on_history(test) and judgement.chance < limit

@@ -85,7 +85,12 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         one.verdict.rank,
         not (one.culprits and one.has_remarks),  # no rule could close it as a duplicate
         0 if transferred else -one.size if one.culprits else -one.clarity,
+        0 if transferred else -_stepped(one),
     )
+
+
+def _stepped(one: Digest) -> int:
+    return sum(test.verdict is Verdict.REGRESSION for test in one.tests)
 
 
 def _largest_first(one: Digest) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from perftriage.core.store.decisions import (
     MARKS,
     OVERRIDES,
     PICKED_RANGES,
+    SNOOZED_AS,
     SNOOZES,
     add_evidence,
 )
@@ -74,9 +75,11 @@ def record_outside_cause(desk: Desk, keys: Sequence[str], note: str) -> str:
 def snooze(desk: Desk, keys: Sequence[str], more_points: int) -> str:
     with desk.journal.transaction():
         for key in keys:
-            worst = queued_assessment(desk, key).worst_test
+            assessment = queued_assessment(desk, key)
+            worst = assessment.worst_test
             have = worst.judgement.later_points if worst else 0
             SNOOZES.put(desk.journal, key, have + more_points)
+            SNOOZED_AS.put(desk.journal, key, assessment.verdict)
             MARKS.drop(desk.journal, key)
     return f"Snoozed {counted(len(keys), 'issue')} for {counted(more_points, 'more point')}."
 
@@ -85,6 +88,7 @@ def wake(desk: Desk, keys: Sequence[str]) -> str:
     with desk.journal.transaction():
         for key in keys:
             SNOOZES.drop(desk.journal, key)
+            SNOOZED_AS.drop(desk.journal, key)
     return f"Woke {counted(len(keys), 'issue')}."
 
 

@@ -43,6 +43,7 @@ def proposal(issue):
         ([one("unclear", 0.15), *quiet(39)], True),
         ([one("unclear", 0.15), *quiet(2)], False),
         ([one("unclear", 0.07)], False),
+        ([one("unclear", 0.07, percent=20), *quiet(39)], False),
         ([one("unclear", 0.25), *quiet(39)], False),
         ([one("unclear", 0.15, points=5), *quiet(39, points=5)], False),
         ([one("unclear", 0.001, points=2), *quiet(39)], False),

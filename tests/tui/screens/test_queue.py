@@ -5,6 +5,7 @@ import pytest
 from textual import events
 
 from perftriage.core.desk.issues.queue import glimpse_queue, load_queue, remember_view
+from perftriage.core.desk.triage.decisions import snooze
 from perftriage.core.errors import OfflineError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.view import ViewState
@@ -156,6 +157,17 @@ async def test_a_snoozed_issue_wakes_when_it_has_its_points(desk, world):
         world.sync(full=True)
 
         await screen.until(lambda: numbers(screen) == [5])
+
+
+def test_a_snooze_ends_when_the_issue_is_decided_and_not_because_it_was(desk, world):
+    decided, young = f"{REPO}#1", f"{REPO}#5"
+    snooze(desk, [decided, young], 50)
+    assert load_queue(desk, REPO).snoozes.keys() == {decided, young}
+
+    world.publish("Mail.Box.Open", values("step", later=12))
+    world.sync(full=True)
+
+    assert load_queue(desk, REPO).snoozes.keys() == {decided}
 
 
 async def test_the_console_syncs_in_a_process_of_its_own(served_world):

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.assessment import Assessment, stepped_of
 from perftriage.core.model.job import JobState
 from perftriage.tui import look
 from perftriage.tui.keys.common import TABS, TRIAGE
@@ -114,7 +114,9 @@ class IssueScreen(TriagePage):
     def _draw_title(self, width: int, height: int) -> list[Text]:
         issue = self.assessment
         left = Text.assemble(link(issue.label, issue.url, look.STRONG), " ", issue.title)
-        return [spread(left, Text(*verdict_cell(issue.verdict, 0)), width)]
+        steps = stepped_of(issue.stepped, len(issue.tests))
+        right = Text.assemble((steps and f"{steps} ", look.QUIET), verdict_cell(issue.verdict, 0))
+        return [spread(left, right, width)]
 
     def _draw_tabs(self, width: int, height: int) -> list[Text]:
         issue, snapshot = self.assessment, self.shell.snapshot

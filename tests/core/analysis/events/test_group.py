@@ -125,6 +125,12 @@ def test_the_clearest_step_leads_and_the_largest_names():
     assert (event.lead, event.largest, event.name) == (clear.key, large.key, "Mail.Tests.Inbox")
 
 
+def test_of_two_plain_steps_the_issue_with_more_of_them_leads():
+    sharp, plain = (judged(judgement=fitted(150, margin)) for margin in (0.5, 2))
+    _, fuller = queue = grouped(*issues([sharp], [plain, judged(name=COUSIN)]))
+    assert {one.event.lead for one in queue} == {fuller.key}
+
+
 @pytest.mark.parametrize(
     ("test", "verdict"),
     [
