@@ -17,8 +17,10 @@ from perftriage.core.desk.writes import apply, approve, stage
 from perftriage.core.home import Home
 from perftriage.core.lab.profiling.stored import keep_profile
 from perftriage.core.model import job, profile
+from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders
 from perftriage.core.model.judgement import Effect
 from perftriage.core.sandbox.demo import places
+from perftriage.core.store.investigation import INVESTIGATIONS
 from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.clock import FakeClock
 from tests.support.console import console, demo_desk
@@ -36,6 +38,7 @@ SCREENS = {
     "jobs": ((*OPEN, "]", "]"), "culprit"),
     "launch": (("j", "b"), "Cost"),
     "investigate": (("I",), "Cost"),
+    "night": (("J",), "issues measured"),
     "profile": (("J", "P"), "Self time"),
     "actions": (("/", *"#7403", "enter", "enter", "[", "["), "exact text"),
     "thread": ((*OPEN, "["), "Second opinion"),
@@ -88,6 +91,16 @@ def finished_bisection(desk):
     record.finish(job.Result(job.Outcome.CULPRIT, summary, (culprit,)), now)
 
 
+def stopped_investigation(desk):
+    states = [IssueState.MEASURED] * 4 + [IssueState.QUEUED] * 9 + [IssueState.NO_HOST]
+    issues = {f"{places.ISSUES}#{number}": state for number, state in enumerate(states, 7433)}
+    now = desk.clock.now()
+    night = Investigation(
+        Orders(), now - 600, ended_at=now, ending=Ending.STOPPED, issues=issues, jobs={1: 0}
+    )
+    INVESTIGATIONS.put(desk.journal, places.ISSUES, night)
+
+
 def finished_profile(desk):
     """Made-up times, in milliseconds."""
 
@@ -138,8 +151,10 @@ async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
     desk = Desk(home, clock=clock)
     if name == "profile":
         finished_profile(desk)
-    if name == "jobs":
+    if name in ("jobs", "night"):
         finished_bisection(desk)
+    if name == "night":
+        stopped_investigation(desk)
     if name == "outbox":
         keys = [f"{places.ISSUES}#{number}" for number in (7403, 7404, 7429)]
         stage.stage_proposals(desk, keys)
