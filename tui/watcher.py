@@ -55,6 +55,8 @@ class Watcher:
 
     def _poll(self) -> None:
         shell, now = self._shell, time.monotonic()
+        if not shell.is_running:  # the timer can outlast the queue of work as the console quits
+            return
         try:
             self._check(now)
         except (PerftriageError, OSError) as error:
