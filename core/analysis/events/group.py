@@ -85,7 +85,7 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         one.verdict.rank,
         not (one.culprits and one.has_remarks),  # no rule could close it as a duplicate
         0 if transferred else -one.size if one.culprits else -one.clarity,
-        0 if transferred else -_stepped(one),
+        0 if transferred or one.culprits else -_stepped(one),
     )
 
 
