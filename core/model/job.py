@@ -98,7 +98,6 @@ class JobCommits(Struct, frozen=True):
     scores: dict[str, float] | None = None  # the suspects' ranking; None until it was asked
     step_percent: float | None = None  # the history's step, where it is smaller than filed
     least_odds: float = 0.0  # for a claim that rests on one comparison, among a night's many
-    unlikely: bool = False  # the history makes it likelier that nothing changed
     apart: bool = False  # there are only the two ends, and the good is not the bad one's parent
     given_good: str = ""  # what was named as good, if it gave way to `merge_base`
     merge_base: str = ""

@@ -167,7 +167,7 @@ def _not_reproduced(findings: Findings) -> Conclusion:
         return _conclusion(findings, Outcome.INCONCLUSIVE, sentence)
     comparison = findings.comparisons[findings.ends]
     low, high = comparison.interval(Z_TO_CLEAR)
-    seen = findings.samples.percent(max(high, (high - low) / 2), since=0)
+    seen = findings.samples.percent(min(max(high, (high - low) / 2), comparison.ceiling), since=0)
     detectable = None if seen is None else abs(seen)
     noun = "improvement" if findings.problem.of_improvement else "regression"
     if effect is None:

@@ -63,6 +63,13 @@ class Findings:
         self._expected = self.samples.worsening(problem.step_percent or 0.0) or self.filed
         if problem.limit_percent:
             self._expected = self.samples.worsening(problem.limit_percent) / _SOUGHT_SHARE
+        elif self._expected and self.ends in self.comparisons:
+            # Just under half, both in percent and on the scale of levels.
+            half = self.samples.worsening(
+                _SOUGHT_SHARE * (problem.step_percent or problem.filed_percent or 0.0)
+            )
+            half = 0.99 * min(half, _SOUGHT_SHARE * self._expected)
+            self.comparisons[self.ends].expect(self._expected, half)
         self._notable = self.samples.worsening(_NOTABLE_PERCENT)
         self._posteriors: dict[Span, Posterior] = {}
         cuts = sorted({*self.ends, *(at for span in self.comparisons for at in span)})

@@ -13,10 +13,10 @@ from statistics import fmean, median
 import numpy as np
 
 from perftriage.core.lab.search.samples import Floats, Samples
+from perftriage.core.lab.search.shift_test import Sides, odds_against_shift, odds_of_shift
 
 Span = tuple[int, int]  # an earlier and a later position
 _Levels = tuple[float, ...]
-_Sides = tuple[_Levels, _Levels]  # their levels in one round
 
 _MIN_PAIRS = 2  # a round is part of a comparison if it runs just two commits, each this often
 
@@ -25,6 +25,8 @@ _TILTS = np.array([0.12, 0.35, 0.8, 1.5, 4.0])
 _TILT_WEIGHTS = np.array([0.1, 0.15, 0.25, 0.25, 0.25])
 _DISTURBED_ODDS = 0.05  # for each run
 _MOST_DISTURBED = 3  # in a round
+_SHIFT_WEIGHT = 0.2  # in the odds, where a change of some size is expected
+_ODDS_TO_RULE_OUT = 20
 _Z_95 = 1.96
 _LARGEST_LOG_ODDS = 50.0
 
@@ -34,7 +36,7 @@ class Comparison:
     ever reach x is at most 1/x, however often they are looked at (Ville's inequality).
     """
 
-    def __init__(self, rounds: list[_Sides]) -> None:
+    def __init__(self, rounds: list[Sides]) -> None:
         self._rounds = rounds
         self.pairs = sum(min(len(before), len(after)) for before, after in rounds)
         self._rises = sorted(b - a for before, after in rounds for a in before for b in after)
@@ -43,12 +45,27 @@ class Comparison:
             self.rise = fmean(self._rises)
         by_tilt = np.minimum(sum(_log_odds(*sides) for sides in rounds), _LARGEST_LOG_ODDS)
         self.odds = float(np.exp(by_tilt) @ _TILT_WEIGHTS)
+        self.ceiling = math.inf  # a rise that the shift test has ruled out
+
+    def expect(self, rise: float, to_rule_out: float) -> None:
+        """Adds what the shift test says of a change of known size.
+
+        A shift from one mode to the next can look like none, or like its opposite. So the ranks
+        must lean the same way.
+        """
+        odds = odds_of_shift(self._rounds, rise)
+        odds = odds if self.interval(1.0)[0] > 0 else min(odds, 1.0)
+        self.odds += _SHIFT_WEIGHT * (odds - self.odds)
+        is_in_doubt = self.odds < 1 and self.rise < to_rule_out and self.interval()[1] < rise
+        if is_in_doubt and odds_against_shift(self._rounds, to_rule_out) >= _ODDS_TO_RULE_OUT:
+            self.ceiling = to_rule_out
 
     def interval(self, z: float = _Z_95) -> tuple[float, float]:
         """The rises that a rank test, stratified by round, would not reject."""
         variance = sum(len(a) * len(b) * (len(a) + len(b) + 1) / 12 for a, b in self._rounds)
         outside = max(0, math.floor(len(self._rises) / 2 - z * math.sqrt(variance) - 0.5))
-        return min(self._rises[outside], self.rise), max(self._rises[-1 - outside], self.rise)
+        high = min(self._rises[-1 - outside], self.ceiling)
+        return min(self._rises[outside], self.rise), max(high, self.rise)
 
     @property
     def error(self) -> float:
@@ -70,7 +87,7 @@ class Comparison:
 
 
 def find_comparisons(samples: Samples) -> dict[Span, Comparison]:
-    rounds: dict[Span, list[_Sides]] = defaultdict(list)
+    rounds: dict[Span, list[Sides]] = defaultdict(list)
     for batch in samples.batches:
         if len(batch.levels) == 2 and min(map(len, batch.levels.values())) >= _MIN_PAIRS:
             earlier, later = sorted(batch.levels)
