@@ -138,6 +138,11 @@ def percent_change(before: float, after: float) -> float | None:
     return change if math.isfinite(change) else None
 
 
+def format_chance(chance: float) -> str:
+    """A probability in percent. No history makes anything certain, so never 0% or 100%."""
+    return f"{min(max(chance, 0.01), 0.99):.0%}"
+
+
 def format_percent(percent: float | None) -> str:
     if percent is None:
         return "n/a"

@@ -109,3 +109,8 @@ class Judgement(Struct, frozen=True):
     recovered_at: float | None = None
     recovered_commit: str = ""
     caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def has_chance(self) -> bool:
+        """False when no point could be judged, so that `chance` says nothing."""
+        return self.filed_index is not None

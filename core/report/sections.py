@@ -22,7 +22,7 @@ from perftriage.core.report.document import (
     TestRow,
 )
 from perftriage.core.text import counted
-from perftriage.core.units import format_percent, format_value
+from perftriage.core.units import format_chance, format_percent, format_value
 
 _HEADER = ("Baseline", "Compare", "Δ%", "μ", "σ", "n", "z", "Thresh%")
 _LEGEND = (
@@ -106,6 +106,8 @@ def _overview(assessment: Assessment) -> Iterator[Item]:
     if assessment.labels:
         yield Item([f"Labels: {', '.join(assessment.labels)}"])
     yield Item([f"History: {facts.history_note(assessment)}"])
+    if any(test.judgement.has_chance for test in tests):
+        yield Item([f"Chance of a lasting change: {format_chance(assessment.chance)}"])
     if worst := assessment.worst_test:
         yield from map(Item, _confidence(worst))
 
@@ -148,6 +150,8 @@ def _in_depth(test: TestAssessment) -> Item:
         details.append(
             [f"In the history: {judgement.shape}, {facts.describe_effect(judgement.size)}."]
         )
+    if judgement.has_chance:
+        details.append([f"Chance of a lasting change: {format_chance(judgement.chance)}."])
     if test.range and test.range != test.filed.range:
         details.append(["Range: ", Code(str(test.range)), ", in place of the filed one."])
     details += ([*_cause(record, titled=False), "."] for record in test.culprits)

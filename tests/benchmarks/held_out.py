@@ -4,12 +4,15 @@ python -m tests.benchmarks.held_out DATA_FOLDER
 """
 
 import sys
+from collections import Counter, defaultdict
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 from unittest.mock import patch
+
+import numpy as np
 
 from perftriage.core.analysis.changepoints import chance
 from perftriage.core.analysis.raw_series import judge_values
@@ -55,6 +58,20 @@ def show_row(name, outcomes, holds):
     print(f"  {name:<24}" + "  |".join(cells))
 
 
+def show_spread(outcomes):
+    """Alerts of one run share their fate, so the uncertainty comes from resampling whole runs."""
+    rng = np.random.default_rng(0)
+    print("\n90% of resampled runs: noise closed, regressions lost")
+    for points in LENGTHS:
+        tallies = defaultdict(lambda: np.zeros((2, 2)))
+        for one in (one for one in outcomes if one.points == points):
+            tallies[one.alert.run][int(one.alert.real)] += (one.verdict.closable, 1)
+        runs = np.array(list(tallies.values()))
+        sums = runs[rng.integers(len(runs), size=(1000, len(runs)))].sum(axis=1)
+        ends = np.quantile(sums[..., 0] / sums[..., 1], (0.05, 0.95), axis=0).T
+        print(f"  {points:2}", *(f"  {low:.1%} to {high:.1%}" for low, high in ends))
+
+
 def show_calibration(outcomes):
     print("\nchance at 5, 8 and 12 points: real alerts, mean chance, share that lasted")
     for low, high in pairwise(BINS):
@@ -64,7 +81,11 @@ def show_calibration(outcomes):
 
 
 def main(data):
-    outcomes = list(left_out(read_alerts(data)))
+    alerts = read_alerts(data)
+    counts = Counter((alert.source, alert.real) for alert in alerts if not alert.planted)
+    for source in dict.fromkeys(alert.source for alert in alerts):
+        print(f"{source}: {counts[source, False]} noise, {counts[source, True]} regressions")
+    outcomes = list(left_out(alerts))
     pooled = [one for one in outcomes if one.alert.source != UNPRUNED]
     print(f"% of noise / regressions / planted steps closed at {LENGTHS} points from the alert")
     for source in dict.fromkeys(one.alert.source for one in outcomes):
@@ -74,7 +95,9 @@ def main(data):
     for risk in RISKS:
         show_row(f"at a risk of {risk}", pooled, partial(is_under, risk))
     show_row("called regression", pooled, lambda one: one.verdict is Verdict.REGRESSION)
-    show_calibration([one for one in pooled if one.points <= 12 and not one.alert.planted])
+    unplanted = [one for one in pooled if not one.alert.planted]
+    show_spread(unplanted)
+    show_calibration([one for one in unplanted if one.points <= 12])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from collections import defaultdict
 from statistics import median
 from typing import NamedTuple
 
-from tests.benchmarks.fresh_alerts import alerts_in, label_by_rule
 from tests.benchmarks.step_peers import read_rows
 
 BEFORE, AFTER = 100, 42
@@ -18,7 +17,7 @@ _STEADY = 0.015
 
 
 class Alert(NamedTuple):
-    id: str
+    run: str  # alerts of one run on one machine share it, where that is known
     source: str
     values: list
     at: int
@@ -45,7 +44,7 @@ def read_panels(folder):
             at = sum(value is not None for value in runs[: row["run"]])
             values, at = _around([value for value in runs if value is not None], at)
             real = row["label"] == "regression"
-            alerts.append(Alert(row["id"], panel["source"], values, at, real))
+            alerts.append(Alert(row["issue"], panel["source"], values, at, real))
     histories = defaultdict(list)
     for panel in panels.values():
         for runs in panel["values"]:
@@ -69,9 +68,8 @@ def read_series(folder):
     rows = [row for row in read_rows(folder, "asv_histories") if row["id"].startswith(ours)]
     for row in rows:
         for values in (row["values"], row["values"][::-1]):
-            for at, level in alerts_in(values):
-                if label := label_by_rule(values, at, level):
-                    alerts.append(Alert(row["id"], NUMPY, *_around(values, at), label != "noise"))
+            for at, real in _alerts_in(values):
+                alerts.append(Alert(f"{row['id']}@{at}", NUMPY, *_around(values, at), real))
     return alerts, {NUMPY: [row["values"] for row in rows]}
 
 
@@ -81,6 +79,22 @@ def read_alerts(data):
     more_alerts, more_histories = read_series(data / "series")
     planted = (planted_steps(*source, PLANTED) for source in (histories | more_histories).items())
     return alerts + more_alerts + [alert for steps in planted for alert in steps]
+
+
+def _alerts_in(values):
+    """(place, is a regression), by the rules that labelled the panels. The rest are left out."""
+    at = 40
+    while at + AFTER <= len(values):
+        level = median(values[at - 20 : at])
+        if min(values[at : at + 2]) <= _ALERT * level:
+            at += 1
+            continue
+        hidden = [value / level for value in values[at + 12 : at + AFTER]]
+        if median(hidden) > _ALERT and sum(ratio > 1.025 for ratio in hidden) >= 0.9 * len(hidden):
+            yield at, True
+        elif median(hidden) < 1 + _STEADY:
+            yield at, False
+        at += 12
 
 
 def _around(values, at):

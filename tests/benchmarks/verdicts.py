@@ -14,10 +14,9 @@ import numpy as np
 
 from perftriage.core.analysis.classic import classic_figures
 from perftriage.core.analysis.raw_series import judge_values
-from perftriage.core.model.judgement import Verdict
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 
-LENGTHS = (3, 5, 8, 12)
+LENGTHS = (5, 8, 12)
 MARGIN = 5
 HALF_AN_ALERT = 1.025
 
@@ -73,26 +72,6 @@ def time_command(path, count, seconds):
     print(f"  the command, with its start-up: {each * 1000:.2f} ms a verdict{ratio}")
 
 
-def show_spread(rows):
-    """Rows of a group share data, so the uncertainty comes from resampling whole groups."""
-    judged = [judge_values(row["values"], row["alert_index"]) for row in rows]
-    real = np.array([row["label"] == "regression" for row in rows])
-    closed = np.array([one.verdict.closable for one in judged])
-    groups = np.array([row["group"] for row in rows])
-    tallies = np.array([closed & ~real, ~real, closed & real, real])
-    by_group = np.array([tallies[:, groups == name].sum(axis=1) for name in np.unique(groups)])
-    draws = np.random.default_rng(0).integers(len(by_group), size=(2000, len(by_group)))
-    sums = by_group[draws].sum(axis=1)
-    for name, shares in (("closed", sums[:, 0] / sums[:, 1]), ("lost", sums[:, 2] / sums[:, 3])):
-        low, high = np.quantile(shares, (0.05, 0.95))
-        print(f"  {name}, 90% of resampled groups: {low:.1%} to {high:.1%}")
-    called = np.array([one.verdict is Verdict.REGRESSION for one in judged])
-    print(f"  called regression: {called[real].mean():.0%}; of noise, {called[~real].mean():.0%}")
-    scores = np.array([one.score for one in judged])
-    wins = np.sign(scores[real][:, None] - scores[~real]).mean()
-    print(f"  area under the score's ROC curve: {(wins + 1) / 2:.3f}")
-
-
 def matches(marked, found):
     """Pairs within the margin; each mark and each step counts once."""
     unused, count = sorted(found), 0
@@ -122,7 +101,6 @@ def main(folder):
         rows = read_rows(folder, name)
         print(f"\n{name}: ", end="")
         time_command(folder / f"{name}.jsonl.gz", len(rows), compare_closing(rows, closers))
-        show_spread(rows)
     finders = {"perftriage": lambda values: judge_values(values).steps} | peers
     compare_locating(read_rows(folder, "rtt_series"), finders)
 

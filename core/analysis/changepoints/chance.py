@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from operator import mul, sub
 from typing import NamedTuple
 
-from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS
+from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.levels import median
 
 PAST_RUNS = 40
 LATER_RUNS = 30
 FULL_RISK_RUNS = 12
 _FADE = 0.9  # each run weighs this much of the one after it
-_SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8, 12)  # the heights of step that are tried
+_SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8)  # the steps that are tried, besides a larger one that is seen
+_DOUBLING = 20  # the height of twice the level
 
 
 class Features(NamedTuple):
@@ -31,13 +32,13 @@ class Features(NamedTuple):
 
 # Printed by `python -m tests.benchmarks.fit_chance`.
 WEIGHTS = Features(
-    constant=-3.86,
-    height=2.93,
-    fit=0.51,
-    stands=0.93,
-    fewness=-0.97,
+    constant=-3.71,
+    height=2.71,
+    fit=0.57,
+    stands=0.85,
+    fewness=-0.86,
     length=-1.74,
-    long_height=3.08,
+    long_height=3.05,
 )
 
 
@@ -63,7 +64,7 @@ def features_of(past: Sequence[float], later: Sequence[float], stands: bool) -> 
     return Features(
         constant=1,
         height=sum(map(mul, fades, capped)) / sum(fades),
-        fit=math.asinh(_log_odds_of_shift(past, latest) / 2),
+        fit=math.asinh(_log_odds_of_shift(_as_ratios(past), _as_ratios(latest)) / 2),
         stands=stands,
         fewness=1 / len(latest),
         length=length,
@@ -76,7 +77,9 @@ def is_plainly_above(
 ) -> bool:
     """Whether the heights show a raised level by any simple reading."""
     latest, ordered = sorted(later[-ENOUGH_RUNS:]), sorted(later)
-    far_above = median(latest) > 2 and latest[len(latest) // 4] > 0.5
+    # Among many runs, ten high ones that are mixed with low ones are only a bad patch.
+    bad_patch = len(later) >= BASELINE_RUNS and latest[len(latest) // 4] < 0.5
+    far_above = median(latest) > 1.5 and not bad_patch
     seldom_back = median(ordered) > 1 and ordered[len(ordered) // 8] > 0.5
     new_highs = min(last_few[-2:]) > max(past) + 1
     return min(last_few) > 1 or far_above or seldom_back or new_highs
@@ -97,8 +100,13 @@ def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:
             likelihood *= close + about / 3 + seldom
         return math.log(likelihood)
 
-    unmoved = log_likelihood(0)
-    return math.log(sum(math.exp(log_likelihood(s) - unmoved) for s in _SHIFTS) / len(_SHIFTS))
+    shifts, unmoved = (*_SHIFTS, max(median(latest), _SHIFTS[-1])), log_likelihood(0)
+    return math.log(sum(math.exp(log_likelihood(s) - unmoved) for s in shifts) / len(shifts))
+
+
+def _as_ratios(heights: Sequence[float]) -> list[float]:
+    """Noise grows with the level, so large heights are compared on a logarithmic scale."""
+    return [h if h < 0 else _DOUBLING * math.log1p(h / _DOUBLING) for h in heights]
 
 
 def _within(value: float, low: float, high: float) -> float:

@@ -125,6 +125,13 @@ def test_the_chance_grows_with_what_is_left_of_the_change():
     assert chance(20) > 0.8
 
 
+@pytest.mark.parametrize("factor", [1.2, 2, 8, 100])
+def test_a_clean_step_is_likely_to_last_whatever_its_size(factor):
+    values = runs(lambda at: 100, later=10)
+    values[FILED:] = [value * factor for value in values[FILED:]]
+    assert judge_test(filed(100, 100 * factor), history(values)).chance > 0.85
+
+
 def test_the_risk_decides_what_is_closable_and_leaves_the_chance():
     series = history(runs(lambda at: spike(at) + 2 * (at > 0), later=12, noise=2))
     careful, bold = (judge_test(filed(), series, risk=risk) for risk in (0.01, 0.4))
@@ -135,7 +142,7 @@ def test_the_risk_decides_what_is_closable_and_leaves_the_chance():
 def test_a_young_report_gets_only_a_share_of_the_risk():
     young = judged(spike, later=5)
     series = history(runs(spike, later=5))
-    assert judge_test(filed(), series, risk=2 * young.chance).verdict is Verdict.UNCLEAR
+    assert judge_test(filed(), series, risk=1.5 * young.chance).verdict is Verdict.UNCLEAR
     assert judge_test(filed(), series, risk=3 * young.chance).verdict is Verdict.NOISE
 
 

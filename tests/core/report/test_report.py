@@ -62,6 +62,15 @@ def test_each_figure_is_in_its_column_with_its_unit_and_rounded():
     assert " | ".join(figures) in markdown
 
 
+def test_the_chance_is_shown_unless_no_point_was_judged():
+    test = judged()
+    sure = replace(test, judgement=replace(test.judgement, chance=0.9372, filed_index=60))
+    assert document(assessed(sure))["regressions"][0]["chance"] == 0.9372
+    assert all("Chance of a lasting change: 94%." in one for one in prose(assessed(sure)))
+    blind = replace(test, judgement=replace(test.judgement, filed_index=None))
+    assert not any("Chance of" in one for one in prose(assessed(blind)))
+
+
 def test_the_counts_are_those_of_the_rows():
     issue = assessed(judged(), judged(name="A.b"), judged("noise", "A.c"))
     assert all("Of 3 tests: 2 regression, 1 noise." in one for one in prose(issue))

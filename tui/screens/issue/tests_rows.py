@@ -7,7 +7,8 @@ from rich.text import Text
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.units import display_scale, format_percent, format_value
+from perftriage.core.model.judgement import Judgement
+from perftriage.core.units import display_scale, format_chance, format_percent, format_value
 from perftriage.tui import look
 from perftriage.tui.text.cells import (
     VERDICT_WIDTH,
@@ -32,24 +33,29 @@ _COLUMNS = (
 )
 _FIGURES_WIDTH = sum(width for _, width in _COLUMNS)
 _INDENT = 2
+_CHANCE_WIDTH = 7
 
 
 def column_titles(width: int) -> Text:
     figures = "".join(title.rjust(size) for title, size in _COLUMNS)
     if width < ONE_LINE_FROM_WIDTH:
         return Text(" " * (1 + _INDENT) + figures, look.QUIET)
-    names = f"{'verdict':<{VERDICT_WIDTH}}test".ljust(width - _FIGURES_WIDTH - _spark(width) - 2)
+    names = f"{'verdict':<{VERDICT_WIDTH}}{'chance':<{_CHANCE_WIDTH}}test"
+    names = names.ljust(width - _FIGURES_WIDTH - _spark(width) - 2)
     return Text(f" {names}{figures}  history", look.QUIET)
 
 
 def row_lines(test: TestAssessment, width: int, names: Sequence[str]) -> list[Text]:
     """One line on a wide terminal; else the name above the figures."""
     is_wide = width >= ONE_LINE_FROM_WIDTH
-    room = width - VERDICT_WIDTH - _spark(width) - 2 - _FIGURES_WIDTH * is_wide
+    chance = _chance_cell(test.judgement, is_wide)
+    room = width - VERDICT_WIDTH - len(chance) - _spark(width) - 2 - _FIGURES_WIDTH * is_wide
     verdict, style = verdict_cell(test.verdict)
     if test.override:
         verdict = f"{verdict.rstrip()}*".ljust(VERDICT_WIDTH)
-    head = Text.assemble((verdict, style), fit(short_name(test.filed.id, room, names), room))
+    head = Text.assemble(
+        (verdict, style), (chance, look.QUIET), fit(short_name(test.filed.id, room, names), room)
+    )
     spark = sparkline(test.spark, test.verdict, _spark(width))
     if is_wide:
         return [Text.assemble(head, _figures(test, _FIGURES_WIDTH), "  ", spark)]
@@ -57,6 +63,13 @@ def row_lines(test: TestAssessment, width: int, names: Sequence[str]) -> list[Te
         Text.assemble(head, "  ", spark),
         Text.assemble(" " * _INDENT, _figures(test, width - _INDENT)),
     ]
+
+
+def _chance_cell(judgement: Judgement, has_title: bool) -> str:
+    shown = format_chance(judgement.chance) if judgement.has_chance else ""
+    if has_title:
+        return f"{shown} ".rjust(_CHANCE_WIDTH)
+    return f"{shown:>3} real  " if shown else ""
 
 
 def _spark(width: int) -> int:
@@ -111,9 +124,14 @@ def size_of(test: TestAssessment) -> str:
 
 
 def details(assessment: Assessment, test: TestAssessment) -> list[Text]:
-    filed, override = test.filed, test.override
+    filed, judgement, override = test.filed, test.judgement, test.override
     facts = {
         "Verdict": Text.assemble(verdict_cell(test.verdict, 0), f", {size_of(test)}"),
+        "Chance": Text(
+            f"{format_chance(judgement.chance)} that the change lasts"
+            if judgement.has_chance
+            else ""
+        ),
         "Filed": Text(
             f"{filed.baseline} → {filed.compare}, {format_percent(filed.change_percent)}"
         ),

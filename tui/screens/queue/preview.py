@@ -11,7 +11,7 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.model.assessment import Assessment, stepped_of, worst_first
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.series import History, Series
-from perftriage.core.units import format_percent
+from perftriage.core.units import format_chance, format_percent
 from perftriage.tui import look
 from perftriage.tui.text.cells import rule, short_name, with_short_names
 from perftriage.tui.widgets.canvas import Draw
@@ -57,6 +57,9 @@ def _draw(
     lines.append(rule(stepped_of(assessment.stepped, len(names)) or "tests", width))
     for test in sorted(assessment.tests, key=worst_first)[: max(height - len(lines), 0)]:
         sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.change_percent):>7} "
-        name = short_name(test.filed.id, width - len(sign), names)
-        lines.append(Text.assemble((sign, look.VERDICT_STYLES[test.verdict]), name))
+        judgement = test.judgement
+        chance = f"{format_chance(judgement.chance):>3} real " if judgement.has_chance else ""
+        name = short_name(test.filed.id, width - len(sign) - len(chance), names)
+        style = look.VERDICT_STYLES[test.verdict]
+        lines.append(Text.assemble((sign, style), (chance, look.QUIET), name))
     return lines
