@@ -78,9 +78,9 @@ class Shell(WorkingApp, inherit_bindings=False):
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._own_filters]
 
-    def open(self, screen: Screen[Any]) -> None:
-        """Show a screen. The next key waits until it is there."""
-        self._opening = self.push_screen(screen)
+    def open(self, screen: Screen[Any], *, in_place: bool = False) -> None:
+        """Show a screen, over this one or in its place. The next key waits until it is there."""
+        self._opening = self.switch_screen(screen) if in_place else self.push_screen(screen)
 
     def say(self, text: str, style: str = "") -> None:
         """Shown on the bottom line until the next key."""

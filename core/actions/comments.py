@@ -6,6 +6,7 @@ the outbox recognises a comment that was already posted by its text.
 
 from collections.abc import Container, Iterable, Sequence
 
+from perftriage.core.actions import egorbot
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import (
@@ -30,7 +31,7 @@ from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.settings import Settings
-from perftriage.core.text import counted
+from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 
 _MOST_LISTED = 10
@@ -48,10 +49,6 @@ class CommentWriter:
     def noise(self) -> str:
         why = self._why(f"None of the {len(self._issue.tests)} tests shows a lasting change.")
         return self._comment(self._templates.noise_comment.format(why=why), self._verdicts())
-
-    def overruled(self, reason: str) -> str:
-        """A person closes as noise what the evidence does not."""
-        return fit(self._templates.noise_comment.format(why=plain(reason)))
 
     def recovered(self) -> str:
         opening = self._templates.recovered_comment.format(when=self._when_recovered())
@@ -130,11 +127,16 @@ class CommentWriter:
         return fit(paragraphs(opening, self._related(related)))
 
     def outside_cause(self, why: str) -> str:
-        opening = self._templates.outside_cause_comment.format(why=plain(why))
+        records = (record for test in self._issue.tests for record in test.evidence)
+        is_typed = any(one.level is Level.CONFIRMED and one.note == why for one in records)
+        said = _own_words(why) if is_typed else plain(why)
+        opening = self._templates.outside_cause_comment.format(why=said)
         return self._comment(opening, self._verdicts())
 
-    def reopen(self) -> str:
-        opening = self._templates.reopen_comment.format(why=self._why(""))
+    def reopen(self, was_fixed: bool) -> str:
+        templates = self._templates
+        template = templates.not_fixed_comment if was_fixed else templates.reopen_comment
+        opening = template.format(why=self._why(""))
         return self._comment(opening, self._verdicts())
 
     def ping(self, people: Iterable[str]) -> str:
@@ -147,7 +149,7 @@ class CommentWriter:
                 plain(f"{test.filed.baseline} → {test.filed.compare}"),
                 format_percent(test.filed.change_percent),
                 test.verdict,
-                plain(_reason(test)),
+                _reason_in_markdown(test, _reason(test)),
             )
             for test in self._issue.tests
         )
@@ -158,7 +160,7 @@ class CommentWriter:
 
     def _why(self, of_several: str) -> str:
         tests = self._issue.tests
-        return plain(tests[0].reason) if len(tests) == 1 else of_several
+        return _reason_in_markdown(tests[0]) if len(tests) == 1 else of_several
 
     def _verdicts(self) -> str:
         tests = self._issue.tests
@@ -236,6 +238,16 @@ class CommentWriter:
             bullets("Related regressions:", [*map(_tally, explained), *worse]),
             bullets("Related improvements:", better),
         )
+
+
+def _reason_in_markdown(test: TestAssessment, reason: str = "") -> str:
+    """An override's reason is a triager's note. Any other may quote outside text."""
+    return _own_words(test.reason) if test.override else plain(reason or test.reason)
+
+
+def _own_words(note: str) -> str:
+    """A line that a triager typed. Unlike outside text, it keeps its links."""
+    return egorbot.disarm(one_line(note))
 
 
 def _reason(test: TestAssessment) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.actions import egorbot, plans, rules
 from perftriage.core.actions.comments import CommentWriter, mentions
 from perftriage.core.actions.culprits import handles, is_team
-from perftriage.core.actions.plans import closing_comment, plan_for, same_repo
+from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -35,29 +35,31 @@ _ORDER = (
 )
 
 
-def close_as_noise(
-    plan: Plan | None, assessment: Assessment, settings: Settings, override_reason: str = ""
-) -> Plan:
+def close_as_noise(plan: Plan | None, assessment: Assessment, settings: Settings) -> Plan:
+    """Close what is closable. Anything else takes a resolution."""
+    if not assessment.closable:
+        said = f" {assessment.remarks[0]}" if assessment.remarks else ""
+        raise InputError(f"{assessment.label} is not closable.{said} Give a reason to close it.")
     if plan and any(write.close_reason is CloseReason.NOT_PLANNED for write in plan.steps):
-        if assessment.closable or not override_reason.strip():
-            return plan
-        plan = _without_its_close(plan)
+        return plan
     _check_can_close(plan, assessment)
-    if assessment.closable:
-        closing = rules.closing(assessment, settings)
-        if plan is None or not plan.steps:
-            _check_writable(assessment)
-            return closing
-        merged = _merged(plan, assessment, closing.reason, closing.steps)
-        return replace(_as_seen(merged, assessment), rule=closing.rule, reason=closing.reason)
-    reason = _override(assessment, override_reason)
-    writes = (
-        plans.comment(CommentWriter(assessment, settings).overruled(reason)),
-        *rules.triaged(assessment, settings),
-        plans.close(CloseReason.NOT_PLANNED),
+    closing = rules.closing(assessment, settings)
+    if plan is None or not plan.steps:
+        _check_writable(assessment)
+        return closing
+    merged = _merged(plan, assessment, closing.reason, closing.steps)
+    return replace(_as_seen(merged, assessment), rule=closing.rule, reason=closing.reason)
+
+
+def close_by_hand(
+    plan: Plan | None, assessment: Assessment, reason: str, writes: Iterable[Write]
+) -> Plan:
+    """Add writes that close the issue on the triager's word, whatever its verdict."""
+    _check_can_close(plan, assessment)
+    merged = _as_seen(_merged(plan, assessment, reason, writes), assessment)
+    return replace(
+        merged, rule=Rule.BY_HAND, reason=reason, override_reason=reason, verdict=assessment.verdict
     )
-    merged = _merged(plan, assessment, "Closed as noise by hand.", writes)
-    return replace(_as_seen(merged, assessment), rule=Rule.BY_HAND, override_reason=reason)
 
 
 def duplicate(
@@ -120,16 +122,16 @@ def ping(
         else CommentWriter(assessment, settings).ping(names)
     )
     make_comment = plans.typed_comment if text.strip() else plans.comment
-    writes = (make_comment(_typed(said)), *plans.assign(assessment, names))
+    writes = (make_comment(typed_text(said)), *plans.assign(assessment, names))
     return _merged(plan, assessment, "A ping by hand.", writes)
 
 
 def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:
-    return _merged(plan, assessment, "A comment by hand.", [plans.typed_comment(_typed(text))])
+    return _merged(plan, assessment, "A comment by hand.", [plans.typed_comment(typed_text(text))])
 
 
 def post_analysis(plan: Plan | None, assessment: Assessment, markdown: str) -> Plan:
-    return _merged(plan, assessment, "Post the analysis.", [plans.comment(_typed(markdown))])
+    return _merged(plan, assessment, "Post the analysis.", [plans.comment(typed_text(markdown))])
 
 
 def transfer(plan: Plan | None, assessment: Assessment, repo: str) -> Plan:
@@ -161,7 +163,9 @@ def ask_egorbot(
 
 def drop_step(plan: Plan, index: int) -> Plan:
     plan = _with_writes(plan, index)
-    return plan if plan.has(WriteKind.CLOSE) else replace(plan, override_reason="", waits_for="")
+    if plan.has(WriteKind.CLOSE):
+        return plan
+    return replace(plan, override_reason="", waits_for="", watch=None)
 
 
 def replace_text(plan: Plan, index: int, text: str) -> Plan:
@@ -169,7 +173,7 @@ def replace_text(plan: Plan, index: int, text: str) -> Plan:
     if not write.text:
         raise InputError("This step has no text. Choose a comment.")
     keeps_request = egorbot.is_request(write.text) and egorbot.is_request(text)
-    edited = fit(printable(text).strip()) if keeps_request else _typed(text)
+    edited = fit(printable(text).strip()) if keeps_request else typed_text(text)
     typed = write.kind is WriteKind.COMMENT
     return _with_writes(plan, index, replace(write, text=edited, typed=typed))
 
@@ -216,13 +220,6 @@ def _as_seen(plan: Plan, assessment: Assessment) -> Plan:
     )
 
 
-def _without_its_close(plan: Plan) -> Plan:
-    """Drop the close and the comment that explains it. What a triager typed stays."""
-    explanation = closing_comment(plan)
-    kept = (s for s in plan.steps if s.kind is not WriteKind.CLOSE and s is not explanation)
-    return replace(plan, steps=tuple(kept))
-
-
 def _inserted(existing: Sequence[Write], writes: Iterable[Write]) -> tuple[Write, ...]:
     """Inserts the writes by `_ORDER` among the existing, and as given among themselves."""
     result, first = list(existing), 0
@@ -251,15 +248,6 @@ def _check_can_close(plan: Plan | None, assessment: Assessment) -> None:
         raise InputError(f"The staged plan {does} this issue. Unstage it first.")
 
 
-def _override(assessment: Assessment, reason: str) -> str:
-    if not reason.strip():
-        said = f" {assessment.remarks[0]}" if assessment.remarks else ""
-        raise InputError(
-            f"{assessment.label} is not closable.{said} Give a reason to close it anyway."
-        )
-    return reason.strip()
-
-
 def _people(people: Sequence[str]) -> tuple[str, ...]:
     if bad := next((name for name in people if not handles([name])), None):
         raise InputError(f"{bad!r} is not a login or an org/team. Check its spelling.")
@@ -268,7 +256,8 @@ def _people(people: Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-def _typed(text: str) -> str:
+def typed_text(text: str) -> str:
+    """A triager's own words, ready to post. Links and mentions stay as they are."""
     if not text.strip():
         raise InputError("The comment is empty. Write something, or drop the step.")
     return fit(egorbot.disarm(printable(text).strip()))

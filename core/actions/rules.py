@@ -53,13 +53,13 @@ def closing(assessment: Assessment, settings: Settings) -> Plan:
     return plan_for(assessment, rule, reason, writes)
 
 
-def reopening(assessment: Assessment, settings: Settings) -> Plan:
+def reopening(assessment: Assessment, settings: Settings, *, was_fixed: bool = False) -> Plan:
     writes = (
         Write(WriteKind.REOPEN),
-        plans.comment(CommentWriter(assessment, settings).reopen()),
+        plans.comment(CommentWriter(assessment, settings).reopen(was_fixed)),
         *plans.add_labels([settings.actions.untriaged_label], assessment.labels),
     )
-    reason = "It was closed as noise, but the step has lasted."
+    reason = f"It was closed as {'fixed' if was_fixed else 'noise'}, but the step has lasted."
     return _unless_locked(assessment, plan_for(assessment, Rule.REOPEN, reason, writes))
 
 

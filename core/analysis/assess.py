@@ -106,6 +106,8 @@ def _weighed(
 ) -> TestAssessment:
     test_id = test.filed.id
     own = standing(record for record in evidence if record.test == test_id)
+    if override and override.is_overtaken_by(test.judgement.verdict):
+        override = override.replaces
     closable = _verdict(test.filed, test.judgement, own, override)[0].closable
     subjects = (test_id,) if closable else (test_id, "")
     records = standing(record for record in evidence if record.test in subjects)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import CloseReason, Plan, Write, WriteKind
+from perftriage.core.model.plan import CloseReason, Plan, WatchKind, Write, WriteKind
 
 
 class ApprovalState(StrEnum):
@@ -114,8 +114,10 @@ class Approval(Struct, frozen=True):
 
     @property
     def closed_as_noise_at(self) -> float | None:
-        """When it closed its issue as noise, which is then watched in case the step lasts."""
+        """When it closed its issue as noise or as fixed. It is then watched for a lasting step."""
         plan, close = self.plan, self.did(WriteKind.CLOSE)
+        if close and plan.watch:
+            return None if plan.watch.kind is WatchKind.NONE else close.at
         # Whoever closes a known regression, or undoes a reopening, has already seen the step last.
         knowingly = plan.verdict is Verdict.REGRESSION or plan.is_undo
         not_planned = any(write.close_reason is CloseReason.NOT_PLANNED for write in plan.steps)

@@ -69,3 +69,16 @@ class Override(Struct, frozen=True):
     note: str
     by: str = ""
     at: float = 0.0
+    history_said: Verdict | None = None  # for a call by eye: the history's verdict at the time
+    replaces: "Override | None" = None  # what comes back when that call is taken back
+
+    @property
+    def by_eye(self) -> bool:
+        return self.history_said is not None
+
+    def is_overtaken_by(self, history_says: Verdict) -> bool:
+        """Whether it is a call by eye that later points have settled in another way."""
+        if self.history_said in (None, history_says):
+            return False
+        lasted = self.verdict.closable and history_says is Verdict.REGRESSION
+        return lasted or self.verdict is Verdict.UNCLEAR

@@ -57,6 +57,7 @@ class Rule(StrEnum):
     REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, needs_lasting_step=True, may_repeat=True)
     FILE = "file", RuleTraits("file", needs_lasting_step=True)
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)
+    BY_EYE = "by_eye", RuleTraits("noise, by your eye", closes_as_noise=True, may_repeat=True)
     UNDO = "undo", RuleTraits("undo", closes_on_own_grounds=True, may_repeat=True)
 
 
@@ -105,6 +106,19 @@ class Measurement(Struct, frozen=True):
     commit: str | None = None  # the suspect to verify
 
 
+class WatchKind(StrEnum):
+    NOISE = "noise"  # the issue comes back if its step lasts
+    FIX = "fix"  # the issue comes back if later points do not show the fix
+    NONE = "none"
+
+
+class Watch(Struct, frozen=True):
+    """What later points are checked for, after a triager has closed an issue for a reason."""
+
+    kind: WatchKind
+    later_points: int  # the most that a test had then, from the filed one on
+
+
 class Plan(Struct, frozen=True):
     key: str  # the issue's
     issue: IssueRef | None  # None for a draft, and for a saved file, which cannot be approved
@@ -120,10 +134,15 @@ class Plan(Struct, frozen=True):
     measurement: Measurement | None = None
     version: IssueVersion | None = None  # of the issue; any change to it stops the plan
     remarks: tuple[Remark, ...] = ()  # what people had said and done by then
+    watch: Watch | None = None  # None leaves it to the rule and the close reason
 
     @property
     def is_undo(self) -> bool:
         return self.rule is Rule.UNDO
+
+    @property
+    def claims_fix(self) -> bool:
+        return self.watch is not None and self.watch.kind is WatchKind.FIX
 
     def has(self, kind: WriteKind) -> bool:
         return any(write.kind is kind for write in self.steps)

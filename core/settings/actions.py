@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from perftriage.core.errors import SettingsError
 from perftriage.core.model.judgement import EVEN_CHANCE, RISK
+from perftriage.core.settings.resolutions import BUILT_IN, NOISE, ResolutionSettings
 from perftriage.core.settings.section import Repo, SettingsTable
 
 _PLACEHOLDERS = {
@@ -21,6 +22,7 @@ _PLACEHOLDERS = {
     "outside_cause_comment": ("why",),
     "not_reproduced_comment": ("why",),
     "reopen_comment": ("why",),
+    "not_fixed_comment": ("why",),
 }
 
 
@@ -44,10 +46,20 @@ class ActionSettings(SettingsTable, frozen=True):
     outside_cause_comment: str = "This does not look to come from a change in the code. {why}"
     not_reproduced_comment: str = "This did not reproduce. {why}"
     reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
+    not_fixed_comment: str = "Reopening: this was closed as fixed, but it has not recovered. {why}"
+
+    resolutions: dict[str, ResolutionSettings] = {}
 
     def __post_init__(self) -> None:
-        for key, allowed in _PLACEHOLDERS.items():
-            if problem := _template_problem(getattr(self, key), allowed):
+        templates = [(key, getattr(self, key), allowed) for key, allowed in _PLACEHOLDERS.items()]
+        for name, resolution in self.resolutions.items():
+            key = f"resolutions.{name}.comment"
+            if name not in BUILT_IN and resolution.comment is None:
+                raise SettingsError(f"The setting actions.{key} is missing. Give its wording.")
+            if resolution.comment or (name == NOISE and resolution.comment == ""):
+                templates.append((key, resolution.comment, ("note", "tests")))
+        for key, template, allowed in templates:
+            if problem := _template_problem(template, allowed):
                 offered = ", ".join(f"{{{name}}}" for name in allowed)
                 raise SettingsError(
                     f"The setting actions.{key} {problem}. It can use {offered}; "

@@ -122,7 +122,7 @@ async def test_markup_and_escapes_show_as_text(world):
     world.sync()
 
     async with console(world.desk(), (160, 50)) as screen:
-        for keys in (["x", *"Noise", "enter"], ["enter"], ["enter"], ["escape", "["], ["R"]):
+        for keys in (["x", *"Mine", "enter"], ["enter"], ["enter"], ["escape", "["], ["R"]):
             await screen.press(*keys)
             assert "[/x] [bold]List[int]" in screen.text
             assert "\x1b" not in screen.text
@@ -191,7 +191,7 @@ async def test_the_chart_says_what_its_lines_are(synced):
     async with console(synced.desk()) as screen:
         await screen.press("enter")
 
-        await screen.until("┊ range ── level")
+        await screen.until("┊ filed ┄ earlier level")
 
 
 async def test_a_terminal_without_unicode_gets_ascii_unasked(synced, monkeypatch):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from perftriage.core.errors import SettingsError
-from perftriage.tui.keys import commits, common, issue, jobs
+from perftriage.tui.keys import commits, common, issue, jobs, wall
 from perftriage.tui.keys.action import Action, KeyGroup
 
 GROUPS: tuple[KeyGroup, ...] = (
@@ -13,6 +13,8 @@ GROUPS: tuple[KeyGroup, ...] = (
     common.TABS,
     common.QUEUE,
     common.TRIAGE,
+    *wall.GROUPS,
+    issue.ISSUE,
     issue.TESTS,
     *commits.GROUPS,
     *jobs.GROUPS,

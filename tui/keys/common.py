@@ -66,7 +66,7 @@ TRIAGE = KeyGroup(
     "in the queue and in an issue",
     (
         Action("stage_plan", "a", "Stage the proposed plan", "accept"),
-        Action("close", "x", "Stage closing as noise; dismiss a draft", "close"),
+        Action("close", "x", "Stage a close, with its reason; dismiss a draft", "close"),
         Action("label", "L", "Stage adding or removing labels"),
         Action("ping", "p", "Stage a ping"),
         Action("transfer", "t", "Stage a transfer to the code repository"),

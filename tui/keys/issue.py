@@ -1,6 +1,15 @@
-"""The keys of an issue's Tests and Actions tabs."""
+"""The keys of an issue, and of its Tests and Actions tabs."""
 
 from perftriage.tui.keys.action import Action, KeyGroup
+
+ISSUE = KeyGroup(
+    "An open issue",
+    "in an issue",
+    (
+        Action("next_issue", ".", "Open the next issue of the list that this came from", "next"),
+        Action("previous_issue", ",", "Open the previous issue"),
+    ),
+)
 
 TESTS = KeyGroup(
     "Tests tab",
@@ -11,7 +20,7 @@ TESTS = KeyGroup(
         Action("later_point", "l right", "Move the chart's cursor to the right"),
         Action("much_earlier", "< shift+left", "Move it ten points to the left"),
         Action("much_later", "> shift+right", "Move it ten points to the right"),
-        Action("zoom_in", "+ =", "Zoom in on the cursor", "zoom"),
+        Action("zoom_in", "+ =", "Zoom in on the cursor"),
         Action("zoom_out", "-", "Zoom out"),
         Action("histogram", "d", "Show the distribution before and after"),
         Action("configurations", "o", "Show the test on the other configurations"),
@@ -19,7 +28,7 @@ TESTS = KeyGroup(
         Action("pick_baseline", "B", "Make the cursor's point the issue's baseline"),
         Action("pick_compare", "C", "Make the cursor's point the issue's compare point"),
         Action("reset_range", "0", "Go back to the filed range"),
-        Action("override", "O", "Override the test's verdict, with a note"),
+        Action("override", "O", "Override the test's verdict, with a note if you like"),
     ),
 )
 

@@ -5,29 +5,37 @@ from dataclasses import dataclass
 from threading import Lock
 
 from perftriage.core.actions.manual import close_as_noise, comment, duplicate, label, ping, transfer
+from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.desk.scan.drafts import dismiss
-from perftriage.core.desk.triage.decisions import join, record_outside_cause, snooze, split, wake
+from perftriage.core.desk.triage.decisions import (
+    USUAL_SNOOZE,
+    join,
+    record_outside_cause,
+    snooze,
+    split,
+    wake,
+)
 from perftriage.core.desk.writes.stage import stage, stage_closable, stage_proposals
 from perftriage.core.desk.writes.undo import unstage_or_undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueRef, IssueSource
-from perftriage.core.model.plan import Plan
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Plan, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.text import counted
 from perftriage.tui.dialogs.comment import CommentDialog
 from perftriage.tui.dialogs.labels import LabelPick
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
+from perftriage.tui.dialogs.resolution import ask_resolution
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.shell import Shell
 
-_DEFAULT_SNOOZE = 8
-_MOST_REMARKS = 3
 _REGROUPING = Lock()
 
 
@@ -49,17 +57,32 @@ class Verbs:
         self._announce_staged(lambda: stage_proposals(self.shell.desk, keys))
 
     def action_close(self) -> None:
-        keys, first, settings = self._keys(), self._first(), self.shell.desk.settings
-
-        def close(reason: str = "") -> None:
-            self._stage(keys, lambda plan, issue: close_as_noise(plan, issue, settings, reason))
-
-        if first.source is IssueSource.DRAFT:
+        keys, settings, staged = (
+            self._keys(),
+            self.shell.desk.settings,
+            self.shell.snapshot.queue.staged,
+        )
+        if self._first().source is IssueSource.DRAFT:
             self._dismiss(keys)
-        elif len(keys) > 1 or first.closable or first.ref is None:
-            close()  # an override is given for one issue at a time, never in bulk
-        else:
-            self._ask(_why_close(first), close, required="Give a reason, or cancel.")
+            return
+        issues = self._all()
+        is_plain_noise = all(issue.closable and issue.verdict is Verdict.NOISE for issue in issues)
+        closing = [key for key in keys if key in staged and staged[key].has(WriteKind.CLOSE)]
+        needs_a_look = len(issues) > 1 and all(issue.remarks for issue in issues)
+        if (is_plain_noise and closing != keys) or needs_a_look or issues[0].ref is None:
+            # The last two are refused there, each with its cause, before any question is asked.
+            self._stage(keys, lambda plan, issue: close_as_noise(plan, issue, settings))
+            return
+        seen = {issue.key: issue for issue in issues}
+
+        def chosen(resolution: Resolution, note: str) -> None:
+            def close(plan: Plan | None, issue: Assessment) -> Plan:
+                check_as_seen(seen.get(issue.key, issue), issue, in_bulk=len(keys) > 1)
+                return resolve(plan, issue, settings, resolution, note)
+
+            self._stage(keys, close)
+
+        ask_resolution(self.shell, issues, chosen)
 
     def action_label(self) -> None:
         keys, first = self._keys(), self._writable()
@@ -155,7 +178,7 @@ class Verbs:
             shell.record(lambda: snooze(shell.desk, keys, _points(text)))
 
         question = f"Snooze {self._subject()} until it has how many more points?"
-        shell.open(Ask(question, chosen, placeholder=str(_DEFAULT_SNOOZE), check=_points))
+        shell.open(Ask(question, chosen, placeholder=str(USUAL_SNOOZE), check=_points))
 
     def action_copy(self) -> None:
         self.shell.copy(" ".join(issue.url or issue.key for issue in self._all()))
@@ -248,18 +271,9 @@ class Verbs:
         return alone.label if alone else counted(len(others) + 1, "issue")
 
 
-def _why_close(issue: Assessment) -> str:
-    if not issue.remarks:
-        return f"{issue.label} is not closable ({issue.verdict}). Why close it anyway?"
-    said = [str(remark) for remark in issue.remarks[:_MOST_REMARKS]]
-    if more := len(issue.remarks) - len(said):
-        said.append(f"The Thread tab has {more} more.")
-    return f"{' '.join(said)} Why close {issue.label} ({issue.verdict}) anyway?"
-
-
 def _points(text: str) -> int:
     if not text:
-        return _DEFAULT_SNOOZE
+        return USUAL_SNOOZE
     if not (text.isdecimal() and len(text) < 5 and int(text) > 0):
         raise InputError("Give a number of points, from 1 to 9999.")
     return int(text)

@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import groupby
-from statistics import median
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from perftriage.core.analysis.recent import earlier_level
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.series import Series
@@ -20,7 +20,6 @@ MOST_ROWS = 18  # a taller chart only stretches the jitter
 _USUAL_GUTTER = 9
 _SINCE_SHARE = 0.4  # of the width, for the points from the filed one on
 _WIDEST_POINT = 8
-_POINTS_FOR_LEVEL = 20
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
 _JOINTS = "────╵╯╰┴╷╮╭┬│┤├┼"  # by the sum of the sides that a cell joins
 
@@ -55,7 +54,7 @@ def history_plot(
         split = window.start if filed <= window.start else window.stop
     else:
         split = window.stop if filed is None else filed
-    level = _earlier_level(series, test) if split < window.stop else None
+    level = earlier_level(series, test.judgement) if split < window.stop else None
     keep = [values[at] for at in (split, window[-1]) if at in window]
     low, high = extent(values[window.start : window.stop], keep + [level] if level else keep)
     axis = ValueAxis(low, high, rows, series.unit)
@@ -93,14 +92,6 @@ def history_plot(
         ruler = _ruler(series, window, columns, since, later, ticks)
         lines.append(_joined("└".rjust(gutter), ruler))
     return lines
-
-
-def _earlier_level(series: Series, test: TestAssessment) -> float | None:
-    judgement = test.judgement
-    known = [at for at in (judgement.step_index, judgement.filed_index) if at]
-    if not known:
-        return None
-    return median(series.values[max(min(known) - _POINTS_FOR_LEVEL, 0) : min(known)])
 
 
 def _since_columns(points: int, columns: int) -> int:

@@ -17,14 +17,17 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 
 WATCHED_AFTER_CLOSE = 30 * DAY
+# After a close over a known step, or as fixed: time for a fix to reach the lab, and to show there.
+_POINTS_TO_OVERTURN = 10
 
 
 def propose(desk: Desk, assessment: Assessment) -> Plan:
     if assessment.source is IssueSource.DRAFT:
         return _for_draft(desk, assessment)
     lasted = not assessment.is_open and assessment.verdict is Verdict.REGRESSION
-    if lasted and was_closed_as_noise(desk, assessment.key) and _is_news(desk, assessment):
-        return rules.reopening(assessment, desk.settings)
+    is_watched = lasted and was_closed_as_noise(desk, assessment.key)
+    if is_watched and (reopening := _reopening(desk, assessment)):
+        return reopening
     plan = rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
     if plan.rule is Rule.KNOWN_REGRESSION and _was_handed_over(desk, assessment, plan):
         return plan_for(assessment, Rule.WAIT, f"It was handed over. {plan.reason}")
@@ -78,16 +81,25 @@ def was_closed_as_noise(desk: Desk, key: str) -> bool:
     return audit.was_closed_as_noise(desk, key, desk.clock.now() - WATCHED_AFTER_CLOSE)
 
 
-def _is_news(desk: Desk, assessment: Assessment) -> bool:
-    """A lasting step that was closed as not reproduced is news only with more evidence."""
+def _reopening(desk: Desk, assessment: Assessment) -> Plan | None:
+    """The plan to reopen a watched issue, if its step is news to whoever closed it."""
     entries = audit.entries_of(desk, assessment.key)
-    closes = [one.plan for one in entries if one.closed_as_noise_at]
-    if not closes or (closes[-1].rule, closes[-1].verdict) != (
-        Rule.NOT_REPRODUCED,
-        Verdict.REGRESSION,
-    ):
-        return True
-    return bool(assessment.seen_in_lab or blamed_commits(assessment))
+    close = next(one.plan for one in reversed(entries) if one.closed_as_noise_at)
+    if not _is_news(close, assessment):
+        return None
+    return rules.reopening(assessment, desk.settings, was_fixed=close.claims_fix)
+
+
+def _is_news(close: Plan, assessment: Assessment) -> bool:
+    """A step that was known at the close takes more points, or more evidence, to be news."""
+    was_known = close.verdict is Verdict.REGRESSION
+    if close.watch and (was_known or close.claims_fix):
+        enough = close.watch.later_points + _POINTS_TO_OVERTURN
+        judged = (test.judgement for test in assessment.tests if not test.verdict.closable)
+        return any(j.verdict is Verdict.REGRESSION and j.later_points >= enough for j in judged)
+    if was_known and close.rule is Rule.NOT_REPRODUCED:
+        return bool(assessment.seen_in_lab or blamed_commits(assessment))
+    return True
 
 
 def _for_draft(desk: Desk, assessment: Assessment) -> Plan:

@@ -22,14 +22,22 @@ from perftriage.core.store.decisions import (
 )
 from perftriage.core.text import counted
 
-
-def override_verdict(desk: Desk, key: str, test_id: str, verdict: Verdict, note: str) -> str:
-    OVERRIDES.put(desk.journal, key, Override(verdict, note, desk.user, desk.clock.now()), test_id)
-    return f"The test is {verdict} by your word. {_issue_verdict(desk, key)}"
+USUAL_SNOOZE = 8  # points
 
 
-def drop_override(desk: Desk, key: str, test_id: str) -> str:
-    OVERRIDES.drop(desk.journal, key, test_id)
+def override_verdict(
+    desk: Desk, key: str, test_ids: Sequence[str], verdict: Verdict, note: str
+) -> str:
+    override = Override(verdict, note, desk.user, desk.clock.now())
+    for test_id in test_ids:
+        OVERRIDES.put(desk.journal, key, override, test_id)
+    subject = "The test is" if len(test_ids) == 1 else f"{len(test_ids)} tests are"
+    return f"{subject} {verdict} by your word. {_issue_verdict(desk, key)}"
+
+
+def drop_override(desk: Desk, key: str, test_ids: Sequence[str]) -> str:
+    for test_id in test_ids:
+        OVERRIDES.drop(desk.journal, key, test_id)
     return f"The history decides again. {_issue_verdict(desk, key)}"
 
 

@@ -110,6 +110,21 @@ def measure_launch(environment):
     report("launch to first rows", f"{ours / theirs:.2f}x ({ours:.2f} s, bare {theirs:.2f})")
 
 
+def measure_wall(console):
+    """Every second move draws two new charts, so the largest move is given beside the mean."""
+    console.send("H")
+    console.wait_for("next test")
+    console.listen(1)
+    for name, keys in (("moves", "l" * 40), ("calls", "3" * 20 + "u" * 20)):
+        sent = []
+        for key in keys:
+            console.send(key)
+            sent.append(len(console.read(5)) + console.listen(0.3))
+        report(f"{name} on the wall", f"{mean(sent) / 1000:.1f} KB, at most {max(sent) / 1000:.1f}")
+    console.send("q")
+    console.listen(1)
+
+
 def measure_console(environment):
     with Terminal([PROGRAM], environment) as console:
         console.wait_for("syncing")
@@ -121,6 +136,7 @@ def measure_console(environment):
         share = (cpu_seconds(console) - used) / IDLE_SECONDS
         report("idle", f"{sent} bytes, {share:.2%} of a core")
         compare_keys("keys in the queue", console)
+        measure_wall(console)
         console.send("/tests>100\rg\r")
         console.wait_for("Tests 150")
         compare_keys("keys in a 150-test issue", console)

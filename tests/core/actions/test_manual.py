@@ -5,6 +5,7 @@ import pytest
 
 from perftriage.core.actions import manual
 from perftriage.core.actions.outbox.preview import describe, summarise
+from perftriage.core.actions.resolutions import OWN_WORDS, resolve
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueRef, IssueSource
@@ -48,9 +49,9 @@ def test_a_close_stays_last_and_is_staged_once():
 
 def test_closing_what_is_not_closable_takes_a_reason():
     with pytest.raises(InputError, match="Give a reason"):
-        manual.close_as_noise(None, REAL, SETTINGS, " ")
-    plan = manual.close_as_noise(None, REAL, SETTINGS, "Code alignment.")
-    assert plan.override_reason == "Code alignment."
+        manual.close_as_noise(None, REAL, SETTINGS)
+    plan = resolve(None, REAL, SETTINGS, OWN_WORDS, "Code alignment.")
+    assert plan.override_reason == "Closed by hand: Code alignment."
     assert "Code alignment." in plan.steps[0].text
     assert manual.drop_step(plan, len(plan.steps) - 1).override_reason == ""
 

@@ -66,11 +66,10 @@ async def test_picked_points_become_the_range(desk):
         assert assessment_of(desk, KEY).tests[0].range == CommitRange(sha(FILED - 1), sha(FILED))
 
 
-async def test_an_override_needs_a_note_and_outlives_the_cache(desk, world):
+async def test_an_override_keeps_its_note_and_outlives_the_cache(desk, world):
     async with console(desk) as screen:
         await screen.open_issue(1)
-        await screen.press("j", "O", *"noise", "enter", "enter")
-        assert "needs a note" in screen.prose
+        await screen.press("j", "O", *"noise", "enter")
         await screen.press(*"Known flake", "enter")
         assert "noise*" in screen.text
     desk.cache.rebuild()

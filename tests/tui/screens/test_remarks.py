@@ -76,7 +76,7 @@ async def test_a_triager_who_has_seen_the_comment_closes_by_hand(lab):
         await screen.press("escape", "x")
         assert said in screen.prose
         await screen.press(*"We spoke", "enter", "R")
-        assert said in screen.prose and "Override: We spoke" in screen.text
+        assert said in screen.prose and "by hand: We spoke" in screen.text
         await execute(screen)
 
     issue = lab.github.issue(FIRST)

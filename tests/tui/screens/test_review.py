@@ -91,12 +91,12 @@ async def test_one_key_removes_an_issue_and_undo_reverses_the_rest(lab):
 
 async def test_closing_a_regression_needs_a_reason(lab):
     async with console(lab.desk()) as screen:
-        await screen.press("x", "enter")
-        assert "Give a reason" in screen.prose
-        await screen.press(*"By design", "enter", "R")
+        await screen.press("x")
+        assert "Why close #1 (regression) anyway?" in screen.prose
+        await screen.press(*"By design", "enter", "enter", "R")
 
-        assert "override" in screen.line_with("#1 ")
-        assert "Override: By design" in screen.text
+        assert "your reason" in screen.line_with("#1 ")
+        assert "Your decision: By design." in screen.text and "like noise" not in screen.text
 
 
 async def test_comment_ping_label_and_transfer_by_hand(lab):

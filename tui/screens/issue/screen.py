@@ -1,6 +1,6 @@
 """One issue, in five tabs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -11,7 +11,9 @@ from perftriage.core.model.assessment import Assessment, stepped_of
 from perftriage.core.model.job import JobState
 from perftriage.tui import look
 from perftriage.tui.keys.common import TABS, TRIAGE
+from perftriage.tui.keys.issue import ISSUE
 from perftriage.tui.keys.jobs import INVESTIGATING
+from perftriage.tui.keys.wall import TO_WALL
 from perftriage.tui.screens.issue.tests_tab import TestsPane
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell
@@ -24,24 +26,39 @@ TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
 
 
 def open_issue(
-    shell: Shell, key: str, tab: str = "Tests", remember: Callable[[str, str], None] | None = None
+    shell: Shell,
+    key: str,
+    tab: str = "Tests",
+    remember: Callable[[str, str], None] = lambda key, tab: None,
+    *,
+    order: Sequence[str] = (),
+    test_id: str | None = None,
 ) -> None:
-    """`remember` is told the issue and tab that are open, and "" when none is."""
+    """`remember` is told the issue and tab that are open, and "" when none is.
+
+    `order` holds the keys of the list that the issue is in, for the next and the previous.
+    """
     assessment = assessment_of(shell.desk, key)
     if assessment is None:
         raise InputError(f"{key} is no longer stored. Sync to fetch it.")
-    shell.open(IssueScreen(assessment, tab, remember or (lambda key, tab: None)))
+    shell.open(IssueScreen(assessment, tab, remember, order, test_id))
 
 
 class IssueScreen(TriagePage):
-    KEYS = (TABS, TRIAGE, INVESTIGATING)
+    KEYS = (TO_WALL, ISSUE, TABS, TRIAGE, INVESTIGATING)
 
     def __init__(
-        self, assessment: Assessment, tab: str, remember: Callable[[str, str], None]
+        self,
+        assessment: Assessment,
+        tab: str,
+        remember: Callable[[str, str], None],
+        order: Sequence[str],
+        test_id: str | None,
     ) -> None:
         super().__init__()
         self.assessment = assessment
-        self._tab, self._remember = tab, remember
+        self._tab, self._remember, self._order = tab, remember, order
+        self._first_test = test_id
         self._tests = TestsPane(assessment)
         self._panes: dict[str, Pane] = {"Tests": self._tests}
         self._title = Canvas(self._draw_title, classes="bar")
@@ -52,6 +69,8 @@ class IssueScreen(TriagePage):
 
     async def on_mount(self) -> None:
         self._tests.show(self.assessment, None)
+        if self._first_test:
+            self._tests.choose(self._first_test)
         await self.show_tab(self._tab if self._tab in TAB_NAMES else "Tests")
 
     def targets(self) -> list[str]:
@@ -74,6 +93,30 @@ class IssueScreen(TriagePage):
 
     def action_investigate(self) -> None:
         self.investigate(self.assessment.label, self.targets())
+
+    async def action_wall(self) -> None:
+        from perftriage.tui.screens.issue.wall import TestWall
+
+        wall = TestWall(self.assessment, self.chosen_test(), self._tests.choose)
+        await self.show_tab("Tests")
+        self.shell.open(wall)
+
+    def action_next_issue(self) -> None:
+        self._step_issue(1)
+
+    def action_previous_issue(self) -> None:
+        self._step_issue(-1)
+
+    def _step_issue(self, step: int) -> None:
+        shell, order, key = self.shell, self._order, self.assessment.key
+        if key not in order:
+            raise InputError("This issue was not opened from the queue or the wall.")
+        onwards = order[order.index(key) :: step][1:]
+        queued = (other for other in onwards if other in shell.snapshot.queue.rows)
+        issue = next(filter(None, (assessment_of(shell.desk, other) for other in queued)), None)
+        if issue is None:
+            raise InputError(f"This is the {'last' if step > 0 else 'first'} issue of the list.")
+        shell.open(IssueScreen(issue, self._tab, self._remember, order, None), in_place=True)
 
     async def action_next_tab(self) -> None:
         await self.show_tab(TAB_NAMES[(TAB_NAMES.index(self._tab) + 1) % len(TAB_NAMES)])

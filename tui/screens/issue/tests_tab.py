@@ -4,21 +4,15 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from perftriage.core.desk.triage.decisions import (
-    drop_override,
-    override_verdict,
-    pick_point,
-    reset_range,
-)
+from perftriage.core.desk.triage.decisions import pick_point, reset_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
-from perftriage.core.model.judgement import Verdict
 from perftriage.tui import look
-from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.issue import TESTS
 from perftriage.tui.screens.issue import tests_rows
 from perftriage.tui.screens.issue.chart import Chart, Mode
+from perftriage.tui.screens.issue.override import ask_override
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
@@ -27,7 +21,6 @@ from perftriage.tui.widgets.strips import wrap
 _LIST_SHARE = 0.4
 _SETTLE_SECONDS = 0.08
 _NO_TESTS = "No test could be read. Open the issue on GitHub to see what it holds."
-_NO_OVERRIDE = "as the history says"
 
 
 class TestsPane(Pane):
@@ -71,6 +64,10 @@ class TestsPane(Pane):
         self._list.show(tests, empty=_NO_TESTS)
         self._remarks.display = bool(assessment.problems or assessment.notes)
         self._remarks.redraw()
+        self._show_chart()
+
+    def choose(self, test_id: str) -> None:
+        self._list.show(self._list.items, empty=_NO_TESTS, at=test_id)
         self._show_chart()
 
     def on_resize(self) -> None:
@@ -119,25 +116,7 @@ class TestsPane(Pane):
         self.shell.record(lambda: reset_range(self.shell.desk, self._assessment.key))
 
     def action_override(self) -> None:
-        shell, key, test = self.shell, self._assessment.key, self._test()
-
-        def chosen(answer: list[str]) -> None:
-            if answer == [_NO_OVERRIDE]:
-                shell.record(lambda: drop_override(shell.desk, key, test.filed.id))
-                return
-            verdict = Verdict(answer[0])
-
-            def noted(note: str) -> None:
-                shell.record(
-                    lambda: override_verdict(shell.desk, key, test.filed.id, verdict, note)
-                )
-
-            check = required_text("An override needs a note. Write one, or cancel.")
-            shell.open(Ask(f"Why is it {verdict}?", noted, check=check))
-
-        answers = [_NO_OVERRIDE, *Verdict] if test.override else list(Verdict)
-        choices = [Choice(answer) for answer in answers]
-        shell.open(Pick(f"The history says {test.judgement.verdict}. You say:", choices, chosen))
+        ask_override(self.shell, self._assessment.key, [self._test()])
 
     def _pick(self, *, as_baseline: bool) -> None:
         desk, key, test_id = self.shell.desk, self._assessment.key, self._test().filed.id

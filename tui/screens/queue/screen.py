@@ -14,6 +14,7 @@ from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
 from perftriage.tui.keys.jobs import INVESTIGATING
+from perftriage.tui.keys.wall import TO_WALL
 from perftriage.tui.screens.queue.marks import Marks
 from perftriage.tui.screens.queue.rows import column_titles, fold_line, issue_line
 from perftriage.tui.screens.queue.status import status_line
@@ -30,7 +31,7 @@ _TOP = ""  # no line has this key
 
 
 class QueueScreen(TriagePage):
-    KEYS = (QUEUE, INVESTIGATING, TRIAGE, TABS)
+    KEYS = (QUEUE, TO_WALL, INVESTIGATING, TRIAGE, TABS)
 
     def __init__(self, view_state: ViewState) -> None:
         super().__init__()
@@ -222,6 +223,14 @@ class QueueScreen(TriagePage):
             raise InputError("There is no undecided issue here to investigate.")
         self.investigate(f"{counted(len(keys), 'issue')} in view", keys)
 
+    def action_wall(self) -> None:
+        from perftriage.tui.screens.queue.wall import open_wall
+
+        self._end_range()
+        marked = set(self._marked_in_view())
+        rows = [row for row in self._arranged.rows if row.key in marked or not marked]
+        open_wall(self.shell, "Marked" if marked else self.view_state.view, rows)
+
     def action_split(self) -> None:
         if isinstance(line := self._current(), Fold):
             raise InputError("Move to the issue that does not belong in this event.")
@@ -241,10 +250,13 @@ class QueueScreen(TriagePage):
         from perftriage.tui.screens.issue.screen import open_issue
 
         def remember(open_key: str, open_tab: str) -> None:
+            if open_key in (keys := [line.key for line in self._list.items]):
+                self._list.move_to(keys.index(open_key))
             self.remember_view(open_issue=open_key, tab=open_tab)
 
         self._has_moved = True
-        open_issue(self.shell, key, tab, remember)
+        order = [line.key for line in self._list.items if not isinstance(line, Fold)]
+        open_issue(self.shell, key, tab, remember, order=order)
 
     def _filter(self, text: str) -> None:
         try:

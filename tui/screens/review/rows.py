@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from perftriage.core.desk.writes.approve import PlanPreview
-from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.assessment import LASTING
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent
 from perftriage.tui import look
@@ -15,6 +16,7 @@ from perftriage.tui.widgets.strips import paragraphs
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
 _MOST_REMARKS = 3
+_FIX_UNSEEN = "The runs so far do not show the fix yet. It comes back if later ones do not."
 
 
 def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
@@ -41,10 +43,18 @@ def _flag(one: PlanPreview) -> Text:
         return Text("approved before", look.QUIET)
     if one.plan.remarks and one.plan.has(WriteKind.CLOSE):
         return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
+    if one.plan.rule is Rule.BY_EYE:
+        return Text("your call", look.CAUTION if one.plan.verdict in LASTING else look.STAGED)
+    if _fix_is_unseen(one.plan):
+        return Text("not recovered", look.CAUTION)
     if one.plan.override_reason:
-        return Text("override", look.CAUTION)
+        return Text("your reason" if one.plan.watch else "override", look.CAUTION)
     is_final = any(write.permanent and write.step.repo for write in one.writes)
     return Text("no undo" if is_final else "", look.CAUTION)
+
+
+def _fix_is_unseen(plan: Plan) -> bool:
+    return plan.claims_fix and not plan.verdict.closable
 
 
 def in_full(one: PlanPreview) -> Iterator[Text]:
@@ -55,7 +65,10 @@ def in_full(one: PlanPreview) -> Iterator[Text]:
     if len(remarks) > _MOST_REMARKS:
         yield Text(f"The Thread tab has {len(remarks) - _MOST_REMARKS} more.", look.CAUTION)
     if one.plan.override_reason:
-        yield Text(f"Override: {one.plan.override_reason}", look.CAUTION)
+        whose = "Your decision" if one.plan.watch else "Override"
+        yield Text(f"{whose}: {one.plan.override_reason}", look.CAUTION)
+    if _fix_is_unseen(one.plan):
+        yield Text(f"! {_FIX_UNSEEN}", look.CAUTION)
     # The steps first, so that a long comment cannot push a close out of sight.
     for number, write in enumerate(one.writes, 1):
         yield Text.assemble(

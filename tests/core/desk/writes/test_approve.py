@@ -4,7 +4,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.actions.manual import close_as_noise
+from perftriage.core.actions.resolutions import OWN_WORDS, resolve
 from perftriage.core.desk import audit
 from perftriage.core.desk.writes import approve
 from perftriage.core.desk.writes.undo import undo_plan
@@ -114,7 +114,7 @@ def test_undo_restores_a_closed_issue_and_it_can_be_closed_again_by_hand(triage)
     with pytest.raises(InputError, match="left to undo"):
         undo_plan(triage.desk, str(ref))
     assert triage.proposal(ref, Rule.WAIT).steps == ()
-    again = close_as_noise(None, triage.assessment(ref), triage.desk.settings, "We spoke.")
+    again = resolve(None, triage.assessment(ref), triage.desk.settings, OWN_WORDS, "We spoke.")
     assert triage.execute(again).state is ApprovalState.DONE
 
 
