@@ -46,6 +46,13 @@ def make_history(folder, values):
     return git(folder, "rev-list", "--reverse", "main").split()
 
 
+def commit_speed(lab, speed, *parents, author="Demo"):
+    blob = git(lab.clone, "hash-object", "-w", "--stdin", text=f"{speed}\n")
+    tree = git(lab.clone, "mktree", text=f"100644 blob {blob}\tspeed\n")
+    options = [word for parent in parents for word in ("-p", parent)]
+    return git(lab.clone, "-c", f"user.name={author}", "commit-tree", tree, *options, "-m", "@all")
+
+
 def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

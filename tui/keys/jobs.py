@@ -11,6 +11,7 @@ JOBS = KeyGroup(
         Action("cancel_job", "X", "Cancel the job; its samples are kept", "cancel"),
         Action("resume_job", "ctrl+r", "Resume an interrupted, cancelled or failed job", "resume"),
         Action("extend_job", "+", "Extend the job's budget, and carry on", "extend"),
+        Action("into_merge", ">", "Go on bisecting inside the merge that the job blames"),
         Action("every_commit", "z", "Show every commit, or only the measured ones"),
     ),
 )

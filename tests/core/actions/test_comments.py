@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from perftriage.core.actions.comments import CommentWriter
+from perftriage.core.actions.culprits import blamed_commits
 from perftriage.core.markdown import LONGEST_COMMENT, code, fit, plain, table
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.settings import Settings
 from tests.support.records import assessed, judged
 
@@ -50,3 +52,12 @@ def test_one_long_line_is_cut_between_words(opening):
     assert len(text) <= LONGEST_COMMENT
     assert set(re.findall(r"\bb\w*", text)) == {"benchmark"}
     assert text.count("```") % 2 == 0
+
+
+def test_a_hand_over_calls_a_merge_a_merge_and_repeats_what_else_was_found():
+    merge = Blame("a" * 40, "Faster sort", authors=("writer",), merge=True)
+    record = Evidence(Level.MEASURED, Finding.CULPRIT, commit=merge, remarks=("b is undone.",))
+    issue = assessed(judged(evidence=[record]), judged(name="Other", evidence=[record]))
+    comment = CommentWriter(issue, Settings()).known_regression(blamed_commits(issue))
+    assert "from the merge " in comment and "@writer" in comment
+    assert comment.count("- b is undone.") == 1

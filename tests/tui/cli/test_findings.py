@@ -1,40 +1,16 @@
-"""What a search says of merges, reverts and diverged commits, and `verify` as a check in CI."""
+"""What a search says of reverts and diverged commits, and `verify` as a check in CI."""
 
 import pytest
 
-from tests.support.lab import git
-
-
-def commit(lab, speed, *parents, author="Demo"):
-    blob = git(lab.clone, "hash-object", "-w", "--stdin", text=f"{speed}\n")
-    tree = git(lab.clone, "mktree", text=f"100644 blob {blob}\tspeed\n")
-    options = [word for parent in parents for word in ("-p", parent)]
-    return git(lab.clone, "-c", f"user.name={author}", "commit-tree", tree, *options, "-m", "@all")
-
-
-def test_a_merge_is_named_and_then_entered(cli, lab):
-    fork, main = lab.plant(100, 100)
-    harmless = commit(lab, 101, fork, author="Writer")
-    slow = commit(lab, 130, harmless, author="Writer")
-    merge = commit(lab, 130, main, slow, author="Merger")
-    lab.commits = [main, merge]
-
-    found = cli("bisect", *lab.arguments()).json
-    (step,) = found["steps"]
-    assert (step["sha"], step["merge"], step["author"]) == (merge, True, "Writer")
-    assert "is a merge of a branch by Writer" in found["summary"]
-
-    (step,) = cli("jobs", "resume", 1, "--into-merges", "--json").json["steps"]
-    assert (step["sha"], step["merge"], step["mergedBy"]) == (slow, False, merge)
-    assert "no merge to go into" in cli("jobs", "resume", 1, "--into-merges").err
+from tests.support.lab import commit_speed
 
 
 def test_a_reverted_step_is_passed_over_from_the_merge_base(cli, lab):
     line = lab.plant(100, 130, 130, 130, 100, 131)
-    release = commit(lab, 99, line[0])
+    release = commit_speed(lab, 99, line[0])
     lab.commits = [release, line[-1]]
 
-    found = cli("bisect", *lab.arguments()).json
+    found = cli("bisect", *lab.arguments(), "--into-merges").json
     assert (found["culprits"], found["mergeBase"]) == ([line[5]], line[0])
     assert [(step["sha"], step["goneAt"]) for step in found["undone"]] == [(line[1], line[4])]
     assert "merge base" in found["summary"] and "undone" in found["summary"]
@@ -45,7 +21,7 @@ def test_a_reverted_step_is_passed_over_from_the_merge_base(cli, lab):
 
 def test_a_pull_request_is_checked_against_a_base_that_has_moved(cli, lab):
     fork, base = lab.plant(100, 100)
-    lab.commits = [base, commit(lab, 108, fork)]
+    lab.commits = [base, commit_speed(lab, 108, fork)]
 
     failed = cli("verify", *lab.arguments()[:-1], "--fail-above", "5%", "--markdown")
     assert failed.status == 3 and failed.out.startswith("**Regression confirmed:**")

@@ -34,7 +34,7 @@ def job_row(job: Job, width: int, with_issue: bool) -> Text:
     portion = f" {job.progress.fraction:.0%}" if job.state is JobState.RUNNING else ""
     line = Text.assemble(
         f"{job.id:>3} ",
-        (fit(f"{sign} {job.status.replace('_', ' ')}{portion}", _STATUS_WIDTH), style),
+        (fit(f"{sign} {jobs.status(job)}{portion}", _STATUS_WIDTH), style),
         fit(job.request.kind, 8),
         fit(jobs.issue_label(job), 8) if with_issue else "",
     )
@@ -55,6 +55,8 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
     elif job.result and job.result.out_of_budget:
         lines.append(_offer(keymap, "extend_job", "extends its budget and carries on."))
+    elif job.can_enter_merge:
+        lines.append(_offer(keymap, "into_merge", "goes on inside the merge."))
     return lines + _remote(job)[-_REMOTE_SHOWN:]
 
 

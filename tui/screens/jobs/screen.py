@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.control import cancel, extend, resume
+from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -117,6 +117,9 @@ class JobsPane(Pane):
 
     def action_extend_job(self) -> None:
         self._change(extend, "has a larger budget, and carries on")
+
+    def action_into_merge(self) -> None:
+        self._change(enter_merges, "goes on inside the merge")
 
     def action_every_commit(self) -> None:
         self._unfolded = not self._unfolded
