@@ -176,7 +176,7 @@ def _not_reproduced(findings: Findings) -> Conclusion:
         detail = f"the later end is worse by {_describe(effect)}"
     elif high < 0:
         better = "higher" if findings.problem.higher_is_better else "lower"
-        detail = f"the later end is better by {_describe(effect)}, if {better} is better"
+        detail = f"the later end is better, at {_describe(effect)}, if {better} is better"
     elif low > 0:
         detail = f"the ends differ by only {_describe(effect)}"
     else:
