@@ -23,6 +23,7 @@ from perftriage.core.desk.investigation.survey import (
     hosts_in_use,
     is_cut_short,
     question_of,
+    why_unsettled,
 )
 from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.stored import queue_repo
@@ -49,7 +50,6 @@ _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
 _FAILED_EVENTS_TO_RETIRE = 6  # in a row, on one host
-_NOTHING_TO_TRY = "It has no commit range, or earlier jobs gave no answer."
 
 
 def investigate(desk: Desk) -> None:
@@ -85,7 +85,7 @@ class _Investigator:
         self._busy: list[_Assignment] = []
         self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
-        self._reasons = dict(self._record.reasons)
+        self._reasons: dict[str, str] = {}  # why a job could not be made, by issue
         self._shared: set[tuple[str, Evidence]] = set()
         self._synced_at: float | None = None
         self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in self._hosts))
@@ -124,7 +124,7 @@ class _Investigator:
         free = [one for one in agenda.candidates if one.question.issue not in running]
         refused = len(self._refused)
         self._assign(record, free, jobs, agenda.workload)
-        self._publish(issues, agenda, running, runs_made(record, (j for j in jobs if j.result)))
+        self._publish(issues, agenda, running, jobs)
         if len(self._refused) > refused:
             return None
         if not self._busy and free:
@@ -277,7 +277,6 @@ class _Investigator:
             self._refused.add(question)
             return self._complain(f"Job {job.id} broke ({assignment.done.exception()!r}).")
         self._log(f"Job {job.id}, {job.request.kind} of {question.issue}: {job.status}")
-        self._reasons[question.issue] = job.result.summary
         if job.result.outcome is not Outcome.FAILED:
             self._failures.pop(host, None)
             return None
@@ -291,7 +290,7 @@ class _Investigator:
         self._complain(f"It gave up on the host {host}. {why}")
 
     def _publish(
-        self, issues: Sequence[Assessment], agenda: Agenda, running: set[str], runs: int
+        self, issues: Sequence[Assessment], agenda: Agenda, running: set[str], jobs: Sequence[Job]
     ) -> None:
         running = running | {one.candidate.question.issue for one in self._busy}
         keys = [candidate.question.issue for candidate in agenda.candidates]
@@ -303,10 +302,16 @@ class _Investigator:
         for key, state in self._record.issues.items():
             if key in needless or (key not in states and state is IssueState.MEASURED):
                 states[key] = IssueState.MEASURED
-        reasons = {key: self._reasons.get(key, _NOTHING_TO_TRY) for key in agenda.stuck} | no_host
+        stuck = (issue for issue in issues if issue.key in agenda.stuck)
+        reasons = {i.key: self._reasons.get(i.key) or why_unsettled(i, jobs) for i in stuck}
+        runs = runs_made(self._record, (job for job in jobs if job.result))
         activity = "" if self._busy else "Waiting for other jobs" if keys else "Watching"
         self._amend(
-            issues=states, reasons=reasons, left=agenda.workload, runs=runs, activity=activity
+            issues=states,
+            reasons=reasons | no_host,
+            left=agenda.workload,
+            runs=runs,
+            activity=activity,
         )
 
     def _end(self, ending: Ending) -> None:

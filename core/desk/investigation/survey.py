@@ -15,7 +15,7 @@ from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.errors import InputError
 from perftriage.core.lab import platforms
 from perftriage.core.lab.investigation.open_tests import Reach, open_tests
-from perftriage.core.lab.investigation.planner import Agenda, Question, plan
+from perftriage.core.lab.investigation.planner import Agenda, Question, is_too_costly, plan
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence
@@ -25,6 +25,7 @@ from perftriage.core.model.job import LOCAL_HOST, Job, Outcome, Request, Result
 from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.store.jobs import JobRecord
+from perftriage.core.text import counted
 
 _JOBS_TO_TIME = 20
 _JOBS_ON_A_FLEET = 4
@@ -84,6 +85,17 @@ def is_cut_short(desk: Desk, job: Job) -> bool:
     """Whether it ran out because a night had few runs left for it."""
     out = job.result is not None and job.result.out_of_budget
     return out and job.budget.runs < desk.settings.lab.max_runs
+
+
+def why_unsettled(issue: Assessment, jobs: Sequence[Job]) -> str:
+    """Why nothing is left to try on an issue that has open tests."""
+    tests = {test.filed.id: test for test in open_tests(issue)}
+    for job in jobs:
+        if job.result and job.request.issue == issue.key and job.request.test_id in tests:
+            return job.result.summary
+    if is_too_costly(issue, list(tests.values())):
+        return f"Ruling out its {counted(len(tests), 'open test')} would take too many runs."
+    return "It has no commit range, or no host speaks for the tests that keep it open."
 
 
 class Survey:

@@ -63,17 +63,19 @@ def own_measurements(test: TestAssessment, finding: Finding) -> Iterator[Evidenc
             yield record
 
 
-def is_cleared(test: TestAssessment, sha: str) -> bool:
+def is_cleared(test: TestAssessment, sha: str, since: float = 0.0) -> bool:
     return any(
-        record.finding is Finding.CLEARED and record.commit and same_commit(record.commit.sha, sha)
+        same_commit(record.commit.sha, sha)
         for record in test.evidence
+        if record.finding is Finding.CLEARED and record.commit
+        if record.at >= since or record.level is Level.CONFIRMED
     )
 
 
-def may_be_cause(sha: str, test: TestAssessment, reach: Reach) -> bool:
-    """Whether the commit lies in the test's range, and has not been cleared."""
+def may_be_cause(sha: str, test: TestAssessment, reach: Reach, since: float = 0.0) -> bool:
+    """Whether the commit lies in the test's range, and has not been cleared since then."""
     spans = filter(None, dict.fromkeys((test.range, test.filed.range)))
-    return not is_cleared(test, sha) and any(reach.holds(span, sha) for span in spans)
+    return not is_cleared(test, sha, since) and any(reach.holds(span, sha) for span in spans)
 
 
 def chance_of(test: TestAssessment) -> float:

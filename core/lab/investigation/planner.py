@@ -115,7 +115,7 @@ def _next_question(
     reach: Reach,
 ) -> tuple[Question, TestAssessment] | None:
     own = [sha for test in issue.tests for sha in _culprits_of(test)]
-    too_costly = _runs_to_rule_out(issue, tests) > _MOST_RUNS_FOR_A_CLOSE
+    too_costly = is_too_costly(issue, tests)
     for dead_ends, test in enumerate(tests):
         named = [*suspects.get(test.filed.id, ()), *own, *suspects.get(event_of(issue), ())]
         options = _questions(issue, test, list(dict.fromkeys(named)), reach)
@@ -128,10 +128,10 @@ def _next_question(
     return None
 
 
-def _runs_to_rule_out(issue: Assessment, tests: Sequence[TestAssessment]) -> float:
-    """What the open tests should take, going by those of the issue that have been ruled out."""
+def is_too_costly(issue: Assessment, tests: Sequence[TestAssessment]) -> bool:
+    """Whether ruling these tests out would take too many runs, going by the issue's others."""
     spent = [test.ruled_out.runs for test in issue.tests if test.ruled_out]
-    return len(tests) * fmean(spent) if len(spent) >= _TESTS_TO_GO_BY else 0.0
+    return len(spent) >= _TESTS_TO_GO_BY and len(tests) * fmean(spent) > _MOST_RUNS_FOR_A_CLOSE
 
 
 def _questions(

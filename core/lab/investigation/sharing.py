@@ -54,7 +54,7 @@ def _causes(source: TestAssessment, test: TestAssessment, reach: Reach) -> list[
         record
         for record in own_measurements(source, Finding.CULPRIT)
         if record.commit and reach.counts(record, test.filed.config)
-        if may_be_cause(record.commit.sha, test, reach)
+        if may_be_cause(record.commit.sha, test, reach, since=record.at)
     ]
 
 
@@ -68,6 +68,7 @@ def _from_same_test(
             # Where the histories differ as much as that, this one has more to explain.
             if likely_percent(test) * _ENOUGH_OF_STEP <= max(explained, likely_percent(source)):
                 return [replace(record, share=_share(record, test)) for record in causes]
+    for source in same:
         if cleared := _cleared_by(source, test, reach):
             return cleared
         if (source.range, source.filed.range) != (test.range, test.filed.range):

@@ -46,6 +46,7 @@ class Comparison:
         by_tilt = np.minimum(sum(_log_odds(*sides) for sides in rounds), _LARGEST_LOG_ODDS)
         self.odds = float(np.exp(by_tilt) @ _TILT_WEIGHTS)
         self.ceiling = math.inf  # a rise that the shift test has ruled out
+        self._floor = -math.inf
 
     def expect(self, rise: float, to_rule_out: float) -> None:
         """Adds what the shift test says of a change of known size.
@@ -54,10 +55,12 @@ class Comparison:
         must lean the same way.
         """
         odds = odds_of_shift(self._rounds, rise)
-        odds = odds if self.interval(1.0)[0] > 0 else min(odds, 1.0)
-        self.odds += _SHIFT_WEIGHT * (odds - self.odds)
-        is_in_doubt = self.odds < 1 and self.rise < to_rule_out and self.interval()[1] < rise
-        if is_in_doubt and odds_against_shift(self._rounds, to_rule_out) >= _ODDS_TO_RULE_OUT:
+        backed = odds if self.interval(1.0)[0] > 0 else min(odds, _ODDS_TO_RULE_OUT)
+        self.odds += _SHIFT_WEIGHT * (backed - self.odds)
+        if self.odds >= _ODDS_TO_RULE_OUT and self.rise > 0:
+            self._floor = 0.0
+        unseen = max(odds, self.odds) < 1 and self.rise < to_rule_out and self.interval()[1] < rise
+        if unseen and odds_against_shift(self._rounds, to_rule_out) >= _ODDS_TO_RULE_OUT:
             self.ceiling = to_rule_out
 
     def interval(self, z: float = _Z_95) -> tuple[float, float]:
@@ -65,7 +68,7 @@ class Comparison:
         variance = sum(len(a) * len(b) * (len(a) + len(b) + 1) / 12 for a, b in self._rounds)
         outside = max(0, math.floor(len(self._rises) / 2 - z * math.sqrt(variance) - 0.5))
         high = min(self._rises[-1 - outside], self.ceiling)
-        return min(self._rises[outside], self.rise), max(high, self.rise)
+        return min(max(self._rises[outside], self._floor), self.rise), max(high, self.rise)
 
     @property
     def error(self) -> float:

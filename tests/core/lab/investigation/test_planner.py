@@ -112,6 +112,12 @@ def test_a_cleared_commit_is_not_measured_again_for_the_same_test():
     assert [record.finding for record in shared(issues)] == [Finding.CLEARED]
 
 
+def test_a_later_bisection_outweighs_the_check_that_cleared_its_culprit():
+    later = step("A.One", evidence=[replace(measured("A.One").evidence[0], at=1.0)])
+    issues = [assessed(measured("A.One", Finding.CLEARED)), assessed(later, number=2)]
+    assert [record.finding for record in shared(issues)] == [Finding.CULPRIT]
+
+
 def test_only_the_tests_that_keep_an_issue_open_are_compared():
     ends = Evidence(Level.MEASURED, Finding.NOT_REPRODUCED, "A.Done", range=commits(10, 20))
     tests = judged("noise", "A.Noise"), unclear("A.Done", ruled_out=ends)
