@@ -100,7 +100,9 @@ def _some_commit_is_between(findings: Findings) -> bool:
     low, high = (heights[end] for end in findings.ends)
     noise = whole.noise if findings.machine_varies else findings.samples.scatter
     for at, levels in findings.samples.by_position.items():
-        doubt = _Z_BETWEEN * math.hypot(noise / math.sqrt(len(levels)), noise / math.sqrt(whole.pairs))
+        doubt = _Z_BETWEEN * math.hypot(
+            noise / math.sqrt(len(levels)), noise / math.sqrt(whole.pairs)
+        )
         margin = max(doubt, _STEP_SHARE * whole.rise)
         if len(levels) >= _RUNS_TO_BE_BETWEEN and low + margin < heights[at] < high - margin:
             return True

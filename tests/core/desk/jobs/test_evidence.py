@@ -60,6 +60,7 @@ def test_the_course_follows_the_history_and_a_picked_range(lab):
 
     inside = CommitRange(filed[1].sha, filed[2].sha)
     assert (course(inside).commits, course(inside).hint) == (filed, inside)
+    assert prepare_issue(desk, issue, JobKind.BISECT, within=inside).course.commits == filed[1:3]
 
     earlier = git(desk.settings.code.clone, "rev-parse", f"{filed[0].sha}~3")
     widened = course(CommitRange(earlier, filed[0].sha)).commits
