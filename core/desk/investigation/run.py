@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from perftriage.core.clock import MINUTE, format_iso
+from perftriage.core.clock import HOUR, MINUTE, format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
@@ -50,6 +50,7 @@ _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
 _FAILED_EVENTS_TO_RETIRE = 6  # in a row, on one host
+_RETRY_HOURS = 24  # what failed, in one that keeps watching
 
 
 def investigate(desk: Desk) -> None:
@@ -58,14 +59,6 @@ def investigate(desk: Desk) -> None:
         record = INVESTIGATIONS.get(desk.journal, queue_repo(desk))
         if record and not record.ending:
             _Investigator(desk).run()
-
-
-def _failed_hosts(record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
-    failed = defaultdict(set)
-    for job in (job for job in jobs if job.id in record.jobs):
-        if job.result and job.result.outcome in (Outcome.FAILED, Outcome.UNSUPPORTED):
-            failed[question_of(job)].add(job.request.host)
-    return failed
 
 
 class _Assignment(Struct, frozen=True):
@@ -165,6 +158,7 @@ class _Investigator:
         if self._synced_at is not None and len(self._survey.hosts) < len(self._hosts):
             self._survey.hosts, self._failures = list(self._hosts), {}  # they may be back
             self._greet_hosts()
+        self._refused, self._reasons = set(), {}  # what stood in their way may be gone
         self._amend(activity="Syncing")
         try:
             sync(self._desk, self._repo)
@@ -188,7 +182,7 @@ class _Investigator:
 
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
         """What failed is tried on each other host that speaks for it, and then on another night."""
-        failed = _failed_hosts(record, jobs)
+        failed = self._failed_hosts(record, jobs)
         spent = {
             question_of(job)
             for job in jobs
@@ -200,11 +194,18 @@ class _Investigator:
         }
         return {*self._survey.answered(jobs), *spent, *self._refused}
 
+    def _failed_hosts(self, record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
+        failed, since = defaultdict(set), self._desk.clock.now() - _RETRY_HOURS * HOUR
+        for job in (job for job in jobs if job.id in record.jobs and (job.ended_at or 0) > since):
+            if job.result and job.result.outcome in (Outcome.FAILED, Outcome.UNSUPPORTED):
+                failed[question_of(job)].add(job.request.host)
+        return failed
+
     def _assign(
         self, record: Investigation, free: list[Candidate], jobs: Sequence[Job], left: Workload
     ) -> None:
         begun = {question_of(job): job.request.host for job in reversed(jobs) if can_go_on(job)}
-        failed = _failed_hosts(record, jobs)
+        failed = self._failed_hosts(record, jobs)
         # A host that alone can answer some questions leaves the others' to them while it has any.
         demand = Counter(host for candidate in free for host in candidate.hosts)
         comparisons = len(record.jobs) + left.bisections + left.comparisons
