@@ -13,6 +13,8 @@ from perftriage.core.model.suspects import Shortlist
 _SHOWS_A_CHANGE = {Finding.CULPRIT, Finding.REPRODUCED, Finding.NARROWED}
 # Two culprits' shares are noisy, so together they may explain a little more than everything.
 _MOST_EXPLAINED = 1.25
+# One 95% interval in forty lies above zero by chance, and an issue may have dozens.
+_SMALLEST_SEEN_PERCENT = 0.5
 
 
 def standing(records: Iterable[Evidence]) -> tuple[Evidence, ...]:
@@ -58,14 +60,14 @@ def with_lab_results(
 
 
 def _saw_a_change(record: Evidence, filed_percent: float | None) -> bool:
-    """Whether its interval shows any change in the filed direction, or a large one against it.
+    """Whether its interval shows a change in the filed direction, or a large one against it.
 
     A comparison may end on one that is small beside the filed change, or too noisy to confirm.
     """
     if not (record.effect and filed_percent):
         return False
     shares = record.effect.low / filed_percent, record.effect.high / filed_percent
-    return min(shares) > 0 or max(shares) < -0.5
+    return min(shares) * abs(filed_percent) > _SMALLEST_SEEN_PERCENT or max(shares) < -0.5
 
 
 def _spans_the_step(record: Evidence, test: TestAssessment) -> bool:

@@ -20,6 +20,7 @@ def ends(low, high, finding=Finding.NOT_REPRODUCED):
     [
         ([ends(-2, 3)], True),
         ([ends(-4, -1)], True),
+        ([ends(0.1, 0.7)], True),
         ([ends(2, 3)], False),
         ([ends(-25, -20)], False),
         ([ends(1, 40, Finding.INCONCLUSIVE), ends(-2, 3)], False),
