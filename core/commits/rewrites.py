@@ -9,6 +9,7 @@ from perftriage.core.model.commit import Commit
 Versions = Mapping[str, tuple[str, str]]  # by path: the file's hash before and after a commit
 
 _MOST_RESTORERS = 3
+_COMMON_WEIGHT = 0.75  # shared by the whole range
 
 
 def weigh_rewrites(
@@ -17,7 +18,7 @@ def weigh_rewrites(
     """Weighs the commits after `sha`, by their hashes. `commits` are oldest first.
 
     One that reverts it, or puts one of its files back, weighs 1. The others that touch its files
-    share a weight of 1. A file that most commits touch says little, so it gives only an even share.
+    share a weight of 1. A file that most commits touch says little, so it gives only a little.
     """
     shas = [commit.sha for commit in commits]
     own = versions.get(sha, {})
@@ -40,7 +41,7 @@ def weigh_rewrites(
         if undoing.target and undoing.target.sha == sha
     ]
     return (
-        dict.fromkeys(shared, 1 / len(shas))
+        dict.fromkeys(shared, _COMMON_WEIGHT / len(shas))
         | {later: 1 / len(telling) for later in telling}
         | dict.fromkeys([*reverts, *restorers[:_MOST_RESTORERS]], 1.0)
     )

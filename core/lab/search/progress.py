@@ -65,6 +65,8 @@ def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
         probabilities, runs_left = _steps(findings)
         for position in findings.samples.by_position:
             marks[position] = _mark(float(probabilities[: position + 1].sum()))
+        for (_, undone), gone in findings.undone.items():
+            marks[undone:gone] = [Mark.UNKNOWN] * (gone - undone)  # neither good nor to blame
     if isinstance(upcoming, Conclusion) and upcoming.spread and not upcoming.culprits:
         probabilities, marks = np.zeros(len(marks)), [Mark.UNKNOWN] * len(marks)
     runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0

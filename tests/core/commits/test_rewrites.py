@@ -17,7 +17,7 @@ def test_later_commits_that_touch_its_files_share_the_weight():
 
 def test_a_file_that_most_commits_touch_singles_none_out():
     weights = weigh_rewrites(COMMITS, touching("version", *range(10)), "c7")
-    assert weights == pytest.approx({"c8": 0.1, "c9": 0.1})
+    assert weights == pytest.approx({"c8": 0.075, "c9": 0.075})
 
 
 def test_a_file_put_back_or_a_revert_by_message_is_certain():

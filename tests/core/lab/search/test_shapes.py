@@ -6,8 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.lab.search.merges import with_branch
-from perftriage.core.lab.search.model import BudgetLeft, Problem
+from perftriage.core.lab.search.model import BudgetLeft, Mark, Problem
 from perftriage.core.lab.search.problem import timed_out, unmeasurable
+from perftriage.core.lab.search.progress import view
 from perftriage.core.model.job import Culprit, JobKind, Outcome, Result, Run
 from tests.benchmarks.bisection_machines import Lab, gaussian, search
 
@@ -38,11 +39,18 @@ def test_a_slow_first_launch_does_not_mislead(warms_up):
 
 
 @pytest.mark.parametrize(
-    "rewrites", [{11: 1.0}, dict.fromkeys(range(4, 16), 1 / 15)], ids=["a revert", "no clue"]
+    "rewrites", [{11: 1.0}, dict.fromkeys(range(4, 16), 0.05)], ids=["a revert", "no clue"]
 )
 def test_a_step_that_was_undone_is_not_blamed(rewrites):
     conclusion = bisect(lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: rewrites}))
     assert (blamed(conclusion), conclusion.undone) == ([14], ((3, 11),))
+
+
+def test_the_commits_of_an_undone_slowdown_are_not_marked_good():
+    problem, samples = Problem(JobKind.BISECT, 15), []
+    search(lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: {11: 1.0}}), problem, samples)
+    marks = view(problem, samples).marks
+    assert (marks[2], marks[3], marks[11]) == (Mark.GOOD, Mark.UNKNOWN, Mark.GOOD)
 
 
 def test_a_step_far_larger_than_the_whole_change_is_followed_to_its_end():
