@@ -43,6 +43,8 @@ SCREENS = {
     "actions": (("/", *"#7403", "enter", "enter", "[", "["), "exact text"),
     "thread": ((*OPEN, "["), "Second opinion"),
     "review": (("N", "R"), "Exact text"),
+    "wall": (("H", "l"), "% real"),
+    "resolution": (("j", "x"), "by design"),
     "outbox": (("W",), "done"),
     "help": (("?",), "Keys that work here"),
     "palette": ((":",), "Do what?"),
