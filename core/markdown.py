@@ -29,6 +29,13 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
 
 
+def code_block(text: str, language: str = "") -> str:
+    """Lines, verbatim in a fenced block."""
+    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", "\n".join(map(one_line, text.split("\n"))))
+    fence = "`" * max(max(map(len, re.findall("`+", text)), default=0) + 1, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def plain(text: str) -> str:
     """A sentence that may quote outside text, with no markup, mention or link left in it."""
     text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), _LONGEST_COPY))

@@ -322,4 +322,6 @@ def _how(blamed: BlamedCommit) -> str:
     if record is None or record.effect is None:
         return ("as confirmed in triage" if confirmed else "by measurement") + where
     measured = f"measured at {_interval(record.effect)} against its parent{where}"
+    if (allocation := record.allocation) and allocation.grew:
+        measured += f" (allocating {allocation.bad} an operation, up from {allocation.good})"
     return f"{measured} and confirmed in triage" if confirmed else measured

@@ -114,6 +114,11 @@ class JobObserver:
         if run.unread is not None and all(known.problem for known in self.runs):
             raise UnreadOutputError(run)
 
+    def count(self, run: Run) -> None:
+        """Counts a run that was watched, and so gives no sample."""
+        self.record.add_launch(run)
+        self.runs.append(run)
+
     def remote(self, job: RemoteJob) -> None:
         known = {other.id: other for other in self._progress.remote}
         if known.get(job.id) != job:

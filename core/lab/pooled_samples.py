@@ -5,7 +5,7 @@ from statistics import median
 
 from perftriage.core.model.job import Run
 
-_Values = dict[str, list[float]]  # by commit
+_Values = dict[tuple[str, bool], list[float]]  # by `Run.side`
 
 
 def pooled_values(runs: Iterable[Run]) -> _Values:
@@ -14,7 +14,7 @@ def pooled_values(runs: Iterable[Run]) -> _Values:
     for run in runs:
         if run.value is not None:
             own = by_machine.setdefault(run.machine, {})
-            own.setdefault(run.commit, []).append(run.value)
+            own.setdefault(run.side, []).append(run.value)
     pooled, *waiting = list(by_machine.values()) or [{}]
     while linked := next((own for own in waiting if own.keys() & pooled.keys()), None):
         waiting.remove(linked)

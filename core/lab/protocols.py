@@ -81,10 +81,18 @@ class Round(Struct, frozen=True):
 
     number: int
     launches: tuple[tuple[int, str], ...]  # each run's (position, commit), in order; a stored name
+    bad_env: frozenset[int] = frozenset()  # the positions that run under the request's `bad_env`
 
     @property
     def commits(self) -> list[str]:
         return list(dict.fromkeys(commit for _, commit in self.launches))
+
+    def places(self, machine: str) -> list[Run]:
+        """Its runs, as yet without samples."""
+        return [
+            Run(self.number, at, commit, machine=machine, bad_env=at in self.bad_env)
+            for at, commit in self.launches
+        ]
 
 
 class Observer(Protocol):
@@ -150,12 +158,17 @@ class Recipe(Protocol):
         """Raises UnmeasurableError."""
 
     def command(
-        self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
+        self,
+        commit: str,
+        variables: Mapping[str, str] = {},
+        *,
+        bad_env: bool = False,
+        keep_files: bool = False,
     ) -> Command:
         """One run, to be run in the commit's workspace.
 
-        `variables` are for the benchmark's own process. With `keep_files`, the binaries that it
-        ran are still there afterwards.
+        `variables` are for the benchmark's own process, as are the request's, which win. With
+        `keep_files`, the binaries that it ran are still there afterwards.
         """
 
     def read(self, output: Output) -> Quantity:

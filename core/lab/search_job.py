@@ -148,6 +148,9 @@ class _Search:
                 self._show(problem, samples, result)
                 return result
             current = Round(current.number + 1, tuple(enumerate(shas[at] for at in step.positions)))
+            if self._request.bad_env:
+                at_bad_end = (n for n, at in enumerate(step.positions) if at == len(shas) - 1)
+                current = replace(current, bad_env=frozenset(at_bad_end))
             observer.remember(_ROUND, current)
             observer.purpose = step.purpose
             self._host.measure(self._recipe, current)
@@ -168,7 +171,7 @@ class _Search:
     def _unfinished(self, current: Round, skipped: dict[str, str]) -> Round | None:
         done = {run.position for run in self._observer.runs if run.round == current.number}
         left = tuple((at, c) for at, c in current.launches if at not in done and c not in skipped)
-        return Round(current.number, left) if left else None
+        return replace(current, launches=left) if left else None
 
     def _problem(
         self, kept: set[str], cheap: set[str], runs: list[Run], skipped: dict[str, str]

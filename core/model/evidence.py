@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.model.reading import AllocationChange
 
 
 class Level(StrEnum):
@@ -59,6 +60,7 @@ class Evidence(Struct, frozen=True):
     runs: int = 0
     detectable_percent: float | None = None  # the smallest change that would have been seen
     stand_in: str = ""  # the id of the test that was measured, when this one was not
+    allocation: AllocationChange | None = None  # of a culprit, against its parent
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
 
 

@@ -1,5 +1,6 @@
 """A measurement that runs in a process of its own. These types are stored in the journal."""
 
+import shlex
 from enum import StrEnum
 
 from msgspec import Struct
@@ -7,15 +8,26 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.profile import ProfilerName
-from perftriage.core.model.reading import Reading
+from perftriage.core.model.reading import Allocation, AllocationChange, Reading
 
 LOCAL_HOST = "local"
+Variables = tuple[tuple[str, str], ...]  # of the environment, sorted by name
+
+
+def spell(variables: Variables) -> str:
+    return " ".join(f"{name}={shlex.quote(value)}" for name, value in variables)
 
 
 class JobKind(StrEnum):
     VERIFY = "verify"
     BISECT = "bisect"
     PROFILE = "profile"
+    DISASM = "disasm"
+
+    @property
+    def is_search(self) -> bool:
+        """Whether it asks if and where a change lies, and not why."""
+        return self in (JobKind.VERIFY, JobKind.BISECT)
 
 
 class JobState(StrEnum):
@@ -74,14 +86,24 @@ class Request(Struct, frozen=True):
     filed_unit: str | None = None
     of_suspect: bool = False  # the range is one suspect and its parent, not the issue's own
     profiler: ProfilerName | None = None  # None leaves the choice to the job
+    counter: str = ""  # of the test, as in FiledTest
+    env: Variables = ()  # for every run
+    bad_env: Variables = ()  # for the runs of the bad end, which may then be the good one's commit
+    methods: tuple[str, ...] = ()  # patterns of those to disassemble
     fail_above: float | None = None  # percent: the regression that a verify tolerates
+
+    def variables(self, bad_env: bool) -> dict[str, str]:
+        return dict(self.env + self.bad_env if bad_env else self.env)
+
+    @property
+    def gives_evidence(self) -> bool:
+        """Under other variables than the lab's, a measurement does not speak for the issue."""
+        return self.kind.is_search and not (self.env or self.bad_env)
 
     @property
     def of_improvement(self) -> bool:
         """Whether the change to look for is one for the better."""
         return bool(self.filed_percent and (self.filed_percent > 0) == self.higher_is_better)
-
-    counter: str = ""  # of the test, as in FiledTest
 
 
 class Revision(Struct, frozen=True):
@@ -120,6 +142,16 @@ class Run(Struct, frozen=True):
     timed_out: bool = False
     unread: str | None = None  # the end of its output, when no sample could be told from it
     readings: tuple[Reading, ...] = ()  # every test that its tool reported, the job's own first
+    bad_env: bool = False  # it ran under the request's `bad_env`
+
+    @property
+    def side(self) -> tuple[str, bool]:
+        """What it measured. Only runs of one side may be pooled."""
+        return self.commit, self.bad_env
+
+    @property
+    def allocation(self) -> Allocation | None:
+        return self.readings[0].allocation if self.readings else None
 
 
 class Build(Struct, frozen=True):
@@ -165,6 +197,7 @@ class Culprit(Struct, frozen=True):
     title: str = ""
     effect: Effect | None = None
     share: float | None = None  # of the filed change; 1.0 is all
+    allocation: AllocationChange | None = None  # against its parent
     author: str = ""  # a name; for a merge, its branch's author
     merge: bool = False
     entered: bool = False  # the merge's branch was searched, and had no culprit
@@ -195,6 +228,7 @@ class Result(Struct, frozen=True):
     merge_base: str = ""  # where the search began, because the good commit is no ancestor
     remarks: tuple[str, ...] = ()  # those findings in words; `summary` ends with them
     output: str = ""  # of the run that ended the job, because it was not understood
+    allocation: AllocationChange | None = None  # between the ends
 
     @property
     def merge_to_enter(self) -> Culprit | None:
@@ -250,3 +284,4 @@ class Measured(Struct, frozen=True):
     unit: str | None = None
     standing: CommitStatus = CommitStatus()
     problem: str = ""
+    allocation: Allocation | None = None

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from perftriage.core.model.reading import AllocationChange
+
 WARM_UP_RUNS = 2  # one of each commit
 FEWEST_RUNS = WARM_UP_RUNS + 2 * 3
 USUAL_RUNS = WARM_UP_RUNS + 2 * 8
@@ -77,3 +79,4 @@ class Profile(Struct, frozen=True):
     equal_work: bool = False  # it runs for a set time, so times are scaled to the good one's work
     why_unmarked: str = ""  # why it is unknown which functions the diff touches
     profiler: ProfilerName = ProfilerName.PERF
+    allocation: AllocationChange | None = None  # as the benchmark's tool reports it

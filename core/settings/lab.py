@@ -53,6 +53,7 @@ class LabSettings(SettingsTable, frozen=True):
     max_runs: PositiveInt = 400
     max_builds: PositiveInt = 40
     max_minutes: PositiveFloat = 24 * 60
+    experiments: dict[str, str] = {}  # by name, the variables that each sets: "A=1 B=2"
     dotnet: DotnetSettings = DotnetSettings()
     helix: HelixSettings = HelixSettings()
 

@@ -40,6 +40,7 @@ variables = {**os.environ, **dict(pair.split(":", 1) for pair in pairs)}
 if "--keepFiles" in words:
     os.mkdir(os.path.dirname(args.corerun) + "/../0f8fad5b-d9cb-469f-a165-70867728950e")
 speed = float(subprocess.check_output([args.corerun], env=variables))
+speed *= float(variables.get("FACTOR", "1").split()[0])
 speed *= float(os.getenv("MACHINE_FACTOR", 1))
 found = [
     {"FullName": name, "Statistics": {"Mean": speed * weight} if weight else None}

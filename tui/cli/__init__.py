@@ -31,6 +31,7 @@ _COMMANDS = {
     "verify": ("measure", "measure whether two commits differ"),
     "bisect": ("measure", "search a range for the commits that changed a benchmark"),
     "profile": ("measure", "compare the profiles of two commits"),
+    "disasm": ("measure", "compare the code that .NET's JIT makes for two commits"),
     "jobs": ("jobs", "list, follow, cancel and resume jobs"),
     "plan": ("plan", "show the proposed actions; writes nothing"),
     "approve": ("approve", "put the proposed actions in the outbox; executes nothing"),

@@ -8,6 +8,8 @@ import msgspec
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
+from perftriage.core.desk.jobs.disassemblies import disassembly_of
+from perftriage.core.desk.jobs.explanations import explanation_of
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
 from perftriage.core.model.filing import CommitRange
@@ -16,7 +18,7 @@ from perftriage.core.text import one_line
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.job_markdown import comment_text
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
-from perftriage.tui.text import jobs
+from perftriage.tui.text import disassemblies, jobs
 
 _OVER_LIMIT, _INTERRUPTED = 3, 130
 
@@ -44,8 +46,10 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: b
         )
         return _INTERRUPTED
     job = job_of(desk, job.id)
-    if markdown:
+    if markdown and job.request.kind is JobKind.VERIFY:
         say(comment_text(job, measured_commits(desk, job.id)))
+    elif markdown and job.result and job.result.outcome.is_answer:
+        say(explanation_of(desk, job.id))
     else:
         show(desk, job, args.json)
     if profile := profile_of(desk, job):
@@ -70,9 +74,11 @@ def wait(desk: Desk, job: Job) -> None:
 
 def show(desk: Desk, job: Job, as_json: bool) -> None:
     profile = profile_of(desk, job)
+    disassembly = disassembly_of(desk, job)
     if as_json:
-        own = {"profile": profile and profile_output.document(profile)}
-        say_json(document(desk, job) | (own if job.request.kind is JobKind.PROFILE else {}))
+        own: dict[str, Any] = {"profile": profile and profile_output.document(profile)}
+        own |= {"disasm": disassembly and disassemblies.document(disassembly)}
+        say_json(document(desk, job) | {k: v for k, v in own.items() if k == job.request.kind})
         return
     say(f"{jobs.ending(job)}, after {jobs.spent(job)}")
     if job.state is JobState.RUNNING:
@@ -87,6 +93,8 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
             say(f"  The change lies in {result.range}.")
         if profile:
             profile_output.show(profile)
+        for line in disassemblies.report(disassembly) if disassembly else ():
+            say(one_line(line))
         if result.out_of_budget:
             say(f"`perftriage jobs extend {job.id}` carries on.")
         elif job.can_enter_merge:
@@ -106,6 +114,7 @@ def _step(culprit: Culprit) -> dict[str, Any]:
         "share": culprit.share,
         "author": culprit.author or None,
         "merge": culprit.merge,
+        "allocation": msgspec.to_builtins(culprit.allocation),
         "mergedBy": culprit.merged_by or None,
     }
 
@@ -130,6 +139,9 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "bad": request.range.compare,
         "effect": msgspec.to_builtins(result and result.effect),
         "steps": [_step(culprit) for culprit in culprits],
+        "allocation": msgspec.to_builtins(result and result.allocation),
+        "env": dict(request.env),
+        "badEnv": dict(request.bad_env),
         "narrowed": _ends(result.range if result else None),
         "spread": _ends(result.spread if result else None),
         "timeouts": _ends(result.timeouts if result else None),

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("job", nargs="?", type=positive, metavar="JOB", help="without it, resume takes them all")
     add("--runs", metavar="N", type=positive, help="how many runs extend adds")
     add("--into-merges", action="store_true", help="resume goes on inside the blamed merge")
+    add("--markdown", action="store_true", help="follow prints the result as a comment's text")
     add("--detach", action="store_true", help="do not wait for the job")
     profile_output.add_arguments(parser)
 
@@ -52,7 +53,9 @@ def run(args: argparse.Namespace) -> int:
         return follow_to_end(desk, control.resume(desk, args.job), args)
     if args.action == "extend":
         return follow_to_end(desk, control.extend(desk, args.job, args.runs), args)
-    return follow_to_end(desk, job_of(desk, args.job), args)
+    if args.markdown and args.json:
+        raise InputError("Choose one of --markdown and --json.")
+    return follow_to_end(desk, job_of(desk, args.job), args, markdown=args.markdown)
 
 
 def _resume_all(desk: Desk, args: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""`verify`, `bisect` and `profile`: start a job and follow it."""
+"""`verify`, `bisect`, `profile` and `disasm`: start a job and follow it."""
 
 import argparse
 import re
@@ -11,6 +11,7 @@ from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
 from perftriage.core.errors import InputError
+from perftriage.core.lab.experiments import parse_variables
 from perftriage.core.model.job import Commands, JobKind
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli import profile_output
@@ -39,6 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading("--result", metavar="PATTERN", help="the sample is in this file, which --run writes")
     reading("--match", metavar="REGEX", help="the sample is the first group of its last match")
     reading("--bdn-json", metavar="PATTERN", help="the sample is in this BenchmarkDotNet report")
+    for option, sides in (("--env", "every run"), ("--bad-env", "the bad side's runs")):
+        add(option, metavar="NAME=VALUE", action="append", default=[], help=f"sets it in {sides}")
+    if parser.get_default("command") == JobKind.DISASM:
+        add("--method", metavar="PATTERN", action="append", help="such as Fold or Checksum:*")
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
@@ -46,12 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add("--into-merges", action="store_true", help="go on inside a merge that is blamed")
     if parser.get_default("command") == JobKind.VERIFY:
         add("--fail-above", metavar="PERCENT", type=_percent, help="exit with 3 above this")
-        add("--markdown", action="store_true", help="print the result as a comment's text")
+    add("--markdown", action="store_true", help="print the result as a comment's text")
     if parser.get_default("command") == JobKind.PROFILE:
         add("--profiler", choices=list(ProfilerName), help="by default, the one that fits")
         profile_output.add_arguments(parser)
-    parser.set_defaults(commit=None, annotate=None, export=None, profiler=None)
-    parser.set_defaults(into_merges=False, fail_above=None, markdown=False)
+    parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
+    parser.set_defaults(into_merges=False, fail_above=None)
 
 
 def _percent(text: str) -> float:
@@ -71,6 +76,9 @@ def run(args: argparse.Namespace) -> int:
     request = replace(
         plan.request,
         host=args.host or plan.request.host,
+        env=parse_variables(args.env),
+        bad_env=parse_variables(args.bad_env),
+        methods=tuple(args.method or ()),
         profiler=args.profiler and ProfilerName(args.profiler),
         higher_is_better=args.higher_is_better or plan.request.higher_is_better,
         fail_above=args.fail_above,
@@ -95,8 +103,16 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
         )
     commands = Commands(args.build or "", args.run, **_sample_options(args))
     host = desk.settings.lab.host
+    may_be_one = bool(args.bad_env) or args.command == JobKind.PROFILE
     return prepare_range(
-        JobKind(args.command), args.clone, args.good, args.bad, commands, host, args.test or ""
+        JobKind(args.command),
+        args.clone,
+        args.good,
+        args.bad,
+        commands,
+        host,
+        args.test or "",
+        may_be_one=may_be_one,
     )
 
 

@@ -8,6 +8,9 @@ JOBS = KeyGroup(
     (
         Action("job_log", "enter", "Read the job's details and its log", "log"),
         Action("profile", "P", "Profile the culprit against its parent, or the ends", "profile"),
+        Action("disasm", "d", "Compare the JIT's code for the culprit, or the ends", "disasm"),
+        Action("experiment", "e", "Measure again under other variables", "experiment"),
+        Action("copy_answer", "y", "Copy the job's answer, for the hand-over comment"),
         Action("cancel_job", "X", "Cancel the job; its samples are kept", "cancel"),
         Action("resume_job", "ctrl+r", "Resume an interrupted, cancelled or failed job", "resume"),
         Action("extend_job", "+", "Extend the job's budget, and carry on", "extend"),
@@ -55,7 +58,7 @@ PROFILE = KeyGroup(
         Action("assembly", "enter", "Read the function's annotated assembly", "assembly"),
         Action("profile_notes", "i", "Read the warnings' remedies, and the counters", "notes"),
         Action("export_stacks", "e", "Export the collapsed stacks, for flame graphs", "export"),
-        Action("copy_profile", "y", "Copy the top of the table", "copy"),
+        Action("copy_profile", "y", "Copy the top of the table, for a comment", "copy"),
     ),
 )
 
@@ -69,6 +72,12 @@ ASSEMBLY = KeyGroup(
     ),
 )
 
+DISASSEMBLY = KeyGroup(
+    "JIT code",
+    "in the difference of the JIT's code",
+    (Action("copy_disassembly", "y", "Copy the difference, for a comment", "copy"),),
+)
+
 GROUPS: tuple[KeyGroup, ...] = (
     INVESTIGATING,
     LIMITING,
@@ -77,4 +86,5 @@ GROUPS: tuple[KeyGroup, ...] = (
     LAUNCHING,
     PROFILE,
     ASSEMBLY,
+    DISASSEMBLY,
 )

@@ -33,6 +33,8 @@ def function_row(function: Function, profile: Profile, width: int) -> Text:
     name = function.name
     if name == UNKNOWN:
         name = f"[unknown in {function.module.strip('[]')}]"
+    elif name.startswith("<"):  # Python's <module> and <lambda>
+        name = f"{name} in {function.module}"
     elif len(name) > _name_width(width):
         name = brief_name(name)
     return _row(name, function.time, _time_scale(profile), width, function.touched)

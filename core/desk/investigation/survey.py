@@ -144,7 +144,7 @@ class Survey:
         return {
             question_of(job)
             for job in jobs
-            if job.result and job.result.outcome.is_answer
+            if job.result and job.result.outcome.is_answer and job.request.gives_evidence
             if job.result.outcome is not Outcome.NOT_REPRODUCED or job.request.of_suspect
             if self._speaks(job.request.host, job.request.config, job.result.platform)
             if not is_cut_short(self._desk, job)

@@ -11,6 +11,7 @@ from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.jobs.prepare import JobSpec, check_budget, describe
 from perftriage.core.desk.jobs.status import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
+from perftriage.core.model.disassembly import LISTING_RUNS
 from perftriage.core.model.job import Budget, Job, JobKind, JobState
 from perftriage.core.model.profile import FEWEST_RUNS, USUAL_RUNS
 from perftriage.core.store.jobs import JobRecord, add_job
@@ -23,9 +24,13 @@ def start(desk: Desk, spec: JobSpec, max_runs: int | None = None) -> Job:
     describe(desk, spec.request)
     if spec.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
         raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
+    if spec.request.kind is JobKind.DISASM and max_runs and max_runs < LISTING_RUNS:
+        raise InputError(f"A disassembly takes {LISTING_RUNS} runs. Raise --max-runs.")
     budget = _allowance(desk, spec.request.kind, max_runs)
-    if spec.request.kind is not JobKind.PROFILE:
+    if spec.request.kind.is_search:
         check_budget(desk, spec, budget)
+    if spec.request.kind is JobKind.BISECT and spec.request.bad_env:
+        raise InputError("A bisection has no bad side for --bad-env. Use --env, or `verify`.")
     with desk.journal.transaction():
         twins = [job for job in list_jobs(desk) if job.request == spec.request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)

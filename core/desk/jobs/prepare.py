@@ -19,6 +19,7 @@ from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
+from perftriage.core.model.disassembly import LISTING_RUNS
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import Budget, Commands, JobCommits, JobKind, Request, Revision
 from perftriage.core.model.profile import USUAL_RUNS
@@ -51,11 +52,19 @@ def commands_of(settings: Settings) -> Commands:
 
 
 def prepare_range(
-    kind: JobKind, clone: str, good: str, bad: str, commands: Commands, host: str, test: str = ""
+    kind: JobKind,
+    clone: str,
+    good: str,
+    bad: str,
+    commands: Commands,
+    host: str,
+    test: str = "",
+    *,
+    may_be_one: bool = False,
 ) -> JobSpec:
     """A job on a bare clone. Raises InputError for commits that it cannot use."""
     source = Clone(Path(clone))
-    if kind is JobKind.PROFILE and source.resolve(good) == source.resolve(bad):
+    if may_be_one and source.resolve(good) == source.resolve(bad):
         course = JobCommits(revisions([source.describe(good)] * 2))
     else:
         course = _course(source, CommitRange(good, bad), kind)
@@ -74,7 +83,8 @@ def prepare_issue(
 ) -> JobSpec:
     """Specifies an issue's job: its range, or `commit` against its parent.
 
-    A profile is of the test's culprit, if it has one. What a host cannot run, the job will say.
+    Without `commit`, a profile or a disassembly is of the test's culprit, if it has one.
+    What a host cannot run, the job will say.
     `settings` stands in for the desk's, and `within` for the test's range.
     """
     settings = settings or desk.settings
@@ -84,7 +94,7 @@ def prepare_issue(
         raise InputError(reason)
     if filed.is_improvement and (kind is not JobKind.VERIFY or commit):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
-    if kind is JobKind.PROFILE and not commit:
+    if not kind.is_search and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
@@ -169,8 +179,9 @@ def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
 
 
 def _cost(spec: JobSpec, built: set[str]) -> Estimate:
-    if spec.request.kind is JobKind.PROFILE:
-        return Estimate(len(set(_pair(spec.request.range)) - built), USUAL_RUNS, None)
+    if not spec.request.kind.is_search:
+        runs = USUAL_RUNS if spec.request.kind is JobKind.PROFILE else LISTING_RUNS
+        return Estimate(len(set(_pair(spec.request.range)) - built), runs, None)
     from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import expected_cost
 

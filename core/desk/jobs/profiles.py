@@ -3,12 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.prepare import JobSpec
-from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
@@ -17,8 +13,7 @@ from perftriage.core.lab.profiling.recording import collapsed_stacks
 from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
 from perftriage.core.lab.protocols import Recipe
 from perftriage.core.model.commit import FileDiff
-from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Job, JobCommits, JobKind, Result
+from perftriage.core.model.job import Job, Result
 from perftriage.core.model.profile import Function, Profile
 from perftriage.core.store.jobs import JobRecord
 
@@ -30,31 +25,7 @@ def profile_task(
 ) -> Callable[[], Result]:
     from perftriage.core.lab.profiling.profiler import Profiler
 
-    return Profiler(job.request, recipe, host, observer, lambda: _diffs(desk, job)).run
-
-
-def plan_after(desk: Desk, job: Job, culprit: str | None) -> JobSpec:
-    """A profile with a finished job's commands: of a culprit, or else of the range that is left."""
-    commits = JobRecord(desk.journal, job.id).course().commits
-    shas = [commit.sha for commit in commits]
-    if culprit:
-        span = CommitRange(shas[shas.index(culprit) - 1], culprit)
-    else:
-        span = (job.result and job.result.range) or job.request.range
-    of_suspect = bool(culprit) or job.request.of_suspect
-    request = replace(job.request, kind=JobKind.PROFILE, range=span, of_suspect=of_suspect)
-    return JobSpec(
-        request, JobCommits(commits[shas.index(span.baseline) : shas.index(span.compare) + 1])
-    )
-
-
-def job_for(desk: Desk, spec: JobSpec) -> Job | None:
-    """The newest job, on any host, that has answered this spec or is still at it."""
-    for job in list_jobs(desk, spec.request.issue):
-        is_of_use = job.result is None or job.result.outcome.is_answer
-        if is_of_use and spec.on(job.request.host).request == job.request:
-            return job
-    return None
+    return Profiler(job.request, recipe, host, observer, lambda: fetch_diffs(desk, job)).run
 
 
 def profile_of(desk: Desk, job: Job) -> Profile | None:
@@ -89,7 +60,8 @@ def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
     return paths
 
 
-def _diffs(desk: Desk, job: Job) -> list[FileDiff]:
+def fetch_diffs(desk: Desk, job: Job) -> list[FileDiff]:
+    """What the commits between the job's ends change."""
     request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
     if len(later) > _MOST_COMMITS_MARKED:
         raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")

@@ -12,6 +12,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.ancestry import JobAncestry
+from perftriage.core.desk.jobs.disassemblies import disassembly_task
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.profiles import profile_task
 from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
@@ -19,6 +20,8 @@ from perftriage.core.desk.sources.owners import blame
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
+from perftriage.core.lab.allocations import with_allocations
+from perftriage.core.lab.experiments import under_variables
 from perftriage.core.lab.free_samples import free_results
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
@@ -38,7 +41,7 @@ _FINDINGS = {
 
 def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
-    if not issue or job.request.kind is JobKind.PROFILE or result.outcome is Outcome.CANCELLED:
+    if not issue or not job.request.gives_evidence or result.outcome is Outcome.CANCELLED:
         return
     runs = sum(run.value is not None for run in JobRecord(desk.journal, job.id).launches())
     records = evidence_from(job, result, partial(blame, desk), desk.clock.now(), runs)
@@ -80,7 +83,14 @@ def evidence_from(
         remarks=result.remarks,
     )
     culprits = [
-        replace(whole, finding=Finding.CULPRIT, commit=blame(c.sha), effect=c.effect, share=c.share)
+        replace(
+            whole,
+            finding=Finding.CULPRIT,
+            commit=blame(c.sha),
+            effect=c.effect,
+            share=c.share,
+            allocation=c.allocation,
+        )
         for c in result.culprits
         if not request.of_improvement
     ]
@@ -99,9 +109,9 @@ def evidence_from(
 
 # The process before this one may be on its way out.
 _LOCK_SECONDS = 10
-_NO_PERF_ON_HELIX = (
-    "A profile needs a shell on the machine, to run perf and read its recordings, and Helix gives "
-    "none. Choose the local host or one over SSH."
+_NO_SHELL_ON_HELIX = (
+    "A profile or a disassembly needs a shell on the machine, to read what a run recorded, and "
+    "Helix gives none. Choose the local host or one over SSH."
 )
 
 
@@ -145,17 +155,20 @@ def _until_cancelled(
 ) -> Result:
     try:
         observer.check()
-        if job.request.kind is not JobKind.PROFILE:
+        if job.request.kind.is_search:
             _rank_commits(desk, job, observer)
             ancestry = JobAncestry(desk, job.request.clone)
             task: Callable[[], Result] = partial(
                 run_search, job.request, recipe, host, observer, ancestry
             )
         elif isinstance(host, ShellHost):
-            task = profile_task(desk, job, recipe, host, observer)
+            make = profile_task if job.request.kind is JobKind.PROFILE else disassembly_task
+            task = make(desk, job, recipe, host, observer)
         else:
-            return Result(Outcome.UNSUPPORTED, _NO_PERF_ON_HELIX)
-        return on_host(host, recipe, observer, desk.clock, task)
+            return Result(Outcome.UNSUPPORTED, _NO_SHELL_ON_HELIX)
+        result = on_host(host, recipe, observer, desk.clock, task)
+        result = with_allocations(result, observer.record.course(), observer.runs)
+        return under_variables(result, job.request)
     except CancelledError:
         try:
             host.cancel()

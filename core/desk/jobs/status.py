@@ -6,6 +6,7 @@ from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
+from perftriage.core.lab.allocations import typical
 from perftriage.core.lab.pooled_samples import pooled_values
 from perftriage.core.model.job import CommitStatus, Job, JobCommits, Measured, Revision
 from perftriage.core.store.jobs import JobRecord, read_jobs
@@ -34,19 +35,26 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     record = JobRecord(desk.journal, job_id)
     runs = record.launches()
     values = pooled_values(runs)
-    problems = {build.commit: build.problem for build in record.builds()}
-    problems |= {run.commit: run.problem for run in runs}
+    unbuilt = {build.commit: build.problem for build in record.builds()}
+    problems = {run.side: run.problem for run in runs}
     unit = next((each.unit for each in reversed(runs) if each.value is not None), None)
-    statuses, course = record.standings(), record.course()
+    course = record.course()
+    line = list(_with_branches(course, course.commits))
+    sides = [(commit.sha, False) for commit in line]
+    if any(run.bad_env for run in runs):
+        sides[-1] = (line[-1].sha, True)
+    # A commit that is at both ends is neither good nor bad.
+    statuses = record.standings() if len({commit.sha for commit in line}) > 1 else {}
     return [
         Measured(
             commit,
-            tuple(values.get(commit.sha, ())),
+            tuple(values.get(side, ())),
             unit,
             statuses.get(commit.sha, CommitStatus()),
-            problems.get(commit.sha, ""),
+            problems.get(side, unbuilt.get(commit.sha, "")),
+            typical(run.allocation for run in runs if run.side == side),
         )
-        for commit in _with_branches(course, course.commits)
+        for commit, side in zip(line, sides, strict=True)
     ]
 
 
@@ -65,7 +73,8 @@ def measured_values(desk: Desk, issue: str, test_id: str | None = None) -> dict[
     chosen = None
     for job in list_jobs(desk, issue):
         setup = (job.request.test_id, job.request.host)
-        if job.progress.runs and test_id in (None, setup[0]) and chosen in (None, setup):
+        is_of_use = job.progress.runs and job.request.gives_evidence
+        if is_of_use and test_id in (None, setup[0]) and chosen in (None, setup):
             chosen = setup
             rows = measured_commits(desk, job.id)
             found = {row.commit.sha: row for row in rows if row.values} | found

@@ -29,7 +29,7 @@ from perftriage.core.lab.protocols import (
 )
 from perftriage.core.lab.systems import architecture
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Build, RemoteJob, Run
+from perftriage.core.model.job import Build, RemoteJob
 from perftriage.core.text import one_line
 
 _NOTES = "helix"
@@ -224,10 +224,9 @@ class HelixHost:
             commit: self._report_build(commit, outputs[payload.build_step(commit)])
             for commit in round_.commits
         }
-        for position, commit in round_.launches:
-            place = Run(round_.number, position, commit, machine=machine)
-            rebuild = rebuilds.pop(commit, None)
-            if output := outputs.get(payload.run_step(position)):
+        for place in round_.places(machine):
+            rebuild = rebuilds.pop(place.commit, None)
+            if output := outputs.get(payload.run_step(place.position)):
                 self._log(output)
                 run = read_run(recipe, output, place)
             elif rebuild and rebuild.problem:

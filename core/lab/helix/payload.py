@@ -78,7 +78,7 @@ def pack(
         for commit in round_.commits
     ]
     for position, commit in round_.launches:
-        run = recipe.command(commit)
+        run = recipe.command(commit, bad_env=position in round_.bad_env)
         steps.append((run_step(position), commit, limits.run_seconds, [run], run.results))
     script = [Path(__file__).with_name("work_item.sh").read_text(encoding="utf-8")]
     zipped = io.BytesIO()

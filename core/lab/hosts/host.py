@@ -138,10 +138,7 @@ class ShellHost:
 
     def measure(self, recipe: Recipe, round_: Round) -> None:
         with self.reserve(recipe, round_.commits) as workspaces:
-            places = [
-                Run(round_.number, position, commit, machine=self._platform.machine)
-                for position, commit in round_.launches
-            ]
+            places = round_.places(self._platform.machine)
             cold = {place.commit: place for place in places if place.commit in self._cold}
             for launch, its_places in ((self._warm_up, cold.values()), (self._sample, places)):
                 for place in its_places:
@@ -174,7 +171,7 @@ class ShellHost:
     def _warm_up(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
         """Launches a new checkout once for its caches' sake, and keeps no sample of that."""
         self._observer.doing(f"Warming up {short_sha(place.commit)}")
-        output = workspace.run(recipe.command(place.commit))
+        output = workspace.run(recipe.command(place.commit, bad_env=place.bad_env))
         self._cold.discard(place.commit)
         # A negative position is none of the round's own.
         place = replace(place, position=-1 - place.position, seconds=output.seconds)
@@ -184,7 +181,9 @@ class ShellHost:
 
     def _sample(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
         self._observer.doing(f"Running {short_sha(place.commit)}")
-        run = read_run(recipe, workspace.run(recipe.command(place.commit)), place)
+        run = read_run(
+            recipe, workspace.run(recipe.command(place.commit, bad_env=place.bad_env)), place
+        )
         self._observer.ran(run)
         return not run.problem
 

@@ -20,21 +20,29 @@ _STATEMENT = re.compile(
 _COMMENT = ("//", "/*", "* ", "*/", "# ")
 
 
+class DiffPlaces:
+    def __init__(self, diffs: Sequence[FileDiff]) -> None:
+        self._places: dict[str, list[FileDiff]] = {}
+        for diff in diffs:
+            for name in set(_changed_functions(diff.patch)):
+                self._places.setdefault(name, []).append(diff)
+
+    def touches(self, function: str, *, is_managed: bool) -> bool:
+        owner, name = symbols.owner_and_name(function)
+        found = self._places.get(name, ())
+        # Hundreds of .NET types have a MoveNext, but their files are named after them.
+        if is_managed:
+            return any(owner in diff.change.path or owner in diff.patch for diff in found)
+        return bool(found)
+
+
 def mark_touched(functions: Sequence[Function], diffs: Sequence[FileDiff]) -> tuple[Function, ...]:
-    places: dict[str, list[FileDiff]] = {}
-    for diff in diffs:
-        for name in set(_changed_functions(diff.patch)):
-            places.setdefault(name, []).append(diff)
+    places = DiffPlaces(diffs)
 
     def is_touched(function: Function) -> bool:
         if function.module == symbols.KERNEL or function.name == symbols.UNKNOWN:
             return False
-        owner, name = symbols.owner_and_name(function.name)
-        found = places.get(name, ())
-        # Hundreds of .NET types have a MoveNext, but their files are named after them.
-        if function.module == symbols.JIT:
-            return any(owner in diff.change.path or owner in diff.patch for diff in found)
-        return bool(found)
+        return places.touches(function.name, is_managed=function.module == symbols.JIT)
 
     return tuple(replace(function, touched=is_touched(function)) for function in functions)
 

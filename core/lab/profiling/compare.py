@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from msgspec.structs import replace
 from scipy.special import ndtri, stdtrit
 
+from perftriage.core.lab.allocations import change_between
 from perftriage.core.lab.profiling.caveats import find_caveats
 from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.profiling.symbols import function_name
@@ -71,6 +72,9 @@ def _profile(pairs: Sequence[Pair], weigh: Weigh) -> Profile:
         counters,
         _change(samples) if samples else None,
         pairs[0].good.sample.unit if pairs[0].good.sample else None,
+        allocation=change_between(
+            *([one.allocation for one in side] for side in zip(*pairs, strict=True))
+        ),
     )
 
 

@@ -1,19 +1,37 @@
 """What a profile shows, as a job's result (pure)."""
 
-from perftriage.core.lab.profiling.symbols import UNKNOWN, brief_name
+import re
+
+from msgspec.structs import replace
+
+from perftriage.core.lab.profiling.symbols import KERNEL, UNKNOWN, brief_name, is_dotnet_runtime
 from perftriage.core.model.job import Outcome, Result
 from perftriage.core.model.profile import Change, Flaw, Function, Profile
 from perftriage.core.text import counted
 from perftriage.core.units import NANOSECONDS, format_percent, format_value, percent_change
 
+_ALLOCATOR = re.compile(r"memset|gc_heap|GCHeap::|JIT_New|JIT_Box|Rhp\w*(New|Alloc)|AllocateObject")
+_HELPER = re.compile(rf"{_ALLOCATOR.pattern}|WriteBarrier|__tls_get_addr")
+_LEAST_IN_RUNTIME = 0.1  # Span.Clear calls memset too, but never enters the runtime
 _LONGEST_NAME = 60
 _SUGGESTIVE = 0.1  # of the total time
 _AS_GOOD_AS_NEW = 10_000  # percent
 
 
 def conclude(profile: Profile, *, same_commit: bool) -> Result:
+    result, allocation = _conclude_from_times(profile, same_commit), profile.allocation
+    if allocation is None:
+        return result
+    sentences = [result.summary, allocation.sentence]
+    summary = " ".join(reversed(sentences) if allocation.grew else sentences)
+    return replace(result, summary=summary, allocation=allocation)
+
+
+def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
     changed = [function for function in profile.functions if function.time.is_real]
     slower = [function for function in changed if function.time.delta > 0]
+    if slower and (allocating := _allocating(profile, slower)):
+        return Result(Outcome.CONFIRMED, allocating)
     if slower:
         is_moved = len(changed) > len(slower) and not profile.total.is_real
         moved = " The total is no different, so the work may only have moved." * is_moved
@@ -46,6 +64,30 @@ def conclude(profile: Profile, *, same_commit: bool) -> Result:
     )
 
 
+def _allocating(profile: Profile, slower: list[Function]) -> str:
+    """Words a slowdown whose time lies in .NET's allocator and collector, or else gives "".
+
+    Those are memset, helpers and unnamed parts of the runtime, none of which is the cause.
+    """
+    runtime = [f for f in profile.functions if is_dotnet_runtime(f.module)]
+    helpers = [f for f in profile.functions if f.module != KERNEL and _HELPER.search(f.name)]
+    grown = [f for f in dict.fromkeys(runtime + helpers) if f.time.delta > 0]
+    more = sum(f.time.delta for f in grown)
+    if profile.allocation:
+        allocates = profile.allocation.grew
+    else:
+        in_runtime = sum(f.time.delta for f in runtime) > _LEAST_IN_RUNTIME * more
+        allocates = in_runtime and any(_ALLOCATOR.search(f.name) for f in slower)
+    own = max((f.time.delta for f in slower if f not in grown and f.module != KERNEL), default=0)
+    if not runtime or not allocates or own >= more:
+        return ""
+    guess = "" if profile.allocation else "It probably allocates more. "
+    touched = [_name(f) for f in profile.functions if f.touched and f.time.delta > 0]
+    where = f" The diff touches {touched[0]}." if touched else ""
+    time = format_value(more, NANOSECONDS)
+    return f"{guess}The runtime, with its allocator and collector, takes {time} more.{where}"
+
+
 def _slower(functions: list[Function]) -> str:
     worst = functions[0]
     more = format_value(worst.time.delta, NANOSECONDS)
@@ -59,7 +101,8 @@ def _slower(functions: list[Function]) -> str:
 def _name(function: Function) -> str:
     if function.name == UNKNOWN:
         return f"Unnamed code in {function.module}"
-    return function.name if len(function.name) <= _LONGEST_NAME else brief_name(function.name)
+    is_short = len(function.name) <= _LONGEST_NAME and not function.name.startswith("stub")
+    return function.name if is_short else brief_name(function.name)
 
 
 def format_growth(change: Change) -> str:

@@ -28,6 +28,7 @@ from perftriage.core.lab.protocols import (
     Recipe,
     UnmeasurableError,
     Workspace,
+    read_run,
 )
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.filing import short_sha
@@ -94,7 +95,7 @@ class Profiler:
                     self._set_recorders({})
         profile = self._marked(profile)
         stored.keep_profile(self._observer.record, profile)
-        return conclude(profile, same_commit=len(commits) == 1)
+        return conclude(profile, same_commit=len(commits) == 1 and not self._request.bad_env)
 
     def _check_profilers(self) -> None:
         """Raises LabError if none can record. A Python command can do without perf."""
@@ -173,7 +174,7 @@ class Profiler:
 
     def _record(self, side: str, number: int, rate: int) -> Recording:
         output = self._run_once(side, f"Round {number + 1}: recording", rate)
-        recording = replace(self._recorders[side].read(), sample=self._sample(output))
+        recording = self._with_sample(self._recorders[side].read(), output)
         said = f", and it measured {recording.sample}" if recording.sample else ""
         self._observer.note(f"{self._name(side)}: {counted(recording.samples, 'sample')}{said}")
         return recording
@@ -181,11 +182,14 @@ class Profiler:
     def _run_once(self, side: str, activity: str, rate: int) -> Output:
         recorder, problem = self._recorders[side], ""
         variables = {"PERFTRIAGE_PROFILING": "1", **recorder.variables}
-        command = self._recipe.command(self._commits[side], variables, keep_files=True)
+        command = self._recipe.command(
+            self._commits[side], variables, bad_env=side == _BAD, keep_files=True
+        )
         for _ in range(_ATTEMPTS):
             self._observer.doing(f"{activity} {self._name(side)}")
             output = recorder.run(command, rate)
-            self._count(side, output)
+            number = len(self._observer.runs)
+            self._observer.count(Run(0, number, self._commits[side], seconds=output.seconds))
             try:
                 if output.status != 0:
                     # The recipe knows which failures still give a result.
@@ -198,19 +202,13 @@ class Profiler:
                     break
         raise self._unprofiled(side, problem)
 
-    def _count(self, side: str, output: Output) -> None:
-        """Counts a run without its value, which perf slowed and no measurement may use."""
-        runs = self._observer.runs
-        run = Run(0, len(runs), self._commits[side], seconds=output.seconds)
-        self._observer.record.add_launch(run)
-        runs.append(run)
-
-    def _sample(self, output: Output) -> Quantity | None:
-        """A profile can do without one. The wall clock would include perf's own start."""
-        try:
-            return None if self._request.commands.wall_clock else self._recipe.read(output)
-        except UnmeasurableError:
-            return None
+    def _with_sample(self, recording: Recording, output: Output) -> Recording:
+        """A profile can do without one. The wall clock would include the profiler's own start."""
+        if self._request.commands.wall_clock:
+            return recording
+        run = read_run(self._recipe, output, Run(0, 0, ""))
+        sample = None if run.value is None else Quantity(run.value, run.unit)
+        return replace(recording, sample=sample, allocation=run.allocation)
 
     def _annotated(self, profile: Profile, latest: Pair) -> Profile:
         self._observer.doing("Annotating the hot functions")

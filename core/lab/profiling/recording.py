@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.profiling import symbols
 from perftriage.core.lab.profiling.symbols import UNKNOWN
+from perftriage.core.model.reading import Allocation
 from perftriage.core.units import Quantity
 
 FIELDS = "comm,pid,period,ip,sym,dso"
@@ -56,6 +57,7 @@ class Recording(Struct, frozen=True):
     is_excerpt: bool = False  # of a longer run, so only its shares mean anything
     counters: dict[str, float] = {}
     sample: Quantity | None = None
+    allocation: Allocation | None = None
 
     @property
     def samples(self) -> int:

@@ -15,7 +15,7 @@ from perftriage.core.lab.protocols import (
 )
 from perftriage.core.lab.recipes.samples import ReadResults, choose, compile_match, last_match
 from perftriage.core.model.job import Commands, Request
-from perftriage.core.model.reading import Reading
+from perftriage.core.model.reading import Allocation, Reading
 from perftriage.core.text import decode, without_colour
 from perftriage.core.units import NANOSECONDS, Quantity, parse_quantity, quantity
 
@@ -60,9 +60,14 @@ class OwnCommands:
             workspace.run(command).require_success("the build")
 
     def command(
-        self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
+        self,
+        commit: str,
+        variables: Mapping[str, str] = {},
+        *,
+        bad_env: bool = False,
+        keep_files: bool = False,
     ) -> Command:
-        environment = {**self._environment(commit), **variables}
+        environment = {**self._environment(commit), **variables, **self._request.variables(bad_env)}
         return Command(self._commands.run, environment, self._files)
 
     def read(self, output: Output) -> Quantity:
@@ -134,6 +139,10 @@ def _source(commands: Commands) -> str:
 
 
 def read_bdn_sample(output: Output, test: str) -> Quantity:
+    return Quantity(read_bdn_reading(output, test).value or 0.0, NANOSECONDS)
+
+
+def read_bdn_reading(output: Output, test: str) -> Reading:
     """The mean of the benchmark with exactly this full name, or of the only one."""
     if not output.files:
         raise UnmeasurableError("the run wrote no BenchmarkDotNet report", unclear=True)
@@ -148,7 +157,8 @@ def read_bdn_sample(output: Output, test: str) -> Quantity:
     if len(found) > 1:
         remedy = "run it as one job" if test else "name one with --test"
         raise UnmeasurableError(f"the report has {len(found)} results; {remedy}", final=True)
-    mean = found.pop().mean
-    if mean is None:
+    own = found.pop()
+    if own.mean is None:
         raise UnmeasurableError("the report says that the benchmark failed")
-    return Quantity(mean, NANOSECONDS)
+    allocation = None if own.allocated is None else Allocation(own.allocated)
+    return Reading(own.full_name, own.mean, NANOSECONDS, allocation=allocation)

@@ -47,9 +47,11 @@ def to_problem(request: Request, job_commits: JobCommits, cheap: Collection[str]
 
 
 def to_samples(job_commits: JobCommits, runs: Sequence[Run]) -> list[search.Sample]:
-    at = positions(job_commits)
+    at, good = positions(job_commits), job_commits.commits[0].sha
     return [
-        search.Sample(at[run.commit], run.value, run.round, run.machine)
+        search.Sample(
+            0 if run.side == (good, False) else at[run.commit], run.value, run.round, run.machine
+        )
         for run in runs
         if run.value is not None
     ]
@@ -58,18 +60,18 @@ def to_samples(job_commits: JobCommits, runs: Sequence[Run]) -> list[search.Samp
 def unmeasurable(builds: Sequence[Build], runs: Sequence[Run]) -> dict[str, str]:
     """The commits to skip, and why. One that has given samples is forgiven a stray failure."""
     skipped = {build.commit: build.problem for build in builds if build.problem}
-    failures: dict[str, int] = {}
+    failures: dict[tuple[str, bool], int] = {}
     sampled = set()
     for run in runs:
         commit = run.commit
-        failures[commit] = failures.get(commit, 0) + 1 if run.problem else 0
+        failures[run.side] = failures.get(run.side, 0) + 1 if run.problem else 0
         if not run.problem:
-            sampled.add(commit)
+            sampled.add(run.side)
             continue
         allowed = _FAILURES_IN_A_ROW
-        if run.final and commit not in sampled:
+        if run.final and run.side not in sampled:
             allowed = _TIMEOUTS_IN_A_ROW if run.timed_out else 1
-        if failures[commit] >= allowed:
+        if failures[run.side] >= allowed:
             skipped[commit] = run.problem
     return skipped
 

@@ -239,6 +239,6 @@ def batch(work, steps, invocations):
 
 
 work, steps, usual = work_of(os.environ.get("PERFTRIAGE_TEST", ""))
-batches = 400 if "PERFTRIAGE_PROFILING" in os.environ else 20
-print(f"{{min(batch(work, steps, 20000 // usual) for _ in range(batches)):.1f}} ns")
+invocations = (200_000 if "PERFTRIAGE_PROFILING" in os.environ else 20_000) // usual
+print(f"{{min(batch(work, steps, invocations) for _ in range(20)):.1f}} ns")
 '''.encode()

@@ -46,6 +46,7 @@ class DotPlot:
         self._low, self._high = min(values, default=0.0), max(values, default=0.0)
         self._unit = commits[0].unit if commits else None
         self._has_values = bool(values)
+        self._has_allocations = any(commit.allocation for commit in commits)
         self._has_odds = any(commit.standing.probability is not None for commit in commits)
 
     def heading(self, width: int) -> Text:
@@ -53,6 +54,7 @@ class DotPlot:
         low, high = (format_value(value, self._unit) for value in (self._low, self._high))
         axis = f"{low} {f' {high}'.rjust(room - len(low) - 1, '─')}" if self._has_values else ""
         figures = _figures("median", "runs", "odds" if self._has_odds else "")
+        figures += self._allocated("allocates")
         return Text(f"{'':{_MARK_WIDTH}}{'commit':{_SHA_WIDTH}}{fit(axis, room)}{figures}", "dim")
 
     def line(self, stretch: Stretch, width: int) -> Text:
@@ -72,10 +74,14 @@ class DotPlot:
         middle = format_value(median(first.values), self._unit) if first.values else ""
         line.append(self._dots(first.values, room), style)
         line.append(_figures(middle, str(len(first.values) or ""), odds))
+        line.append(self._allocated(first.allocation.size if first.allocation else ""))
         is_culprit = first.standing.side is Side.CULPRIT
         title = fit(first.commit.title, width - line.cell_len)
         line.append(title, look.STRONG if is_culprit else look.QUIET)
         return line
+
+    def _allocated(self, text: str) -> str:
+        return f"{text:>9} " if self._has_allocations else ""
 
     def _dots(self, values: Sequence[float], room: int) -> str:
         span = self._high - self._low

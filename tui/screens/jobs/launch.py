@@ -17,7 +17,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Job, JobKind
+from perftriage.core.model.job import Job, JobKind, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
@@ -155,7 +155,9 @@ async def _announce(
 
 def _facts(offer: _Offer) -> list[tuple[str, str]]:
     request, commits, cost = offer.plan.request, offer.plan.course.commits, offer.cost
-    if request.of_suspect:
+    if request.range.baseline == request.range.compare:
+        where = f"{commits[-1].sha[:7]} on both sides: {commits[-1].title}"
+    elif request.of_suspect:
         where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
     else:
         where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
@@ -168,6 +170,8 @@ def _facts(offer: _Offer) -> list[tuple[str, str]]:
         *([("Test", test)] if test else []),
         ("Commits", where),
         *offer.commands,
+        *([("Env", spell(request.env))] if request.env else []),
+        *([("Bad env", spell(request.bad_env))] if request.bad_env else []),
         ("Machine", request.host + (f" (it was filed on {filed_on})" if filed_on else "")),
         ("Cost", f"{work}: {time} at the pace of earlier jobs" if time else work),
     ]

@@ -6,53 +6,23 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.profiles import export_stacks, job_for, plan_after, profile_of
+from perftriage.core.desk.jobs.explanations import explanation_of
+from perftriage.core.desk.jobs.profiles import export_stacks, profile_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Job, JobKind
+from perftriage.core.model.job import Job
 from perftriage.core.model.profile import Function, Profile
 from perftriage.tui import look
-from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
+from perftriage.tui.dialogs.prompts import Ask
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.jobs import PROFILE
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.assembly import AssemblyScreen
-from perftriage.tui.screens.jobs.launch import offer
-from perftriage.tui.shell import Shell
-from perftriage.tui.text import jobs, profiles
-from perftriage.tui.text.cells import fit, short_name
+from perftriage.tui.text import profiles
 from perftriage.tui.widgets.bases import Page
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import wrap
-
-_COPIED_ROWS = 15
-_COPIED_WIDTH = 100
-
-
-async def explain(shell: Shell, job: Job) -> None:
-    """Show the profile of what this job found, and offer to record it if there is none."""
-    culprits = job.result.culprits if job.result else ()
-    if job.request.kind is JobKind.PROFILE:
-        shell.open(ProfileScreen(job.id))
-    elif job.result is None:
-        raise InputError(f"Job {job.id} has not finished. A profile starts from its result.")
-    elif len(culprits) > 1:
-        choices = [Choice(culprit.sha, jobs.culprit_line(culprit)) for culprit in culprits]
-        shell.open(Pick("Profile which culprit?", choices, lambda c: _explain(shell, job, c[0])))
-    else:
-        await _explain(shell, job, culprits[0].sha if culprits else None)
-
-
-async def _explain(shell: Shell, job: Job, culprit: str | None) -> None:
-    def show(found: Job) -> None:
-        shell.open(ProfileScreen(found.id))
-
-    desk = shell.desk
-    if found := await shell.store(lambda: job_for(desk, plan_after(desk, job, culprit))):
-        show(found)
-    else:
-        offer(shell, f"Profile job {job.id}", lambda: plan_after(desk, job, culprit), show)
 
 
 def _read(desk: Desk, job_id: int) -> tuple[Job, Profile | None]:
@@ -117,17 +87,9 @@ class ProfileScreen(Page):
         ]
         self.shell.open(Reader(f"Job {self._job_id}: about this profile", lines))
 
-    def action_copy_profile(self) -> None:
-        profile = self._finished()[1]
-        functions = profile.functions[:_COPIED_ROWS]
-        lines = [
-            profiles.heading(_COPIED_WIDTH),
-            *(profiles.function_row(f, profile, _COPIED_WIDTH) for f in functions),
-            Text(profiles.LEGEND),
-            *profiles.notes(profile),
-            *profiles.warnings(profile, remedies=False),
-        ]
-        self.shell.copy("\n".join(line.plain.rstrip() for line in lines))
+    async def action_copy_profile(self) -> None:
+        shell = self.shell
+        shell.copy(await shell.store(lambda: explanation_of(shell.desk, self._job_id)))
 
     def _finished(self) -> tuple[Job, Profile]:
         if self._job is None or self._profile is None:
@@ -145,11 +107,7 @@ class ProfileScreen(Page):
             canvas.redraw()
 
     def _draw_title(self, width: int, height: int) -> list[Text]:
-        if (job := self._job) is None:
-            return []
-        title = f"Profile {job.request.range} · job {job.id} on {job.request.host} · "
-        subject = short_name(jobs.subject(job), max(width - len(title), 8))
-        return [Text(fit(title + subject, width), look.STRONG)]
+        return [Text(rows.title("Profile", self._job, width), look.STRONG)] if self._job else []
 
     def _draw_summary(self, width: int, height: int) -> list[Text]:
         job, profile = self._job, self._profile

@@ -5,7 +5,7 @@ from rich.text import Text
 from perftriage.core.clock import format_duration, format_time
 from perftriage.core.desk.investigation.status import InvestigationStatus
 from perftriage.core.model.investigation import IssueState
-from perftriage.core.model.job import Job, JobKind, JobState, Outcome
+from perftriage.core.model.job import Job, JobKind, JobState, Outcome, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
@@ -24,8 +24,13 @@ _LOOKS = {
     Outcome.UNSUPPORTED: ("✗", look.CAUTION),
     Outcome.CANCELLED: ("-", look.QUIET),
 }
+_OPENED_BY = {
+    JobKind.PROFILE: ("profile", "opens the profile."),
+    JobKind.DISASM: ("disasm", "opens the code."),
+}
 _STATUS_WIDTH = 17
 _BAR_WIDTH = 20
+_VARIABLES_WIDTH = 24
 _REMOTE_SHOWN = 2
 
 
@@ -39,6 +44,8 @@ def job_row(job: Job, width: int, with_issue: bool) -> Text:
         fit(jobs.issue_label(job), 8) if with_issue else "",
     )
     host = Text(job.request.host[:20], look.QUIET)
+    if variables := job.request.env + job.request.bad_env:
+        line.append(f"{fit(spell(variables), _VARIABLES_WIDTH).rstrip()} ", look.ACCENT)
     line.append(short_name(jobs.subject(job), max(width - line.cell_len - len(host) - 1, 8)))
     return spread(line, host, width)
 
@@ -49,8 +56,8 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(Text(f"The change lies in {job.result.range}."))
     for culprit in job.result.culprits if job.result else ():
         lines.append(Text(fit(f"▲ {jobs.culprit_line(culprit)}", width), look.BAD))
-    if job.request.kind is JobKind.PROFILE and job.result and job.result.outcome.is_answer:
-        lines.append(_offer(keymap, "profile", "opens the profile."))
+    if job.result and job.result.outcome.is_answer and job.request.kind in _OPENED_BY:
+        lines.append(_offer(keymap, *_OPENED_BY[job.request.kind]))
     if job.resumable:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
     elif job.result and job.result.out_of_budget:
@@ -96,6 +103,12 @@ def investigation_lines(status: InvestigationStatus, keymap: Keymap, width: int)
     ]
 
 
+def title(what: str, job: Job, width: int) -> str:
+    """The top line of a screen that shows one job."""
+    start = f"{what} {job.request.range} · job {job.id} on {job.request.host} · "
+    return fit(start + short_name(jobs.subject(job), max(width - len(start), 8)), width)
+
+
 def details(job: Job) -> list[Text]:
     request, budget = job.request, job.budget
     allowed = f"{budget.builds} builds, {budget.runs} runs, {format_duration(budget.seconds)}"
@@ -105,6 +118,8 @@ def details(job: Job) -> list[Text]:
         "Recipe": request.recipe,
         "Build": request.commands.build,
         "Run": request.commands.run,
+        "Env": spell(request.env),
+        "Bad env": spell(request.bad_env),
         "Machine": request.host,
         "Started": f"{format_time(job.created_at)} UTC",
         "Spent": f"{jobs.spent(job)}, of {allowed}",

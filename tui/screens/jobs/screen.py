@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
+from perftriage.core.desk.jobs.explanations import explanation_of
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -20,8 +21,8 @@ from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.jobs import ALL_JOBS, INVESTIGATING, JOBS
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.dot_plot import DotPlot, Stretch, fold
+from perftriage.tui.screens.jobs.follow_ups import experiment, explain
 from perftriage.tui.screens.jobs.investigate import InvestigateDialog, ask_to_stop
-from perftriage.tui.screens.jobs.profile import explain
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.widgets.bases import Page, Pane, title_bar
 from perftriage.tui.widgets.canvas import Canvas
@@ -49,7 +50,7 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
         return _Reading(issue, [], None, [], [])
     job = next((job for job in jobs if job.id == job_id), jobs[0])
     log = log_tail(desk, job.id)[-_LOG_LINES:]
-    commits = [] if job.request.kind is JobKind.PROFILE else measured_commits(desk, job.id)
+    commits = measured_commits(desk, job.id) if job.request.kind.is_search else []
     return _Reading(issue, jobs, job, commits, log)
 
 
@@ -105,9 +106,22 @@ class JobsPane(Pane):
         shell.open(Reader(f"Job {job.id}: {job.request.kind}", lines))
 
     async def action_profile(self) -> None:
+        explain(self.shell, await self._loaded(), JobKind.PROFILE)
+
+    async def action_disasm(self) -> None:
+        explain(self.shell, await self._loaded(), JobKind.DISASM)
+
+    async def action_experiment(self) -> None:
+        experiment(self.shell, await self._loaded())
+
+    async def action_copy_answer(self) -> None:
+        job, shell = await self._loaded(), self.shell
+        shell.copy(await shell.store(lambda: explanation_of(shell.desk, job.id)))
+
+    async def _loaded(self) -> Job:
         if self._shown is None:  # the key came before the jobs were read
             await self._load()
-        await explain(self.shell, self.current())
+        return self.current()
 
     def action_cancel_job(self) -> None:
         self._change(cancel, "is being cancelled. Its samples are kept")

@@ -20,7 +20,7 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     Workspace,
 )
-from perftriage.core.lab.recipes.commands import read_bdn_sample
+from perftriage.core.lab.recipes.commands import read_bdn_reading, read_bdn_sample
 from perftriage.core.lab.recipes.dotnet import core_root, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.lab.systems import filed_platform, fits
@@ -109,9 +109,15 @@ class DotnetRecipe:
             raise UnmeasurableError("the build cache has no build of it")
 
     def command(
-        self, commit: str, variables: Mapping[str, str] = {}, *, keep_files: bool = False
+        self,
+        commit: str,
+        variables: Mapping[str, str] = {},
+        *,
+        bad_env: bool = False,
+        keep_files: bool = False,
     ) -> Command:
         # Set for the whole script, the variables would reach the build tools too.
+        variables = {**variables, **self._request.variables(bad_env)}
         pairs = [f"{name}:{value}" for name, value in variables.items()]
         words = ["--keepFiles"] * keep_files + (["--envVars", *pairs] if pairs else [])
         step = self._step("measure", commit, _REPORTS)
@@ -125,7 +131,7 @@ class DotnetRecipe:
         return read_bdn_sample(output, self._request.test)
 
     def readings(self, output: Output) -> tuple[Reading, ...]:
-        return ()  # its filter runs one test
+        return (read_bdn_reading(output, self._request.test),)
 
     @property
     def _filter(self) -> str:

@@ -1,0 +1,63 @@
+"""The listings that .NET's JIT prints: how to ask for them, and how to read them (pure)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_HEADING = re.compile(r"; Assembly listing for method (.+) \(([^()]+)\)")
+_ENDING = re.compile(r"; Total bytes of code (\d+)")
+# Of optimised code, what replaces what. Instrumented code only gathers counts, and is left out.
+_RANKS = {"Tier1-OSR": 1, "Tier1": 2, "FullOpts": 2}
+
+
+class JitListing(NamedTuple):
+    method: str
+    tier: str
+    size: int
+    lines: tuple[str, ...]
+
+    @property
+    def rank(self) -> int:
+        return _RANKS.get(self.tier.partition(" ")[0], 0)
+
+
+def listing_variables(path: str, patterns: Sequence[str]) -> dict[str, str]:
+    """Makes the JIT append to `path` the methods that match, or else all that it optimises."""
+    return {
+        "DOTNET_JitDisasm": " ".join(map(_jit_pattern, patterns)) or "*",
+        "DOTNET_JitDisasmDiffable": "1",
+        "DOTNET_JitDisasmOnlyOptimized": "1",
+        "DOTNET_JitStdOutFile": path,
+    }
+
+
+def _jit_pattern(pattern: str) -> str:
+    """The JIT wants Namespace.Type:Method. People also write Type.Method and Type::Method."""
+    pattern = pattern.replace("::", ":")
+    if ":" not in pattern and "." in pattern.lstrip("."):
+        pattern = re.sub(r"\.(\.?[^.]*)$", r":\1", pattern, count=1)
+    return f"*{pattern}" if ":" in pattern and not pattern.startswith("*") else pattern
+
+
+def read_listings(text: str) -> Iterator[JitListing]:
+    """Yields the optimised listings, without their comments, whose counts differ in every run.
+
+    Two threads that compile at once mix their lines. Such listings are dropped.
+    """
+    heading, lines, unfinished = None, list[str](), 0
+    for line in map(str.rstrip, text.splitlines()):
+        if found := _HEADING.search(line):
+            heading, lines = None if unfinished or found.start() else found, []
+            unfinished = min(unfinished + 1, 2)
+        elif ending := _ENDING.search(line):
+            if heading:
+                listing = JitListing(heading[1], heading[2], int(ending[1]), tuple(lines))
+                yield from [listing] if listing.rank else []
+            heading, unfinished = None, max(unfinished - 1, 0)
+        elif line and not line.lstrip().startswith(";"):
+            lines.append(line.partition(";;")[0].rstrip())
+
+
+def as_symbol(method: str) -> str:
+    """The JIT's name for a method as a profile spells it, without the signature."""
+    return method.partition("(")[0].replace(":", "::", 1)

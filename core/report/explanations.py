@@ -1,0 +1,78 @@
+"""Why a commit is slower, as Markdown for the comment that hands it over."""
+
+from perftriage.core import markdown
+from perftriage.core.model.disassembly import CodeChange, Disassembly, MethodDiff, Pointer
+from perftriage.core.model.job import Job
+from perftriage.core.model.profile import Function, Profile
+from perftriage.core.units import NANOSECONDS, format_value
+
+_MOST_FUNCTIONS = 8
+_MOST_METHODS = 5
+_LONGEST_PATCH = 8_000
+_POINTERS = {
+    Pointer.BENCHMARK: "It is the benchmark.",
+    Pointer.PROFILE: "The profile points to it.",
+    Pointer.DIFF: "The diff touches it.",
+}
+_CHANGES = {
+    CodeChange.SAME: "The code is identical.",
+    CodeChange.PADDING: "Only its padding or encoding differs.",
+    CodeChange.ONE_SIDED: "The other side inlines it, lacks it or leaves it cold.",
+}
+
+
+def about_method(method: MethodDiff) -> str:
+    sides = (method.good, method.bad)
+    good, bad = (f"{code.tier}, {code.size} B" if code else "none" for code in sides)
+    varies = any(code and code.varies for code in sides)
+    sentences = (
+        f"{good}." if good == bad else f"{good} → {bad}.",
+        _CHANGES.get(method.change),
+        *map(_POINTERS.get, method.pointers),
+        "It also varies between runs of one commit." if varies else "",
+    )
+    return " ".join(filter(None, sentences))
+
+
+def explanation(job: Job, profile: Profile | None, disassembly: Disassembly | None) -> str:
+    """A job's answer, with its profile or its disassembly."""
+    if job.result is None:
+        return ""
+    where = f" on {markdown.plain(job.result.platform)}" if job.result.platform else ""
+    heading = f"**{job.request.kind.capitalize()}** of {markdown.code(str(job.request.range))}"
+    return markdown.fit(
+        markdown.paragraphs(
+            f"{heading}{where}: {markdown.plain(job.result.summary)}", details(profile, disassembly)
+        )
+    )
+
+
+def details(profile: Profile | None, disassembly: Disassembly | None) -> str:
+    methods = disassembly.changed[:_MOST_METHODS] if disassembly else []
+    return markdown.paragraphs(_profile(profile) if profile else "", *map(_method, methods))
+
+
+def _profile(profile: Profile) -> str:
+    rows = map(_function_row, profile.functions[:_MOST_FUNCTIONS])
+    return markdown.paragraphs(
+        markdown.table(("Self time of", "Good", "Bad", "Beyond the noise", "In the diff"), rows),
+        markdown.bullets("Warnings:", [markdown.plain(c.problem) for c in profile.caveats]),
+    )
+
+
+def _function_row(function: Function) -> tuple[str, ...]:
+    time = function.time
+    return (
+        f"{markdown.code(function.name)} in {markdown.code(function.module)}",
+        *(format_value(side.mean, NANOSECONDS) for side in (time.good, time.bad)),
+        ("slower" if time.delta > 0 else "faster") if time.is_real else "",
+        "yes" if function.touched else "",
+    )
+
+
+def _method(method: MethodDiff) -> str:
+    patch = markdown.fit(markdown.code_block(method.patch, "diff"), _LONGEST_PATCH)
+    about = markdown.plain(about_method(method))
+    return markdown.paragraphs(
+        f"{markdown.code(method.name)}: {about}", markdown.folded("The JIT's code", patch)
+    )

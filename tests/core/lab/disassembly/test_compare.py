@@ -1,0 +1,84 @@
+"""From the JIT's listings to a finding, without .NET."""
+
+import pytest
+from msgspec.structs import replace
+
+from perftriage.core.lab.disassembly.compare import compare_code, conclude
+from perftriage.core.lab.disassembly.listings import listing_variables, read_listings
+from perftriage.core.model.disassembly import CodeChange, Pointer
+from perftriage.core.model.job import Outcome, Result
+from perftriage.core.model.judgement import Effect
+
+
+def listing(method, *code, tier="Tier1", calls=30):
+    return (
+        f"; Assembly listing for method Shop.Cart:{method}(int):int ({tier})\n"
+        f"; with Dynamic PGO: fgCalledCount is {calls}\n\nG_M000_IG01:\n"
+        + "".join(f"       {line}\n" for line in code)
+        + f" \n; Total bytes of code {len(code)}\n\n"
+    )
+
+
+def compared(good, bad, pointed="Sum"):
+    return compare_code(
+        *([list(read_listings(run)) for run in side] for side in (good, bad)),
+        lambda symbol: (Pointer.DIFF,) * symbol.endswith(pointed),
+    )
+
+
+def changes(disassembly):
+    return {method.name[10:13]: method.change for method in disassembly.methods}
+
+
+def test_only_the_final_tier_counts_and_its_counts_do_not():
+    early = listing("Sum", "nop", tier="Instrumented Tier1") + listing("Sum", "x", tier="Tier1-OSR")
+    found = compared([listing("Sum", "ret") + early], [early, listing("Sum", "ret", calls=99)])
+    assert changes(found) == {"Sum": CodeChange.SAME}
+
+
+def test_code_that_varies_by_luck_is_no_difference():
+    one, other = (listing("Sum", op) + listing("Log", op) for op in ("inc", "dec"))
+    found = compared([one, one], [other, one])
+    assert changes(found) == {"Sum": CodeChange.SAME} and found.methods[0].bad.varies
+
+
+def test_a_caller_that_changes_in_every_run_is_shown_after_what_is_pointed_to():
+    good = listing("Add", "inc") + listing("Sum", "inc") + listing("Log", "ret")
+    bad = listing("Add", "div") + listing("Sum", "call CORINFO_HELP_BOX") + listing("Log", "ret")
+
+    found = compared([good] * 2, [bad] * 2)
+
+    assert list(changes(found)) == ["Sum", "Add"] and found.compared == 3
+    assert found.methods[1].patch.endswith("-       inc\n+       div")
+    assert "Cart::Sum differs" in conclude(found, None).summary
+
+
+def test_listings_that_two_threads_mixed_are_dropped():
+    head, tail = listing("Sum", "inc", "ret").split("inc\n")
+    text = f"{head}inc\n{listing('Log', 'dec')}{tail}{listing('Add', 'nop')}"
+    assert [one.method for one in read_listings(text)] == ["Shop.Cart:Add(int):int"]
+
+
+def test_identical_code_is_judged_by_the_times():
+    same = compared([listing("Sum", "ret")], [listing("Sum", "ret")])
+    slower = conclude(replace(same, effect=Effect(20, 15, 25)), None)
+    assert slower.outcome is Outcome.CONFIRMED
+    assert "+20%" in slower.summary and "alignment, or to the runtime" in slower.summary
+    assert conclude(same, Result(Outcome.NOT_REPRODUCED, "")).outcome is Outcome.NOT_REPRODUCED
+    assert conclude(same, None).outcome is Outcome.INCONCLUSIVE
+
+    padded = compared([listing("Sum", "ret")], [listing("Sum", "align [4 bytes for IG02]", "ret")])
+    assert "but for the padding of Cart::Sum" in conclude(padded, None).summary
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        ("Fold", "Fold"),
+        ("Checksum.Fold", "*Checksum:Fold"),
+        ("Shop.Checksum::F*", "*Shop.Checksum:F*"),
+        ("Cart..ctor", "*Cart:.ctor"),
+    ],
+)
+def test_a_method_may_be_named_as_people_write_it(typed, given):
+    assert listing_variables("a.asm", [typed])["DOTNET_JitDisasm"] == given
