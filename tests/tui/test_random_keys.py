@@ -31,6 +31,7 @@ def no_processes(monkeypatch):
         raise InputError("No job runs in this test.")
 
     monkeypatch.setattr("perftriage.tui.screens.jobs.launch.start", refuse)
+    monkeypatch.setattr("perftriage.tui.screens.jobs.investigate.start_investigation", refuse)
     monkeypatch.setenv("EDITOR", "true")
 
 

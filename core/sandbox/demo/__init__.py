@@ -105,6 +105,6 @@ origins = ["{places.HISTORY_ORIGIN}"]
 bot_repo = ""
 
 [lab]
-platforms = ["*micro*"]  # this machine stands in for all that run microbenchmarks
+platforms = ["*RunKind:micro"]  # this machine stands in for all but Mono and Blazor
 run = {_toml(f"{shlex.quote(sys.executable)} -S -I {places.RUNNER}")}
 """.encode(errors="replace")

@@ -17,6 +17,9 @@ _WINDOWS = Config("Windows 10.0.22621", "x64", "DemoWindows", _MICRO)
 _WINDOWS_ARM = Config("Windows 10.0.22621", "arm64", "DemoArmWindows", _MICRO)
 _AZURE = Config("azurelinux 3.0", "arm64", "DemoAzureLinux", _MICRO)
 _MACHINES = (_LINUX, _WINDOWS, _LINUX_ARM, _WINDOWS_ARM, _AZURE)
+_MONO = Config(
+    "ubuntu 22.04", "x64", "DemoUbuntu", (("CompilationMode", "tiered"), ("RunKind", "micro_mono"))
+)
 _BLAZOR = Config(
     "ubuntu 22.04",
     "x64",
@@ -120,6 +123,12 @@ _YOUNG = (
     ("System.Tests.Perf_TimeZoneInfo", 64, "ConvertTimeToUtc"),
     ("System.Numerics.Tests.Perf_Matrix4x4", 7.8, "InvertBenchmark"),
 )
+# No host speaks for these, so they are left to a person's eye.
+_YOUNG_ON_MONO = (
+    ("System.Tests.Perf_Char", 340, "Char_IsLower"),
+    ("System.Tests.Perf_Boolean", 52, "TryParse"),
+    ("System.Collections.Tests.Perf_BitArray", 910, "BitArrayNot(Size: 512)"),
+)
 _CONTINUED = tuple(
     DemoSeries(
         f"System.Memory.ReadOnlySpan.IndexOfString(Length: {length})",
@@ -147,6 +156,8 @@ def _young() -> Iterator[DemoCase]:
     for index, (tests, config) in enumerate(zip(_YOUNG, cycle(_MACHINES))):
         traces = _traces(*tests, SeriesKind.SLOW_SPELL)
         yield DemoCase("young", config, plants.RUNS - 1 - index % 2, traces)
+    for tests in _YOUNG_ON_MONO:
+        yield DemoCase("young", _MONO, plants.RUNS - 2, _traces(*tests, SeriesKind.SLOW_SPELL))
 
 
 def _noise() -> Iterator[DemoCase]:
