@@ -90,8 +90,11 @@ def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:
     moves: list[float] = [*map(abs, map(sub, past[1:], past))]
     near = 0.15 + 0.4 * min(median(moves or [0]), 2)
     ordered, far, seldom = sorted(past), 2.5 * near, 0.03 * len(past)
+    lowest, highest = min(latest), max(latest)
 
     def log_likelihood(shift: float) -> float:
+        if highest - shift < ordered[0] - far or lowest - shift > ordered[-1] + far:
+            return len(latest) * math.log(seldom)  # no run is near any past one
         likelihood = 1.0
         for run in latest:
             at = run - shift

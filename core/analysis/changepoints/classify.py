@@ -92,7 +92,9 @@ class Classifier:
     def _heights(self, runs: Sequence[float], modes: Modes | None = None) -> list[float]:
         """How far each run is above the old level, or above its own mode, in least changes."""
         home, unit = self._baseline.home, self._least_change()
-        return [(modes.offset(run) if modes else run - home) / unit for run in runs]
+        if modes:
+            return [modes.offset(run) / unit for run in runs]
+        return [(run - home) / unit for run in runs]
 
     def _least_change(self) -> float:
         """A filed change that is smaller than usual has to be gone, and not merely small."""
