@@ -48,7 +48,10 @@ ALL_JOBS = KeyGroup(
 LAUNCHING = KeyGroup(
     "Starting a job",
     "before a job or an investigation starts",
-    (Action("choose_machine", "m", "Choose the machine", "machine"),),
+    (
+        Action("choose_machine", "m", "Choose the machine", "machine"),
+        Action("choose_sample", "s", "Choose where a run's sample comes from", "sample"),
+    ),
 )
 
 PROFILE = KeyGroup(

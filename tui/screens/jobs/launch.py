@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,13 +15,14 @@ from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.hosts_and_recipes import host_names
 from perftriage.core.desk.jobs.prepare import Estimate, JobSpec, describe, estimate, prepare_issue
 from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.lab.recipes.samples import compile_match
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Job, JobKind, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
-from perftriage.tui.dialogs.prompts import Choice, Pick
+from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
 from perftriage.tui.keys.common import DIALOG
 from perftriage.tui.keys.jobs import LAUNCHING
 from perftriage.tui.shell import Shell
@@ -29,6 +31,12 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.strips import wrap
 
 _LABEL_WIDTH = 9
+_SAMPLE_SOURCES = (
+    Choice("output", "What it prints", "a number, or a known tool's results"),
+    Choice("result", "A file that it writes", "in any format that scan reads"),
+    Choice("match", "A match in what it prints", "by a regular expression"),
+    Choice("wall_clock", "The wall clock", "how long it takes"),
+)
 
 
 class _Offer(NamedTuple):
@@ -108,10 +116,45 @@ class LaunchDialog(Dialog):
             question = "Measure on which machine? Any ssh destination will do."
             self.shell.open(Pick(question, choices, self._move, open_ended=True))
 
+    def action_choose_sample(self) -> None:
+        if self._offer is None:
+            return
+        if recipe := self._offer.plan.request.recipe:
+            raise InputError(f"The {recipe} recipe reads its own results.")
+        question = "Where does a run's sample come from?"
+        self.shell.open(Pick(question, _SAMPLE_SOURCES, self._ask_for_pattern))
+
+    def _ask_for_pattern(self, chosen: list[str]) -> None:
+        if self._offer is None:
+            return
+        source, old = chosen[0], self._offer.plan.request.commands
+
+        def read_by(pattern: str = "") -> None:
+            commands = replace(
+                old,
+                wall_clock=source == "wall_clock",
+                bdn_json="",
+                result=pattern if source == "result" else "",
+                match=pattern if source == "match" else "",
+            )
+            self._change(lambda plan: plan.with_commands(commands))
+
+        if source == "result":
+            question = "Which files? A shell pattern, relative to the checkout."
+            self.shell.open(Ask(question, read_by, value=old.result or old.bdn_json))
+        elif source == "match":
+            question = "Which regular expression? The first group of its last match is the sample."
+            self.shell.open(Ask(question, read_by, value=old.match, check=compile_match))
+        else:
+            read_by()
+
     def _move(self, hosts: list[str]) -> None:
+        self._change(lambda plan: plan.on(hosts[0]))
+
+    def _change(self, change: Callable[[JobSpec], JobSpec]) -> None:
         if before := self._offer:
             self._offer = None  # until the new offer is shown, enter must not start the old one
-            self.start(self._prepare(lambda: before.plan.on(hosts[0]), before))
+            self.start(self._prepare(lambda: change(before.plan), before))
 
     async def _prepare(self, plan: Callable[[], JobSpec], before: _Offer | None = None) -> None:
         """Show the offer for `plan`. If there can be none, say why, and go back to `before`."""
