@@ -24,7 +24,7 @@ def parse_variables(assignments: Iterable[str]) -> Variables:
 
 def under_variables(result: Result, request: Request) -> Result:
     """Says which variables were set. What `bad_env` may have caused is blamed on no commit."""
-    if not result.outcome.is_answer or not (request.env or request.bad_env):
+    if result.outcome is Outcome.UNSUPPORTED or not (request.env or request.bad_env):
         return result
     summary = result.summary
     if request.bad_env:

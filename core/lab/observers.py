@@ -118,6 +118,7 @@ class JobObserver:
         """Counts a run that was watched, and so gives no sample."""
         self.record.add_launch(run)
         self.runs.append(run)
+        self._publish()
 
     def remote(self, job: RemoteJob) -> None:
         known = {other.id: other for other in self._progress.remote}

@@ -43,6 +43,7 @@ class MethodDiff(Struct, frozen=True):
 class Disassembly(Struct, frozen=True):
     methods: tuple[MethodDiff, ...]  # those pointed to and those that changed, the changed first
     compared: int  # the methods that both commits optimised
+    unsettled: int = 0  # further ones, whose code varied too much between runs to compare
     effect: Effect | None = None  # on the benchmark, if it is known to be real
 
     @property

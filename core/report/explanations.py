@@ -2,6 +2,7 @@
 
 from perftriage.core import markdown
 from perftriage.core.model.disassembly import CodeChange, Disassembly, MethodDiff, Pointer
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Job
 from perftriage.core.model.profile import Function, Profile
 from perftriage.core.units import NANOSECONDS, format_value
@@ -40,16 +41,19 @@ def explanation(job: Job, profile: Profile | None, disassembly: Disassembly | No
         return ""
     where = f" on {markdown.plain(job.result.platform)}" if job.result.platform else ""
     heading = f"**{job.request.kind.capitalize()}** of {markdown.code(str(job.request.range))}"
+    culprits = [
+        f"{markdown.code(short_sha(one.sha))} {markdown.code(one.title)}"
+        for one in job.result.culprits
+    ]
+    methods = disassembly.changed[:_MOST_METHODS] if disassembly else []
     return markdown.fit(
         markdown.paragraphs(
-            f"{heading}{where}: {markdown.plain(job.result.summary)}", details(profile, disassembly)
+            f"{heading}{where}: {markdown.plain(job.result.summary)}",
+            markdown.bullets("Caused by:", culprits),
+            _profile(profile) if profile else "",
+            *map(_method, methods),
         )
     )
-
-
-def details(profile: Profile | None, disassembly: Disassembly | None) -> str:
-    methods = disassembly.changed[:_MOST_METHODS] if disassembly else []
-    return markdown.paragraphs(_profile(profile) if profile else "", *map(_method, methods))
 
 
 def _profile(profile: Profile) -> str:

@@ -34,7 +34,8 @@ async def test_boxing_is_bisected_and_shown_in_the_jit_s_code(shop, cli, lab):
         await user.press("J", "d")
         await user.until("0 builds and 6 runs")
         await user.press("enter")
-        await user.until("a new call that allocates")
+        await user.until("method 1 of")
+        assert "a new call that allocates" in user.prose
         assert "Ledger:Total" in user.line_with("method 1 of")
         assert "The diff touches it" in user.prose
 

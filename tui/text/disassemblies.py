@@ -33,5 +33,6 @@ def document(disassembly: Disassembly) -> dict[str, Any]:
     return {
         "identical": not disassembly.changed,
         "compared": disassembly.compared,
+        "unsettled": disassembly.unsettled,
         "methods": msgspec.to_builtins(disassembly.methods),
     }

@@ -28,19 +28,31 @@ Variants = Counter[JitListing]  # of one method in one commit, with how many run
 def compare_code(
     good: Runs, bad: Runs, pointers_of: Callable[[str], tuple[Pointer, ...]]
 ) -> Disassembly:
-    """A method that nothing points to is shown only if every run agrees that it changed."""
+    """Leaves out what may differ by luck: the tier that a method reached, or PGO's choices."""
     before, after = _final_code(good), _final_code(bad)
-    methods = []
+    methods, compared, unsettled = [], 0, 0
     for name in sorted(before.keys() | after.keys()):
         old, new = before.get(name, Variants()), after.get(name, Variants())
-        pointers = pointers_of(as_symbol(name))
-        is_steady = list(old.values()) == [len(good)] and list(new.values()) == [len(bad)]
-        if pointers or is_steady:
-            method = _method_diff(name, old, new, pointers)
-            methods += [method] if pointers or method.change is not CodeChange.SAME else []
+        method = _method_diff(name, old, new, pointers_of(as_symbol(name)))
+        is_usual = [_is_usual(old, len(good)), _is_usual(new, len(bad))]
+        if method.change is CodeChange.ONE_SIDED:
+            methods += [method] if method.pointers and any(is_usual) else []
+        elif method.change is CodeChange.SAME:
+            compared += 1
+            methods += [method] if method.pointers else []
+        elif method.pointers or all(is_usual) and len({one.rank for one in old + new}) == 1:
+            compared += 1
+            methods.append(method)
+        else:
+            unsettled += 1
     order = list(CodeChange)
     methods.sort(key=lambda method: (order.index(method.change), -len(method.pointers)))
-    return Disassembly(tuple(methods[:_MOST_METHODS]), len(before.keys() & after.keys()))
+    return Disassembly(tuple(methods[:_MOST_METHODS]), compared, unsettled)
+
+
+def _is_usual(variants: Variants, runs: int) -> bool:
+    """Whether most runs made one and the same code."""
+    return 2 * max(variants.values(), default=0) > runs
 
 
 def _final_code(runs: Runs) -> dict[str, Variants]:
@@ -104,6 +116,8 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
     same = f"The JIT's final code is identical in {counted(disassembly.compared, 'method')}"
     if changed:
         same += f", but for the padding of {_name(changed[0])}"
+    if disassembly.unsettled:
+        same += f" ({disassembly.unsettled} more changed from run to run; --method shows those)"
     if effect := disassembly.effect:
         cause = "alignment" if changed else "alignment, or to the runtime or other code not listed"
         said = f"{same}, yet the benchmark changed by {format_percent(effect.percent)}."

@@ -16,18 +16,16 @@ echo $(grep -lsaF '{WORKLOAD}' jit-*.dump)
 """
 # Other JITs and older runtimes write in /tmp whatever they are told, and a killed .NET process
 # leaves its pipes. A file is ours if it is newer than the run, and named after a process of it.
-REMOVE_STRAYS = """
-for pid in $({
+REMOVE_STRAYS = r"""
+fresh=$(find /tmp/ "${TMPDIR:-/tmp}/" -maxdepth 1 -newer started -user "$(id -u)" 2>/dev/null |
+    grep -E -e '/(perf|perfinfo)-[0-9]+\.map$' -e '/jit-[0-9]+\.dump$' \
+        -e '/(jitted|clr-debug-pipe|dotnet-diagnostic)-[0-9]+-[^/]*$')
+[ -z "$fresh" ] || for pid in $({
     perf script -i data -G -F pid --show-task-events | awk '{ print $1 }'
-    ls perf-*.map | tr -cd '0-9\\n'
+    ls perf-*.map | tr -cd '0-9\n'
 } 2>/dev/null | grep -x '[0-9][0-9]*' | sort -u); do
-    [ -d /proc/$pid ] && grep -qs . /proc/$pid/cmdline && continue
-    for file in /tmp/perf-$pid.map /tmp/perfinfo-$pid.map /tmp/jit-$pid.dump \\
-        /tmp/jitted-$pid-*.so "${TMPDIR:-/tmp}"/clr-debug-pipe-$pid-* \\
-        "${TMPDIR:-/tmp}"/dotnet-diagnostic-$pid-*; do
-        if [ -O "$file" ] && [ "$file" -nt started ]; then printf '%s\\0' "$file"; fi
-    done
-done | xargs -0 rm -f
+    grep -qs . /proc/$pid/cmdline || printf '%s\n' "$fresh" | grep -E "/[a-z-]+-$pid[-.][^/]*$"
+done | tr '\n' '\0' | xargs -0 rm -f
 """
 
 

@@ -159,9 +159,9 @@ class PerfRecorder(Recorder):
             return relocated(code, self._ask(f"{mappings} | grep -F /{jitted[1]} || :"))
         return code
 
-    def tidy(self) -> None:
-        self._shell.ask(f"cd {quote(self._folder)} || exit 0\n{_PRIVATE}{jit_files.REMOVE_STRAYS}")
-        super().tidy()
+    def _tidying(self) -> str:
+        strays = f"(cd {quote(self._folder)} || exit\n{_PRIVATE}{jit_files.REMOVE_STRAYS})"
+        return f"{strays}\n{super()._tidying()}"
 
     def _ask(self, script: str) -> str:
         return super()._ask(_PRIVATE + script)

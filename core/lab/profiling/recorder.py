@@ -29,8 +29,7 @@ class Recorder(ABC):
 
     def run(self, command: Command, rate: int) -> Output:
         """Records the command, at `rate` samples a second."""
-        self.tidy()
-        self._shell.ask(f"mkdir {quote(self._folder)}")
+        self._shell.ask(f"{self._tidying()} && mkdir {quote(self._folder)}")
         self._cleanup = command.cleanup
         return self._record(command, rate)
 
@@ -45,7 +44,10 @@ class Recorder(ABC):
 
     def tidy(self) -> None:
         """Removes the latest recording, and what its run left behind."""
-        self._shell.ask(
+        self._shell.ask(self._tidying())
+
+    def _tidying(self) -> str:
+        return (
             f"(cd {quote(self._workspace.folder)} || exit\n{self._cleanup}\n)\n"
             f"rm -rf {quote(self._folder)}"
         )

@@ -42,6 +42,12 @@ def test_code_that_varies_by_luck_is_no_difference():
     assert changes(found) == {"Sum": CodeChange.SAME} and found.methods[0].bad.varies
 
 
+def test_code_that_never_settles_is_not_called_identical():
+    runs = [listing("Sum", "ret") + listing("Log", f"mov {number}") for number in range(6)]
+    summary = conclude(compared(runs[:3], runs[3:]), None).summary
+    assert "identical in 1 method (1 more changed from run to run" in summary
+
+
 def test_a_caller_that_changes_in_every_run_is_shown_after_what_is_pointed_to():
     good = listing("Add", "inc") + listing("Sum", "inc") + listing("Log", "ret")
     bad = listing("Add", "div") + listing("Sum", "call CORINFO_HELP_BOX") + listing("Log", "ret")

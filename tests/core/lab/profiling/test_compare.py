@@ -23,6 +23,7 @@ from perftriage.core.lab.profiling.recording import (
 from perftriage.core.model.commit import FileChange, FileDiff
 from perftriage.core.model.job import Outcome
 from perftriage.core.model.profile import Flaw
+from perftriage.core.model.reading import Allocation
 from perftriage.core.units import Quantity
 
 ADD = "instance void [Demo.Core] Demo.Bag`1[System.__Canon]::Add(!0)"
@@ -169,6 +170,25 @@ def test_start_up_is_not_scaled_to_equal_work():
     profile = compare([Pair(run({"a": 800, "b": 200}, 10), run({"a": 200, "b": 800}, 40))] * 3)
 
     assert profile.equal_work and changed(profile) == [("b", True)]
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_boxing_is_told_as_allocation(reported):
+    def run(memset, runtime, total, size):
+        spent = (
+            Spent("__memset_avx2_unaligned_erms", "libc.so.6", memset),
+            Spent(symbols.UNKNOWN, "libcoreclr.so", runtime),
+            Spent(f"{ADD}[OptimizedTier1]", "jit", total),
+        )
+        return Recording(1e6, spent, allocation=Allocation(size) if reported else None)
+
+    def summary(bad):
+        return conclude(compare([Pair(run(0, 50, 100, 0), bad)] * 4), same_commit=False).summary
+
+    start = "An operation allocates 24 B" if reported else "It probably allocates more"
+    boxing = summary(run(400, 350, 150, 24))
+    assert boxing.startswith(start) and "700.00 ms more" in boxing and "memset" not in boxing
+    assert summary(run(400, 50, 100, 0)).startswith("__memset_avx2_unaligned_erms takes")
 
 
 def test_the_rate_suits_the_part_of_a_run_that_is_kept():
