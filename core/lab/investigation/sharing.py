@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.lab.investigation.open_tests import (
+    LIKELY,
     Reach,
+    chance_of,
     event_of,
     family_of,
     is_cleared,
@@ -108,16 +110,19 @@ def _from_like(
 ) -> list[Evidence]:
     """A few measured tests stand for their class, unless one of them cleared the commit.
 
-    Only a lasting step of about their size is stood for. An unclear test may be noise.
+    Only a lasting step of about their size is stood for. An unclear test may be noise. So may a
+    whole issue that only coincides with the event, so one of its own tests must show the commit.
     """
-    if test.judgement.verdict is not Verdict.REGRESSION:
+    if test.judgement.verdict is not Verdict.REGRESSION or chance_of(test) <= LIKELY:
         return []
+    own = (record for t in issue.tests for record in own_measurements(t, Finding.CULPRIT))
+    shown = {record.commit.sha for record in own if record.commit}
     peers = sum(family_of(t) == family_of(test) and not t.verdict.closable for t in issue.tests)
     needed = min(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _MOST_STAND_INS)
     witnesses: dict[str, dict[str, tuple[TestAssessment, Evidence]]] = defaultdict(dict)
     for source in like:
         for record in _causes(source, test, reach):
-            if record.commit and source.filed.id != test.filed.id:
+            if record.commit and record.commit.sha in shown and source.filed.id != test.filed.id:
                 witnesses[record.commit.sha][source.filed.id] = source, record
     size, found = likely_percent(test), []
     for sha, measured in witnesses.items():

@@ -97,6 +97,13 @@ def test_none_stands_for_a_class_that_disagrees(other):
     assert shared([assessed(*tests)]) == []
 
 
+def test_stand_ins_alone_explain_no_issue():
+    lead = assessed(measured("A.One"), number=1)
+    assert shared(event(lead, assessed(step("A.Two"), number=2))) == []
+    (record,) = shared(event(lead, assessed(step("A.Two"), measured("B.Own"), number=2)))
+    assert record.stand_in == "A.One"
+
+
 def test_a_measurement_serves_another_issue_only_if_its_host_speaks_for_it():
     lead = assessed(measured("A.One"), number=1)
     (record,) = shared([lead, assessed(step("A.One"), number=2)])
