@@ -132,7 +132,9 @@ class JobsPane(Pane):
     def action_extend_job(self) -> None:
         self._change(extend, "has a larger budget, and carries on")
 
-    def action_into_merge(self) -> None:
+    async def action_into_merge(self) -> None:
+        if self._shown is None:
+            await self._load()
         self._change(enter_merges, "goes on inside the merge")
 
     def action_every_commit(self) -> None:
