@@ -33,10 +33,11 @@ async def test_an_experiment_measures_one_commit_under_two_settings(cli, lab):
     assert [set(side.values) for side in measured_commits(desk, 2)] == [{20}, {60}]
 
 
-def test_the_recipe_on_helix_gets_variables_on_the_bad_side_only(fleet):
+def test_the_recipe_on_helix_gets_variables_on_the_bad_side_and_gives_no_evidence(fleet):
     fleet.plant(100, 100)
-    job = fleet.start(JobKind.VERIFY, bad_env=(("FACTOR", "2 x"),))
+    job = fleet.start(JobKind.VERIFY, bad_env=(("FACTOR", "2 x"),), issue="demo/issues#1")
     assert job.result.effect.percent == pytest.approx(100, abs=10)
+    assert fleet.desk().journal.value("SELECT count(*) FROM evidence") == 0
 
 
 @pytest.mark.parametrize(

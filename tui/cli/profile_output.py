@@ -44,7 +44,7 @@ def show(profile: Profile) -> None:
         *profiles.counter_rows(profile, width),
     ]
     below = [*profiles.notes(profile), *profiles.warnings(profile, remedies=True)]
-    no_counters = [] if profile.counters else [profiles.NO_COUNTERS]
+    no_counters = [] if profile.counters else [profiles.why_no_counters(profile)]
     for line in ("", *table, "", profiles.LEGEND, *below, *no_counters):
         say(one_line(str(line)).rstrip())
 

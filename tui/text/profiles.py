@@ -6,7 +6,14 @@ from rich.text import Text
 
 from perftriage.core.lab.profiling.conclusion import format_growth
 from perftriage.core.lab.profiling.symbols import UNKNOWN, brief_name
-from perftriage.core.model.profile import Change, Function, Instruction, Profile, Spread
+from perftriage.core.model.profile import (
+    Change,
+    Function,
+    Instruction,
+    Profile,
+    ProfilerName,
+    Spread,
+)
 from perftriage.core.units import (
     NANOSECONDS,
     display_scale,
@@ -16,7 +23,6 @@ from perftriage.tui import look
 from perftriage.tui.text.cells import fit
 
 LEGEND = "▲ slower and ▼ faster beyond the noise  * in the diff  ± run-to-run spread"
-NO_COUNTERS = "Hardware counters: not supported here."
 _SPREAD_WIDTH = 15
 _CHANGE_WIDTH = 17
 _WIDEST_NAME = 90
@@ -51,9 +57,14 @@ def counter_rows(profile: Profile, width: int) -> list[Text]:
     ]
 
 
+def why_no_counters(profile: Profile) -> str:
+    is_perf = profile.profiler is ProfilerName.PERF
+    return f"Hardware counters: not supported {'here' if is_perf else 'by py-spy'}."
+
+
 def counters_line(profile: Profile) -> Text:
     if not profile.counters:
-        return Text(NO_COUNTERS, look.QUIET)
+        return Text(why_no_counters(profile), look.QUIET)
     parts = []
     for name, change in profile.counters.items():
         sign, style = _verdict(change)

@@ -154,7 +154,7 @@ class Survey:
         """The result of this very measurement, on any host that speaks for it."""
         for job in jobs:
             result, host = job.result, job.request.host
-            if result and result.outcome is Outcome.NOT_REPRODUCED:
+            if result and result.outcome is Outcome.NOT_REPRODUCED and job.request.gives_evidence:
                 same = replace(job.request, host=request.host, kind=request.kind) == request
                 if same and self._speaks(host, request.config, result.platform):
                     return result

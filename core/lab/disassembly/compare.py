@@ -118,10 +118,12 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
         same += f", but for the padding of {_name(changed[0])}"
     if disassembly.unsettled:
         same += f" ({disassembly.unsettled} more changed from run to run; --method shows those)"
-    if effect := disassembly.effect:
+    effect = disassembly.effect
+    if effect or times and times.outcome is Outcome.CONFIRMED:  # a rise from zero has no effect
         cause = "alignment" if changed else "alignment, or to the runtime or other code not listed"
-        said = f"{same}, yet the benchmark changed by {format_percent(effect.percent)}."
-        return Result(Outcome.CONFIRMED, f"{said} That points to {cause}.", effect=effect)
+        change = f"changed by {format_percent(effect.percent)}" if effect else "is worse"
+        said = f"{same}, yet the benchmark {change}. That points to {cause}."
+        return Result(Outcome.CONFIRMED, said, effect=effect)
     if times is None or not times.outcome.is_answer:
         return Result(
             Outcome.INCONCLUSIVE,

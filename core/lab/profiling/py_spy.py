@@ -15,6 +15,7 @@ from perftriage.core.lab.protocols import Command, Output, Workspace, last_line
 
 _FASTEST_RATE = 499  # each sample pauses the program
 _FRAME = re.compile(r"(.*?) \((.*)\)")
+_STACK_START = re.compile(r'^(?=process \d+:")', re.MULTILINE)
 _TIME = re.compile(r"(\d+)m\s*(\d+(?:[.,]\d+)?)s")
 
 
@@ -37,10 +38,11 @@ def read_stacks(folded: str, times: str) -> Recording:
 
 
 def _samples(folded: str) -> Iterator[StackSample]:
-    for line in folded.splitlines():
-        stack, _, count = line.rpartition(" ")
-        # The stack starts with its processes' command lines, each of which ends with a quote.
-        names = stack.rpartition('"')[2].split(";")
+    # A stack starts with its processes' command lines, which are quoted and may span lines.
+    for entry in _STACK_START.split(folded):
+        stack, _, count = entry.rstrip().rpartition(" ")
+        processes, _, functions = stack.rpartition('"')
+        names = functions.split(";") if '";process ' in processes else []  # the first only waits
         frames = [Frame(m[1], m[2]) for m in map(_FRAME.fullmatch, reversed(names)) if m]
         if frames and count.isdecimal():
             yield from [StackSample("python", 0, 0, frames)] * int(count)

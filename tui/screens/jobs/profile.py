@@ -81,7 +81,7 @@ class ProfileScreen(Page):
             Text(),
             profiles.heading(width),
             profiles.total_row(profile, width),
-            *(profiles.counter_rows(profile, width) or [Text(profiles.NO_COUNTERS)]),
+            *(profiles.counter_rows(profile, width) or [Text(profiles.why_no_counters(profile))]),
             Text(),
             Text(profiles.LEGEND, look.QUIET),
         ]

@@ -206,10 +206,10 @@ def test_build_tools_are_left_out_unless_they_are_the_benchmark():
 
 
 def test_py_spy_s_stacks_share_out_the_cpu_time():
-    processes = 'process 1:"sh -c a (b); c";process 2:"python b.py"'
+    processes = 'process 1:"sh -c a (b);\nc";process 2:"python b.py"'
     found = read_stacks(
         f"{processes};<module> (b.py);hot (my (lib).py) 30\n{processes};<module> (b.py) 10\n"
-        f"{processes} 3\n",
+        f'{processes} 3\nprocess 1:"python3 -c wait";<module> (<string>) 5\n',
         "0m0.00s 0m0.01s\n0m1.500000s 0m0.500000s\n",
     )
 
