@@ -5,6 +5,7 @@ A rule is a member of `Rule`, with its traits, and a method that `_Rules.first_m
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -137,7 +138,7 @@ class _Rules:
                 self._outside_cause()
                 or self._not_reproduced()
                 or self._needs_measurement()
-                or plan_for(self._issue, Rule.WAIT, self._what_is_missing())
+                or self._wait()
             )
         )
 
@@ -281,7 +282,8 @@ class _Rules:
         else:
             job = Measurement("bisect", test.filed.id)
             reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
-        return replace(plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason), measurement=job)
+        plan = plan_for(self._issue, Rule.NEEDS_MEASUREMENT, reason)
+        return replace(plan, measurement=job, about=test.filed.id)
 
     def _why_not_measure(self, test: TestAssessment) -> str:
         """One try at a whole range speaks for all its tests. A try at one suspect does not."""
@@ -297,6 +299,18 @@ class _Rules:
             return "It has no commit range."
         return next(tried, "") or self._why_unmeasurable(test.filed.config)
 
+    def _wait(self) -> Plan:
+        plan, test = plan_for(self._issue, Rule.WAIT, self._what_is_missing()), self._holdout()
+        return replace(plan, about=test.filed.id) if test else plan
+
+    def _holdout(self) -> TestAssessment | None:
+        """The test that stands for those which keep the issue open."""
+        left = [test for test in self._unexplained if not test.ruled_out]
+        unclear = [test for test in left if test.verdict is Verdict.UNCLEAR]
+        # A test that was measured in vain comes first, as measuring the rest would not close it.
+        regressions = (test for test in self._regressions if not test.ruled_out)
+        return next(chain(regressions, filter(_after_measuring, unclear), unclear), None)
+
     def _what_is_missing(self) -> str:
         issue = self._issue
         if all(test.ruled_out for test in self._unexplained) and self._unexplained:
@@ -308,14 +322,13 @@ class _Rules:
         return tally + self._what_keeps_open(left)
 
     def _what_keeps_open(self, tests: Sequence[TestAssessment]) -> str:
-        if regression := next((test for test in self._regressions if test in tests), None):
-            why = self._why_not_measure(regression)
+        first = self._holdout()
+        if first and first.verdict is Verdict.REGRESSION:
+            why = self._why_not_measure(first)
             return f"The regression needs a measured or confirmed culprit. {why}"
         unclear = [test for test in tests if test.verdict is Verdict.UNCLEAR]
-        if not unclear:
+        if first is None:
             return self._obstacle or "Some tests improved for a reason that is not known."
-        # A test that was measured in vain comes first, as measuring the rest would not close it.
-        first = next(filter(_after_measuring, unclear), unclear[0])
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
         remedy = _after_measuring(first) or (remedy and f"What would settle it: {remedy}")
         count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."

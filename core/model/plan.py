@@ -135,6 +135,7 @@ class Plan(Struct, frozen=True):
     version: IssueVersion | None = None  # of the issue; any change to it stops the plan
     remarks: tuple[Remark, ...] = ()  # what people had said and done by then
     watch: Watch | None = None  # None leaves it to the rule and the close reason
+    about: str = ""  # the test that its reason speaks of, if it speaks of one
 
     @property
     def is_undo(self) -> bool:

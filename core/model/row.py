@@ -39,6 +39,8 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     stepped: int = 0  # how many of its tests show a lasting step
     is_largest: bool = False  # it has the largest change of its event
     is_transferred: bool = False  # it is in the queue only to be told its culprit
+    queue: str = ""  # the lab's machines that ran it
+    options: str = ""  # of its configuration: "name:value", one to a line
 
     @property
     def awaits_a_person(self) -> bool:

@@ -17,7 +17,7 @@ Predicate = Callable[[Row], bool]
 
 _TERM = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 _FIELD = re.compile(r"([a-z]+):(.*)")
-_COMPARISON = re.compile(r"(delta|tests)(>=|<=|>|<|=)(.*)")
+_COMPARISON = re.compile(r"(delta|tests|runs)(>=|<=|>|<|=)(.*)")
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -30,11 +30,12 @@ _FIELDS: dict[str, Callable[[str, Row], bool]] = {
     "os": lambda word, row: word in f"{row.platform.partition('/')[0]} {row.config}".lower(),
     "arch": lambda word, row: row.platform.lower().partition("/")[2].startswith(word),
     "config": lambda word, row: word in row.config.lower(),
+    "queue": lambda word, row: word in row.queue.lower(),
     # A close or a transfer took the label away, so a label must not hide what has come back.
     "label": lambda word, row: (
         f"\n{word}\n" in row.labels or row.rule.traits.view is View.REOPEN or row.is_transferred
     ),
-    "rule": lambda word, row: word in row.rule.lower(),
+    "rule": lambda word, row: word in f"{row.rule} {row.rule.traits.title}".lower(),
     "event": lambda word, row: word in f"{row.event} {row.event_name}".lower(),
     "test": lambda word, row: word in row.test_names.lower(),
 }
@@ -66,7 +67,8 @@ def _term(term: str) -> Predicate:
 
 def _match(field: str, words: list[str]) -> Predicate:
     if field not in _FIELDS:
-        raise InputError(f"{field}: is not a field. Use {', '.join(_FIELDS)}, delta> or tests>.")
+        known = f"{', '.join(_FIELDS)}, delta>, tests> or runs>"
+        raise InputError(f"{field}: is not a field. Use {known}.")
     if field == "verdict":
         for word in words:
             if not any(verdict.startswith(word) for verdict in Verdict):
@@ -85,4 +87,6 @@ def _compare(field: str, symbol: str, number: str) -> Predicate:
     holds = _OPERATORS[symbol]
     if field == "tests":
         return lambda row: holds(row.test_count, bound)
+    if field == "runs":
+        return lambda row: not row.pending and holds(row.later_points, bound)
     return lambda row: row.change is not None and holds(row.change, bound)

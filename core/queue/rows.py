@@ -4,6 +4,7 @@ import math
 
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Level
+from perftriage.core.model.filing import Config
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 
@@ -12,13 +13,14 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
     worst, event = assessment.worst_test, assessment.event
     others = [test for test in assessment.tests if test is not worst]
     records = (record for test in assessment.tests for record in test.evidence)
+    config = worst.filed.config if worst else Config()
     return Row(
         key=assessment.key,
         number=assessment.number,
         label=assessment.source if assessment.number is None else assessment.label,
         title=assessment.title,
         platform=assessment.platform,
-        config=str(worst.filed.config) if worst else "",
+        config=str(config),
         labels="".join(f"\n{label.lower()}" for label in assessment.labels) + "\n",
         filed_at=assessment.filed_at or 0.0,
         verdict=assessment.verdict,
@@ -42,6 +44,8 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         chance=assessment.chance,
         stepped=assessment.stepped,
         is_largest=event is not None and event.largest == assessment.key,
+        queue=config.queue,
+        options="\n".join(f"{name}:{value}" for name, value in config.options),
     )
 
 

@@ -30,7 +30,7 @@ class Arrangement(Struct, frozen=True):
     lines: list[Line]
     rows: list[Row]  # everything in the view, inside closed folds too
     counts: Mapping[View, int]
-    folded_events: Set[str]  # the events that have a heading
+    folded_events: Mapping[str, str]  # the events that have a heading, each with its last issue
 
 
 _RANKS = {verdict: verdict.rank for verdict in Verdict}
@@ -87,22 +87,22 @@ def arrange(
         shown = [row for row, own in zip(matching, views, strict=True) if own is view]
     shown.sort(key=_ORDERS[sort])
     if sort is not Sort.IMPACT:
-        return Arrangement(list(shown), shown, counts, frozenset())
+        return Arrangement(list(shown), shown, counts, {})
     lines, folded = _fold(shown, closed_folds)
     return Arrangement(lines, shown, counts, folded)
 
 
-def _fold(rows: list[Row], closed: Set[str]) -> tuple[list[Line], set[str]]:
+def _fold(rows: list[Row], closed: Set[str]) -> tuple[list[Line], dict[str, str]]:
     events: dict[str, list[Row]] = {}
     for row in rows:
         events.setdefault(row.event, []).append(row)
     lines: list[Line] = []
-    folded = set()
+    folded = {}
     for members in sorted(events.values(), key=_event_order):
         if len(members) > 1:
             event = members[0].event
-            folded.add(event)
             members.sort(key=lambda row: (row.rule.traits.needs_lead, not row.is_lead))
+            folded[event] = members[-1].key
             lines.append(Fold(tuple(members), event in closed))
             if event in closed:
                 continue

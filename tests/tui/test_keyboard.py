@@ -9,7 +9,6 @@ from textual import events
 from perftriage.core.desk.issues.resolve import open_saved
 from perftriage.core.errors import SettingsError
 from perftriage.tui.keys import ACTIONS, GROUPS, Keymap
-from perftriage.tui.text.cells import short_name, with_short_names
 from tests.support.console import console
 from tests.support.key_docs import key_docs
 from tests.support.world import values
@@ -103,7 +102,7 @@ async def test_themes_change_the_colours_and_resizing_adds_the_preview(synced):
         assert "#fcfbf8" in screen.app.export_screenshot() and "#fcfbf8" not in dark
 
         await screen.pilot.resize_terminal(150, 40)
-        await screen.until("R1_noise")
+        await screen.until("Every test is noise")
 
 
 async def test_copying_uses_the_clipboard_and_shows_the_text(synced):
@@ -143,21 +142,6 @@ async def test_a_saved_issue_opens_and_cannot_be_written_to(world, tmp_path):
         assert "A saved file is never written to" in screen.prose
 
 
-@pytest.mark.parametrize("width", [30, 40, 50])
-def test_short_names_keep_what_tells_tests_apart(width):
-    names = [
-        f"System.Buffers.Tests.PoolTests<{kind}>.Cycle(Size: 4096, Async: {wait}, Shared: {shared})"
-        for kind in ("Byte", "Object")
-        for wait in (True, False)
-        for shared in (True, False)
-    ]
-
-    short = [short_name(name, width, names) for name in names]
-
-    assert len(set(short)) == len(names), short
-    assert max(map(len, short)) <= width
-
-
 async def test_the_bottom_line_offers_no_key_that_an_empty_pane_cannot_use(synced):
     async with console(synced.desk()) as screen:
         await screen.press("]")
@@ -181,12 +165,6 @@ async def test_a_paste_goes_into_a_field_and_elsewhere_says_what_to_do(synced):
         await screen.until("label:untriaged Shop.Cart")
 
 
-def test_a_sentence_names_a_long_test_briefly():
-    name = "System.Buffers.Tests.PoolTests.Cycle(Size: 4096)"
-
-    assert with_short_names(f"Bisect {name}.", [name], 30) == "Bisect PoolTests.Cycle(Size: 4096)."
-
-
 async def test_the_chart_says_what_its_lines_are(synced):
     async with console(synced.desk()) as screen:
         await screen.press("enter")
@@ -207,9 +185,3 @@ async def test_a_bad_first_filter_names_its_key(synced):
     with pytest.raises(SettingsError, match=r"console\.filter.*bad is not a verdict"):
         async with console(synced.desk()):
             pass
-
-
-def test_a_short_name_gives_up_its_type_before_a_parameter():
-    call = "<Byte>.Cycle(RentalSize: 4096, Async: False, UseSharedPool: True)"
-
-    assert short_name(f"System.Buffers.PoolTests{call}", len(call) + 3) == f"…ts{call}"

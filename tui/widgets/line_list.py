@@ -55,14 +55,24 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
         first = self.scroll_offset.y // self.item_height
         return self.items[first : first + self._page]
 
-    def show(self, items: Sequence[T], *, empty: str = "", at: Hashable | None = None) -> None:
+    def show(
+        self,
+        items: Sequence[T],
+        *,
+        empty: str = "",
+        at: Hashable | None = None,
+        passing: Callable[[T], bool] = lambda item: False,
+    ) -> None:
         """The cursor stays on its item, or goes to the one that `at` names, else to the top.
 
+        If its item has gone, or `passing` holds for it, the cursor takes the next that was there.
         `empty` says what to do next when there are no items.
         """
         stays, before = at is None, self.cursor
         if stays and self.items:
-            at = self._identify(self.items[before])
+            present = set(map(self._identify, items))
+            onwards = (self._identify(item) for item in self.items[before:] if not passing(item))
+            at = next((one for one in onwards if one in present), None)
         was_empty, self.items, self._empty = not self.items, items, empty
         if self.has_focus and was_empty == bool(items):
             shell_of(self).redraw_footer()

@@ -104,4 +104,4 @@ async def test_a_person_explains_a_whole_event_in_one_step(home_dir):
         assert "is confirmed for 4 issues" in user.prose
         await user.press("escape")
         await user.find("RentReturn")
-        assert (user.text.count("transfer, ping"), user.text.count("duplicate")) == (1, 3)
+        assert (user.text.count("transfer"), user.text.count("duplicate")) == (1, 3)

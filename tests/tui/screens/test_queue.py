@@ -39,8 +39,9 @@ def staged(desk):
 
 async def test_a_row_holds_everything_needed_to_decide(desk):
     async with console(desk) as screen:
-        row = r"~ noise +#3 +Linux/x64 +1 +\+3\d% [▁▂]{7}│▅[▁▂]{4} close"
-        assert re.fullmatch(row, screen.line_with("#3").strip())
+        row = r" ~ +#3 +Text.Json.Read +Linux/x64 +\+3\d% [▁▂]{4}│▅[▁▂]{2} +\d+[smhd] close"
+        assert re.fullmatch(row, screen.line_with("#3"))
+        assert [screen.line_with(f"#{number}")[1] for number in (1, 2)] in (["│", "╰"], ["╰", "│"])
         assert "2 issues" in screen.line_with("▾")
         assert numbers(screen) == [1, 2, 3, 4, 5]
 
@@ -53,6 +54,8 @@ async def test_a_row_holds_everything_needed_to_decide(desk):
         ("os:linux delta>10 json", [3]),
         ("-verdict:noise,unclear tests>1", [1]),
         ("delta<10", []),
+        ("runs<4", [5]),
+        ("queue:nowhere", []),
     ],
 )
 async def test_filters(desk, typed, expected):
@@ -60,6 +63,30 @@ async def test_filters(desk, typed, expected):
         await screen.press("/", "ctrl+u", *typed, "enter")
 
         assert numbers(screen) == expected
+
+
+async def test_the_cursor_keeps_its_place_when_a_decision_moves_the_issue(desk):
+    async with console(desk) as screen:
+        await screen.press("G", "k", "k")
+        assert "#5" in screen.cursor_line
+        following = screen.lines[screen.lines.index(screen.cursor_line) + 1].split()[1]
+
+        await screen.press("space", "k", "H", "2", "escape")
+
+        assert "▲" in screen.line_with("#5") and following in screen.cursor_line
+
+
+async def test_the_preview_charts_the_test_that_the_plan_speaks_of(world):
+    loud = [
+        value * (1 + at % 3 / 12) * (1 + (value > 115)) for at, value in enumerate(values("step"))
+    ]
+    world.file({"Shop.Cart.Loud": loud, "Shop.Cart.Clear": values("step")})
+    world.sync()
+    async with console(world.desk(), (160, 50)) as screen:
+        await screen.until("needs a measured")
+
+        assert "Shop.Cart.Loud" in screen.cursor_line
+        assert "── Shop.Cart.Clear" in screen.text and "── Shop.Cart.Loud" not in screen.text
 
 
 async def test_a_bad_filter_says_why_and_an_empty_result_says_what_to_do(desk):
@@ -174,7 +201,7 @@ async def test_the_console_syncs_in_a_process_of_its_own(served_world):
     served_world.file({"Shop.Cart.Add": values("step")})
 
     async with console(served_world.desk(), syncs=True) as screen:
-        await screen.until("▲ regression #1")
+        await screen.until("▲ #1")
         await screen.until("synced")
 
 
@@ -195,7 +222,7 @@ async def test_the_cache_can_be_deleted_under_a_running_console(served_world):
         for path in served_world.home.cache_dir.glob("cache.sqlite*"):
             path.unlink()
 
-        await screen.until("~ noise #2")
+        await screen.until("~ #2")
         await screen.until("synced")
 
 

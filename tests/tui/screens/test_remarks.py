@@ -29,7 +29,7 @@ async def test_the_noise_keys_leave_out_what_people_commented_on_took_or_reopene
     lab.github.edit(THIRD, state_reason="reopened")
     lab.sync()
     async with console(lab.desk(), size=(160, 50)) as screen:
-        assert f"{OWNER}: [b]" in screen.line_with("#1 ")
+        assert f"{OWNER}: [b]" in screen.line_with("#1  ")
         assert f"{OWNER} has it" in screen.line_with("#2 ")
         assert "reopened" in screen.line_with("#3 ")
         await screen.press("N")

@@ -19,7 +19,8 @@ from perftriage.tui.dialogs.labels import LabelPick
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.keys.issue import PLAN
 from perftriage.tui.screens.jobs.launch import launch
-from perftriage.tui.text.cells import fit, rule, with_short_names
+from perftriage.tui.text.cells import fit, rule
+from perftriage.tui.text.names import with_short_names
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList

@@ -22,7 +22,7 @@ from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.screens.issue import commits_rows
 from perftriage.tui.screens.issue.source import SourceScreen
 from perftriage.tui.screens.jobs.launch import launch
-from perftriage.tui.text.cells import short_name
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import ConsolePart
 
 _THIS_TEST, _EVERY_TEST, _EVENT = "this", "every", "event"

@@ -14,7 +14,8 @@ from perftriage.core.model.suspects import Relevance
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_value
 from perftriage.tui import look
-from perftriage.tui.text.cells import fit, rule, short_name, spread
+from perftriage.tui.text.cells import fit, rule, spread
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.code_lines import file_line, size_cell
 from perftriage.tui.widgets.strips import paragraphs, wrap
 

@@ -10,15 +10,8 @@ from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.judgement import Judgement
 from perftriage.core.units import display_scale, format_chance, format_percent, format_value
 from perftriage.tui import look
-from perftriage.tui.text.cells import (
-    VERDICT_WIDTH,
-    fit,
-    link,
-    short_name,
-    spark_width,
-    sparkline,
-    verdict_cell,
-)
+from perftriage.tui.text.cells import VERDICT_WIDTH, fit, link, spark_width, sparkline, verdict_cell
+from perftriage.tui.text.names import short_name
 
 ONE_LINE_FROM_WIDTH = 136
 _COLUMNS = (

@@ -14,7 +14,8 @@ from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.text.cells import link, short_name, verdict_cell
+from perftriage.tui.text.cells import link, verdict_cell
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.strips import paragraphs
 from perftriage.tui.widgets.text_view import TextView

@@ -10,7 +10,8 @@ from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
 from perftriage.tui.text import investigation, jobs
-from perftriage.tui.text.cells import fit, rule, short_name, spread
+from perftriage.tui.text.cells import fit, rule, spread
+from perftriage.tui.text.names import short_name
 
 _LOOKS = {
     JobState.RUNNING: ("▸", look.ACCENT),

@@ -1,5 +1,7 @@
 """The queue: every issue, folded by event."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 from rich.text import Text
 from textual.app import ComposeResult
@@ -8,6 +10,7 @@ from textual.containers import Horizontal, Vertical
 from perftriage.core.desk.issues.queue import Queue, remember_view, set_marks
 from perftriage.core.errors import InputError
 from perftriage.core.model.view import Sort, ViewState
+from perftriage.core.queue.configurations import Configurations
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes_in_bulk, largest
 from perftriage.core.text import counted
@@ -15,18 +18,21 @@ from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
 from perftriage.tui.keys.jobs import INVESTIGATING
 from perftriage.tui.keys.wall import TO_WALL
+from perftriage.tui.screens.queue import rows as queue_rows
 from perftriage.tui.screens.queue.marks import Marks
-from perftriage.tui.screens.queue.rows import column_titles, fold_line, issue_line
 from perftriage.tui.screens.queue.status import status_line
 from perftriage.tui.screens.queue.views import views_line, views_of, why_empty
 from perftriage.tui.screens.triage import TriagePage
-from perftriage.tui.text.cells import short_name, spread
 from perftriage.tui.widgets import issue_state
 from perftriage.tui.widgets.canvas import Canvas, Draw
 from perftriage.tui.widgets.line_list import LineList
 
+if TYPE_CHECKING:
+    from perftriage.tui.screens.verbs import Verbs
+
 _PREVIEW_FROM_WIDTH = 130
 _SETTLE_SECONDS = 0.15
+_BY_VERDICT = (Sort.IMPACT, Sort.PLATFORM)
 _TOP = ""  # no line has this key
 
 
@@ -45,16 +51,19 @@ class QueueScreen(TriagePage):
         self._preview.display = False
         self._marks = Marks()
         self._shown = Queue()
-        self._arranged = Arrangement([], [], {}, frozenset())
+        self._arranged = Arrangement([], [], {}, {})
         self._activity: object = None  # what the action column last showed
         self._has_moved = False
+        self._configurations = Configurations(())
+        self._widest = queue_rows.Widest()
+        self._deciding: set[str] = set()  # the issues acted on since the cursor last moved
+        self._titles = Canvas(self._draw_titles, name="titles")
 
     def compose(self) -> ComposeResult:
-        titles = Canvas(lambda width, _: [column_titles(width - 2)], name="titles")
         yield self._status
         yield self._views
         yield Horizontal(
-            Vertical(titles, self._list, id="queue-rows"), self._preview, id="queue-body"
+            Vertical(self._titles, self._list, id="queue-rows"), self._preview, id="queue-body"
         )
         yield self._detail
         yield self.footer
@@ -71,7 +80,6 @@ class QueueScreen(TriagePage):
     def on_resize(self) -> None:
         self._preview.display = self.app.size.width >= _PREVIEW_FROM_WIDTH
         self._detail.display = not self._preview.display
-        self.set_class(self._preview.display, "with-preview")
         self._cursor_changed()
 
     def stores_changed(self) -> None:
@@ -104,6 +112,10 @@ class QueueScreen(TriagePage):
     def targets_are_marked(self) -> bool:
         return bool(self._marked_in_view())
 
+    def verbs(self) -> "Verbs":
+        self._deciding.update(self.targets())
+        return super().verbs()
+
     def before_staging(self) -> None:
         self._end_range()
 
@@ -135,7 +147,7 @@ class QueueScreen(TriagePage):
     def action_filter(self) -> None:
         from perftriage.tui.dialogs.prompts import Ask
 
-        example = "verdict:noise os:linux arch:arm64 delta>10 Json"
+        example = "verdict:noise os:linux queue:viper delta>10 runs<5 Json"
         current = f"{self.view_state.filter} " if self.view_state.filter else ""
         self.shell.open(
             Ask(
@@ -229,6 +241,7 @@ class QueueScreen(TriagePage):
         self._end_range()
         marked = set(self._marked_in_view())
         rows = [row for row in self._arranged.rows if row.key in marked or not marked]
+        self._deciding.update(row.key for row in rows)
         open_wall(self.shell, "Marked" if marked else self.view_state.view, rows)
 
     def action_split(self) -> None:
@@ -250,8 +263,10 @@ class QueueScreen(TriagePage):
         from perftriage.tui.screens.issue.screen import open_issue
 
         def remember(open_key: str, open_tab: str) -> None:
-            if open_key in (keys := [line.key for line in self._list.items]):
+            keys = [line.key for line in self._list.items]
+            if open_key in keys and open_key != self.view_state.open_issue:
                 self._list.move_to(keys.index(open_key))
+            self._deciding.add(open_key)
             self.remember_view(open_issue=open_key, tab=open_tab)
 
         self._has_moved = True
@@ -278,6 +293,8 @@ class QueueScreen(TriagePage):
 
     def _arrange(self, at: str | None) -> None:
         self._shown, view_state = self.shell.snapshot.queue, self.view_state
+        self._configurations = Configurations(self._shown.rows.values())
+        self._widest = queue_rows.widest_of(self._shown.rows.values(), self._configurations)
         self._arranged = arrange(
             self._shown.rows.values(),
             matches=parse_filter(view_state.filter),
@@ -290,9 +307,18 @@ class QueueScreen(TriagePage):
             self._arranged.lines,
             empty=why_empty(self.shell, self._arranged, self.view_state.view),
             at=at,
+            passing=self._was_decided,
         )
+        self._titles.redraw()
         self._views.redraw()
         self._cursor_changed()
+
+    def _was_decided(self, line: Line) -> bool:
+        """Whether the triager changed its verdict. It sorts elsewhere, and the cursor stays."""
+        if isinstance(line, Fold) or line.pending or line.key not in self._deciding:
+            return False
+        now = self._shown.rows.get(line.key, line)
+        return self.view_state.sort in _BY_VERDICT and now.verdict is not line.verdict
 
     def _mark(self, keys: list[str], marked: bool) -> None:
         shell = self.shell
@@ -309,6 +335,7 @@ class QueueScreen(TriagePage):
             self._mark(list(keys), True)
 
     def _moved(self) -> None:
+        self._deciding.clear()
         self._has_moved = True
         if self._marks.anchor is not None:
             self._list.redraw()
@@ -338,14 +365,20 @@ class QueueScreen(TriagePage):
     def _draw(self, line: Line, width: int) -> Text:
         marked = self._marks.all(self._list.items, self._list.cursor)
         if isinstance(line, Fold):
-            return fold_line(line, width, marked=sum(r.key in marked for r in line.rows))
-        return issue_line(
+            return queue_rows.fold_line(line, width, marked=sum(r.key in marked for r in line.rows))
+        last = self._arranged.folded_events.get(line.event)
+        return queue_rows.issue_line(
             line,
-            width,
+            queue_rows.columns_for(width, self._widest),
             marked=line.key in marked,
-            in_event=line.event in self._arranged.folded_events,
+            branch="" if last is None else "╰" if last == line.key else "│",
+            words=self._configurations.words(line),
+            now=self.shell.desk.clock.now(),
             action=issue_state.action_cell(line, self.shell.snapshot),
         )
+
+    def _draw_titles(self, width: int, height: int) -> list[Text]:
+        return [queue_rows.column_titles(queue_rows.columns_for(width - 2, self._widest))]
 
     def _draw_views(self, width: int, height: int) -> list[Text]:
         if self._shown.is_glimpse:
@@ -357,8 +390,4 @@ class QueueScreen(TriagePage):
         if not rows:
             return []
         note = Text(issue_state.lab_note(rows[0], self.shell.snapshot), look.ACCENT)
-        note.truncate(width * 2 // 3, overflow="ellipsis")
-        row = largest(rows)
-        steps = row.steps_of_tests and f"{row.steps_of_tests} · "
-        name = steps + short_name(row.worst_test, width - len(steps) - note.cell_len - 1)
-        return [spread(Text(name, look.QUIET), note, width)]
+        return [queue_rows.detail_line(largest(rows), note, width)]

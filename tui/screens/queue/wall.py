@@ -1,6 +1,6 @@
 """The wall of issues. Each tile shows the test that keeps its issue open."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
@@ -11,7 +11,8 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.row import Row
 from perftriage.core.model.series import NoHistory
-from perftriage.core.queue.wall import telling_words, usual_options, wall_order
+from perftriage.core.queue.configurations import Configurations
+from perftriage.core.queue.wall import wall_order
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import TRIAGE
@@ -29,16 +30,18 @@ def open_wall(shell: Shell, title: str, rows: Sequence[Row]) -> None:
     ordered = wall_order(waiting, snapshot.queue.staged.keys())
     if not ordered:
         raise InputError("No issue here is waiting to be judged.")
-    usual = usual_options(snapshot.queue.rows.values())
-    shell.open(IssueWall(title, [row.key for row in ordered], usual))
+    configurations = Configurations(snapshot.queue.rows.values())
+    where = {row.key: " ".join((row.platform, *configurations.words(row))) for row in ordered}
+    shell.open(IssueWall(title, where))
 
 
 class IssueWall(Grid):
     KEYS = (WALL, TRIAGE)
 
-    def __init__(self, title: str, keys: Sequence[str], usual: frozenset[str]) -> None:
-        super().__init__(title, keys)
-        self._usual = usual
+    def __init__(self, title: str, where: Mapping[str, str]) -> None:
+        """`where` says what each issue ran on, by key and in the wall's order."""
+        super().__init__(title, list(where))
+        self._where = where
         self._shown_tests: dict[str, str] = {}  # by issue, once a key has settled which
 
     def targets(self) -> list[str]:
@@ -110,7 +113,7 @@ class IssueWall(Grid):
         if not tests:
             return Tile(issue, None, NoHistory(""), call, issue.label, issue.platform, "", warning)
         test = issue.test(self._shown_tests.get(issue.key, "")) or tests[0]
-        where = f"{issue.platform} {telling_words(test.filed.config, self._usual)}"
+        where = self._where[issue.key]
         history = history_of(desk, issue.key, test.filed.id)
         count = _count(tests.index(test), tests)
         return Tile(issue, test, history, call, issue.label, where, count, warning)

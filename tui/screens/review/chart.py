@@ -9,7 +9,8 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.series import History, NoHistory
 from perftriage.tui import look
-from perftriage.tui.text.cells import rule, short_name
+from perftriage.tui.text.cells import rule
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.canvas import Draw
 from perftriage.tui.widgets.plots import history_plot
 

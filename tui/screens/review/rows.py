@@ -10,7 +10,8 @@ from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.text.cells import fit, short_name, spark_width, sparkline, spread, verdict_cell
+from perftriage.tui.text.cells import fit, spark_width, sparkline, spread, verdict_cell
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.strips import paragraphs
 
 _ROW_WIDTH = 78

@@ -11,7 +11,7 @@ from perftriage.core.model.series import History, Series
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.text.cells import short_name
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.plots import history_plot
 
 CALL_STYLES = {EyeCall.NOISE: look.STAGED, EyeCall.REAL: look.BAD, EyeCall.LATER: "blue"}
