@@ -71,7 +71,9 @@ async def test_the_cursor_keeps_its_place_when_a_decision_moves_the_issue(desk):
         assert "#5" in screen.cursor_line
         following = screen.lines[screen.lines.index(screen.cursor_line) + 1].split()[1]
 
-        await screen.press("space", "k", "H", "2", "escape")
+        await screen.press("space", "k", "H")
+        screen.read_for(1)
+        await screen.press("2", "escape")
 
         assert "▲" in screen.line_with("#5") and following in screen.cursor_line
 
@@ -122,12 +124,12 @@ async def test_the_noise_key_obeys_the_filter_and_writes_nothing(desk, world):
         assert world.github.writes() == []
 
 
-async def test_a_bulk_close_leaves_out_what_is_not_closable(desk):
+async def test_a_bulk_close_of_more_than_noise_asks_why(desk):
     async with console(desk) as screen:
         await screen.press("v", "G", "x")
 
-        assert staged(desk) == [3, 4]
-        assert "Left out 3" in screen.prose
+        assert staged(desk) == []
+        assert "Why close 5 issues, with 2 regressions among them?" in screen.prose
 
 
 async def test_marks_that_the_filter_hides_are_not_acted_on(desk):
