@@ -285,3 +285,4 @@ class Measured(Struct, frozen=True):
     standing: CommitStatus = CommitStatus()
     problem: str = ""
     allocation: Allocation | None = None
+    bad_env: bool = False

@@ -27,6 +27,7 @@ async def test_an_experiment_measures_one_commit_under_two_settings(cli, lab):
         assert "FACTOR=3" in user.line_with("Bad env")
         await user.press("enter")
         await user.until("It is worse: +200%")
+        await user.until("+ bad env")
 
     result = list_jobs(desk)[0].result
     assert (result.outcome, result.culprits) == (Outcome.CONFIRMED, ())

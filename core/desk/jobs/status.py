@@ -53,6 +53,7 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
             statuses.get(commit.sha, CommitStatus()),
             problems.get(side, unbuilt.get(commit.sha, "")),
             typical(run.allocation for run in runs if run.side == side),
+            bad_env=side[1],
         )
         for commit, side in zip(line, sides, strict=True)
     ]

@@ -22,6 +22,7 @@ _MARKS = {
     Side.SKIPPED: ("- skipped", look.CAUTION),
     None: ("", ""),
 }
+_WITH_BAD_ENV = ("+ bad env", look.ACCENT)
 _DOTS = "○●"  # one sample, and several
 _MARK_WIDTH = 10
 _SHA_WIDTH = 8
@@ -64,7 +65,7 @@ class DotPlot:
         if len(stretch) > 1:
             note = fit(f"┊ {counted(len(stretch), 'commit')} not measured", _SHA_WIDTH + room)
             return Text(f"{'':{_MARK_WIDTH}}{note}{_figures('', '', odds)}", look.QUIET)
-        mark, style = _MARKS[first.standing.side]
+        mark, style = _WITH_BAD_ENV if first.bad_env else _MARKS[first.standing.side]
         line = Text.assemble(
             (mark.ljust(_MARK_WIDTH), style), first.commit.sha[:7].ljust(_SHA_WIDTH)
         )

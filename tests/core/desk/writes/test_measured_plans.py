@@ -14,6 +14,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule
+from perftriage.core.model.reading import Allocation, AllocationChange
 from perftriage.core.model.view import View
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import arrange, closes_in_bulk, view_of
@@ -250,3 +251,11 @@ def test_an_outside_cause_leaves_the_queue_until_it_is_undone(triage):
     assert stored_rows(triage.desk) == [] and triage.github.issue(ref).is_open
     triage.execute(undo_plan(triage.desk, str(ref)).plan)
     assert [row.key for row in stored_rows(triage.desk)] == [str(ref)]
+
+
+def test_the_hand_over_says_that_the_culprit_allocates_more(triage):
+    boxing = AllocationChange(Allocation(0), Allocation(12_288))
+    found = {"commit": Blame(sha(FILED), "Rework the basket"), "allocation": boxing}
+    ref = measure(triage, triage.file("regression", ADD), ADD, Finding.CULPRIT, **found)
+    text = next(write.text for write in triage.proposal(ref).steps if write.text)
+    assert "allocating 12 KB an operation, up from 0 B" in text
