@@ -53,6 +53,59 @@ def test_a_table_before_and_a_table_after():
     assert any("first result" in note for note in filing.notes)
 
 
+@pytest.mark.parametrize(
+    ("column", "new", "old"),
+    [
+        ("Runtime", ".NET 10.0", ".NET 9.0"),
+        ("Job", "After", "Before"),
+        ("Toolchain", "/pr/corerun", "/main/corerun"),
+        ("Version", "2.10.0", "2.9.1"),
+    ],
+)
+def test_without_a_ratio_the_older_job_is_the_baseline(column, new, old):
+    body = table(f"Method | {column} | Mean", f"A | {new} | 3 ns", f"A | {old} | 2 ns")
+    assert values(body) == [("A", 2, 3)]
+    assert any(old in note for note in read(body, TITLE).notes)
+
+
+def test_the_table_after_may_come_first_and_have_decimal_commas():
+    after, before = (table("Method | Mean", f"A | {mean} ns") for mean in ("1.300,5", "900,25"))
+    assert values(f"### After\n```\n{after}```\n**Before:**\n{before}") == [("A", 900.25, 1300.5)]
+
+
+def test_a_ratio_between_methods_marks_no_job():
+    body = table(
+        "Method | Runtime | Mean | Ratio",
+        *("Loop | .NET 8.0 | 10 ns | 1.00", "Span | .NET 8.0 | 5 ns | 0.50"),
+        *("Loop | .NET 9.0 | 10 ns | 1.00", "Span | .NET 9.0 | 10 ns | 1.00"),
+        *("Linq | .NET 8.0 | 20 ns | 2.00", "Linq | .NET 9.0 | 30 ns | 3.00"),
+    )
+    assert values(body) == [("Loop", 10, 10), ("Span", 5, 10), ("Linq", 20, 30)]
+
+
+def test_tests_whose_parameters_were_cut_alike_stay_two():
+    rows = (f"A | {job} | ab(...)yz | {n} ns" for n, job in enumerate(("old", "new") * 2, 1))
+    assert values(table("Method | Job | Text | Mean", *rows)) == [
+        ("A(Text: ab(...)yz)", 1, 2),
+        ("A(Text: ab(...)yz) #2", 3, 4),
+    ]
+
+
+def test_results_comparers_matrix():
+    body = "## Shop.Cart<Int32>.Add(Size: 4)\n\n" + table(
+        "Result | Base | Diff | Ratio | Operating System | Bit | Processor Name",
+        "Slower | 100.5 | 150.25 | 0.67 | Windows 11 | X64 | Chip A",
+        "Same | 90.0 | 91.0 | 0.99 | debian 12 | X64 | Chip A",
+        "Slower | 200.0 | 400.0 | 0.50 | ubuntu 22.04 | Arm64 | Chip B",
+    )
+    name = "Shop.Cart<Int32>.Add(Size: 4)"
+    assert values(body) == [(name, 100.5, 150.25), (name, 200, 400)]
+    assert [(t.config.arch, t.baseline.unit) for t in read(body, TITLE).tests] == [
+        ("x64", "ns"),
+        ("arm64", "ns"),
+    ]
+
+
 def test_results_comparer():
     columns = "Base Median (ns) | Diff Median (ns) | Modality"
     slower = table(
