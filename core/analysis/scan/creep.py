@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from perftriage.core.analysis.changepoints.levels import median
 
-_BLOCK = 4  # points; a level is the median of a block
+_BLOCKS = (4, 8, 16, 32)  # points; a level is the median of a block, and noise needs longer ones
 _FEWEST_BLOCKS = 5
 _SMALLEST_CREEP = 0.10  # of the level; machines wander by less
-_IN_NOISES = 6
+_IN_NOISES = 8  # over the root of a block's length
 _LARGEST_JUMP = 0.4  # of the whole change, over two blocks
 _LARGEST_RELAPSE = 0.25
 _EDGE = 0.1  # the share of the change before it counts as begun, and after it counts as ended
@@ -23,25 +23,33 @@ class Creep(Struct, frozen=True):
     after: float
 
 
+def noise_of(values: Sequence[float]) -> float:
+    """The usual distance between two neighbours."""
+    return median([abs(b - a) for a, b in pairwise(values)])
+
+
 def find_creep(values: Sequence[float]) -> Creep | None:
     """The creep from the values' first level to their last, if that is how they got there."""
-    if len(values) < _BLOCK * _FEWEST_BLOCKS:
-        return None
-    before, after = median(values[: _BLOCK + 1]), median(values[-_BLOCK - 1 :])
+    creeps = (_creep(values, block) for block in _BLOCKS if len(values) >= block * _FEWEST_BLOCKS)
+    return next(filter(None, creeps), None)
+
+
+def _creep(values: Sequence[float], block: int) -> Creep | None:
+    before, after = median(values[: block + 1]), median(values[-block - 1 :])
     change = after - before
     if abs(change) <= _SMALLEST_CREEP * abs(before):
         return None
-    if abs(change) <= _IN_NOISES * median([abs(b - a) for a, b in pairwise(values)]):
+    if abs(change) * block**0.5 <= _IN_NOISES * noise_of(values):
         return None
-    starts = range(0, len(values) - _BLOCK + 1, _BLOCK)
-    done = [(median(values[at : at + _BLOCK]) - before) / change for at in starts]
+    starts = range(0, len(values) - block + 1, block)
+    done = [(median(values[at : at + block]) - before) / change for at in starts]
     # A step inside a block shows in two of them, so a jump is taken over two.
     jump = max(b - a for a, b in zip(done, done[2:], strict=False))
     relapse = max(peak - now for peak, now in zip(accumulate(done, max), done, strict=True))
     if jump > max(_LARGEST_JUMP, 3 / len(done)) or relapse > _LARGEST_RELAPSE:
         return None
-    first = max((block for block, share in enumerate(done) if share <= _EDGE), default=0)
+    first = max((at for at, share in enumerate(done) if share <= _EDGE), default=0)
     last = next((b for b in range(first, len(done)) if done[b] >= 1 - _EDGE), len(done) - 1)
     # A creep that is still going on ends a little early, so that points after it bear it out.
-    stop = min(starts[last] + _BLOCK, len(values) - 2 * _BLOCK) - 1
+    stop = min(starts[last] + block, len(values) - 2 * _BLOCKS[0]) - 1
     return Creep(min(starts[first] + 1, stop), stop, before, after)

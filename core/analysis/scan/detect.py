@@ -15,7 +15,7 @@ from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
-from perftriage.core.analysis.scan.creep import find_creep
+from perftriage.core.analysis.scan.creep import find_creep, noise_of
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 
@@ -26,7 +26,8 @@ _ALARMS_PER_SCAN = 15.0
 _ALARMS_PER_SERIES = 0.02
 _SMALLEST_STEP = 0.01  # of the level
 _SMALLEST_REMAINDER = 0.10  # of the old level, for a regression that was mostly repaired
-_SUDDEN_POINTS = 3
+_SUDDEN_POINTS = (3, 5)  # on each side; an outlier can fake the first, and a slope the second
+_SUDDEN_IN_NOISES = 3
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
 
 
@@ -66,8 +67,9 @@ def _with_creeps(series: Series, steps: list[LastingStep]) -> tuple[LastingStep,
 
 
 def _is_sudden(values: Sequence[float], step: LastingStep) -> bool:
-    before, after = _sides(values, 0, step.index, len(values), _SUDDEN_POINTS)
-    return abs(median(after) - median(before)) > 0.75 * abs(step.after - step.before)
+    least = max(0.75 * abs(step.after - step.before), _SUDDEN_IN_NOISES * noise_of(values))
+    sides = (_sides(values, 0, step.index, len(values), points) for points in _SUDDEN_POINTS)
+    return all(abs(median(after) - median(before)) > least for before, after in sides)
 
 
 def _creep(series: Series, start: int, stop: int) -> LastingStep | None:

@@ -47,6 +47,17 @@ def test_a_slope_is_one_creep_and_no_step():
     assert creep.verdict is Verdict.REGRESSION and creep.until - creep.index > 60
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_creep_in_noise_is_no_staircase_and_a_step_in_noise_is_no_creep(seed):
+    rng = random.Random(seed)
+    shapes = (lambda at: 100 + 0.1 * at, lambda at: 100 + 30 * (at > 150))
+    series = [history([shape(at) * rng.gauss(1, 0.04) for at in range(300)]) for shape in shapes]
+    assert [[s.until is not None for s in f] for f in find_lasting_steps(series)] == [
+        [True],
+        [False],
+    ]
+
+
 def test_a_brief_level_on_the_way_does_not_hide_a_step():
     assert found(runs(lambda at: step(at) + 20 * (at >= 3))) == [(FILED, Verdict.REGRESSION)]
 
