@@ -35,7 +35,8 @@ _PREFIXES = {
 _PREFIXED_RATE = re.compile(
     r"((?:[kKMGT]|[mgt](?=i?b/))i?)? ?((?i:b|bytes?|bits?|ops?|elem|items|req))/(?:s|sec|second)"
 )
-_RATE = re.compile(r".*(?:/|\bper )\s*(\w+)")
+_RATE = re.compile(r"(.*)(?:/|(?:\b|_)per[ _])\s*\d*\s*([^\W\d]+)")
+_NAMED_RATE = re.compile(r"[fqrt]ps|[kmgt]?(?:hz|bps|flops|iops)|[rt]pm|mips")
 _DISPLAY_SCALES = {
     NANOSECONDS: ((1e9, "s"), (1e6, "ms"), (1e3, "μs")),
     BYTES: ((1024.0**3, "GB"), (1024.0**2, "MB"), (1024.0, "KB")),
@@ -43,7 +44,7 @@ _DISPLAY_SCALES = {
 }
 _PER_OPERATION = re.compile(r"/(?:op|iter)$")
 _NUMBER = re.compile(r"([-+]?[\d.,]+)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?")
-_HOURS = ("h", "hr", "hour")
+_LONGER_TIMES = ("h", "hr", "hrs", "hour", "hours", "d", "day", "days", "week")
 _LONGEST_NUMBER = 80
 DIGITS_BY_MARK = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d*)(?:\.\d*)?"),
@@ -111,8 +112,11 @@ def parse_quantity(text: str) -> Quantity | None:
 
 def is_rate(unit: str | None) -> bool:
     """Whether the unit counts work in some time, so that higher is better."""
-    rate = _RATE.fullmatch((unit or "").lower())
-    return rate is not None and (rate[1] in _HOURS or canonical_unit(rate[1])[0] == NANOSECONDS)
+    name = (unit or "").lower()
+    if (rate := _RATE.fullmatch(name)) is None:
+        return _NAMED_RATE.fullmatch(name) is not None
+    work, span = (canonical_unit(part)[0] for part in rate.groups())
+    return work != NANOSECONDS and span in (NANOSECONDS, *_LONGER_TIMES)
 
 
 def display_scale(value: float, unit: str | None) -> tuple[float, str]:

@@ -16,8 +16,12 @@ from perftriage.core.units import canonical_unit
 LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
 _LISTED_PROBLEMS = 1000
 _LONGEST_QUOTE = 40
-# As Python, Java and Go print an object. It differs in every process.
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}|(?<=\w)@[0-9a-f]{6,8}\b|\b0xc0[0-9a-f]{8}\b")
+# As Python, C, Go and Java print an object. It differs in every process.
+_ADDRESS = re.compile(
+    r" at 0x[0-9a-fA-F]{6,16}|\b0x(?:7f|5[56]|60)[0-9a-f]{10}\b|\b0xc0[0-9a-f]{8}\b"
+    r"|\$\$Lambda[$\d]*/\w+@\w+|(?P<type>\b[A-Z][\w$]{0,99};?)@(?!\d+000\b)[0-9a-f]{6,8}\b"
+)
+_DIRTY = re.compile(r"[\W_]dirty\)?$|[0-9a-f]{7}\+$", re.IGNORECASE)
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
@@ -58,6 +62,7 @@ class ResultFile(NamedTuple):
     path: Path
     commit: str = ""
     date: float | None = None
+    is_dirty: bool = False
 
 
 class Track:
@@ -96,7 +101,7 @@ class Collector:
 
     def run_index(self, run: RunInfo, file: ResultFile) -> int:
         """Takes what the run does not say from the file's name."""
-        is_dirty = run.is_dirty or run.commit.endswith("-dirty")
+        is_dirty = run.is_dirty or file.is_dirty or bool(_DIRTY.search(run.commit))
         run = run._replace(
             commit="" if is_dirty else run.commit or file.commit,
             date=file.date if run.date is None else run.date,
@@ -166,7 +171,7 @@ class Collector:
 
 
 def without_addresses(name: str) -> str:
-    return _ADDRESS.sub("", name)
+    return _ADDRESS.sub(r"\g<type>", name)
 
 
 def located(path: Path, line: int | None) -> str:

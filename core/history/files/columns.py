@@ -18,10 +18,12 @@ _NAMES = {
     "arch": ("arch", "architecture"),
     "parameters": ("parameters", "params"),
     "machine": ("machine", "host", "hostname", "runner"),
+    "variant": ("variant", "environment", "env", "compiler", "threads"),
+    "dirty": ("dirty", "isdirty", "gitdirty"),
 }
 # Columns that tell series of one name apart, with the name of each in a configuration.
-ORIGINS = {name: name.title() for name in ("branch", "arch", "parameters", "machine")} | {
-    "os": "OS"
+ORIGINS = {"os": "OS"} | {
+    name: name.title() for name in ("branch", "arch", "parameters", "machine", "variant")
 }
 COLUMNS = tuple(_NAMES)
 _LONGEST_HEADING = 80

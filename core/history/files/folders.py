@@ -19,6 +19,7 @@ _NOT_RESULTS = ("node_modules", "__MACOSX")
 _NAMING_PARTS = 4
 _CRITERION_FILE = "estimates.json"
 _HASH = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,40}(?![0-9A-Za-z])")
+_DIRTY_HASH = re.compile(r"[0-9a-f]{7}(?:[\W_]{1,2}dirty|\+$)", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|1\d{9}(?:\d{3})?")
 _DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
 
@@ -70,7 +71,8 @@ def result_file(path: Path) -> ResultFile:
     parts = [*reversed(folders), name]
     hashes = (word for part in parts for word in _HASH.findall(part))
     commit = next((word.lower() for word in hashes if not _TIMESTAMP.fullmatch(word)), "")
-    return ResultFile(path, commit, next(_dates([name, *reversed(folders)]), None))
+    date = next(_dates([name, *reversed(folders)]), None)
+    return ResultFile(path, commit, date, any(map(_DIRTY_HASH.search, parts)))
 
 
 def _dates(parts: list[str]) -> Iterator[float]:

@@ -8,118 +8,187 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from perftriage.core.history.files.collector import RunInfo
+from perftriage.core.history.files.collector import RunInfo, without_addresses
 
 Points = Sequence[Sequence[int]]  # in order, each with the indices of its results
 Options = tuple[tuple[str, str], ...]
 
 # These are always different things. A machine or a file may instead have replaced another.
 _STATED = ("Repository", "Branch", "OS", "Arch", "Parameters")
-_CIRCUMSTANCES = ("Variant", "Machine", "Host")
-_FEWEST_TURNS = 3
+_ORIGINS = (*_STATED, "Variant", "Machine", "Host")
+_FEW_LABELS = 4
+_RESULTS_A_LABEL = 10  # with more labels than that, they are a pool of rented machines
 _DEEPEST = 6  # folders above a file
 _NO_BRANCH = re.compile(r"\(?(detached|unknown|no branch|HEAD$)")
 # What differs between the files of one series: hashes, dates and counts of runs.
 _RUN_NAME = re.compile(
-    r"(?<![0-9a-z])(?:[0-9a-f]{7,40}|\d{4}-\d\d(?:-\d\d)?(?:[t_ ][\d:.-]+z?)?|\d{4,}"
-    r"|(?:run|rep[a-z]*|try|attempt|iter[a-z]*|build)[-_ ]?\d+)(?![0-9a-z])|^\d+(?=\.\w+$|$)"
+    r"(?<![0-9a-z])(?:[0-9a-f]{7,40}|\d{4}-[01]\d(?:-\d\d)?(?:[t_ ][\d:.-]+z?)?"
+    r"|(?:run|rep[a-z]*|try|attempt|iter[a-z]*|build|trial|round|sample)[-_ ]?\d+"
+    r"|(?:results?|out(?:put)?)[-_ ]?\d)(?![0-9a-z])|^0*\d$"
     r"|(?<=-report)(?:-full|-brief)?(?:-compressed)?",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"(?<![0-9A-Za-z.])\d+(?![0-9A-Za-z.])")
 _WIDE_GAP = 0.05  # of the level
 _GAP_IN_NOISES = 8
 _FEWEST_WIDE = 4
 _NEARLY_ALL = 0.9
 
 
-def split_by_origin(runs: Sequence[RunInfo], points: Points) -> dict[Options, list[int]]:
+class _Column(NamedTuple):
+    """One thing that could tell results apart, with its value in each."""
+
+    name: str
+    labels: Sequence[str]
+    may_count_runs: bool = False  # as the 17 of linux-17.json may, unlike that of jdk-17.json
+
+
+def as_moments(runs: Sequence[RunInfo], points: Points) -> Points:
+    """The results that were measured together: those of a commit, or else of a date."""
+
+    def moment(point: Sequence[int]) -> object:
+        run = runs[point[0]]
+        return run.commit or run.date or (point[0],)
+
+    return [[index for point in same for index in point] for _, same in groupby(points, moment)]
+
+
+def split_by_origin(runs: Sequence[RunInfo], moments: Points) -> dict[Options, list[int]]:
     """The indices of each series' results, by the options that tell it from the others."""
-    parts: dict[Options, list[int]] = {(): [index for point in points for index in point]}
-    for name, labels in _labels(runs):
-        if len(set(labels)) > 1:
+    times = {index: time for time, moment in enumerate(moments) for index in moment}
+    parts: dict[Options, list[int]] = {(): list(times)}
+    for column in _columns(runs):
+        if len(set(column.labels)) > 1:
             parts = {
-                (*options, *more): part
+                _with(options, column.name, label) if len(split) > 1 else options: part
                 for options, indices in parts.items()
-                for more, part in _split(name, indices, labels)
+                for split in [_split(column, indices, times)]
+                for label, part in split.items()
             }
     return {options: sorted(indices) for options, indices in parts.items()}
 
 
-def _split(name: str, indices: list[int], labels: list[str]) -> Iterator[tuple[Options, list[int]]]:
-    own = [labels[index] for index in indices]
-    if len(set(own)) == 1 or not (name in _STATED or _take_turns(own)):
-        yield (), indices
-        return
+def _with(options: Options, name: str, label: str) -> Options:
+    inner, label = dict(options).get(name), label or "none"
+    if inner and not label.startswith(f"{inner}-"):
+        label = f"{label}/{inner}"
+    return tuple((dict(options) | {name: label}).items())
+
+
+def _split(column: _Column, indices: list[int], times: dict[int, int]) -> dict[str, list[int]]:
     parts = defaultdict(list)
     for index in indices:
-        parts[labels[index]].append(index)
-    yield from ((((name, label or "none"),), part) for label, part in parts.items())
+        parts[column.labels[index]].append(index)
+    if column.name in _STATED:
+        return parts
+    most = _FEW_LABELS if column.may_count_runs else len(indices) // _RESULTS_A_LABEL
+    seen = {label: [times[index] for index in part] for label, part in parts.items()}
+    at_once = max(Counter(time for own in seen.values() for time in set(own)).values())
+    if len(parts) > max(_FEW_LABELS, 2 * at_once, most) or column.may_count_runs and at_once == 1:
+        return {"": indices}
+    return {
+        line[0]: sorted((index for label in line for index in parts[label]), key=times.__getitem__)
+        for line in _successions(seen)
+    }
 
 
-def _labels(runs: Sequence[RunInfo]) -> Iterator[tuple[str, list[str]]]:
-    """Each thing that could tell results apart, the most telling first, with its value in each."""
-    origins = [{"Machine": run.machine} | dict(run.origin) for run in runs]
-    for name in (*_STATED, *_CIRCUMSTANCES):
-        labels = [origin.get(name, "") for origin in origins]
-        yield name, _branches(labels) if name == "Branch" and any(labels) else labels
-    paths = [_lasting_parts(run.file) for run in runs]
-    for depth in range(_DEEPEST):
-        labels = [path[depth] if depth < len(path) else "" for path in paths]
-        yield "Folder" if depth else "File", labels
+def _successions(seen: dict[str, list[int]]) -> list[list[str]]:
+    """Labels that replaced one another, perhaps with a short overlap, from when each was seen."""
+    lines: list[list[str]] = []
+    for label, own in seen.items():
+        ended = sorted(
+            (before[-1], at)
+            for at, before in enumerate(seen[line[-1]] for line in lines)
+            if median(before) < own[0] and before[-1] < median(own)
+        )
+        # When two end together, nothing says which of them this one continues.
+        if ended and (len(ended) == 1 or ended[-2][0] < ended[-1][0]):
+            lines[ended[-1][1]].append(label)
+        else:
+            lines.append([label])
+    return lines
 
 
-def _branches(names: list[str]) -> list[str]:
+def _columns(runs: Sequence[RunInfo]) -> Iterator[_Column]:
+    """The most telling first."""
+    origins = zip(*(_origin(run.machine, run.origin) for run in runs), strict=True)
+    for name, labels in zip(_ORIGINS, origins, strict=True):
+        yield _Column(name, _branches(labels) if name == "Branch" and any(labels) else labels)
+    depths = list(zip_longest(*(_lasting_parts(run.file) for run in runs), fillvalue=("",)))
+    for depth, parts in enumerate(depths):
+        yield _Column("Folder" if depth else "File", [part[0] for part in parts])
+    for depth, parts in enumerate(depths):
+        for labels in list(zip_longest(*parts, fillvalue=""))[1:]:
+            yield _Column("Folder" if depth else "File", labels, may_count_runs=True)
+
+
+@lru_cache(maxsize=1024)
+def _origin(machine: str, origin: Options) -> tuple[str, ...]:
+    labels = {"Machine": machine} | dict(origin)
+    return tuple(without_addresses(labels.get(name, "")) for name in _ORIGINS)
+
+
+def _branches(names: Sequence[str]) -> list[str]:
     """A run on no branch, as in many CI jobs, belongs to the usual one."""
-    names = ["" if _NO_BRANCH.match(name) else name.removeprefix("refs/heads/") for name in names]
+    names = [name.removeprefix("refs/heads/").removeprefix("origin/") for name in names]
+    names = ["" if _NO_BRANCH.match(name) else name for name in names]
     names = ["main" if name == "master" else name for name in names]
     usual = next((name for name, _ in Counter(names).most_common() if name), "")
     return [name or usual for name in names]
 
 
-def _take_turns(labels: Sequence[str]) -> bool:
-    """Whether they ran side by side. Rented machines, which are each seen once, did not."""
-    kinds = len(set(labels))
-    return len(list(groupby(labels))) - kinds >= _FEWEST_TURNS and kinds <= len(labels) / 3
-
-
 @lru_cache(maxsize=16_384)
-def _lasting_parts(file: str) -> list[str]:
-    """The file's name and then its folders, without what changes from run to run."""
-    return [_RUN_NAME.sub("", part).strip("-_ ") for part in reversed(Path(file).absolute().parts)]
+def _lasting_parts(file: str) -> list[tuple[str, ...]]:
+    """The file's name and then its folders: each without its numbers, and then with each one."""
+    path = Path(file).absolute()
+    parts = []
+    for part in (path.stem, *reversed(path.parent.parts))[:_DEEPEST]:
+        name = _RUN_NAME.sub("", part)
+        words = _NUMBER.sub("", name).strip("-_ ")
+        parts.append((words, *(f"{words}-{n}".lstrip("-") for n in _NUMBER.findall(name))))
+    return parts
 
 
-def split_by_position(values: Sequence[float], points: Points) -> list[list[int]] | None:
+def split_by_position(values: Sequence[float], moments: Points) -> list[list[int]] | None:
     """Tell repetitions from namesakes, when a commit has several results and nothing names them.
 
     Repetitions give one list of all the indices. Namesakes that keep their order give a list
     each. None means namesakes in no order, which cannot be told apart.
     """
-    repeated = [[values[index] for index in point] for point in points if len(point) > 1]
+    repeated = [[values[index] for index in moment] for moment in moments if len(moment) > 1]
     together = [list(range(len(values)))]
     if len(repeated) < _FEWEST_WIDE:
         return together
     noise = max(
         median(abs(end(one) - end(two)) for one, two in pairwise(repeated)) for end in (min, max)
     )
-    wide = [each for each in repeated if _has_gap(each, noise)]
+    under = [_under_gap(each, noise) for each in repeated]
+    wide = [each for each, count in zip(repeated, under, strict=True) if count]
     if len(wide) < _FEWEST_WIDE:
         return together
-    width, usual = Counter(map(len, points)).most_common(1)[0]
+    width, usual = Counter(map(len, moments)).most_common(1)[0]
+    # A few can agree by chance, unless they are all those since some commit.
+    fewest = _FEWEST_WIDE if all(under[-len(wide) :]) else 2 * _FEWEST_WIDE
     keeps_order = any(
         Counter(each.index(end(each)) for each in wide).most_common(1)[0][1]
-        >= max(_NEARLY_ALL * len(wide), min(len(repeated), 2 * _FEWEST_WIDE))
+        >= max(_NEARLY_ALL * len(wide), fewest)
         for end in (min, max)
     )
-    if keeps_order and width > 1 and usual >= _NEARLY_ALL * len(points):
-        whole = [sorted(point) for point in points if len(point) == width]
+    if keeps_order and width > 1 and usual >= _NEARLY_ALL * len(moments):
+        whole = [sorted(moment) for moment in moments if len(moment) == width]
         return [sorted(column) for column in zip(*whole, strict=True)]
-    return None if len(wide) >= _NEARLY_ALL * len(repeated) else together
+    # Repetitions of a test with two modes fall into them in ever different numbers.
+    alike = sum(one == two != 0 for one, two in pairwise(under))
+    return None if alike >= _NEARLY_ALL * (len(repeated) - 1) else together
 
 
-def _has_gap(values: Sequence[float], noise: float) -> bool:
-    gap = max(high - low for low, high in pairwise(sorted(values)))
-    return gap > max(_WIDE_GAP * abs(median(values)), _GAP_IN_NOISES * noise)
+def _under_gap(values: Sequence[float], noise: float) -> int:
+    """How many of the values are under the first wide gap between them, if there is one."""
+    wide = max(_WIDE_GAP * abs(median(values)), _GAP_IN_NOISES * noise)
+    gaps = (high - low for low, high in pairwise(sorted(values)))
+    return next((count for count, gap in enumerate(gaps, 1) if gap > wide), 0)

@@ -51,6 +51,14 @@ class Memo(Struct):
         known = self.files if context == self.context else {}
         same = {name: read for name, read in known.items() if stamps.get(name) == read[0]}
         self.context = context
+        changed = {index for index, run in enumerate(self.runs) if run.file not in same}
+        for stored in self.tracks if changed else ():
+            # A direction is not kept by file, so all that may have stated it are read again.
+            runs = array("I", stored.runs)
+            if stored.higher_is_better is not None and not changed.isdisjoint(runs):
+                stored.higher_is_better = None
+                for index in runs:
+                    same.pop(self.runs[index].file, None)
         if not same:
             return {}
         into.runs += (run if run.file in same else RunInfo() for run in self.runs)

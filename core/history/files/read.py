@@ -15,9 +15,7 @@ from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
 from perftriage.core.history.files.folders import files_under, result_file
 from perftriage.core.history.files.formats import asv
 from perftriage.core.history.files.memo import Memo, Stamp, put_in_file_order, stamp_of
-from perftriage.core.history.files.result_format import (
-    ResultText,
-)
+from perftriage.core.history.files.result_format import ResultText
 from perftriage.core.history.files.series import Position, TestSeries, assemble
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import counted, read_text
@@ -81,6 +79,11 @@ def read_results(
         for test in assemble(collector, _positions(collector, locate))
     )
     notices = (
+        *(
+            f'No test matches "{pattern}", which was given as higher-is-better.'
+            for pattern in options.higher_is_better
+            if not any(_matches(test, pattern) for test in tests)
+        ),
         *collector.notices,
         *first_few(
             collector.failures(),
@@ -105,8 +108,12 @@ def first_few(lines: Sequence[str], one_more: str, many_more: str) -> list[str]:
     return [*lines[:_LISTED], *more]
 
 
+def _matches(test: TestSeries, pattern: str) -> bool:
+    return fnmatchcase(test.id, pattern) or pattern in test.id
+
+
 def _directed(test: TestSeries, higher_is_better: Sequence[str]) -> TestSeries:
-    if any(fnmatchcase(test.id, pattern) or pattern in test.id for pattern in higher_is_better):
+    if any(_matches(test, pattern) for pattern in higher_is_better):
         return replace(test, series=replace(test.series, higher_is_better=True))
     return test
 

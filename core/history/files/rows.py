@@ -74,7 +74,7 @@ class _RowReader:
         )
         self._filled: dict[str, bool] = {}
         self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
-        self._run_cells = self._getter("commit", "date", *ORIGINS)
+        self._run_cells = self._getter("commit", "date", "dirty", *ORIGINS)
         self._tracks: dict[object, tuple[Track, float]] = {}
         self._runs: dict[object, int] = {}
 
@@ -149,7 +149,9 @@ class _RowReader:
         except ValueError:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
         origin = tuple((ORIGINS[name], text) for name in ORIGINS if (text := self._text(row, name)))
-        return self._into.run_index(RunInfo(commit, moment, origin=origin), self._file)
+        is_dirty = bool(_TRUTHS.get(self._text(row, "dirty").lower()))
+        run = RunInfo(commit, moment, origin=origin, is_dirty=is_dirty)
+        return self._into.run_index(run, self._file)
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
         test, stated = self._text(row, "test"), self._text(row, "unit") or self._rows.header.unit

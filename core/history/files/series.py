@@ -13,7 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo, Track, located
-from perftriage.core.history.files.identity import Options, split_by_origin, split_by_position
+from perftriage.core.history.files.identity import (
+    Options,
+    Points,
+    as_moments,
+    split_by_origin,
+    split_by_position,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted, one_line
@@ -32,6 +38,7 @@ class Axis(NamedTuple):
     """The points of a series. Tests that ran together share one."""
 
     members: list[list[int]]  # for each point, the results that it stands for
+    moments: Points  # the results that were measured together
     dates: tuple[float, ...]
     commits: tuple[str, ...]
     machines: tuple[str, ...]
@@ -55,8 +62,10 @@ def make_axis(runs: Sequence[RunInfo], positions: Mapping[str, Position]) -> Axi
         order = _by_ancestry(order, known)
     points = [firsts[index] for index in order]
     measured = tuple(point.measured_at for point in points if point.measured_at is not None)
+    members = [members[index] for index in order]
     return Axis(
-        members=[members[index] for index in order],
+        members=members,
+        moments=as_moments(runs, members),
         dates=tuple(dates[index] for index in order) if dates else (),
         commits=_column([_name(point.commit, positions) for point in points]),
         machines=_column([point.machine for point in points]),
@@ -146,7 +155,7 @@ class _Assembly:
         self.tally["dirty"] += sum(map(len, parts.values())) < len(track.runs)
         for options, indices in sorted(parts.items()):
             part = track.part(indices)
-            namesakes = split_by_position(part.values, self._axis_of(part.runs.tobytes()).members)
+            namesakes = split_by_position(part.values, self._axis_of(part.runs.tobytes()).moments)
             if namesakes is None:
                 self._collector.complain(
                     f"{located(track.path, track.line)}: {measure.test} has far different results "
@@ -182,7 +191,7 @@ class _Assembly:
         """Results of a tree with changes count only where there are no others."""
         own, points = self._runs(runs), self._axis_of(runs).members
         clean = [point for point in points if not own[point[0]].is_dirty]
-        return split_by_origin(own, clean or points)
+        return split_by_origin(own, as_moments(own, clean or points))
 
 
 def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:

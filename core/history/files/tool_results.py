@@ -20,6 +20,7 @@ class ToolResult(NamedTuple):
     measure: Measure
     value: float | None  # None when the benchmark failed
     allocation: Allocation | None = None
+    run: RunInfo = RunInfo()
 
 
 def printed(name: str, text: str, config: Config | None = None) -> ToolResult:
@@ -36,36 +37,35 @@ def with_parameters(name: str, parameters: Iterable[tuple[str, object]]) -> str:
 
 def medians(results: Iterable[ToolResult]) -> list[ToolResult]:
     """One result for each measure, from a tool that prints every repetition."""
-    repeats: defaultdict[Measure, list[tuple[float, Allocation | None]]] = defaultdict(list)
+    repeats: defaultdict[tuple[Measure, RunInfo], list[ToolResult]] = defaultdict(list)
     failed = []
-    for measure, value, allocation in results:
-        if value is None:
-            failed.append(ToolResult(measure, None))
+    for result in results:
+        if result.value is None:
+            failed.append(result)
         else:
-            held = quantity(value, measure.unit)
-            repeats[measure._replace(unit=held.unit)].append((held.value, allocation))
+            held = quantity(result.value, result.measure.unit)
+            measure = result.measure._replace(unit=held.unit)
+            repeats[measure, result.run].append(result._replace(measure=measure, value=held.value))
     return failed + [
-        ToolResult(measure, median(value for value, _ in found), found[len(found) // 2][1])
-        for measure, found in repeats.items()
+        found[len(found) // 2]._replace(value=median(each.value or 0.0 for each in found))
+        for found in repeats.values()
     ]
 
 
 def numbered(results: Iterable[ToolResult]) -> Iterable[ToolResult]:
     """Keeps namesakes apart, from a tool that prints each benchmark once."""
-    seen: Counter[tuple[str, Config]] = Counter()
+    seen: Counter[tuple[str, Config, RunInfo]] = Counter()
     for result in results:
         measure = result.measure
-        seen[measure.test, measure.config] += 1
-        if (count := seen[measure.test, measure.config]) > 1:
+        seen[measure.test, measure.config, result.run] += 1
+        if (count := seen[measure.test, measure.config, result.run]) > 1:
             measure = measure._replace(test=f"{measure.test} #{count}")
         yield result._replace(measure=measure)
 
 
-def add_results(
-    results: Iterable[ToolResult], file: ResultFile, into: Collector, run: RunInfo | None = None
-) -> None:
-    for measure, value, allocation in results:
-        into.add(file, run or RunInfo(), measure, value, allocation=allocation)
+def add_results(results: Iterable[ToolResult], file: ResultFile, into: Collector) -> None:
+    for measure, value, allocation, run in results:
+        into.add(file, run, measure, value, allocation=allocation)
 
 
 def console_format(

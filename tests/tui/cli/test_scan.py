@@ -195,7 +195,7 @@ def test_a_dismissed_step_stays_so_when_its_series_is_told_from_a_namesake(cli, 
     (step,) = cli("scan", folder, "--json").json
     write(folder / "mac.csv", table(rows_of("a", stepping(after=100))))
     (again,) = cli("scan", folder, "--dismiss", step["draft"], "--json").json
-    assert (again["config"], again["status"]) == ("File:linux.csv", "dismissed")
+    assert (again["config"], again["status"]) == ("File:linux", "dismissed")
 
 
 def test_a_draft_outside_dotnet_has_no_empty_columns(cli, tmp_path, home_dir):

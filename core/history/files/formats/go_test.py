@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
-from perftriage.core.history.files.collector import Collector, Measure
+from perftriage.core.history.files.collector import Collector, Measure, RunInfo
 from perftriage.core.history.files.result_format import ResultFormat, ResultText
 from perftriage.core.history.files.tool_results import ToolResult, console_format, medians
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
 
-_SETTING = re.compile(r"(goos|goarch|pkg): +(\S+)")
+_SETTING = re.compile(r"(goos|goarch|pkg|cpu|branch): +(\S.*)")
 _NAME = re.compile(r"(Benchmark(?![a-z])\S+)(.*)")
 _FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN)\s+[^\s\d]\S*)+)")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S+)")
@@ -79,11 +79,13 @@ def _results(text: str) -> Iterator[ToolResult]:
             options=tuple(option for option in options if option[1]),
         )
         allocation = Allocation(figures[_BYTES], figures.get(_COUNT)) if _BYTES in figures else None
+        origin = (("Branch", settings.get("branch", "")),)
+        run = RunInfo(machine=settings.get("cpu", ""), origin=origin)
         if _TIME in figures or not figures:
-            yield ToolResult(Measure(name, config, _TIME), figures.get(_TIME), allocation)
+            yield ToolResult(Measure(name, config, _TIME), figures.get(_TIME), allocation, run)
         for unit, value in figures.items():
             if unit not in (_TIME, _BYTES, _COUNT, _THROUGHPUT):
-                yield ToolResult(Measure(name, config, unit, unit), value)
+                yield ToolResult(Measure(name, config, unit, unit), value, run=run)
 
 
 def _read_events(source: ResultText, into: Collector) -> bool:

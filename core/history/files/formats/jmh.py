@@ -21,6 +21,7 @@ from perftriage.core.model.reading import Allocation
 
 _ALLOCATED = "gc.alloc.rate.norm"
 _HEADER = re.compile(r"^[ \t]*Benchmark((?: +\(\w+\))*) +Mode +Cnt +Score +Error +Units *$", re.M)
+_JVM = re.compile(r"^# VM version: (.+)", re.M)
 # JMH never groups digits, so a comma is a locale's decimal mark.
 _ROW = re.compile(
     r"(\S+) (.*?)\b(thrpt|avgt|sample|ss) +(?:\d+ +)?(\d+[.,]\d+|NaN|\S 10\S+|\S 0) .*?(\S+)"
@@ -55,20 +56,22 @@ def _result(each: _Benchmark) -> ToolResult:
     # Older versions put a dot before a profiler's metrics.
     sizes = (m.score for name, m in each.secondary_metrics.items() if name.endswith(_ALLOCATED))
     measure = _measure(each.benchmark, each.params, each.mode, metric.score_unit, each.threads)
-    return ToolResult(measure, metric.score, next(map(Allocation, sizes), None))
+    run = RunInfo(machine=f"{each.vm_name} {each.jdk_version}".strip())
+    return ToolResult(measure, metric.score, next(map(Allocation, sizes), None), run)
 
 
 def _collect(document: Any, file: ResultFile, into: Collector) -> None:
     benchmarks = shaped(document, list[_Benchmark], "the report")
-    machine = f"{benchmarks[0].vm_name} {benchmarks[0].jdk_version}".strip()
-    add_results(numbered(map(_result, benchmarks)), file, into, RunInfo(machine=machine))
+    add_results(numbered(map(_result, benchmarks)), file, into)
 
 
 def _printed(text: str) -> Iterator[ToolResult]:
     headers = list(_HEADER.finditer(text))
     for header, after in zip(headers, [*headers[1:], None], strict=False):
         rows = text[header.end() : after.start() if after else None].splitlines()
-        yield from _table(re.findall(r"\w+", header[1]), rows)
+        run = RunInfo(machine="".join(_JVM.findall(text, 0, header.start())[-1:]))
+        for result in _table(re.findall(r"\w+", header[1]), rows):
+            yield result._replace(run=run)
 
 
 def _table(names: list[str], lines: Iterable[str]) -> Iterable[ToolResult]:

@@ -20,6 +20,7 @@ from perftriage.core.model.filing import Config
 
 _MEAN = re.compile(r"(?:(.+): )?Mean \+- std dev: (\S+ \S+) \+- \S+ \S+")
 _HEADING = re.compile(r"### (.+) ###")  # pyperformance's
+_ORIGINS = {"Branch": "commit_branch", "Host": "hostname", "Variant": "python_implementation"}
 _UNITS = {"second": "s", "byte": "B", "integer": None}
 
 
@@ -51,8 +52,14 @@ def _collect(document: Any, file: ResultFile, into: Collector) -> None:
         facts = {k: str(v) for k, v in (suite.metadata | benchmark.metadata | first).items()}
         started = date_of(facts.get("date"))
         date = date_of(facts.get("commit_date")) or started
-        machine = facts.get("cpu_model_name", "")
-        run = RunInfo(facts.get("commit_id", ""), date, machine, measured_at=started)
+        run = RunInfo(
+            facts.get("commit_id", ""),
+            date,
+            facts.get("cpu_model_name", ""),
+            measured_at=started,
+            origin=tuple((name, facts.get(key, "")) for name, key in _ORIGINS.items()),
+            is_dirty="patch_file" in facts,
+        )
         unit = facts.get("unit", "second")
         measure = Measure(facts.get("name", "pyperf"), Config(), _UNITS.get(unit, unit))
         values = [value for each in benchmark.runs for value in each.values]
