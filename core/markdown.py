@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 
 from perftriage.core.text import counted, one_line
 
-# GitHub takes 65,536; the rest is room for the outbox's marker.
 LONGEST_BODY = 65_536  # GitHub's limit, for an issue or a comment
-LONGEST_COMMENT = LONGEST_BODY - 536  # leaves room for the hidden marker
+LONGEST_COMMENT = LONGEST_BODY - 1_536  # leaves room for the hidden markers
 
 _LONGEST_COPY = 600
 _ROOM_FOR_NOTE = 300

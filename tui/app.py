@@ -20,7 +20,6 @@ from perftriage.tui.screens.queue.status import investigation_summary
 from perftriage.tui.shell import KeyClock, Shell
 from perftriage.tui.watcher import Watcher
 from perftriage.tui.widgets.bases import Page
-from perftriage.tui.widgets.strips import paragraphs
 
 _HAND_OVER_PERIOD = 7 * DAY
 
@@ -157,12 +156,11 @@ class Console(Shell, inherit_bindings=False):
         self._open_once(AllJobsScreen)
 
     async def action_hand_over(self) -> None:
-        from perftriage.core.desk.handover import hand_over
-        from perftriage.tui.dialogs.reader import Reader
+        from perftriage.core.desk.overview import overview
+        from perftriage.tui.screens.overview import overview_page
 
         since = self.desk.clock.now() - _HAND_OVER_PERIOD
-        text = await self.store(lambda: hand_over(self.desk, since))
-        self.open(Reader("Hand-over", paragraphs(text)))
+        self.open(overview_page(await self.store(lambda: overview(self.desk, since))))
 
     def _open_once(self, kind: type[Page]) -> None:
         """Go back to the screen if it is open already."""

@@ -96,13 +96,6 @@ class CommentWriter:
     def partly_explained(self, causes: Sequence[Cause], rest: Sequence[TestAssessment]) -> str:
         return fit(paragraphs(*self._links(causes), _listed("Not explained by it:", rest)))
 
-    def back_link(self, culprits: Sequence[Blame]) -> str:
-        """The comment on the original that links back to an issue closed by hand."""
-        if not culprits:
-            return f"Related to {self._self()}."
-        template = self._templates.related_comment
-        return fit(template.format(issue=self._self(), culprit=self._commits(culprits)))
-
     def known_regression(
         self, culprits: Sequence[BlamedCommit], led_elsewhere: Sequence[Cause] = ()
     ) -> str:

@@ -15,7 +15,7 @@ from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.issue import APP_LOGIN, IssueRef
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import printable
@@ -69,14 +69,16 @@ def duplicate(
     of: IssueRef,
     override_reason: str = "",
 ) -> Plan:
-    """Close as a duplicate. Naming the original is reason enough, closable or not."""
+    """Close as a duplicate. Naming the original is reason enough, closable or not.
+
+    The original gets no comment: GitHub shows the mention in its timeline.
+    """
     if assessment.ref and str(of).lower() == str(assessment.ref).lower():
         raise InputError("An issue cannot be a duplicate of itself. Name another one.")
     _check_can_close(plan, assessment)
     wording = CommentWriter(assessment, settings)
     writes = (
         plans.comment(wording.duplicate(of, ())),
-        plans.comment(wording.back_link(()), of),
         *rules.triaged(assessment, settings),
         plans.close(CloseReason.DUPLICATE, of),
     )
@@ -124,6 +126,46 @@ def ping(
     make_comment = plans.typed_comment if text.strip() else plans.comment
     writes = (make_comment(typed_text(said)), *plans.assign(assessment, names))
     return _merged(plan, assessment, "A ping by hand.", writes)
+
+
+def claim(
+    plan: Plan | None, assessment: Assessment, login: str, *, take_over: bool = False
+) -> Plan:
+    """Assign the issue to the triager. A colleague's claim yields only to `take_over`."""
+    if login == APP_LOGIN:
+        raise InputError("An app's token cannot be assigned. Sign in as a person to claim.")
+    if not assessment.is_open:
+        raise InputError(f"{assessment.label} is closed.")
+    if assessment.own_assignee:
+        raise InputError(f"{assessment.label} is yours already.")
+    if plan and plan.has(WriteKind.TRANSFER):
+        raise InputError(f"The staged plan transfers {assessment.label}, so it needs no claim.")
+    writes = [Write(WriteKind.ASSIGN, names=(login,))]
+    if colleague := assessment.claimant:
+        if not take_over:
+            raise InputError(f"{colleague} has claimed {assessment.label}.")
+        writes.insert(0, Write(WriteKind.UNASSIGN, names=(colleague,)))
+    return _merged(plan, assessment, "Claimed.", writes)
+
+
+def release(plan: Plan | None, assessment: Assessment) -> Plan:
+    """Give up the triager's claim."""
+    if not assessment.own_assignee:
+        raise InputError(f"{assessment.label} is not yours.")
+    unassign = Write(WriteKind.UNASSIGN, names=(assessment.own_assignee,))
+    return _merged(plan, assessment, "Released.", [unassign])
+
+
+def only_claims(plan: Plan) -> bool:
+    """Whether it is a claim and no more, which leaves the issue undecided."""
+    return [write.kind for write in plan.steps] == [WriteKind.ASSIGN]
+
+
+def after_claim(claim: Plan, proposal: Plan) -> Plan:
+    """The proposal, with the staged claim unless the issue is to leave the queue."""
+    if proposal.has(WriteKind.TRANSFER) or proposal.has(WriteKind.CLOSE):
+        return proposal
+    return replace(proposal, steps=(*claim.steps, *proposal.steps))
 
 
 def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:

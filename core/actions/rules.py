@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from perftriage.core.actions import plans
 from perftriage.core.actions.comments import CommentWriter
 from perftriage.core.actions.culprits import BlamedCommit, blamed_commits, handles
+from perftriage.core.actions.outbox.culprit_marker import with_culprits
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
@@ -235,6 +236,7 @@ class _Rules:
         repo = github.code_repo
         stays = same_repo(issue.repo, repo) or same_repo(github.issues, repo)
         area = "" if _handed_over(issue, self._settings) else found[0].commit.area_label
+        told = plans.comment(self._wording.known_regression(found, self._led_elsewhere))
         pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
         writes = (
             *triaged(issue, self._settings),
@@ -242,7 +244,7 @@ class _Rules:
             *plans.add_labels(
                 [*self._settings.actions.regression_labels, area], issue.labels if stays else ()
             ),
-            plans.comment(self._wording.known_regression(found, self._led_elsewhere)),
+            with_culprits(told, found, [test.filed for test in issue.tests]),
             *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
             *(
                 plans.comment(self._wording.on_pull(blamed), IssueRef(repo, pull))

@@ -4,12 +4,17 @@ from perftriage.core.desk import Desk
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.plan import Rule, WriteKind
-from perftriage.core.store import outbox
+from perftriage.core.store import notes, outbox
 
 
 def origin(desk: Desk) -> str:
     """The API that this desk's approvals are for."""
     return desk.settings.github.api_url.rstrip("/")
+
+
+def known_login(desk: Desk) -> str:
+    """Whose token it was when GitHub was last asked, or ""."""
+    return notes.LOGIN.get(desk.cache, origin(desk)) or ""
 
 
 def entries(desk: Desk, since: float = 0.0) -> list[Approval]:
@@ -24,8 +29,19 @@ def entries_of(desk: Desk, key: str) -> list[Approval]:
 
 def former_key(desk: Desk, ref: IssueRef | None) -> str | None:
     """The key under which we transferred or filed this issue."""
-    makers = outbox.that_led_to(desk.journal, ref, origin(desk)) if ref else []
+    makers = that_made(desk, ref) if ref else []
     return makers[0].key if makers else None
+
+
+def that_made(desk: Desk, ref: IssueRef) -> list[Approval]:
+    """The approvals whose transfer or filing gave the issue its number."""
+    return outbox.that_led_to(desk.journal, ref, origin(desk))
+
+
+def transferred_since(desk: Desk, since: float) -> list[IssueRef]:
+    """Where the issues that we transferred went."""
+    moves = (one.did(WriteKind.TRANSFER) for one in outbox.with_results(desk.journal, origin(desk)))
+    return [move.result for move in moves if move and move.result and (move.at or 0) >= since]
 
 
 def handed_over(desk: Desk) -> dict[str, IssueRef]:

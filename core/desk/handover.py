@@ -1,4 +1,4 @@
-"""The hand-over for the next person on rotation."""
+"""The hand-over for the next person on rotation, issue by issue."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from perftriage.core.units import format_percent
 
 # In the order of the hand-over: what needs the next person comes before what is done.
 TOPICS = {
+    "news": "News of what was handed over",
     "reopen": "To reopen",
     "outbox": "Still in the outbox",
     "skipped": "Approved but skipped",
@@ -53,7 +54,7 @@ def entries(desk: Desk, since: float) -> list[HandoverEntry]:
     found += (HandoverEntry("outbox", one.key, _state(one)) for one in unfinished)
     left = ("outbox", "running", "closed", "transferred")
     accounted = {entry.issue for entry in found if entry.topic in left}
-    return [*found, *_queue(desk, accounted)]
+    return [*found, *_news(desk), *_queue(desk, accounted)]
 
 
 def hand_over(desk: Desk, since: float) -> str:
@@ -129,6 +130,12 @@ def _jobs(jobs: Sequence[Job], since: float) -> Iterator[HandoverEntry]:
             yield HandoverEntry(
                 "measured", request.issue, f"{what}: {job.status}. {job.result.summary}"
             )
+
+
+def _news(desk: Desk) -> Iterator[HandoverEntry]:
+    for key, row in load_queue(desk, queue_repo(desk)).followed.items():
+        if row.hand_over and (news := row.hand_over.describe(desk.clock.now())):
+            yield HandoverEntry("news", key, news)
 
 
 def _about(assessment: Assessment) -> str:

@@ -25,6 +25,7 @@ class Snapshot(Struct, frozen=True):
     approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
     histories: HistoryHealth = HistoryHealth()
     investigation: InvestigationStatus | None = None  # the latest
+    taken_at: float = 0.0
 
     @property
     def running_investigation(self) -> InvestigationStatus | None:
@@ -72,4 +73,5 @@ def _around(desk: Desk, scope: str, queue: Queue) -> Snapshot:
         audit.states(desk),
         histories=history_health(desk, scope),
         investigation=investigation_status(desk, jobs),
+        taken_at=desk.clock.now(),
     )

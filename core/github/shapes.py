@@ -10,6 +10,7 @@ from perftriage.core.model.approval import Permissions
 from perftriage.core.model.issue import Comment, Issue
 
 T = TypeVar("T", str, int, bool, list[Any], dict[str, Any])
+_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REPO_IN_URL = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+$")
 
 
@@ -87,6 +88,7 @@ def read_comment(item: Any) -> Comment | None:
         created_at=_moment(item, "created_at") or None,
         updated_at=_moment(item, "updated_at") or None,
         by_bot=field(field(item, "user", {}), "type", "") == "Bot",
+        by_member=field(item, "author_association", "") in _MEMBERS,
     )
 
 

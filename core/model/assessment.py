@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from perftriage.core.model.evidence import Blame, Evidence, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
+from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.suspects import Shortlist
@@ -155,6 +156,9 @@ class Assessment(Struct, frozen=True):
     version: IssueVersion | None = None  # None when it is not on GitHub
     remarks: tuple[Remark, ...] = ()  # comments, the newest first; then what people did
     chance: float = 0.5  # the probability that some test of it has a lasting change
+    own_assignee: str = ""  # the triager's login, if it is assigned to them
+    claimant: str = ""  # the colleague whose issue it is: assigned to them, and not to the triager
+    hand_over: HandOver | None = None
 
     @property
     def ref(self) -> IssueRef | None:

@@ -31,6 +31,7 @@ class Comment(Struct, frozen=True):
     created_at: float | None = None
     updated_at: float | None = None
     by_bot: bool = False  # GitHub gives its author's type as Bot
+    by_member: bool = False  # its author owns the repository, or is a member or a collaborator
 
 
 class Issue(Struct, frozen=True):

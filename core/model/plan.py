@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from perftriage.core.model.hand_over import MarkedCulprit
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.thread import IssueVersion, Remark
@@ -91,6 +92,8 @@ class Write(Struct, frozen=True, omit_defaults=True):
     duplicate_of: IssueRef | None = None
     comment_id: int | None = None
     typed: bool = False  # a comment in a triager's own words
+    marked_culprits: tuple[MarkedCulprit, ...] = ()  # a hand-over's culprits, for other consoles
+    report: str = ""  # the fingerprint of the report that they are about
 
     @property
     def exact_text(self) -> str:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from perftriage.core.model.assessment import Spark, stepped_of
+from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.thread import Remark
@@ -38,14 +39,19 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     chance: float = 0.5  # that some test of it has a lasting change
     stepped: int = 0  # how many of its tests show a lasting step
     is_largest: bool = False  # it has the largest change of its event
-    is_transferred: bool = False  # it is in the queue only to be told its culprit
+    is_transferred: bool = False  # it is shown only to be told its culprit, or to be followed
     queue: str = ""  # the lab's machines that ran it
     options: str = ""  # of its configuration: "name:value", one to a line
+    assignees: tuple[str, ...] = ()
+    is_mine: bool = False  # it is assigned to the triager
+    claimant: str = ""  # the colleague whose issue it is
+    no_host: bool = False  # it needs a measurement that no host could speak for
+    hand_over: HandOver | None = None  # only while it is followed
 
     @property
     def awaits_a_person(self) -> bool:
         """Its verdict would let it close, but someone has said or done something on it."""
-        return self.remark is not None and self.verdict.closable
+        return self.remark is not None and self.verdict.closable and not self.claimant
 
     @property
     def steps_of_tests(self) -> str:

@@ -13,6 +13,7 @@ class View(StrEnum):
     CLOSABLE = "Closable"
     REOPEN = "Reopen?"
     SNOOZED = "Snoozed"
+    HANDED_OVER = "Handed over"
 
 
 class Sort(StrEnum):

@@ -35,6 +35,7 @@ _FIELDS: dict[str, Callable[[str, Row], bool]] = {
     "label": lambda word, row: (
         f"\n{word}\n" in row.labels or row.rule.traits.view is View.REOPEN or row.is_transferred
     ),
+    "assignee": lambda word, row: _is_assigned(word.removeprefix("@"), row),
     "rule": lambda word, row: word in f"{row.rule} {row.rule.traits.title}".lower(),
     "event": lambda word, row: word in f"{row.event} {row.event_name}".lower(),
     "test": lambda word, row: word in row.test_names.lower(),
@@ -77,6 +78,11 @@ def _match(field: str, words: list[str]) -> Predicate:
     if len(choices) == 1:
         return choices[0]
     return lambda row: not choices or any(choice(row) for choice in choices)
+
+
+def _is_assigned(who: str, row: Row) -> bool:
+    special = {"me": row.is_mine, "none": not row.assignees, "any": bool(row.assignees)}
+    return special.get(who, who in map(str.lower, row.assignees))
 
 
 def _compare(field: str, symbol: str, number: str) -> Predicate:

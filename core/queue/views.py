@@ -41,10 +41,16 @@ _ORDERS: dict[Sort, Callable[[Row], tuple[float | str, ...]]] = {
     Sort.TESTS: lambda row: (-row.test_count, row.key),
     Sort.PLATFORM: lambda row: (row.platform, _RANKS[row.verdict], -row.impact, row.key),
 }
+_NOT_IN_ALL = (View.SNOOZED, View.HANDED_OVER)
 _ACTIONABLE = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
 
 
 def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
+    """A colleague's issue is in no view but All."""
+    if row.hand_over:
+        return View.HANDED_OVER
+    if row.claimant:
+        return View.ALL
     view = row.rule.traits.view
     if view is View.REOPEN:
         return view
@@ -55,6 +61,15 @@ def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
     if row.closable:
         return View.CLOSABLE
     return View.ACT if row.awaits_a_person or row.verdict in _ACTIONABLE else View.UNCLEAR
+
+
+def has_news(row: Row, now: float) -> bool:
+    return bool(row.hand_over and row.hand_over.news(now))
+
+
+def is_ours_to_decide(row: Row) -> bool:
+    """Whether a key for everything in view takes it: not if a colleague or an owner has it."""
+    return not (row.claimant or row.hand_over)
 
 
 def largest(rows: Sequence[Row]) -> Row:
@@ -75,18 +90,21 @@ def arrange(
     sort: Sort = Sort.IMPACT,
     snoozes: Mapping[str, int] | None = None,
     closed_folds: Set[str] = frozenset(),
+    now: float = 0.0,
 ) -> Arrangement:
     """Filters, sorts and folds. Only the impact order folds; the others scan one column."""
     matching = [row for row in rows if matches(row)]
     views = [view_of(row, snoozes or {}) for row in matching]
     counts = Counter(views)
-    counts[View.ALL] = len(matching) - counts[View.SNOOZED]
+    counts[View.ALL] = len(matching) - sum(counts[other] for other in _NOT_IN_ALL)
     if view is View.ALL:
-        shown = [row for row, own in zip(matching, views, strict=True) if own is not View.SNOOZED]
+        shown = [row for row, own in zip(matching, views, strict=True) if own not in _NOT_IN_ALL]
     else:
         shown = [row for row, own in zip(matching, views, strict=True) if own is view]
     shown.sort(key=_ORDERS[sort])
-    if sort is not Sort.IMPACT:
+    if view is View.HANDED_OVER:
+        shown.sort(key=lambda row: not has_news(row, now))
+    if sort is not Sort.IMPACT or view is View.HANDED_OVER:
         return Arrangement(list(shown), shown, counts, {})
     lines, folded = _fold(shown, closed_folds)
     return Arrangement(lines, shown, counts, folded)

@@ -12,7 +12,7 @@ from perftriage.core.store.database import Database
 T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape; the old cache is then dropped.
-_FORMAT = 10
+_FORMAT = 11
 _SCHEMA = """
 CREATE TABLE notes (
     namespace TEXT,

@@ -6,6 +6,7 @@ import msgspec
 
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.hand_over import Acknowledgement
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan
 from perftriage.core.store.journal import Journal
@@ -52,6 +53,7 @@ PICKED_RANGES = Decision("range", CommitRange)
 GROUPINGS = Decision("grouping", str)  # the key of the issue it was joined to; "" when split off
 SNOOZES = Decision("snooze", int)  # wakes when its worst test has this many later points
 SNOOZED_AS = Decision("snoozed as", Verdict)  # it wakes sooner if it is decided otherwise
+ACKNOWLEDGED = Decision("acknowledged", Acknowledgement)  # of a handed-over issue
 MARKS = Decision("mark", bool)
 STAGED = Decision("staged", Plan)
 UNSENT_TEXTS = Decision("unsent", str)  # a comment being written

@@ -83,6 +83,11 @@ def that_led_to(journal: Journal, ref: IssueRef, origin: str) -> list[Approval]:
     return _select(journal, f"origin = ? AND {made}", (origin, ref.repo, ref.number))
 
 
+def with_results(journal: Journal, origin: str) -> list[Approval]:
+    """The approvals that transferred or filed an issue."""
+    return _select(journal, """origin = ? AND instr(record, '"result":')""", (origin,))
+
+
 def of_rule(journal: Journal, rule: str, origin: str) -> list[Approval]:
     ruled = "instr(record, ?) AND json_extract(record, '$.plan.rule') = ?"  # spares most parsing
     return _select(journal, f"origin = ? AND {ruled}", (origin, f'"{rule}"', rule))

@@ -11,6 +11,11 @@ from perftriage.core.store.notes import Namespace
 _REVISION = Namespace("rows revision", int)
 
 
+def followed_scope(scope: str) -> str:
+    """Where the rows of its handed-over issues are kept, apart from its queue."""
+    return f"{scope} followed"
+
+
 def put_row(cache: Cache, scope: str, row: Row) -> None:
     """Stores the row under the next revision. Call it inside a transaction."""
     revision = _revision(cache) + 1

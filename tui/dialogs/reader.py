@@ -13,9 +13,10 @@ from perftriage.tui.widgets.text_view import TextView
 class Reader(Page):
     KEYS = (READING,)
 
-    def __init__(self, title: str, lines: Sequence[Text]) -> None:
+    def __init__(self, title: str, lines: Sequence[Text], source: str = "") -> None:
+        """`source` is what gets copied, if that is not the lines."""
         super().__init__()
-        self._title, self._text = title, lines
+        self._title, self._text, self._source = title, lines, source
         self._view = TextView(lines)
 
     def compose(self) -> ComposeResult:
@@ -27,4 +28,4 @@ class Reader(Page):
         self.set_focus(self._view)
 
     def action_copy_text(self) -> None:
-        self.shell.copy("\n".join(line.plain for line in self._text))
+        self.shell.copy(self._source or "\n".join(line.plain for line in self._text))

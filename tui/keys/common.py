@@ -65,8 +65,9 @@ TRIAGE = KeyGroup(
     "Triage (the marked issues, or else this one)",
     "in the queue and in an issue",
     (
-        Action("stage_plan", "a", "Stage the proposed plan", "accept"),
+        Action("stage_plan", "a", "Stage the proposed plan, or acknowledge news", "accept"),
         Action("close", "x", "Stage a close, with its reason; dismiss a draft", "close"),
+        Action("claim", "m", "Stage making the issue mine, or giving it up"),
         Action("label", "L", "Stage adding or removing labels"),
         Action("ping", "p", "Stage a ping"),
         Action("transfer", "t", "Stage a transfer to the code repository"),

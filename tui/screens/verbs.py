@@ -4,9 +4,21 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from threading import Lock
 
-from perftriage.core.actions.manual import close_as_noise, comment, duplicate, label, ping, transfer
+from perftriage.core.actions.manual import (
+    claim,
+    close_as_noise,
+    comment,
+    duplicate,
+    label,
+    ping,
+    release,
+    transfer,
+)
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
+from perftriage.core.desk.audit import known_login
 from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues.followed import acknowledge
+from perftriage.core.desk.issues.login import fetch_login
 from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
@@ -50,6 +62,11 @@ class Verbs:
     before_staging: Callable[[], None]
 
     def action_stage_plan(self) -> None:
+        followed = filter(None, map(self.shell.snapshot.queue.followed.get, self._keys()))
+        if shown := {row.key: row.hand_over for row in followed if row.hand_over}:
+            self.before_staging()
+            self.shell.record(lambda: acknowledge(self.shell.desk, shown))
+            return
         keys = [key for key in self._keys() if not self.shell.snapshot.is_approved(key)]
         if not keys:
             outbox = self.shell.keymap.name("outbox")
@@ -83,6 +100,30 @@ class Verbs:
             self._stage(keys, close)
 
         ask_resolution(self.shell, issues, chosen)
+
+    def action_claim(self) -> None:
+        keys, shell, first = self._keys(), self.shell, self._writable()
+        if all(issue.own_assignee for issue in self._all()):
+            self._stage(keys, release)
+            return
+        if not (login := known_login(shell.desk)):
+
+            async def claim_once_known() -> None:
+                await shell.network(lambda: fetch_login(shell.desk))
+                self.action_claim()
+
+            shell.start(claim_once_known())
+            return
+
+        def chosen(answer: list[str]) -> None:
+            if answer == ["take it over"]:
+                self._stage(keys, lambda plan, issue: claim(plan, issue, login, take_over=True))
+
+        if len(keys) == 1 and first.claimant:
+            question = f"{first.claimant} has claimed {first.label}."
+            shell.open(Pick(question, [Choice("leave it"), Choice("take it over")], chosen))
+        else:
+            self._stage(keys, lambda plan, issue: claim(plan, issue, login))
 
     def action_label(self) -> None:
         keys, first = self._keys(), self._writable()

@@ -77,7 +77,7 @@ def link(text: str, address: str, style: str = "") -> Text:
     return Text.assemble((text, Style.parse(style or "none") + target))
 
 
-def tab_line(titles: Sequence[str], current: int) -> Text:
+def tab_line(titles: Sequence[str], current: int, gap: str = " ") -> Text:
     """The current tab is in brackets, which are also the keys that change it."""
     line = Text()
     for index, title in enumerate(titles):
@@ -85,5 +85,5 @@ def tab_line(titles: Sequence[str], current: int) -> Text:
             line.append(f"[{title}]", look.HEADING)
         else:
             line.append(f" {title} ", look.QUIET)
-        line.append(" ")
+        line.append(gap)
     return line

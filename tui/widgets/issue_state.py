@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from perftriage.core.clock import format_duration, format_time
+from perftriage.core.clock import format_date, format_duration, format_time
 from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobState
@@ -31,16 +31,31 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
         return Text("measuring…", look.ACCENT)
     if in_lab is IssueState.QUEUED:
         return Text("queued", look.ACCENT)
-    if row.remark and row.rule is Rule.WAIT:
-        return Text(row.remark.brief, look.CAUTION)
-    if in_lab is IssueState.NO_HOST and _lacks_a_plan(row):
-        return Text("no host", look.CAUTION)
+    if said := people_note(row, snapshot):
+        return Text(said, look.CAUTION)
+    if row.hand_over:
+        return Text(f"@{row.assignees[0]}" if row.assignees else "no news", look.QUIET)
     action = Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
-    return Text.assemble(("✓ ", look.ACCENT), action) if row.measured_at is not None else action
+    if (row.no_host or in_lab is IssueState.NO_HOST) and _lacks_a_plan(row) and not row.pending:
+        action = Text("no host", look.CAUTION)
+    signs = "@me " * row.is_mine + "✓ " * (row.measured_at is not None)
+    return Text.assemble((signs, look.ACCENT), action)
+
+
+def people_note(row: Row, snapshot: Snapshot) -> str:
+    """The news of a hand-over, whose issue it is, or the remark that keeps it from a plan."""
+    if row.hand_over:
+        return row.hand_over.describe(snapshot.taken_at)
+    if row.claimant:
+        return f"{row.claimant} has it"
+    return row.remark.brief if row.remark and row.rule is Rule.WAIT else ""
 
 
 def lab_note(row: Row, snapshot: Snapshot) -> str:
     """Why the investigation left the issue without a plan, or else when it was measured."""
+    if hand_over := row.hand_over:
+        told = f"{hand_over.by} handed it over on {format_date(hand_over.at)}"
+        return people_note(row, snapshot) or told
     reasons = snapshot.investigation.record.reasons if snapshot.investigation else {}
     if row.key in reasons and _lacks_a_plan(row):
         return one_line(reasons[row.key])

@@ -61,7 +61,7 @@ def interference(approval: Approval, issue: Issue) -> str:
             return f"{comment.author or 'Someone'} commented on it."
     # A transfer rewrites references and renumbers comments, and bots assign what arrives.
     moved = _passed(approval, WriteKind.TRANSFER) and approval.ref != approval.plan.issue
-    return "" if moved else change_since(approval.plan, IssueVersion.of(issue))
+    return "" if moved else change_since(approval.plan, IssueVersion.of(issue), approval.login)
 
 
 def posted_comment(approval: Approval, write: Write, issue: Issue) -> Comment | None:
@@ -80,7 +80,8 @@ def is_ours(approval: Approval, comment: Comment) -> bool:
     if not is_marked(comment.body):
         return False
     plan = approval.plan
-    planned = (marked_body(plan, write) for write in plan.steps if write.kind is WriteKind.COMMENT)
+    comments = (write for write in plan.steps if write.kind is WriteKind.COMMENT)
+    planned = (marked_body(plan, write, comment.author) for write in comments)
     by_us = is_signed_by(comment, approval.login)
     return by_us or any(same_text(comment.body, body) for body in planned)
 

@@ -14,7 +14,13 @@ from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot
 from perftriage.core.actions.outbox.conflicts import address, posted_comment
-from perftriage.core.actions.outbox.markers import is_marked, marked_body, marker, same_text
+from perftriage.core.actions.outbox.markers import (
+    is_marked,
+    marked_body,
+    marker,
+    same_text,
+    visible_text,
+)
 from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.model.approval import Approval, WriteProgress, WriteState
@@ -135,7 +141,7 @@ class _Comment(WriteHandler):
         return _needless("This comment is there already.") if self._find() else _intent()
 
     def send(self, intent: WriteProgress) -> WriteProgress:
-        body = marked_body(self.approval.plan, self.write)
+        body = marked_body(self.approval.plan, self.write, self.approval.login)
         return replace(_done(intent), comment_id=self.writer.comment(self.ref, body))
 
     def landed(self, intent: WriteProgress) -> WriteProgress | None:
@@ -173,7 +179,7 @@ class _DeleteComment(WriteHandler):
             for c in self.issue.comments
             if is_signed_by(c, self.approval.login)
             and is_marked(c.body)
-            and same_text(c.body.rpartition("<!--")[0], self.write.text)
+            and same_text(visible_text(c.body), self.write.text)
         )
         return next(by_id, None) or next(by_text, None)
 

@@ -6,6 +6,7 @@ It holds 20 hex digits that name the write, then a tag that tells other triagers
 import hashlib
 import re
 
+from perftriage.core.actions.outbox.culprit_marker import culprit_line, without_culprit_line
 from perftriage.core.actions.plans import closing_comment
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Write, WriteKind
@@ -32,8 +33,14 @@ def marker(plan: Plan, write: Write) -> str:
     return f"{marker_opening(plan, write)}{tag} -->"
 
 
-def marked_body(plan: Plan, write: Write) -> str:
-    return f"{write.text}\n\n{marker(plan, write)}"
+def marked_body(plan: Plan, write: Write, login: str = "") -> str:
+    """The text as `login` posts it."""
+    return f"{write.text}\n\n{culprit_line(write, login)}{marker(plan, write)}"
+
+
+def visible_text(body: str) -> str:
+    """A marked body without its hidden lines."""
+    return without_culprit_line(body).rpartition("<!--")[0]
 
 
 def is_generated(comment: Comment) -> bool:

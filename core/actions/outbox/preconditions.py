@@ -59,13 +59,15 @@ def overtaken(plan: Plan, assessment: Assessment) -> str:
     unseen = [remark for remark in assessment.remarks if remark not in plan.remarks]
     if unseen and (plan.version or not plan.override_reason):
         return str(unseen[0])
-    return change_since(plan, assessment.version) if assessment.version else ""
+    version = assessment.version
+    return change_since(plan, version, assessment.own_assignee) if version else ""
 
 
-def change_since(plan: Plan, now: IssueVersion) -> str:
+def change_since(plan: Plan, now: IssueVersion, login: str) -> str:
     """How the issue differs from the one that the plan was made for, or "".
 
-    New comments are left to the caller, and what the plan itself changes does not count.
+    New comments are left to the caller. What the plan itself changes does not count, nor does a
+    claim by `login`, the triager.
     """
     if (then := plan.version) is None:
         return ""
@@ -78,9 +80,9 @@ def change_since(plan: Plan, now: IssueVersion) -> str:
     if not set(then.comments) <= set(now.comments):
         return "A comment on it was deleted."
     planned = [name for write in plan.steps for name in write.names]
-    if names := outside(now.assignees, [*then.assignees, *planned]):
+    if names := outside(now.assignees, [*then.assignees, *planned, login]):
         return f"{names[0]} was assigned to it."
-    if names := outside(then.assignees, [*now.assignees, *planned]):
+    if names := outside(then.assignees, [*now.assignees, *planned, login]):
         return f"{names[0]} was unassigned from it."
     if plan.has(WriteKind.CLOSE):
         if names := outside(now.labels, [*then.labels, *planned]):

@@ -13,6 +13,7 @@ from perftriage.core.analysis.evidence import with_lab_results
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.events import mark_ungrouped, regroup, save_assessment_and_row
+from perftriage.core.desk.issues.handed_over import with_hand_over, with_marked_evidence
 from perftriage.core.desk.issues.remarks import with_remarks
 from perftriage.core.desk.issues.stored import NOT_FETCHED, assessment_of, issue_of
 from perftriage.core.desk.sources.history_health import describe_kept
@@ -224,7 +225,8 @@ def _assess(
     former = may_be_ours and audit.former_key(desk, issue.ref)
     keys = [former, issue.key] if former else [issue.key]
     journal = desk.journal
-    evidence = tuple(record for key in keys for record in decisions.evidence_of(journal, key))
+    own = [record for key in keys for record in decisions.evidence_of(journal, key)]
+    evidence = with_marked_evidence(own, issue, filing.tests)
     assessment = assess(
         issue,
         filing,
@@ -239,7 +241,7 @@ def _assess(
     if kept := describe_kept(histories.values(), desk.clock.now()):
         assessment = replace(assessment, notes=(kept, *assessment.notes))
     assessment = _with_lab_results(desk, assessment, evidence)
-    assessment = with_remarks(desk, assessment, issue)
+    assessment = with_hand_over(desk, with_remarks(desk, assessment, issue), issue)
     earlier = assessment_of(desk, issue.key)
     return with_event(assessment, earlier.event) if earlier else assessment
 

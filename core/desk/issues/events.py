@@ -13,7 +13,12 @@ from perftriage.core.analysis.corroboration import with_event
 from perftriage.core.analysis.events.digests import Digest, digest
 from perftriage.core.analysis.events.group import MOST_SIBLINGS, group
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.proposals import awaits_its_culprit, is_dealt_with, propose
+from perftriage.core.desk.issues.proposals import (
+    awaits_its_culprit,
+    is_dealt_with,
+    lacks_a_host,
+    propose,
+)
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.model.assessment import Assessment, Event
 from perftriage.core.model.issue import IssueSource
@@ -33,12 +38,20 @@ def save_assessment_and_row(desk: Desk, assessment: Assessment, scope: str) -> N
     in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with(desk, plan)
     is_local = assessment.source is not IssueSource.GITHUB
     is_back = assessment.repo != scope and awaits_its_culprit(desk, assessment, plan)
-    if in_queue or is_back or is_local or plan.has(WriteKind.REOPEN):
-        pending = bool(assessment.tests) and issues.awaits_histories(cache, key)
-        row = to_row(assessment, plan.rule, summarise(plan), pending)
-        rows.put_row(cache, scope, replace(row, is_transferred=is_back and not is_local))
-    else:
+    is_queued = in_queue or is_back or is_local or plan.has(WriteKind.REOPEN)
+    hand_over = None if is_queued and plan.steps else assessment.hand_over
+    is_followed = hand_over is not None and not hand_over.is_finished(desk.clock.now())
+    if not (is_queued or is_followed):
         rows.drop_row(cache, key)
+        return
+    pending = bool(assessment.tests) and issues.awaits_histories(cache, key)
+    row = to_row(assessment, plan.rule, summarise(plan), pending)
+    if is_followed:
+        row = replace(row, is_transferred=True, hand_over=hand_over)
+        rows.put_row(cache, rows.followed_scope(scope), row)
+    else:
+        is_transferred, no_host = is_back and not is_local, lacks_a_host(desk, assessment, plan)
+        rows.put_row(cache, scope, replace(row, is_transferred=is_transferred, no_host=no_host))
 
 
 def mark_ungrouped(desk: Desk, scope: str, *, urgent: bool = True) -> None:

@@ -9,9 +9,11 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.errors import InputError
-from perftriage.core.lab.requirements import why_unmeasurable
+from perftriage.core.lab.investigation.open_tests import open_tests
+from perftriage.core.lab.platforms import hosts_for, hosts_to_ask
+from perftriage.core.lab.requirements import why_unequipped, why_unmeasurable
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import same_commit, short_sha
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule, WriteKind
@@ -30,13 +32,30 @@ def propose(desk: Desk, assessment: Assessment) -> Plan:
         return reopening
     plan = rules.propose(assessment, desk.settings, partial(why_unmeasurable, desk.settings))
     if plan.rule is Rule.KNOWN_REGRESSION and _was_handed_over(desk, assessment, plan):
-        return plan_for(assessment, Rule.WAIT, f"It was handed over. {plan.reason}")
+        shas = " and ".join(map(short_sha, plan.culprits))
+        return plan_for(assessment, Rule.WAIT, f"It was handed over, with the culprit {shas}.")
+    if assessment.claimant:
+        return plan_for(assessment, Rule.WAIT, f"{assessment.claimant} has claimed it.")
+    if assessment.own_assignee and plan.has(WriteKind.TRANSFER):
+        # Assignees follow a transfer, and would tell its new readers that somebody is on it.
+        return manual.release(plan, assessment)
     return plan
 
 
 def is_dealt_with(desk: Desk, plan: Plan) -> bool:
     """Whether it proposes to comment on an outside cause, and we have. Such an issue stays open."""
     return plan.rule is Rule.OUTSIDE_CAUSE and bool(_commented(desk, plan.rule, plan.key))
+
+
+def lacks_a_host(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
+    """Whether it waits for a measurement that no host of an equipped lab could speak for."""
+    settings = desk.settings
+    if plan.steps or why_unequipped(settings):
+        return False
+    # Only connecting tells what an SSH host is, so any such host may fit.
+    unknown = dict.fromkeys(hosts_to_ask(settings), "/")
+    configs = {test.filed.config for test in open_tests(assessment)}
+    return bool(configs) and not any(hosts_for(settings, config, unknown) for config in configs)
 
 
 def awaits_its_culprit(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
@@ -50,6 +69,7 @@ def _was_handed_over(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
     """Its comment lists the related issues, so a late sibling would otherwise make a new one."""
     keys = filter(None, (plan.key, audit.former_key(desk, assessment.ref)))
     told = [sha for one in _commented(desk, plan.rule, *keys) for sha in one.culprits]
+    told += assessment.hand_over.culprits if assessment.hand_over else ()
     return all(any(same_commit(sha, other) for other in told) for sha in plan.culprits)
 
 

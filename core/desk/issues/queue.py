@@ -27,6 +27,10 @@ class Queue(Struct, frozen=True):
     staged: Mapping[str, Plan] = {}
     snoozes: Mapping[str, int] = {}
     is_glimpse: bool = False  # it holds only the rows of the first frame
+    followed: Mapping[str, Row] = {}  # the handed-over issues, which have left `rows`
+
+    def row(self, key: str) -> Row | None:
+        return self.rows.get(key) or self.followed.get(key)
 
 
 def glimpse_queue(desk: Desk, scope: str) -> Queue:
@@ -42,13 +46,21 @@ def load_queue(desk: Desk, scope: str, known: Queue | None = None) -> Queue:
     """Reads only the rows that changed since `known`."""
     known = known or Queue()
     found, revision = rows.load_rows(desk.cache, scope, known.rows, known.revision)
+    followed, _ = rows.load_rows(
+        desk.cache, rows.followed_scope(scope), known.followed, known.revision
+    )
+
+    def is_shown(key: str) -> bool:
+        return key in found or key in followed
+
     staged = decisions.STAGED.of_all(desk.journal)
     return Queue(
         found,
         revision,
-        frozenset(key for key in decisions.MARKS.of_all(desk.journal) if key in found),
-        {key: plan for key, plan in staged.items() if key in found or _belongs(plan, scope)},
+        frozenset(key for key in decisions.MARKS.of_all(desk.journal) if is_shown(key)),
+        {key: plan for key, plan in staged.items() if is_shown(key) or _belongs(plan, scope)},
         _snoozes(desk, found),
+        followed=followed,
     )
 
 

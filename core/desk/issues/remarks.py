@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import is_generated
+from perftriage.core.actions.plans import among, outside, same_repo
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import was_closed_as_noise
 from perftriage.core.intake.agent_comment import is_only_the_agents
@@ -19,24 +20,34 @@ _LONGEST_EXCERPT = 240
 
 
 def with_remarks(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment:
-    """Add the issue's version and its remarks. A saved file does not say who is a bot."""
+    """Add the issue's version, its remarks and whose it is. A file does not say who is a bot."""
     if issue.source is not IssueSource.GITHUB:
         return assessment
     version = IssueVersion.of(issue, len(assessment.tests))
-    remarks = (*_comments(issue), *_deeds(desk, issue, version))
-    return replace(assessment, version=version, remarks=remarks)
+    me = among([audit.known_login(desk)], issue.assignees) if issue.assignees else ()
+    others = [name for name in outside(issue.assignees, me) if not _is_bot(name)]
+    comments = filter(None, map(remark_in, reversed(issue.comments)))
+    assigned = (Remark(RemarkKind.ASSIGNED, name) for name in others)
+    # In the code repository an assignee is the engineer who got it, not a triager.
+    is_claimed = others and not me and same_repo(issue.repo, desk.settings.github.issues)
+    return replace(
+        assessment,
+        version=version,
+        remarks=(*comments, *assigned, *_deeds(desk, issue, version)),
+        own_assignee=me[0] if me else "",
+        claimant=others[0] if is_claimed and issue.is_open else "",
+    )
 
 
-def _comments(issue: Issue) -> Iterator[Remark]:
-    """The newest first."""
-    for comment in reversed(issue.comments):
-        by_bot = comment.by_bot or _is_bot(comment.author)
-        if not (by_bot or is_generated(comment) or is_only_the_agents(comment.body)):
-            yield Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
+def remark_in(comment: Comment) -> Remark | None:
+    """None if a program wrote it."""
+    by_bot = comment.by_bot or _is_bot(comment.author)
+    if by_bot or is_generated(comment) or is_only_the_agents(comment.body):
+        return None
+    return Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
 
 
 def _deeds(desk: Desk, issue: Issue, version: IssueVersion) -> Iterator[Remark]:
-    yield from (Remark(RemarkKind.ASSIGNED, name) for name in issue.assignees if not _is_bot(name))
     if not issue.is_open:
         return
     # Older servers give no state_reason, so our own record of a close counts too.

@@ -17,7 +17,9 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess, comments
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.fetch import Fetcher
+from perftriage.core.desk.issues.followed import fetch_unlisted
 from perftriage.core.desk.issues.listing import RECENT, Listing
+from perftriage.core.desk.issues.login import fetch_login_if_possible
 from perftriage.core.desk.issues.proposals import WATCHED_AFTER_CLOSE
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.desk.issues.sync_status import lock_path, record_status, sync_status
@@ -86,7 +88,7 @@ class _Sync:
         self._github = github
         self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
         self._watched = audit.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
-        self._listed_any = False
+        self._listed_any = self._met_assignee = False
         self._skipped: list[str] = []
         self._notes: list[str] = []
         self._errors: list[str] = []
@@ -101,7 +103,7 @@ class _Sync:
             comments.mark_all_comments_unread(desk, scope)
         if desk.is_repository(scope):
             try:
-                self._list(full)
+                self._list(full, follow=True)
             except ServiceError as error:
                 if not self._fetcher.taken and not self._listed_any:
                     raise
@@ -111,7 +113,7 @@ class _Sync:
         return self._finish()
 
     def run_for_new_issues(self) -> None:
-        self._list(full=False)
+        self._list(full=False, follow=False)
         self._finish()
         if self._comments_error:
             raise self._comments_error
@@ -120,6 +122,8 @@ class _Sync:
         """Fetch what is waiting, with whatever an earlier sync stored and never fetched."""
         desk, scope = self._desk, self._scope
         self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope))
+        if self._met_assignee:
+            fetch_login_if_possible(desk)
         self._fetch_comments()
         self._drain()
         # A comment can continue the report with more tests.
@@ -158,9 +162,10 @@ class _Sync:
                     assess.store(desk, issue, self._scope)
         notes.SETTINGS_HASHES.put(desk.cache, self._scope, (sources, rules))
 
-    def _list(self, full: bool) -> None:
+    def _list(self, full: bool, follow: bool) -> None:
         listing = Listing(self._desk, self._github, self._scope, self._notes.append, full=full)
-        for page in chain(listing.pages(), self._forgotten_closes()):
+        unlisted = fetch_unlisted(self._desk, self._github, self._scope) if follow else ()
+        for page in chain(listing.pages(), self._forgotten_closes(), unlisted):
             with self._desk.cache.transaction():
                 self._fetcher.add([issue.key for issue in page if self._take(issue)])
             self._listed_any |= bool(page)
@@ -193,6 +198,7 @@ class _Sync:
             if in_queue and issue.is_open:
                 self._skipped.append(f"#{issue.number}")
             return False
+        self._met_assignee |= bool(issue.assignees)
         if issue.comment_count:
             comments.mark_comments_unread(desk, key)
         return issues.awaits_histories(desk.cache, key)

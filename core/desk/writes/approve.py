@@ -21,6 +21,7 @@ from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.issues.login import fetch_login
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError
@@ -114,9 +115,9 @@ def fetch_access(desk: Desk, plans: Sequence[Plan]) -> None:
     if desk.read_only:
         raise ReadOnlyError
     try:
-        notes.LOGIN.put(desk.cache, audit.origin(desk), desk.github.login())
+        fetch_login(desk)
     except ServiceError as error:
-        if isinstance(error, AuthError) or not _known_login(desk):
+        if isinstance(error, AuthError) or not audit.known_login(desk):
             raise
         return
     for repo in _repos_needing_rights(plans):
@@ -128,7 +129,7 @@ def fetch_access(desk: Desk, plans: Sequence[Plan]) -> None:
 def knows_access(desk: Desk, plans: Sequence[Plan]) -> bool:
     """Whether `fetch_access` has stored all that approving these plans needs."""
     known = _known_rights(desk, plans)
-    return bool(_known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
+    return bool(audit.known_login(desk)) and len(known) == len(_repos_needing_rights(plans))
 
 
 def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> ApprovalReceipt:
@@ -139,7 +140,7 @@ def approve(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Approv
     try:
         if plans and (online or desk.read_only):
             fetch_access(desk, plans)
-        if not (login := _known_login(desk)):
+        if not (login := audit.known_login(desk)):
             raise InputError("GitHub has not said whose token this is yet. Try again.")
     except PerftriageError as error:
         return ApprovalReceipt(refused=tuple(NotQueued(plan, str(error)) for plan in plans))
@@ -186,10 +187,6 @@ def _why_barred(desk: Desk, plans: Sequence[Plan], *, online: bool) -> str:
 
 def _note_name(desk: Desk, repo: str) -> str:
     return f"{audit.origin(desk)} {repo.lower()}"
-
-
-def _known_login(desk: Desk) -> str:
-    return notes.LOGIN.get(desk.cache, audit.origin(desk)) or ""
 
 
 def _repos_needing_rights(plans: Sequence[Plan]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from perftriage.core.actions.manual import after_claim, only_claims
 from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.events import regroup
@@ -53,7 +54,7 @@ def stage_closable(desk: Desk, scope: str, keys: Sequence[str]) -> str:
     """Stage the closes of the closable issues. What is staged already stays as it is."""
     # A sibling that was judged a moment ago may contradict a close.
     regroup(desk, scope)
-    taken = STAGED.of_all(desk.journal)
+    taken = {k for k, plan in STAGED.of_all(desk.journal).items() if not only_claims(plan)}
     found = (assessment_of(desk, key) for key in keys if key not in taken)
     closable = [assessment.key for assessment in found if assessment and _is_noise(assessment)]
     if not closable:
@@ -114,6 +115,8 @@ def _proposal(desk: Desk, staged: Plan | None, assessment: Assessment) -> Plan:
     plan = propose(desk, assessment)
     if not plan.steps:
         raise InputError(f"{assessment.label} has no writes to propose. {plan.reason}")
+    if staged and only_claims(staged):
+        return after_claim(staged, plan)
     if staged and staged.steps != plan.steps:
         raise InputError(f"{assessment.label} has another plan staged. Unstage it first.")
     return plan

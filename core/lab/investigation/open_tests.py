@@ -26,11 +26,14 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
     if issue.verdict is Verdict.IMPROVEMENT:
         return []
     doubted = {test for test, _ in issue.event.contradictions} if issue.event else set()
+    causes = issue.event.causes if issue.event else ()
+    # A culprit that has gone to the code repository makes a duplicate of what it explains.
+    handed_over = {t for c in causes if c.lead and c.lead.repo != issue.repo for t in c.tests}
     found = (
         test
         for test in issue.tests
         if test.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR) or test.filed.id in doubted
-        if not _is_answered(test)
+        if not (_is_answered(test) or test.filed.id in handed_over)
     )
     return sorted(found, key=clearest_first)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -112,11 +112,12 @@ def issue_json(entry: IssueEntry, api: str) -> dict[str, object]:
     }
 
 
-def comment_json(comment: Comment) -> dict[str, object]:
+def comment_json(comment: Comment, members: Container[str]) -> dict[str, object]:
     by_bot = comment.author.endswith("[bot]")
     return {
         "id": comment.id,
         "user": {"login": comment.author, "type": "Bot" if by_bot else "User"},
+        "author_association": "MEMBER" if comment.author in members else "NONE",
         "body": comment.body,
         "created_at": format_iso(comment.created_at or 0),
         "updated_at": format_iso(comment.updated_at or comment.created_at or 0),

@@ -150,7 +150,8 @@ class _RepoRoutes:
         order = f"{column} {way}, c.id {way}"
         found = self.state.comments_in(self.repo, since, order, size + 1, (page - 1) * size)
         issues = f"{self.call.api}/repos/{self.repo.name}/issues"
-        items = [comment_json(c) | {"issue_url": f"{issues}/{n}"} for n, c in found[:size]]
+        members = self.state.members(self.repo)
+        items = [comment_json(c, members) | {"issue_url": f"{issues}/{n}"} for n, c in found[:size]]
         return page_reply(self.call, items, {"page": page + 1} if len(found) > size else None)
 
     def _filters(self) -> tuple[list[str], list[object]]:
@@ -239,14 +240,16 @@ class _IssueRoutes:
     def _list_comments(self) -> httpx.Response:
         since = parse_iso(self.call.params.get("since", "1970-01-01"))
         comments = [c for c in self.state.comments(self.entry) if (c.updated_at or 0) >= since]
-        return _paged(self.call, [comment_json(comment) for comment in comments])
+        members = self.state.members(self.repo)
+        return _paged(self.call, [comment_json(comment, members) for comment in comments])
 
     def _comment(self) -> httpx.Response:
         if self.issue.locked and self.repo.access != "push":
             raise RefusalError(403, "Unable to create comment because issue is locked.")
         if not (body := _checked_body(self.call)).strip():
             raise RefusalError(422, "Body cannot be blank")
-        return reply(201, comment_json(self.state.add_comment(self.entry, self.call.login, body)))
+        comment = self.state.add_comment(self.entry, self.call.login, body)
+        return reply(201, comment_json(comment, self.state.members(self.repo)))
 
     def _add_labels(self) -> httpx.Response:
         self._require_triage()

@@ -194,6 +194,11 @@ class GitHubState:
         self.run_bot(target, moved)
         return moved
 
+    def members(self, repo: Repo) -> set[str]:
+        """Its own, and whoever has written with a token."""
+        writers = self.rows("SELECT DISTINCT login FROM requests WHERE method != 'GET'")
+        return {*repo.members, *(login for (login,) in writers)}
+
     def comments(self, entry: IssueEntry) -> tuple[Comment, ...]:
         sql = f"SELECT {_COMMENT} FROM {_COMMENTS} WHERE issue = ? ORDER BY id"
         return tuple(_comment(*row) for row in self.rows(sql, entry.issue.id))

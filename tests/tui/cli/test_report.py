@@ -134,7 +134,7 @@ def test_the_hand_over_places_every_issue(desk, cli):
         "7": "ready",
     }
     assert f"{ISSUES}#4 → {CODE}#500" in hand_over(desk, since)
-    fortnight = cli("summary", "--since", "2w").out
+    fortnight = cli("summary", "--all", "--since", "2w").out
     assert f"## Closed (3)\n\n- {ISSUES}#1, {ISSUES}#2, {ISSUES}#3: closed" in fortnight
     assert len(cli("summary", "--json").json["closed"]) == 1
 
@@ -166,7 +166,8 @@ def test_the_hand_over_names_jobs_the_outbox_and_skips(desk, cli):
         assert words in entry["text"]
     undecided = {entry["issue"] for entry in summary["ready"] + summary["waiting"]}
     assert undecided == {f"{ISSUES}#2", f"{ISSUES}#4"}
-    assert f"## Approved but skipped (1)\n\n- {ISSUES}#2: Someone" in cli("summary").out
+    assert f"## Approved but skipped (1)\n\n- {ISSUES}#2: Someone" in cli("summary", "--all").out
+    assert "- In the outbox, or skipped (2): #1, #2\n" in cli("summary").out
 
 
 @pytest.mark.parametrize("since", ["soon", "7", "2999-01-01"])

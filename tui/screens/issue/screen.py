@@ -112,7 +112,7 @@ class IssueScreen(TriagePage):
         if key not in order:
             raise InputError("This issue was not opened from the queue or the wall.")
         onwards = order[order.index(key) :: step][1:]
-        queued = (other for other in onwards if other in shell.snapshot.queue.rows)
+        queued = (other for other in onwards if shell.snapshot.queue.row(other))
         issue = next(filter(None, (assessment_of(shell.desk, other) for other in queued)), None)
         if issue is None:
             raise InputError(f"This is the {'last' if step > 0 else 'first'} issue of the list.")
@@ -158,7 +158,9 @@ class IssueScreen(TriagePage):
         issue = self.assessment
         left = Text.assemble(link(issue.label, issue.url, look.STRONG), " ", issue.title)
         steps = stepped_of(issue.stepped, len(issue.tests))
-        right = Text.assemble((steps and f"{steps} ", look.QUIET), verdict_cell(issue.verdict, 0))
+        people = "".join(f"@{name} " for name in issue.assignees[:2])
+        facts = (people, look.ACCENT), (steps and f"{steps} ", look.QUIET)
+        right = Text.assemble(*facts, verdict_cell(issue.verdict, 0))
         return [spread(left, right, width)]
 
     def _draw_tabs(self, width: int, height: int) -> list[Text]:
@@ -175,7 +177,7 @@ class IssueScreen(TriagePage):
         tabs = tab_line(
             [name + suffixes.get(name, "") for name in TAB_NAMES], TAB_NAMES.index(self._tab)
         )
-        row = snapshot.queue.rows.get(issue.key)
+        row = snapshot.queue.row(issue.key)
         notes = [action_cell(row, snapshot) if row else Text("closed", look.QUIET)]
         notes += [Text(name.split()[0], style) for name, style in badges(self.shell)]
         return [spread(tabs, Text("  ").join(notes), width)]

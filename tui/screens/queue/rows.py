@@ -87,6 +87,7 @@ def issue_line(
     words: Sequence[str],
     now: float,
     action: Text,
+    said: str = "",
 ) -> Text:
     """`branch` ties the row to its event's heading. A row without one starts at the margin."""
     verdict, style = ("… waiting", look.QUIET) if row.pending else verdict_cell(row.verdict, 0)
@@ -106,7 +107,7 @@ def issue_line(
         line.append(f"{f'{row.stepped}/' * some}{row.test_count}".rjust(5) + " ", look.QUIET)
     line.append(f"{format_percent(row.change):>{_CHANGE}} ", look.VERDICT_STYLES[row.verdict])
     # What a person said matters more than the history, and needs the room.
-    if row.remark and action.plain == row.remark.brief:
+    if said and action.plain == said:
         line.append_text(action)
     else:
         spark = columns.spark - 1

@@ -12,7 +12,16 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.view import Sort, ViewState
 from perftriage.core.queue.configurations import Configurations
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, closes_in_bulk, largest
+from perftriage.core.queue.views import (
+    Arrangement,
+    Fold,
+    Line,
+    arrange,
+    closes_in_bulk,
+    has_news,
+    is_ours_to_decide,
+    largest,
+)
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
@@ -74,7 +83,7 @@ class QueueScreen(TriagePage):
         self._arrange(at=self.view_state.cursor)
         self.set_focus(self._list)
         self.on_resize()
-        if self.view_state.open_issue in self._shown.rows:
+        if self._shown.row(self.view_state.open_issue):
             self.call_after_refresh(self._open, self.view_state.open_issue, self.view_state.tab)
 
     def on_resize(self) -> None:
@@ -94,7 +103,9 @@ class QueueScreen(TriagePage):
             running_or_queued,
         )
         marks_changed = self._marks.stored(snapshot.queue.marks)
-        if snapshot.queue.rows is not shown.rows or snapshot.queue.snoozes != shown.snoozes:
+        queue = snapshot.queue
+        are_new = queue.rows is not shown.rows or queue.followed != shown.followed
+        if are_new or queue.snoozes != shown.snoozes:
             # Until the first key, the top is the place to be while rows pour in.
             self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
         elif marks_changed or activity != self._activity:
@@ -142,7 +153,7 @@ class QueueScreen(TriagePage):
         if isinstance(line := self._current(), Fold):
             self.action_fold()
         else:
-            self._open(line.key)
+            self._open(line.key, "Thread" if line.hand_over and line.hand_over.reply else "Tests")
 
     def action_filter(self) -> None:
         from perftriage.tui.dialogs.prompts import Ask
@@ -230,7 +241,8 @@ class QueueScreen(TriagePage):
         snapshot, rows = self.shell.snapshot, self._arranged.rows
         if self.shell.is_syncing and any(row.pending for row in rows):
             raise InputError("Some issues are not judged yet, and may be noise. Wait for the sync.")
-        keys = [row.key for row in rows if not (row.pending or snapshot.is_decided(row.key))]
+        ours = filter(is_ours_to_decide, rows)
+        keys = [row.key for row in ours if not (row.pending or snapshot.is_decided(row.key))]
         if not keys:
             raise InputError("There is no undecided issue here to investigate.")
         self.investigate(f"{counted(len(keys), 'issue')} in view", keys)
@@ -240,7 +252,8 @@ class QueueScreen(TriagePage):
 
         self._end_range()
         marked = set(self._marked_in_view())
-        rows = [row for row in self._arranged.rows if row.key in marked or not marked]
+        shown = self._arranged.rows
+        rows = [row for row in shown if (row.key in marked if marked else is_ours_to_decide(row))]
         self._deciding.update(row.key for row in rows)
         open_wall(self.shell, "Marked" if marked else self.view_state.view, rows)
 
@@ -296,12 +309,13 @@ class QueueScreen(TriagePage):
         self._configurations = Configurations(self._shown.rows.values())
         self._widest = queue_rows.widest_of(self._shown.rows.values(), self._configurations)
         self._arranged = arrange(
-            self._shown.rows.values(),
+            [*self._shown.rows.values(), *self._shown.followed.values()],
             matches=parse_filter(view_state.filter),
             view=view_state.view,
             sort=view_state.sort,
             snoozes=self._shown.snoozes,
             closed_folds=view_state.closed_folds,
+            now=self.shell.desk.clock.now(),
         )
         self._list.show(
             self._arranged.lines,
@@ -375,6 +389,7 @@ class QueueScreen(TriagePage):
             words=self._configurations.words(line),
             now=self.shell.desk.clock.now(),
             action=issue_state.action_cell(line, self.shell.snapshot),
+            said=issue_state.people_note(line, self.shell.snapshot),
         )
 
     def _draw_titles(self, width: int, height: int) -> list[Text]:
@@ -383,7 +398,9 @@ class QueueScreen(TriagePage):
     def _draw_views(self, width: int, height: int) -> list[Text]:
         if self._shown.is_glimpse:
             return [Text()]  # its counts would be wrong
-        return [views_line(self._arranged, self.view_state, len(self._marks.keys), width)]
+        now = self.shell.desk.clock.now()
+        news = any(has_news(row, now) for row in self._shown.followed.values())
+        return [views_line(self._arranged, self.view_state, len(self._marks.keys), news, width)]
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
         rows = Marks.rows_of(self._list.current)

@@ -9,7 +9,9 @@ from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import spread, tab_line
 
 _LEAST_NOTES_WIDTH = 12
-_HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.SNOOZED)  # all would not fit in 80 columns
+_HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.SNOOZED, View.HANDED_OVER)
+# On a narrow screen the tabs lose their counts, in this order.
+_LEAST_TELLING_FIRST = (View.ALL, View.SNOOZED, View.HANDED_OVER, View.REOPEN, *reversed(View))
 
 
 def views_of(arranged: Arrangement, current: View) -> list[View]:
@@ -17,19 +19,44 @@ def views_of(arranged: Arrangement, current: View) -> list[View]:
     return [view for view in View if view is current or view not in empty]
 
 
-def views_line(arranged: Arrangement, view_state: ViewState, marked: int, width: int) -> Text:
-    views = views_of(arranged, view_state.view)
-    titles = [f"{view} {arranged.counts.get(view, 0):,}" for view in views]
-    tabs = tab_line(titles, views.index(view_state.view))
+def views_line(
+    arranged: Arrangement, view_state: ViewState, marked: int, has_news: bool, width: int
+) -> Text:
     notes = [view_state.filter] if view_state.filter else []
     if view_state.sort is not Sort.IMPACT:
         notes.append(f"by {view_state.sort}")
     if marked:
         notes.append(f"{marked} marked")
-    said, room = "  ".join(notes), max(width - tabs.cell_len - 1, _LEAST_NOTES_WIDTH)
+    said = "  ".join(notes)
+    tabs = _tabs(
+        arranged, view_state.view, has_news, width - min(len(said), _LEAST_NOTES_WIDTH) - 1
+    )
+    room = max(width - tabs.cell_len - 1, 2)
     if len(said) > room:
         said = "…" + said[1 - room :]
     return spread(tabs, Text(said, look.ACCENT), width)
+
+
+def _tabs(arranged: Arrangement, current: View, has_news: bool, room: int) -> Text:
+    views = views_of(arranged, current)
+    counts = {view: f" {arranged.counts.get(view, 0):,}" for view in views}
+
+    def drawn(gap: str) -> Text:
+        titles = [
+            view + counts.get(view, "") + "!" * (has_news and view is View.HANDED_OVER)
+            for view in views
+        ]
+        line = tab_line(titles, views.index(current), gap)
+        line.highlight_words(["!"], look.CAUTION)
+        line.rstrip()
+        return line
+
+    tabs = drawn(" ")
+    tabs = tabs if tabs.cell_len <= room else drawn("")
+    for view in _LEAST_TELLING_FIRST:
+        if tabs.cell_len > room and view is not current and counts.pop(view, ""):
+            tabs = drawn("")
+    return tabs
 
 
 def why_empty(shell: Shell, arranged: Arrangement, view: View) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 
+from perftriage.core.actions.manual import only_claims
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_on_issue, take_back_issue
 from perftriage.core.errors import InputError
@@ -27,7 +28,8 @@ from perftriage.tui.widgets.issue_state import action_cell
 def open_wall(shell: Shell, title: str, rows: Sequence[Row]) -> None:
     snapshot = shell.snapshot
     waiting = [row for row in rows if not snapshot.is_approved(row.key)]
-    ordered = wall_order(waiting, snapshot.queue.staged.keys())
+    staged = snapshot.queue.staged.items()
+    ordered = wall_order(waiting, {key for key, plan in staged if not only_claims(plan)})
     if not ordered:
         raise InputError("No issue here is waiting to be judged.")
     configurations = Configurations(snapshot.queue.rows.values())

@@ -1,0 +1,91 @@
+"""The hidden line by which a hand-over comment tells other triagers' consoles its culprits.
+
+    <!-- perftriage-culprits SHA:LEVEL:PULL:TESTS ... CHECK -->
+
+CHECK ties the line to the comment's words, its author and its report, so a copy counts for nothing.
+It is no signature, as anyone can compute it. Trust comes from the author being a member.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.culprits import BlamedCommit
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.filing import FiledTest
+from perftriage.core.model.hand_over import MarkedCulprit
+from perftriage.core.model.issue import Comment
+from perftriage.core.model.plan import Write
+
+_CULPRIT = r"([0-9a-f]{7,64}):(measured|confirmed):([0-9]{0,12}):([0-9a-f]{1,2048})"
+# Directly above the outbox's marker, which ends the comment.
+_LINE = re.compile(
+    rf"^<!-- perftriage-culprits (?P<culprits>(?:{_CULPRIT} )+)(?P<check>[0-9a-f]{{16}}) -->\s+"
+    r"(?=<!-- perftriage:[0-9a-f]+ -->\s*\Z)",
+    re.MULTILINE,
+)
+
+
+def with_culprits(
+    comment: Write, culprits: Iterable[BlamedCommit], tests: Sequence[FiledTest]
+) -> Write:
+    """The hand-over comment of the report with these tests, ready to carry its culprits."""
+    marked_culprits = []
+    for commit, evidence, blamed in culprits:
+        explained = {test.filed.id for test in blamed}
+        bits = sum(1 << place for place, name in enumerate(_ids(tests)) if name in explained)
+        marked_culprits.append(MarkedCulprit(commit.sha, evidence.level, commit.pull, bits))
+    return replace(comment, marked_culprits=tuple(marked_culprits), report=_fingerprint(tests))
+
+
+def culprit_line(write: Write, login: str) -> str:
+    """The line with its ending, or "". A commit that was edited out of the text is left out."""
+    named = (one for one in write.marked_culprits if one.sha[:7] in write.text)
+    culprits = "".join(f"{one.sha}:{one.level}:{one.pull or ''}:{one.tests:x} " for one in named)
+    check = _check(culprits, write.text, login, write.report)
+    return culprits and f"<!-- perftriage-culprits {culprits}{check} -->\n"
+
+
+def without_culprit_line(body: str) -> str:
+    return _LINE.sub("", body)
+
+
+def marked_evidence(comment: Comment, tests: Sequence[FiledTest]) -> Iterator[Evidence]:
+    """The culprits that a member handed over in this very comment, on this very report."""
+    if not comment.by_member or not (found := _LINE.search(comment.body)):
+        return
+    culprits, text = found["culprits"], comment.body[: found.start()]
+    if found["check"] != _check(culprits, text, comment.author, _fingerprint(tests)):
+        return
+    for sha, level, pull, bits in re.findall(_CULPRIT, culprits):
+        for place, name in enumerate(_ids(tests)):
+            if int(bits, 16) >> place & 1:
+                yield Evidence(
+                    Level(level),
+                    Finding.CULPRIT,
+                    name,
+                    Blame(sha, pull=int(pull) if pull else None),
+                    note=f"{comment.author} handed it over with this culprit.",
+                    by=comment.author,
+                    at=comment.created_at or 0.0,
+                )
+
+
+def _fingerprint(tests: Iterable[FiledTest]) -> str:
+    """Names a report by what it claims, as a transfer changes its number."""
+    return _hash(sorted(f"{test.id} {test.range} {test.config}" for test in tests))
+
+
+def _ids(tests: Iterable[FiledTest]) -> list[str]:
+    return sorted(test.id for test in tests)
+
+
+def _check(culprits: str, text: str, login: str, report: str) -> str:
+    """By words, as GitHub may trim a body and change its line ends."""
+    return _hash([culprits, login.lower(), report, *text.split()])
+
+
+def _hash(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]

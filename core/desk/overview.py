@@ -1,0 +1,161 @@
+"""The rotation's hand-over on one screen: totals, then events, then what needs a person."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from perftriage.core.clock import format_date
+from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.handover import HandoverEntry, entries
+from perftriage.core.desk.issues.queue import Queue, load_queue
+from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.markdown import paragraphs, plain
+from perftriage.core.model.hand_over import News
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule, WriteKind
+from perftriage.core.model.row import Row
+from perftriage.core.model.view import View
+from perftriage.core.queue.views import largest, view_of
+from perftriage.core.text import counted, one_line
+from perftriage.core.units import format_percent
+
+_WIDTH = 75  # of an item, in 80 columns
+_ITEMS = 12  # of the events and the needs together, in 24 lines
+
+
+class Bullet(NamedTuple):
+    text: str
+    quoted: str = ""  # outside text, which follows it
+
+
+class OverviewPart(NamedTuple):
+    title: str
+    items: list[Bullet]
+
+
+def overview(desk: Desk, since: float) -> list[OverviewPart]:
+    repo, now = queue_repo(desk), desk.clock.now()
+    queue = load_queue(desk, repo)
+    by_topic: dict[str, list[HandoverEntry]] = defaultdict(list)
+    for entry in entries(desk, since):
+        by_topic[entry.topic].append(entry)
+    needs = list(_needs(desk, queue, by_topic)) or [Bullet("Nothing.")]
+    return [
+        OverviewPart(
+            f"Hand-over: {repo}, {format_date(since)} to {format_date(now)}",
+            _totals(queue, by_topic),
+        ),
+        _events(desk, queue, since, _ITEMS - len(needs)),
+        OverviewPart("Needs a person", needs),
+    ]
+
+
+def overview_in_markdown(sections: Sequence[OverviewPart]) -> str:
+    blocks = (
+        "\n".join([f"## {title}", *(f"- {item.text}{plain(item.quoted)}" for item in items)])
+        for title, items in sections
+    )
+    return paragraphs(*blocks, "`perftriage summary --all` lists every issue.").removeprefix("#")
+
+
+def _totals(queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> list[Bullet]:
+    count = Counter({topic: len(found) for topic, found in by_topic.items()})
+    done = [f"{count[topic]:,} {topic}" for topic in ("closed", "transferred")]
+    done += (f"{count[topic]:,} {topic}" for topic in ("filed", "reopened") if count[topic])
+    verdicts = Counter(row.verdict for row in queue.rows.values())
+    by_verdict = ", ".join(f"{verdicts[one]:,} {one}" for one in Verdict if verdicts[one])
+    aside = {
+        "claimed by colleagues": sum(bool(row.claimant) for row in queue.rows.values()),
+        "snoozed": count["snoozed"],
+        "followed": len(queue.followed),
+    }
+    jobs = f"{counted(count['measured'], 'job')} done, {count['running']} running"
+    return [
+        Bullet(f"Done: {', '.join(done)}"),
+        Bullet(f"Left: {len(queue.rows):,}" + (by_verdict and f" ({by_verdict})")),
+        Bullet(
+            "; ".join([jobs, *(f"{number:,} {what}" for what, number in aside.items() if number)])
+        ),
+    ]
+
+
+def _events(desk: Desk, queue: Queue, since: float, room: int) -> OverviewPart:
+    """The regressions that were handed over in the period, or are still open, largest first."""
+    events: dict[str, list[Row]] = defaultdict(list)
+    for row in queue.followed.values():
+        if row.hand_over and row.hand_over.at >= since:
+            events[row.event].append(row)
+    handed_over = len(events)
+    for row in queue.rows.values():
+        if row.verdict is Verdict.REGRESSION:
+            events[row.event].append(row)
+    ordered = sorted(events.values(), key=lambda rows: -max(row.impact for row in rows))
+    shown = ordered if len(ordered) <= room else ordered[: room - 1]
+    duplicates = _duplicates(desk, since)
+    items = [_event(rows, duplicates) for rows in shown]
+    if len(shown) < len(ordered):
+        items.append(Bullet(f"and {len(ordered) - len(shown):,} smaller"))
+    title = f"Events: {handed_over:,} handed over, {len(events) - handed_over:,} open"
+    return OverviewPart(title, items)
+
+
+def _duplicates(desk: Desk, since: float) -> Counter[str]:
+    """How many issues we closed as duplicates of each, by its present key."""
+    approvals = audit.entries(desk, since)
+    moved = {one.key: str(one.ref) for one in approvals if one.did(WriteKind.TRANSFER)}
+    closes = (w for one in approvals if one.did(WriteKind.CLOSE) for w in one.plan.steps)
+    originals = (str(write.duplicate_of) for write in closes if write.duplicate_of)
+    return Counter(moved.get(key, key) for key in originals)
+
+
+def _event(rows: Sequence[Row], duplicates: Counter[str]) -> Bullet:
+    lead = min(rows, key=lambda row: (row.hand_over is None, not row.is_lead))
+    issues = counted(len(rows) + duplicates[lead.key], "issue")
+    if lead.hand_over:
+        state = " ".join(["→", lead.key, *(sha[:7] for sha in lead.hand_over.culprits[:1])])
+    elif lead.claimant:
+        state = f"{lead.label} with {lead.claimant}"
+    else:
+        state = f"{lead.label} {'ready' if view_of(lead, {}) is View.READY else 'open'}"
+    return _item(f"{format_percent(largest(rows).change)}, {issues}, {state}: ", lead.event_name)
+
+
+def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> Iterator[Bullet]:
+    """A line for each kind of need, with its first issues."""
+    repo, now = queue_repo(desk), desk.clock.now()
+    news = {key: row.hand_over.news(now) for key, row in queue.followed.items() if row.hand_over}
+    replied = [key for key, kinds in news.items() if News.REPLY in kinds]
+    other = [f"{key} {kinds[0]}" for key, kinds in news.items() if kinds and key not in replied]
+    keys = {topic: [entry.issue for entry in found] for topic, found in by_topic.items()}
+    undecided = (queue.rows.get(key) for key in (*keys.get("ready", ()), *keys.get("waiting", ())))
+    rows = [row for row in undecided if row and not row.claimant and row.key not in queue.staged]
+    lacks_plan = (Rule.WAIT, Rule.NEEDS_MEASUREMENT)
+    waiting = [row for row in rows if row.rule in lacks_plan]
+    needs = {
+        "Replies after a hand-over": replied,
+        "Other news of hand-overs": other,
+        "To reopen": keys.get("reopen", []),
+        "In the outbox, or skipped": [*keys.get("outbox", ()), *keys.get("skipped", ())],
+        "Staged, not approved": [key for key in queue.staged if key in queue.rows],
+        "Proposals to accept": [row.key for row in rows if row.rule not in lacks_plan],
+        "Someone has had a say": [row.key for row in waiting if row.remark],
+        "To measure or judge by eye": [row.key for row in waiting if not row.remark],
+    }
+    for title, found in needs.items():
+        if found:
+            names = [name.replace(f"{repo}#", "#") for name in found]
+            yield _listed(f"{title} ({len(found):,}): ", names)
+
+
+def _listed(opening: str, names: Sequence[str]) -> Bullet:
+    text = opening + names[0]
+    for name in names[1:]:
+        if len(f"{text}, {name}, …") > _WIDTH:
+            return Bullet(f"{text}, …")
+        text += f", {name}"
+    return Bullet(text)
+
+
+def _item(text: str, quoted: str) -> Bullet:
+    room, quoted = max(_WIDTH - len(text), 1), one_line(quoted)
+    return Bullet(text, quoted if len(quoted) <= room else f"{quoted[: room - 1]}…")

@@ -1,0 +1,83 @@
+"""An issue that was handed over: what its comment tells other consoles, and what has come of it.
+
+`MarkedCulprit` and `Acknowledgement` are stored in the journal.
+"""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftriage.core.clock import DAY
+from perftriage.core.model.evidence import Level
+from perftriage.core.model.thread import Remark
+
+SILENT_AFTER = 14 * DAY
+
+
+class MarkedCulprit(Struct, frozen=True):
+    """A culprit, as a hand-over comment carries it."""
+
+    sha: str
+    level: Level
+    pull: int | None
+    tests: int  # a bit for each of the report's tests, in the order of their ids
+
+
+class News(StrEnum):
+    """The most pressing first."""
+
+    REPLY = "reply"
+    CLOSED = "closed"
+    RECOVERED = "recovered"
+    SILENT = "silent"
+
+
+class Acknowledgement(Struct, frozen=True):
+    """What the triager had seen of a handed-over issue."""
+
+    at: float = 0.0
+    reply_id: int = 0
+    closed: bool = False
+    recovered: bool = False
+
+
+class HandOver(Struct, frozen=True):
+    by: str
+    at: float
+    culprits: tuple[str, ...] = ()  # the commits that its comment names
+    reply: Remark | None = None  # the newest that the triager has not answered
+    reply_id: int = 0
+    last_word_at: float = 0.0  # of anyone's newest comment, or of the hand-over
+    closed_as: str = ""  # such as "completed"; empty while it is open
+    recovered: bool = False
+    seen: Acknowledgement = Acknowledgement()
+
+    def news(self, now: float) -> list[News]:
+        """What has not been acknowledged. An acknowledged silence is news again in two weeks."""
+        seen = self.seen
+        is_quiet = now - max(self.last_word_at, seen.at) >= SILENT_AFTER
+        holds = {
+            News.REPLY: self.reply_id > seen.reply_id,
+            News.CLOSED: bool(self.closed_as) and not seen.closed,
+            News.RECOVERED: self.recovered and not seen.recovered,
+            News.SILENT: is_quiet and not self.closed_as,
+        }
+        return [news for news in News if holds[news]]
+
+    def acknowledgement(self, now: float) -> Acknowledgement:
+        reply_id = max(self.reply_id, self.seen.reply_id)
+        return Acknowledgement(now, reply_id, bool(self.closed_as), self.recovered)
+
+    def is_finished(self, now: float) -> bool:
+        return bool(self.closed_as) and not self.news(now)
+
+    def describe(self, now: float) -> str:
+        """Its news in a line, with a reply's words last, as they may be cut."""
+        wording = {
+            News.CLOSED: f"closed as {self.closed_as}",
+            News.RECOVERED: "recovered",
+            News.SILENT: f"silent for {(now - self.last_word_at) // DAY:.0f} days",
+            News.REPLY: self.reply.brief if self.reply else "",
+        }
+        news = self.news(now)
+        return " · ".join(text for kind, text in wording.items() if kind in news)
