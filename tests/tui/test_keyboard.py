@@ -110,7 +110,7 @@ async def test_copying_uses_the_clipboard_and_shows_the_text(synced):
         await screen.press("y")
 
         assert screen.app.clipboard.endswith("/demo/reports/issues/1")
-        assert screen.app.clipboard in screen.lines[-1]
+        assert screen.app.clipboard in screen.lines[-2] and "? help" in screen.lines[-1]
 
 
 async def test_markup_and_escapes_show_as_text(world):

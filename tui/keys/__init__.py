@@ -19,6 +19,7 @@ GROUPS: tuple[KeyGroup, ...] = (
     *commits.GROUPS,
     *jobs.GROUPS,
     issue.PLAN,
+    issue.COMMENT_TEXT,
     common.REVIEW,
     common.OUTBOX,
     common.READING,

@@ -1,4 +1,4 @@
-"""The keys of an issue, and of its Tests and Actions tabs."""
+"""The keys of an issue, and of its Tests, Actions and Thread tabs."""
 
 from perftriage.tui.keys.action import Action, KeyGroup
 
@@ -32,11 +32,17 @@ TESTS = KeyGroup(
     ),
 )
 
+COMMENT_TEXT = KeyGroup(
+    "A comment's text",
+    "in an issue's Actions and Thread tabs, and in Review",
+    (Action("exact_text", "U", "Switch between rendered and exact text", "exact text"),),
+)
+
 PLAN = KeyGroup(
     "Actions tab",
     "in an issue's Actions tab",
     (
-        Action("edit_step", "enter e", "Edit the step, or start the proposed measurement", "edit"),
-        Action("drop_step", "d delete", "Drop the step", "drop"),
+        Action("edit_step", "enter e", "Edit the write, or start the proposed measurement", "edit"),
+        Action("drop_step", "d delete", "Drop the write", "drop"),
     ),
 )

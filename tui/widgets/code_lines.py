@@ -1,8 +1,10 @@
 """A diff or a source file as rows. A row is highlighted only when it is drawn."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import accumulate, groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -19,6 +21,9 @@ FILE, HUNK, NOTE, ADDED, REMOVED, CONTEXT, MARKED = "F", "@", "\\", "+", "-", " 
 GUTTER = 8
 _HEADER = re.compile(r"@@ -(\d{1,9})\S* \+(\d{1,9})\S* @@")
 _LONGEST_HIGHLIGHTED = 400
+_WORD = re.compile(r"\w+|\s+|.")
+_NEAREST = (0, -1, 1, -2, 2, -3, 3)
+_LEAST_LIKENESS = 0.4
 _LEXERS = {
     **dict.fromkeys(("h", "hpp", "inl", "cc", "cxx"), "cpp"),
     **dict.fromkeys(("csproj", "props", "targets", "resx"), "xml"),
@@ -37,7 +42,7 @@ _THEME = ANSISyntaxTheme(
         ("Name", "Tag"): Style(color="blue"),
     }
 )
-_GUTTER_STYLES = {ADDED: f"bold {look.GOOD}", REMOVED: f"bold {look.BAD}", MARKED: look.ACCENT}
+_STYLES = {ADDED: look.GOOD, REMOVED: look.BAD, HUNK: look.ACCENT, NOTE: look.CAUTION}
 
 
 class CodeRow(NamedTuple):
@@ -45,10 +50,11 @@ class CodeRow(NamedTuple):
     text: str
     number: int  # of the line: in the old file for a removed one; 0 for what is not code
     file: FileChange
+    opposite: tuple[str, ...] = ()  # the lines that it may replace or be replaced by, nearest first
 
 
 def diff_rows(diffs: Sequence[FileDiff]) -> list[CodeRow]:
-    rows = [row for diff in diffs for row in _file_rows(diff)]
+    rows = [row for diff in diffs for row in _paired(_file_rows(diff))]
     if diffs:  # compiling a lexer takes a moment, better spent off the screen's thread
         _highlighter(diffs[0].change.path).highlight("")
     return rows
@@ -73,6 +79,38 @@ def _file_rows(diff: FileDiff) -> Iterator[CodeRow]:
             old, new = old + (kind != ADDED), new + (kind != REMOVED)
     if diff.note:
         yield CodeRow(NOTE, diff.note, 0, file)
+
+
+def _paired(rows: Iterable[CodeRow]) -> Iterator[CodeRow]:
+    """Tell each changed line which lines stand across from it."""
+    for is_change, group in groupby(rows, lambda row: row.kind in (ADDED, REMOVED)):
+        block = list(group)
+        removed, added = ([row for row in block if row.kind == kind] for kind in (REMOVED, ADDED))
+        if not (is_change and removed and added):
+            yield from block
+            continue
+        for side, across in ((removed, added), (added, removed)):
+            for at, row in enumerate(side):
+                middle = min(at, len(across) - 1)
+                near = (middle + step for step in _NEAREST if 0 <= middle + step < len(across))
+                yield row._replace(opposite=tuple(across[index].text for index in near))
+
+
+def changed_spans(text: str, opposite: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the line differs from the likest of the opposite ones. Nowhere, if none is like it."""
+    words = _WORD.findall(text)
+    best, spans = _LEAST_LIKENESS, []
+    for other in opposite:
+        if max(len(text), len(other)) > _LONGEST_HIGHLIGHTED:
+            continue
+        steps = SequenceMatcher(None, _WORD.findall(other), words, autojunk=False).get_opcodes()
+        kept = sum(len("".join(words[a:b]).strip()) for tag, *_, a, b in steps if tag == "equal")
+        likeness = 2 * kept / max(len(text.strip()) + len(other.strip()), 1)
+        if likeness > best:
+            ends = [0, *accumulate(map(len, words))]
+            best = likeness
+            spans = [(ends[a], ends[b]) for tag, *_, a, b in steps if tag != "equal" and a < b]
+    return spans
 
 
 def source_rows(source: BenchmarkSource) -> list[CodeRow]:
@@ -111,19 +149,21 @@ def file_line(file: FileChange, width: int, style: str = "", mark: str = "") -> 
 def draw_row(row: CodeRow, width: int, pan: int, sought: str) -> Text:
     if row.kind == FILE:
         return rule(file_line(row.file, max(width - 6, 1), look.STRONG), width)
-    if row.kind in (HUNK, NOTE):
-        body = Text(row.text, look.ACCENT if row.kind == HUNK else look.CAUTION)
-    elif row.kind == REMOVED or len(row.text) > _LONGEST_HIGHLIGHTED:
-        body = Text(row.text, look.BAD if row.kind == REMOVED else "")
+    # A changed line has one colour from end to end, so that syntax colours cannot blur it.
+    style = _STYLES.get(row.kind, "")
+    if style or len(row.text) > _LONGEST_HIGHLIGHTED:
+        body = Text(row.text, style)
     else:
         body = _highlighter(row.file.path).highlight(one_line(row.text))
         body.rstrip()
-    if row.kind == ADDED:
-        body.style = look.GOOD
+    for start, stop in changed_spans(row.text, row.opposite):
+        body.stylize("bold reverse", start, stop)
     if sought:
-        body.highlight_words([sought], "reverse", case_sensitive=False)
+        body.highlight_words([sought], f"reverse {look.CAUTION}", case_sensitive=False)
     if row.number:
         body = body[pan:] if pan else body
     body.truncate(max(width - GUTTER, 1), overflow="ellipsis")
-    gutter = f"{row.number:>5} {row.kind} " if row.number else " " * GUTTER
-    return Text.assemble((gutter, _GUTTER_STYLES.get(row.kind, look.QUIET)), body)
+    if not row.number:
+        return Text.assemble(" " * GUTTER, body)
+    sign = f"bold reverse {style}" if style else look.ACCENT
+    return Text.assemble((f"{row.number:>5} ", style or look.QUIET), (row.kind, sign), " ", body)

@@ -1,4 +1,4 @@
-"""The bottom line: the keys that work here, or what the last one had to say."""
+"""The bottom line: the keys that work here, under what the last one had to say."""
 
 from collections.abc import Iterator
 
@@ -22,9 +22,8 @@ class Footer(Canvas):
 
     def _lines_for(self, width: int, height: int) -> list[Text]:
         shell = shell_of(self)
-        if shell.message and self.screen is shell.screen:
-            return list(wrap([shell.message], width, shell.console))[:_MOST_LINES]
-        return [self._hints(width)]
+        said = [shell.message] if shell.message and self.screen is shell.screen else []
+        return [*list(wrap(said, width, shell.console))[:_MOST_LINES], self._hints(width)]
 
     def _hints(self, width: int) -> Text:
         shell = shell_of(self)

@@ -1,5 +1,6 @@
 """Plans in words: a summary for a row, and a preview of each write to read before approving."""
 
+import html
 import re
 from collections.abc import Mapping, Sequence
 
@@ -15,6 +16,7 @@ from perftriage.core.text import one_line
 _SUMMARY_WIDTH = 16
 _EXCERPT_WIDTH = 60
 _LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
+_MARKS = re.compile(r"\\([^\w\s]|_)|`|\*\*|\u200b")  # an escaped sign stays
 # In the order of a summary. Where there is one of these, labels and comments go without saying.
 _MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
 
@@ -43,7 +45,8 @@ def summarise(plan: Plan) -> str:
 
 def _excerpt(write: Write) -> str:
     opening = _LINK.sub(r"\1", write.title or write.text.partition("\n")[0][:1000])
-    return f": {clip(opening.replace('`', '').lstrip('# '), _EXCERPT_WIDTH)}" if opening else ""
+    opening = html.unescape(_MARKS.sub(r"\1", opening)).lstrip("# ")
+    return f": {clip(opening, _EXCERPT_WIDTH)}" if opening else ""
 
 
 class WritePreview(Struct, frozen=True):

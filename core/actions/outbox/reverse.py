@@ -36,7 +36,7 @@ def reverse(approval: Approval) -> Undo:
         approval.key,
         approval.ref,
         Rule.UNDO,
-        f"Undo {approval.plan.rule}, approved {format_time(approval.approved_at)}.",
+        f'Undo "{approval.plan.rule.traits.title}", approved {format_time(approval.approved_at)}.',
         opposites,
         approval.plan.verdict,
         f"reverses entry {approval.id}",

@@ -97,7 +97,7 @@ def undo_plan(desk: Desk, key: str, approval_id: int | None = None) -> Undo:
 
 
 def _why_not_latest(chosen: Approval, latest: Approval) -> str:
-    name = f"the {latest.plan.rule} plan of {format_time(latest.approved_at)}"
+    name = f'the plan "{latest.plan.rule.traits.title}" of {format_time(latest.approved_at)}'
     if chosen.id < latest.id:
         return f"{latest.key} has a newer approval. Undo that first: {name}."
     return f"This approval has nothing to undo. For {latest.key}, the next to undo is {name}."

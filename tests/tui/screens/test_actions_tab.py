@@ -36,3 +36,17 @@ async def test_the_regressed_test_is_measured_whatever_words_the_reason_has(worl
         await screen.press("enter")
 
     assert offered == [("bisect", "get")]
+
+
+async def test_a_comment_is_rendered_and_its_exact_text_is_one_key_away(world):
+    world.file({"Sort<T>.Run": values("spike")})
+    world.sync()
+    async with console(world.desk(), (100, 40)) as screen:
+        await screen.open_issue(1, "Actions")
+        assert "R1_" not in screen.text
+        for way in ((), ("U", "a", "R")):
+            await screen.press(*way)
+            assert "Sort<T>.Run" in screen.text and "<details>" not in screen.text
+
+            await screen.press("U")
+            assert "<details>" in screen.text and "| `Sort<T>.Run` |" in screen.text

@@ -32,23 +32,25 @@ def big(tmp_path, home_dir, clock):
 
 async def test_the_likeliest_commit_comes_first_with_its_reasons(api_desk, runtime):
     file_issue(api_desk, runtime.range, ARCHIVE)
-    async with console(api_desk) as ui:
+    async with console(api_desk, (100, 40)) as ui:
         await ui.open_issue(1, "Commits")
         assert "Keep attributes in step" in ui.cursor_line
         assert "A guess" in ui.text
         assert "#106 · Demo Dev" in ui.text
         assert "Header.cs" in ui.line_with("●")
+        await ui.until("+ public class LongNameRecord")
         assert "Irrelevant" in ui.line_with("Run [/x] nightly ␛[31m")
         await ui.press("i")
         assert "demo-tar-dev" in ui.line_with("Owners")
         await ui.press("escape", "s", "g")
         assert "by date" in ui.text
         assert "Explain tar entries" in ui.cursor_line
+        assert "LongNameRecord" not in ui.text and "@@" in ui.text
 
 
 async def test_ruling_out_and_confirming(desk, runtime):
     issue = file_issue(desk, runtime.range, ARCHIVE)
-    async with console(desk) as ui:
+    async with console(desk, (80, 40)) as ui:
         await ui.open_issue(1, "Commits")
         await ui.press("X", "enter")
         await ui.until("cleared")

@@ -27,8 +27,9 @@ async def test_a_row_has_every_figure_or_says_why_not(desk, size):
         await screen.open_issue(1)
 
         figures = f"{classic.mean:.2f} ns {classic.deviation:.2f} ns 60 {classic.z:.2f} 5.0%"
-        assert figures in screen.prose
-        assert "baseline compare change mean sd n z thresh" in screen.prose
+        labelled = f"mean {classic.mean:.2f} ns sd {classic.deviation:.2f} n 60 z {classic.z:.2f}"
+        assert (labelled if size == (80, 24) else figures) in screen.prose
+        assert "▌" not in screen.lines[screen.lines.index(screen.cursor_line) - 1]
         assert "not understood" in screen.prose
 
 

@@ -17,34 +17,35 @@ from perftriage.tui import look
 from perftriage.tui.dialogs.comment import CommentDialog
 from perftriage.tui.dialogs.labels import LabelPick
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.keys.issue import PLAN
+from perftriage.tui.keys.issue import COMMENT_TEXT, PLAN
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.text.names import with_short_names
+from perftriage.tui.text.rendered import comment_lines
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import paragraphs, wrap
+from perftriage.tui.widgets.strips import wrap
 from perftriage.tui.widgets.text_view import TextView
 
 _MOST_WRITES_SHOWN = 8
 
 
 class ActionsPane(Pane):
-    KEYS = (PLAN,)
+    KEYS = (PLAN, COMMENT_TEXT)
 
     def __init__(self, assessment: Assessment) -> None:
         super().__init__()
         self._assessment = assessment
         self._plan: Plan | None = None
-        self._is_staged = False
+        self._is_staged = self._is_exact = False
         self._heading = Canvas(self._draw_heading, classes="note")
         self._writes = LineList[tuple[int, Write]](
             lambda item, width: Text(fit(f"{item[0] + 1}. {describe(item[1])}", width)),
             identify=lambda item: item[0],
             moved=self._show_text,
         )
-        self._divider = Canvas(lambda width, _: [rule("exact text", width)], classes="bar")
+        self._divider = Canvas(self._draw_divider, classes="bar")
         self._text = TextView()
 
     @property
@@ -63,6 +64,13 @@ class ActionsPane(Pane):
             self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan))
             self._show_text()
         self._heading.redraw()
+
+    def on_resize(self) -> None:
+        self._show_text()
+
+    def action_exact_text(self) -> None:
+        self._is_exact = not self._is_exact
+        self._show_text()
 
     def action_drop_step(self) -> None:
         shown, index, _ = self._chosen()
@@ -101,14 +109,14 @@ class ActionsPane(Pane):
             repo = next((s.repo for s in shown.steps[:index] if s.repo), self._assessment.repo)
             self.shell.open(LabelPick(f"Add which labels of {repo}?", repo, write.names, chosen))
         else:
-            raise InputError("This step has nothing to change. It can be dropped.")
+            raise InputError("This write has nothing to change. It can be dropped.")
 
     def _edit_text(self, shown: Plan, index: int, write: Write) -> None:
         def written(text: str) -> None:
             self._edit(shown, lambda plan: manual.replace_text(plan, index, text))
 
         purpose = f"{shown.rule} step {index}"
-        title = f"Step {index + 1} of {self._assessment.label}"
+        title = f"Write {index + 1} of {self._assessment.label}"
         self.shell.open(
             CommentDialog(title, written, key=shown.key, purpose=purpose, text=write.text)
         )
@@ -118,7 +126,7 @@ class ActionsPane(Pane):
 
     def _chosen(self) -> tuple[Plan, int, Write]:
         if self._plan is None or self._writes.current is None:
-            raise InputError("The plan has no steps.")
+            raise InputError("The plan has no writes.")
         return self._plan, *self._writes.current
 
     def _next_move(self, plan: Plan) -> str:
@@ -131,7 +139,11 @@ class ActionsPane(Pane):
         write = self._writes.current[1] if self._writes.current else None
         text = write.exact_text if write else ""
         self._divider.display = self._text.display = bool(text)
-        self._text.show(paragraphs(text))
+        self._divider.redraw()
+        self._text.show(comment_lines(text, self.app.size.width - 3, exact=self._is_exact))
+
+    def _draw_divider(self, width: int, height: int) -> list[Text]:
+        return [rule("exact text" if self._is_exact else "as it will read", width)]
 
     def _draw_heading(self, width: int, height: int) -> list[Text]:
         plan, key = self._plan, self.shell.keymap.name
@@ -144,7 +156,10 @@ class ActionsPane(Pane):
             state = f"● staged; {key('review')} reviews, {key('unstage')} unstages", look.STAGED
         names = [test.filed.id for test in self._assessment.tests]
         reason = with_short_names(plan.reason, names, width - 1)
-        lines = [Text.assemble((plan.rule, look.HEADING), "  ", state), Text(reason)]
+        lines = [
+            Text.assemble((plan.rule.traits.title.capitalize(), look.HEADING), "  ", state),
+            Text(reason),
+        ]
         if plan.override_reason:
             lines.append(Text(f"Override: {plan.override_reason}", look.CAUTION))
         return [*wrap(lines, width, self.app.console), Text()]

@@ -114,14 +114,16 @@ def _file_lines(candidate: RankedCommit, files: Sequence[FileChange], width: int
 
 
 def summary(
-    candidate: RankedCommit, measured: Measured | None, size: tuple[int, int], console: Console
+    candidate: RankedCommit, measured: Measured | None, width: int, room: int, console: Console
 ) -> list[Text]:
-    width, height = size
+    """What stands above the diff. `room` is the lines for a list of its files."""
     title = Text(one_line(candidate.commit.title), look.STRONG)
     lines = [rule(Text(_facts(candidate), look.ACCENT), width)]
     lines += list(wrap([title], width, console))[:2]
     lines += wrap(_why(candidate, measured), width, console)
-    files, room = _matching_first(candidate), max(height - len(lines), 1)
+    files = _matching_first(candidate)
+    if not room or len(files) < 2:
+        return lines
     shown = files if len(files) <= room else files[: room - 1]
     lines += _file_lines(candidate, shown, width)
     if len(shown) < len(files):

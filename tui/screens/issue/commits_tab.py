@@ -4,6 +4,7 @@ import asyncio
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.containers import Container, Vertical
 from textual.widget import Widget
 
 from perftriage.core.desk.jobs.status import measured_values
@@ -17,14 +18,20 @@ from perftriage.core.text import one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.commits import COMMIT, COMMITS
+from perftriage.tui.screens.code_view import CodeView
 from perftriage.tui.screens.issue import commits_rows
 from perftriage.tui.screens.issue.commit_actions import CommitActions, Subject
-from perftriage.tui.screens.issue.diff import DiffScreen
+from perftriage.tui.screens.issue.diff import DiffScreen, read_diff
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import paragraphs
+
+_BESIDE_FROM_WIDTH = 140
+_FILES_FROM_HEIGHT, _MOST_FILES = 36, 5
+_LIST_SHARE = 0.3
+_SETTLE_SECONDS = 0.12
 
 
 def _inputs(assessment: Assessment, test: TestAssessment) -> object:
@@ -51,16 +58,29 @@ class CommitsPane(Pane, CommitActions):
         self._list = LineList[RankedCommit](
             self._draw_row,
             identify=lambda candidate: candidate.commit.sha,
-            moved=self._detail.redraw,
-            name="commit-rows",
+            moved=self._moved,
         )
+        self._diff = CodeView()
+        self._diff_of = ""  # the commit whose diff is shown, or on its way
+        self._rows = Vertical(self._titles, self._list, id="commit-rows")
+        self._commit = Vertical(self._detail, self._diff, id="commit")
+        self._body = Container(self._rows, self._commit, id="commits-body")
 
     @property
     def focus_target(self) -> Widget:
         return self._list
 
     def compose(self) -> ComposeResult:
-        yield from (self._heading, self._titles, self._list, self._detail)
+        yield from (self._heading, self._body)
+
+    def on_resize(self) -> None:
+        """The diff is below the list, or beside a long one on a wide terminal."""
+        (width, height), count = self.app.size, len(self._list.items)
+        most = max(int((height - 6) * _LIST_SHARE), 3)
+        is_beside = width >= _BESIDE_FROM_WIDTH and count > most
+        self._body.set_class(is_beside, "wide")
+        self._commit.display = bool(count)
+        self._rows.styles.height = "1fr" if is_beside or not count else min(count, most) + 1
 
     def show(self, assessment: Assessment, test_id: str | None) -> None:
         test = assessment.test(test_id or "") or assessment.worst_test
@@ -148,7 +168,25 @@ class CommitsPane(Pane, CommitActions):
         # A cursor at the top is on "the best guess", not on any one commit.
         at = candidates[0].commit.sha if candidates and not self._list.cursor else None
         self._list.show(candidates, empty=empty, at=at)
+        self.on_resize()
+        self._moved()
         self._redraw()
+
+    def _moved(self) -> None:
+        self._detail.redraw()
+        if (candidate := self._list.current) and candidate.commit.sha != self._diff_of:
+            self._diff_of = candidate.commit.sha
+            self._diff.show(())
+            self.once_cursor_rests(_SETTLE_SECONDS, lambda: self.start(self._load_diff(candidate)))
+
+    async def _load_diff(self, candidate: RankedCommit) -> None:
+        desk, problem = self.shell.desk, ""
+        try:
+            rows = await self.shell.network(lambda: read_diff(desk, candidate))
+        except PerftriageError as error:
+            rows, problem = [], str(error)
+        if candidate.commit.sha == self._diff_of:
+            self._diff.show(rows, empty=problem or "This commit changes no files.")
 
     async def _load_values(self, key: str, test_id: str) -> None:
         desk = self.shell.desk
@@ -200,4 +238,5 @@ class CommitsPane(Pane, CommitActions):
         if (candidate := self._list.current) is None:
             return []
         measured = self._measured.get(candidate.commit.sha)
-        return commits_rows.summary(candidate, measured, (width, height), self.app.console)
+        most_files = _MOST_FILES if self.app.size.height >= _FILES_FROM_HEIGHT else 0
+        return commits_rows.summary(candidate, measured, width, most_files, self.app.console)

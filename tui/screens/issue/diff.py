@@ -16,7 +16,7 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.code_lines import CodeRow, diff_rows
 
 
-def _read(desk: Desk, candidate: RankedCommit) -> list[CodeRow]:
+def read_diff(desk: Desk, candidate: RankedCommit) -> list[CodeRow]:
     diffs = CommitSource.of_code(desk).diff(candidate.commit)
     return diff_rows(sorted(diffs, key=lambda diff: candidate.file_order(diff.change)))
 
@@ -43,7 +43,7 @@ class DiffScreen(DiffPage, CommitActions):
     async def _load(self) -> None:
         desk = self.shell.desk
         try:
-            rows = await self.shell.network(lambda: _read(desk, self._subject.candidate))
+            rows = await self.shell.network(lambda: read_diff(desk, self._subject.candidate))
         except PerftriageError as error:
             self._view.show((), empty=str(error))
             return

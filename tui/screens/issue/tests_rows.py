@@ -1,95 +1,108 @@
 """How a test looks: as a row, and in full."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.model.judgement import Judgement
 from perftriage.core.units import display_scale, format_chance, format_percent, format_value
 from perftriage.tui import look
-from perftriage.tui.text.cells import VERDICT_WIDTH, fit, link, spark_width, sparkline, verdict_cell
+from perftriage.tui.text.cells import (
+    SPARK_WIDTH,
+    VERDICT_WIDTH,
+    fit,
+    link,
+    spark_width,
+    sparkline,
+    verdict_cell,
+)
 from perftriage.tui.text.names import short_name
 
-ONE_LINE_FROM_WIDTH = 136
-_COLUMNS = (
-    ("baseline", 10),
-    ("compare", 11),
-    ("change", 8),
-    ("mean", 11),
-    ("sd", 10),
-    ("n", 5),
-    ("z", 7),
-    ("thresh", 8),
-)
-_FIGURES_WIDTH = sum(width for _, width in _COLUMNS)
-_INDENT = 2
-_CHANCE_WIDTH = 7
+# The earlier agent's statistics, and the order in which they get a column as the width grows.
+_FIGURES = {"baseline": 10, "compare": 11, "mean": 11, "sd": 10, "n": 5, "z": 7, "thresh": 8}
+_FIRST_SHOWN = (("baseline", "compare"), ("z", "thresh"), ("mean", "sd", "n"))
+_CHANCE_WIDTH, _CHANGE_WIDTH = 5, 7
+_FAIR_NAME = 40
+
+
+class _Columns(NamedTuple):
+    name: int
+    figures: tuple[str, ...]
+    spark: int
+
+
+def _columns(width: int) -> _Columns:
+    left = width - VERDICT_WIDTH - _CHANCE_WIDTH - _CHANGE_WIDTH - SPARK_WIDTH - 1
+    shown: list[str] = []
+    for titles in _FIRST_SHOWN:
+        if left - (needed := sum(_FIGURES[title] for title in titles)) < _FAIR_NAME:
+            break
+        shown += titles
+        left -= needed
+    spark = spark_width(left - _FAIR_NAME)
+    return _Columns(left + SPARK_WIDTH - spark, tuple(t for t in _FIGURES if t in shown), spark)
+
+
+def has_every_figure(width: int) -> bool:
+    return len(_columns(width).figures) == len(_FIGURES)
 
 
 def column_titles(width: int) -> Text:
-    figures = "".join(title.rjust(size) for title, size in _COLUMNS)
-    if width < ONE_LINE_FROM_WIDTH:
-        return Text(" " * (1 + _INDENT) + figures, look.QUIET)
-    names = f"{'verdict':<{VERDICT_WIDTH}}{'chance':<{_CHANCE_WIDTH}}test"
-    names = names.ljust(width - _FIGURES_WIDTH - _spark(width) - 2)
-    return Text(f" {names}{figures}  history", look.QUIET)
+    columns = _columns(width)
+    figures = "".join(title.rjust(_FIGURES[title]) for title in columns.figures)
+    return Text(
+        f" {'verdict':<{VERDICT_WIDTH}}real {'test':<{columns.name}} change "
+        f"{'history':<{columns.spark}}{figures}",
+        look.QUIET,
+    )
 
 
-def row_lines(test: TestAssessment, width: int, names: Sequence[str]) -> list[Text]:
-    """One line on a wide terminal; else the name above the figures."""
-    is_wide = width >= ONE_LINE_FROM_WIDTH
-    chance = _chance_cell(test.judgement, is_wide)
-    room = width - VERDICT_WIDTH - len(chance) - _spark(width) - 2 - _FIGURES_WIDTH * is_wide
+def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
+    columns, judgement, figures = _columns(width), test.judgement, _figures(test)
     verdict, style = verdict_cell(test.verdict)
     if test.override:
         verdict = f"{verdict.rstrip()}*".ljust(VERDICT_WIDTH)
-    head = Text.assemble(
-        (verdict, style), (chance, look.QUIET), fit(short_name(test.filed.id, room, names), room)
+    chance = format_chance(judgement.chance) if judgement.has_chance else ""
+    cells = (f" {figures.get(title, '-')}".rjust(_FIGURES[title]) for title in columns.figures)
+    return Text.assemble(
+        (verdict, style),
+        (f"{chance} ".rjust(_CHANCE_WIDTH), look.QUIET),
+        fit(short_name(test.filed.id, columns.name, names), columns.name),
+        (f"{format_percent(test.change_percent):>{_CHANGE_WIDTH}} ", style),
+        sparkline(test.spark, test.verdict, columns.spark),
+        ("".join(cells), look.QUIET),
     )
-    spark = sparkline(test.spark, test.verdict, _spark(width))
-    if is_wide:
-        return [Text.assemble(head, _figures(test, _FIGURES_WIDTH), "  ", spark)]
-    return [
-        Text.assemble(head, "  ", spark),
-        Text.assemble(" " * _INDENT, _figures(test, width - _INDENT)),
-    ]
 
 
-def _chance_cell(judgement: Judgement, has_title: bool) -> str:
-    shown = format_chance(judgement.chance) if judgement.has_chance else ""
-    if has_title:
-        return f"{shown} ".rjust(_CHANCE_WIDTH)
-    return f"{shown:>3} real  " if shown else ""
+def figures_line(test: TestAssessment, width: int) -> Text:
+    """The statistics of the selected test, for a terminal that has no room for their columns."""
+    figures, filed = _figures(test), test.filed
+    parts = [Text(f"{filed.baseline} → {filed.compare} {format_percent(filed.change_percent)}")]
+    if "mean" not in figures:
+        parts.append(Text(test.history_problem or "No earlier points.", look.CAUTION))
+    else:
+        figures["sd"] = figures["sd"].split()[0]  # its unit is the mean's
+        parts += (Text.assemble((f"{t} ", look.QUIET), figures[t]) for t in list(_FIGURES)[2:])
+    spaced = Text("  ").join(parts)
+    return spaced if spaced.cell_len <= width else Text(" ").join(parts)
 
 
-def _spark(width: int) -> int:
-    return spark_width(width - (ONE_LINE_FROM_WIDTH if width >= ONE_LINE_FROM_WIDTH else 78))
-
-
-def _figures(test: TestAssessment, width: int) -> Text:
+def _figures(test: TestAssessment) -> dict[str, str]:
     filed, classic = test.filed, test.judgement.classic
-    unit = filed.baseline.unit
-    cells = [str(filed.baseline), str(filed.compare), format_percent(filed.change_percent)]
-    if classic.mean is not None:
-        divisor, unit_name = display_scale(classic.mean, unit)
-        cells += [
-            format_value(classic.mean, unit),
-            f"{_or_dash(classic.deviation, divisor)} {unit_name * (len(unit_name) <= 2)}".rstrip(),
-            str(classic.count),
-            _or_dash(classic.z),
-            f"{classic.threshold_percent:.1f}%",
-        ]
-    line = Text()
-    for cell, (title, size) in zip(cells, _COLUMNS, strict=False):
-        style = look.VERDICT_STYLES[test.verdict] if title == "change" else look.QUIET
-        line.append(f" {cell}".rjust(size), style)
+    figures = {"baseline": str(filed.baseline), "compare": str(filed.compare)}
     if classic.mean is None:
-        line.append(f"  {test.history_problem or 'No earlier points.'}", look.CAUTION)
-    line.truncate(width, overflow="ellipsis", pad=True)
-    return line
+        return figures
+    divisor, unit = display_scale(classic.mean, filed.baseline.unit)
+    return figures | {
+        "mean": format_value(classic.mean, filed.baseline.unit),
+        "sd": f"{_or_dash(classic.deviation, divisor)} {unit * (len(unit) <= 2)}".rstrip(),
+        "n": str(classic.count),
+        "z": _or_dash(classic.z),
+        "thresh": f"{classic.threshold_percent:.1f}%",
+    }
 
 
 def _or_dash(value: float | None, divisor: float = 1.0) -> str:

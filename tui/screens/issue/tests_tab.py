@@ -16,9 +16,11 @@ from perftriage.tui.screens.issue.override import ask_override
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
+from perftriage.tui.widgets.plots import MOST_ROWS
 from perftriage.tui.widgets.strips import wrap
 
 _LIST_SHARE = 0.4
+_TALLEST_CHART = MOST_ROWS + 5  # with its title, its cursor's line and its reason
 _SETTLE_SECONDS = 0.08
 _NO_TESTS = "No test could be read. Open the issue on GitHub to see what it holds."
 
@@ -32,10 +34,11 @@ class TestsPane(Pane):
         self._assessment = assessment
         self._names: list[str] = []
         self._list = LineList[TestAssessment](
-            lambda test, width: tests_rows.row_lines(test, width, self._names),
+            lambda test, width: tests_rows.row_line(test, width, self._names),
             identify=lambda test: test.filed.id,
             moved=self._moved,
         )
+        self._figures = Canvas(self._draw_figures, classes="bar")
         self._chart = Chart()
         self._remarks = Canvas(self._draw_remarks, classes="note")
         self._is_enlarged = False
@@ -52,6 +55,7 @@ class TestsPane(Pane):
         yield self._remarks
         yield Canvas(lambda width, _: [tests_rows.column_titles(width - 2)], name="titles")
         yield self._list
+        yield self._figures
         yield self._chart
 
     def show(self, assessment: Assessment, test_id: str | None) -> None:
@@ -130,11 +134,15 @@ class TestsPane(Pane):
 
     def _fit_list(self, count: int) -> None:
         width, height = self.app.size
-        lines = self._list.item_height = 1 if width - 2 >= tests_rows.ONE_LINE_FROM_WIDTH else 2
         has_chart = any(test.points for test in self._assessment.tests)
+        self._figures.display = bool(count) and not tests_rows.has_every_figure(width - 2)
         room = int((height - 4) * (_LIST_SHARE if has_chart else 1 - _LIST_SHARE))
-        most = 1 if self._is_enlarged else max(room // lines, 1)
-        self._list.styles.height = min(count, most) * lines if count else "1fr"
+        room = max(room, height - 4 - _TALLEST_CHART)
+        most = 1 if self._is_enlarged else max(room - self._figures.display, 1)
+        self._list.styles.height = min(count, most) if count else "1fr"
+
+    def _draw_figures(self, width: int, height: int) -> list[Text]:
+        return [tests_rows.figures_line(self._list.current, width)] if self._list.current else []
 
     def _draw_remarks(self, width: int, height: int) -> list[Text]:
         first, *more = (*self._assessment.problems, *self._assessment.notes) or ("",)
@@ -146,5 +154,6 @@ class TestsPane(Pane):
         self.once_cursor_rests(_SETTLE_SECONDS, self._show_chart)
 
     def _show_chart(self) -> Chart:
+        self._figures.redraw()
         self._chart.show(self._assessment.key, self._list.current)
         return self._chart

@@ -1,7 +1,8 @@
 """The Thread tab: the issue's facts, its siblings, the earlier agent's opinion, the comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,10 +15,11 @@ from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
 from perftriage.core.units import format_percent
 from perftriage.tui import look
+from perftriage.tui.keys.issue import COMMENT_TEXT
 from perftriage.tui.text.cells import link, verdict_cell
 from perftriage.tui.text.names import short_name
+from perftriage.tui.text.rendered import comment_lines
 from perftriage.tui.widgets.bases import Pane
-from perftriage.tui.widgets.strips import paragraphs
 from perftriage.tui.widgets.text_view import TextView
 
 _NAME_WIDTH = 60
@@ -25,9 +27,13 @@ _OUR_MARKER = re.compile(r"<!-- perftriage:\w+ -->")
 
 
 class ThreadPane(Pane):
+    KEYS = (COMMENT_TEXT,)
+
     def __init__(self) -> None:
         super().__init__()
         self._view = TextView()
+        self._assessment: Assessment | None = None
+        self._is_exact = False
 
     @property
     def focus_target(self) -> Widget:
@@ -36,14 +42,21 @@ class ThreadPane(Pane):
     def compose(self) -> ComposeResult:
         yield self._view
 
+    def action_exact_text(self) -> None:
+        self._is_exact = not self._is_exact
+        if self._assessment:
+            self.show(self._assessment, None)
+
     def show(self, assessment: Assessment, test_id: str | None) -> None:
+        self._assessment, width = assessment, self.app.size.width - 3
+        read = partial(comment_lines, width=width, exact=self._is_exact, indent=2)
         issue = issue_of(self.shell.desk, assessment.key)
         comments = issue.comments if issue else ()
         lines = [*_facts(assessment), *_event(assessment)]
         if assessment.second_opinion:
-            lines += _opinion(assessment.second_opinion)
+            lines += _opinion(assessment.second_opinion, read)
         for comment in comments:
-            lines += _comment(comment)
+            lines += _comment(comment, read)
         if not comments:
             lines += [Text(), Text(f"No comments. {self.shell.keymap.name('comment')} writes one.")]
         self._view.show(lines, keep_place=True)
@@ -71,9 +84,9 @@ def _event(assessment: Assessment) -> Iterator[Text]:
             )
 
 
-def _opinion(opinion: SecondOpinion) -> Iterator[Text]:
+def _opinion(opinion: SecondOpinion, read: Callable[[str], list[Text]]) -> Iterator[Text]:
     yield from (Text(), Text("Second opinion, by PerfTriageAgent; not our evidence", look.HEADING))
-    yield from paragraphs(opinion.summary, indent=2)
+    yield from read(opinion.summary)
     if opinion.finding_confidence and opinion.regression_confidence:
         scores = (
             f"finding {opinion.finding_confidence}/5, regression {opinion.regression_confidence}/5"
@@ -89,13 +102,13 @@ def _opinion(opinion: SecondOpinion) -> Iterator[Text]:
     for search in opinion.bisections:
         yield Text(f"  Its bisection of {search.test}: {search.status} {search.culprit[:12]}")
     if opinion.actions:
-        yield Text(f"  Its proposal: {'; '.join(opinion.actions)}")
+        yield from read(f"Its proposal: {'; '.join(one.rstrip('.') for one in opinion.actions)}")
 
 
-def _comment(comment: Comment) -> Iterator[Text]:
+def _comment(comment: Comment, read: Callable[[str], list[Text]]) -> Iterator[Text]:
     when = f"  {format_time(comment.created_at)}" if comment.created_at else ""
     yield from (
         Text(),
         Text.assemble((comment.author or "someone", look.HEADING), (when, look.QUIET)),
     )
-    yield from paragraphs(_OUR_MARKER.sub("", comment.body).strip(), indent=2)
+    yield from read(_OUR_MARKER.sub("", comment.body).strip())

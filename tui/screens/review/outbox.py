@@ -46,7 +46,7 @@ class OutboxScreen(Page):
         super().__init__()
         self._title = Canvas(self._draw_title, classes="bar")
         self._list = LineList[Approval](_row, identify=lambda one: one.id, moved=self._moved)
-        self._details = TextView()
+        self._details = TextView(name="outbox-details")
 
     def compose(self) -> ComposeResult:
         divider = Canvas(lambda width, _: [rule("", width)], classes="bar")
@@ -122,13 +122,14 @@ def _row(approval: Approval, width: int) -> Text:
         fit(f"#{plan.issue.number}" if plan.issue else "draft", 8),
         fit(summarise(plan), 17),
     )
-    line.append(fit(approval.note or plan.rule, width - line.cell_len), look.QUIET)
+    line.append(fit(approval.note or plan.rule.traits.title, width - line.cell_len), look.QUIET)
     return line
 
 
 def _details(approval: Approval) -> Iterator[Text]:
     plan = approval.plan
-    yield Text.assemble((plan.key, look.STRONG), f"  {plan.rule}, approved by {approval.login}")
+    why = f"  {plan.rule.traits.title}, approved by {approval.login}"
+    yield Text.assemble((plan.key, look.STRONG), why)
     if approval.note:
         yield Text(approval.note, _STYLES.get(approval.state, ""))
     for write, progress in approval.steps():

@@ -12,7 +12,7 @@ from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.text.cells import fit, spark_width, sparkline, spread, verdict_cell
 from perftriage.tui.text.names import short_name
-from perftriage.tui.widgets.strips import paragraphs
+from perftriage.tui.text.rendered import comment_lines
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
@@ -58,7 +58,7 @@ def _fix_is_unseen(plan: Plan) -> bool:
     return plan.claims_fix and not plan.verdict.closable
 
 
-def in_full(one: PlanPreview) -> Iterator[Text]:
+def in_full(one: PlanPreview, width: int, *, exact: bool) -> Iterator[Text]:
     if one.refusal or one.already:
         yield Text(f"Will not be sent: {one.refusal or one.already}", look.BAD)
     remarks = one.plan.remarks
@@ -70,7 +70,7 @@ def in_full(one: PlanPreview) -> Iterator[Text]:
         yield Text(f"{whose}: {one.plan.override_reason}", look.CAUTION)
     if _fix_is_unseen(one.plan):
         yield Text(f"! {_FIX_UNSEEN}", look.CAUTION)
-    # The steps first, so that a long comment cannot push a close out of sight.
+    # The writes first, so that a long comment cannot push a close out of sight.
     for number, write in enumerate(one.writes, 1):
         yield Text.assemble(
             (f"{number}. {write.action}", look.STRONG), (f"  {write.target}", look.QUIET)
@@ -78,5 +78,5 @@ def in_full(one: PlanPreview) -> Iterator[Text]:
         yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
     for number, write in enumerate(one.writes, 1):
         if text := write.step.exact_text:
-            yield Text(f"Exact text of {number}:", look.ACCENT)
-            yield from paragraphs(text, indent=3)
+            yield Text(f"{'Exact text' if exact else 'Text'} of {number}:", look.ACCENT)
+            yield from comment_lines(text, width, exact=exact, indent=3)

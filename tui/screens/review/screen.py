@@ -27,6 +27,7 @@ from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.common import REVIEW
+from perftriage.tui.keys.issue import COMMENT_TEXT
 from perftriage.tui.screens.issue.screen import open_issue
 from perftriage.tui.screens.review.chart import read_chart
 from perftriage.tui.screens.review.rows import in_full, plan_line
@@ -63,19 +64,20 @@ class Arming:
 
 _LIST_SHARE, _WIDE_LIST_SHARE = 0.3, 0.5
 _WIDE_FROM = 110  # the chart is beside the writes, not above them
+_TALLEST_CHART = 20
 _SETTLE_SECONDS = 0.08
 _RULE_ORDER = {name: index for index, name in enumerate(Rule)}
 
 
 class ReviewScreen(Page):
-    KEYS = (REVIEW,)
+    KEYS = (REVIEW, COMMENT_TEXT)
 
     def __init__(self) -> None:
         super().__init__()
         self._plans: list[Plan] | None = None  # as staged; the preview of them may be on its way
         self._preview: Preview | None = None
         self._arming = Arming()
-        self._was_reading = False
+        self._was_reading = self._is_exact = False
         self._known: list[Plan] | None = None  # what a person came to review, or was told of
         self._leaving: set[str] = set()  # removed here; the journal follows a moment later
         self._title = Canvas(self._draw_title, classes="bar")
@@ -106,6 +108,8 @@ class ReviewScreen(Page):
         is_wide = self.app.size.width >= _WIDE_FROM
         self._detail.set_class(is_wide, "wide")
         most = int(self.app.size.height * (_WIDE_LIST_SHARE if is_wide else _LIST_SHARE))
+        if is_wide:
+            most = max(most, self.app.size.height - 2 - _TALLEST_CHART)
         self._list.styles.height = min(count, most) if count else "1fr"
 
     def stores_changed(self) -> None:
@@ -153,14 +157,18 @@ class ReviewScreen(Page):
     def action_edit_plan(self) -> None:
         open_issue(self.shell, self._chosen().plan.key, "Actions")
 
+    def action_exact_text(self) -> None:
+        self._is_exact = not self._is_exact
+        self._moved()
+
     def action_read_all(self) -> None:
         if not self._preview or not self._preview.plans:
             raise InputError("Nothing is staged.")
         lines = []
         for one in self._preview.plans:
             lines += [
-                Text(f"{one.plan.key}  {one.plan.rule}", look.HEADING),
-                *in_full(one),
+                Text(f"{one.plan.key}  {one.plan.rule.traits.title}", look.HEADING),
+                *in_full(one, self.size.width, exact=True),
                 Text(),
             ]
         self._was_reading = True
@@ -268,7 +276,8 @@ class ReviewScreen(Page):
         self.once_cursor_rests(_SETTLE_SECONDS, lambda: self.start(self._load_chart()))
         self._divider.redraw()
         if isinstance(item, PlanPreview):
-            self._writes.show(list(in_full(item)))
+            width = self.app.size.width // (2 if self._detail.has_class("wide") else 1) - 3
+            self._writes.show(list(in_full(item, width, exact=self._is_exact)))
         elif item is not None:
             writes = (write for one in self._under(item) for write in one.writes)
             tally = Counter(write.action for write in writes)
@@ -300,7 +309,7 @@ class ReviewScreen(Page):
     def _draw_divider(self, width: int, height: int) -> list[Text]:
         item = self._list.current
         if not isinstance(item, PlanPreview):
-            return [rule(item or "", width)]
+            return [rule(item.traits.title if item else "", width)]
         scrolls = f"; {self.shell.keymap.name('next_pane')} to scroll"
         return [
             rule(Text.assemble(counted(len(item.writes), "write"), (scrolls, look.QUIET)), width)
@@ -309,7 +318,9 @@ class ReviewScreen(Page):
     def _draw(self, item: Rule | PlanPreview, width: int) -> Text:
         if not isinstance(item, PlanPreview):
             count = counted(len(self._under(item)), "issue")
-            return Text.assemble((item, look.HEADING), (f" · {count}", look.QUIET))
+            return Text.assemble(
+                (item.traits.title.capitalize(), look.HEADING), (f" · {count}", look.QUIET)
+            )
         return plan_line(item, self.shell.snapshot.queue.rows.get(item.plan.key), width)
 
 
