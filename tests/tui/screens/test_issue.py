@@ -94,4 +94,4 @@ async def test_a_person_can_name_an_outside_cause(desk):
         await screen.open_issue(2, "Actions")
         await screen.press("M", *"The queue got new firmware.", "enter")
 
-        assert "R5_outside_cause" in screen.text
+        assert "Outside cause" in screen.text

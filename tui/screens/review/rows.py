@@ -12,7 +12,7 @@ from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.text.cells import fit, spark_width, sparkline, spread, verdict_cell
 from perftriage.tui.text.names import short_name
-from perftriage.tui.text.rendered import comment_lines
+from perftriage.tui.widgets.comment_lines import comment_lines
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26

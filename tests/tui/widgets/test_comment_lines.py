@@ -1,7 +1,7 @@
 import pytest
 
 from perftriage.core import markdown
-from perftriage.tui.text.rendered import rendered
+from perftriage.tui.widgets.comment_lines import rendered
 
 TABLE = markdown.table(["Test", "Change"], [["`Sort<T>`", "+32%"], ["`a|b`", "+5%"]])
 
