@@ -18,7 +18,7 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import wrap
 
-_MOST_CHOICES_SHOWN = 10
+_CHOICES_SHARE = 0.5  # of the screen
 
 
 def required_text(complaint: str) -> Callable[[str], None]:
@@ -171,7 +171,7 @@ class Pick(_Question):
 
     def _fit_list(self) -> None:
         count = len(self._choices) + self._open_ended
-        self._list.styles.height = max(min(count, _MOST_CHOICES_SHOWN), 2)
+        self._list.styles.height = max(min(count, int(self.app.size.height * _CHOICES_SHARE)), 2)
 
     def _narrow(self, at: str | None = None) -> None:
         typed = self.field.value.strip()

@@ -29,8 +29,9 @@ async def test_a_row_has_every_figure_or_says_why_not(desk, size):
         figures = f"{classic.mean:.2f} ns {classic.deviation:.2f} ns 60 {classic.z:.2f} 5.0%"
         labelled = f"mean {classic.mean:.2f} ns sd {classic.deviation:.2f} n 60 z {classic.z:.2f}"
         assert (labelled if size == (80, 24) else figures) in screen.prose
-        assert "▌" not in screen.lines[screen.lines.index(screen.cursor_line) - 1]
-        assert "not understood" in screen.prose
+        assert "no history" in screen.lines[screen.lines.index(screen.cursor_line) + 1]
+        await screen.press("j")
+        assert "not understood" in screen.line_with(" → " if size == (80, 24) else "▌")
 
 
 async def test_the_cursor_reads_points_and_zoom_narrows_the_dates(desk):

@@ -21,9 +21,9 @@ from perftriage.tui.keys.issue import COMMENT_TEXT, PLAN
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.text.names import with_short_names
-from perftriage.tui.widgets.comment_lines import comment_lines
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.comment_lines import comment_lines
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.strips import wrap
 from perftriage.tui.widgets.text_view import TextView

@@ -66,8 +66,8 @@ def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
     if test.override:
         verdict = f"{verdict.rstrip()}*".ljust(VERDICT_WIDTH)
     chance = format_chance(judgement.chance) if judgement.has_chance else ""
-    cells = (f" {figures.get(title, '-')}".rjust(_FIGURES[title]) for title in columns.figures)
-    return Text.assemble(
+    cells = (f" {figures[t]}".rjust(_FIGURES[t]) for t in columns.figures if t in figures)
+    line = Text.assemble(
         (verdict, style),
         (f"{chance} ".rjust(_CHANCE_WIDTH), look.QUIET),
         fit(short_name(test.filed.id, columns.name, names), columns.name),
@@ -75,6 +75,14 @@ def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
         sparkline(test.spark, test.verdict, columns.spark),
         ("".join(cells), look.QUIET),
     )
+    if "mean" not in figures and has_every_figure(width):
+        line.append(f"  {_why_no_figures(test)}", look.CAUTION)
+        line.truncate(width, overflow="ellipsis")
+    return line
+
+
+def _why_no_figures(test: TestAssessment) -> str:
+    return test.history_problem or "No earlier points."
 
 
 def figures_line(test: TestAssessment, width: int) -> Text:
@@ -82,7 +90,7 @@ def figures_line(test: TestAssessment, width: int) -> Text:
     figures, filed = _figures(test), test.filed
     parts = [Text(f"{filed.baseline} → {filed.compare} {format_percent(filed.change_percent)}")]
     if "mean" not in figures:
-        parts.append(Text(test.history_problem or "No earlier points.", look.CAUTION))
+        parts.append(Text(_why_no_figures(test), look.CAUTION))
     else:
         figures["sd"] = figures["sd"].split()[0]  # its unit is the mean's
         parts += (Text.assemble((f"{t} ", look.QUIET), figures[t]) for t in list(_FIGURES)[2:])

@@ -18,8 +18,8 @@ from perftriage.tui import look
 from perftriage.tui.keys.issue import COMMENT_TEXT
 from perftriage.tui.text.cells import link, verdict_cell
 from perftriage.tui.text.names import short_name
-from perftriage.tui.widgets.comment_lines import comment_lines
 from perftriage.tui.widgets.bases import Pane
+from perftriage.tui.widgets.comment_lines import comment_lines
 from perftriage.tui.widgets.text_view import TextView
 
 _NAME_WIDTH = 60
