@@ -119,6 +119,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
+    assessment = fetch_assessment(desk, args.issue)  # first, since a draft brings its clone
     lab, code = desk.settings.lab, desk.settings.code
     if any((options := _sample_options(args)).values()):
         lab = replace(lab, **options)
@@ -127,5 +128,4 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
         lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),
         code=replace(code, clone=args.clone or code.clone),
     )
-    assessment = fetch_assessment(desk, args.issue)
     return prepare_issue(desk, assessment, JobKind(args.command), args.test, args.commit, settings)

@@ -21,7 +21,7 @@ _ADDRESS = re.compile(
     r" at 0x[0-9a-fA-F]{6,16}|\b0x(?:7f|5[56]|60)[0-9a-f]{10}\b|\b0xc0[0-9a-f]{8}\b"
     r"|\$\$Lambda[$\d]*/\w+@\w+|(?P<type>\b[A-Z][\w$]{0,99};?)@(?!\d+000\b)[0-9a-f]{6,8}\b"
 )
-_DIRTY = re.compile(r"[\W_]dirty\)?$|[0-9a-f]{7}\+$", re.IGNORECASE)
+_DIRTY_MARKS = ("dirty", "(dirty)", "+")  # the last is Mercurial's
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
@@ -101,23 +101,21 @@ class Collector:
 
     def run_index(self, run: RunInfo, file: ResultFile) -> int:
         """Takes what the run does not say from the file's name."""
-        is_dirty = run.is_dirty or file.is_dirty or bool(_DIRTY.search(run.commit))
-        run = run._replace(
-            commit="" if is_dirty else run.commit or file.commit,
-            date=file.date if run.date is None else run.date,
-            is_dirty=is_dirty,
-            file=str(file.path),
-        )
-        if not run.commit.islower() and _HASH.fullmatch(run.commit):
-            run = run._replace(commit=run.commit.lower())
+        commit, date, machine, harness, measured_at, origin, is_dirty, _ = run
+        is_dirty = is_dirty or file.is_dirty or commit.lower().endswith(_DIRTY_MARKS)
+        commit = "" if is_dirty else commit or file.commit
+        if not commit.islower() and _HASH.fullmatch(commit):
+            commit = commit.lower()
+        date = file.date if date is None else date
+        run = RunInfo(commit, date, machine, harness, measured_at, origin, is_dirty, str(file.path))
         index = self._run_indices.setdefault(run, len(self.runs))
         if index == len(self.runs):
             self.runs.append(run)
         return index
 
     def track(self, measure: Measure, file: ResultFile, line: int | None = None) -> Track:
-        if "0x" in measure.test or "@" in measure.test:
-            measure = measure._replace(test=without_addresses(measure.test))
+        if (test := without_addresses(measure.test)) != measure.test:
+            measure = measure._replace(test=test)
         track = self.tracks.get(measure)
         if track is None:
             track = self.tracks[measure] = Track(file, line)
@@ -139,7 +137,7 @@ class Collector:
         if value is None or not abs(value * factor) < LARGEST_VALUE:
             self.failed.setdefault(measure.test, []).append(file.path)
             return
-        track = self.track(measure._replace(unit=unit), file)
+        track = self.track(Measure(measure.test, measure.config, unit, measure.counter), file)
         track.higher_is_better = higher_is_better
         track.runs.append(self.run_index(run, file))
         if allocation:
@@ -171,7 +169,7 @@ class Collector:
 
 
 def without_addresses(name: str) -> str:
-    return _ADDRESS.sub(r"\g<type>", name)
+    return _ADDRESS.sub(r"\g<type>", name) if "0x" in name or "@" in name else name
 
 
 def located(path: Path, line: int | None) -> str:

@@ -53,8 +53,10 @@ def as_moments(runs: Sequence[RunInfo], points: Points) -> Points:
 
     def moment(point: Sequence[int]) -> object:
         run = runs[point[0]]
-        return run.commit or run.date or (point[0],)
+        return run.commit or (run.date or point, run.is_dirty)
 
+    if all(run.commit for run in runs):
+        return points
     return [[index for point in same for index in point] for _, same in groupby(points, moment)]
 
 

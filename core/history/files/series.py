@@ -189,9 +189,9 @@ class _Assembly:
 
     def _make_parts(self, runs: bytes) -> dict[Options, list[int]]:
         """Results of a tree with changes count only where there are no others."""
-        own, points = self._runs(runs), self._axis_of(runs).members
-        clean = [point for point in points if not own[point[0]].is_dirty]
-        return split_by_origin(own, as_moments(own, clean or points))
+        own, moments = self._runs(runs), self._axis_of(runs).moments
+        clean = [moment for moment in moments if not own[moment[0]].is_dirty]
+        return split_by_origin(own, clean or moments)
 
 
 def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:

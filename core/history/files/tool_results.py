@@ -1,7 +1,7 @@
 """What the readers of benchmark tools share: one launch's results, and the text that it printed."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from statistics import median
 from typing import NamedTuple
@@ -54,13 +54,14 @@ def medians(results: Iterable[ToolResult]) -> list[ToolResult]:
 
 def numbered(results: Iterable[ToolResult]) -> Iterable[ToolResult]:
     """Keeps namesakes apart, from a tool that prints each benchmark once."""
-    seen: Counter[tuple[str, Config, RunInfo]] = Counter()
+    seen: dict[tuple[str, Config, RunInfo], int] = {}
     for result in results:
         measure = result.measure
-        seen[measure.test, measure.config, result.run] += 1
-        if (count := seen[measure.test, measure.config, result.run]) > 1:
-            measure = measure._replace(test=f"{measure.test} #{count}")
-        yield result._replace(measure=measure)
+        key = (measure.test, measure.config, result.run)
+        count = seen[key] = seen.get(key, 0) + 1
+        if count > 1:
+            result = result._replace(measure=measure._replace(test=f"{measure.test} #{count}"))
+        yield result
 
 
 def add_results(results: Iterable[ToolResult], file: ResultFile, into: Collector) -> None:

@@ -88,6 +88,9 @@ def test_the_clone_orders_commits_and_tags_whatever_their_dates(cli, tmp_path):
     assert (found["baselineCommit"], found["compareCommit"]) == (shas[19][:10], shas[20])
     assert [each["sha"] for each in cli("suspects", found["draft"], "--json").json] == [shas[20]]
     assert [row["key"] for row in cli("list", "--json").json] == [found["draft"]]
+    # It gets as far as its budget, which needs the clone.
+    refused = cli("bisect", found["draft"], "--run", "echo 1", "--max-runs", "1")
+    assert "clone" not in refused.err and "runs" in refused.err
 
 
 @pytest.mark.parametrize("run_late", [True, False])
