@@ -17,6 +17,8 @@ _BREAK = "\u200b"
 _ACTIVE_ANYWHERE = re.compile(r"@(?=\w)|<(?=!--|/?details|/?summary)|--(?=>)|\\(?=\|)", re.I)
 _ACTIVE_IN_PROSE = re.compile(r"#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)|^/", re.I)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=[- ])")
+# What stays of each is a group: an escaped sign, a code span's text, a link's words.
+_MARKS = re.compile(r"\\([^\w\s]|_)|`([^`]*)`|!?\[([^\[\]]*)\]\([^\s()]*\)|\*\*|^#+ ")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
@@ -40,6 +42,12 @@ def plain(text: str) -> str:
     text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), _LONGEST_COPY))
     text = _ACTIVE_IN_PROSE.sub(rf"\g<0>{_BREAK}", text)
     return html.escape(_MARKUP.sub(r"\\\g<0>", text), quote=False)
+
+
+def without_marks(line: str) -> str:
+    """A line of Markdown as it reads, for an excerpt."""
+    bare = _MARKS.sub(lambda mark: mark[1] or mark[2] or (mark[3] or "").strip("`"), line)
+    return html.unescape(bare).replace(_BREAK, "")
 
 
 def commit_link(sha: str, repo: str, beside: str) -> str:

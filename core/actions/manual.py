@@ -213,7 +213,7 @@ def drop_step(plan: Plan, index: int) -> Plan:
 def replace_text(plan: Plan, index: int, text: str) -> Plan:
     write = plan.steps[index]
     if not write.text:
-        raise InputError("This step has no text. Choose a comment.")
+        raise InputError("This write has no text. Choose a comment.")
     keeps_request = egorbot.is_request(write.text) and egorbot.is_request(text)
     edited = fit(printable(text).strip()) if keeps_request else typed_text(text)
     typed = write.kind is WriteKind.COMMENT
@@ -227,7 +227,7 @@ def replace_names(plan: Plan, index: int, names: Sequence[str]) -> Plan:
     if write.kind is WriteKind.CREATE_ISSUE:
         return _with_writes(plan, index, replace(write, names=chosen))
     if not write.names:
-        raise InputError("This step names no labels or people. Choose one that does.")
+        raise InputError("This write names no labels or people. Choose one that does.")
     if write.kind is WriteKind.REMOVE_LABEL:
         return _with_writes(plan, index, *(replace(write, names=(name,)) for name in chosen))
     if chosen and write.kind in (WriteKind.ASSIGN, WriteKind.UNASSIGN):
@@ -301,5 +301,5 @@ def _people(people: Sequence[str]) -> tuple[str, ...]:
 def typed_text(text: str) -> str:
     """A triager's own words, ready to post. Links and mentions stay as they are."""
     if not text.strip():
-        raise InputError("The comment is empty. Write something, or drop the step.")
+        raise InputError("The comment is empty. Write something, or drop the write.")
     return fit(egorbot.disarm(printable(text).strip()))

@@ -1,5 +1,7 @@
 """What the queue and an issue's screen both say of an issue's state."""
 
+from collections.abc import Iterable
+
 from rich.text import Text
 
 from perftriage.core.clock import format_date, format_duration, format_time
@@ -8,6 +10,7 @@ from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobState
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
+from perftriage.core.queue.configurations import Configurations
 from perftriage.core.text import one_line
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
@@ -81,6 +84,13 @@ def investigation_note(shell: Shell) -> tuple[str, str] | None:
     count = f" {done:,}/{total:,}" if total else ""
     time = f", {format_duration(max(left, 1))} left" if left else ""
     return f"investigating{count}{time}", look.ACCENT
+
+
+def configuration_words(snapshot: Snapshot, keys: Iterable[str]) -> dict[str, str]:
+    """What tells each issue's configuration from the others on its platform, such as "wasm"."""
+    rows = snapshot.queue.rows
+    configurations = Configurations(rows.values())
+    return {key: " ".join(configurations.words(rows[key])) if key in rows else "" for key in keys}
 
 
 def badges(shell: Shell) -> list[tuple[str, str]]:

@@ -1,7 +1,5 @@
 """Plans in words: a summary for a row, and a preview of each write to read before approving."""
 
-import html
-import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -9,14 +7,12 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.handlers import HANDLERS
 from perftriage.core.actions.plans import outside
-from perftriage.core.markdown import clip
+from perftriage.core.markdown import clip, without_marks
 from perftriage.core.model.plan import Plan, Rule, Write, WriteKind
 from perftriage.core.text import one_line
 
 _SUMMARY_WIDTH = 16
 _EXCERPT_WIDTH = 60
-_LINK = re.compile(r"\[([^\]]*)\]\(\S*\)")
-_MARKS = re.compile(r"\\([^\w\s]|_)|`|\*\*|\u200b")  # an escaped sign stays
 # In the order of a summary. Where there is one of these, labels and comments go without saying.
 _MAIN_WORDS = ("file", "reopen", "link", "transfer", "ping", "close", "EgorBot")
 
@@ -44,8 +40,7 @@ def summarise(plan: Plan) -> str:
 
 
 def _excerpt(write: Write) -> str:
-    opening = _LINK.sub(r"\1", write.title or write.text.partition("\n")[0][:1000])
-    opening = html.unescape(_MARKS.sub(r"\1", opening)).lstrip("# ")
+    opening = write.title or without_marks(write.text.partition("\n")[0][:1000])
     return f": {clip(opening, _EXCERPT_WIDTH)}" if opening else ""
 
 

@@ -9,6 +9,7 @@ from perftriage.core.actions.plans import among, outside, same_repo
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import was_closed_as_noise
 from perftriage.core.intake.agent_comment import is_only_the_agents
+from perftriage.core.markdown import without_marks
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.model.plan import WriteKind
@@ -76,5 +77,5 @@ def _excerpt(comment: Comment) -> str:
     """The author's own words, without what they quote."""
     lines = [line for line in comment.body.splitlines() if not line.startswith("<!--")]
     own = " ".join(line for line in lines if not line.lstrip().startswith(">")).split()
-    text = one_line(" ".join(own or " ".join(lines).split()))
+    text = one_line(without_marks(" ".join(own or " ".join(lines).split())))
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"

@@ -223,11 +223,13 @@ def _vet(
                 return NotQueued(plan, "It is in the outbox already.", is_repeat=True)
             if other.plan.rule is plan.rule and plan.rule is not Rule.BY_HAND:
                 return NotQueued(
-                    plan, f"Its {plan.rule} plan is in the outbox. Undo that one first."
+                    plan,
+                    f'Its plan "{plan.rule.traits.title}" is in the outbox. Undo that one first.',
                 )
     if done := _executed_before(desk, plan, assessment, earlier):
         when = format_time(done.ended_at or 0)
-        return NotQueued(plan, f"{done.plan.rule} was executed on {when}.", is_repeat=True)
+        said = f'The plan "{done.plan.rule.traits.title}" was executed on {when}.'
+        return NotQueued(plan, said, is_repeat=True)
     refusal = _flaw(plan) or _against(plan, assessment) or no_access
     return NotQueued(plan, refusal) if refusal else None
 
@@ -270,7 +272,7 @@ def _flaw(plan: Plan) -> str:
         return f"There is nothing to write. {plan.reason}"
     for write in plan.steps:
         if write.kind is WriteKind.COMMENT and not write.text.strip():
-            return "A comment is empty. Write something, or drop the step."
+            return "A comment is empty. Write something, or drop the write."
         if len(marked_body(plan, write)) > LONGEST_BODY:
             return f"A text is over GitHub's limit of {LONGEST_BODY:,} characters. Shorten it."
     return ""

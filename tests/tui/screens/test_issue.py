@@ -2,6 +2,7 @@ import pytest
 
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from tests.support.console import console
 from tests.support.world import FILED, REPO, sha, values
@@ -96,3 +97,15 @@ async def test_a_person_can_name_an_outside_cause(desk):
         await screen.press("M", *"The queue got new firmware.", "enter")
 
         assert "Outside cause" in screen.text
+
+
+async def test_a_long_remark_does_not_run_into_the_tabs(world):
+    world.file({"Shop.Cart.Add": values("spike")})
+    world.github.add_comment(
+        IssueRef(REPO, 1), "demo-owner", "**Not** noise: see `List<T>` &amp; more. " * 3
+    )
+    world.sync()
+    async with console(world.desk()) as screen:
+        await screen.open_issue(1)
+
+        assert "Actions   Thread" in screen.lines[1] and ": Not noise: see" in screen.lines[1]

@@ -15,6 +15,7 @@ def read(text, width=60):
 )
 def test_disarmed_text_reads_as_it_was(outside):
     assert read(markdown.plain(outside)) == read(markdown.code(outside)) == [outside]
+    assert markdown.without_marks(markdown.plain(outside)) == outside
 
 
 def test_a_table_is_lined_up_or_else_a_paragraph_a_row():

@@ -16,6 +16,7 @@ from perftriage.tui.shell import shell_of
 from perftriage.tui.text.cells import fit, rule, sparkline, verdict_cell
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.histogram import histogram
+from perftriage.tui.widgets.issue_state import configuration_words
 from perftriage.tui.widgets.plots import LEGEND, MOST_ROWS, history_plot, recent_window
 from perftriage.tui.widgets.strips import wrap
 
@@ -152,6 +153,7 @@ class Chart(Canvas):
             return [Text("No other issue in the queue has this test.")]
         plot_height = height // len(found) - 1
         lines = []
+        words = configuration_words(shell_of(self).snapshot, (issue.key for issue, *_ in found))
         for assessment, other, series in found:
             lines.append(
                 Text.assemble(
@@ -160,7 +162,7 @@ class Chart(Canvas):
                     fit(assessment.platform, 14),
                     f"{format_percent(other.filed.change_percent):>7}  ",
                     sparkline(other.spark, other.verdict),
-                    (f"  {other.filed.config.queue}", look.QUIET),
+                    (f"  {words[assessment.key] or other.filed.config.queue}", look.QUIET),
                 )
             )
             if plot_height >= 4 and isinstance(series, Series):

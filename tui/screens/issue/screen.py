@@ -20,7 +20,7 @@ from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import link, spread, tab_line, verdict_cell
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.issue_state import action_cell, badges
+from perftriage.tui.widgets.issue_state import action_cell, badges, configuration_words
 
 TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
 
@@ -59,6 +59,7 @@ class IssueScreen(TriagePage):
         self.assessment = assessment
         self._tab, self._remember, self._order = tab, remember, order
         self._first_test = test_id
+        self._words = ""  # what is unusual in its configuration
         self._tests = TestsPane(assessment)
         self._panes: dict[str, Pane] = {"Tests": self._tests}
         self._title = Canvas(self._draw_title, classes="bar")
@@ -68,6 +69,7 @@ class IssueScreen(TriagePage):
         yield from (self._title, self._tabs, self._tests, self.footer)
 
     async def on_mount(self) -> None:
+        (self._words,) = configuration_words(self.shell.snapshot, self.targets()).values()
         self._tests.show(self.assessment, None)
         if self._first_test:
             self._tests.choose(self._first_test)
@@ -156,7 +158,12 @@ class IssueScreen(TriagePage):
 
     def _draw_title(self, width: int, height: int) -> list[Text]:
         issue = self.assessment
-        left = Text.assemble(link(issue.label, issue.url, look.STRONG), " ", issue.title)
+        left = Text.assemble(
+            link(issue.label, issue.url, look.STRONG),
+            (f" {self._words}".rstrip(), look.ACCENT),
+            " ",
+            issue.title,
+        )
         steps = stepped_of(issue.stepped, len(issue.tests))
         people = "".join(f"@{name} " for name in issue.assignees[:2])
         facts = (people, look.ACCENT), (steps and f"{steps} ", look.QUIET)
@@ -178,6 +185,8 @@ class IssueScreen(TriagePage):
             [name + suffixes.get(name, "") for name in TAB_NAMES], TAB_NAMES.index(self._tab)
         )
         row = snapshot.queue.row(issue.key)
-        notes = [action_cell(row, snapshot) if row else Text("closed", look.QUIET)]
-        notes += [Text(name.split()[0], style) for name, style in badges(self.shell)]
-        return [spread(tabs, Text("  ").join(notes), width)]
+        state = action_cell(row, snapshot) if row else Text("closed", look.QUIET)
+        modes = [Text(name.split()[0], style) for name, style in badges(self.shell)]
+        room = width - tabs.cell_len - 1 - sum(mode.cell_len + 2 for mode in modes)
+        state.truncate(max(room, 1), overflow="ellipsis")
+        return [spread(tabs, Text("  ").join([state, *modes]), width)]

@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from perftriage.core.clock import format_time
 from perftriage.core.desk.issues.stored import issue_of
+from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
@@ -20,6 +21,7 @@ from perftriage.tui.text.cells import link, verdict_cell
 from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.comment_lines import comment_lines
+from perftriage.tui.widgets.issue_state import configuration_words
 from perftriage.tui.widgets.text_view import TextView
 
 _NAME_WIDTH = 60
@@ -52,7 +54,7 @@ class ThreadPane(Pane):
         read = partial(comment_lines, width=width, exact=self._is_exact, indent=2)
         issue = issue_of(self.shell.desk, assessment.key)
         comments = issue.comments if issue else ()
-        lines = [*_facts(assessment), *_event(assessment)]
+        lines = [*_facts(assessment), *_event(assessment, self.shell.snapshot)]
         if assessment.second_opinion:
             lines += _opinion(assessment.second_opinion, read)
         for comment in comments:
@@ -72,16 +74,16 @@ def _facts(assessment: Assessment) -> Iterator[Text]:
     yield from (Text(note) for note in assessment.notes)
 
 
-def _event(assessment: Assessment) -> Iterator[Text]:
+def _event(assessment: Assessment, snapshot: Snapshot) -> Iterator[Text]:
     event = assessment.event
     if event and event.siblings:
         yield from (Text(), Text(f"Same event: {event.name}", look.HEADING))
+        words = configuration_words(snapshot, (sibling.key for sibling in event.siblings))
         for sibling in event.siblings:
+            where = f"{sibling.platform} {words[sibling.key]}".rstrip()
             lead = "  (lead)" if sibling.key == event.lead else ""
             name = sibling.ref or sibling.key
-            yield Text.assemble(
-                "  ", verdict_cell(sibling.verdict), f"{name}  {sibling.platform}{lead}"
-            )
+            yield Text.assemble("  ", verdict_cell(sibling.verdict), f"{name}  {where}{lead}")
 
 
 def _opinion(opinion: SecondOpinion, read: Callable[[str], list[Text]]) -> Iterator[Text]:
