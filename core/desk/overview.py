@@ -63,16 +63,17 @@ def _totals(queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> list[Bull
     done = [f"{count[topic]:,} {topic}" for topic in ("closed", "transferred")]
     done += (f"{count[topic]:,} {topic}" for topic in ("filed", "reopened") if count[topic])
     verdicts = Counter(row.verdict for row in queue.rows.values())
-    by_verdict = ", ".join(f"{verdicts[one]:,} {one}" for one in Verdict if verdicts[one])
+    worse, unclear = verdicts[Verdict.REGRESSION], verdicts[Verdict.UNCLEAR]
+    rest = f"{len(queue.rows) - worse - unclear:,} noise, recovered or improved"
     aside = {
-        "claimed by colleagues": sum(bool(row.claimant) for row in queue.rows.values()),
+        "with colleagues": sum(bool(row.claimant) for row in queue.rows.values()),
         "snoozed": count["snoozed"],
         "followed": len(queue.followed),
     }
     jobs = f"{counted(count['measured'], 'job')} done, {count['running']} running"
     return [
         Bullet(f"Done: {', '.join(done)}"),
-        Bullet(f"Left: {len(queue.rows):,}" + (by_verdict and f" ({by_verdict})")),
+        Bullet(f"Left: {counted(worse, 'regression')}, {unclear:,} unclear, {rest}"),
         Bullet(
             "; ".join([jobs, *(f"{number:,} {what}" for what, number in aside.items() if number)])
         ),

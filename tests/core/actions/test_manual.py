@@ -60,6 +60,7 @@ def test_a_duplicate_by_hand():
     plan = manual.duplicate(None, REAL, SETTINGS, IssueRef(CODE, 5))
     assert actions(plan)[-1] == f"close as a duplicate of {CODE}#5"
     assert plan.override_reason and plan.waits_for == f"{CODE}#5"
+    assert not any(write.target for write in plan.steps)
 
 
 def test_the_latest_word_on_a_label_stands():

@@ -171,7 +171,7 @@ async def test_the_hand_over_can_be_read_and_copied(lab):
         await screen.press("y")
 
         assert "Hand-over" in screen.lines[0]
-        assert f"{REPO}#1" in screen.app.clipboard
+        assert "## Needs a person" in screen.app.clipboard and "#1" in screen.app.clipboard
 
 
 def approved(screen):

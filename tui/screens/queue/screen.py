@@ -299,6 +299,8 @@ class QueueScreen(TriagePage):
     def _change_view(self, step: int) -> None:
         views = views_of(self._arranged, self.view_state.view)
         self._rearrange(_TOP, view=views[(views.index(self.view_state.view) + step) % len(views)])
+        if any(has_news(row, self.shell.desk.clock.now()) for row in self._arranged.rows[:1]):
+            self.shell.say(f"{self.shell.keymap.name('stage_plan')} acknowledges an issue's news.")
 
     def _rearrange(self, at: str | None = None, **changes: object) -> None:
         self.view_state = replace(self.view_state, **changes)

@@ -229,3 +229,20 @@ def test_the_hand_over_fits_one_screen(world, ann):
     assert len(lines) <= 23 and max(map(len, lines)) <= 80
     assert f"- Replies after a hand-over (1): {moved}" in lines
     assert any(f"→ {moved} {sha(FILED)[:7]}" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    "lab, lacking",
+    [
+        ('run = "true"\nplatforms = ["Linux/x64"]', [2]),
+        ('run = "true"\nplatforms = ["*"]', []),
+        ("", []),  # without a lab, it would be every row
+    ],
+)
+def test_a_row_says_that_no_host_could_measure_it(world, tmp_path, lab, lacking):
+    world.configure(f'{lab}\n[code]\nclone = "{tmp_path}"\n')
+    world.file(STEP)
+    world.file(STEP, arch="arm64")
+    world.file({SORT: values("spike")}, arch="arm64")
+    world.sync()
+    assert [number for number, row in world.rows().items() if row.no_host] == lacking
