@@ -1,5 +1,6 @@
 """A picture of each screen on the demo. Refresh them with `pytest --snapshot-update`."""
 
+import itertools
 import random
 import re
 import shlex
@@ -145,8 +146,10 @@ def synced_demo(tmp_path_factory):
     return desk.home.data_dir
 
 
-@pytest.mark.parametrize("size", ["80x24", "140x40"])
-@pytest.mark.parametrize("name", SCREENS)
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [*itertools.product(SCREENS, ("80x24", "140x40")), ("queue", "160x40")],  # the README's
+)
 async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
     home = Home.under(shutil.copytree(synced_demo, tmp_path / "demo"), True)
     home.config.write_text(home.config.read_text().replace(shlex.quote(sys.executable), "python3"))

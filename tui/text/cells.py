@@ -52,7 +52,7 @@ def spark_width(spare: int) -> int:
 def sparkline(spark: Spark, verdict: Verdict, width: int = SPARK_WIDTH) -> Text:
     """The history in exactly `width` cells, with a bar before the filed point."""
     if not spark.before and not spark.after:
-        return Text("no history".center(width), look.QUIET)
+        return Text(("no history" if width >= 10 else "none").center(width), look.QUIET)
     room = round(width * _SINCE_SHARE) if spark.after else 0
     before = spark.before[-(width - room - bool(room)) :]
     after = _resampled(spark.after, room)

@@ -109,7 +109,7 @@ def _cut_owner(owner: str, width: int, rivals: Sequence[str]) -> str:
     if generic > 0 and any(rival[:generic] == owner[:generic] for rival in rivals):
         arguments = owner[generic:]
         room = width - cell_len(arguments)
-        return (_cut(owner[:generic], room) if room > 2 else "") + arguments
+        return (_cut(owner[:generic], room) if room >= _LEAST_OWNER else "") + arguments
     return _cut(owner, width, [_BOILERPLATE.sub("", rival) for rival in rivals])
 
 

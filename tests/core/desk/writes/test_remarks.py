@@ -89,7 +89,7 @@ def test_a_comment_does_not_keep_a_regression_from_its_owners(triage):
         (OWNER, AGENT, None),
         (COLLEAGUE, OURS, None),
         (OWNER, f"It is wrong here.\n\n{AGENT}", "It is wrong here."),
-        (OWNER, f"{AGENT}\nEdit: this is real.", "## 🔍 Automated"),
+        (OWNER, f"{AGENT}\nEdit: this is real.", "🔍 Automated"),
         (OWNER, "> Automated Triage Analysis\n\nI disagree.", "I disagree."),
         (OWNER, "No.\n> " + OURS.replace("\n", "\n> "), "No."),
         (OWNER, f"{OURS}\nIt is not.", "This looks like noise. It is not."),
