@@ -10,7 +10,8 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from perftriage.core.lab.helix.queues import platform_in_name
-from perftriage.core.lab.recipes.dotnet.support import special_options
+from perftriage.core.lab.recipes.dotnet.support import special_options, variant
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
 from perftriage.core.lab.systems import filed_platform, fits
 from perftriage.core.model.filing import Config
@@ -39,7 +40,13 @@ def speaks_for(settings: Settings, host: str, config: Config, found: str = "") -
         return any(fnmatchcase(name.lower(), one.lower()) for one in patterns for name in names)
     found = found or _known_platform(settings, host)
     system, _, arch = found.partition("/")
-    return bool(found) and fits(config, system, arch) and not _special(config)
+    is_built = _uses_recipe(settings) or not _special(config)
+    return bool(found) and fits(config, system, arch) and is_built
+
+
+def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:
+    """Whether one host would build and run the same for both. Own commands know no options."""
+    return not _uses_recipe(settings) or variant(one) == variant(other)
 
 
 def hosts_for(
@@ -67,6 +74,10 @@ def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | N
         return ""
     subject = " ".join((filed_platform(config) or "its platform", *_special(config)))
     return f"No host speaks for {subject}. Add one, or set [lab] platforms in config.toml."
+
+
+def _uses_recipe(settings: Settings) -> bool:
+    return not settings.lab.run and settings.lab.recipe in RECIPES
 
 
 def _special(config: Config) -> list[str]:

@@ -31,7 +31,7 @@ def why_unequipped(settings: Settings) -> str:
 def why_unsupported(settings: Settings, config: Config) -> str:
     """What stops this configuration on every host, or "". The user's commands know their own."""
     kind = None if settings.lab.run else RECIPES.get(settings.lab.recipe)
-    return kind.why_unsupported(config) if kind else ""
+    return kind.why_unsupported(settings.lab, config) if kind else ""
 
 
 def why_no_recipe(settings: Settings, name: str) -> str:

@@ -1,6 +1,13 @@
 """The [lab] and [hosts.NAME] tables: what to build and run, and where."""
 
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
 from perftriage.core.settings.section import PositiveFloat, PositiveInt, SettingsTable, Url
+
+Archive = Literal["coreclr", "mono"]
+_Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
 
 
 class HostSettings(SettingsTable, frozen=True):
@@ -15,12 +22,24 @@ class HostSettings(SettingsTable, frozen=True):
             raise ValueError("a host has either helix_queue or the settings for ssh, not both")
 
 
+class DotnetConfiguration(SettingsTable, frozen=True):
+    """How the .NET recipe runs the tests that were filed with these options."""
+
+    options: dict[str, str]
+    archive: Archive = "coreclr"
+    variables: dict[_Variable, str] = {}  # for the benchmark's process
+    build_variables: dict[_Variable, str] = {}  # for compiling the benchmarks
+    arguments: tuple[str, ...] = ()  # for BenchmarkDotNet
+
+
 class DotnetSettings(SettingsTable, frozen=True):
     framework: str = ""
     build_cache: Url = ""
     runtime: str = ""  # these two are whatever `git clone` takes
     benchmarks: str = ""
     benchmarks_ref: str = "main"
+    configurations: dict[str, DotnetConfiguration] = {}
+    unsupported: dict[str, str] = {}  # by option, a clause that says what it lacks
 
 
 class HelixSettings(SettingsTable, frozen=True):
@@ -43,7 +62,7 @@ class LabSettings(SettingsTable, frozen=True):
     match: str = ""
     recipe: str = ""
     host: str = "local"
-    # Patterns for the issues that a host speaks for. Unset: its own platform, with plain options.
+    # Patterns for the issues that a host speaks for. Unset: what it can build for its platform.
     platforms: tuple[str, ...] | None = None
     ssh_command: str = "ssh"
     remote_dir: str = "~/.cache/perftriage"

@@ -24,7 +24,7 @@ class RecipeKind(Protocol):
     def why_not_set_up(self, lab: LabSettings) -> str:
         """What its settings lack, or ""."""
 
-    def why_unsupported(self, config: Config) -> str:
+    def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         """What rules a configuration out on every host, or ""."""
 
     def create(

@@ -12,6 +12,7 @@ from perftriage.core.errors import LabError, OfflineError
 from perftriage.core.http import open_client
 from perftriage.core.lab.protocols import Observer, Platform
 from perftriage.core.model.filing import short_sha
+from perftriage.core.settings.lab import Archive
 
 T = TypeVar("T")
 
@@ -23,7 +24,14 @@ _CHECK_SECONDS = 0.2
 
 
 class BuildCache:
-    def __init__(self, url: str, transport: httpx.BaseTransport | None, clock: Clock) -> None:
+    def __init__(
+        self,
+        url: str,
+        transport: httpx.BaseTransport | None,
+        clock: Clock,
+        archive: Archive = "coreclr",
+    ) -> None:
+        self._archive = archive
         self._url = url.rstrip("/")
         self._transport = transport
         self._clock = clock
@@ -91,8 +99,8 @@ class BuildCache:
                 self._clock.sleep(pause)
 
     def _address(self, commit: str, platform: Platform) -> str:
-        archive = f"BuildArtifacts_linux_{platform.arch}_Release_coreclr.tar.gz"
-        return f"{self._url}/buildArtifacts/{commit}/coreclr_{platform.arch}_linux/{archive}"
+        file = f"BuildArtifacts_linux_{platform.arch}_Release_{self._archive}.tar.gz"
+        return f"{self._url}/buildArtifacts/{commit}/{self._archive}_{platform.arch}_linux/{file}"
 
     def _client(self, deadline: float = _TIMEOUT_SECONDS) -> httpx.Client:
         try:

@@ -13,13 +13,16 @@ from gzip import BadGzipFile
 from typing import IO
 
 from perftriage.core.lab.protocols import UnmeasurableError
+from perftriage.core.settings.lab import Archive
 
 _RUNNER = "corerun"
 _LARGEST_GB = 16
 _LONGEST_CHAIN = 8
 
 
-def assemble(archive: IO[bytes], arch: str, into: IO[bytes], check: Callable[[], None]) -> None:
+def assemble(
+    archive: IO[bytes], kind: Archive, arch: str, into: IO[bytes], check: Callable[[], None]
+) -> None:
     """Writes Core_Root/ as a .tar.gz. Raises UnmeasurableError."""
     archive.seek(0)
     try:
@@ -28,35 +31,51 @@ def assemble(archive: IO[bytes], arch: str, into: IO[bytes], check: Callable[[],
             for member in source:
                 check()
                 members[_inside(member.name, member.name)] = member
-            _copy(source, _merged(members, arch), into, check)
+            _copy(source, _merged(members, kind, arch), into, check)
     except (tarfile.TarError, EOFError, zlib.error, BadGzipFile) as error:
         raise UnmeasurableError("its cached build is not a whole .tar.gz archive") from error
 
 
-def _merged(members: Mapping[str, tarfile.TarInfo], arch: str) -> dict[str, tarfile.TarInfo]:
+def _merged(
+    members: Mapping[str, tarfile.TarInfo], kind: Archive, arch: str
+) -> dict[str, tarfile.TarInfo]:
     """A later folder's files replace an earlier one's."""
-    libraries = f"{_framework(members, arch)}-linux-Release-{arch}"
-    folders = (f"runtime/{libraries}/", f"native/{libraries}/", f"coreclr/linux.{arch}.Release/")
+    coreclr = f"coreclr/linux.{arch}.Release/"
+    if kind == "mono":
+        # Mono's library bears CoreCLR's name, so nothing but the runner may come from there.
+        prefixes = [_mono_folder(members, arch), f"{coreclr}{_RUNNER}"]
+    else:
+        libraries = _libraries(members, "runtime", arch)
+        prefixes = [f"runtime/{libraries}/", f"native/{libraries}/", coreclr]
     files = {
-        name.removeprefix(folder): file
-        for folder in folders
+        name[prefix.rindex("/") + 1 :]: file
+        for prefix in prefixes
         for name in members
-        if name.startswith(folder) and (file := _file_behind(name, members))
+        if name.startswith(prefix) and (file := _file_behind(name, members))
     }
     if _RUNNER not in files:
-        raise UnmeasurableError(f"its cached build has no {folders[-1]}{_RUNNER}")
+        raise UnmeasurableError(f"its cached build has no {coreclr}{_RUNNER}")
     if sum(file.size for file in files.values()) > _LARGEST_GB * 1024**3:
         raise UnmeasurableError(f"its cached build unpacks to over {_LARGEST_GB} GB")
     return files
 
 
-def _framework(members: Mapping[str, tarfile.TarInfo], arch: str) -> str:
-    """The commit's own, which changes once a year and so may not be the one in the settings."""
-    folder = re.compile(rf"runtime/(net(\d{{1,3}})\.\d)-linux-Release-{re.escape(arch)}/")
+def _libraries(members: Mapping[str, tarfile.TarInfo], parent: str, arch: str) -> str:
+    """The folder of the commit's own framework, which may not be the one in the settings."""
+    folder = re.compile(rf"{parent}/(net(\d{{1,3}})\.\d-linux-Release-{re.escape(arch)})/")
     found = {(int(match[2]), match[1]) for name in members if (match := folder.match(name))}
     if not found:
-        raise UnmeasurableError(f"its cached build has no runtime/net*-linux-Release-{arch}")
+        raise UnmeasurableError(f"its cached build has no {parent}/net*-linux-Release-{arch}")
     return max(found)[1]
+
+
+def _mono_folder(members: Mapping[str, tarfile.TarInfo], arch: str) -> str:
+    shared = f"testhost/{_libraries(members, 'testhost', arch)}/shared/Microsoft.NETCore.App/"
+    folder = re.compile(rf"{re.escape(shared)}[^/]+/")
+    found = {match[0] for name in members if (match := folder.match(name))}
+    if len(found) != 1:
+        raise UnmeasurableError(f"its cached build has {len(found)} versions in {shared}")
+    return found.pop()
 
 
 def _file_behind(name: str, members: Mapping[str, tarfile.TarInfo]) -> tarfile.TarInfo | None:

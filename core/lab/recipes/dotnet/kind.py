@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from perftriage.core.clock import Clock
 from perftriage.core.errors import LabError
 from perftriage.core.lab.recipes.dotnet.support import why_unsupported_config
+from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Request
 from perftriage.core.settings.lab import LabSettings
 
@@ -19,7 +20,8 @@ _GIT_SECONDS = 30
 
 
 class DotnetKind:
-    why_unsupported = staticmethod(why_unsupported_config)
+    def why_unsupported(self, lab: LabSettings, config: Config) -> str:
+        return why_unsupported_config(lab.dotnet, config)
 
     def own_settings(self, lab: LabSettings) -> object:
         return lab.dotnet

@@ -1,9 +1,11 @@
 """Which configurations the .NET recipe can reproduce, and where. Light enough for every issue."""
 
 from perftriage.core.model.filing import Config
+from perftriage.core.settings.lab import DotnetConfiguration, DotnetSettings
 
-# Any other option must be off: it would need another runtime, or switches that only the lab knows.
+# Any other option must be off, or be one that an entry of the settings' table names.
 _PLAIN_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
+PLAIN = "coreclr", DotnetConfiguration(options={})
 SYSTEMS = ("Linux", "macOS")
 
 
@@ -16,14 +18,34 @@ def special_options(config: Config) -> list[str]:
     ]
 
 
-def why_unsupported_config(config: Config) -> str:
+def variant(config: Config) -> frozenset[str]:
+    """Its special options, whatever their order and case. Equal ones are built and run alike."""
+    return frozenset(option.lower() for option in special_options(config))
+
+
+def find_configuration(
+    settings: DotnetSettings, config: Config
+) -> tuple[str, DotnetConfiguration] | None:
+    """The last entry with exactly these special options, and its name."""
+    wanted = variant(config)
+    for name, entry in reversed([PLAIN, *settings.configurations.items()]):
+        if variant(Config(options=tuple(entry.options.items()))) == wanted:
+            return name, entry
+    return None
+
+
+def why_unsupported_config(settings: DotnetSettings, config: Config) -> str:
     """What rules it out on every host, or ""."""
-    unusual = special_options(config)
+    own_commands = "Set [lab] run to measure it with your own commands."
     if config.os_family not in ("", *SYSTEMS):
-        unusual.insert(0, config.os_family)
-    if not unusual:
+        return f"The .NET recipe cannot run {config.os_family}, only Linux and macOS. {own_commands}"
+    if find_configuration(settings, config):
         return ""
+    options = ", ".join(special_options(config))
+    for option, reason in settings.unsupported.items():
+        if option.lower() in variant(config):
+            return f"The .NET recipe cannot run {options}, which {reason}. {own_commands}"
     return (
-        f"The .NET recipe cannot run {', '.join(unusual)}, only CoreCLR microbenchmarks on Linux "
-        "and macOS. Set [lab] run to measure it with your own commands."
+        f"The .NET recipe cannot run {options}, as [lab.dotnet.configurations] has no entry with "
+        "just those options. Add one, or set [lab] run."
     )

@@ -13,9 +13,9 @@ CORECLR = "coreclr/linux.x64.Release"
 LEAST = {f"{RUNTIME}/System.dll": "library", f"{CORECLR}/corerun": "runner"}
 
 
-def assembled(archive):
+def assembled(archive, kind="coreclr"):
     result = io.BytesIO()
-    assemble(io.BytesIO(archive), "x64", result, lambda: None)
+    assemble(io.BytesIO(archive), kind, "x64", result, lambda: None)
     result.seek(0)
     with tarfile.open(fileobj=result) as root:
         assert not any(member.issym() for member in root)
