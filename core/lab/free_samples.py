@@ -1,20 +1,34 @@
 """What a job's runs say of an issue's other tests, when each launch reports many."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from perftriage.core.lab.investigation.open_tests import family_of, open_tests
 from perftriage.core.lab.recipes.samples import readings_of
 from perftriage.core.lab.search import model as search
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.problem import positions, to_problem, to_result, to_samples
-from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
 from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
 from perftriage.core.units import NANOSECONDS, is_rate
 
 _ANSWERS = (Outcome.CULPRIT, Outcome.CONFIRMED, Outcome.NOT_REPRODUCED)
+
+
+def wanted_tests(request: Request, commits: JobCommits, issue: Assessment) -> list[str]:
+    """The issue's open tests that the job could settle as well. Each class gets a turn."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for test in open_tests(issue):
+        filed = test.filed
+        is_reached = request.of_suspect or request.kind is JobKind.BISECT or _covers(commits, test)
+        if is_reached and _is_other(request, filed) and not (filed.counter or filed.ordinal):
+            seen[family_of(test)] += 1
+            turns[filed.name] = seen[family_of(test)]
+    return sorted(turns, key=turns.__getitem__)
 
 
 def free_results(
@@ -37,7 +51,7 @@ def free_results(
     course = JobCommits(commits.commits, least_odds=commits.least_odds, apart=commits.apart)
     for test in tests:
         filed = test.filed
-        if filed.id == request.test_id or filed.config != request.config or filed.is_improvement:
+        if not _is_other(request, filed):
             continue
         covers = not request.of_suspect and _covers(commits, test)
         own = [run for run in _runs_of(filed, runs) if run.commit in at]
@@ -54,6 +68,10 @@ def free_results(
             asked = _request_for(request, filed, JobKind.VERIFY, pair, of_suspect)
             if found := _decided(asked, pair, paired := _paired(own, pair)):
                 yield asked, replace(found, platform=result.platform), len(paired)
+
+
+def _is_other(request: Request, test: FiledTest) -> bool:
+    return test.id != request.test_id and test.config == request.config and not test.is_improvement
 
 
 def _covers(commits: JobCommits, test: TestAssessment) -> bool:

@@ -95,6 +95,17 @@ class Round(Struct, frozen=True):
         ]
 
 
+class Launch(Struct, frozen=True):
+    """One command that makes consecutive runs of a round. It starts in the first one's workspace.
+
+    The other workspaces' paths differ from that one's only in the commit, with which they end.
+    """
+
+    places: tuple[Run, ...]
+    command: Command
+    processes: int = 1  # each may take as long as a run is allowed
+
+
 class Observer(Protocol):
     """The job, as a host or a recipe sees it."""
 
@@ -165,11 +176,17 @@ class Recipe(Protocol):
         bad_env: bool = False,
         keep_files: bool = False,
     ) -> Command:
-        """One run, to be run in the commit's workspace.
+        """One run by itself, to be run in the commit's workspace.
 
         `variables` are for the benchmark's own process, as are the request's, which win. With
         `keep_files`, the binaries that it ran are still there afterwards.
         """
+
+    def launches(self, places: Sequence[Run], observer: Observer) -> list[Launch]:
+        """Makes these runs in this order, each in a process of its own."""
+
+    def read_launch(self, places: Sequence[Run], output: Output, observer: Observer) -> list[Run]:
+        """Fills a launch's places: at least one, and those after a failure may be left out."""
 
     def read(self, output: Output) -> Quantity:
         """Raises UnmeasurableError."""
@@ -225,9 +242,13 @@ def read_run(recipe: Recipe, output: Output, place: Run) -> Run:
     except UnmeasurableError as error:
         unread = _ending(output) if error.unclear else None
         return replace(place, problem=str(error), final=error.final, unread=unread)
+    return with_sample(place, sample, recipe.readings(output))
+
+
+def with_sample(place: Run, sample: Quantity, readings: tuple[Reading, ...]) -> Run:
     if sample.unit == NANOSECONDS and sample.value <= 0:
         return replace(place, problem=f"the run reported {sample}, which is no duration")
-    return replace(place, value=sample.value, unit=sample.unit, readings=recipe.readings(output))
+    return replace(place, value=sample.value, unit=sample.unit, readings=readings)
 
 
 def _ending(output: Output) -> str:

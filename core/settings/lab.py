@@ -38,6 +38,8 @@ class DotnetSettings(SettingsTable, frozen=True):
     runtime: str = ""  # these two are whatever `git clone` takes
     benchmarks: str = ""
     benchmarks_ref: str = "main"
+    sdk: Annotated[str, Meta(pattern=r"^(\d[\w.+-]*)?$")] = ""  # a version; else the newest
+    other_tests: Annotated[int, Meta(ge=0)] = 5  # of the issue, beside the job's own
     configurations: dict[str, DotnetConfiguration] = {}
     unsupported: dict[str, str] = {}  # by option, a clause that says what it lacks
 

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
+from perftriage.core import settings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.prepare import prepare_range
@@ -22,13 +24,25 @@ from perftriage.core.model.job import Commands, JobKind
 from perftriage.core.sandbox.server import serve
 from perftriage.core.store.jobs import JobRecord
 from tests.support import helix
-from tests.support.build_cache import FakeBuildCache, make_benchmarks
+from tests.support.build_cache import FakeBuildCache
 from tests.support.clock import FakeClock
+from tests.support.lab_scripts import make_benchmarks
 
 ARCH = architecture(platform.machine())
 TEST = 'Demo.Parse<String>.Read(text: "a b; $(touch x) \\d*")'
 SIBLING = 'Demo.Parse<String>.Read(text: "a b; $(touch x) \\d+")'
 TIMED = 'awk "{print \\$1 * $MACHINE_FACTOR, \\"ms\\"}" built'
+
+
+def _dotted(prefix, value):
+    if not isinstance(value, dict):
+        return f"{prefix} = {json.dumps(value)}\n"
+    return "".join(_dotted(f'{prefix}."{key}"', inner) for key, inner in value.items())
+
+
+# The profile's configurations, without its addresses.
+_PROFILE = tomllib.loads(Path(settings.__file__).with_name("dotnet.toml").read_text())
+_TABLES = {name: _PROFILE["lab"]["dotnet"][name] for name in ("configurations", "unsupported")}
 
 
 class Fleet:
@@ -62,14 +76,14 @@ class Fleet:
             f'lab.helix.url = "{self.helix_url}"\n'
             f'lab.helix.storage = "{self.storage.url}/{{account}}"\n'
             f'lab.helix.queues.DemoUbuntu = "{helix.QUEUE}"\n'
-            + "".join(f'lab.dotnet.{key} = "{value}"\n' for key, value in dotnet.items())
+            + _dotted("lab.dotnet", _TABLES | dotnet)
         )
 
-    def plant(self, *speeds, uncached=()):
+    def plant(self, *speeds, uncached=(), kind="coreclr"):
         commits = self.lab.plant(*speeds)
         for number, commit in enumerate(commits):
             if number not in uncached:
-                self.cache.publish(commit, speeds[number], ARCH)
+                self.cache.publish(commit, speeds[number], ARCH, kind)
         return commits
 
     def desk(self):

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from functools import cache, partial
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
@@ -36,7 +37,7 @@ from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
 from perftriage.core.lab.investigation.sharing import shared_evidence
 from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.platforms import hosts_to_ask
+from perftriage.core.lab.platforms import are_run_alike, hosts_to_ask
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders, Workload
@@ -169,9 +170,10 @@ class _Investigator:
     def _load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
         """Loads the issues, once each has every record that the others' measurements give it."""
         desk = self._desk
+        alike = cache(partial(are_run_alike, desk.settings))
         while True:
             issues, known = self._survey.load(orders)
-            found = shared_evidence(issues, known, self._survey.reach)
+            found = shared_evidence(issues, known, self._survey.reach, alike)
             if not (news := [one for one in found if one not in self._shared]):
                 return issues, known
             self._shared.update(news)

@@ -63,7 +63,7 @@ def _fetch_leads(desk: Desk, job: Job, observer: JobObserver) -> Leads:
 
 def _setup(request: Request) -> object:
     where = (request.host, request.clone, request.env, request.bad_env)
-    return (*where, request.recipe, request.commands, request.test)
+    return (*where, request.recipe, request.commands, request.test, request.config.options)
 
 
 def _confirmed_effect(desk: Desk, job: Job, span: CommitRange) -> Effect | None:

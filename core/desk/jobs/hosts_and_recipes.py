@@ -1,6 +1,6 @@
 """Chooses a recipe and a host by name, and touches neither the network nor the host."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from perftriage.core.clock import MINUTE
@@ -25,12 +25,13 @@ def host_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys([settings.lab.host, LOCAL_HOST, *settings.hosts]))
 
 
-def recipe_for(desk: Desk, request: Request) -> Recipe:
+def recipe_for(desk: Desk, request: Request, others: Sequence[str] = ()) -> Recipe:
     if not request.recipe:
         return OwnCommands(request, partial(_read_results, desk.settings.history.files))
     if reason := why_no_recipe(desk.settings, request.recipe):
         raise SettingsError(reason)
-    return RECIPES[request.recipe].create(desk.settings.lab, request, desk.transport, desk.clock)
+    kind = RECIPES[request.recipe]
+    return kind.create(desk.settings.lab, request, others, desk.transport, desk.clock)
 
 
 def _read_results(options: FileSettings, texts: Mapping[str, str]) -> list[Reading]:

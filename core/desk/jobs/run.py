@@ -22,7 +22,7 @@ from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.allocations import with_allocations
 from perftriage.core.lab.experiments import under_variables
-from perftriage.core.lab.free_samples import free_results
+from perftriage.core.lab.free_samples import free_results, wanted_tests
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
@@ -134,7 +134,7 @@ def work(desk: Desk, number: str) -> None:
 def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
     request = job.request
     try:
-        recipe = recipe_for(desk, request)
+        recipe = recipe_for(desk, request, _other_tests(desk, job))
         host = host_for(desk, request.host, request.clone, observer.record.token(), observer)
         observer.note(f"{request.kind} {request.range} on {request.host}")
         with closing(host):
@@ -148,6 +148,12 @@ def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
     except Exception as error:
         observer.log(traceback.format_exc())
         return Result(Outcome.FAILED, f"The job broke ({error!r}). Its log has the details.")
+
+
+def _other_tests(desk: Desk, job: Job) -> list[str]:
+    request = job.request
+    issue = assessment_of(desk, request.issue) if request.issue and request.gives_evidence else None
+    return wanted_tests(request, JobRecord(desk.journal, job.id).course(), issue) if issue else []
 
 
 def _until_cancelled(

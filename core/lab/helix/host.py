@@ -25,11 +25,10 @@ from perftriage.core.lab.protocols import (
     Recipe,
     Round,
     UnmeasurableError,
-    read_run,
 )
 from perftriage.core.lab.systems import architecture
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Build, RemoteJob
+from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
 
 _NOTES = "helix"
@@ -44,6 +43,7 @@ class _Submission(Struct, frozen=True):
     round: Round
     at: float
     receipt: JobReceipt | None = None  # None while it is unknown whether the request arrived
+    launches: tuple[tuple[int, ...], ...] = ()  # the positions of each; unless given, one each
 
 
 class _Notes(Struct, frozen=True):
@@ -111,7 +111,7 @@ class HelixHost:
             outputs = payload.unpack(results, self._session.redact)
             if all(payload.build_step(commit) in outputs for commit in submission.round.commits):
                 # A machine without a name must not pass for any other.
-                self._report(recipe, submission.round, outputs, _machine(item) or job)
+                self._report(recipe, submission, outputs, _machine(item) or job)
                 self._forget()
                 return
             self._observer.log(self._api.console(job)[-_CONSOLE_TAIL:])
@@ -159,10 +159,12 @@ class HelixHost:
         if not all(self._prepare(recipe, commit) for commit in round_.commits):
             return None
         builds = {commit: self._prepared[commit] for commit in round_.commits}
-        zipped = self._api.upload(payload.pack(round_, builds, recipe, self._limits))
+        launches = recipe.launches(round_.places(""), self._observer)
+        zipped = self._api.upload(payload.pack(builds, launches, self._limits))
         shared = [url for build in builds.values() for url in build.uploads]
         key = earlier.key if earlier else uuid.uuid4().hex
-        submission = _Submission(key, round_, self._clock.now())
+        positions = tuple(tuple(place.position for place in one.places) for one in launches)
+        submission = _Submission(key, round_, self._clock.now(), launches=positions)
         self._keep(submission)
         receipt = self._api.submit(key, payload.COMMAND, zipped, shared, self._deadline)
         submission = replace(submission, receipt=receipt)
@@ -218,19 +220,25 @@ class HelixHost:
             self._observer.remote(RemoteJob(job, state, commits, machine))
 
     def _report(
-        self, recipe: Recipe, round_: Round, outputs: Mapping[str, Output], machine: str
+        self, recipe: Recipe, submission: _Submission, outputs: Mapping[str, Output], machine: str
     ) -> None:
         rebuilds = {
             commit: self._report_build(commit, outputs[payload.build_step(commit)])
-            for commit in round_.commits
+            for commit in submission.round.commits
         }
-        for place in round_.places(machine):
-            rebuild = rebuilds.pop(place.commit, None)
-            if output := outputs.get(payload.run_step(place.position)):
+        places = {place.position: place for place in submission.round.places(machine)}
+        made: dict[int, Run] = {}
+        for launch in submission.launches or [(position,) for position in places]:
+            if output := outputs.get(payload.run_step(launch[0])):
                 self._log(output)
-                run = read_run(recipe, output, place)
-            elif rebuild and rebuild.problem:
+                runs = recipe.read_launch([places[at] for at in launch], output, self._observer)
+                made |= {run.position: run for run in runs}
+        for position, place in places.items():
+            rebuild = rebuilds.pop(place.commit, None)
+            if rebuild and rebuild.problem:
                 run = replace(place, problem=rebuild.problem)
+            elif position in made:
+                run = made[position]
             else:
                 continue
             spent = run.seconds + (rebuild.seconds if rebuild else 0)

@@ -9,14 +9,14 @@ import uuid
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from gzip import BadGzipFile
 from pathlib import Path
 from typing import IO
 
 from perftriage.core.lab.hosts.host import HostLimits
 from perftriage.core.lab.hosts.pack import Packer
-from perftriage.core.lab.protocols import Command, Output, Platform, Recipe, Round
+from perftriage.core.lab.protocols import Command, Launch, Output, Platform
 from perftriage.core.secret import Secret
 
 COMMAND = "sh run.sh"
@@ -70,16 +70,17 @@ def run_step(position: int) -> str:
 
 
 def pack(
-    round_: Round, builds: Mapping[str, Preparation], recipe: Recipe, limits: HostLimits
+    builds: Mapping[str, Preparation], launches: Sequence[Launch], limits: HostLimits
 ) -> IO[bytes]:
     """Zips a round's steps. Every build comes first, so that none disturbs a run."""
     steps = [
-        (build_step(commit), commit, limits.build_seconds, builds[commit].commands, "")
-        for commit in round_.commits
+        (build_step(commit), commit, limits.build_seconds, build.commands, "")
+        for commit, build in builds.items()
     ]
-    for position, commit in round_.launches:
-        run = recipe.command(commit, bad_env=position in round_.bad_env)
-        steps.append((run_step(position), commit, limits.run_seconds, [run], run.results))
+    for launch in launches:
+        first, run = launch.places[0], launch.command
+        seconds = limits.run_seconds * launch.processes
+        steps.append((run_step(first.position), first.commit, seconds, [run], run.results))
     script = [Path(__file__).with_name("work_item.sh").read_text(encoding="utf-8")]
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -18,13 +18,13 @@ from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.hosts.shell import Connection, HostShell
 from perftriage.core.lab.protocols import (
     Command,
+    Launch,
     Observer,
     Output,
     Platform,
     Recipe,
     Round,
     UnmeasurableError,
-    read_run,
 )
 from perftriage.core.lab.systems import architecture
 from perftriage.core.model.filing import short_sha
@@ -100,6 +100,13 @@ def _unpack(archive: bytes) -> dict[str, bytes]:
         return {name: file.read() for name, file in contents if file is not None}
 
 
+def _activity(places: Sequence[Run]) -> str:
+    commits = ", ".join(dict.fromkeys(short_sha(place.commit) for place in places))
+    if len(places) > 1:
+        return f"Making {len(places)} runs of {commits}"
+    return f"{'Warming up' if places[0].position < 0 else 'Running'} {commits}"
+
+
 class ShellHost:
     """Builds and runs commits in a shell. It keeps them in `root`, which may start with `~/`."""
 
@@ -138,13 +145,14 @@ class ShellHost:
 
     def measure(self, recipe: Recipe, round_: Round) -> None:
         with self.reserve(recipe, round_.commits) as workspaces:
-            places = round_.places(self._platform.machine)
-            cold = {place.commit: place for place in places if place.commit in self._cold}
-            for launch, its_places in ((self._warm_up, cold.values()), (self._sample, places)):
-                for place in its_places:
-                    workspace = workspaces.get(place.commit)
-                    if workspace and not launch(recipe, workspace, place):
-                        del workspaces[place.commit]
+            places = [p for p in round_.places(self._platform.machine) if p.commit in workspaces]
+            # A new build is run once for its caches' sake. A negative position is not the round's.
+            cold = {p.commit: replace(p, position=-1 - p.position) for p in places}
+            warm_ups = [place for place in cold.values() if place.commit in self._cold]
+            failed: set[str] = set()
+            for launch in recipe.launches([*warm_ups, *places], self._observer):
+                if failed.isdisjoint(place.commit for place in launch.places):
+                    failed |= self._launch(recipe, launch)
 
     @contextmanager
     def reserve(self, recipe: Recipe, commits: Sequence[str]) -> Iterator[dict[str, Folder]]:
@@ -168,24 +176,19 @@ class ShellHost:
     def close(self) -> None:
         self.shell.connection.close()
 
-    def _warm_up(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
-        """Launches a new checkout once for its caches' sake, and keeps no sample of that."""
-        self._observer.doing(f"Warming up {short_sha(place.commit)}")
-        output = workspace.run(recipe.command(place.commit, bad_env=place.bad_env))
-        self._cold.discard(place.commit)
-        # A negative position is none of the round's own.
-        place = replace(place, position=-1 - place.position, seconds=output.seconds)
-        run = read_run(recipe, output, place)
-        self._observer.ran(run if run.problem else place)
-        return not run.problem
-
-    def _sample(self, recipe: Recipe, workspace: Folder, place: Run) -> bool:
-        self._observer.doing(f"Running {short_sha(place.commit)}")
-        run = read_run(
-            recipe, workspace.run(recipe.command(place.commit, bad_env=place.bad_env)), place
-        )
-        self._observer.ran(run)
-        return not run.problem
+    def _launch(self, recipe: Recipe, launch: Launch) -> set[str]:
+        """Reports its runs, and returns the commits that failed."""
+        self._observer.doing(_activity(launch.places))
+        seconds = self._limits.run_seconds * launch.processes
+        output = self._workspace(recipe, launch.places[0].commit, seconds).run(launch.command)
+        runs = recipe.read_launch(launch.places, output, self._observer)
+        for run in runs:
+            self._cold.discard(run.commit)
+            is_warm_up = run.position < 0 and not run.problem
+            self._observer.ran(
+                replace(run, value=None, unit=None, readings=()) if is_warm_up else run
+            )
+        return {run.commit for run in runs if run.problem}
 
     def _build(self, recipe: Recipe, commit: str) -> bool:
         builds, started, problem = self._builds(), time.monotonic(), ""

@@ -1,7 +1,7 @@
 """What one test's measurement says of other tests, so that they need no runs of their own."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ from perftriage.core.lab.investigation.open_tests import (
 from perftriage.core.lab.investigation.standards import step_to_seek
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding
+from perftriage.core.model.filing import Config
 from perftriage.core.model.judgement import Verdict
 
 _TESTS_TO_A_STAND_IN = 6
@@ -31,9 +32,15 @@ _Placed = tuple[Assessment, TestAssessment]
 
 
 def shared_evidence(
-    issues: Sequence[Assessment], known: Sequence[Assessment], reach: Reach
+    issues: Sequence[Assessment],
+    known: Sequence[Assessment],
+    reach: Reach,
+    alike: Callable[[Config, Config], bool],
 ) -> Iterator[tuple[str, Evidence]]:
-    """Yields new records for the open tests of `issues`, each with its issue's key."""
+    """Yields new records for the open tests of `issues`, each with its issue's key.
+
+    `alike` says whether a host would build and run the same for two configurations.
+    """
     by_family: dict[str, list[_Placed]] = defaultdict(list)
     for other in known:
         for test in other.tests:
@@ -41,7 +48,11 @@ def shared_evidence(
                 by_family[family_of(test)].append((other, test))
     for issue in issues:
         for test in open_tests(issue):
-            family = by_family.get(family_of(test), [])
+            family = [
+                (place, other)
+                for place, other in by_family.get(family_of(test), [])
+                if alike(other.filed.config, test.filed.config)
+            ]
             same = [other for _, other in family if other.filed.id == test.filed.id]
             like = [other for place, other in family if event_of(place) == event_of(issue)]
             records = _from_same_test(test, same, reach) or _from_like(test, issue, like, reach)

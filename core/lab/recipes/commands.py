@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from perftriage.core.benchmarkdotnet import parse_report
+from perftriage.core.benchmarkdotnet import Benchmark, parse_report
 from perftriage.core.errors import InputError
 from perftriage.core.lab.protocols import (
     Command,
+    Launch,
     Observer,
     Output,
     Platform,
     UnmeasurableError,
     Workspace,
     last_line,
+    read_run,
 )
 from perftriage.core.lab.recipes.samples import ReadResults, choose, compile_match, last_match
-from perftriage.core.model.job import Commands, Request
+from perftriage.core.model.job import Commands, Request, Run
 from perftriage.core.model.reading import Allocation, Reading
 from perftriage.core.text import decode, without_colour
 from perftriage.core.units import NANOSECONDS, Quantity, parse_quantity, quantity
@@ -69,6 +71,12 @@ class OwnCommands:
     ) -> Command:
         environment = {**self._environment(commit), **variables, **self._request.variables(bad_env)}
         return Command(self._commands.run, environment, self._files)
+
+    def launches(self, places: Sequence[Run], observer: Observer) -> list[Launch]:
+        return [Launch((one,), self.command(one.commit, bad_env=one.bad_env)) for one in places]
+
+    def read_launch(self, places: Sequence[Run], output: Output, observer: Observer) -> list[Run]:
+        return [read_run(self, output, places[0])]
 
     def read(self, output: Output) -> Quantity:
         output.require_success("the run")
@@ -144,21 +152,28 @@ def read_bdn_sample(output: Output, test: str) -> Quantity:
 
 def read_bdn_reading(output: Output, test: str) -> Reading:
     """The mean of the benchmark with exactly this full name, or of the only one."""
+    own = find_benchmark(read_bdn_reports(output), test)
+    if own.mean is None:
+        raise UnmeasurableError("the report says that the benchmark failed")
+    allocation = None if own.allocated is None else Allocation(own.allocated)
+    return Reading(own.full_name, own.mean, NANOSECONDS, allocation=allocation)
+
+
+def read_bdn_reports(output: Output) -> set[Benchmark]:
+    """A set, because a full and a compressed report of one run say the same thing twice."""
     if not output.files:
         raise UnmeasurableError("the run wrote no BenchmarkDotNet report", unclear=True)
     try:
-        benchmarks = [b for data in output.files.values() for b in parse_report(decode(data))]
+        return {b for data in output.files.values() for b in parse_report(decode(data))}
     except InputError as error:
         raise UnmeasurableError(f"its report cannot be read ({error})") from error
-    # A full and a compressed report of one run say the same thing twice.
+
+
+def find_benchmark(benchmarks: Collection[Benchmark], test: str) -> Benchmark:
     found = {benchmark for benchmark in benchmarks if test in ("", benchmark.full_name)}
     if not found:
         raise UnmeasurableError(f"the report has no benchmark named {test!r}", final=True)
     if len(found) > 1:
         remedy = "run it as one job" if test else "name one with --test"
         raise UnmeasurableError(f"the report has {len(found)} results; {remedy}", final=True)
-    own = found.pop()
-    if own.mean is None:
-        raise UnmeasurableError("the report says that the benchmark failed")
-    allocation = None if own.allocated is None else Allocation(own.allocated)
-    return Reading(own.full_name, own.mean, NANOSECONDS, allocation=allocation)
+    return found.pop()

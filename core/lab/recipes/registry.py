@@ -3,6 +3,7 @@
 The first frame loads this, so a kind imports its heavy parts only in `create` and `check`.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from perftriage.core.clock import Clock
@@ -28,9 +29,17 @@ class RecipeKind(Protocol):
         """What rules a configuration out on every host, or ""."""
 
     def create(
-        self, lab: LabSettings, request: Request, transport: "BaseTransport | None", clock: Clock
+        self,
+        lab: LabSettings,
+        request: Request,
+        others: Sequence[str],
+        transport: "BaseTransport | None",
+        clock: Clock,
     ) -> "Recipe":
-        """Makes the recipe for one job, without the network."""
+        """Makes the recipe for one job, without the network.
+
+        `others` are the tests that its runs could also settle, the most wanted first.
+        """
 
     def check(self, lab: LabSettings, transport: "BaseTransport | None", clock: Clock) -> str:
         """Tries its addresses for `doctor`. Says what works, or raises what does not."""

@@ -39,6 +39,13 @@ def test_no_pattern_makes_a_recipe_speak_for_what_it_cannot_build():
     assert not speaks_for(settings(run="", recipe="dotnet", platforms=["*"]), "box", MONO)
 
 
+def test_the_recipe_speaks_for_the_configurations_in_its_table_and_own_commands_do_not():
+    lab = {"recipe": "dotnet", "dotnet": {"configurations": {"m": {"options": dict(MONO.options)}}}}
+    assert speaks_for(settings(run="", **lab), "box", MONO, "Linux/arm64")
+    assert not speaks_for(settings(run="", **lab), "box", MONO, "Linux/x64")
+    assert not speaks_for(settings(**lab), "box", MONO, "Linux/arm64")
+
+
 def test_a_go_package_is_no_special_option():
     config = Config("Linux", "x64", options=(("Package", "shop"), ("Procs", "8")))
     assert speaks_for(settings(), "box", config, "Linux/x64")

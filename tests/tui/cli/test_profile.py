@@ -127,7 +127,7 @@ def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab
     _probe, *runs = lab.lines("seen")
     assert len(runs) == 8 and all(run.startswith("|--keepFiles --envVars ") for run in runs)
     assert " DOTNET_PerfMapEnabled:1 " in runs[0]
-    assert not list(lab.home.glob("lab/builds/*/0f8fad5b-*"))
+    assert not list(lab.home.glob("lab/builds/*/*-*-*-*-*"))
 
 
 def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(cli, lab):

@@ -1,6 +1,7 @@
 """Sets up, creates and checks the .NET recipe."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,13 +37,16 @@ class DotnetKind:
         )
 
     def create(
-        self, lab: LabSettings, request: Request, transport: "BaseTransport | None", clock: Clock
+        self,
+        lab: LabSettings,
+        request: Request,
+        others: Sequence[str],
+        transport: "BaseTransport | None",
+        clock: Clock,
     ) -> "Recipe":
-        from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
         from perftriage.core.lab.recipes.dotnet.recipe import DotnetRecipe
 
-        url = lab.dotnet.build_cache
-        return DotnetRecipe(lab.dotnet, request, BuildCache(url, transport, clock) if url else None)
+        return DotnetRecipe(lab, request, others, transport, clock)
 
     def check(self, lab: LabSettings, transport: "BaseTransport | None", clock: Clock) -> str:
         from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache

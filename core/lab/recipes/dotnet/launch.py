@@ -81,8 +81,7 @@ def read_runs(
     for at, place in enumerate(begun):
         run = replace(place, seconds=spent[at] + overhead)
         if at < made:
-            found = (_reading(each, at, len(places)) for each in benchmarks)
-            readings = tuple(filter(None, found))
+            readings = tuple(_reading(each, at, len(places)) for each in benchmarks)
             run = with_sample(run, Quantity(own.launch_means[at][1], NANOSECONDS), readings)
         elif max(durations.get(at, [0])) >= limit:
             problem = f"the run timed out after {limit:.0f}s"
@@ -97,8 +96,9 @@ def failed_runs(places: Sequence[Run], output: Output, error: UnmeasurableError)
     """A launch that failed as a whole counts once against each side."""
     firsts = {place.side: place for place in reversed(places)}.values()
     seconds = output.seconds / len(firsts)
+    final = error.final and output.status is not None  # a hang outside the runs is no commit's
     return [
-        replace(place, seconds=seconds, problem=str(error), final=error.final)
+        replace(place, seconds=seconds, problem=str(error), final=final)
         for place in places
         if place in firsts
     ]
@@ -109,9 +109,9 @@ def _is_in_order(benchmark: Benchmark, most: int) -> bool:
     return numbers == list(range(1, most + 1))[: len(numbers)]
 
 
-def _reading(benchmark: Benchmark, at: int, count: int) -> Reading | None:
+def _reading(benchmark: Benchmark, at: int, count: int) -> Reading:
     if at >= len(benchmark.launch_means):
-        return None
+        return Reading(benchmark.full_name, None)
     size = benchmark.allocated if at == count - 1 else None
     allocation = None if size is None else Allocation(size)
     mean = benchmark.launch_means[at][1]

@@ -55,9 +55,10 @@ enter_benchmarks() {
         rm -rf "$folder"
         git worktree prune
         git -c core.hooksPath=/dev/null worktree add -q -f -f --detach "$folder" "$benchmarks"
-        run_script "$folder/scripts/benchmarks_ci.py" -f "$PERFTRIAGE_FRAMEWORK" --build-only \
+        cd "$folder"
+        run_script scripts/benchmarks_ci.py -f "$PERFTRIAGE_FRAMEWORK" --build-only \
             ${PERFTRIAGE_SDK:+--dotnet-versions "$PERFTRIAGE_SDK"}
-        ls "$folder"/tools/dotnet/*/sdk >"$folder/sdk"
+        ls tools/dotnet/*/sdk >sdk
     fi
     touch "$folder"
     cd "$folder"

@@ -38,7 +38,9 @@ def why_unsupported_config(settings: DotnetSettings, config: Config) -> str:
     """What rules it out on every host, or ""."""
     own_commands = "Set [lab] run to measure it with your own commands."
     if config.os_family not in ("", *SYSTEMS):
-        return f"The .NET recipe cannot run {config.os_family}, only Linux and macOS. {own_commands}"
+        return (
+            f"The .NET recipe cannot run {config.os_family}, only Linux and macOS. {own_commands}"
+        )
     if find_configuration(settings, config):
         return ""
     options = ", ".join(special_options(config))

@@ -63,7 +63,7 @@ def test_the_recipe_finds_the_culprit_on_helix(fleet):
 
 def test_a_damaged_download_is_never_submitted(fleet):
     for commit in fleet.plant(100, 130):
-        fleet.cache.archives[commit, ARCH] = b"<html>"
+        fleet.cache.archives[commit, "coreclr", ARCH] = b"<html>"
     result = fleet.start().result
     assert result.outcome is Outcome.FAILED and "not a whole .tar.gz" in result.summary
     assert not fleet.helix.jobs

@@ -1,5 +1,7 @@
 """What is measured next, and what needs no measuring."""
 
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
@@ -7,10 +9,13 @@ from perftriage.core.lab.investigation.open_tests import Reach
 from perftriage.core.lab.investigation.planner import Question, plan
 from perftriage.core.lab.investigation.sharing import shared_evidence
 from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
+from perftriage.core.lab.platforms import are_run_alike
 from perftriage.core.model.assessment import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Effect
+from perftriage.core.settings import Settings
+from perftriage.core.settings.lab import LabSettings
 from tests.support.records import LINUX, assessed, blamed, commits, filed, judged, sha
 
 ARM = replace(LINUX, arch="arm64")
@@ -46,8 +51,9 @@ def questions(issues, asked=()):
     return [(q.test, q.kind, q.commit) for q in (one.question for one in agenda.candidates)]
 
 
-def shared(issues):
-    return [record for _, record in shared_evidence(issues, issues, REACH)]
+def shared(issues, **lab):
+    alike = partial(are_run_alike, Settings(lab=LabSettings(recipe="dotnet", **lab)))
+    return [record for _, record in shared_evidence(issues, issues, REACH, alike)]
 
 
 def test_large_and_widespread_regressions_come_first():
@@ -112,6 +118,12 @@ def test_a_measurement_serves_another_issue_only_if_its_host_speaks_for_it():
     assert shared(issues) == []
     (candidate,) = plan(issues, issues, (), REACH).candidates
     assert (candidate.question.commit, candidate.hosts) == (sha(15), ("arm",))
+
+
+def test_a_measurement_on_coreclr_says_nothing_of_mono_unless_the_commands_are_the_same():
+    mono = replace(LINUX, options=(("RunKind", "micro_mono"),))
+    issues = [assessed(measured("A.One")), assessed(step("A.One", config=mono), number=2)]
+    assert (len(shared(issues)), len(shared(issues, run="bench"))) == (0, 1)
 
 
 def test_a_cleared_commit_is_not_measured_again_for_the_same_test():

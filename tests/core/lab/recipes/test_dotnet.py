@@ -1,9 +1,13 @@
 """The .NET recipe, against a fake build cache and stand-ins for dotnet/performance's scripts."""
 
 import io
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs import control
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.lab.observers import SilentObserver
@@ -13,17 +17,19 @@ from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.job import JobKind, Outcome
 from perftriage.core.units import Quantity
 from tests.support.fleet import ARCH, SIBLING, TEST
+from tests.support.helix import refusal
 from tests.support.lab import git
 from tests.support.sshd import ssh_server
 
 PLAIN = (("CompilationMode", "tiered"), ("RunKind", "micro"))
+MONO = (("CompilationMode", "tiered"), ("LLVM", "false"), ("RunKind", "micro_mono"))
 OTHER_ARCH = "arm64" if ARCH == "x64" else "x64"
 
 
-def save_issue(lab, config):
+def save_issue(lab, config, names=(TEST,)):
     span = CommitRange(lab.commits[0], lab.commits[-1])
-    test = FiledTest(TEST, Quantity(100, "ns"), Quantity(150, "ns"), span, config)
-    filing, path = Filing((test,), f"Linux/{config.arch}"), lab.folder / "issue.md"
+    tests = [FiledTest(n, Quantity(100, "ns"), Quantity(150, "ns"), span, config) for n in names]
+    filing, path = Filing(tuple(tests), f"Linux/{config.arch}"), lab.folder / "issue.md"
     path.write_text(f"{write_title(filing)}\n\n{write_body(filing)}")
     return path
 
@@ -41,13 +47,97 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     }  # never the sibling's
     assert sorted(fleet.cache.asked("HEAD")) == sorted(commits)
     assert [call[1] for call in fleet.calls("local")] == [commits[5]]
-    first, *later = fleet.calls("ci")
+    first = fleet.calls("launch")[0]
     assert (
         first[first.index("--filter") + 1] == "Demo.Parse<String>.Read(text: ?a b; $(touch x) ?d??)"
     )
-    assert "--run-only" not in first and all("--run-only" in call for call in later)
+    assert (len(fleet.calls("install")), len(fleet.calls("build"))) == (1, 1)
+    # One for each round, and one more for the allocations of the second end.
+    assert len(fleet.calls("launch")) == len({run.round for run in fleet.launches()}) + 1
+    assert done["allocation"] == {"good": {"bytes": 100}, "bad": {"bytes": 150}}
+    assert not list(lab.home.glob("lab/builds/*/bdn/*-*"))
     assert not list(lab.folder.rglob("x"))
     assert (git(lab.clone, "reflog"), git(lab.clone, "status", "--short")) == before
+
+
+def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab):
+    commits = fleet.plant(100, 150)
+    fleet.publish_benchmarks({"A.One": 1, "A.Fails": None, "B.Two": 2, "C.Unwanted": 1})
+    issue = save_issue(lab, Config("ubuntu 22.04", ARCH, "", PLAIN), ["A.One", "A.Fails", "B.Two"])
+
+    assert cli("verify", issue, "--test", "A.One", "--json").json["outcome"] == "confirmed"
+
+    planned = [{commits[0]: 100, commits[1]: 150}[run.commit] for run in fleet.launches()]
+    for name in ("A.One", "B.Two"):
+        assert [call[1] for call in fleet.calls("process") if call[0] == name] == planned
+    assert planned[2:] not in (sorted(planned[2:]), sorted(planned[2:], reverse=True))
+    assert len(fleet.calls("launch")) == 2
+    tests = assessment_of(fleet.desk(), fleet.job().request.issue).tests
+    found = {
+        test.filed.name: [round(one.effect.percent) for one in test.evidence] for test in tests
+    }
+    assert found == {"A.One": [50], "A.Fails": [], "B.Two": [50]}
+
+
+def test_no_step_reaches_the_scripts_killing_of_dotnet_processes(fleet, lab):
+    fleet.plant(100, 150, uncached=[1])
+    assert fleet.start(JobKind.VERIFY, "local").result.outcome is Outcome.CONFIRMED
+
+    assert fleet.calls("local") and fleet.calls("launch") and not fleet.calls("shutdown")
+    # Old versions of benchmarks_local.py also kill unasked.
+    ((killall,),) = fleet.calls("kill")
+    assert Path(killall).is_relative_to(lab.home)
+    assert Path(killall).read_text() == '#!/bin/sh\necho "Not run: killall $*"\n'
+
+    # The same script by itself does get there.
+    script = [sys.executable, lab.folder / "performance/scripts/benchmarks_ci.py", "-f", "net11.0"]
+    corerun = next(lab.home.glob("lab/builds/*/Core_Root/corerun"))
+    more = ["--filter", "none", "--corerun", corerun, "--bdn-artifacts", lab.folder / "out"]
+    subprocess.run([*script, *more])
+    assert len(fleet.calls("shutdown")) == 1 and len(fleet.calls("kill")) == 2
+
+
+def test_helix_keeps_a_jobs_sdk_and_benchmarks_over_a_restart(fleet):
+    commits = fleet.plant(100, 130, 130)
+    fleet.helix.faults = {"POST jobs": [lambda: None, refusal(409, "Not now")]}
+    assert "Not now" in fleet.start().result.summary
+    fleet.publish_benchmarks({TEST: None})
+
+    fleet.configure(framework="net12.0")
+    assert "has changed" in control.resume(fleet.desk(), 1).result.summary
+    fleet.configure()
+    result = control.resume(fleet.desk(), 1).result
+
+    assert [culprit.sha for culprit in result.culprits] == [commits[1]]
+    rounds = len(fleet.helix.jobs)
+    assert fleet.calls("install") == [["11.0.100-preview.1"]] * rounds and rounds > 1
+    assert len(fleet.calls("build")) == rounds and len(fleet.calls("launch")) <= rounds + 2
+
+
+def test_configurations_share_neither_builds_nor_compiled_benchmarks(fleet, lab):
+    commits = fleet.plant(100, 150)
+    fleet.cache.publish(commits[0], 200, ARCH, "mono")  # the other is compiled
+    fleet.publish_benchmarks({TEST: 1})
+
+    def measured(*options):
+        before = len(fleet.calls("process"))
+        fleet.start(JobKind.VERIFY, "local", config=Config(options=options))
+        return {tuple(call[1:]) for call in fleet.calls("process")[before:]}
+
+    assert measured(("ExperimentName", "runtimeasync")) == {(100, "coreclr"), (150, "coreclr")}
+    interpreted = measured(*MONO, ("MonoInterpreter", "True"))
+    assert interpreted == {(speed, "mono", "--interpreter") for speed in (200, 150)}
+    assert fleet.calls("build") == [["true"], [""]]
+    assert "--category-exclusion-filter NoMono NoInterpreter" in " ".join(fleet.calls("launch")[-1])
+
+
+def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
+    commits = fleet.plant(100, "hangs")
+    fleet.publish_benchmarks({TEST: 1})
+    fleet.configure("lab.run_timeout_minutes = 0.03")
+    fleet.start(JobKind.VERIFY, "local")
+    assert {run.commit for run in fleet.launches() if run.timed_out} == {commits[1]}
+    assert {run.commit for run in fleet.launches() if not run.problem} == {commits[0]}
 
 
 def test_it_runs_on_a_box_over_ssh(fleet, lab):
@@ -103,7 +193,7 @@ def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
 
 def test_a_download_shows_its_progress(fleet):
     shown, into = [], io.BytesIO()
-    fleet.cache.archives["a" * 40, "arm64"] = content = bytes(300_000)
+    fleet.cache.archives["a" * 40, "coreclr", "arm64"] = content = bytes(300_000)
     observer = SilentObserver()
     observer.doing = lambda *progress: shown.append(progress)
 
@@ -120,7 +210,7 @@ def test_a_download_shows_its_progress(fleet):
     ("filed", "reason"),
     [
         ({"config": Config(options=(("R2RType", "r2r_interpreter"),))}, "R2RType:r2r_interpreter"),
-        ({"config": Config(options=(("RunKind", "micro_mono"),))}, "RunKind:micro_mono"),
+        ({"config": Config(options=(*MONO, ("MonoAOT", "true")))}, "AOT compiler"),
         ({"config": Config("Windows 10.0.22621", ARCH)}, "cannot run Windows"),
         ({"config": Config("ubuntu 22.04", OTHER_ARCH)}, f"Choose a Linux/{OTHER_ARCH} host"),
         ({"filed_unit": "B"}, "measures time"),
@@ -131,4 +221,4 @@ def test_what_cannot_run_is_unsupported_before_anything_starts(fleet, host, file
     fleet.plant(100, 150)
     result = fleet.start(host=host, **filed).result
     assert result.outcome is Outcome.UNSUPPORTED and reason in result.summary
-    assert not (fleet.cache.requests or fleet.storage.requests or fleet.calls("ci"))
+    assert not (fleet.cache.requests or fleet.storage.requests or fleet.calls("script"))
