@@ -25,6 +25,21 @@ def assembled(archive, kind="coreclr"):
         }
 
 
+def test_mono_takes_its_test_host_and_only_the_runner_from_coreclr():
+    shared = "testhost/net12.0-linux-Release-x64/shared/Microsoft.NETCore.App"
+    entries = {
+        **LEAST,
+        f"{CORECLR}/libcoreclr.so": "CoreCLR",
+        f"{shared}/12.0.0/libcoreclr.so": "Mono",
+    }
+    assert assembled(make_archive(entries), "mono") == {
+        "corerun": "runner",
+        "libcoreclr.so": "Mono",
+    }
+    with pytest.raises(UnmeasurableError, match="2 versions"):
+        assembled(make_archive({**entries, f"{shared}/11.0.0/libcoreclr.so": "old"}), "mono")
+
+
 def test_later_folders_win_and_the_rest_is_left_out():
     entries = {
         f"./{CORECLR}/corerun": "runner",
