@@ -86,7 +86,8 @@ def test_a_commit_that_cannot_be_measured_is_skipped(fleet, more, problem):
     commits = fleet.plant(100, 115, 130)
     fleet.configure("lab.run_timeout_minutes = 0.03" if "timed" in problem else "")
     assert fleet.start(**{"run": TIMED, **more}).result.outcome is Outcome.NARROWED
-    assert fleet.log().count(f"{commits[1][:7]}: {problem}") == 1
+    tries = 2 if "timed" in problem else 1  # one timeout may be a hiccup
+    assert fleet.log().count(f"{commits[1][:7]}: {problem}") == tries
 
 
 def test_a_stray_failure_of_a_later_build_keeps_the_commit(fleet, lab):
