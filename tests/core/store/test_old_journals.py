@@ -82,4 +82,4 @@ def test_decisions_still_mean_the_same(desk):
 def test_the_commands_read_it(desk, cli):
     assert [entry["state"] for entry in cli("log", "--json").json] == ["done", "done", "pending"]
     assert [job["kind"] for job in cli("jobs", "--json").json] == ["profile", "bisect"]
-    assert f"{REPO}#7433" in cli("summary", "--since", "9999d").out
+    assert f"{REPO}#7433" in cli("summary", "--all", "--since", "9999d").out

@@ -13,6 +13,7 @@ from tests.support.console import console
 from tests.support.world import CODE, REPO, values
 
 pytestmark = pytest.mark.anyio
+REPLY = "Not my change. " * 9
 
 
 async def test_claim_then_read_and_acknowledge_a_reply(world, monkeypatch):
@@ -22,7 +23,7 @@ async def test_claim_then_read_and_acknowledge_a_reply(world, monkeypatch):
     world.sync()
     desk = world.desk()
     approve.approve(desk, [manual.transfer(None, assessment_of(desk, str(gone)), CODE)])
-    world.github.add_comment(apply.apply(desk).approvals[0].ref, "demo-dev", "Not my change.")
+    world.github.add_comment(apply.apply(desk).approvals[0].ref, "demo-dev", REPLY)
     world.sync()
 
     async with console(desk) as screen:
@@ -34,7 +35,8 @@ async def test_claim_then_read_and_acknowledge_a_reply(world, monkeypatch):
         assert "[Handed over 1!]" in screen.lines[1]
         assert "demo-dev: Not my change." in screen.lines[3]
         await screen.press("enter")
-        assert "[Thread]" in screen.lines[1]
+        assert "[Thread]" in screen.lines[1] and "Tests 1" in screen.lines[1]
+        assert 'demo-dev commented: "Not my change.' in screen.text
         await screen.press("escape", "a")
         assert "[Handed over 1]" in screen.lines[1] and "no news" in screen.lines[3]
 

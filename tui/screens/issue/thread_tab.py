@@ -25,7 +25,7 @@ from perftriage.tui.widgets.issue_state import configuration_words
 from perftriage.tui.widgets.text_view import TextView
 
 _NAME_WIDTH = 60
-_OUR_MARKER = re.compile(r"<!-- perftriage:\w+ -->")
+_OUR_MARKER = re.compile(r"<!-- perftriage(:\w+|-culprits [\w: ]+) -->")
 
 
 class ThreadPane(Pane):
@@ -70,6 +70,11 @@ def _facts(assessment: Assessment) -> Iterator[Text]:
     for name, values in (("Labels", assessment.labels), ("Assigned", assessment.assignees)):
         if values:
             yield Text.assemble((f"{name}: ", look.QUIET), ", ".join(values))
+    if hand_over := assessment.hand_over:
+        told = f"by {hand_over.by}, {format_time(hand_over.at)}"
+        yield Text.assemble(("Handed over: ", look.QUIET), told)
+        if hand_over.reply:  # the thread has it last, under a long hand-over comment
+            yield Text(str(hand_over.reply), look.CAUTION)
     yield from (Text(f"! {problem}", look.CAUTION) for problem in assessment.problems)
     yield from (Text(note) for note in assessment.notes)
 
