@@ -21,7 +21,8 @@ UNBOUND = dict.fromkeys(("quit", "leave", "sync", "choose_machine", "execute"), 
 KEYS = [key for name, one in ACTIONS.items() if name not in UNBOUND for key in one.keys.split()]
 KEYS += ["enter", "escape", "]", "j"] * 12 + ["backspace", "7", "é", "漢", '"']
 SIZES = [(80, 24), (80, 24), (160, 50), (131, 12), (40, 10), (12, 5), (2, 2)]
-PLACES = [["enter", *"]" * tab] for tab in range(5)] + [["N", "R"], ["enter", "]", "enter"]]
+PLACES = [["enter", *"]" * tab] for tab in range(5)]
+PLACES += [["N", "R"], ["enter", "]", "enter"], ["H"], ["enter", "H"]]
 PASTES = ["[/x] \x1b[31m", "one\ntwo", "\x18", "#7433"]
 
 

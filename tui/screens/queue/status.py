@@ -15,7 +15,7 @@ from perftriage.tui.widgets.issue_state import badges, investigation_note
 
 def status_line(shell: Shell, width: int) -> Text:
     desk, snapshot = shell.desk, shell.snapshot
-    is_repository = shell.scope == desk.settings.github.issues
+    is_repository = desk.is_repository(shell.scope)
     left = Text.assemble(
         (shell.scope if is_repository else "opened files", look.STRONG),
         ("" if snapshot.queue.is_glimpse else f"  {len(snapshot.queue.rows):,} open", look.QUIET),
