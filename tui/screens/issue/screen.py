@@ -23,7 +23,6 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.issue_state import action_cell, badges, configuration_words
 
 TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
-_LEAST_NOTE_WIDTH = 16
 
 
 def open_issue(
