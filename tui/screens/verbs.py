@@ -63,7 +63,8 @@ class Verbs:
 
     def action_stage_plan(self) -> None:
         followed = filter(None, map(self.shell.snapshot.queue.followed.get, self._keys()))
-        if shown := {row.key: row.hand_over for row in followed if row.hand_over}:
+        shown = {row.key: row.hand_over for row in followed if row.hand_over}
+        if any(one.news(self.shell.desk.clock.now()) for one in shown.values()):
             self.before_staging()
             self.shell.record(lambda: acknowledge(self.shell.desk, shown))
             return

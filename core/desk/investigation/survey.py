@@ -175,13 +175,13 @@ class Survey:
         return self._read[row.key][1]
 
     def _untriaged(self, known: Mapping[str, Assessment]) -> list[str]:
-        """Leaves out what a person has put off or decided, and what has no history yet."""
+        """Leaves out what is put off, decided or a colleague's, and what has no history yet."""
         queue, label = self._queue, self._desk.settings.actions.untriaged_label.lower()
         approvals = audit.states(self._desk)
         return [
             key
             for key, issue in known.items()
-            if issue.is_open and not queue.rows[key].pending
+            if issue.is_open and not (issue.claimant or queue.rows[key].pending)
             if not label or label in map(str.lower, issue.labels)
             if queue.rows[key].later_points >= queue.snoozes.get(key, 0)
             if not (key in queue.staged and queue.staged[key].has(WriteKind.CLOSE))

@@ -13,7 +13,7 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.listing import RECENT
-from perftriage.core.errors import InputError, NotFoundError
+from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import Issue, IssueRef
@@ -52,8 +52,6 @@ def acknowledge(desk: Desk, shown: Mapping[str, HandOver]) -> str:
     """Acknowledge the news as it was shown, so that what has come since is still news."""
     now = desk.clock.now()
     with_news = {key: hand_over for key, hand_over in shown.items() if hand_over.news(now)}
-    if not with_news:
-        raise InputError("There is no news here to acknowledge.")
     with desk.journal.transaction():
         for key, hand_over in with_news.items():
             ACKNOWLEDGED.put(desk.journal, key, hand_over.acknowledgement(now))

@@ -308,10 +308,11 @@ class QueueScreen(TriagePage):
 
     def _arrange(self, at: str | None) -> None:
         self._shown, view_state = self.shell.snapshot.queue, self.view_state
-        self._configurations = Configurations(self._shown.rows.values())
-        self._widest = queue_rows.widest_of(self._shown.rows.values(), self._configurations)
+        rows = [*self._shown.rows.values(), *self._shown.followed.values()]
+        self._configurations = Configurations(rows)
+        self._widest = queue_rows.widest_of(rows, self._configurations)
         self._arranged = arrange(
-            [*self._shown.rows.values(), *self._shown.followed.values()],
+            rows,
             matches=parse_filter(view_state.filter),
             view=view_state.view,
             sort=view_state.sort,

@@ -8,6 +8,7 @@ from perftriage.core.actions.outbox.culprit_marker import marked_evidence
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.handover import entries
+from perftriage.core.desk.investigation.survey import Survey
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.proposals import propose
@@ -23,6 +24,7 @@ from perftriage.core.home import Home
 from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.hand_over import News
+from perftriage.core.model.investigation import Orders
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.view import View
 from perftriage.core.queue.filters import parse_filter
@@ -115,6 +117,9 @@ def test_a_claimed_issue_is_its_holders_alone(world, ann, bob):
     assert {view_of(row, {}) for row in theirs.rows.values()} == {View.ALL}
     with pytest.raises(InputError):
         stage_closable(bob.desk, REPO, [str(noise)])
+    survey = Survey(bob.desk, [], {})
+    assert survey.load(Orders(whole_queue=True))[0] == []
+    assert len(survey.load(Orders((str(step),)))[0]) == 1
 
     with pytest.raises(InputError, match="demo-ann has claimed"):
         bob.claim(step)
@@ -205,6 +210,20 @@ def test_news_of_a_hand_over_shows_until_it_is_acknowledged(world, ann):
     assert ann.news(moved) == [News.CLOSED]
     ann.acknowledge(moved)
     assert not ann.sync().followed
+
+
+def test_following_costs_a_quiet_sync_no_request(world, ann):
+    def requests_of_a_quiet_sync():
+        world.clock.sleep(600)
+        ann.sync()
+        before = len(world.github.requests())
+        ann.sync()
+        return len(world.github.requests()) - before
+
+    ref = world.file(STEP)
+    alone = requests_of_a_quiet_sync()
+    ann.hand_over(ref)
+    assert requests_of_a_quiet_sync() == alone
 
 
 def test_a_transfer_without_the_label_is_followed_too(world, ann):
