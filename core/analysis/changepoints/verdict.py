@@ -1,6 +1,8 @@
 """From what happened to a verdict, whichever way is better."""
 
+from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct, structs
@@ -23,6 +25,12 @@ class PointVerdict(Struct, frozen=True):
     rose: bool  # whether the finding is about a rise of the values
 
 
+@lru_cache(maxsize=1024)
+def _segments(values: bytes) -> list[Segment]:
+    """A scan fits a series once to find its steps, and again for the draft of each."""
+    return find_segments(array("d", values).tolist())
+
+
 class FittedSeries:
     """A series of finite values with its levels, ready for questions about any of its points."""
 
@@ -31,7 +39,7 @@ class FittedSeries:
         self._risk = risk
         self.values = unitless(values)
         self._peak = max(map(abs, values), default=0.0)
-        self.segments = find_segments(self.values)
+        self.segments = list(_segments(array("d", self.values).tobytes()))
         self.higher_is_better = higher_is_better
 
     def rule(self, first: int, filed: int, rose: bool) -> PointVerdict:

@@ -18,7 +18,7 @@ _NAMES = {
     "arch": ("arch", "architecture"),
     "parameters": ("parameters", "params"),
     "machine": ("machine", "host", "hostname", "runner"),
-    "variant": ("variant", "environment", "env", "compiler", "threads"),
+    "variant": ("variant", "environment", "env", "scenario", "compiler", "threads", "size"),
     "dirty": ("dirty", "isdirty", "gitdirty"),
 }
 # Columns that tell series of one name apart, with the name of each in a configuration.

@@ -29,8 +29,8 @@ _NO_BRANCH = re.compile(r"\(?(detached|unknown|no branch|HEAD$)")
 _RUN_NAME = re.compile(
     r"(?<![0-9a-z])(?:[0-9a-f]{7,40}|\d{4}-[01]\d(?:-\d\d)?(?:[t_ ][\d:.-]+z?)?"
     r"|(?:run|rep[a-z]*|try|attempt|iter[a-z]*|build|trial|round|sample)[-_ ]?\d+"
-    r"|(?:results?|out(?:put)?)[-_ ]?\d)(?![0-9a-z])|^0*\d$"
-    r"|(?<=-report)(?:-full|-brief)?(?:-compressed)?",
+    r"|(?:results?|out(?:put)?)[-_ ]?\d|bench(?:marks?)?[-_.]\d)(?![0-9a-z])"
+    r"|^0*\d$|(?<=-report)(?:-full|-brief)?(?:-compressed)?",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"(?<![0-9A-Za-z.])\d+(?![0-9A-Za-z.])")
@@ -121,12 +121,15 @@ def _columns(runs: Sequence[RunInfo]) -> Iterator[_Column]:
     origins = zip(*(_origin(run.machine, run.origin) for run in runs), strict=True)
     for name, labels in zip(_ORIGINS, origins, strict=True):
         yield _Column(name, _branches(labels) if name == "Branch" and any(labels) else labels)
-    depths = list(zip_longest(*(_lasting_parts(run.file) for run in runs), fillvalue=("",)))
-    for depth, parts in enumerate(depths):
-        yield _Column("Folder" if depth else "File", [part[0] for part in parts])
-    for depth, parts in enumerate(depths):
-        for labels in list(zip_longest(*parts, fillvalue=""))[1:]:
-            yield _Column("Folder" if depth else "File", labels, may_count_runs=True)
+    paths = [_lasting_parts(run.file) for run in runs]
+    varying = [
+        ("Folder" if depth else "File", list(zip_longest(*parts, fillvalue="")))
+        for depth, parts in enumerate(zip_longest(*paths, fillvalue=("",)))
+        if parts.count(parts[0]) < len(parts)
+    ]
+    yield from (_Column(name, words) for name, (words, *_) in varying)
+    for name, (_, *pieces) in varying:
+        yield from (_Column(name, labels, may_count_runs=True) for labels in pieces)
 
 
 @lru_cache(maxsize=1024)
@@ -146,13 +149,14 @@ def _branches(names: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=16_384)
 def _lasting_parts(file: str) -> list[tuple[str, ...]]:
-    """The file's name and then its folders: each without its numbers, and then with each one."""
+    """The file's name and then its folders: each without numbers, its first word, its numbers."""
     path = Path(file).absolute()
     parts = []
     for part in (path.stem, *reversed(path.parent.parts))[:_DEEPEST]:
         name = _RUN_NAME.sub("", part)
         words = _NUMBER.sub("", name).strip("-_ ")
-        parts.append((words, *(f"{words}-{n}".lstrip("-") for n in _NUMBER.findall(name))))
+        numbered = (f"{words}-{number}".lstrip("-") for number in _NUMBER.findall(name))
+        parts.append((words, re.split("[-_ ]", words)[0], *numbered))
     return parts
 
 
@@ -162,8 +166,10 @@ def split_by_position(values: Sequence[float], moments: Points) -> list[list[int
     Repetitions give one list of all the indices. Namesakes that keep their order give a list
     each. None means namesakes in no order, which cannot be told apart.
     """
-    repeated = [[values[index] for index in moment] for moment in moments if len(moment) > 1]
     together = [list(range(len(values)))]
+    if len(moments) == len(values):
+        return together
+    repeated = [[values[index] for index in moment] for moment in moments if len(moment) > 1]
     if len(repeated) < _FEWEST_WIDE:
         return together
     noise = max(
@@ -185,8 +191,9 @@ def split_by_position(values: Sequence[float], moments: Points) -> list[list[int
         whole = [sorted(moment) for moment in moments if len(moment) == width]
         return [sorted(column) for column in zip(*whole, strict=True)]
     # Repetitions of a test with two modes fall into them in ever different numbers.
-    alike = sum(one == two != 0 for one, two in pairwise(under))
-    return None if alike >= _NEARLY_ALL * (len(repeated) - 1) else together
+    alike = [one == two != 0 for one, two in pairwise(under)]
+    is_clash = all(alike[-2 * _FEWEST_WIDE :]) or sum(alike) >= _NEARLY_ALL * len(alike)
+    return None if is_clash else together
 
 
 def _under_gap(values: Sequence[float], noise: float) -> int:

@@ -17,7 +17,10 @@ from perftriage.core.model.filing import Config
 
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
 # Lines of `extra` that are results, and so differ in every run.
-_FIGURE = re.compile(r"times|samples|iterations|rounds|mean|stddev|cpu|gctime|memory|allocs")
+_FIGURE = re.compile(
+    r"times|samples|iterations|rounds|mean|stddev|cpu|gctime|memory|allocs"
+    r"|(?i:\b(?:runs|count|min|max|median)\b)"
+)
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 
 

@@ -99,7 +99,7 @@ def test_a_file_or_folder_for_each_system_is_named_even_at_one_level(tmp_path, l
     assert [config.partition(":")[2] for config in configs] == list(names)
 
 
-@pytest.mark.parametrize("layout", ["{sha}/{x}.csv", "{sha}/results-{x}.csv", "try{x}/{n}.csv"])
+@pytest.mark.parametrize("layout", ["{sha}/{x}.csv", "{sha}/bench-{x}.csv", "try{x}/{n}.csv"])
 def test_numbered_files_of_one_commit_are_repetitions(tmp_path, layout):
     assert lay_out(tmp_path, layout, {1: 100, 2: 101, 3: 102}) == [""]
 
@@ -109,6 +109,17 @@ def test_one_of_three_alike_namesakes_that_has_just_doubled(tmp_path):
     columns[1] = [*columns[1][:25], *(2 * value for value in columns[1][25:])]
     rows = [row for values in columns for row in rows_of("a", values, "ns")]
     assert levels(write(tmp_path / "r.csv", table(rows))) == [(100, 30), (100, 30), (200, 30)]
+
+
+def test_a_system_before_a_version_in_the_name(tmp_path):
+    assert lay_out(tmp_path, "{x}-v1.{n}.csv", {"mac": 100, "win": 100}) == ["File:mac", "File:win"]
+
+
+def test_namesakes_in_no_order_that_were_alike_until_one_doubled_are_refused(tmp_path):
+    rng = random.Random(0)
+    runs = [rng.sample((100, 101, 102 if n < 12 else 204), 3) for n in range(24)]
+    rows = [row for values in zip(*runs, strict=True) for row in rows_of("a", values, "ns")]
+    assert "nothing tells them apart" in read(write(tmp_path / "r.csv", table(rows))).problems[0]
 
 
 def test_google_benchmarks_namesakes_are_not_its_repetitions(tmp_path):
