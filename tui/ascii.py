@@ -9,7 +9,7 @@ from textual.filter import LineFilter
 
 _STAND_INS = {
     "_": "▁",
-    ".": "▂·…░┄",
+    ".": "▂·░┄",
     ",": "▃",
     "-": "▄─╌–—−",
     "=": "▅▒━",
@@ -27,7 +27,7 @@ _STAND_INS = {
     "u": "μµ",
     "s": "σ",
     "x": "×✗✘",
-    "~": "≈",
+    "~": "≈…",  # a dot would make a name that was cut look whole
     "'": "‘’",
     '"': "“”",
 }

@@ -18,6 +18,7 @@ _PAN = 20
 
 class CodeView(LineList[CodeRow]):
     KEYS = (MOVING, CODE)
+    RESTING_SIGN = " "
 
     def __init__(self, moved: Callable[[], None] = lambda: None) -> None:
         super().__init__(self._draw_row, identify=id, moved=moved)

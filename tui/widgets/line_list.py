@@ -23,6 +23,7 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """`draw(item, width)` gives an item's line, or its `item_height` lines."""
 
     KEYS: tuple[KeyGroup, ...] = (MOVING,)
+    RESTING_SIGN = "›"  # the cursor, while another pane has the keys
 
     def __init__(
         self,
@@ -133,7 +134,9 @@ class LineList(ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
             return self._strip(Text() if self.items else self._empty_line(y))
         if index == self.cursor:
             is_active = self.has_focus or not self.can_focus
-            gutter, over = ("▌", shell_of(self).cursor_style) if is_active else ("›", None)
+            gutter, over = (
+                ("▌", shell_of(self).cursor_style) if is_active else (self.RESTING_SIGN, None)
+            )
             return self._strip(self._line(index, offset), gutter, over)
         # A scroll repaints every line, and half of them were on the screen already.
         key = index, offset, self.size.width, self.rich_style

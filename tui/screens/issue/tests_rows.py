@@ -25,7 +25,7 @@ from perftriage.tui.text.names import short_name
 _FIGURES = {"baseline": 10, "compare": 11, "mean": 11, "sd": 10, "n": 5, "z": 7, "thresh": 8}
 _FIRST_SHOWN = (("baseline", "compare"), ("z", "thresh"), ("mean", "sd", "n"))
 _CHANCE_WIDTH, _CHANGE_WIDTH = 5, 7
-_FAIR_NAME = 40
+_LEAST_NAME, _FAIR_NAME = 8, 40
 
 
 class _Columns(NamedTuple):
@@ -43,7 +43,8 @@ def _columns(width: int) -> _Columns:
         shown += titles
         left -= needed
     spark = spark_width(left - _FAIR_NAME)
-    return _Columns(left + SPARK_WIDTH - spark, tuple(t for t in _FIGURES if t in shown), spark)
+    name = max(left + SPARK_WIDTH - spark, _LEAST_NAME)
+    return _Columns(name, tuple(t for t in _FIGURES if t in shown), spark)
 
 
 def has_every_figure(width: int) -> bool:
