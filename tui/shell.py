@@ -18,7 +18,6 @@ from textual.screen import Screen
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.snapshot import Snapshot
-from perftriage.core.desk.sources.commits import deferring_ranges, list_ranges
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import one_line
@@ -102,6 +101,7 @@ class Shell(WorkingApp, inherit_bindings=False):
 
     def record(self, work: Callable[[], str | None]) -> None:
         """Queue `work` on the stores, say the sentence that it returns, and show the result."""
+        from perftriage.core.desk.sources.commits import deferring_ranges, list_ranges
 
         def run() -> str | None:
             with deferring_ranges() as deferred:

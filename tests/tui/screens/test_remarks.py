@@ -33,7 +33,7 @@ async def test_the_noise_keys_leave_out_what_people_commented_on_took_or_reopene
         assert f"{OWNER} has it" in screen.line_with("#2 ")
         assert "reopened" in screen.line_with("#3 ")
         await screen.press("N")
-        assert "3 issues with a person's say" in screen.prose
+        assert "2 issues with a person's say" in screen.prose  # the third is its assignee's
         await screen.press("R")
         await execute(screen)
         await screen.find("#1")
