@@ -20,7 +20,8 @@ from perftriage.core.analysis.changepoints.chance import (
     features_of,
     is_plainly_above,
 )
-from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES
+from perftriage.core.analysis.changepoints.creep import find_creep
+from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, median
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
@@ -60,10 +61,13 @@ class Classifier:
         self._past = values[max(0, self._onset - PAST_RUNS) : max(self._onset, 1)]
         self._later = values[self._today :][-LATER_RUNS:]
         self.features = self._features()
-        self.chance = self._chance()
+        self._creep = self._filed_creep()
+        self.chance = max(self._chance(), EVEN_CHANCE * bool(self._creep))
 
     def finding(self, risk: float) -> PatternMatch:
         """The test is back if the chance is under `risk`. The shapes only say how it got there."""
+        if self._creep:
+            return self._creep
         if self._onset < FEWEST_BEFORE:
             return self._plain(Pattern.FEW_BEFORE)
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
@@ -76,6 +80,21 @@ class Classifier:
             young = Pattern.FRESH_STEP if self._change.divide is None else Pattern.LONG_HOP
             return structs.replace(self._change, case=young)
         return self._change
+
+    def _filed_creep(self) -> PatternMatch | None:
+        """A long range that the level crept over, such as a scan's draft has, holds no one step."""
+        values, first, filed = self._values, self._first, self._filed
+        if filed - first < _REACH:
+            return None
+        margin = max(_REACH, (filed - first) // 4)
+        creep = find_creep(values[max(first - margin, 0) : filed + margin])
+        if creep is None or not creep.before < creep.after:
+            return None
+        if median(values[-FEWEST_BEFORE:]) < (creep.before + creep.after) / 2:
+            return None
+        start = max(first - _REACH, 0)
+        before = slice(start, max(first, start + FEWEST_BEFORE))
+        return PatternMatch(Pattern.DRIFT, before, slice(filed, filed + margin))
 
     def _chance(self) -> float:
         if self._onset < FEWEST_BEFORE:

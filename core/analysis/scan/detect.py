@@ -12,10 +12,10 @@ from msgspec import Struct
 
 from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
+from perftriage.core.analysis.changepoints.creep import find_creep, noise_of
 from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
-from perftriage.core.analysis.scan.creep import find_creep, noise_of
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series
 

@@ -1,3 +1,5 @@
+import random
+import re
 import subprocess
 
 import pytest
@@ -218,3 +220,12 @@ def test_open_after_scan_reads_nothing_until_a_file_changes(cli, tmp_path, monke
     write(path, table(rows_of("b", stepping())))
     cli("open", path)
     assert [options.min_change_percent for options in scans] == [5]
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.04])
+def test_a_creeps_draft_shows_the_whole_creep_and_blames_no_step(cli, tmp_path, noise):
+    rng = random.Random(1)
+    values = [(100 + at / 10) * rng.gauss(1, noise) for at in range(300)]
+    (found,) = cli("scan", write(tmp_path / "r.csv", table(rows_of("a", values))), "--json").json
+    report = " ".join(cli("report", found["draft"]).out.split())
+    assert found["gradual"] and re.search(r"drifting, from [^(]+\(\+[23]\d%\)", report)
