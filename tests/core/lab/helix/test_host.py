@@ -52,15 +52,6 @@ def test_own_commands_find_the_culprit_across_machines(cli, fleet, lab):
     assert_no_secret_is_kept(fleet)
 
 
-def test_the_recipe_finds_the_culprit_on_helix(fleet):
-    commits = fleet.plant(100, 130, 130, uncached=[1])
-    result = fleet.start().result
-    assert [culprit.sha for culprit in result.culprits] == [commits[1]]
-    assert {call[1] for call in fleet.calls("local")} == {commits[1]}
-    downloads = fleet.cache.asked("GET")
-    assert len(downloads) == len(set(downloads))
-
-
 def test_a_damaged_download_is_never_submitted(fleet):
     for commit in fleet.plant(100, 130):
         fleet.cache.archives[commit, "coreclr", ARCH] = b"<html>"

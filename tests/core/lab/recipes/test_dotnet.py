@@ -79,26 +79,28 @@ def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab
     assert found == {"A.One": [50], "A.Fails": [], "B.Two": [50]}
 
 
-def test_no_step_reaches_the_scripts_killing_of_dotnet_processes(fleet, lab):
-    fleet.plant(100, 150, uncached=[1])
-    assert fleet.start(JobKind.VERIFY, "local").result.outcome is Outcome.CONFIRMED
+def test_on_a_box_over_ssh_no_step_reaches_the_killing_of_dotnet_processes(fleet, lab):
+    fleet.plant(100, 150, uncached=[0])
+    with ssh_server(lab.folder / "box") as config:
+        fleet.configure(f'lab.ssh_command = "ssh -F {config}"')
+        assert fleet.start(JobKind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
+    corerun, _ = lab.folder.glob("box/.cache/perftriage/builds/*/Core_Root/corerun")
 
     assert fleet.calls("local") and fleet.calls("launch") and not fleet.calls("shutdown")
     # Old versions of benchmarks_local.py also kill unasked.
     ((killall,),) = fleet.calls("kill")
-    assert Path(killall).is_relative_to(lab.home)
+    assert Path(killall).is_relative_to(lab.folder / "box")
     assert Path(killall).read_text() == '#!/bin/sh\necho "Not run: killall $*"\n'
 
     # The same script by itself does get there.
     script = [sys.executable, lab.folder / "performance/scripts/benchmarks_ci.py", "-f", "net11.0"]
-    corerun = next(lab.home.glob("lab/builds/*/Core_Root/corerun"))
     more = ["--filter", "none", "--corerun", corerun, "--bdn-artifacts", lab.folder / "out"]
     subprocess.run([*script, *more])
     assert len(fleet.calls("shutdown")) == 1 and len(fleet.calls("kill")) == 2
 
 
 def test_helix_keeps_a_jobs_sdk_and_benchmarks_over_a_restart(fleet):
-    commits = fleet.plant(100, 130, 130)
+    commits = fleet.plant(100, 130, 130, uncached=[1])
     fleet.helix.faults = {"POST jobs": [lambda: None, refusal(409, "Not now")]}
     assert "Not now" in fleet.start().result.summary
     fleet.publish_benchmarks({TEST: None})
@@ -109,6 +111,8 @@ def test_helix_keeps_a_jobs_sdk_and_benchmarks_over_a_restart(fleet):
     result = control.resume(fleet.desk(), 1).result
 
     assert [culprit.sha for culprit in result.culprits] == [commits[1]]
+    assert {call[1] for call in fleet.calls("local")} == {commits[1]}
+    assert fleet.cache.asked("GET").count(commits[0]) == 3  # once for each start of the job
     rounds = len(fleet.helix.jobs)
     assert fleet.calls("install") == [["11.0.100-preview.1"]] * rounds and rounds > 1
     assert len(fleet.calls("build")) == rounds and len(fleet.calls("launch")) <= rounds + 2
@@ -138,14 +142,6 @@ def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
     fleet.start(JobKind.VERIFY, "local")
     assert {run.commit for run in fleet.launches() if run.timed_out} == {commits[1]}
     assert {run.commit for run in fleet.launches() if not run.problem} == {commits[0]}
-
-
-def test_it_runs_on_a_box_over_ssh(fleet, lab):
-    fleet.plant(100, 150, uncached=[0])
-    with ssh_server(lab.folder / "box") as config:
-        fleet.configure(f'lab.ssh_command = "ssh -F {config}"')
-        assert fleet.start(JobKind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
-    assert len(list(lab.folder.glob("box/.cache/perftriage/builds/*/Core_Root/corerun"))) == 2
 
 
 def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(fleet):
