@@ -14,7 +14,7 @@ from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.judgement import EVEN_CHANCE, Verdict
 from perftriage.core.text import counted
 
-_MOST_LEEWAY = 3.0  # times the risk that one test may have
+_MOST_LEEWAY = 2.0  # times the risk that one test may have
 _SURE = 2 / 3  # the chance that some test must have, for a young issue to be called a regression
 _YOUNG = 20  # runs from the filed one on
 
@@ -56,6 +56,6 @@ def _stragglers(alert: Sequence[TestAssessment], risk: float) -> list[TestAssess
 
 def _may_be_chance(test: TestAssessment, limit: float) -> bool:
     judgement, filed = test.judgement, test.filed.change_percent
-    fell = bool(filed and judgement.size and judgement.size.percent / filed < 0.5)
+    fell = bool(filed and judgement.size and judgement.size.percent / filed < 0.25)
     no_step = test.verdict is Verdict.UNCLEAR and judgement.step_index is None
     return fell and no_step and rests_on_history(test) and judgement.chance < limit

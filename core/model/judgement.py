@@ -8,7 +8,7 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange
 
 EVEN_CHANCE = 0.5
-RISK = 0.06  # by default, a test is closable when its chance is under this
+RISK = 0.08  # by default, a test is closable when its chance is under this
 
 
 class Verdict(StrEnum):

@@ -82,7 +82,8 @@ def is_plainly_above(
     far_above = median(latest) > 1.5 and not bad_patch
     seldom_back = median(ordered) > 1 and ordered[len(ordered) // 8] > 0.5
     new_highs = min(last_few[-2:]) > max(past) + 1
-    return min(last_few) > 1 or far_above or seldom_back or new_highs
+    still_up = min(last_few) > 1 or min(last_few[-3:]) > 2
+    return still_up or far_above or seldom_back or new_highs
 
 
 def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:

@@ -3,10 +3,12 @@
 import argparse
 import compileall
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import mean, median, quantiles
 
@@ -155,7 +157,10 @@ def measure_first_start(environment):
         report("first start", f"rows after {rows:.1f} s, verdicts after {verdicts:.1f} s")
         console.listen(5)
         compare_keys("keys in the queue during a sync", console)
-    subprocess.run(["pkill", "-f", environment["PERFTRIAGE_HOME"]], check=False)
+        workers = subprocess.run(["pgrep", "-P", str(console.process.pid)], capture_output=True).stdout
+    for pid in workers.split():  # the sync, which outlives its console
+        with suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGTERM)
 
 
 def main():

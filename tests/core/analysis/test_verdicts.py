@@ -61,7 +61,7 @@ def test_a_very_noisy_test_closes_more_often_with_more_runs():
         judgements = (judged(spike, noise=8, later=later, seed=seed) for seed in range(30))
         return sum(judgement.verdict.closable for judgement in judgements)
 
-    assert closed(5) < 18 < closed(42)
+    assert closed(5) < 21 < closed(42)
 
 
 @pytest.mark.parametrize("later", [1, 2, 3])
@@ -108,6 +108,13 @@ def test_a_level_plainly_above_is_never_closable_however_noisy_the_past(noise, l
         judgement = judge_test(filed(100, 178), history(past + today), risk=0.5)
         assert not judgement.verdict.closable
         assert judgement.chance >= 0.5
+
+
+def test_a_fresh_large_step_is_not_closed_with_the_spike_before_it():
+    def shape(at):
+        return 100 + 60 * (at == -15) + 8 * (at in (0, 1)) + 40 * (at >= 9)
+
+    assert not judged(shape, filed(100, 108), later=12).verdict.closable
 
 
 def test_a_test_that_no_longer_visits_its_better_mode_is_not_closed():

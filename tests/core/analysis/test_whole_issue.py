@@ -40,12 +40,12 @@ def proposal(issue):
 @pytest.mark.parametrize(
     ("tests", "closable"),
     [
-        ([one("unclear", 0.15), *quiet(39)], True),
-        ([one("unclear", 0.15), *quiet(2)], False),
+        ([one("unclear", 0.11), *quiet(39)], True),
+        ([one("unclear", 0.11), *quiet(2)], False),
         ([one("unclear", 0.07)], False),
         ([one("unclear", 0.07, percent=20), *quiet(39)], False),
-        ([one("unclear", 0.25), *quiet(39)], False),
-        ([one("unclear", 0.15, points=5), *quiet(39, points=5)], False),
+        ([one("unclear", 0.13), *quiet(39)], False),
+        ([one("unclear", 0.11, points=5), *quiet(39, points=5)], False),
         ([one("unclear", 0.001, points=2), *quiet(39)], False),
         ([one("unclear", 0.07, step=90), *quiet(39)], False),
         ([one("unclear", 0.07, override=Override(Verdict.UNCLEAR, "")), *quiet(39)], False),
@@ -62,7 +62,7 @@ def test_no_risk_closes_a_test_that_may_as_well_be_real():
 
 
 def test_a_siblings_step_stops_the_close_of_a_test_that_passed_with_the_rest():
-    issue = whole(one("unclear", 0.15), *quiet(39))
+    issue = whole(one("unclear", 0.11), *quiet(39))
     plan = proposal(issue)
     assert (plan.rule, objection(plan, issue, None)) == (Rule.NOISE, "")
     later = grouped(issue, assessed(judged(), number=2))[0]
