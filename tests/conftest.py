@@ -1,10 +1,13 @@
+import gc
 import os
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from perftriage.core.environment import spare_the_cores
 from tests.support.clock import FakeClock
 
 pytest_plugins = [
@@ -17,6 +20,11 @@ pytest_plugins = [
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 
+# Even under PYTHONDONTWRITEBYTECODE, or every process that a test starts compiles the product anew.
+sys.dont_write_bytecode = False
+spare_the_cores()
+gc.set_threshold(50_000)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -26,6 +34,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests start first, so that no core idles while the last of them runs."""
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is loaded by now stays, so no collection needs to look at it
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from textual import events
 from textual.keys import _character_to_key
@@ -15,6 +15,7 @@ from perftriage.tui.app import Console
 from perftriage.tui.shell import KeyClock
 
 PATIENCE_SECONDS = 90
+_POLL_SECONDS = 0.1
 
 
 def demo_desk(folder, clock=None, **options):
@@ -41,6 +42,8 @@ class StillClock(KeyClock):
 class Driver:
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
+        self._frame = asyncio.Event()
+        app.post_display_hook = self._frame.set
 
     @property
     def lines(self):
@@ -103,7 +106,7 @@ class Driver:
                     await self.drawn()  # what a task left to do after a refresh, or its error
                     if not self.app.tasks:
                         return
-                await asyncio.wait(list(self.app.tasks))
+                await self._wait(asyncio.wait(list(self.app.tasks)))
 
     async def drawn(self):
         """Wait until the keys so far are handled and drawn, whatever work is under way."""
@@ -111,17 +114,31 @@ class Driver:
             reached = asyncio.Event()
             if not self.app._exit and call(reached.set):
                 # A screen that closes, or a console that quits, drops the call.
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(reached.wait(), 5)
+                await self._wait(reached.wait(), seconds=5)
             await self.pilot.pause(0)
 
     async def until(self, condition):
         """Wait for a text to show, or for a function to come true."""
         holds = condition if callable(condition) else lambda: condition in self.prose
+        # A text comes with a frame. A function may read what another process stores.
+        pause = _POLL_SECONDS if callable(condition) else PATIENCE_SECONDS
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not holds():
             assert time.monotonic() < deadline, f"never saw {condition!r}:\n{self.text}"
-            await self.pilot.pause(0.05)
+            self._frame.clear()
+            await self._wait(self._frame.wait(), seconds=pause)
+            await self.pilot.pause(0)
+
+    async def _wait(self, awaited, seconds=None):
+        """Wait for it, or for the time to pass. A crash of the console is raised at once."""
+        waits = [asyncio.create_task(one) for one in (awaited, self.app._exception_event.wait())]
+        try:
+            await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+        if self.app._exception:
+            raise self.app._exception
 
     async def find(self, filter_text):
         """Replace the queue's filter, and rest on the first issue."""

@@ -9,7 +9,7 @@ from tests.support.dotnet import BUILD, plant_shop, use_dotnet
 from tests.support.lab import git
 from tests.support.perf import require_perf
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.long]
 # Without the usual pause of 100 ms, a short run reaches the final tier on any machine.
 TIER_UP = ("--env", "DOTNET_TC_CallCountingDelayMs=0")
 
