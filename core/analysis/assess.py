@@ -31,7 +31,6 @@ def assess(
     overrides: Mapping[str, Override] | None = None,
     picked: CommitRange | None = None,
     shortlists: Sequence[Shortlist] = (),
-    now: float = 0.0,
     risk: float = RISK,
 ) -> Assessment:
     tests = []
@@ -63,7 +62,6 @@ def assess(
         notes=filing.notes + _unused_attributions(evidence, tests),
         second_opinion=filing.second_opinion,
         shortlists=tuple(shortlists),
-        assessed_at=now,
     )
 
 

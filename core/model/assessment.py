@@ -152,7 +152,6 @@ class Assessment(Struct, frozen=True):
     second_opinion: SecondOpinion | None = None
     shortlists: tuple[Shortlist, ...] = ()
     event: Event | None = None
-    assessed_at: float = 0.0
     version: IssueVersion | None = None  # None when it is not on GitHub
     remarks: tuple[Remark, ...] = ()  # comments, the newest first; then what people did
     chance: float = 0.5  # the probability that some test of it has a lasting change

@@ -1,7 +1,6 @@
 """`verify`, `bisect`, `profile` and `disasm`: start a job and follow it."""
 
 import argparse
-import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from perftriage.core.lab.experiments import parse_variables
 from perftriage.core.model.job import Commands, JobKind
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli import profile_output
+from perftriage.tui.cli.arguments import percent
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_output import follow_to_end, positive
 
@@ -50,19 +50,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if parser.get_default("command") == JobKind.BISECT:
         add("--into-merges", action="store_true", help="go on inside a merge that is blamed")
     if parser.get_default("command") == JobKind.VERIFY:
-        add("--fail-above", metavar="PERCENT", type=_percent, help="exit with 3 above this")
+        add("--fail-above", metavar="PERCENT", type=percent, help="exit with 3 above this")
     add("--markdown", action="store_true", help="print the result as a comment's text")
     if parser.get_default("command") == JobKind.PROFILE:
         add("--profiler", choices=list(ProfilerName), help="by default, the one that fits")
         profile_output.add_arguments(parser)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
     parser.set_defaults(into_merges=False, fail_above=None)
-
-
-def _percent(text: str) -> float:
-    if not re.fullmatch(r"\d{1,6}(\.\d+)? ?%", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
-    return float(text.rstrip("%"))
 
 
 def run(args: argparse.Namespace) -> int:

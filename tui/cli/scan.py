@@ -13,6 +13,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent, format_value
+from perftriage.tui.cli.arguments import percent
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
@@ -60,13 +61,6 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def date(text: str) -> float:
     return parse_iso(text)
-
-
-def percent(text: str) -> float:
-    value = float(text.removesuffix("%"))
-    if not value >= 0:
-        raise ValueError(text)
-    return value
 
 
 def reading_options(args: argparse.Namespace) -> ScanOptions:

@@ -35,7 +35,7 @@ from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
-from perftriage.core.lab.investigation.sharing import shared_evidence
+from perftriage.core.lab.investigation.shared_evidence import shared_evidence
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.platforms import are_run_alike, hosts_to_ask
 from perftriage.core.model.assessment import Assessment

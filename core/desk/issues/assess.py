@@ -235,7 +235,6 @@ def _assess(
         overrides=dict(ChainMap(*(decisions.OVERRIDES.of_issue(journal, k) for k in keys[::-1]))),
         picked=decisions.PICKED_RANGES.get(journal, issue.key),
         shortlists=_shortlists(desk, issue.key),
-        now=desk.clock.now(),
         risk=desk.settings.actions.closable_chance,
     )
     if kept := describe_kept(histories.values(), desk.clock.now()):

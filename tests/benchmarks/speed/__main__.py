@@ -157,7 +157,9 @@ def measure_first_start(environment):
         report("first start", f"rows after {rows:.1f} s, verdicts after {verdicts:.1f} s")
         console.listen(5)
         compare_keys("keys in the queue during a sync", console)
-        workers = subprocess.run(["pgrep", "-P", str(console.process.pid)], capture_output=True).stdout
+        workers = subprocess.run(
+            ["pgrep", "-P", str(console.process.pid)], capture_output=True
+        ).stdout
     for pid in workers.split():  # the sync, which outlives its console
         with suppress(ProcessLookupError):
             os.kill(int(pid), signal.SIGTERM)

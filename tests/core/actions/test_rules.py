@@ -189,7 +189,7 @@ def test_waiting_says_what_is_missing(propose):
 def test_text_does_not_depend_on_when_or_by_whom(propose):
     def plan(at, by):
         culprit = blamed(level=Level.CONFIRMED, at=at, by=by, job=int(at))
-        return propose(assessed(judged(evidence=[culprit]), assessed_at=at))
+        return propose(assessed(judged(evidence=[culprit])))
 
     assert plan(1.0, "ann") == plan(9e8, "bob")
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.investigation.open_tests import Reach
 from perftriage.core.lab.investigation.planner import Question, plan
-from perftriage.core.lab.investigation.sharing import shared_evidence
+from perftriage.core.lab.investigation.shared_evidence import shared_evidence
 from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.lab.platforms import are_run_alike
 from perftriage.core.model.assessment import Event
