@@ -1,14 +1,19 @@
 """Help, the palette, remapping, themes, and text that must stay text."""
 
+import inspect
 import io
+import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from textual import events
 
+from perftriage import tui
 from perftriage.core.desk.issues.resolve import open_saved
 from perftriage.core.errors import SettingsError
 from perftriage.tui.keys import ACTIONS, GROUPS, Keymap
+from perftriage.tui.screens.verbs import Verbs
 from tests.support.console import console
 from tests.support.key_docs import key_docs
 from tests.support.world import values
@@ -26,6 +31,26 @@ def synced(world):
 
 def test_action_ids_are_unique():
     assert len(ACTIONS) == sum(len(group.actions) for group in GROUPS)
+
+
+def test_every_key_that_a_screen_offers_has_a_method():
+    modules = [
+        import_module(m.name) for m in pkgutil.walk_packages(tui.__path__, "perftriage.tui.")
+    ]
+    classes = {cls for module in modules for _, cls in inspect.getmembers(module, inspect.isclass)}
+    offered = [
+        (cls, f"action_{action.id}")
+        for cls in classes
+        for group in getattr(cls, "KEYS", ())
+        for action in group.actions
+    ]
+
+    assert len(offered) >= len(ACTIONS)
+    assert [
+        (cls.__name__, method)
+        for cls, method in offered
+        if not hasattr(cls, method) and not (hasattr(cls, "verbs") and hasattr(Verbs, method))
+    ] == []
 
 
 def test_the_documented_keys_are_the_registry():

@@ -46,12 +46,15 @@ ALL_JOBS = KeyGroup(
 )
 
 LAUNCHING = KeyGroup(
-    "Starting a job",
+    "Starting a job or an investigation",
     "before a job or an investigation starts",
-    (
-        Action("choose_machine", "m", "Choose the machine", "machine"),
-        Action("choose_sample", "s", "Choose where a run's sample comes from", "sample"),
-    ),
+    (Action("choose_machine", "m", "Choose the machine", "machine"),),
+)
+
+SAMPLING = KeyGroup(
+    "Starting a job",
+    "before a job starts",
+    (Action("choose_sample", "s", "Choose where a run's sample comes from", "sample"),),
 )
 
 PROFILE = KeyGroup(
@@ -87,6 +90,7 @@ GROUPS: tuple[KeyGroup, ...] = (
     JOBS,
     ALL_JOBS,
     LAUNCHING,
+    SAMPLING,
     PROFILE,
     ASSEMBLY,
     DISASSEMBLY,

@@ -24,7 +24,7 @@ from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
 from perftriage.tui.keys.common import DIALOG
-from perftriage.tui.keys.jobs import LAUNCHING
+from perftriage.tui.keys.jobs import LAUNCHING, SAMPLING
 from perftriage.tui.shell import Shell
 from perftriage.tui.widgets.bases import Dialog
 from perftriage.tui.widgets.canvas import Canvas
@@ -79,7 +79,7 @@ def _offer(desk: Desk, plan: JobSpec) -> _Offer:
 
 
 class LaunchDialog(Dialog):
-    KEYS = (DIALOG, LAUNCHING)
+    KEYS = (DIALOG, LAUNCHING, SAMPLING)
 
     def __init__(
         self, title: str, plan: Callable[[], JobSpec], started: Callable[[Job], object]
