@@ -1,7 +1,6 @@
 import gc
 import os
 import runpy
-import sys
 from pathlib import Path
 
 import pytest
@@ -20,8 +19,6 @@ pytest_plugins = [
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 
-# Even under PYTHONDONTWRITEBYTECODE, or every process that a test starts compiles the product anew.
-sys.dont_write_bytecode = False
 spare_the_cores()
 gc.set_threshold(50_000)
 

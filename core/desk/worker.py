@@ -1,5 +1,6 @@
 """The entry point of the processes that `background.spawn` starts."""
 
+import gc
 import sys
 from collections.abc import Callable
 
@@ -32,8 +33,13 @@ def _function_of(task: Task) -> Callable[..., None]:
 
 def main() -> None:
     order = msgspec.json.decode(sys.argv[1], type=WorkOrder)
+    # Imports make no garbage, so collecting would only delay the start, and later the exit.
+    gc.disable()
+    function = _function_of(order.task)
+    gc.freeze()
+    gc.enable()
     try:
-        _function_of(order.task)(order.open_desk(), *order.arguments)
+        function(order.open_desk(), *order.arguments)
     except PerftriageError as error:
         sys.exit(str(error))
 
