@@ -67,14 +67,15 @@ def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     )
     _add_shared_options(top)
     top.add_argument("--version", action="store_true", help="print the version")
-    top.add_argument("command", nargs="?", help=argparse.SUPPRESS)
-    top.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    # A positional of its own for the command would swallow a "--" that follows it.
+    top.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     args = top.parse_args(arguments)
     if args.version:
         from importlib.metadata import version
 
         print(f"perftriage {version('perftriage')}")
         top.exit()
+    args.command, *rest = args.words or [None]
     if args.command is None:
         return _CONSOLE, args
     if args.command not in _COMMANDS:
@@ -84,7 +85,7 @@ def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     parser.set_defaults(command=args.command)
     importlib.import_module(f"{__name__}.{module}").add_arguments(parser)
     _add_shared_options(parser)
-    return module, parser.parse_args(args.rest, args)
+    return module, parser.parse_args(rest, args)
 
 
 def _run(module: str, args: argparse.Namespace) -> int:

@@ -30,6 +30,8 @@ def test_sync_then_list_and_report_work_offline(served_world, cli):
     ]
     assert listed[0]["event"] != listed[1]["event"]
     assert "Linux/x64" not in cli("list", "arch:arm64").out
+    assert cli("list", "--json", "--", "-verdict:noise").json == listed[:1]
+    assert cli("--json", "list", "--", "-verdict:noise").json == listed[:1]
     address = f"https://github.invalid/{REPO}/issues/{step.number}#issuecomment-1"
     assert cli("report", address, "--json").json["regressions"][0]["test"] == "Shop.Cart.Add"
 
