@@ -10,12 +10,12 @@ import msgspec
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation import control
+from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.status import (
     InvestigationStatus,
     investigation_status,
     log_path,
 )
-from perftriage.core.desk.investigation.survey import fetch_forecast
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.errors import InputError
 from perftriage.core.model.investigation import Ending, IssueState, Orders

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
+from perftriage.core.desk.investigation.backlog import check_orders
 from perftriage.core.desk.investigation.status import (
     LOG_NAME,
     InvestigationStatus,
     investigation_status,
     is_alive,
 )
-from perftriage.core.desk.investigation.survey import check_orders
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.errors import InputError
 from perftriage.core.model.investigation import Investigation, Orders

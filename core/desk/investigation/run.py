@@ -16,16 +16,16 @@ from msgspec import Struct
 
 from perftriage.core.clock import HOUR, MINUTE, format_iso
 from perftriage.core.desk import Desk
-from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
-from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
-from perftriage.core.desk.investigation.survey import (
-    Survey,
+from perftriage.core.desk.investigation.backlog import (
+    Backlog,
     capacity,
     hosts_in_use,
     is_cut_short,
     question_of,
     why_unsettled,
 )
+from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
+from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
 from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.issues.sync import sync
@@ -75,7 +75,7 @@ class _Investigator:
         self._desk, self._repo = desk, queue_repo(desk)
         self._found: dict[str, str] = {}
         self._hosts = hosts_in_use(desk, self._record.orders)
-        self._survey = Survey(desk, self._hosts, self._found)
+        self._backlog = Backlog(desk, self._hosts, self._found)
         self._busy: list[_Assignment] = []
         self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
@@ -112,7 +112,7 @@ class _Investigator:
             self._sync()
         jobs = list_jobs(self._desk)
         issues, known = self._load(record.orders)
-        agenda = self._survey.plan(issues, known, self._asked(record, jobs), jobs)
+        agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
         free = [one for one in agenda.candidates if one.question.issue not in running]
@@ -135,7 +135,7 @@ class _Investigator:
             return Ending.STOPPED
         if (end := deadline(record)) and self._desk.clock.now() >= end:
             return Ending.OUT_OF_TIME
-        return None if self._survey.hosts or record.orders.watch else Ending.FAILED
+        return None if self._backlog.hosts or record.orders.watch else Ending.FAILED
 
     def _greet_hosts(self) -> None:
         """Learns the platform of each host that has no `platforms`, which only connecting tells."""
@@ -156,8 +156,8 @@ class _Investigator:
         return orders.watch and self._desk.clock.now() - self._synced_at >= interval
 
     def _sync(self) -> None:
-        if self._synced_at is not None and len(self._survey.hosts) < len(self._hosts):
-            self._survey.hosts, self._failures = list(self._hosts), {}  # they may be back
+        if self._synced_at is not None and len(self._backlog.hosts) < len(self._hosts):
+            self._backlog.hosts, self._failures = list(self._hosts), {}  # they may be back
             self._greet_hosts()
         self._refused, self._reasons = set(), {}  # what stood in their way may be gone
         self._amend(activity="Syncing")
@@ -172,8 +172,8 @@ class _Investigator:
         desk = self._desk
         alike = cache(partial(are_run_alike, desk.settings))
         while True:
-            issues, known = self._survey.load(orders)
-            found = shared_evidence(issues, known, self._survey.reach, alike)
+            issues, known = self._backlog.load(orders)
+            found = shared_evidence(issues, known, self._backlog.reach, alike)
             if not (news := [one for one in found if one not in self._shared]):
                 return issues, known
             self._shared.update(news)
@@ -190,11 +190,11 @@ class _Investigator:
             for job in jobs
             if job.id in record.jobs and job.result
             if (hosts := failed.get(question_of(job)))
-            and hosts.issuperset(self._survey.reach.hosts(job.request.config))
+            and hosts.issuperset(self._backlog.reach.hosts(job.request.config))
             or job.result.outcome is Outcome.CANCELLED
             or is_cut_short(self._desk, job)
         }
-        return {*self._survey.answered(jobs), *spent, *self._refused}
+        return {*self._backlog.answered(jobs), *spent, *self._refused}
 
     def _failed_hosts(self, record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
         failed, since = defaultdict(set), self._desk.clock.now() - _RETRY_HOURS * HOUR
@@ -225,7 +225,7 @@ class _Investigator:
 
     def _idle_hosts(self) -> list[str]:
         load = Counter(one.host for one in self._busy)
-        return [host for host in self._survey.hosts if load[host] < capacity(self._desk, host)]
+        return [host for host in self._backlog.hosts if load[host] < capacity(self._desk, host)]
 
     def _runs_for_a_job(self, jobs: Sequence[Job]) -> int:
         record, most = self._record, self._desk.settings.lab.max_runs
@@ -246,7 +246,7 @@ class _Investigator:
             raise
         except PerftriageError as error:
             return self._refuse(question, str(error))
-        if answer := self._survey.answer_to(spec.request, jobs):
+        if answer := self._backlog.answer_to(spec.request, jobs):
             return self._refuse(question, answer.summary)
         with desk.journal.transaction():
             job, made = open_job(desk, spec, runs, jobs)
@@ -284,12 +284,12 @@ class _Investigator:
             self._failures.pop(host, None)
             return None
         self._failures.setdefault(host, set()).add(assignment.candidate.event)
-        if len(self._failures[host]) >= _FAILED_EVENTS_TO_RETIRE and host in self._survey.hosts:
+        if len(self._failures[host]) >= _FAILED_EVENTS_TO_RETIRE and host in self._backlog.hosts:
             self._retire(host, job.result.summary)
         return None
 
     def _retire(self, host: str, why: str) -> None:
-        self._survey.hosts.remove(host)
+        self._backlog.hosts.remove(host)
         self._complain(f"It gave up on the host {host}. {why}")
 
     def _publish(
@@ -297,7 +297,7 @@ class _Investigator:
     ) -> None:
         running = running | {one.candidate.question.issue for one in self._busy}
         keys = [candidate.question.issue for candidate in agenda.candidates]
-        no_host = self._survey.no_host(issues)
+        no_host = self._backlog.no_host(issues)
         states = {key: IssueState.RUNNING if key in running else IssueState.QUEUED for key in keys}
         states |= dict.fromkeys(agenda.stuck, IssueState.UNSETTLED)
         states |= dict.fromkeys(no_host, IssueState.NO_HOST)

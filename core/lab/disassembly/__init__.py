@@ -1,1 +1,1 @@
-"""JitListing the code that .NET's JIT makes for two commits, and comparing it."""
+"""Lists the code that .NET's JIT makes for two commits, and compares it."""

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from perftriage.core.clock import HOUR, format_duration
+from perftriage.core.desk.investigation.backlog import Forecast, fetch_forecast
 from perftriage.core.desk.investigation.control import start_investigation, stop_investigation
-from perftriage.core.desk.investigation.survey import Forecast, fetch_forecast
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.platforms import configured_hosts
 from perftriage.core.model.investigation import Orders

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from perftriage.core.desk.investigation import control
+from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.run import investigate
 from perftriage.core.desk.investigation.status import investigation_status
-from perftriage.core.desk.investigation.survey import fetch_forecast
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError, LabError

@@ -8,7 +8,7 @@ from perftriage.core.actions.outbox.culprit_marker import marked_evidence
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.handover import entries
-from perftriage.core.desk.investigation.survey import Survey
+from perftriage.core.desk.investigation.backlog import Backlog
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.proposals import propose
@@ -117,9 +117,9 @@ def test_a_claimed_issue_is_its_holders_alone(world, ann, bob):
     assert {view_of(row, {}) for row in theirs.rows.values()} == {View.ALL}
     with pytest.raises(InputError):
         stage_closable(bob.desk, REPO, [str(noise)])
-    survey = Survey(bob.desk, [], {})
-    assert survey.load(Orders(whole_queue=True))[0] == []
-    assert len(survey.load(Orders((str(step),)))[0]) == 1
+    backlog = Backlog(bob.desk, [], {})
+    assert backlog.load(Orders(whole_queue=True))[0] == []
+    assert len(backlog.load(Orders((str(step),)))[0]) == 1
 
     with pytest.raises(InputError, match="demo-ann has claimed"):
         bob.claim(step)

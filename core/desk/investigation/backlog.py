@@ -45,12 +45,12 @@ def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
     """May run git. It connects to no host, so it takes an SSH host of unknown platform to fit."""
     check_orders(desk, orders)
     unknown = dict.fromkeys(platforms.hosts_to_ask(desk.settings), "/")
-    survey, jobs = Survey(desk, hosts_in_use(desk, orders), unknown), list_jobs(desk)
-    issues, known = survey.load(orders)
-    agenda = survey.plan(issues, known, survey.answered(jobs), jobs)
-    keys, no_host = [one.question.issue for one in agenda.candidates], survey.no_host(issues)
+    backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), unknown), list_jobs(desk)
+    issues, known = backlog.load(orders)
+    agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
+    keys, no_host = [one.question.issue for one in agenda.candidates], backlog.no_host(issues)
     needless = len(issues) - len(keys) - len(no_host)
-    return Forecast(tuple(keys), no_host, needless, tuple(survey.hosts), agenda.workload)
+    return Forecast(tuple(keys), no_host, needless, tuple(backlog.hosts), agenda.workload)
 
 
 def check_orders(desk: Desk, orders: Orders) -> None:
@@ -98,7 +98,7 @@ def why_unsettled(issue: Assessment, jobs: Sequence[Job]) -> str:
     return "It has no commit range, or no host speaks for the tests that keep it open."
 
 
-class Survey:
+class Backlog:
     """The queue as the planner sees it. It reads again only the issues that have changed."""
 
     def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str]) -> None:
