@@ -12,6 +12,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
+from textual.driver import Driver
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
@@ -24,6 +25,7 @@ from perftriage.core.text import one_line
 from perftriage.tui import keyboard, look, themes
 from perftriage.tui.keys import Keymap
 from perftriage.tui.keys.action import Action
+from perftriage.tui.style_codes import with_short_styles
 from perftriage.tui.work import WorkingApp
 
 _SHOWN_WHEN_COPIED = 200
@@ -73,6 +75,9 @@ class Shell(WorkingApp, inherit_bindings=False):
         self.register_theme(theme)
         self.theme_name, self.cursor_style = name, themes.cursor_style(name)
         self.theme = theme.name
+
+    def get_driver_class(self) -> type[Driver]:
+        return with_short_styles(super().get_driver_class())
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._own_filters]
