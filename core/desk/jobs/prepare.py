@@ -165,10 +165,11 @@ def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
     problem = to_problem(request, spec.course, cheap=())
     fewest = fewest_runs(problem if host.warms_up else replace(problem, cold=frozenset()))
     if budget.runs < fewest:
-        usual = max(_cost(spec, set()).runs, fewest)
+        usual = _cost(spec, set()).runs
+        usually = f", and usually about {usual}" if usual > fewest else ""
         raise InputError(
             f"A budget of {counted(budget.runs, 'run')} is too small to decide anything. "
-            f"It takes at least {fewest}, and usually about {usual}. "
+            f"It takes at least {fewest}{usually}. "
             "Raise --max-runs, or max_runs under [lab]."
         )
     if budget.builds < 2:

@@ -20,8 +20,10 @@ from perftriage.core.lab.investigation.open_tests import (
     likely_percent,
     may_be_cause,
     open_tests,
+    own_measurements,
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Finding
 from perftriage.core.model.investigation import Workload
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
@@ -78,7 +80,10 @@ def plan(
             for sha in _culprits_of(test):
                 suspects[event_of(issue)].append(sha)
                 suspects[test.filed.id].append(sha)
-    waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue))}
+    disputed = _disputed_tests(issues, known)
+    waiting = {
+        issue.key: tests for issue in issues if (tests := open_tests(issue) + disputed[issue.key])
+    }
     stakes: dict[str, float] = defaultdict(float)
     for issue in issues:
         stakes[event_of(issue)] += _stake(waiting.get(issue.key, []))
@@ -105,6 +110,25 @@ def plan(
 
 def _culprits_of(test: TestAssessment) -> Iterator[str]:
     return (record.commit.sha for record in firm_culprits(test) if record.commit)
+
+
+def _disputed_tests(
+    issues: Sequence[Assessment], known: Sequence[Assessment]
+) -> dict[str, list[TestAssessment]]:
+    """By issue, the tests that a stand-in explains with a commit that they cleared elsewhere."""
+    cleared = {
+        (test.filed.id, record.commit.sha)
+        for issue in known
+        for test in issue.tests
+        for record in own_measurements(test, Finding.CLEARED)
+        if record.commit
+    }
+
+    def is_disputed(test: TestAssessment) -> bool:
+        stood_in = (r.commit.sha for r in firm_culprits(test) if r.stand_in and r.commit)
+        return any((test.filed.id, sha) in cleared for sha in stood_in)
+
+    return {issue.key: list(filter(is_disputed, issue.tests)) for issue in issues}
 
 
 def _next_question(

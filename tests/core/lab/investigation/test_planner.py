@@ -103,6 +103,15 @@ def test_none_stands_for_a_class_that_disagrees(other):
     assert shared([assessed(*tests)]) == []
 
 
+def test_a_test_that_was_stood_in_for_is_measured_once_it_clears_the_commit_elsewhere():
+    (record,) = shared([assessed(measured("A.One"), step("A.Two"))])
+    lead = assessed(measured("A.One"), step("A.Two", evidence=[record]), number=1)
+    assert questions([lead]) == []
+    elsewhere = assessed(measured("A.Two", Finding.CLEARED), number=2)
+    (candidate,) = plan([lead], [lead, elsewhere], (), REACH).candidates
+    assert candidate.question == Question(lead.key, "A.Two", JobKind.VERIFY, record.commit.sha)
+
+
 def test_stand_ins_alone_explain_no_issue():
     lead = assessed(measured("A.One"), number=1)
     assert shared(event(lead, assessed(step("A.Two"), number=2))) == []
