@@ -24,6 +24,7 @@ from perftriage.core.model.filing import Config
 from perftriage.core.model.judgement import Verdict
 
 _TESTS_TO_A_STAND_IN = 6
+_FEWEST_STAND_INS = 2  # one alone cannot show that its class has two causes
 _MOST_STAND_INS = 3
 _LIKE_SIZE = 3.0  # steps within this factor of each other
 _ENOUGH_OF_STEP = 0.5  # a culprit that explains less leaves something to search for
@@ -129,7 +130,7 @@ def _from_like(
     own = (record for t in issue.tests for record in own_measurements(t, Finding.CULPRIT))
     shown = {record.commit.sha for record in own if record.commit}
     peers = sum(family_of(t) == family_of(test) and not t.verdict.closable for t in issue.tests)
-    needed = min(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _MOST_STAND_INS)
+    needed = min(max(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _FEWEST_STAND_INS), _MOST_STAND_INS)
     witnesses: dict[str, dict[str, tuple[TestAssessment, Evidence]]] = defaultdict(dict)
     for source in like:
         for record in _causes(source, test, reach):

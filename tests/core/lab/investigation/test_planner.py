@@ -42,6 +42,9 @@ def measured(name, finding=Finding.CULPRIT, percent=30, **fields):
     return step(name, evidence=[record], **fields)
 
 
+PAIR = measured("A.One"), measured("A.Uno")
+
+
 def event(*issues):
     return [replace(one, event=Event("cause", "", issues[0].key)) for one in issues]
 
@@ -99,13 +102,17 @@ def test_a_few_tests_stand_for_their_class_but_not_for_what_may_be_noise():
 
 @pytest.mark.parametrize("other", [measured("A.Two", Finding.CLEARED), step("A.Two", 6)])
 def test_none_stands_for_a_class_that_disagrees(other):
-    tests = [measured("A.One"), other] + ([step("A.Three")] if other.evidence else [])
+    tests = [*PAIR, other] + ([step("A.Three")] if other.evidence else [])
     assert shared([assessed(*tests)]) == []
 
 
+def test_one_test_alone_stands_for_no_other():
+    assert shared([assessed(measured("A.One"), step("A.Two"), step("A.Three"))]) == []
+
+
 def test_a_test_that_was_stood_in_for_is_measured_once_it_clears_the_commit_elsewhere():
-    (record,) = shared([assessed(measured("A.One"), step("A.Two"))])
-    lead = assessed(measured("A.One"), step("A.Two", evidence=[record]), number=1)
+    (record,) = shared([assessed(*PAIR, step("A.Two"))])
+    lead = assessed(*PAIR, step("A.Two", evidence=[record]), number=1)
     assert questions([lead]) == []
     elsewhere = assessed(measured("A.Two", Finding.CLEARED), number=2)
     (candidate,) = plan([lead], [lead, elsewhere], (), REACH).candidates
@@ -113,7 +120,7 @@ def test_a_test_that_was_stood_in_for_is_measured_once_it_clears_the_commit_else
 
 
 def test_stand_ins_alone_explain_no_issue():
-    lead = assessed(measured("A.One"), number=1)
+    lead = assessed(*PAIR, number=1)
     assert shared(event(lead, assessed(step("A.Two"), number=2))) == []
     (record,) = shared(event(lead, assessed(step("A.Two"), measured("B.Own"), number=2)))
     assert record.stand_in == "A.One"
