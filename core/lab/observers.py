@@ -11,7 +11,7 @@ from perftriage.core.clock import Clock, format_duration, format_iso
 from perftriage.core.errors import LabError
 from perftriage.core.lab.protocols import CancelledError
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Build, Job, RemoteJob, Run
+from perftriage.core.model.job import Build, Commands, Job, RemoteJob, Run
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import BYTES, NANOSECONDS, format_value, is_rate
 
@@ -30,8 +30,10 @@ _WAYS_TO_READ = (
 class UnreadOutputError(LabError):
     """A job's first run worked and gave no sample, so its commands need mending."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(f"At {short_sha(run.commit)}, {run.problem}. {_WAYS_TO_READ}")
+    def __init__(self, run: Run, commands: Commands) -> None:
+        has_chosen = commands.match or commands.result or commands.bdn_json
+        advice = "" if has_chosen else f" {_WAYS_TO_READ}"
+        super().__init__(f"At {short_sha(run.commit)}, {run.problem}.{advice}")
         self.output = run.unread or ""
 
 
@@ -42,6 +44,7 @@ class JobObserver:
         self.builds = record.builds()
         self.purpose = ""
         self._filed_unit = job.request.filed_unit
+        self._commands = job.request.commands
         self._progress = job.progress
         self._log = log
         self._clock = clock
@@ -112,7 +115,7 @@ class JobObserver:
         self.note(f"{short_sha(run.commit)}: {said or 'warmed up'}")
         self._publish()
         if run.unread is not None and all(known.problem for known in self.runs):
-            raise UnreadOutputError(run)
+            raise UnreadOutputError(run, self._commands)
 
     def count(self, run: Run) -> None:
         """Counts a run that was watched, and so gives no sample."""

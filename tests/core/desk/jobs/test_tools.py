@@ -15,6 +15,15 @@ def test_a_job_stops_at_a_first_run_that_is_not_understood(cli, lab):
     assert all(part in done.err for part in ("--result", "--match", "\n  all\n  done"))
 
 
+def test_a_pattern_that_finds_nothing_is_not_answered_with_the_advice_to_use_one(cli, lab):
+    lab.plant(100, 130)
+
+    done = cli("verify", *lab.arguments("echo done"), "--match", r"p50=(\d+)")
+
+    assert "no number that matches p50=" in done.err
+    assert "--match" not in done.err
+
+
 def test_one_bisection_by_result_files_blames_for_every_test(cli, lab):
     commits = lab.plant(*[100] * 11, *[130] * 11)
     measured = commits[:10] + commits[12:]
