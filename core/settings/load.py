@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,12 @@ def _read_profile(name: object, config: Path) -> dict[str, Any]:
 
 
 def _read_table(path: Path) -> dict[str, Any]:
-    text = read_text(path, _LIMIT_MEGABYTES)
+    return _parse_table(path, read_text(path, _LIMIT_MEGABYTES))
+
+
+@lru_cache(maxsize=8)
+def _parse_table(path: Path, text: str) -> dict[str, Any]:
+    """The result is shared between calls, so it must not be changed."""
     _refuse_long_keys(path, text)
     try:
         return tomllib.loads(text)

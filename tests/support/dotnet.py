@@ -23,7 +23,8 @@ for file in "$DOTNET_ROOT"/packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtim
     references=${file%/*}
 done
 for compiler in "$DOTNET_ROOT"/sdk/*/Roslyn/bincore/csc.dll; do :; done
-DOTNET_TieredPGO=0 dotnet "$compiler" -nologo -optimize -out:out/Shop.dll *.cs \\
+export DOTNET_TieredPGO=0 DOTNET_EnableWriteXorExecute=0 DOTNET_gcServer=0  # a quicker start
+dotnet "$compiler" -nologo -optimize -out:out/Shop.dll *.cs \\
     "-r:$references/System.Runtime.dll" "-r:$references/System.Console.dll"
 echo '{"runtimeOptions": {"rollForward": "LatestMajor",
   "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"}}}' \\

@@ -21,7 +21,7 @@ fresh=$(find /tmp/ "${TMPDIR:-/tmp}/" -maxdepth 1 -newer started -user "$(id -u)
     grep -E -e '/(perf|perfinfo)-[0-9]+\.map$' -e '/jit-[0-9]+\.dump$' \
         -e '/(jitted|clr-debug-pipe|dotnet-diagnostic)-[0-9]+-[^/]*$')
 [ -z "$fresh" ] || for pid in $({
-    perf script -i data -G -F pid --show-task-events | awk '{ print $1 }'
+    perf script -i data -k /dev/null -G -F pid --show-task-events | awk '{ print $1 }'
     ls perf-*.map | tr -cd '0-9\n'
 } 2>/dev/null | grep -x '[0-9][0-9]*' | sort -u); do
     grep -qs . /proc/$pid/cmdline || printf '%s\n' "$fresh" | grep -E "/[a-z-]+-$pid[-.][^/]*$"

@@ -21,6 +21,8 @@ _STAT = ("perf", "stat", "-x", ";", "-e", ",".join(f"{name}:u" for name in COUNT
 _RECORD = ("perf", "record", "-e", "cpu-clock", "-g", "-k", "1", "-B", "-N", "--no-bpf-event")
 # Left to itself, perf asks servers for symbols and fills a cache in the home folder.
 _PRIVATE = 'export DEBUGINFOD_URLS= PERF_BUILDID_DIR="$PWD/ids"\n'
+# Reading the kernel's symbols is most of perf's start, and annotating needs none of them.
+_NO_KERNEL = "-k /dev/null"
 _WANTED_SAMPLES, _MOST_SAMPLES = 20_000, 200_000
 _SLOWEST_RATE, _FASTEST_RATE = 11, 3_989
 _MOST_INSTRUCTIONS = 5_000
@@ -148,14 +150,14 @@ class PerfRecorder(Recorder):
     def annotate(self, symbol: str) -> tuple[Instruction, ...]:
         # perf annotate leaves its copy of the vDSO in /tmp, and names it only when this verbose.
         text = self._ask(
-            f"perf annotate -vvv -i data --stdio --no-source --symbol={quote(symbol)} "
-            ">listing 2>/dev/null\n"
+            f"perf annotate -vvv -i data {_NO_KERNEL} --stdio --no-source "
+            f"--symbol={quote(symbol)} >listing 2>/dev/null\n"
             "rm -f $(grep -ao '/tmp/perf-vdso\\.so-[[:alnum:]]*' listing)\n"
             "sed -n '/Disassembly of/,$p' listing"
         )
         code = read_annotation(text.replace(f"<{symbol}+", "<+").replace(f"<{symbol}-", "<-"))
         if jitted := _JITTED_FILE.search(text):
-            mappings = "perf script -i data -G -F pid --show-mmap-events 2>/dev/null"
+            mappings = f"perf script -i data {_NO_KERNEL} -G -F pid --show-mmap-events 2>/dev/null"
             return relocated(code, self._ask(f"{mappings} | grep -F /{jitted[1]} || :"))
         return code
 

@@ -6,7 +6,7 @@ from perftriage.core.desk.jobs.status import list_jobs
 from tests.support.console import console
 from tests.support.perf import BUILD, plant_slow_function, require_perf
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.long]
 
 
 async def test_a_culprit_is_profiled_against_its_parent(cli, lab):
