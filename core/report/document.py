@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.plan import Rule
 
 
 class Code(NamedTuple):
@@ -52,6 +53,6 @@ class Document(NamedTuple):
 class Proposal(NamedTuple):
     """The proposed plan, in words."""
 
-    rule: str
+    rule: Rule
     reason: str
     steps: Sequence[str] = ()

@@ -243,7 +243,8 @@ def _related(assessment: Assessment) -> Iterator[Item]:
 
 
 def _next_actions(proposal: Proposal) -> Item:
-    return Item([Code(proposal.rule), f": {proposal.reason}"], [[s] for s in proposal.steps])
+    rule = proposal.rule.traits.title.capitalize()
+    return Item([f"{rule}: {proposal.reason}"], [[step] for step in proposal.steps])
 
 
 def _second_opinion(opinion: SecondOpinion | None) -> Section:

@@ -73,7 +73,8 @@ def _say_outcome(outcome: ApplyResult) -> None:
         if approval.state.ended:
             moved = f" Now {approval.ref}." if approval.ref != approval.plan.issue else ""
             notes = " ".join(filter(None, [approval.note, *(p.note for p in approval.progress)]))
-            line = f"{approval.key}  {approval.plan.rule}  {approval.state}.{moved} {notes}"
+            rule = approval.plan.rule.traits.title
+            line = f"{approval.key}  {rule}  {approval.state}.{moved} {notes}"
             say(one_line(line).rstrip())
     counts = Counter("pending" if a.state.active else a.state.value for a in outcome.approvals)
     totals = ", ".join(f"{count} {state}" for state, count in counts.items())

@@ -76,7 +76,7 @@ def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace
 
 def _lines(shown: PlanPreview) -> list[str]:
     plan = shown.plan
-    lines = [one_line(f"{plan.key}  {plan.rule}: {plan.reason}")]
+    lines = [one_line(f"{plan.key}  {plan.rule.traits.title}: {plan.reason}")]
     if plan.override_reason:
         lines.append(one_line(f"  Override: {plan.override_reason}"))
     for number, write in enumerate(shown.writes, 1):

@@ -77,7 +77,7 @@ def _write_json(write: Write, progress: WriteProgress) -> dict[str, object]:
 def _lines(approval: Approval) -> list[str]:
     plan = approval.plan
     lines = [
-        f"{approval.id}. {plan.key}  {plan.rule}  {approval.state}  {approval.note}",
+        f"{approval.id}. {plan.key}  {plan.rule.traits.title}  {approval.state}  {approval.note}",
         f"  approved {format_time(approval.approved_at)} UTC by {approval.login} ({approval.by})",
         f"  because  {plan.reason}",
         *([f"  evidence {plan.evidence}"] if plan.evidence else []),

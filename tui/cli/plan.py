@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _lines(assessment: Assessment, plan: Plan, *, in_full: bool) -> Iterator[str]:
     yield wrap(f"{assessment.label} {assessment.title}", rest="  ")
-    yield wrap(f"{plan.rule}: {plan.reason}", "  ")
+    yield wrap(f"{plan.rule.traits.title}: {plan.reason}", "  ")
     yield wrap(f"Evidence: {plan.evidence}", "  ", "    ")
     for number, write in enumerate(plan.steps, 1):
         yield wrap(describe(write, excerpt=not in_full), f"  {number}. ")

@@ -47,5 +47,5 @@ def _line(row: Row) -> str:
     name = row.label if row.number else row.key
     return one_line(
         f"{name:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
-        f"{format_percent(row.change):>7}  {row.rule if row.number else row.worst_test}"
+        f"{format_percent(row.change):>7}  {row.rule.traits.title if row.number else row.worst_test}"
     )

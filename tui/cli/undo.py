@@ -27,7 +27,8 @@ def run(args: argparse.Namespace) -> int:
             failed = True
             continue
         if isinstance(result, Withdrawal):
-            tell(one_line(f"{key}: {result.plan.rule} was withdrawn before anything was sent."))
+            rule = result.plan.rule.traits.title
+            tell(one_line(f"{key}: the plan ({rule}) was withdrawn before anything was sent."))
             continue
         for sentence in result.cannot:
             tell(one_line(f"{key}: {sentence}"))

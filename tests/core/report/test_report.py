@@ -11,13 +11,14 @@ from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import OpinionBisection, SecondOpinion
 from perftriage.core.model.judgement import ClassicFigures, Effect
 from perftriage.core.model.suspects import Shortlist, Suspect
+from perftriage.core.model.plan import Rule
 from perftriage.core.report.document import Proposal
 from perftriage.core.report.markdown import to_markdown
 from perftriage.core.report.structured import to_json
 from perftriage.core.report.text import to_text
 from tests.support.records import NAME, assessed, blamed, commits, filed, grouped, judged, sha
 
-PROPOSAL = Proposal("R8_wait", "More runs are needed.")
+PROPOSAL = Proposal(Rule.WAIT, "More runs are needed.")
 SHORTLIST = Shortlist(commits(10, 20), (NAME,), 10, (Suspect(sha(3), "A suspect (#5)", 0.9),), True)
 V1 = (
     "schemaVersion issue baselineCommit compareCommit commitRangeSize historicalContext "

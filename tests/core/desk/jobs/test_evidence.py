@@ -45,7 +45,7 @@ def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli,
     assert found["culprits"] == [culprit] == [evidence.commit.sha]
     assert evidence.level is Level.MEASURED and evidence.commit.authors
     assert evidence.share == pytest.approx(1, abs=0.15)
-    assert "R4_known_regression_new" in cli("plan", issue.number, "--demo").out
+    assert "  known cause: " in cli("plan", issue.number, "--demo").out
     assert {innocent, culprit} <= measured_values(desk, issue.key).keys()
 
 
