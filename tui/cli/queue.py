@@ -45,7 +45,8 @@ def _document(row: Row) -> dict[str, object]:
 
 def _line(row: Row) -> str:
     name = row.label if row.number else row.key
+    last = row.rule.traits.title if row.number else row.worst_test
     return one_line(
         f"{name:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
-        f"{format_percent(row.change):>7}  {row.rule.traits.title if row.number else row.worst_test}"
+        f"{format_percent(row.change):>7}  {last}"
     )

@@ -15,13 +15,20 @@ TO_WALL = KeyGroup(
     ),
 )
 
-WALL = KeyGroup(
-    "The wall",
-    "on the wall",
+CALLS = KeyGroup(
+    "Calls",
+    "on the wall and in an issue's Tests tab",
     (
         Action("call_noise", "1", "Call it noise; for an issue, that stages the close", "noise"),
         Action("call_real", "2", "Call the test that is shown real", "real"),
         Action("call_later", "3", "Leave it until there are more points", "later"),
+    ),
+)
+
+WALL = KeyGroup(
+    "The wall",
+    "on the wall",
+    (
         Action("take_back", "u", "Take back the call on this tile, or else the latest", "undo"),
         Action("next_test", "tab", "Show the next test", "next test"),
         Action("previous_test", "shift+tab", "Show the previous test"),
@@ -49,4 +56,4 @@ WALL_OF_TESTS = KeyGroup(
     ),
 )
 
-GROUPS = (TO_WALL, WALL, WALL_OF_TESTS)
+GROUPS = (TO_WALL, CALLS, WALL, WALL_OF_TESTS)

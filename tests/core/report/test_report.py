@@ -10,8 +10,8 @@ from perftriage.core.markdown import LONGEST_COMMENT
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import OpinionBisection, SecondOpinion
 from perftriage.core.model.judgement import ClassicFigures, Effect
-from perftriage.core.model.suspects import Shortlist, Suspect
 from perftriage.core.model.plan import Rule
+from perftriage.core.model.suspects import Shortlist, Suspect
 from perftriage.core.report.document import Proposal
 from perftriage.core.report.markdown import to_markdown
 from perftriage.core.report.structured import to_json

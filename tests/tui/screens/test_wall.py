@@ -112,3 +112,43 @@ async def test_marked_issues_close_for_one_reason_unless_a_person_has_spoken(wor
 
     plans = STAGED.of_all(desk.journal).values()
     assert [plan.steps[0].text for plan in plans] == ["Fixed by demo/code#99"] * 2
+
+
+async def test_the_tests_tab_takes_the_same_calls(world):
+    world.file({NAMES[0]: values("step"), NAMES[1]: YOUNG, NAMES[2]: YOUNG})
+    world.sync()
+    desk = world.desk()
+
+    def verdicts():
+        return [test.verdict for test in assessment_of(desk, f"{REPO}#1").tests]
+
+    async with console(desk) as screen:
+        await look_and_press(screen, "enter", "1")
+        assert "This test is a regression." in screen.text
+        await screen.press("enter", *"111")
+        assert verdicts() == ["noise", "unclear", "unclear"] and "just been drawn" in screen.text
+
+        await look_and_press(screen, "2", "u")
+        assert verdicts() == ["noise", "unclear", "unclear"] and NAMES[1] in screen.cursor_line
+
+        await look_and_press(screen, "1", "1")
+        assert "#1 is now: noise. a stages its close." in screen.prose
+        await screen.press("a")
+        assert staged(desk) == [1]
+        await screen.press("u")
+        assert staged(desk) == [] and verdicts() == ["noise"] * 3
+
+
+async def test_a_tile_says_what_its_siblings_show(world):
+    bad_patch = values("spike", later=2)
+    histories = {"x64": values("step"), "arm64": values("step", later=2), "x86": bad_patch}
+    for arch, history in histories.items():
+        world.file({NAMES[0]: history}, arch=arch)
+    world.sync()
+    async with console(world.desk(), (160, 50)) as screen:
+        await screen.press("H")
+        assert screen.text.count("! ") == 2
+        assert "! The same test steps at this point in #1." in screen.text
+        assert "! #1, in its event, is a regression." in screen.text
+        await look_and_press(screen, "l", "1")
+        assert "steps at this point in #1. Call it noise anyway?" in screen.prose

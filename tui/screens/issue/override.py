@@ -1,10 +1,10 @@
-"""The questions before a triager's own verdict on some tests."""
+"""What is asked before a triager's own verdict on some tests, and said after the last."""
 
 from collections.abc import Callable, Sequence
 
 from perftriage.core.desk.triage.decisions import drop_override, override_verdict
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.judgement import Verdict, worst
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
 from perftriage.tui.shell import Shell
@@ -37,3 +37,8 @@ def ask_override(
     answers = [_NO_OVERRIDE, *Verdict] if any(test.override for test in tests) else list(Verdict)
     said = worst(test.judgement.verdict for test in tests)
     shell.open(Pick(f"The history says {said}. You say:", list(map(Choice, answers)), chosen))
+
+
+def after_last_call(shell: Shell, issue: Assessment) -> str:
+    close = f" {shell.keymap.name('stage_plan')} stages its close." * issue.closable
+    return f"That was the last. {issue.label} is now: {issue.verdict}.{close}"

@@ -6,14 +6,16 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.triage.calls import EyeCall
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, stepped_of
 from perftriage.core.model.job import JobState
 from perftriage.tui import look
+from perftriage.tui.keys.action import KeyGroup
 from perftriage.tui.keys.common import TABS, TRIAGE
 from perftriage.tui.keys.issue import ISSUE
 from perftriage.tui.keys.jobs import INVESTIGATING
-from perftriage.tui.keys.wall import TO_WALL
+from perftriage.tui.keys.wall import CALLS, TO_WALL
 from perftriage.tui.screens.issue.tests_tab import TestsPane
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell
@@ -23,6 +25,7 @@ from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.issue_state import action_cell, badges, configuration_words
 
 TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
+_ON_EVERY_TAB = (TO_WALL, ISSUE, TABS, TRIAGE, INVESTIGATING)
 
 
 def open_issue(
@@ -45,7 +48,7 @@ def open_issue(
 
 
 class IssueScreen(TriagePage):
-    KEYS = (TO_WALL, ISSUE, TABS, TRIAGE, INVESTIGATING)
+    KEYS: tuple[KeyGroup, ...] = _ON_EVERY_TAB
 
     def __init__(
         self,
@@ -103,6 +106,23 @@ class IssueScreen(TriagePage):
         await self.show_tab("Tests")
         self.shell.open(wall)
 
+    async def action_call_noise(self) -> None:
+        await self._tests.call(EyeCall.NOISE)
+
+    async def action_call_real(self) -> None:
+        await self._tests.call(EyeCall.REAL)
+
+    async def action_call_later(self) -> None:
+        await self._tests.call(EyeCall.LATER)
+
+    async def action_unstage(self) -> None:
+        """With no plan to take back, in the Tests tab it takes back a call."""
+        snapshot, issue = self.shell.snapshot, self.assessment
+        has_plan = issue.key in snapshot.queue.staged or snapshot.is_approved(issue.key)
+        may_have_call = self._tab == "Tests" and issue.is_open and not has_plan
+        if not (may_have_call and await self._tests.take_back()):
+            self.verbs().action_unstage()
+
     def action_next_issue(self) -> None:
         self._step_issue(1)
 
@@ -127,6 +147,8 @@ class IssueScreen(TriagePage):
         await self.show_tab(TAB_NAMES[TAB_NAMES.index(self._tab) - 1])
 
     async def show_tab(self, name: str) -> None:
+        # The calls are not the pane's keys, whose hints would crowd out the way to the next tab.
+        self.KEYS = (*_ON_EVERY_TAB, CALLS) if name == "Tests" else _ON_EVERY_TAB
         self._tab = name
         with self.app.batch_update():
             for other, pane in self._panes.items():

@@ -4,6 +4,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from perftriage.core.desk.issues.stored import queued_assessment
+from perftriage.core.desk.triage.calls import EyeCall, call_on_test, call_tests, take_back_tests
 from perftriage.core.desk.triage.decisions import pick_point, reset_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
@@ -12,7 +14,8 @@ from perftriage.tui.dialogs.reader import Reader
 from perftriage.tui.keys.issue import TESTS
 from perftriage.tui.screens.issue import tests_rows
 from perftriage.tui.screens.issue.chart import Chart, Mode
-from perftriage.tui.screens.issue.override import ask_override
+from perftriage.tui.screens.issue.override import after_last_call, ask_override
+from perftriage.tui.screens.wall.guards import SeenGuard, confirm_noise, regressions_in
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
@@ -42,6 +45,9 @@ class TestsPane(Pane):
         self._chart = Chart()
         self._remarks = Canvas(self._draw_remarks, classes="note")
         self._is_enlarged = False
+        self._guard = SeenGuard()
+        self._charted: str | None = None
+        self._called: list[str] = []  # the tests that were called here, the latest last
 
     @property
     def focus_target(self) -> Widget:
@@ -122,6 +128,44 @@ class TestsPane(Pane):
     def action_override(self) -> None:
         ask_override(self.shell, self._assessment.key, [self._test()])
 
+    async def call(self, call: EyeCall) -> None:
+        """Give the chosen test a call, as on the wall, and go to the next that has none."""
+        test, key = self._test(), self._assessment.key
+        self._show_chart()  # it may still be that of the test before
+        self._guard.check(self.shell.key_time)
+
+        async def record() -> None:
+            await self.shell.store(lambda: call_tests(self.shell.desk, key, [test.filed.id], call))
+            self._called.append(test.filed.id)
+            tests, at = self._list.items, self._list.cursor
+            onwards = (*tests[at + 1 :], *tests[:at])
+            following = next((one for one in onwards if not call_on_test(one)), None)
+            await self._show_stored((following or test).filed.id)
+            if following is None:
+                self.shell.say(after_last_call(self.shell, self._assessment))
+
+        warning = regressions_in([test]) if call is EyeCall.NOISE else ""
+        await confirm_noise(self.shell, warning, record)
+
+    async def take_back(self) -> bool:
+        """Undo the call on the chosen test, or else the latest. Says whether there was one."""
+        called = {test.filed.id for test in self._assessment.tests if call_on_test(test)}
+        found = (name for name in (self.chosen, *reversed(self._called)) if name in called)
+        if (test_id := next(found, None)) is None:
+            return False
+        key = self._assessment.key
+        await self.shell.store(lambda: take_back_tests(self.shell.desk, key, [test_id]))
+        await self._show_stored(test_id)
+        return True
+
+    async def _show_stored(self, test_id: str) -> None:
+        stored = await self.shell.store(
+            lambda: queued_assessment(self.shell.desk, self._assessment.key)
+        )
+        self.show(stored, None)
+        self.choose(test_id)
+        self.shell.reload()
+
     def _pick(self, *, as_baseline: bool) -> None:
         desk, key, test_id = self.shell.desk, self._assessment.key, self._test().filed.id
         index = self._show_chart().cursor
@@ -154,6 +198,10 @@ class TestsPane(Pane):
         self.once_cursor_rests(_SETTLE_SECONDS, self._show_chart)
 
     def _show_chart(self) -> Chart:
+        if self._charted != self.chosen:
+            self._charted = self.chosen
+            self._guard.tiles_changed()
+            self.call_after_refresh(lambda: self._guard.drawn(self.shell.key_clock.now()))
         self._figures.redraw()
         self._chart.show(self._assessment.key, self._list.current)
         return self._chart

@@ -6,18 +6,17 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_on_test, call_tests, take_back_tests
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, worst_first
-from perftriage.core.model.judgement import Verdict
-from perftriage.core.text import counted
 from perftriage.tui.keys.common import TRIAGE
-from perftriage.tui.keys.wall import WALL, WALL_OF_TESTS
-from perftriage.tui.screens.issue.override import ask_override
+from perftriage.tui.keys.wall import CALLS, WALL, WALL_OF_TESTS
+from perftriage.tui.screens.issue.override import after_last_call, ask_override
 from perftriage.tui.screens.wall.grid import Grid
+from perftriage.tui.screens.wall.guards import regressions_in
 from perftriage.tui.screens.wall.tile import Tile
 
 
 class TestWall(Grid):
     __test__ = False
-    KEYS = (WALL, WALL_OF_TESTS, TRIAGE)
+    KEYS = (CALLS, WALL, WALL_OF_TESTS, TRIAGE)
 
     def __init__(self, issue: Assessment, at: str | None, opened: Callable[[str], None]) -> None:
         ids = [test.filed.id for test in sorted(issue.tests, key=worst_first)]
@@ -56,16 +55,10 @@ class TestWall(Grid):
         take_back_tests(self.shell.desk, self._issue.key, ids)
 
     def regressions_among(self, ids: Sequence[str]) -> str:
-        tests = filter(None, map(self._issue.test, ids))
-        count = sum(test.verdict is Verdict.REGRESSION for test in tests)
-        if len(ids) == 1:
-            return "This test is a regression." if count else ""
-        return f"The marks include {counted(count, 'regression')}." if count else ""
+        return regressions_in(list(filter(None, map(self._issue.test, ids))))
 
     def when_all_are_called(self) -> str:
-        issue = self._issue
-        close = f" {self.shell.keymap.name('stage_plan')} stages its close." * issue.closable
-        return f"That was the last. {issue.label} is now: {issue.verdict}.{close}"
+        return after_last_call(self.shell, self._issue)
 
     async def action_next_test(self) -> None:
         await self.show((self.cursor + 1) % len(self.ids))

@@ -8,7 +8,7 @@ from perftriage.core.actions.manual import only_claims
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_on_issue, take_back_issue
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import LASTING, Assessment, TestAssessment
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.row import Row
 from perftriage.core.model.series import NoHistory
@@ -17,7 +17,7 @@ from perftriage.core.queue.wall import wall_order
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.keys.common import TRIAGE
-from perftriage.tui.keys.wall import WALL
+from perftriage.tui.keys.wall import CALLS, WALL
 from perftriage.tui.screens.issue.screen import open_issue
 from perftriage.tui.screens.wall.grid import Grid
 from perftriage.tui.screens.wall.tile import Tile
@@ -38,7 +38,7 @@ def open_wall(shell: Shell, title: str, rows: Sequence[Row]) -> None:
 
 
 class IssueWall(Grid):
-    KEYS = (WALL, TRIAGE)
+    KEYS = (CALLS, WALL, TRIAGE)
 
     def __init__(self, title: str, where: Mapping[str, str]) -> None:
         """`where` says what each issue ran on, by key and in the wall's order."""
@@ -72,7 +72,8 @@ class IssueWall(Grid):
     def regressions_among(self, ids: Sequence[str]) -> str:
         issue = self.tile.issue
         count = sum(test.verdict is Verdict.REGRESSION for test in issue.tests)
-        return f"{issue.label} has a regression in {counted(count, 'test')}." if count else ""
+        said = f"{issue.label} has a regression in {counted(count, 'test')}."
+        return f"{said} {_siblings_say(issue)}".rstrip() if count else ""
 
     def state_of(self, tile_id: str) -> Text:
         snapshot = self.shell.snapshot
@@ -139,7 +140,21 @@ def _warning(issue: Assessment) -> str:
         return issue.remarks[0].brief
     if issue.problems:
         return f"! {issue.problems[0]}"
-    if issue.event and issue.event.contradictions:
-        sibling = issue.event.contradictions[0][1].removeprefix(issue.repo)
-        return f"! A test of it has a lasting step in {sibling}."
+    return f"! {said}" if (said := _siblings_say(issue)) else ""
+
+
+def _siblings_say(issue: Assessment) -> str:
+    """What speaks for a step that the issue's own charts may not show."""
+    if (event := issue.event) is None:
+        return ""
+    if event.contradictions:
+        sibling = event.contradictions[0][1].removeprefix(issue.repo)
+        return f"A test of it has a lasting step in {sibling}."
+    lasting = [test for test in _likeliest_first(issue) if test.verdict in LASTING]
+    if lasting and all(test.corroborated_by for test in lasting):
+        sibling = lasting[0].corroborated_by.removeprefix(issue.repo)
+        return f"The same test steps at this point in {sibling}."
+    regressed = [one.key for one in event.siblings if one.verdict is Verdict.REGRESSION]
+    if regressed and issue.verdict is Verdict.UNCLEAR:
+        return f"{regressed[0].removeprefix(issue.repo)}, in its event, is a regression."
     return ""

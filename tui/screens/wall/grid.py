@@ -10,8 +10,8 @@ from textual.app import ComposeResult
 from perftriage.core.desk.triage.calls import EyeCall
 from perftriage.core.errors import InputError
 from perftriage.tui import look
-from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.screens.triage import TriagePage
+from perftriage.tui.screens.wall.guards import SeenGuard, confirm_noise
 from perftriage.tui.screens.wall.tile import CALL_STYLES, Tile, draw_tile
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.canvas import Canvas
@@ -19,32 +19,6 @@ from perftriage.tui.widgets.issue_state import badges
 from perftriage.tui.widgets.plots import MOST_ROWS
 
 _LEAST_WIDTH, _LEAST_HEIGHT, _MOST_HEIGHT = 50, 11, MOST_ROWS + 4
-_REPEAT_SECONDS = 0.15  # a key that is held comes again sooner than this
-
-
-class SeenGuard:
-    """Refuses a call on tiles that nobody could have seen. Times are the key clock's.
-
-    After new tiles are drawn, a key counts only if it was pressed afresh, and later than that.
-    """
-
-    def __init__(self) -> None:
-        self._drawn_at = math.inf
-        self._pressed_at = -math.inf
-        self._is_open = False
-
-    def tiles_changed(self) -> None:
-        self._drawn_at, self._is_open = math.inf, False
-
-    def drawn(self, now: float) -> None:
-        self._drawn_at = now
-
-    def check(self, pressed_at: float) -> None:
-        is_repeat = pressed_at - self._pressed_at < _REPEAT_SECONDS
-        self._pressed_at = pressed_at
-        self._is_open = self._is_open or (pressed_at > self._drawn_at and not is_repeat)
-        if not self._is_open:
-            raise InputError("These charts have only just been drawn. Look, then press the key.")
 
 
 class Grid(TriagePage):
@@ -138,16 +112,8 @@ class Grid(TriagePage):
     async def action_call_noise(self) -> None:
         self._guard.check(self.shell.key_time)
         ids = self.chosen()
-        if not (warning := self.regressions_among(ids)):
-            await self._call(ids, EyeCall.NOISE)
-            return
-
-        async def answered(answer: list[str]) -> None:
-            if answer == ["yes"]:
-                await self._call(ids, EyeCall.NOISE)
-
-        choices = [Choice("yes", "yes, it is noise"), Choice("no", "no, leave it")]
-        self.shell.open(Pick(f"{warning} Call it noise anyway?", choices, answered))
+        warning = self.regressions_among(ids)
+        await confirm_noise(self.shell, warning, lambda: self._call(ids, EyeCall.NOISE))
 
     async def action_call_real(self) -> None:
         self._guard.check(self.shell.key_time)
