@@ -19,6 +19,7 @@ def arguments(lab, *more, run="./bench"):
     return lab.arguments(run, "--build", BUILD, *more)
 
 
+@pytest.mark.long
 def test_the_planted_function_comes_first_over_ssh(cli, lab):
     require_perf()
     lab.commits = plant_slow_function(lab.clone, 200, 20_000)
