@@ -35,6 +35,7 @@ def plan_for(
         waits_for=waits_for,
         version=assessment.version,
         remarks=assessment.remarks,
+        worst_test=assessment.worst_test.filed.id if assessment.worst_test else "",
     )
 
 

@@ -35,9 +35,10 @@ def offered(settings: Settings) -> dict[str, Resolution]:
     actions, found = settings.actions, {}
     noise = actions.noise_comment.replace("{why}", "{note}")
     for name in {**BUILT_IN, **actions.resolutions}:
-        fields = {"title": name.replace("_", " "), "comment": noise if name == NOISE else ""}
+        fields = {"title": "", "comment": noise if name == NOISE else ""}
         for layer in filter(None, (BUILT_IN.get(name), actions.resolutions.get(name))):
             fields |= {key: value for key, value in asdict(layer).items() if value is not None}
+        fields["title"] = fields["title"].strip() or name.replace("_", " ")
         if fields["comment"]:
             found[name] = Resolution(name, **fields)
     return found

@@ -2,7 +2,9 @@
 
 import re
 import tomllib
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +52,7 @@ def load_settings(config: Path, repo: str | None = None) -> Settings:
     try:
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
-        raise SettingsError(f"{config}: {_explain(str(error))}") from error
+        raise SettingsError(f"{config}: {_explain(_with_name(str(error), table))}") from error
 
 
 def _read_profile(name: object, config: Path) -> dict[str, Any]:
@@ -110,6 +112,23 @@ def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(under, dict)
         merged[key] = _overlay(base[key], value) if both_tables else value
     return merged
+
+
+def _with_name(message: str, table: dict[str, Any]) -> str:
+    """For a table that the user names, msgspec says `[...]`. Find the one that fails alone."""
+    place = re.search(r" - at `\$\.([\w.]+)\[\.\.\.\]", message)
+    if place is None:
+        return message
+    path = place[1].split(".")
+    for name, entry in reduce(getitem, path, table).items():
+        alone = reduce(lambda inner, key: {key: inner}, reversed(path), {name: entry})
+        try:
+            with suppress(SettingsError):  # it may need another setting, which is not the fault
+                msgspec.convert(alone, Settings)
+        except msgspec.ValidationError as error:
+            if str(error) == message:
+                return message.replace(f"{place[1]}[...]", f"{place[1]}.{name}", 1)
+    return message
 
 
 def _explain(message: str) -> str:

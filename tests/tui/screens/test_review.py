@@ -40,7 +40,7 @@ async def test_three_keys_clear_the_noise(lab):
     async with console(lab.desk()) as screen:
         await screen.press("N", "R")
         assert "2 issues, 6 writes" in screen.text
-        assert "close as not planned  demo/reports#2" in screen.text
+        assert "1. comment  demo/reports#2" in screen.text and "3. close as not" in screen.text
         assert "This looks like noise." in screen.text
         assert lab.github.writes() == []
 

@@ -44,7 +44,10 @@ async def test_a_key_decides_and_the_close_is_the_triagers_own(served_world):
         await screen.press("R")
         assert f"judged by eye by {desk.user}" in screen.prose and "Is this real?" in screen.text
         assert "ns ┤" in screen.text
+        assert screen.text.count(f"{REPO}#1") == 1
         await execute(screen)
+        await screen.press("W")
+        assert f"Test: {NAMES[0]}" in screen.text and screen.text.count("judged by eye by") == 1
 
     assert [issue.is_open for issue in world.github.issues(REPO)] == [False, True, True]
 

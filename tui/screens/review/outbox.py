@@ -18,12 +18,14 @@ from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.keys.common import OUTBOX
 from perftriage.tui.screens.queue.status import outbox_summary
 from perftriage.tui.text.cells import fit, rule, spread
+from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import Page
 from perftriage.tui.widgets.canvas import Canvas
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.text_view import TextView
 
 _SHOWN_FOR = 30 * DAY
+_RULE_WIDTH = 21
 _STYLES = {
     ApprovalState.PENDING: look.STAGED,
     ApprovalState.STARTED: look.STAGED,
@@ -122,7 +124,12 @@ def _row(approval: Approval, width: int) -> Text:
         fit(f"#{plan.issue.number}" if plan.issue else "draft", 8),
         fit(summarise(plan), 17),
     )
-    line.append(fit(approval.note or plan.rule.traits.title, width - line.cell_len), look.QUIET)
+    room = width - line.cell_len
+    if approval.note or not plan.worst_test or room < 2 * _RULE_WIDTH:
+        line.append(fit(approval.note or plan.rule.traits.title, room), look.QUIET)
+    else:
+        line.append(fit(plan.rule.traits.title, _RULE_WIDTH), look.QUIET)
+        line.append(short_name(plan.worst_test, room - _RULE_WIDTH))
     return line
 
 
@@ -138,5 +145,11 @@ def _details(approval: Approval) -> Iterator[Text]:
         yield Text.assemble(
             (f"{state:<9}", look.QUIET), f"{describe(write)}{result} {progress.note}"
         )
-    facts = {"Reason": plan.reason, "Evidence": plan.evidence, "Override": plan.override_reason}
+    override = plan.override_reason if plan.override_reason != plan.reason else ""
+    facts = {
+        "Test": plan.worst_test,
+        "Reason": plan.reason,
+        "Evidence": plan.evidence,
+        "Override": override,
+    }
     yield from (Text.assemble((f"{k}: ", look.QUIET), v) for k, v in facts.items() if v)

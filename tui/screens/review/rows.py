@@ -72,9 +72,9 @@ def in_full(one: PlanPreview, width: int, *, exact: bool) -> Iterator[Text]:
         yield Text(f"! {_FIX_UNSEEN}", look.CAUTION)
     # The writes first, so that a long comment cannot push a close out of sight.
     for number, write in enumerate(one.writes, 1):
-        yield Text.assemble(
-            (f"{number}. {write.action}", look.STRONG), (f"  {write.target}", look.QUIET)
-        )
+        is_elsewhere = number == 1 or write.target != one.writes[number - 2].target
+        target = f"  {write.target}" if is_elsewhere else ""
+        yield Text.assemble((f"{number}. {write.action}", look.STRONG), (target, look.QUIET))
         yield from (Text(f"   ! {warning}", look.CAUTION) for warning in write.warnings)
     for number, write in enumerate(one.writes, 1):
         if text := write.step.exact_text:

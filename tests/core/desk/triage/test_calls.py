@@ -109,6 +109,18 @@ def test_a_resolution_without_a_usable_wording_is_refused(world, line):
         offered(world.desk().settings)
 
 
+@pytest.mark.parametrize("line", ['close_reason = "COMPLETED"', 'lable = "x"', "title = 1"])
+def test_an_error_names_the_resolution_that_has_it(world, line):
+    world.configure(f'[actions.resolutions]\nfixed.label = "x"\nstale.{line}')
+    with pytest.raises(SettingsError, match=rf"actions\.resolutions\.stale\.{line.split()[0]}"):
+        offered(world.desk().settings)
+
+
+def test_a_resolution_with_an_empty_title_is_listed_by_its_name(world):
+    world.configure('[actions.resolutions]\nnew_pgo = { title = "", comment = "New data." }')
+    assert offered(world.desk().settings)["new_pgo"].title == "new pgo"
+
+
 def test_taking_a_call_back_restores_what_was_there(world):
     desk, issue = filed(world, YOUNG)
     override_verdict(desk, KEY, [TEST], Verdict.UNCLEAR, "Ask the owner.")
