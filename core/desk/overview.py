@@ -20,6 +20,7 @@ from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 
 _WIDTH = 75  # of an item, in 80 columns
+_STATE_WIDTH = len("#12345 ready:")
 _ITEMS = 12  # of the events and the needs together, in 24 lines
 
 
@@ -93,7 +94,13 @@ def _events(desk: Desk, queue: Queue, since: float, room: int) -> OverviewPart:
     ordered = sorted(events.values(), key=lambda rows: -max(row.impact for row in rows))
     shown = ordered if len(ordered) <= room else ordered[: room - 1]
     duplicates = _duplicates(desk, since)
-    items = [_event(rows, duplicates) for rows in shown]
+    cells = [_event(rows, duplicates) for rows in shown]
+    # A hand-over's address is long, so it does not widen the column for the rest.
+    widths = [*(max((len(row[at]) for row in cells), default=0) for at in (0, 1)), _STATE_WIDTH]
+    items = [
+        _item("".join(f"{cell:<{width}} " for cell, width in zip(row, widths, strict=True)), name)
+        for *row, name in cells
+    ]
     if len(shown) < len(ordered):
         items.append(Bullet(f"and {len(ordered) - len(shown):,} smaller"))
     title = f"Events: {handed_over:,} handed over, {len(events) - handed_over:,} open"
@@ -109,7 +116,8 @@ def _duplicates(desk: Desk, since: float) -> Counter[str]:
     return Counter(moved.get(key, key) for key in originals)
 
 
-def _event(rows: Sequence[Row], duplicates: Counter[str]) -> Bullet:
+def _event(rows: Sequence[Row], duplicates: Counter[str]) -> tuple[str, str, str, str]:
+    """Its change, its size, how it stands, and its name."""
     lead = min(rows, key=lambda row: (row.hand_over is None, not row.is_lead))
     issues = counted(len(rows) + duplicates[lead.key], "issue")
     if lead.hand_over:
@@ -118,7 +126,7 @@ def _event(rows: Sequence[Row], duplicates: Counter[str]) -> Bullet:
         state = f"{lead.label} with {lead.claimant}"
     else:
         state = f"{lead.label} {'ready' if view_of(lead, {}) is View.READY else 'open'}"
-    return _item(f"{format_percent(largest(rows).change)}, {issues}, {state}: ", lead.event_name)
+    return f"{format_percent(largest(rows).change)},", f"{issues},", f"{state}:", lead.event_name
 
 
 def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> Iterator[Bullet]:

@@ -12,7 +12,7 @@ from textual.strip import Strip
 
 from perftriage.core.text import one_line, printable
 
-_LEAD = re.compile(r" *(?:! |\S.{0,16}?  +)?")
+_LEAD = re.compile(r" *(?:! |• |\d\d?\. |\S.{0,16}?  +)?")
 
 
 def to_strip(
@@ -61,7 +61,7 @@ def paragraphs(text: str, style: str = "", indent: int = 0) -> list[Text]:
 
 
 def wrap(lines: Iterable[Text], width: int, console: Console) -> Iterator[Text]:
-    """Break long lines between words. What follows a break lines up after an indent or a label."""
+    """Break long lines between words. The rest lines up after an indent, a bullet or a label."""
     for line in lines:
         if line.cell_len <= width or line.no_wrap:
             yield line

@@ -88,7 +88,9 @@ def _event(assessment: Assessment, snapshot: Snapshot) -> Iterator[Text]:
             where = f"{sibling.platform} {words[sibling.key]}".rstrip()
             lead = "  (lead)" if sibling.key == event.lead else ""
             name = sibling.ref or sibling.key
-            yield Text.assemble("  ", verdict_cell(sibling.verdict), f"{name}  {where}{lead}")
+            gone = "" if snapshot.queue.row(sibling.key) else "  not in the queue"
+            said = f"{name}  {where}{lead}"
+            yield Text.assemble("  ", verdict_cell(sibling.verdict), said, (gone, look.QUIET))
 
 
 def _opinion(opinion: SecondOpinion, read: Callable[[str], list[Text]]) -> Iterator[Text]:
