@@ -37,6 +37,8 @@ trap : TERM
 printf '\n%s start %s\n' "$mark" "$(date +%s%N 2>/dev/null)"
 (work) </dev/null 8<&- 9>&-
 status=$?
+# Or the shell's "Killed", about its own clean-up, would pass for the command's last words.
+exec 2>/dev/null
 printf '\n%s end %s %s\n' "$mark" "$status" "$(date +%s%N 2>/dev/null)"
 sweep "$tag"
 kill -KILL 0

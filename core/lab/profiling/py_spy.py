@@ -14,6 +14,7 @@ from perftriage.core.lab.profiling.recording import Frame, Recording, StackSampl
 from perftriage.core.lab.protocols import Command, Output, Workspace, last_line
 
 _FASTEST_RATE = 499  # each sample pauses the program
+_ATTEMPTS = 3  # py-spy now and then loses a process that is just starting
 _FRAME = re.compile(r"(.*?) \((.*)\)")
 _STACK_START = re.compile(r'^(?=process \d+:")', re.MULTILINE)
 _TIME = re.compile(r"(\d+)m\s*(\d+(?:[.,]\d+)?)s")
@@ -65,13 +66,21 @@ class PySpyRecorder(Recorder):
         # It stops as soon as no Python is running, so an idle one waits for the whole command.
         waiting = ("python3", "-S", "-I", "-c", "import os, sys; os.system(sys.argv[1])")
         script = (
+            f"rm -f {folder}/status {folder}/stacks\nRUST_BACKTRACE=0 "
             f"{join((*record, *waiting, benchmark))} 3>&1 4>&2 >{folder}/log 2>&1\n"
             f"exit $(cat {folder}/status 2>/dev/null || echo 0)"
         )
-        return self._workspace.run(replace(command, script=script))
+        for _ in range(_ATTEMPTS):
+            output = self._workspace.run(replace(command, script=script))
+            if output.status is None or self._has_recorded():
+                break
+        return output
+
+    def _has_recorded(self) -> bool:
+        return bool(self._ask("[ -f status ] && [ -f stacks ] && echo recorded || :"))
 
     def read(self) -> Recording:
-        if not self._ask("[ -f status ] && [ -f stacks ] && echo recorded || :"):
+        if not self._has_recorded():
             raise LabError(
                 f"py-spy could not record on {self._shell.connection.name} "
                 f"({last_line(self._ask('cat log'))[:200]}). It needs python3, root on macOS, "
