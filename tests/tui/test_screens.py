@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
@@ -55,6 +56,11 @@ SCREENS = {
 class Svg(SingleFileSnapshotExtension):
     file_extension = "svg"
     _write_mode = WriteMode.TEXT
+
+    @classmethod
+    def dirname(cls, *, test_location):
+        # A path with ".." in it makes syrupy take every picture for an unused one.
+        return str(Path(__file__).resolve().parents[2] / "snapshots" / test_location.basename)
 
 
 def portable(svg):

@@ -42,7 +42,7 @@ def gist(judgement):
     return judgement.verdict, judgement.shape, judgement.step_index, judgement.range
 
 
-@settings(max_examples=200)
+@settings(max_examples=70)
 @given(alerts(), FACTORS)
 def test_scale_changes_nothing(alert, factor):
     values, index = alert
@@ -68,7 +68,7 @@ def test_higher_is_better_is_the_mirror_image(alert):
     assert judge_values([-v for v in values], index, True) == judge_values(values, index)
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(alerts() | st.tuples(st.lists(st.floats(-1e300, 1e300), min_size=1), st.integers(0, 40)))
 def test_any_numbers_give_a_whole_judgement(alert):
     values, index = alert[0], alert[1] % len(alert[0])

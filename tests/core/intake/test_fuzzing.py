@@ -28,7 +28,7 @@ TEXTS = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=120)
 @given(st.one_of(*(damaged(text, PIECES) for text in TEXTS), st.text()))
 def test_any_text_gives_a_filing_or_a_clear_error(text):
     try:

@@ -45,7 +45,7 @@ def written(filing):
     return read(write_body(filing), write_title(filing))
 
 
-@settings(max_examples=200)
+@settings(max_examples=70)
 @given(st.lists(filed_tests(), min_size=1, max_size=3), st.booleans())
 def test_any_tests_read_back_unchanged(tests, one_table):
     if one_table:

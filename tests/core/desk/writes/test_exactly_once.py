@@ -1,4 +1,4 @@
-"""The executor is killed or failed before and after every request of every rule's plan."""
+"""The executor is killed or failed at every read, and around every write, of every rule's plan."""
 
 import random
 import shutil
@@ -105,7 +105,8 @@ def test_every_interruption_reaches_the_same_final_state(triage, tmp_path, rule)
 
     choose = random.Random(rule.value).choice
     for index, method in enumerate(methods):
-        troubles = (choose(BEFORE), choose(AFTER)) if method == "GET" else BEFORE + AFTER
+        # A read changes nothing, so before it and after it are the same moment.
+        troubles = [choose(BEFORE + AFTER)] if method == "GET" else BEFORE + AFTER
         for trouble in troubles:
             run = triage.copy_to(tmp_path / f"{index} {trouble}")
             seen = _disturb(run, index, trouble)

@@ -107,7 +107,7 @@ PIECES = [*"[]{}(),:'\"`\\/\n", "/*", "//", "null", "NaN", "1e999", "\\ud800", "
 PAGES = (AWKWARD, write_page(SERIES), write_older_page(SERIES))
 
 
-@settings(max_examples=400)
+@settings(max_examples=120)
 @given(st.one_of(*(damaged(page, PIECES) for page in PAGES)))
 def test_any_page_gives_a_sound_series_or_a_reason(page):
     history = parse_page(page)

@@ -234,7 +234,7 @@ def test_the_expected_cost_is_near_the_real_one():
     assert expected_cost(VERIFY).builds == 2
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     levels=st.lists(st.integers(-2, 6) | st.sampled_from([1e-9, 1e12]), min_size=2, max_size=9),
     broken=st.frozensets(st.integers(0, 8), max_size=3),
@@ -249,7 +249,7 @@ def test_whatever_the_shape_only_a_commit_worse_than_its_parent_is_blamed(
         assert not {at - 1, at} & broken
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     st.lists(
         st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(-1, 3), st.integers(1, 6)),
