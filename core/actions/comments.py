@@ -225,10 +225,12 @@ class CommentWriter:
         known = {issue.ref for issue in explained}
         siblings = self._issue.event.siblings if self._issue.event else ()
         others = [one for one in siblings if one.ref and one.ref not in known]
-        worse = [str(one.ref) for one in others if one.verdict in _MAY_BE_WORSE]
+        worse = [str(o.ref) for o in others if o.verdict in _MAY_BE_WORSE and not o.ruled_out]
+        unseen = [str(o.ref) for o in others if o.verdict in _MAY_BE_WORSE and o.ruled_out]
         better = [str(one.ref) for one in others if one.verdict is Verdict.IMPROVEMENT]
         return paragraphs(
             bullets("Related regressions:", [*map(_tally, explained), *worse]),
+            bullets("Related, but did not reproduce:", unseen),
             bullets("Related improvements:", better),
         )
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.analysis.events.digests import Digest
+from perftriage.core.analysis.events.digests import Digest, former_keys
 from perftriage.core.model.assessment import Cause, Event, RelatedIssue, RelatedTest
 from perftriage.core.model.evidence import Blame, Evidence
 from perftriage.core.model.issue import IssueRef
@@ -54,7 +54,8 @@ def with_causes(
         # A lead whose culprit has since been corrected stands for it no longer.
         if str(ref) not in by_key or _start(sha) in explained.get(str(ref), ())
     }
-    for one in ordered:
+    former = former_keys(digests, issues_repo.lower())
+    for one in (one for one in ordered if one.key not in former):
         for start in explained[one.key]:
             members.setdefault(start, []).append(one)
         if one.ref and (one.is_open or is_transferred(one)):
@@ -70,7 +71,7 @@ def with_causes(
             if lead and str(lead).lower() != str(one.ref).lower():
                 causes.append(Cause(commit, tuple(tests), lead))
                 continue
-            others = [other for other in members[start] if other is not one][:_MOST_RELATED]
+            others = [o for o in members.get(start, ()) if o is not one][:_MOST_RELATED]
             related = (_related(o, o.ref, explained[o.key][start][1]) for o in others if o.ref)
             causes.append(Cause(commit, tuple(tests), None, tuple(related)))
         result[one.key] = replace(result[one.key], causes=tuple(causes))

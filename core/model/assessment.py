@@ -75,6 +75,7 @@ class Sibling(Struct, frozen=True):
     ref: IssueRef | None
     platform: str
     verdict: Verdict
+    ruled_out: bool = False  # the lab reproduced none of the tests that keep it open
 
 
 class RelatedTest(Struct, frozen=True, array_like=True):

@@ -63,6 +63,7 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     clarity: int = 0  # of its clearest step
     size: int = 0  # of its largest change
     has_remarks: bool = False
+    text: str = ""  # a hash of its title and body, which a transfer keeps
 
 
 def digest(assessment: Assessment) -> Digest:
@@ -90,7 +91,15 @@ def digest(assessment: Assessment) -> Digest:
         max(map(_clarity, alike), default=0),
         _size(largest) if largest else 0,
         has_remarks=bool(assessment.remarks),
+        text=assessment.version.text if assessment.version else "",
     )
+
+
+def former_keys(digests: Sequence[Digest], home: str) -> set[str]:
+    """The keys that issues had in the repository `home`, before they were transferred."""
+    away = {one.key: one.text for one in digests if one.ref and one.ref.repo.lower() != home}
+    texts = set(filter(None, away.values()))
+    return {o.key for o in digests if o.text in texts and not o.is_open and o.key not in away}
 
 
 def certainty(verdict: Verdict) -> int:

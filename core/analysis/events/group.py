@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
 from perftriage.core.analysis.events.agreement import agreed_range
 from perftriage.core.analysis.events.clusters import Member, cluster
-from perftriage.core.analysis.events.digests import Digest, TestDigest, digest
+from perftriage.core.analysis.events.digests import Digest, TestDigest, digest, former_keys
 from perftriage.core.analysis.events.timeline import Timeline
 from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
 from perftriage.core.model.assessment import Event, Sibling
@@ -38,6 +39,7 @@ def group(
     members = [Member(one, timeline) for one in ordered]
     home = (issues_repo or _commonest_repo(ordered)).lower()
     steps = LastingSteps(members, timeline)
+    former = former_keys(ordered, home)
     events = {}
     for issues in cluster(members, groupings):
         event_id = issues[0].digest.key
@@ -47,7 +49,8 @@ def group(
         lead = "" if first.digest.verdict is Verdict.IMPROVEMENT else first.digest.key
         largest = min((member.digest for member in issues), key=_largest_first)
         backed = corroborations(issues) if len(issues) > 1 else {}
-        listed = [_sibling(member.digest, backed) for member in issues[: MOST_SIBLINGS + 1]]
+        present = (member.digest for member in issues if member.digest.key not in former)
+        listed = [_sibling(one, backed) for one in islice(present, MOST_SIBLINGS + 1)]
         shared = agreed_range(issues, timeline)
         blame = _LeadBlame(first, timeline, holds) if lead and first.digest.culprits else None
         regressed = regressed_in(issues) if len(issues) > 1 else {}
@@ -57,7 +60,7 @@ def group(
                 event_id,
                 (first.digest if first.digest.culprits else largest).name,
                 lead,
-                tuple((listed[:place] + listed[place + 1 :])[:MOST_SIBLINGS]),
+                tuple([one for one in listed if one.key != key][:MOST_SIBLINGS]),
                 shared,
                 tuple(blame.explain(member, bool(groupings.get(key)))) if blame and place else (),
                 tuple(steps.contradictions(member, regressed)),
@@ -104,7 +107,9 @@ def _sibling(one: Digest, backed: Mapping[str, Sequence[tuple[TestDigest, str]]]
         verdict = Verdict.REGRESSION
     elif decided and all(t.filed_better for t in one.tests if t.verdict is Verdict.UNCLEAR):
         verdict = Verdict.REGRESSION if verdict is Verdict.REGRESSION else Verdict.IMPROVEMENT
-    return Sibling(one.key, one.ref, one.platform, verdict)
+    moved = [test for test in one.tests if test.verdict not in _CLOSABLE]
+    ruled_out = bool(moved) and all(test.ruled_out for test in moved)
+    return Sibling(one.key, one.ref, one.platform, verdict, ruled_out)
 
 
 class _LeadBlame:

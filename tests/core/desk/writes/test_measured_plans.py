@@ -186,6 +186,25 @@ def test_an_issue_that_a_colleague_transferred_is_told_the_cause_and_no_other_mo
     assert len(triage.github.issue(PULL).comments) == 1
 
 
+def test_a_sibling_that_did_not_reproduce_is_not_called_a_regression(triage):
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    sibling = triage.file("regression", ADD, arch="arm64")
+    measure(triage, sibling, ADD, platform="Linux/arm64")
+    (comment,) = triage.github.issue(triage.execute(lead).ref).comments
+    assert f"did not reproduce:\n- {sibling}" in comment.body.replace("\n\n", "\n")
+    assert "Related regressions" not in comment.body
+
+
+def test_a_transferred_issue_is_not_its_own_sibling(triage):
+    lead = blame(triage, triage.file("regression", ADD), ADD)
+    sibling = triage.file("regression", ADD, arch="arm64")
+    moved = triage.execute(lead).ref
+    event = triage.assessment(moved).event
+    assert [one.ref for one in event.siblings] == [sibling]
+    assert [one.ref for cause in event.causes for one in cause.related] == [sibling]
+    assert [one.ref for one in triage.assessment(sibling).event.siblings] == [moved]
+
+
 @pytest.mark.parametrize("step", ["none", "staged", "approved"])
 def test_the_largest_change_leads_unless_another_is_on_its_way(triage, monkeypatch, step):
     monkeypatch.setitem(SHAPES, "large", [100] * FILED + [300] * 20)
