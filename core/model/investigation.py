@@ -14,6 +14,7 @@ class Orders(Struct, frozen=True):
     hours: float | None = None
     hosts: tuple[str, ...] = ()  # none stands for every configured host
     watch: bool = False
+    clone: str = ""  # the one in use when it was asked for, which a scan may have named
 
 
 class IssueState(StrEnum):

@@ -54,7 +54,8 @@ def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
 
 
 def check_orders(desk: Desk, orders: Orders) -> None:
-    queue_repo(desk)
+    if orders.whole_queue or orders.watch:
+        queue_repo(desk)  # drafts need none
     if reason := why_unequipped(desk.settings):
         raise InputError(reason)
     known = dict.fromkeys([*platforms.configured_hosts(desk.settings), LOCAL_HOST])
@@ -112,7 +113,7 @@ class Backlog:
     def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
         """The issues to work on; and those with every other whose evidence may help them."""
         desk = self._desk
-        queue = self._queue = load_queue(desk, queue_repo(desk), self._queue)
+        queue = self._queue = load_queue(desk, desk.settings.github.issues, self._queue)
         known = {key: found for key, row in queue.rows.items() if (found := self._assessed(row))}
         keys = [*orders.issues, *(self._untriaged(known) if orders.whole_queue else ())]
         leads = [known[key].event for key in keys if key in known]

@@ -14,7 +14,6 @@ from perftriage.core.desk.investigation.status import (
     investigation_status,
     is_alive,
 )
-from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.errors import InputError
 from perftriage.core.model.investigation import Investigation, Orders
 from perftriage.core.model.job import JobState
@@ -26,7 +25,8 @@ _FOLLOW_SECONDS = 0.25
 def start_investigation(desk: Desk, orders: Orders) -> bool:
     """Returns at once. False if one was running: it takes on the issues, and any new limits."""
     check_orders(desk, orders)
-    repo, now = queue_repo(desk), desk.clock.now()
+    repo, now = desk.settings.github.issues, desk.clock.now()
+    orders = replace(orders, clone=desk.settings.code.clone)
     with desk.journal.transaction():
         old = INVESTIGATIONS.get(desk.journal, repo)
         if old and not old.ending and is_alive(desk):
@@ -53,7 +53,7 @@ def resume_investigation(desk: Desk) -> bool:
 
 def stop_investigation(desk: Desk) -> None:
     """Returns at once. Its jobs are cancelled, and keep their samples for the next one."""
-    repo = queue_repo(desk)
+    repo = desk.settings.github.issues
     with desk.journal.transaction():
         old = INVESTIGATIONS.get(desk.journal, repo)
         if old is None or old.ending:
@@ -77,6 +77,11 @@ def _joined(old: Orders, new: Orders) -> Orders:
         raise InputError(
             "An investigation is running on other hosts. Stop it with `perftriage investigate "
             "--stop`, or leave out --host."
+        )
+    if new.clone != old.clone:
+        raise InputError(
+            "An investigation is running on another clone. Wait for it, or stop it with "
+            "`perftriage investigate --stop`."
         )
     return replace(
         old,

@@ -27,7 +27,6 @@ from perftriage.core.desk.investigation.backlog import (
 from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
 from perftriage.core.desk.issues.assess import reassess_many
-from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for
@@ -57,8 +56,9 @@ _RETRY_HOURS = 24  # what failed, in one that keeps watching
 def investigate(desk: Desk) -> None:
     private_folder(lock_path(desk).parent)
     with suppress(Timeout), FileLock(lock_path(desk), timeout=_LOCK_SECONDS):
-        record = INVESTIGATIONS.get(desk.journal, queue_repo(desk))
+        record = INVESTIGATIONS.get(desk.journal, desk.settings.github.issues)
         if record and not record.ending:
+            desk.use_clone(record.orders.clone)
             _Investigator(desk).run()
 
 
@@ -72,7 +72,7 @@ class _Assignment(Struct, frozen=True):
 
 class _Investigator:
     def __init__(self, desk: Desk) -> None:
-        self._desk, self._repo = desk, queue_repo(desk)
+        self._desk, self._repo = desk, desk.settings.github.issues
         self._found: dict[str, str] = {}
         self._hosts = hosts_in_use(desk, self._record.orders)
         self._backlog = Backlog(desk, self._hosts, self._found)

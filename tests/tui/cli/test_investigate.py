@@ -4,8 +4,9 @@ import os
 import signal
 
 from perftriage.core.desk.jobs.status import list_jobs
-from tests.support.lab import processes, wait_for
+from tests.support.lab import make_history, processes, wait_for
 from tests.support.night import FIRST, SECOND, STEP, YOUNG, Night
+from tests.support.results import rows_of, stepping, table, write
 
 
 def test_a_killed_night_goes_on_and_measures_nothing_twice(cli, served_world, lab, monkeypatch):
@@ -40,3 +41,18 @@ def test_a_killed_night_goes_on_and_measures_nothing_twice(cli, served_world, la
     rules = {plan["number"]: plan["rule"][:2] for plan in cli("plan", "--json").json}
     assert [rules[number] for number in (1, 2, 3)] == ["R4", "R3", "R9"]
     assert len(cli("list", "--json").json) == 4 and cli("log", "--json").json == []
+
+
+def test_a_draft_is_investigated_in_its_scans_clone_with_no_repository(cli, lab, home_dir):
+    commits = make_history(lab.clone, [100] * 41 + [130] * 39)
+    results = write(
+        home_dir / "results.csv",
+        table(rows_of("total", stepping(20, 10), "ms", commits[::4][1:] + commits[-1:])),
+    )
+    write(home_dir / "config.toml", 'profile = "none"\n[lab]\nrun = "echo $(cat speed) ms"\n')
+    (step,) = cli("scan", str(results), "--clone", str(lab.clone), "--json").json
+
+    done = cli("investigate", step["draft"], "--json")
+    assert (done.status, done.json["issues"][0]["state"]) == (0, "measured")
+    assert commits[41] in str(cli("report", step["draft"], "--json").json)
+    assert "No repository is set" in cli("investigate").err
