@@ -9,6 +9,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.handover import HandoverEntry, entries
 from perftriage.core.desk.issues.queue import Queue, load_queue
 from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.writes import outbox
 from perftriage.core.markdown import paragraphs, plain
 from perftriage.core.model.hand_over import News
 from perftriage.core.model.judgement import Verdict
@@ -44,7 +45,7 @@ def overview(desk: Desk, since: float) -> list[OverviewPart]:
     return [
         OverviewPart(
             f"Hand-over: {repo}, {format_date(since)} to {format_date(now)}",
-            _totals(queue, by_topic),
+            _totals(queue, by_topic, len(_being_sent(desk))),
         ),
         _events(desk, queue, since, _ITEMS - len(needs)),
         OverviewPart("Needs a person", needs),
@@ -59,7 +60,7 @@ def overview_in_markdown(sections: Sequence[OverviewPart]) -> str:
     return paragraphs(*blocks, "`perftriage summary --all` lists every issue.").removeprefix("#")
 
 
-def _totals(queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> list[Bullet]:
+def _totals(queue: Queue, by_topic: dict[str, list[HandoverEntry]], sending: int) -> list[Bullet]:
     count = Counter({topic: len(found) for topic, found in by_topic.items()})
     done = [f"{count[topic]:,} {topic}" for topic in ("closed", "transferred")]
     done += (f"{count[topic]:,} {topic}" for topic in ("filed", "reopened") if count[topic])
@@ -67,6 +68,7 @@ def _totals(queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> list[Bull
     worse, unclear = verdicts[Verdict.REGRESSION], verdicts[Verdict.UNCLEAR]
     rest = f"{len(queue.rows) - worse - unclear:,} noise, recovered or improved"
     aside = {
+        "being sent": sending,
         "with colleagues": sum(bool(row.claimant) for row in queue.rows.values()),
         "snoozed": count["snoozed"],
         "followed": len(queue.followed),
@@ -140,11 +142,13 @@ def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -
     rows = [row for row in undecided if row and not row.claimant and row.key not in queue.staged]
     lacks_plan = (Rule.WAIT, Rule.NEEDS_MEASUREMENT)
     waiting = [row for row in rows if row.rule in lacks_plan]
+    sending = _being_sent(desk)
+    held = [key for key in keys.get("outbox", ()) if key not in sending]
     needs = {
         "Replies after a hand-over": replied,
         "Other news of hand-overs": other,
         "To reopen": keys.get("reopen", []),
-        "In the outbox, or skipped": [*keys.get("outbox", ()), *keys.get("skipped", ())],
+        "In the outbox, or skipped": [*held, *keys.get("skipped", ())],
         "Staged, not approved": [key for key in queue.staged if key in queue.rows],
         "Proposals to accept": [row.key for row in rows if row.rule not in lacks_plan],
         "Someone has had a say": [row.key for row in waiting if row.remark],
@@ -154,6 +158,12 @@ def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -
         if found:
             names = [name.replace(f"{repo}#", "#") for name in found]
             yield _listed(f"{title} ({len(found):,}): ", names)
+
+
+def _being_sent(desk: Desk) -> set[str]:
+    """The issues whose writes the outbox is working through, with no person's help."""
+    running = outbox.status(desk).running
+    return {key for key, state in audit.states(desk).items() if running and state.active}
 
 
 def _listed(opening: str, names: Sequence[str]) -> Bullet:

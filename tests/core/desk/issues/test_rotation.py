@@ -265,3 +265,13 @@ def test_a_row_says_that_no_host_could_measure_it(world, tmp_path, lab, lacking)
     world.file({SORT: values("spike")}, arch="arm64")
     world.sync()
     assert [number for number, row in world.rows().items() if row.no_host] == lacking
+
+
+def test_the_hand_over_asks_for_a_person_only_when_the_outbox_has_stopped(world, ann):
+    ref = world.file({ADD: values("spike")})
+    ann.sync()
+    approve.approve(ann.desk, [ann.proposal(ref)])
+    assert "In the outbox, or skipped (1)" in overview_in_markdown(overview(ann.desk, 0))
+    meanwhile = []
+    apply.apply(ann.desk, lambda _: meanwhile.append(overview_in_markdown(overview(ann.desk, 0))))
+    assert "1 being sent" in meanwhile[0] and "In the outbox" not in meanwhile[0]
