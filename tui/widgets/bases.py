@@ -1,7 +1,7 @@
 """What all screens and dialogs have in common."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 
 from rich.text import Text
@@ -50,7 +50,11 @@ class _Screen(Screen[None], ConsolePart, inherit_bindings=False):
 
     @cached_property
     def footer(self) -> Footer:
-        return Footer()
+        return Footer(self.first_hints)
+
+    def first_hints(self) -> Mapping[str, str]:
+        """Words that lead the bottom line just now, by action id. An empty one hides the key."""
+        return {}
 
 
 class Page(_Screen, inherit_bindings=False):

@@ -1,6 +1,6 @@
 """The bottom line: the keys that work here, under what the last one had to say."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from rich.text import Text
 
@@ -17,8 +17,9 @@ _MOST_LINES = 4
 
 
 class Footer(Canvas):
-    def __init__(self) -> None:
+    def __init__(self, first_hints: Callable[[], Mapping[str, str]]) -> None:
         super().__init__(self._lines_for)
+        self._first_hints = first_hints
 
     def _lines_for(self, width: int, height: int) -> list[Text]:
         shell = shell_of(self)
@@ -27,7 +28,9 @@ class Footer(Canvas):
 
     def _hints(self, width: int) -> Text:
         shell = shell_of(self)
-        hinted = {action.id: action.hint for action in self._worth_hinting() if action.hint}
+        usual = {action.id: action.hint for action in self._worth_hinting()}
+        first = {name: word for name, word in self._first_hints().items() if name in usual}
+        hinted = {name: word for name, word in (first | usual | first).items() if word}
         last = [self._hint("help", hinted.pop("help"))] if "help" in hinted else []
         if last and shell.snapshot.queue.staged and "execute" not in hinted:
             hinted = {"review": "review", **hinted}

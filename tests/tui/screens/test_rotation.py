@@ -34,6 +34,7 @@ async def test_claim_then_read_and_acknowledge_a_reply(world, monkeypatch):
         await screen.press("escape", "[")
         assert "[Handed over 1!]" in screen.lines[1]
         assert "demo-dev: Not my change" in screen.lines[3]
+        assert "a acknowledge  c reply" in screen.lines[-1] and "noise" not in screen.lines[-1]
         await screen.press("enter")
         assert "[Thread]" in screen.lines[1] and "Tests 1" in screen.lines[1]
         assert 'demo-dev commented: "Not my change.' in screen.text

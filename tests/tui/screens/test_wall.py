@@ -48,6 +48,8 @@ async def test_a_key_decides_and_the_close_is_the_triagers_own(served_world):
         await execute(screen)
         await screen.press("W")
         assert f"Test: {NAMES[0]}" in screen.text and screen.text.count("judged by eye by") == 1
+        await screen.press("escape")
+        assert "noise 1   real 1   later 1" in screen.text
 
     assert [issue.is_open for issue in world.github.issues(REPO)] == [False, True, True]
 

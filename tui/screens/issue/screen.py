@@ -22,7 +22,12 @@ from perftriage.tui.shell import Shell
 from perftriage.tui.text.cells import link, spread, tab_line, verdict_cell
 from perftriage.tui.widgets.bases import Pane
 from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.issue_state import action_cell, badges, configuration_words
+from perftriage.tui.widgets.issue_state import (
+    action_cell,
+    badges,
+    configuration_words,
+    investigation_note,
+)
 
 TAB_NAMES = ("Tests", "Commits", "Jobs", "Actions", "Thread")
 _ON_EVERY_TAB = (TO_WALL, ISSUE, TABS, TRIAGE, INVESTIGATING)
@@ -209,6 +214,9 @@ class IssueScreen(TriagePage):
         row = snapshot.queue.row(issue.key)
         state = action_cell(row, snapshot) if row else Text("closed", look.QUIET)
         modes = [Text(name.split()[0], style) for name, style in badges(self.shell)]
+        used = sum(text.cell_len + 2 for text in (tabs, state, *modes))
+        if (night := investigation_note(self.shell)) and used + len(night[0]) <= width:
+            modes.insert(0, Text(*night))
         room = width - tabs.cell_len - 1 - sum(mode.cell_len + 2 for mode in modes)
         state.truncate(max(room, 1), overflow="ellipsis")
         return [spread(tabs, Text("  ").join([state, *modes]), width)]

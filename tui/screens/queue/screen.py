@@ -1,5 +1,6 @@
 """The queue: every issue, folded by event."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -30,7 +31,7 @@ from perftriage.tui.keys.wall import TO_WALL
 from perftriage.tui.screens.queue import rows as queue_rows
 from perftriage.tui.screens.queue.marks import Marks
 from perftriage.tui.screens.queue.status import status_line
-from perftriage.tui.screens.queue.views import views_line, views_of, why_empty
+from perftriage.tui.screens.queue.views import VIEW_HINTS, views_line, views_of, why_empty
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.widgets import issue_state
 from perftriage.tui.widgets.canvas import Canvas, Draw
@@ -115,6 +116,9 @@ class QueueScreen(TriagePage):
             self._list.show([], empty=why_empty(self.shell, self._arranged, self.view_state.view))
         self._shown, self._activity = snapshot.queue, activity
         self._status.redraw()
+
+    def first_hints(self) -> Mapping[str, str]:
+        return VIEW_HINTS.get(self.view_state.view, {})
 
     def targets(self) -> list[str]:
         """Marks that the filter hides are left alone: nobody can see what they would stage."""
@@ -299,8 +303,7 @@ class QueueScreen(TriagePage):
     def _change_view(self, step: int) -> None:
         views = views_of(self._arranged, self.view_state.view)
         self._rearrange(_TOP, view=views[(views.index(self.view_state.view) + step) % len(views)])
-        if any(has_news(row, self.shell.desk.clock.now()) for row in self._arranged.rows[:1]):
-            self.shell.say(f"{self.shell.keymap.name('stage_plan')} acknowledges an issue's news.")
+        self.footer.redraw()
 
     def _rearrange(self, at: str | None = None, **changes: object) -> None:
         self.view_state = replace(self.view_state, **changes)

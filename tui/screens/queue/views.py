@@ -1,4 +1,4 @@
-"""What the queue says about its views: their tabs, and why one is empty."""
+"""What the queue says about its views: their tabs, their keys, and why one is empty."""
 
 from rich.text import Text
 
@@ -12,6 +12,14 @@ _LEAST_NOTES_WIDTH = 12
 _HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.SNOOZED, View.HANDED_OVER)
 # On a narrow screen the tabs lose their counts, in this order.
 _LEAST_TELLING_FIRST = (View.ALL, View.SNOOZED, View.HANDED_OVER, View.REOPEN, *reversed(View))
+_NOT_OURS = dict.fromkeys(("stage_closable", "wall", "investigate", "close", "bisect"), "")
+# The keys that a view's part of the rotation needs.
+VIEW_HINTS = {
+    View.READY: {"mark_all": "mark all", "stage_plan": "accept", "stage_closable": ""},
+    View.UNCLEAR: {"wall": "wall", "investigate": "investigate", "stage_closable": ""},
+    View.SNOOZED: {"snooze": "wake", "stage_closable": ""},
+    View.HANDED_OVER: {"stage_plan": "acknowledge", "comment": "reply", "ping": "ping"} | _NOT_OURS,
+}
 
 
 def views_of(arranged: Arrangement, current: View) -> list[View]:

@@ -84,6 +84,10 @@ class IssueWall(Grid):
         is_staged = plan is not None and not plan.rule.traits.closes_as_noise
         return action_cell(row, snapshot) if is_staged or snapshot.is_approved(tile_id) else Text()
 
+    def is_final(self, tile_id: str) -> bool:
+        snapshot = self.shell.snapshot
+        return snapshot.is_approved(tile_id) or tile_id not in snapshot.queue.rows
+
     def when_all_are_called(self) -> str:
         return f"That was the last. {self.shell.keymap.name('review')} reviews the closes."
 

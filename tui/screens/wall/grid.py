@@ -57,6 +57,10 @@ class Grid(TriagePage):
         """What else has become of it, such as a staged plan. Such a tile needs no call."""
         return Text()
 
+    def is_final(self, tile_id: str) -> bool:
+        """Whether it has gone past where a call can be made or taken back."""
+        return False
+
     def chosen(self) -> Sequence[str]:
         """What a call applies to."""
         return [name for name in self.ids if name in self.marks] or [self.current]
@@ -105,7 +109,8 @@ class Grid(TriagePage):
             self._guard.tiles_changed()
             self.call_after_refresh(lambda: self._guard.drawn(self.shell.key_clock.now()))
         self.cursor, self.tiles = at, tiles
-        self.calls |= {name: tile.call for name, tile in tiles.items()}
+        # An approved close is no longer staged, but its call still counts.
+        self.calls |= {n: t.call for n, t in tiles.items() if t.call or not self.is_final(n)}
         self._title.redraw()
         self._grid.redraw()
 
