@@ -18,7 +18,7 @@ from perftriage.tui.text.names import short_name
 
 _NARROW_WIDTH, _WORDY_FROM_WIDTH = 78, 98
 _CHANGE, _AGE, _LEAST_ACTION = 6, 4, 11
-_FAIR_NAME = 17  # a long proposal is cut before the benchmark gets less
+_FAIR_NAME, _FAIR_WORDY_NAME = 17, 22  # a long proposal is cut before the benchmark gets less
 _LONGEST_OS = len("Linux")
 
 
@@ -65,7 +65,8 @@ def columns_for(width: int, widest: Widest) -> Columns:
         action=_LEAST_ACTION,
     )
     left = width - sum(columns) - _CHANGE - 1 - _AGE
-    more = max(min(widest.action - _LEAST_ACTION, left - _FAIR_NAME), 0)
+    fair = _FAIR_WORDY_NAME if is_wordy else _FAIR_NAME
+    more = max(min(widest.action - _LEAST_ACTION, left - fair), 0)
     return columns._replace(benchmark=max(left - more, 8), action=_LEAST_ACTION + more)
 
 
