@@ -1,6 +1,7 @@
 """Everything that the console shows of the stores at one moment. No network, no numpy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 
 from msgspec import Struct
 
@@ -55,23 +56,24 @@ class Snapshot(Struct, frozen=True):
 
 
 def load_snapshot(desk: Desk, scope: str, known: Snapshot | None = None) -> Snapshot:
-    return _around(desk, scope, load_queue(desk, scope, known.queue if known else None))
+    return _around(desk, scope, lambda: load_queue(desk, scope, known.queue if known else None))
 
 
 def glimpse_snapshot(desk: Desk, scope: str) -> Snapshot:
     """Enough for the first frame."""
-    return _around(desk, scope, glimpse_queue(desk, scope))
+    return _around(desk, scope, lambda: glimpse_queue(desk, scope))
 
 
-def _around(desk: Desk, scope: str, queue: Queue) -> Snapshot:
-    jobs = tuple(list_jobs(desk))
+def _around(desk: Desk, scope: str, read_queue: Callable[[], Queue]) -> Snapshot:
+    """Work is read before its results, so that what is said to have ended shows them all."""
+    read_jobs = cache(lambda: tuple(list_jobs(desk)))
     return Snapshot(
-        queue,
-        sync_status(desk, scope),
-        jobs,
-        status(desk),
-        audit.states(desk),
+        investigation=investigation_status(desk, read_jobs),
+        jobs=read_jobs(),
+        sync=sync_status(desk, scope),
+        outbox=status(desk),
+        approvals=audit.states(desk),
+        queue=read_queue(),
         histories=history_health(desk, scope),
-        investigation=investigation_status(desk, jobs),
         taken_at=desk.clock.now(),
     )

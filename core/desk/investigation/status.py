@@ -1,7 +1,7 @@
 """How the investigation stands. It reads only the journal, so the first frame may ask."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -43,9 +43,9 @@ class InvestigationStatus(Struct, frozen=True):
 
 
 def investigation_status(
-    desk: Desk, jobs: Iterable[Job] | None = None
+    desk: Desk, read_jobs: Callable[[], Iterable[Job]] | None = None
 ) -> InvestigationStatus | None:
-    """The latest investigation, if there has been one. Pass `jobs` if they are already read."""
+    """The latest investigation, if there has been one. `read_jobs` lets a caller keep the jobs."""
     repo = desk.settings.github.issues
     if INVESTIGATIONS.get(desk.journal, repo) is None:
         return None
@@ -53,7 +53,8 @@ def investigation_status(
     alive = is_alive(desk)
     if (record := INVESTIGATIONS.get(desk.journal, repo)) is None:
         return None
-    own = tuple(job for job in (list_jobs(desk) if jobs is None else jobs) if job.id in record.jobs)
+    jobs = read_jobs() if read_jobs else list_jobs(desk)
+    own = tuple(job for job in jobs if job.id in record.jobs)
     unfinished = JobState.RUNNING if alive else JobState.INTERRUPTED
     state = JobState.FINISHED if record.ending else unfinished
     left = _seconds_left(record, desk.clock.now()) if state is JobState.RUNNING else None

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from perftriage.core.desk import snapshot
 from perftriage.core.desk.investigation import control
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.run import investigate
@@ -15,6 +16,7 @@ from perftriage.core.lab.protocols import Platform
 from perftriage.core.model.investigation import Ending, IssueState, Orders
 from perftriage.core.model.job import Run
 from tests.support.night import FIRST, STEP, YOUNG, Night
+from tests.support.world import REPO
 
 BOXES = '[hosts.one]\nplatforms = ["Linux/x64"]\n[hosts.two]\nplatforms = ["Linux/{}"]'
 
@@ -132,3 +134,21 @@ def test_watching_measures_what_arrives_until_it_is_stopped(night, monkeypatch):
     monkeypatch.setattr(clock, "sleep", idle)
     record = spend(night, watch=True)
     assert record.ending is Ending.STOPPED and record.count(IssueState.MEASURED) == 1
+
+
+@pytest.mark.parametrize("reader", ["load_queue", "list_jobs"])
+def test_the_console_never_sees_a_night_end_before_its_results(night, monkeypatch, reader):
+    night.world.file({"A.One": YOUNG})
+    night.world.sync()
+    desk, read = night.world.desk(), getattr(snapshot, reader)
+    control.start_investigation(desk, Orders(whole_queue=True))
+
+    def overtaken(*arguments):
+        found = read(*arguments)
+        investigate(desk)
+        return found
+
+    monkeypatch.setattr(snapshot, reader, overtaken)
+    assert snapshot.load_snapshot(desk, REPO).running_investigation
+    after = snapshot.load_snapshot(desk, REPO)
+    assert not after.is_busy and after.queue.rows[f"{REPO}#1"].measured_at
