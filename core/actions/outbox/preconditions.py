@@ -7,6 +7,7 @@ from perftriage.core.model.approval import Permissions
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Blame, Evidence, Level
 from perftriage.core.model.filing import same_commit
+from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.names import method_of
 from perftriage.core.model.plan import Plan, Rule, WriteKind
@@ -31,6 +32,17 @@ def objection(plan: Plan, assessment: Assessment, lead: Assessment | None) -> st
     if plan.rule.traits.needs_lasting_step and turned_closable:
         return f"its verdict is now {assessment.verdict}"
     return ""
+
+
+def other_leads(plan: Plan, assessment: Assessment) -> list[IssueRef]:
+    """The issues that now hand over a culprit which this plan was to hand over."""
+    is_hand_over = plan.rule is Rule.KNOWN_REGRESSION
+    causes = assessment.event.causes if assessment.event and is_hand_over else ()
+    return [
+        cause.lead
+        for cause in causes
+        if cause.lead and any(same_commit(cause.commit.sha, sha) for sha in plan.culprits)
+    ]
 
 
 def why_not_closable(assessment: Assessment) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from perftriage.core.actions.outbox.preconditions import objection
+from perftriage.core.actions.outbox.preconditions import objection, other_leads
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import nearest_siblings
 from perftriage.core.desk.issues.resolve import fetch_issue, scope_for
@@ -40,7 +40,12 @@ class Recheck:
             assessment = self._fetch_newest(plan.key, needed=closes)
         except InputError:
             return "it is no longer a regression report"
-        return objection(plan, assessment, lead) if assessment else ""
+        if assessment is None:
+            return ""
+        for other in other_leads(plan, assessment):
+            if audit.former_key(self._desk, other) != plan.key:  # not itself, once transferred
+                return f"{other} now leads its cause"
+        return objection(plan, assessment, lead)
 
     def _is_stale(self, name: str) -> bool:
         return self._desk.clock.now() - self._read_at.get(name, 0) > _FRESH_FOR

@@ -275,3 +275,18 @@ def test_the_hand_over_asks_for_a_person_only_when_the_outbox_has_stopped(world,
     meanwhile = []
     apply.apply(ann.desk, lambda _: meanwhile.append(overview_in_markdown(overview(ann.desk, 0))))
     assert "1 being sent" in meanwhile[0] and "In the outbox" not in meanwhile[0]
+
+
+def test_an_approved_hand_over_gives_way_to_a_colleagues_of_the_same_cause(world, ann, bob):
+    hers, his = world.file(STEP), world.file(STEP, arch="arm64")
+    bob.sync()
+    record = Evidence(Level.MEASURED, Finding.CULPRIT, ADD, Blame(sha(FILED), "Rework"))
+    add_evidence(bob.desk.journal, str(his), record)
+    reassess(bob.desk, str(his))
+    approve.approve(bob.desk, [bob.proposal(his)])
+    moved = ann.hand_over(hers)
+
+    (late,) = apply.apply(bob.desk).approvals
+    assert late.state == "skipped" and f"{moved} now leads" in late.note
+    assert [issue.ref for issue in world.github.issues(CODE)] == [moved]
+    assert bob.proposal(his).waits_for == str(moved)
