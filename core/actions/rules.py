@@ -20,6 +20,7 @@ from perftriage.core.model.filing import Config, same_commit, short_sha
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
 from perftriage.core.model.plan import CloseReason, Measurement, Plan, Rule, Write, WriteKind
+from perftriage.core.model.thread import RemarkKind
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted
 
@@ -96,7 +97,9 @@ def _deferring_to_people(assessment: Assessment, plan: Plan) -> Plan:
     if assessment.close_blocker is CloseBlocker.PERSON and plan.has(WriteKind.CLOSE):
         reason = f"{assessment.remarks[0]} Read the thread, and decide by hand. {plan.reason}"
         return plan_for(assessment, Rule.WAIT, reason)
-    return replace(plan, remarks=assessment.remarks)
+    said = [str(one) for one in assessment.remarks[:1] if one.kind is RemarkKind.COMMENTED]
+    reason = " ".join([*said, plan.reason]) if plan.steps else plan.reason
+    return replace(plan, reason=reason, remarks=assessment.remarks)
 
 
 def _unless_locked(assessment: Assessment, plan: Plan) -> Plan:

@@ -10,6 +10,7 @@ from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobState
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
+from perftriage.core.model.thread import RemarkKind
 from perftriage.core.queue.configurations import Configurations
 from perftriage.core.text import one_line
 from perftriage.tui import look
@@ -46,12 +47,15 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
 
 
 def people_note(row: Row, snapshot: Snapshot) -> str:
-    """The news of a hand-over, whose issue it is, or the remark that keeps it from a plan."""
+    """The news of a hand-over, whose issue it is, or a remark that bears on its plan."""
     if row.hand_over:
         return row.hand_over.describe(snapshot.taken_at)
     if row.claimant:
         return f"{row.claimant} has it"
-    return row.remark.brief if row.remark and row.rule is Rule.WAIT else ""
+    if row.remark is None:
+        return ""
+    may_object = row.rule is Rule.KNOWN_REGRESSION and row.remark.kind is RemarkKind.COMMENTED
+    return row.remark.brief if may_object or row.rule is Rule.WAIT else ""
 
 
 def lab_note(row: Row, snapshot: Snapshot) -> str:

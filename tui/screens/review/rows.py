@@ -42,7 +42,7 @@ def _flag(one: PlanPreview) -> Text:
         return Text("refused", look.BAD)
     if one.already:
         return Text("approved before", look.QUIET)
-    if one.plan.remarks and one.plan.has(WriteKind.CLOSE):
+    if one.plan.remarks and any(map(one.plan.has, (WriteKind.CLOSE, WriteKind.TRANSFER))):
         return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
     if one.plan.rule is Rule.BY_EYE:
         return Text("your call", look.CAUTION if one.plan.verdict in LASTING else look.STAGED)
