@@ -113,6 +113,20 @@ class Approval(Struct, frozen=True):
         return next(done, None)
 
     @property
+    def early_removals(self) -> dict[int, WriteProgress]:
+        """The labels taken off for a close or a transfer that has not followed, by position."""
+        leaving = (WriteKind.CLOSE, WriteKind.TRANSFER)
+        ends = [progress.state.ended for write, progress in self.steps() if write.kind in leaving]
+        if not ends or any(ends) or self.plan.is_undo:
+            return {}
+        return {
+            position: progress
+            for position, (write, progress) in enumerate(self.steps())
+            if write.kind is WriteKind.REMOVE_LABEL and not write.target
+            if progress.state is WriteState.DONE
+        }
+
+    @property
     def closed_as_noise_at(self) -> float | None:
         """When it closed its issue as noise or as fixed. It is then watched for a lasting step."""
         plan, close = self.plan, self.did(WriteKind.CLOSE)

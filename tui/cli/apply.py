@@ -33,9 +33,12 @@ def run(args: argparse.Namespace) -> int:
     desk = open_writable_desk(args)
     given = {Answer.LANDED: args.landed, Answer.RETRY: args.retry, Answer.GIVE_UP: args.give_up}
     with desk.journal.transaction():
-        for word, texts in given.items():
-            for text in texts:
-                answer(desk, key_of(desk, text), word)
+        answered = [
+            answer(desk, key_of(desk, text), word) for word in given for text in given[word]
+        ]
+    for approval in answered:
+        if approval.state.ended and (warning := outbox.left_off(approval)):
+            warn(f"perftriage: {approval.key}: {warning}")
     outcome = _apply(desk)
     if args.json:
         say_json([entry_json(approval) for approval in outcome.approvals])

@@ -102,6 +102,8 @@ class PlanRunner:
         if made and state is ApprovalState.SKIPPED:
             notes.append(f"{counted(made, 'write')} had been made; see `undo`.")
         self._end(state, " ".join(filter(None, notes)))
+        if state is ApprovalState.SKIPPED and self._approval.did(WriteKind.TRANSFER):
+            self._observe()  # the rest of a hand-over is proposed only once this one has ended
 
     def _transfer(self) -> WriteProgress | None:
         return next((p for s, p in self._approval.steps() if s.kind is WriteKind.TRANSFER), None)
@@ -130,18 +132,11 @@ class PlanRunner:
         self._rights_checked = True
 
     def _put_labels_back(self) -> str:
-        """Restore the labels removed for a transfer that did not happen, and say so.
+        """Restore the labels removed for a close or a transfer that did not happen, and say so.
 
         Without `untriaged`, the issue would be on nobody's list.
         """
-        transfer = self._transfer()
-        removals = {
-            position: progress
-            for position, (write, progress) in enumerate(self._approval.steps())
-            if write.kind is WriteKind.REMOVE_LABEL and not write.target
-            if progress.state is WriteState.DONE
-        }
-        if transfer is None or transfer.state.ended or not removals:
+        if not (removals := self._approval.early_removals):
             return ""
         names = [name for progress in removals.values() for name in progress.names]
         if not self._restore_labels(names):

@@ -12,6 +12,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.lab.platforms import hosts_for, hosts_to_ask
 from perftriage.core.lab.requirements import why_unequipped, why_unmeasurable
+from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import same_commit, short_sha
 from perftriage.core.model.issue import IssueSource
@@ -59,10 +60,12 @@ def lacks_a_host(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
 
 
 def awaits_its_culprit(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
-    """Whether someone else transferred it, and it has yet to be told the cause that it leads."""
-    causes = assessment.event.causes if assessment.event else ()
-    leads = plan.rule is Rule.KNOWN_REGRESSION and any(cause.related for cause in causes)
-    return leads and not audit.former_key(desk, assessment.ref)
+    """Whether it has yet to be told its cause, after another's transfer or our skipped plan."""
+    if plan.rule is not Rule.KNOWN_REGRESSION or assessment.ref is None:
+        return False
+    if ours := audit.that_made(desk, assessment.ref):
+        return any(one.state is ApprovalState.SKIPPED for one in ours)
+    return bool(assessment.event and any(cause.related for cause in assessment.event.causes))
 
 
 def _was_handed_over(desk: Desk, assessment: Assessment, plan: Plan) -> bool:

@@ -69,10 +69,17 @@ def answer(desk: Desk, key: str, word: Answer) -> Approval:
     with desk.journal.transaction():
         approval = _answerable(desk, key, word)
         if word is Answer.GIVE_UP:
-            return outbox.save(desk.journal, approval.called_off(f"{desk.user} gave up.", now))
+            note = f"{desk.user} gave up. {left_off(approval)}".rstrip()
+            return outbox.save(desk.journal, approval.called_off(note, now))
         if word is Answer.LANDED:
             return outbox.save(desk.journal, approval.confirmed(desk.user, now))
         return outbox.save(desk.journal, approval.retried())
+
+
+def left_off(approval: Approval) -> str:
+    """A warning for whoever gives up a plan that has taken its issue off everyone's list, or ""."""
+    names = [name for progress in approval.early_removals.values() for name in progress.names]
+    return f"The label {', '.join(names)} is still off; undo puts it back." if names else ""
 
 
 def _answerable(desk: Desk, key: str, word: Answer) -> Approval:

@@ -76,9 +76,9 @@ class OutboxScreen(Page):
             raise InputError(f"This plan is {approval.state}, and needs no answer.")
 
         def answer(word: Answer) -> str:
-            outbox.answer(shell.desk, approval.key, word)
+            answered = outbox.answer(shell.desk, approval.key, word)
             if word is Answer.GIVE_UP:
-                return f"Gave up on {approval.key}."
+                return f"Gave up on {approval.key}. {outbox.left_off(answered)}".rstrip()
             outbox.start(shell.desk)
             return f"Going on with {approval.key}."
 

@@ -94,7 +94,7 @@ def test_a_comment_in_the_middle_of_the_plan_prevents_the_close(triage):
     ref = triage.file("noise")
     after(triage, "DELETE", lambda: triage.github.add_comment(ref, "demo-owner", "It is real."))
     entry = triage.execute(ref)
-    assert entry.state is ApprovalState.SKIPPED and "2 writes had been made" in entry.note
+    assert entry.state is ApprovalState.SKIPPED and "1 write had been made" in entry.note
     assert triage.github.issue(ref).is_open
 
 

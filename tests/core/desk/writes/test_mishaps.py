@@ -4,12 +4,16 @@ import httpx
 import pytest
 
 from perftriage.core.clock import DAY, MINUTE
+from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.sources.commits import Containment, deferring_ranges
 from perftriage.core.desk.writes import apply, approve, undo
+from perftriage.core.desk.writes.outbox import Answer, answer
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.plan import Write, WriteKind
+from perftriage.core.model.view import View
+from perftriage.core.queue.views import view_of
 from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
@@ -112,3 +116,41 @@ def test_what_keys_do_asks_github_nothing(triage):
         assert Containment(triage.desk)(span, sha(2)) is None
     assert approve.approve(triage.desk, [plan], online=False).approved
     assert ranges == {span} and len(triage.github.requests()) == asked
+
+
+@pytest.mark.parametrize("author", ["demo-owner", "policy[bot]"])
+def test_a_close_that_is_stopped_midway_leaves_the_issue_untriaged(triage, author):
+    ref = triage.file("noise")
+    after(triage, "DELETE", lambda: triage.github.add_comment(ref, author, "It is real."))
+    assert triage.execute(ref).state is ApprovalState.SKIPPED
+    assert "untriaged" in triage.github.issue(ref).labels
+    assert "untriaged" in triage.assessment(ref).labels
+
+
+def test_giving_up_says_that_the_label_is_off_and_undo_restores_it(triage):
+    ref = triage.witness(triage.file("regression"))
+    triage.approve(ref)
+
+    def handle(request):
+        signed_out = "graphql" in request.url.path
+        return httpx.Response(401, json={}) if signed_out else triage.github.handle(request)
+
+    triage.handle = handle
+    assert triage.apply().problem
+    assert "untriaged is still off" in answer(triage.desk, str(ref), Answer.GIVE_UP).note
+    triage.execute(undo.undo_plan(triage.desk, str(ref)).plan)
+    assert "untriaged" in triage.github.issue(ref).labels
+
+
+def test_a_hand_over_that_a_comment_cuts_short_returns_to_ready(triage):
+    ref = triage.witness(triage.file("regression"))
+    after(triage, "POST", lambda: triage.github.add_comment(ref, "demo-owner", "Why here?"))
+    stopped = triage.execute(ref)
+    assert stopped.state is ApprovalState.SKIPPED and stopped.ref.repo == CODE
+
+    (row,) = stored_rows(triage.desk)
+    assert (row.key, view_of(row, {})) == (str(stopped.ref), View.READY)
+    assert "Why here?" in triage.proposal(stopped.ref).reason
+    assert triage.execute(stopped.ref).state is ApprovalState.DONE
+    assert triage.github.issue(stopped.ref).assignees == (AUTHOR,)
+    assert stored_rows(triage.desk) == []
