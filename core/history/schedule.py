@@ -16,6 +16,8 @@ _SLOWDOWN = 4
 
 def merge(stored: History | None, fetched: History, now: float) -> History:
     """Returns the history to store. A fetch that failed never costs us the series that we have."""
+    if isinstance(fetched, Series) and isinstance(stored, Series):
+        fetched = _unless_remnant(fetched, stored)
     if isinstance(fetched, Series):
         return fetched if fetched.fetched_at else replace(fetched, fetched_at=now)
     earlier = failure_of(stored) if stored else None
@@ -24,6 +26,18 @@ def merge(stored: History | None, fetched: History, now: float) -> History:
     if isinstance(stored, Series) and _still_applies(stored, failure):
         return replace(stored, kept_because=failure)
     return failure
+
+
+def _unless_remnant(fetched: Series, stored: Series) -> History:
+    """A page can be well formed and have lost its runs. Old ones may scroll off; new ones not."""
+    if not (fetched.page and stored.page and fetched.page.link == stored.page.link):
+        return fetched
+    is_older = fetched.dates and stored.dates and max(fetched.dates) < max(stored.dates)
+    is_blank = any(stored.values) and not any(fetched.values)
+    if is_older or is_blank or len(fetched.values) < 2 <= len(stored.values):
+        why = "The history page has lost runs that it had before."
+        return NoHistory(why, failure=Failure.REFUSED, page=fetched.page.link)
+    return fetched
 
 
 def _still_applies(series: Series, failure: NoHistory) -> bool:

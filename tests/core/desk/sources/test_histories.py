@@ -73,6 +73,18 @@ def test_a_bad_page_keeps_the_series_and_says_its_age(world, status, reply, not_
     assert health(world) == HistoryHealth()
 
 
+@pytest.mark.parametrize("remnant", [values("step", later=1), (0.0,) * 90])
+def test_a_page_that_has_lost_its_runs_keeps_the_series(world, remnant):
+    ref = world.file({TEST: values("step", later=20)})
+    world.sync()
+    world.publish(TEST, remnant)
+    world.clock.sleep(DAY)
+    world.sync()
+
+    assert world.rows()[ref.number].verdict is Verdict.REGRESSION
+    assert health(world) == HistoryHealth(series_kept=1)
+
+
 def test_a_series_is_not_kept_for_a_row_that_now_links_elsewhere(world):
     ref = world.file({TEST: values("spike")})
     world.sync()
