@@ -15,7 +15,7 @@ class RemarkKind(StrEnum):
     COMMENTED = "commented"
     ASSIGNED = "assigned"
     REOPENED = "reopened"
-    EDITED = "edited"  # after a close was approved
+    EDITED = "edited"  # after a close was staged or approved
 
 
 class Remark(Struct, frozen=True, omit_defaults=True):
@@ -31,7 +31,7 @@ class Remark(Struct, frozen=True, omit_defaults=True):
             RemarkKind.COMMENTED: f'{who} commented: "{self.text}"',
             RemarkKind.ASSIGNED: f"{who} is assigned to it.",
             RemarkKind.REOPENED: f"{who} reopened it.",
-            RemarkKind.EDITED: "It was edited after its close was approved.",
+            RemarkKind.EDITED: "It was edited while its close was pending.",
         }[self.kind]
 
     @property

@@ -83,6 +83,7 @@ NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its repo
 # By issue.
 SHORTLISTS = Namespace("shortlists", tuple[Shortlist, ...])
 UNREAD_COMMENTS = Namespace("unread comments", bool)
+EDITED = Namespace("edited", bool)  # while its close was staged
 FOLLOWED_READ_AT = Namespace("followed read", float)
 DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
 # By the API's address, and all but the first by repository too.

@@ -12,8 +12,10 @@ from perftriage.core.intake.agent_comment import is_only_the_agents
 from perftriage.core.markdown import without_marks
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, IssueSource
-from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.plan import Plan, WriteKind
 from perftriage.core.model.thread import IssueVersion, Remark, RemarkKind
+from perftriage.core.store import notes
+from perftriage.core.store.decisions import STAGED
 from perftriage.core.text import one_line
 
 _BOTS_WITH_USER_ACCOUNTS = frozenset({"egorbot", "dotnet-bot"})
@@ -54,19 +56,24 @@ def _deeds(desk: Desk, issue: Issue, version: IssueVersion) -> Iterator[Remark]:
     # Older servers give no state_reason, so our own record of a close counts too.
     if version.reopened or was_closed_as_noise(desk, issue.key):
         yield Remark(RemarkKind.REOPENED)
-    elif _edited_since_approval(desk, issue.key, version):
+    elif _edited_under_a_close(desk, issue.key, version):
         yield Remark(RemarkKind.EDITED)
 
 
-def _edited_since_approval(desk: Desk, key: str, now: IssueVersion) -> bool:
+def _edited_under_a_close(desk: Desk, key: str, now: IssueVersion) -> bool:
     """An edit that stops one close must stop the next too, though its author is not known."""
-    plans = (approval.plan for approval in audit.entries_of(desk, key))
-    closes = (p.version for p in plans if p.has(WriteKind.CLOSE) and not p.is_undo)
-    return any(
-        now.text != then.text or now.test_count > then.test_count or now.rewrites_a_comment_of(then)
-        for then in closes
-        if then
-    )
+    staged = STAGED.get(desk.journal, key)
+    if staged and _is_overtaken(staged, now):
+        notes.EDITED.put(desk.cache, key, True)  # unstaging would forget it
+    approved = (approval.plan for approval in audit.entries_of(desk, key))
+    return notes.EDITED.get(desk.cache, key) or any(_is_overtaken(plan, now) for plan in approved)
+
+
+def _is_overtaken(plan: Plan, now: IssueVersion) -> bool:
+    if (then := plan.version) is None or plan.is_undo or not plan.has(WriteKind.CLOSE):
+        return False
+    has_grown = now.test_count > then.test_count
+    return has_grown or now.text != then.text or now.rewrites_a_comment_of(then)
 
 
 def _is_bot(login: str) -> bool:

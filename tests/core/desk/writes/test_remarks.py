@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from perftriage.core.actions import manual
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import regroup
-from perftriage.core.desk.writes import approve, undo
+from perftriage.core.desk.writes import approve, stage, undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, WriteKind
@@ -239,3 +239,14 @@ def test_two_triagers_whose_texts_differ_by_a_run_both_close(triage, tmp_path, m
     assert triage.apply().complete
     issue = triage.github.issue(ref)
     assert (issue.is_open, len(issue.comments)) == (False, comments)
+
+
+def test_an_edit_that_overtakes_a_staged_close_outlasts_unstaging(triage):
+    ref = triage.file("noise")
+    stage.stage_proposals(triage.desk, [str(ref)])
+    triage.github.edit(ref, body=f"This is real.\n\n{triage.github.issue(ref).body}")
+    read_again(triage, ref)
+    stage.unstage(triage.desk, [str(ref)])
+    read_again(triage, ref)
+
+    assert "edited" in triage.proposal(ref, Rule.WAIT).reason
