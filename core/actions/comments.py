@@ -81,7 +81,17 @@ class CommentWriter:
         heads = ("Test", "Filed", "Measured", "Would have seen", "Commits", "Runs")
         opening = self._templates.not_reproduced_comment.format(why=why)
         rest = [test for test in self._issue.tests if test.verdict.closable]
-        return self._comment(opening, table(heads, rows), _listed("Settled by history:", rest))
+        odd = [
+            f"{code(test.filed.id)}: {plain(f'{test.odd_level}, not {test.filed.baseline}')}"
+            for test, _ in measured
+            if test.odd_level
+        ]
+        return self._comment(
+            opening,
+            bullets("Measured far from its filed level:", odd, _MOST_LISTED),
+            table(heads, rows),
+            _listed("Settled by history:", rest),
+        )
 
     def duplicate(self, lead: IssueRef, causes: Sequence[Cause]) -> str:
         if not causes:

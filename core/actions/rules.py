@@ -209,7 +209,14 @@ class _Rules:
         )
         if issue.verdict is Verdict.REGRESSION:
             reason += " Its history shows a lasting step, so look before you accept."
-        return plan_for(issue, Rule.NOT_REPRODUCED, reason, writes)
+        plan = plan_for(issue, Rule.NOT_REPRODUCED, reason, writes)
+        if odd := next((test for test in self._unexplained if test.odd_level), None):
+            doubt = (
+                f"It measured {odd.odd_level} for a test that was filed at {odd.filed.baseline}. "
+                "Check that the command runs that test."
+            )
+            return replace(plan, reason=f"{reason} {doubt}", doubt=doubt)
+        return plan
 
     @cached_property
     def _own_culprits(self) -> list[BlamedCommit]:

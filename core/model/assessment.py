@@ -13,8 +13,10 @@ from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
+from perftriage.core.units import Quantity
 
 LASTING = frozenset({Verdict.REGRESSION, Verdict.IMPROVEMENT})
+_MACHINES_DIFFER = 20  # in speed, by a factor of at most this
 
 
 class Spark(Struct, frozen=True):
@@ -58,6 +60,15 @@ class TestAssessment(Struct, frozen=True):
         if size is None or self.verdict.closable or self.judgement.verdict.closable:
             return self.filed.change_percent
         return size.percent
+
+    @property
+    def odd_level(self) -> Quantity | None:
+        """What ruled it out, if that is so far from the filed values as to be another test's."""
+        seen = self.ruled_out.typical if self.ruled_out else None
+        low, high = sorted((self.filed.baseline.value, self.filed.compare.value))
+        if seen is None or seen.unit != self.filed.baseline.unit or low <= 0:
+            return None
+        return None if low / _MACHINES_DIFFER < seen.value < high * _MACHINES_DIFFER else seen
 
 
 def worst_first(test: TestAssessment) -> tuple[int, float]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.reading import AllocationChange
+from perftriage.core.units import Quantity
 
 
 class Level(StrEnum):
@@ -62,6 +63,7 @@ class Evidence(Struct, frozen=True):
     stand_in: str = ""  # the id of the test that was measured, when this one was not
     allocation: AllocationChange | None = None  # of a culprit, against its parent
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
+    typical: Quantity | None = None  # the median of the runs, if they were made for this test
 
 
 class Override(Struct, frozen=True):

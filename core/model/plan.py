@@ -140,6 +140,7 @@ class Plan(Struct, frozen=True):
     watch: Watch | None = None  # None leaves it to the rule and the close reason
     about: str = ""  # the test that its reason speaks of, if it speaks of one
     worst_test: str = ""  # the issue's, to know it by once it has left the queue
+    doubt: str = ""  # about its measurement, for whoever approves it
 
     @property
     def is_undo(self) -> bool:

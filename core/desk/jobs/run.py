@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
+from statistics import median
 
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.job import Job, JobKind, Outcome, Result
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.jobs import JobRecord
+from perftriage.core.units import Quantity
 
 _FINDINGS = {
     Outcome.CONFIRMED: Finding.REPRODUCED,
@@ -43,8 +45,11 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
     if not issue or not job.request.gives_evidence or result.outcome is Outcome.CANCELLED:
         return
-    runs = sum(run.value is not None for run in JobRecord(desk.journal, job.id).launches())
-    records = evidence_from(job, result, partial(blame, desk), desk.clock.now(), runs)
+    runs = JobRecord(desk.journal, job.id).launches()
+    samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
+    typical = Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
+    own = evidence_from(job, result, partial(blame, desk), desk.clock.now(), len(samples))
+    records = [replace(record, typical=typical) for record in own]
     records += _free_evidence(desk, job, result)
     with desk.journal.transaction():
         JobRecord(desk.journal, job.id).withdraw_evidence(issue)

@@ -19,6 +19,7 @@ from perftriage.core.model.view import View
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import arrange, closes_in_bulk, view_of
 from perftriage.core.store.decisions import GROUPINGS, PICKED_RANGES, STAGED, add_evidence
+from perftriage.core.units import Quantity
 from tests.support.records import sha
 from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, SHAPES, report
 
@@ -52,6 +53,16 @@ def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
     triage.execute(undo_plan(triage.desk, str(ref)).plan)
     assert triage.github.issue(ref).is_open
     triage.proposal(ref, Rule.WAIT)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "is_odd"),
+    [(1, "ns", True), (3e6, "ns", True), (600, "ns", False), (1, None, False)],
+)
+def test_a_measurement_far_from_the_filed_level_is_called_out(triage, value, unit, is_odd):
+    ref = measure(triage, triage.file("unclear", ADD), ADD, typical=Quantity(value, unit))
+    plan = triage.proposal(ref, Rule.NOT_REPRODUCED)
+    assert bool(plan.doubt) is ("far from its filed level" in plan.steps[0].text) is is_odd
 
 
 def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage):
