@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.investigation.backlog import check_orders
@@ -13,7 +14,9 @@ from perftriage.core.desk.investigation.status import (
     InvestigationStatus,
     investigation_status,
     is_alive,
+    runs_made,
 )
+from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.model.investigation import Investigation, Orders
 from perftriage.core.model.job import JobState
@@ -32,7 +35,7 @@ def start_investigation(desk: Desk, orders: Orders) -> bool:
         if old and not old.ending and is_alive(desk):
             if old.stopping:
                 raise InputError("The investigation is stopping. Try again in a moment.")
-            amend_investigation(desk.journal, repo, orders=_joined(old.orders, orders))
+            amend_investigation(desk.journal, repo, orders=_joined(desk, old, orders))
             return False
         INVESTIGATIONS.put(desk.journal, repo, Investigation(orders, now, spawned_at=now))
     spawn(desk, Task.INVESTIGATION, log=LOG_NAME)
@@ -72,7 +75,15 @@ def follow_investigation(desk: Desk) -> Iterator[InvestigationStatus]:
         time.sleep(_FOLLOW_SECONDS)
 
 
-def _joined(old: Orders, new: Orders) -> Orders:
+def _joined(desk: Desk, running: Investigation, new: Orders) -> Orders:
+    """A new limit counts from now."""
+    old = running.orders
+    is_narrower = old.watch > new.watch or old.whole_queue > new.whole_queue
+    if is_narrower and (new.max_runs or new.hours):
+        raise InputError(
+            "A wider investigation is running, and this limit would end it too. Leave out the "
+            "limit, or stop that one with `perftriage investigate --stop`."
+        )
     if new.hosts and set(new.hosts) != set(old.hosts):
         raise InputError(
             "An investigation is running on other hosts. Stop it with `perftriage investigate "
@@ -83,11 +94,15 @@ def _joined(old: Orders, new: Orders) -> Orders:
             "An investigation is running on another clone. Wait for it, or stop it with "
             "`perftriage investigate --stop`."
         )
+    runs, hours = (
+        runs_made(running, list_jobs(desk)),
+        (desk.clock.now() - running.started_at) / HOUR,
+    )
     return replace(
         old,
         issues=tuple(dict.fromkeys([*old.issues, *new.issues])),
         whole_queue=old.whole_queue or new.whole_queue,
-        max_runs=new.max_runs or old.max_runs,
-        hours=new.hours or old.hours,
+        max_runs=runs + new.max_runs if new.max_runs else old.max_runs,
+        hours=hours + new.hours if new.hours else old.hours,
         watch=old.watch or new.watch,
     )

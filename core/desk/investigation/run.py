@@ -106,10 +106,11 @@ class _Investigator:
 
     def _turn(self) -> None:
         record = self._record
+        if self._is_sync_due(record.orders) and not self._interruption(record):
+            self._sync()
+            record = self._record
         if ending := self._interruption(record):
             return self._end(ending)
-        if self._is_sync_due(record.orders):
-            self._sync()
         jobs = list_jobs(self._desk)
         issues, known = self._load(record.orders)
         agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs)
@@ -122,6 +123,8 @@ class _Investigator:
         if len(self._refused) > refused:
             return None
         if not self._busy and free:
+            if not record.jobs:
+                self._complain(f"No job can be answered in fewer than {_FEWEST_RUNS} runs.")
             return self._end(Ending.OUT_OF_RUNS)
         if not (self._busy or agenda.candidates or record.orders.watch):
             short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
@@ -161,8 +164,15 @@ class _Investigator:
             self._greet_hosts()
         self._refused, self._reasons = set(), {}  # what stood in their way may be gone
         self._amend(activity="Syncing")
+        # On a thread, so that a stop or the deadline does not wait for a slow service.
+        pool = ThreadPoolExecutor(1)
+        syncing = pool.submit(sync, self._desk, self._repo)
+        pool.shutdown(wait=False)
+        while not wait([syncing], _LOOK_SECONDS).done:
+            if self._interruption(self._record):
+                return
         try:
-            sync(self._desk, self._repo)
+            syncing.result()
         except PerftriageError as error:
             self._complain(f"The sync failed, so it works on the stored queue. {error}")
         self._synced_at = self._desk.clock.now()
@@ -325,9 +335,18 @@ class _Investigator:
         self._pool.shutdown()
         for job in (job for job in unfinished if job.state is JobState.INTERRUPTED):
             job_runner.work(desk, str(job.id))  # to stop what it left on its host
-        runs = runs_made(record, list_jobs(desk))
+        jobs = [job for job in list_jobs(desk) if job.id in record.jobs]
+        self._tell_failures(jobs)
+        runs = runs_made(record, jobs)
         self._amend(ending=ending, ended_at=desk.clock.now(), runs=runs, activity="")
         self._log(f"Ended: {ending}")
+
+    def _tell_failures(self, jobs: Sequence[Job]) -> None:
+        """Other hosts may have covered for a broken one, which nothing else would then name."""
+        for host in self._backlog.hosts:
+            results = [job.result for job in jobs if job.result and job.request.host == host]
+            if results and all(result.outcome is Outcome.FAILED for result in results):
+                self._complain(f"Every job on the host {host} failed. {results[0].summary}")
 
     def _amend(self, **changes: object) -> None:
         amend_investigation(self._desk.journal, self._repo, **changes)

@@ -5,10 +5,11 @@ import threading
 import pytest
 
 from perftriage.core.desk import snapshot
-from perftriage.core.desk.investigation import control
+from perftriage.core.desk.investigation import control, run
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.run import investigate
-from perftriage.core.desk.investigation.status import investigation_status
+from perftriage.core.desk.investigation.status import deadline, investigation_status
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError, LabError
@@ -152,3 +153,50 @@ def test_the_console_never_sees_a_night_end_before_its_results(night, monkeypatc
     assert snapshot.load_snapshot(desk, REPO).running_investigation
     after = snapshot.load_snapshot(desk, REPO)
     assert not after.is_busy and after.queue.rows[f"{REPO}#1"].measured_at
+
+
+def test_a_second_command_counts_its_limits_from_now_and_ends_no_wider_night(night):
+    desk = night.world.desk()
+    control.start_investigation(desk, Orders(whole_queue=True))
+    night.world.clock.sleep(18)
+    with pytest.raises(InputError, match="would end it"):
+        control.start_investigation(desk, Orders((f"{REPO}#1",), hours=1))
+    assert not control.start_investigation(desk, Orders(whole_queue=True, hours=0.001))
+    assert deadline(investigation_status(desk).record) == pytest.approx(
+        desk.clock.now() + 3.6, abs=0.5
+    )
+
+
+def test_a_stop_does_not_wait_for_the_sync(night, monkeypatch):
+    released = threading.Event()
+
+    def hanging(desk, repo):
+        control.stop_investigation(desk)
+        released.wait()
+
+    monkeypatch.setattr(run, "sync", hanging)
+    try:
+        assert spend(night).ending is Ending.STOPPED
+    finally:
+        released.set()
+
+
+def test_a_host_whose_work_others_did_is_named(night):
+    def refuse_one(name):
+        if name == "one":
+            raise LabError("No route.")
+
+    night.configure(more=f"platforms = []\n{BOXES.format('x64')}")
+    night.world.file({"A.One": YOUNG})
+    night.world.file({"B.Two": YOUNG})
+    night.on_open = refuse_one
+    record = spend(night)
+    assert record.count(IssueState.MEASURED) == 2
+    assert record.problems == ("Every job on the host one failed. No route.",)
+
+
+def test_a_measurement_keeps_its_level(night):
+    ref = night.world.file({"A.One": YOUNG})
+    spend(night)
+    (test,) = assessment_of(night.world.desk(), str(ref)).tests
+    assert str(test.ruled_out.typical) == "100.00 ns"
