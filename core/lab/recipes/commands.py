@@ -1,6 +1,7 @@
 """The recipe made of the user's own build and run commands."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 from perftriage.core.benchmarkdotnet import Benchmark, parse_report
 from perftriage.core.errors import InputError
@@ -15,7 +16,13 @@ from perftriage.core.lab.protocols import (
     last_line,
     read_run,
 )
-from perftriage.core.lab.recipes.samples import ReadResults, choose, compile_match, last_match
+from perftriage.core.lab.recipes.samples import (
+    ReadResults,
+    choose,
+    compile_match,
+    is_understood,
+    last_match,
+)
 from perftriage.core.model.job import Commands, Request, Run
 from perftriage.core.model.reading import Allocation, Reading
 from perftriage.core.text import decode, without_colour
@@ -104,7 +111,12 @@ class OwnCommands:
         return (own, *(each for each in reported if each != own))
 
     def _last_number(self, output: Output) -> Quantity | None:
-        return None if self._files else parse_quantity(last_line(without_colour(output.stdout)))
+        number = None if self._files else parse_quantity(last_line(without_colour(output.stdout)))
+        if number and number.unit and not is_understood(number.unit):
+            with suppress(UnmeasurableError):  # "3 passed" gives way to a tool's result
+                self._reported(output)
+                return None
+        return number
 
     def _matched(self, output: Output) -> Quantity:
         pattern = compile_match(self._commands.match)

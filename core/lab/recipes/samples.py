@@ -40,6 +40,10 @@ def last_match(pattern: re.Pattern[str], text: str) -> Quantity | None:
     return sample
 
 
+def is_understood(unit: str | None) -> bool:
+    return unit in (NANOSECONDS, BYTES) or is_rate(unit)
+
+
 def readings_of(
     readings: Sequence[Reading], test: str, counter: str, config: Config
 ) -> list[Reading]:
