@@ -9,13 +9,22 @@ from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Request
 from perftriage.core.model.reading import Reading
 from perftriage.core.text import counted
-from perftriage.core.units import BYTES, NANOSECONDS, Quantity, is_rate, parse_quantity
+from perftriage.core.units import BYTES, NANOSECONDS, Quantity, is_rate, parse_quantity, quantity
 
 # The readers of result files, given texts by file name. Raises InputError for a damaged one.
 ReadResults = Callable[[Mapping[str, str]], Sequence[Reading]]
 
 _LISTED = 6
 _UNIT_AFTER = re.compile(r"[ \t]*[^\W\d][\w/]*")
+_TOUCHING = re.compile(r"(?:[eE][-+]?\d+)?(?:[^\W\d_](?:[\w/]|\.\d)*)?")
+_MULTIPLE = re.compile(r"([-+]?[\d.,]+) ?([kKMGT])(i?)(?![\w/])")
+_PART = r"(?:(?P<{0}>\d+(?:\.\d+)?) ?{1} ?)?"
+_LONG_DURATION = re.compile(
+    r"(?<![\w.])(?=[\d.]+ ?(?:h|m(?:in)? ?[\d.]+ ?s))"  # a lone m may be milli, or mega
+    + "".join(_PART.format(*part) for part in (("h", "h"), ("m", "m(?:in)?"), ("s", "s")))
+    + r"(?<=[hmns])(?!\w)"
+)
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
 _TOOL_PREFIX = re.compile(r"^(?:Benchmark_?|BM_)")
 
 
@@ -27,17 +36,41 @@ def compile_match(pattern: str) -> re.Pattern[str]:
 
 
 def last_match(pattern: re.Pattern[str], text: str) -> Quantity | None:
-    """The first group of the last match, with the unit that follows it."""
+    """The first group of the last match, with the unit that follows it.
+
+    Many tools choose the unit to suit the number, so 900 may be less than 1.2. Letters that touch
+    the number are therefore never dropped. Raises UnmeasurableError if they cannot be read.
+    """
     if not (matches := list(pattern.finditer(text))):
         return None
     last, group = matches[-1], min(pattern.groups, 1)
-    sample = parse_quantity(last[group] or "")
-    if sample and sample.unit is None and (after := _UNIT_AFTER.match(text, last.end(group))):
-        # Many tools choose the unit to suit the number, so 900 may be less than 1.2.
-        whole = parse_quantity(last[group] + after[0])
-        if whole and (whole.unit in (NANOSECONDS, BYTES) or is_rate(whole.unit)):
-            return whole
-    return sample
+    if not (found := (last[group] or "").strip()):
+        return None
+    start = text.index(found, last.start(group))
+    end = start + len(found)
+    for duration in _LONG_DURATION.finditer(text):
+        if duration.start() <= start < duration.end():
+            parts = (float(duration[part] or 0) * size for part, size in _SECONDS.items())
+            return quantity(sum(parts), "s")
+    if (multiple := _MULTIPLE.match(text, start)) and (digits := parse_quantity(multiple[1])):
+        factor = (1024 if multiple[3] else 1000) ** ("KMGT".index(multiple[2].upper()) + 1)
+        return _with_unit(digits.value * factor, text, multiple.end())
+    if parse_quantity(found) is None:
+        return None
+    letters = touching[0] if (touching := _TOUCHING.match(text, end)) else ""
+    whole = parse_quantity(found + letters)
+    if whole and whole.unit is None:
+        return _with_unit(whole.value, text, end + len(letters))
+    # Letters that the expression itself matches were expected, and serve as a unit.
+    if whole and (is_understood(whole.unit) or end + len(letters) <= last.end()):
+        return whole
+    problem = f"the match {found} is part of {(found + letters)[:80]!r}, which is not understood"
+    raise UnmeasurableError(problem, unclear=True)
+
+
+def _with_unit(value: float, text: str, at: int) -> Quantity:
+    whole = quantity(value, after[0] if (after := _UNIT_AFTER.match(text, at)) else None)
+    return whole if is_understood(whole.unit) else Quantity(value, None)
 
 
 def is_understood(unit: str | None) -> bool:

@@ -92,12 +92,42 @@ def test_a_count_may_be_zero():
         (r"took ([\d.]+)", Output(0, "took 1.2 GB/s\n"), (1.2e9, "B/s")),
         (r"^score: (\d+)", Output(0, "a\nscore: 12 points\n"), (12, None)),
         (r"real ([\d.]+)", Output(0, "", "real 0.25\n"), (0.25, None)),
+        (r"([\d.]+)s$", Output(0, "real 1m2.5s\n"), (62.5e9, "ns")),
+        (r"(\d+)x", Output(0, "12x\n"), (12, "x")),
         (r"took (\w+)", Output(0, "took 3\ntook ages\n"), (None, None)),
     ],
 )
 def test_a_match(match, output, sample):
     run = run_of(output, commands=Commands(match=match))
     assert (run.value, run.unit) == sample
+
+
+@pytest.mark.parametrize("match", [r"is ([\d.]+)", r"is (\S+)"])
+@pytest.mark.parametrize(
+    ("printed", "sample"),
+    [
+        ("1.20k  950.00", (1200, None)),
+        ("2.5M ops/s", (2.5e6, "ops/s")),
+        ("2Ki", (2048, None)),
+        ("2KiB", (2048, "B")),
+        ("1.5e-3 s", (1.5e6, "ns")),
+        ("12ms", (12e6, "ns")),
+        ("1m2.500s", (62.5e9, "ns")),
+        ("0m 2.5s and more", (2.5e9, "ns")),
+        ("1h2m", (3720e9, "ns")),
+        ("1.5h", (5400e9, "ns")),
+        ("3 hits", (3, None)),
+    ],
+)
+def test_a_match_keeps_the_letters_of_its_number(match, printed, sample):
+    run = run_of(f"it is {printed}\n", commands=Commands(match=match))
+    assert (run.value, run.unit) == sample
+
+
+@pytest.mark.parametrize("printed", ["1.50m", "1m30", "2d4h", "12x"])
+def test_a_match_is_refused_when_its_letters_are_not_understood(printed):
+    run = run_of(f"it is {printed}\n", commands=Commands(match=r"is ([\d.]+)"))
+    assert run.value is None and run.unread and repr(printed) in run.problem
 
 
 def test_a_bad_expression_is_refused():
