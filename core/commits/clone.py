@@ -100,19 +100,38 @@ class Clone:
         base = self.git.answer("merge-base", *ends).strip()
         return base if base and base not in ends else None
 
-    def branch(self, merge: str) -> list[Commit]:
-        """The first-parent line of what a merge brought in, after the commit where it began.
+    def path(self, span: CommitRange) -> list[Commit]:
+        """A line on which each commit is a parent of the next, oldest first, without the good end.
 
+        It leaves the first-parent line only where that does not lead to the good end.
+        """
+        line = self.commits(span)
+        good = self.resolve(span.baseline)
+        if not line or line[0].parents[:1] == (good,):
+            return line
+        later = {c.sha: c for c in self._log("--ancestry-path", f"{good}..{line[-1].sha}")}
+        path = [line[-1]]
+        while (parent := next(p for p in path[-1].parents if p in later or p == good)) != good:
+            path.append(later[parent])
+        return path[::-1]
+
+    def branch(self, merge: str, via: str = "") -> list[Commit]:
+        """The path of what a merge added to its first parent, from the last commit that both had.
+
+        With `via`, another of its parents, it is what the first parent added to that one.
         Empty for a merge of several branches at once, or of one with a root of its own.
         """
-        mainline, *tips = self.describe(merge).parents
-        if len(tips) != 1:
-            return []
-        line = self._log("--first-parent", "--reverse", f"{mainline}..{tips[0]}")
-        return [self.describe(line[0].parents[0]), *line] if line and line[0].parents else []
+        first, *others = self.describe(merge).parents
+        ours, tips = (via, [first]) if via else (first, others)
+        base = self.git.answer("merge-base", ours, *tips).strip() if len(tips) == 1 else ""
+        line = self.path(CommitRange(base, tips[0])) if base else []
+        return [self.describe(base), *line] if line else []
 
     def credit_branches(self, commits: Sequence[Commit]) -> list[Commit]:
-        """Gives each merge the author of most of what it brought in. `commits` are oldest first."""
+        """Gives each merge the author of most of what it brought in. `commits` are oldest first.
+
+        A merge of several authors' branches gets none.
+        """
         merges = [commit for commit in commits if len(commit.parents) > 1]
         if not merges:
             return list(commits)
@@ -121,9 +140,13 @@ class Clone:
         credited = {}
         for merge in merges:
             _take_ancestry(unclaimed, merge.parents[:1])
-            branch = _take_ancestry(unclaimed, merge.parents[1:])
-            authors = Counter((c.author, c.login) for c in branch if len(c.parents) < 2)
-            for (author, login), _ in authors.most_common(1):
+            writers = set()
+            for tip in merge.parents[1:]:
+                branch = _take_ancestry(unclaimed, [tip])
+                authors = Counter((c.author, c.login) for c in branch if len(c.parents) < 2)
+                writers |= {writer for writer, _ in authors.most_common(1)}
+            if writers:
+                author, login = writers.pop() if len(writers) == 1 else ("", "")
                 credited[merge.sha] = replace(merge, author=author, login=login)
         return [credited.get(commit.sha, commit) for commit in commits]
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from perftriage.core.lab.investigation.open_tests import family_of, open_tests
 from perftriage.core.lab.recipes.samples import readings_of
 from perftriage.core.lab.search import model as search
+from perftriage.core.lab.search.merges import next_merge
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.problem import positions, to_problem, to_result, to_samples
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -126,4 +127,5 @@ def _decided(request: Request, course: JobCommits, runs: Sequence[Run]) -> Resul
     step = decide(problem, to_samples(course, runs))
     if not isinstance(step, search.Conclusion) or step.outcome not in _ANSWERS:
         return None
-    return to_result(course, step, {})
+    result = to_result(course, step, {})
+    return None if next_merge(result, into_merges=False) else result

@@ -228,8 +228,8 @@ class Ancestry(Protocol):
     def rewrites(self, span: CommitRange, sha: str) -> dict[str, float]:
         """The later commits of the range that may have undone this one, each weighing up to 1."""
 
-    def branch(self, merge: str) -> tuple[Revision, ...]:
-        """Where the merged branch began, then its commits."""
+    def branch(self, merge: str, via: str) -> tuple[Revision, ...]:
+        """Where the merged branch began, then its commits. `via` is as in Revision."""
 
     def author(self, sha: str) -> str: ...
 

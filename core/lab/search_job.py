@@ -12,7 +12,7 @@ from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Ancestry, DisconnectedError, Host, Recipe, Round
 from perftriage.core.lab.search import model as search
 from perftriage.core.lab.search.findings import Findings, measurable
-from perftriage.core.lab.search.merges import BranchSearch, with_branch
+from perftriage.core.lab.search.merges import BranchSearch, next_merge, with_branch
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.problem import (
     first_problem,
@@ -64,7 +64,7 @@ def on_host(
 def run_search(
     request: Request, recipe: Recipe, host: Host, observer: JobObserver, ancestry: Ancestry
 ) -> Result:
-    """Searches the job's range and then, if asked to, the branch of each merge that it blames."""
+    """Searches the job's range, and then the branches of the merges that are to be entered."""
     record, is_filed = observer.record, bool(request.filed_percent)
 
     def search_line(line: JobCommits, first_round: int) -> Result:
@@ -77,17 +77,23 @@ def run_search(
 
     branch = observer.recall(_BRANCH, BranchSearch)
     result = search_branch(branch) if branch else search_line(record.course(), 0)
-    while (merge := result.merge_to_enter) and not result.out_of_budget:
-        if not (course := record.course()).into_merges:
+    while not result.out_of_budget:
+        course = record.course()
+        if not (merge := next_merge(result, into_merges=course.into_merges)):
             break
         latest = observer.recall(_ROUND, Round) or Round(-1, ())
-        branch = BranchSearch(result, merge.sha, ancestry.branch(merge.sha), latest.number + 1)
+        line = ancestry.branch(merge.sha, merge.via)
+        branch = BranchSearch(result, merge.sha, line, latest.number + 1)
         observer.note(f"Going on inside the merge {short_sha(merge.sha)}")
         branches = course.branches | {merge.sha: branch.commits[1:]}
         record.keep_course(replace(course, branches=branches))
         observer.remember(_BRANCH, branch)
         result = search_branch(branch)
-    culprits = tuple(replace(one, author=ancestry.author(one.sha)) for one in result.culprits)
+    while merge := next_merge(result, into_merges=False):  # the budget ran out before it
+        result = with_branch(result, merge.sha, None, is_filed=is_filed)
+    culprits = tuple(
+        one if one.via else replace(one, author=ancestry.author(one.sha)) for one in result.culprits
+    )
     merges = [
         f"{short_sha(one.sha)} is a merge"
         + (f" of a branch by {one.author}." if one.author else ".")

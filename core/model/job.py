@@ -110,6 +110,7 @@ class Revision(Struct, frozen=True):
     sha: str
     title: str = ""
     merge: bool = False
+    via: str = ""  # the parent before it on the job's line, if that is not its first
 
 
 class JobCommits(Struct, frozen=True):
@@ -200,8 +201,9 @@ class Culprit(Struct, frozen=True):
     allocation: AllocationChange | None = None  # against its parent
     author: str = ""  # a name; for a merge, its branch's author
     merge: bool = False
-    entered: bool = False  # the merge's branch was searched, and had no culprit
+    entered: bool = False  # the merge's branch was searched, and does not explain all of it
     merged_by: str = ""  # the merge that brought it into the range
+    via: str = ""  # the parent that it was measured against, if that is not its first
 
 
 class UndoneStep(Struct, frozen=True):

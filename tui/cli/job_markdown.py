@@ -18,6 +18,8 @@ _HEADINGS = {
 def comment_text(job: Job, commits: list[Measured]) -> str:
     result = job.result
     heading = _HEADINGS.get(result.outcome, "Not measured") if result else "Not finished"
+    if jobs.against_limit(job) and not job.is_over_limit:
+        heading = "Within the limit"
     if job.request.of_improvement:
         heading = heading.replace("Regression", "Improvement").replace("regression", "improvement")
     rows = [

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.ancestry import revisions
+from perftriage.core.desk.jobs.ancestry import path_revisions, revisions
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
@@ -240,13 +240,12 @@ def _course(source: Clone | CommitSource, span: CommitRange, kind: JobKind) -> J
 
 
 def _along(source: Clone | CommitSource, line: tuple[Revision, ...], kind: JobKind) -> JobCommits:
-    """If the good end is on a side branch, a bisection starts where that branch left the line."""
-    if not isinstance(source, Clone):
+    """If the good end is on a side branch, a bisection follows that branch to its merge."""
+    if not isinstance(source, Clone) or source.describe(line[1].sha).parents[:1] == (line[0].sha,):
         return JobCommits(line)
-    fork = revisions([source.describe(sha) for sha in source.describe(line[1].sha).parents[:1]])
     if kind is JobKind.BISECT:
-        return JobCommits(fork + line[1:])
-    return JobCommits(line, apart=len(line) == 2 and fork != line[:1])
+        return JobCommits(path_revisions([source.describe(line[0].sha), *source.path(_ends(line))]))
+    return JobCommits(line, apart=len(line) == 2)
 
 
 def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:

@@ -1,5 +1,7 @@
 """Findings put into an outcome and a sentence."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from perftriage.core.lab.search.findings import (
@@ -12,7 +14,7 @@ from perftriage.core.lab.search.model import Conclusion, CulpritPosition, Proble
 from perftriage.core.lab.search.rank_test import Span
 from perftriage.core.lab.search.spread import SpreadChange, find_spread, stands_out
 from perftriage.core.lab.search.undone import plan_lasting_check
-from perftriage.core.model.job import JobKind, Outcome
+from perftriage.core.model.job import Culprit, JobKind, Outcome
 from perftriage.core.model.judgement import Effect
 from perftriage.core.units import format_percent
 
@@ -136,7 +138,7 @@ def _with_steps(findings: Findings, steps: list[Span]) -> Conclusion:
     culprits = tuple(
         CulpritPosition(span[1], _effect(findings, span), _share(findings, span)) for span in blamed
     )
-    sentences = [_describe_culprits(findings, culprits)] if culprits else []
+    sentences = [describe_culprits(culprits, is_filed=bool(findings.filed))] if culprits else []
     if gap:
         sentences.append(
             f"A step of {_describe(_effect(findings, gap))} lies within {gap[1] - gap[0]} commits"
@@ -147,10 +149,10 @@ def _with_steps(findings: Findings, steps: list[Span]) -> Conclusion:
     return replace(conclusion, culprits=culprits, narrowed=gap)
 
 
-def _describe_culprits(findings: Findings, culprits: tuple[CulpritPosition, ...]) -> str:
+def describe_culprits(culprits: Sequence[CulpritPosition | Culprit], *, is_filed: bool) -> str:
     steps = " and ".join(_describe(culprit.effect) for culprit in culprits)
     share = sum(culprit.share or 0.0 for culprit in culprits)
-    whole = "the filed change" if findings.filed else "the change between the ends"
+    whole = "the filed change" if is_filed else "the change between the ends"
     if len(culprits) == 1:
         return f"One commit differs from its parent by {steps}, which is {share:.0%} of {whole}."
     count = len(culprits)

@@ -127,9 +127,9 @@ def to_result(
         outcome,
         summary,
         tuple(
-            Culprit(commit.sha, commit.title, one.effect, one.share, merge=commit.merge)
+            Culprit(at.sha, at.title, one.effect, one.share, merge=at.merge, via=at.via)
             for one in found
-            for commit in [commits[one.position]]
+            for at in [commits[one.position]]
         ),
         to_range(conclusion.narrowed),
         conclusion.effect,
@@ -171,6 +171,9 @@ def _remarks(
         )
     if job_commits.merge_base:
         yield merge_base_note(CommitRange(job_commits.given_good, shas[-1]), job_commits.merge_base)
+        if not conclusion.culprits:
+            given = short_sha(job_commits.given_good)
+            yield f"{given} itself was not run; verify compares it with {names[-1]}."
 
 
 def first_problem(skipped: Mapping[str, str]) -> str:

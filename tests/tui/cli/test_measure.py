@@ -119,7 +119,8 @@ def test_a_good_end_on_a_side_branch_does_not_get_its_merge_blamed(cli, lab):
     merge = git(lab.clone, "commit-tree", "main^{tree}", "-p", "main", "-p", side, "-m", "Merge")
     lab.commits = [side, merge]
     found = cli("bisect", *lab.arguments()).json
-    assert (found["culprits"], found["good"]) == ([culprit], fork)
+    assert (found["culprits"], found["good"]) == ([culprit], side)
+    assert found["steps"][0]["mergedBy"] is None
     found = cli("verify", *lab.arguments()).json
     assert (found["outcome"], found["culprits"], found["good"]) == ("confirmed", [], side)
 

@@ -5,11 +5,10 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.merges import with_branch
 from perftriage.core.lab.search.model import BudgetLeft, Mark, Problem
 from perftriage.core.lab.search.problem import timed_out, unmeasurable
 from perftriage.core.lab.search.progress import view
-from perftriage.core.model.job import Culprit, JobKind, Outcome, Result, Run
+from perftriage.core.model.job import JobKind, Outcome, Run
 from tests.benchmarks.bisection_machines import Lab, gaussian, search
 
 BACK = 1 / 1.3 - 1
@@ -127,10 +126,3 @@ def test_a_limit_is_measured_until_the_change_is_on_one_side_of_it():
     search(far, replace(verify, limit_percent=5))
     search(unlimited, verify)
     assert near.runs > unlimited.runs >= far.runs
-
-
-def test_a_merge_stays_blamed_when_its_branch_is_no_worse():
-    found = Result(Outcome.CULPRIT, "", (Culprit("a" * 40, merge=True),))
-    result = with_branch(found, "a" * 40, Result(Outcome.NOT_REPRODUCED, ""), is_filed=False)
-    assert [culprit.sha for culprit in result.culprits] == ["a" * 40]
-    assert result.merge_to_enter is None and "only once it is merged" in result.remarks[0]
