@@ -25,11 +25,14 @@ from perftriage.core.lab.search.problem import (
     unmeasurable,
 )
 from perftriage.core.lab.search.progress import expected_cost, view
+from perftriage.core.lab.search.rank_test import Span
+from perftriage.core.lab.search.timeouts import find_onset, untried
 from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
 
 _ROUND = "round"
 _BRANCH = "branch"
+_MOST_ASKED = 100  # commits of a range, each for what may have undone it
 _RECONNECTIONS = 20
 _LONGEST_PAUSE_SECONDS = 60
 _PAUSE_STEP_SECONDS = 0.25
@@ -150,6 +153,8 @@ class _Search:
                 continue
             step = decide(problem, samples)
             if isinstance(step, search.Conclusion):
+                if step.narrowed and self._ask_rewrites(step.narrowed):
+                    continue
                 result = to_result(self._job_commits, step, skipped)
                 self._show(problem, samples, result)
                 return result
@@ -164,15 +169,23 @@ class _Search:
     def _with_rewrites(
         self, problem: search.Problem, samples: list[search.Sample]
     ) -> search.Problem:
-        """Asks the repository, once for each confirmed step, what may have undone it."""
-        commits, at = self._job_commits.commits, positions(self._job_commits)
         if problem.kind is JobKind.BISECT and len(measurable(problem)) > 1:
-            span = CommitRange(commits[0].sha, commits[-1].sha)
-            for _, step in Findings(problem, samples).steps:
-                if step not in self._rewrites and step < problem.last:
-                    weights = self._ancestry.rewrites(span, commits[step].sha)
-                    self._rewrites[step] = {at[sha]: weights[sha] for sha in weights.keys() & at}
+            for step in Findings(problem, samples).steps:
+                self._ask_rewrites(step)
+            if (onset := find_onset(problem, samples)) and not untried(problem, onset):
+                self._ask_rewrites(onset)
         return replace(problem, rewrites=self._rewrites)
+
+    def _ask_rewrites(self, step: Span) -> bool:
+        """Asks the repository what may have undone a step's commits. False if it has already."""
+        commits, at = self._job_commits.commits, positions(self._job_commits)
+        span, (good, bad) = CommitRange(commits[0].sha, commits[-1].sha), step
+        suspects = range(good + 1, bad + 1)[-_MOST_ASKED:] if bad < len(commits) - 1 else ()
+        unasked = [suspect for suspect in suspects if suspect not in self._rewrites]
+        for suspect in unasked:
+            weights = self._ancestry.rewrites(span, commits[suspect].sha)
+            self._rewrites[suspect] = {at[sha]: weights[sha] for sha in weights.keys() & at}
+        return bool(unasked)
 
     def _unfinished(self, current: Round, skipped: dict[str, str]) -> Round | None:
         done = {run.position for run in self._observer.runs if run.round == current.number}

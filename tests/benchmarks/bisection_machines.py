@@ -88,6 +88,7 @@ class Lab:
     cold: float = 0.0  # a checkout's first launch takes this fraction longer
     warms_up: bool = False  # whether that launch is thrown away, as a job does
     hangs_from: int | None = None  # the first position whose runs time out
+    hung: range = range(0)  # earlier positions whose runs time out too
     rewrites: dict[int, dict[int, float]] = field(default_factory=dict)  # what git would say
     runs: int = 0
     launched: set[int] = field(default_factory=set)
@@ -115,7 +116,7 @@ class Lab:
 
     @property
     def hanging(self) -> set[int]:
-        return set(range(self.hangs_from, self.last + 1)) if self.hangs_from else set()
+        return {*self.hung, *range(self.hangs_from, self.last + 1)} if self.hangs_from else set()
 
     def launch(self, position: int) -> float:
         self.runs += 1

@@ -85,6 +85,20 @@ def hanging(rng: random.Random) -> Trial:
     return Trial(Lab(LAST, {}, gaussian(0.02), rng, hangs_from=rng.randint(1, LAST)), set())
 
 
+def hanging_again(rng: random.Random) -> Trial:
+    first, revert, again = sorted(rng.sample(range(1, LAST + 1), 3))
+    hangs = {"hangs_from": again, "hung": range(first, revert), "rewrites": {first: {revert: 1.0}}}
+    return Trial(Lab(LAST, {}, gaussian(0.02), rng, **hangs), set())
+
+
+def gradual_after_a_revert(rng: random.Random) -> Trial:
+    first, revert, start = sorted(rng.sample(range(1, LAST - 11), 3))
+    creep = dict.fromkeys(range(start + 1, start + 13), 1.3 ** (1 / 12) - 1)
+    steps = {first: 0.3, revert: 1 / 1.3 - 1} | creep
+    lab = Lab(LAST, steps, gaussian(0.02), rng, rewrites={first: {revert: 1.0}})
+    return Trial(lab, set(), (start, start + 12))
+
+
 SHAPES: dict[str, Shape] = {
     "30%, sd 2%, first launch +35%, warmed up": cold(gaussian(0.02), warms_up=True),
     "30%, sd 2%, first launch +35% even so": cold(gaussian(0.02), warms_up=False),
@@ -98,5 +112,7 @@ SHAPES: dict[str, Shape] = {
     "30% spread over all commits, sd 4%": gradual(gaussian(0.04), LAST),
     "30% spread over 12 commits, sd 2%": gradual(gaussian(0.02), 12),
     "30% spread over all commits and a step of 30%, sd 2%": gradual(gaussian(0.02), LAST, 0.3),
+    "30%, reverted, then 30% spread over 12 commits, sd 2%": gradual_after_a_revert,
     "runs time out from one commit on, sd 2%": hanging,
+    "runs time out, reverted, and time out again, sd 2%": hanging_again,
 }

@@ -80,7 +80,10 @@ def _so_far(findings: Findings, ran_out: str) -> Conclusion:
 
 
 def _narrowest_shown(findings: Findings) -> Span | None:
-    """The smallest part of the range whose own comparison shows most of the change."""
+    """The smallest part of the range whose own comparison shows most of the change.
+
+    Like a culprit's, its step must not be suspected of having been undone.
+    """
     least = _NARROWED_SHARE * findings.comparisons[findings.ends].rise
     since = max(findings.undone.values(), default=0)
     shown = [
@@ -88,6 +91,7 @@ def _narrowest_shown(findings: Findings) -> Span | None:
         for span, comparison in findings.comparisons.items()
         if span != findings.ends and span[0] >= since
         if comparison.odds >= ODDS_TO_SEARCH and comparison.rise >= least
+        if not plan_lasting_check(findings, span)
     ]
     return min(shown, key=lambda span: span[1] - span[0], default=None)
 

@@ -35,7 +35,7 @@ class Problem(Struct, frozen=True):
     of_improvement: bool = False  # `higher_is_better` is then turned over
     least_odds: float = 0.0  # raises those for a claim that rests on one comparison
     timed_out: frozenset[int] = frozenset()  # the unmeasurable ones whose runs do not finish
-    # For a commit found to be a step: the later ones that may have undone it, weighing up to 1.
+    # For a commit that may be a step: the later ones that may have undone it, weighing up to 1.
     rewrites: dict[int, dict[int, float]] = {}
     limit_percent: float | None = None  # a verify must also say on which side of it the change is
 
@@ -98,6 +98,7 @@ class SearchView(Struct, frozen=True):
     probabilities: tuple[float, ...]  # of being a culprit
     marks: tuple[Mark, ...]
     runs_left: int  # an estimate
+    onset: tuple[int, int] | None = None  # of the timeouts that last to the bad end
 
 
 class Cost(Struct, frozen=True):

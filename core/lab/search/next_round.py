@@ -18,7 +18,13 @@ from perftriage.core.lab.search.model import Conclusion, NextRound, Problem, Rou
 from perftriage.core.lab.search.posterior import relative_noise
 from perftriage.core.lab.search.rank_test import Span, pairs_to_reach
 from perftriage.core.lab.search.spread import find_spread, plan_survey, stands_out
-from perftriage.core.lab.search.timeouts import before_onset, find_onset, untried
+from perftriage.core.lab.search.timeouts import (
+    before_onset,
+    find_onset,
+    possible_undoing,
+    undone_onsets,
+    untried,
+)
 from perftriage.core.lab.search.undone import plan_lasting_check
 from perftriage.core.model.job import JobKind
 
@@ -33,14 +39,20 @@ def decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusio
     onset = find_onset(problem, samples)
     if onset is None:
         return _decide(problem, samples)
-    if problem.kind is JobKind.BISECT and (between := untried(problem, onset)):
-        plan = RoundPlan([between[len(between) // 2]], 1, "finding where runs time out")
+    between, doubted = untried(problem, onset), possible_undoing(problem, onset)
+    probe = between[len(between) // 2] if between else doubted
+    if problem.kind is JobKind.BISECT and probe:
+        plan = RoundPlan([probe], 1, "finding where runs time out")
         if _shortage(problem, samples, plan):
-            return with_timeouts(problem, onset, None, out_of_budget=True)
+            shown = (onset[0], problem.last) if doubted else onset
+            return with_timeouts(problem, shown, None, out_of_budget=True)
         return _ordered(plan, samples)
     earlier = before_onset(problem, onset)
     step = _decide(earlier, samples) if len(measurable(earlier)) > 1 else None
-    return step if isinstance(step, NextRound) else with_timeouts(problem, onset, step)
+    if isinstance(step, NextRound):
+        return step
+    found = with_timeouts(problem, onset, step)
+    return replace(found, undone=found.undone + undone_onsets(problem, samples))
 
 
 def _decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusion:

@@ -96,7 +96,7 @@ def to_statuses(
     statuses = {}
     for position, commit in enumerate(job_commits.commits):
         side = Side(view.marks[position]) if view.marks[position] else None
-        if position in problem.timed_out and problem.last in problem.timed_out:
+        if position in problem.timed_out and view.onset and position >= view.onset[1]:
             side = Side.BAD
         elif position in problem.unmeasurable:
             side = Side.SKIPPED

@@ -54,7 +54,7 @@ def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
     if onset := find_onset(problem, samples):
         problem = before_onset(problem, onset)
     if len(measurable(problem)) < 2:
-        return SearchView((0.0,) * len(marks), tuple(marks), 0)
+        return SearchView((0.0,) * len(marks), tuple(marks), 0, onset)
     findings = Findings(problem, samples)
     probabilities = prior(problem)
     runs_left = expected_cost(problem).runs - len(samples)
@@ -70,7 +70,7 @@ def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
     if isinstance(upcoming, Conclusion) and upcoming.spread and not upcoming.culprits:
         probabilities, marks = np.zeros(len(marks)), [Mark.UNKNOWN] * len(marks)
     runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0
-    return SearchView(tuple(probabilities.tolist()), tuple(marks), runs_left)
+    return SearchView(tuple(probabilities.tolist()), tuple(marks), runs_left, onset)
 
 
 def _steps(findings: Findings) -> tuple[Floats, int]:

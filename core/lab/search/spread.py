@@ -20,6 +20,7 @@ _STEP_SHARE = 0.2  # of the whole change: a commit that holds this much stands o
 _LEAST_SPREAD = 1 / 3  # of the whole change
 _LARGEST_GAP = 0.4  # of what is spread
 _SLIVER = 1 / 12  # of it: too little to tell from none
+_LEAST_FALL = 1 / 3  # of the whole change: a level that falls this far was lifted by an undone step
 
 _Z_BETWEEN = 3.0
 _RUNS_TO_BE_BETWEEN = 3
@@ -40,7 +41,7 @@ def find_spread(findings: Findings) -> SpreadChange | None:
     if not surveys or not _is_spread(findings, surveys[-1]):
         return None
     _, steps = _gaps(findings, surveys[-1])
-    return SpreadChange(_ramp(findings.samples.heights, steps), steps)
+    return SpreadChange(_ramp(_lasting(findings, findings.samples.heights), steps), steps)
 
 
 def stands_out(findings: Findings, step: Span) -> bool:
@@ -57,8 +58,8 @@ def plan_survey(findings: Findings) -> RoundPlan | None:
     heights = _never_falling(findings)
     noise = findings.comparisons[ends].noise / findings.comparisons[ends].rise
     runs = min(1 + int((10 * noise) ** 2), _MOST_RUNS)
-    if len(heights) < _MOST_PROBED and (gap := _gap_to_split(findings, heights)):
-        inside = findings.inside(gap)
+    if len(findings.samples.heights) < _MOST_PROBED and (gap := _gap_to_split(findings, heights)):
+        inside = _unexplored(findings, gap)
         probe = inside[len(inside) // 2]
         positions = [ends[0], probe, ends[1]] if findings.machine_varies else [probe]
         return RoundPlan(positions, runs, "narrowing the range")
@@ -72,9 +73,28 @@ def _least_step(findings: Findings) -> float:
     return _STEP_SHARE * findings.comparisons[findings.ends].rise
 
 
+def _lasting(findings: Findings, heights: Mapping[int, float]) -> dict[int, float]:
+    """Leaves out the commits that stand well above a later one, and so say nothing of a creep."""
+    whole = findings.comparisons[findings.ends]
+    margin = max(_LEAST_FALL * whole.rise, _Z_BETWEEN * math.sqrt(2) * whole.noise)
+    return {
+        at: height
+        for at, height in heights.items()
+        if at == findings.ends[0]
+        or all(height - later <= margin for after, later in heights.items() if after > at)
+    }
+
+
+def _unexplored(findings: Findings, gap: Span) -> list[int]:
+    """A gap's commits, apart from the stretch whose measured ones did not last."""
+    inside = findings.inside(gap)
+    lifted = [at for at in inside if at in findings.samples.heights]
+    return [at for at in inside if not (lifted and lifted[0] <= at <= lifted[-1])]
+
+
 def _never_falling(findings: Findings) -> dict[int, float]:
     """The heights, with neighbours that are out of order averaged. It keeps probes off noise."""
-    heights, runs = findings.samples.heights, findings.samples.by_position
+    heights, runs = _lasting(findings, findings.samples.heights), findings.samples.by_position
     blocks: list[list[int]] = []
 
     def mean(block: list[int]) -> float:
@@ -89,7 +109,7 @@ def _never_falling(findings: Findings) -> dict[int, float]:
 
 def _surveys(findings: Findings) -> list[dict[int, float]]:
     return [
-        {at: median(levels) for at, levels in batch.levels.items()}
+        _lasting(findings, {at: median(levels) for at, levels in batch.levels.items()})
         for batch in findings.samples.batches
         if len(batch.levels) >= _FEWEST_SURVEYED
     ]
@@ -99,7 +119,8 @@ def _some_commit_is_between(findings: Findings) -> bool:
     whole, heights = findings.comparisons[findings.ends], findings.samples.heights
     low, high = (heights[end] for end in findings.ends)
     noise = whole.noise if findings.machine_varies else findings.samples.scatter
-    for at, levels in findings.samples.by_position.items():
+    for at in _lasting(findings, heights):
+        levels = findings.samples.by_position[at]
         doubt = _Z_BETWEEN * math.hypot(
             noise / math.sqrt(len(levels)), noise / math.sqrt(whole.pairs)
         )
@@ -128,7 +149,8 @@ def _gap_to_split(findings: Findings, heights: Mapping[int, float]) -> Span | No
     worthwhile = [
         gap
         for gap, rise in rising.items()
-        if findings.inside(gap) and (rise > _STEP_SHARE * total or gap[1] - gap[0] > 2 * usual + 1)
+        if _unexplored(findings, gap)
+        if rise > _STEP_SHARE * total or gap[1] - gap[0] > 2 * usual + 1
     ]
     return max(worthwhile, key=rising.__getitem__, default=None)
 
@@ -145,7 +167,7 @@ def _thinned(heights: Mapping[int, float]) -> dict[int, float]:
 def _is_spread(findings: Findings, heights: Mapping[int, float]) -> bool:
     rises, _ = _gaps(findings, heights)
     total, whole = sum(rises.values()), findings.comparisons[findings.ends].rise
-    return total >= _LEAST_SPREAD * whole and max(rises.values()) <= _LARGEST_GAP * total
+    return total >= _LEAST_SPREAD * whole and max(rises.values(), default=0) <= _LARGEST_GAP * total
 
 
 def _ramp(heights: Mapping[int, float], steps: list[Span]) -> Span:

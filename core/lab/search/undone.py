@@ -1,10 +1,11 @@
-"""Whether a confirmed step is still there at the bad end. One that is not has no culprit."""
+"""Whether a step is still there at the bad end. One that is not has no culprit."""
 
 import math
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from perftriage.core.lab.search.findings import Findings
-from perftriage.core.lab.search.model import RoundPlan
+from perftriage.core.lab.search.model import Problem, RoundPlan
 from perftriage.core.lab.search.rank_test import Span
 
 _WORTH_A_PROBE = 0.25  # the weight of the rewrites between two measured commits
@@ -19,7 +20,7 @@ def plan_lasting_check(findings: Findings, step: Span) -> RoundPlan | None:
     """What to measure next, or None when nothing suggests that the step was undone."""
     parent, suspect = step
     rise, whole = findings.comparisons[step].rise, findings.comparisons[findings.ends].rise
-    rewrites, overshoots = _rewrites(findings, suspect), rise > _OVERSHOOT * whole
+    rewrites, overshoots = rewrites_of(findings.problem, step), rise > _OVERSHOOT * whole
     if not rewrites and not overshoots:
         return None
     heights = findings.samples.heights
@@ -37,23 +38,40 @@ def plan_lasting_check(findings: Findings, step: Span) -> RoundPlan | None:
         if left < 0:
             return RoundPlan([parent, at], _PAIRS_A_ROUND, _PURPOSE)
     for gap in pairwise([suspect, *later]):
-        inside, middle = findings.inside(gap), sum(gap) / 2
+        inside = findings.inside(gap)
         falls_here = overshoots and heights[gap[0]] - heights[gap[1]] > (rise - whole) / 2
         if inside and falls_here:
             return _probe(findings, step, inside[len(inside) // 2])
-        if sum(rewrites.get(at, 0.0) for at in inside) >= _WORTH_A_PROBE:
-            likeliest = max(inside, key=lambda at: (rewrites.get(at, 0.0), -abs(at - middle)))
+        if likeliest := likeliest_undoing(rewrites, gap, inside):
             return _probe(findings, step, likeliest)
     return None
 
 
-def _rewrites(findings: Findings, suspect: int) -> dict[int, float]:
-    """Where the history puts the step at the suspect, it has also seen it last beyond its hint."""
-    problem = findings.problem
-    first, last = problem.hint or (0, 0)
-    horizon = last if first < suspect <= last else problem.last
-    weights = problem.rewrites.get(suspect, {})
-    return {at: weight for at, weight in weights.items() if at <= horizon or weight >= 1}
+def rewrites_of(problem: Problem, step: Span) -> dict[int, float]:
+    """The later commits that may have undone a step, each with its weight.
+
+    Only reverts count for a step that could still be narrowed, and beyond a hint that holds the
+    step, where the history has seen it last.
+    """
+    (good, bad), (first, last) = step, problem.hint or (0, 0)
+    horizon = last if first < bad <= last else problem.last
+    if not problem.unmeasurable.issuperset(range(good + 1, bad)):
+        horizon = bad
+    weights: dict[int, float] = {}
+    for suspect in range(good + 1, bad + 1):
+        for at, weight in problem.rewrites.get(suspect, {}).items():
+            if at > bad and (at <= horizon or weight >= 1):
+                weights[at] = max(weight, weights.get(at, 0.0))
+    return weights
+
+
+def likeliest_undoing(
+    rewrites: Mapping[int, float], gap: Span, inside: Sequence[int]
+) -> int | None:
+    """The commit to run between two that have the step, if they leave enough doubt."""
+    if sum(rewrites.get(at, 0.0) for at in inside) < _WORTH_A_PROBE:
+        return None
+    return max(inside, key=lambda at: (rewrites.get(at, 0.0), -abs(at - sum(gap) / 2)))
 
 
 def _probe(findings: Findings, step: Span, at: int) -> RoundPlan:

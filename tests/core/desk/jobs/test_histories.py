@@ -126,3 +126,20 @@ def test_what_a_branch_took_from_the_trunk_is_not_blamed(lab, branch, culprit):
 def test_a_merge_of_several_authors_branches_has_no_author(lab, other, author):
     graph = Graph(lab, f"c0:100: a0:100:c0 a1:100:a0 {other}:130:c0 c1:130:c0,a1,{other}")
     assert [one.author for one in graph.bisect("c0").culprits] == [author]
+
+
+def line(*speeds):
+    return " ".join(f"c{at}:{speed}:{f'c{at - 1}' * bool(at)}" for at, speed in enumerate(speeds))
+
+
+def test_timeouts_that_were_undone_are_passed_over(lab):
+    graph = Graph(lab, line(*[100] * 3, *[HANGS] * 7, 100, 100, *[HANGS] * 3))
+    result = graph.bisect("c0")
+    assert graph.ends(result.timeouts) == graph.ends(result.range) == ("c11", "c12")
+    assert [step.title for step in result.undone] == ["c3"]
+
+
+def test_a_range_whose_step_was_reverted_is_not_named_when_the_budget_runs_out(lab):
+    graph = Graph(lab, line(*[100] * 5, *[150] * 15, *[100] * 5, *[150] * 7))
+    result = graph.bisect("c0", runs=20)
+    assert (result.outcome, result.out_of_budget) == (Outcome.INCONCLUSIVE, True)

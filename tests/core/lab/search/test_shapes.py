@@ -78,6 +78,27 @@ def test_a_gradual_change_is_called_spread_out_early(last, first, final):
     assert machine.runs <= 80 and not conclusion.out_of_budget
 
 
+@pytest.mark.parametrize(
+    ("steps", "rewrites", "spread"),
+    [
+        ({5: 0.3, 25: BACK} | ramp(26, 35), {5: {25: 1.0}}, (25, 35)),
+        (ramp(1, 11) | {15: 0.5, 27: -1 / 3}, {}, (0, 11)),
+    ],
+    ids=["after", "before"],
+)
+def test_a_gradual_change_is_found_beside_an_undone_step(steps, rewrites, spread):
+    machine = lab(39, steps, rewrites=rewrites)
+    conclusion = bisect(machine)
+    assert not blamed(conclusion) and conclusion.spread == pytest.approx(spread, abs=2)
+    assert machine.runs <= 100
+
+
+@pytest.mark.parametrize("runs", [20, 26, 30, 60])
+def test_a_step_far_larger_than_the_whole_change_is_not_the_narrowed_range(runs):
+    good, bad = bisect(lab(31, {5: 1.0, 17: -0.5, 25: 0.2}), runs).narrowed or (0, 31)
+    assert good < 25 <= bad
+
+
 def test_a_step_within_a_gradual_change_is_still_blamed():
     conclusion = bisect(lab(24, ramp(1, 24) | {9: 0.3}))
     assert blamed(conclusion) == [9] and conclusion.spread
@@ -93,6 +114,12 @@ def test_timeouts_are_traced_to_where_they_begin():
     conclusion = bisect(lab(11, {}, hangs_from=4))
     assert conclusion.outcome is Outcome.NARROWED
     assert conclusion.narrowed == conclusion.timeouts == (3, 4)
+
+
+def test_timeouts_that_were_not_shown_to_last_name_a_range_up_to_the_bad_end():
+    machine = lab(14, {}, hangs_from=12, hung=range(3, 10), rewrites={3: {10: 1.0}})
+    conclusion = bisect(machine, budget=BudgetLeft(builds_left=6))
+    assert (conclusion.timeouts, conclusion.out_of_budget) == ((2, 14), True)
 
 
 def test_a_slowdown_before_the_timeouts_is_blamed_too():
