@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -35,8 +36,13 @@ _PREFIXES = {
 _PREFIXED_RATE = re.compile(
     r"((?:[kKMGT]|[mgt](?=i?b/))i?)? ?((?i:b|bytes?|bits?|ops?|elem|items|req))/(?:s|sec|second)"
 )
-_RATE = re.compile(r"(.*)(?:/|(?:\b|_)per[ _])\s*\d*\s*([^\W\d]+)")
-_NAMED_RATE = re.compile(r"[fqrt]ps|[kmgt]?(?:hz|bps|flops|iops)|[rt]pm|mips")
+_PER = re.compile(r"/|(?:\b|_)per[ _]", re.IGNORECASE)
+_INVERSE = re.compile(r"([^\W\d]{1,12})(?:\^?[-−]1|\^[({]-1[)}]|\*\*-1|⁻¹)(?!\d)")
+_WORD = re.compile(r"[^\W\d_]+")
+_REMARK = re.compile(r"(?<=\S) \([^()]*\)$")
+_MARGIN = re.compile(r"(?<=\S) ?(?:±|\+/?-) ?[\d.,]+ ?%?$")  # it differs in every run
+_SAMPLES = re.compile(r"[kMG]?S/s")  # as MS/s is megasamples, and ms/s is not
+_NAMED_RATE = re.compile(r"[KMGTk]?OPS|(?i:[kmgt]?(?:[bfipqrt]ps|hz|flops|iops)|[rt]pm)")
 _DISPLAY_SCALES = {
     NANOSECONDS: ((1e9, "s"), (1e6, "ms"), (1e3, "μs")),
     BYTES: ((1024.0**3, "GB"), (1024.0**2, "MB"), (1024.0, "KB")),
@@ -44,7 +50,7 @@ _DISPLAY_SCALES = {
 }
 _PER_OPERATION = re.compile(r"/(?:op|iter)$")
 _NUMBER = re.compile(r"([-+]?[\d.,]+)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?")
-_LONGER_TIMES = ("h", "hr", "hrs", "hour", "hours", "d", "day", "days", "week")
+_OTHER_TIMES = ("m", "h", "hr", "hrs", "hour", "hours", "d", "day", "days", "week")
 _LONGEST_NUMBER = 80
 DIGITS_BY_MARK = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d*)(?:\.\d*)?"),
@@ -64,7 +70,7 @@ def canonical_unit(spelling: str | None) -> tuple[str | None, float]:
     """The unit that values are held in, and the factor to it. Unknown units stay as written."""
     if not spelling or not spelling.strip():
         return None, 1.0
-    name = spelling.strip()
+    name = _MARGIN.sub("", spelling.strip())
     return _UNITS.get(_PER_OPERATION.sub("", name.lower())) or _prefixed_rate(name) or (name, 1.0)
 
 
@@ -112,11 +118,28 @@ def parse_quantity(text: str) -> Quantity | None:
 
 def is_rate(unit: str | None) -> bool:
     """Whether the unit counts work in some time, so that higher is better."""
-    name = (unit or "").lower()
-    if (rate := _RATE.fullmatch(name)) is None:
-        return _NAMED_RATE.fullmatch(name) is not None
-    work, span = (canonical_unit(part)[0] for part in rate.groups())
-    return work != NANOSECONDS and span in (NANOSECONDS, *_LONGER_TIMES)
+    work, spans = _parts(unit)
+    if _NAMED_RATE.fullmatch(work) or _SAMPLES.match(unit or ""):
+        return True
+    return not _is_time(work) and any(_is_time(s) or s.lower() in _OTHER_TIMES for s in spans)
+
+
+def is_duration(unit: str | None) -> bool:
+    """Whether the unit is the time that something takes, as ns and ms/frame are."""
+    work, spans = _parts(unit)
+    return _is_time(work) and not any(map(_is_time, spans))
+
+
+@lru_cache(maxsize=256)
+def _parts(unit: str | None) -> tuple[str, tuple[str, ...]]:
+    """The word for what is measured, and for each thing that it is divided by."""
+    name = _INVERSE.sub(r"/\1", _REMARK.sub("", _MARGIN.sub("", unit or "")))
+    work, *spans = (_WORD.findall(part) or [""] for part in _PER.split(name))
+    return work[-1], tuple(words[0] for words in spans)
+
+
+def _is_time(word: str) -> bool:
+    return canonical_unit(word)[0] == NANOSECONDS
 
 
 def display_scale(value: float, unit: str | None) -> tuple[float, str]:

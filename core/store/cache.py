@@ -11,8 +11,9 @@ from perftriage.core.store.database import Database
 
 T = TypeVar("T")
 
-# Raise this when a table or a stored type changes shape; the old cache is then dropped.
-_FORMAT = 11
+# Raise this when a table or a stored type changes shape, or when a reader reads the same text
+# differently. The old cache is then dropped.
+_FORMAT = 12
 _SCHEMA = """
 CREATE TABLE notes (
     namespace TEXT,

@@ -1,6 +1,6 @@
 import pytest
 
-from perftriage.core.units import Quantity, is_rate, parse_quantity
+from perftriage.core.units import Quantity, canonical_unit, is_rate, parse_quantity
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,17 @@ def test_a_rate_is_shown_with_a_prefix():
 def test_work_in_any_unit_of_time_is_a_rate():
     assert all(map(is_rate, ["ops/ns", "req/min", "jobs/hour", "frames per second", "B/s"]))
     assert not any(map(is_rate, [None, "ns", "cycles/iter", "allocs per op", "ms/frame"]))
+
+
+def test_a_rate_may_be_divided_further_abbreviated_or_a_power():
+    rates = (
+        "MS/s,kS/s,ops/s/core,ops/thread/sec,tok/s per GPU,req/m,s^-1,MB s⁻¹,min-1,ips,Mpps,OPS,"
+        "TOPS,fps/W,ops/sec ±1%,ops/s (median),1/s,/s"
+    )
+    assert [unit for unit in rates.split(",") if not is_rate(unit)] == []
+    others = "ms/s,MS/S,gc-ms/s,ms s^-1,ns/op,ns/op/core,ms/m,ops,ops/txn,B/op,p99-1,W/fps,m,drops"
+    assert [unit for unit in others.split(",") if is_rate(unit)] == []
+
+
+def test_a_margin_is_no_part_of_a_unit():
+    assert canonical_unit("ops/sec ±1.25%") == canonical_unit("ops/sec +/- 3%") == ("ops/s", 1)
