@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
@@ -28,6 +29,7 @@ _SMALLEST_STEP = 0.01  # of the level
 _SMALLEST_REMAINDER = 0.10  # of the old level, for a regression that was mostly repaired
 _SUDDEN_POINTS = (3, 5)  # on each side; an outlier can fake the first, and a slope the second
 _SUDDEN_IN_NOISES = 3
+_LARGEST_JUMP = 1 / 3  # of a creep that was partly repaired
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
 
 
@@ -48,22 +50,74 @@ def find_lasting_steps(
     alarm_rate = min(_ALARMS_PER_SERIES, _ALARMS_PER_SCAN / max(len(series), 1))
     found = []
     for done, one in enumerate(series, 1):
-        found.append(_with_creeps(one, list(_lasting_steps(one, alarm_rate))))
+        chart = FittedSeries(one.values, one.higher_is_better)
+        levels = _established(chart.segments)
+        steps = _with_creeps(one, list(_lasting_steps(one, chart, levels, alarm_rate)))
+        found.append(tuple(_with_repairs(one, levels, _with_repaired_creep(one, levels, steps))))
         if progress:
             progress(done, len(series))
     return found
 
 
-def _with_creeps(series: Series, steps: list[LastingStep]) -> tuple[LastingStep, ...]:
+def _with_creeps(series: Series, steps: list[LastingStep]) -> list[LastingStep]:
     """A creep is often fitted as a staircase, so it replaces steps that are not sudden."""
     edges = [0, *(step.index for step in steps), len(series.values)]
     whole = _creep(series, 0, edges[-1])
     if whole and not any(_is_sudden(series.values, step) for step in steps):
-        return (whole,)
+        return [whole]
     between = (_creep(series, *ends) for ends in pairwise(edges)) if steps else ()
     latest = median(series.values[-FEWEST_BEFORE:]) if steps else 0.0
     lasting = (c for c in between if c and (latest - c.before) / (c.after - c.before) >= 0.5)
-    return tuple(sorted((*steps, *lasting), key=lambda step: step.index))
+    return sorted((*steps, *lasting), key=lambda step: step.index)
+
+
+def _with_repaired_creep(
+    series: Series, levels: Sequence[Segment], steps: list[LastingStep]
+) -> list[LastingStep]:
+    """Adds a creep up to the worst level, which the ends do not show once some of it is gone."""
+    worst = (min if series.higher_is_better else max)(levels, key=lambda s: s.level, default=None)
+    if worst is None or abs(worst.level - levels[-1].level) <= _SMALLEST_REMAINDER * abs(
+        worst.level
+    ):
+        return steps
+    values = series.values
+    earlier = [step for step in steps if step.index < worst.stop]
+    firm = [
+        s for s in earlier if s.until or s.verdict is Verdict.IMPROVEMENT or _is_sudden(values, s)
+    ]
+    start = (firm[-1].until or firm[-1].index) if firm else 0
+    creep = _creep(series, start, worst.stop)
+    if creep is None or creep.verdict is not Verdict.REGRESSION:
+        return steps
+    sides = (
+        _sides(values, start, at, worst.stop, FEWEST_BEFORE)
+        for at in range(creep.index, worst.stop - 1)
+    )
+    jump = max(abs(median(after) - median(before)) for before, after in sides)
+    if jump > _LARGEST_JUMP * abs(creep.after - creep.before):
+        return steps  # a stretch that ends soon after a step can pass for a creep
+    old = Segment(start, max(creep.index, start + FEWEST_BEFORE), creep.before)
+    later = levels[levels.index(worst) :]  # whose levels have no unit
+    if not _never_back(
+        values, old, [replace(s, level=median(values[s.start : s.stop])) for s in later]
+    ):
+        return steps
+    before, after = [s for s in earlier if s.index <= start], steps[len(earlier) :]
+    return [*before, replace(creep, latest=_today(series, levels)), *after]
+
+
+def _with_repairs(
+    series: Series, levels: Sequence[Segment], steps: Sequence[LastingStep]
+) -> Iterator[LastingStep]:
+    """Gives today's level to each regression that a later improvement took a part of."""
+    for at, step in enumerate(steps):
+        is_followed = any(later.verdict is Verdict.IMPROVEMENT for later in steps[at:])
+        if step.verdict is Verdict.REGRESSION and is_followed:
+            today = _today(series, levels)
+            gone = (step.after - today) * math.copysign(1, step.after - step.before)
+            if gone > _SMALLEST_STEP * abs(step.after):
+                step = replace(step, latest=today)
+        yield step
 
 
 def _is_sudden(values: Sequence[float], step: LastingStep) -> bool:
@@ -82,9 +136,9 @@ def _creep(series: Series, start: int, stop: int) -> LastingStep | None:
     return LastingStep(index, creep.before, creep.after, None, verdict, until=until)
 
 
-def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
-    chart = FittedSeries(series.values, series.higher_is_better)
-    levels = _established(chart.segments)
+def _lasting_steps(
+    series: Series, chart: FittedSeries, levels: Sequence[Segment], alarm_rate: float
+) -> Iterator[LastingStep]:
     places = max(len(chart.values) - FEWEST_BEFORE - FEWEST_AT_LEVEL + 1, 1)
     for at, (old, new) in enumerate(pairwise(levels)):
         height = new.level - old.level
@@ -110,9 +164,12 @@ def _lasting_steps(series: Series, alarm_rate: float) -> Iterator[LastingStep]:
         if then.rule(step, step, height > 0).verdict is verdict:
             before, after = _sides(series.values, start, step, stop, BASELINE_RUNS)
             size = effect(before, after)
-            today = series.values[levels[-1].start : levels[-1].stop][-BASELINE_RUNS:]
-            latest = median(today) if is_repaired else None
-            yield LastingStep(step, median(before), median(after), size, verdict, latest)
+            today = _today(series, levels) if is_repaired else None
+            yield LastingStep(step, median(before), median(after), size, verdict, today)
+
+
+def _today(series: Series, levels: Sequence[Segment]) -> float:
+    return median(series.values[levels[-1].start : levels[-1].stop][-BASELINE_RUNS:])
 
 
 def _never_back(values: Sequence[float], old: Segment, later: Sequence[Segment]) -> bool:

@@ -46,14 +46,15 @@ class ScanHit(Struct, frozen=True, eq=False):
 
     @property
     def remark(self) -> str:
+        remarks = []
         if self.until is not None:
             way = "up" if self.after > self.before else "down"
             by = "" if self.percent is None else f" by {abs(self.percent):.0f}%"
-            return f"crept {way}{by} over {counted(self.until - self.index + 1, 'point')}"
+            remarks.append(f"crept {way}{by} over {counted(self.until - self.index + 1, 'point')}")
         if self.latest is not None:
             level = format_value(self.latest, self.series.unit)
-            return f"was partly repaired, and is still at {level}"
-        return ""
+            remarks.append(f"was partly repaired, and is still at {level}")
+        return ", ".join(remarks)
 
     @property
     def test(self) -> str:

@@ -97,3 +97,28 @@ def test_many_awkward_series_raise_few_alarms_and_report_progress():
     steps = find_lasting_steps(series, lambda done, total: calls.append((done, total)))
     assert sum(map(bool, steps)) <= 3
     assert calls[-1] == (600, 600)
+
+
+def ramp(start, end, count):
+    return [start + (end - start) * at / count for at in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [
+        ([10] * 15 + ramp(10, 30, 60) + [30] * 10 + [17] * 30, [(True, 17)]),
+        (ramp(10, 20, 80) + [14] * 30, [(True, 14)]),
+        (ramp(10, 30, 60) + [30] * 10 + [25] * 30, [(True, 25)]),
+        (ramp(10, 30, 60) + [30] * 10 + [10] * 30, []),
+        ([10] * 20 + ramp(10, 30, 60) + ramp(30, 17, 40) + [17] * 20, [(True, 17)]),
+        ([10] * 56 + [11] * 4 + [15] * 6 + [13] * 40, [(False, None)]),
+        ([10] * 30 + [50] * 20 + [40] * 30, [(False, 40)]),
+        ([10] * 30 + [50] * 20 + [45] * 20 + [35] * 20, [(False, 35)]),
+        ([10] * 30 + [20] * 20 + [60] * 20 + [30] * 20, [(False, None), (False, 30)]),
+    ],
+)
+def test_a_partly_repaired_regression_has_todays_level(shape, expected):
+    rng = random.Random(0)
+    (steps,) = find_lasting_steps([history([level * rng.gauss(1, 0.01) for level in shape])])
+    regressions = [s for s in steps if s.verdict is Verdict.REGRESSION]
+    assert [(s.until is not None, s.latest and round(s.latest)) for s in regressions] == expected
