@@ -18,6 +18,7 @@ from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.desk import Desk, audit
 from perftriage.core.history.files.collector import without_addresses
 from perftriage.core.history.files.formats.benchmark_dotnet import own_job_name
+from perftriage.core.history.files.formats.go_test import read_otherwise
 from perftriage.core.history.files.source import fits
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.store import decisions, issues, outbox
@@ -68,7 +69,7 @@ class Ledger:
 
     def _by_drafts(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
         for key, landmarks in self._recorded.items():
-            if found := list(steps.at(map(_as_named_now, landmarks))):
+            if found := list(steps.at(now for mark in landmarks for now in _as_named_now(mark))):
                 self.met.add(key)
                 claim = claim_of(self._desk, key)
                 yield from ((finding, claim) for finding in found)
@@ -89,14 +90,18 @@ class Ledger:
             yield from ((finding, claim) for finding in steps.at(landmarks))
 
 
-def _as_named_now(mark: Fingerprint) -> Fingerprint:
+def _as_named_now(mark: Fingerprint) -> Iterator[Fingerprint]:
     """Older journals have addresses in names, and the end of a description in a job's name."""
     options = (
         (name, own_job_name(value.rpartition("': ")[2]) if name == "Job" else value)
         for name, value in mark.config.options
     )
     config = replace(mark.config, options=tuple(o for o in options if o != ("Job", "")))
-    return replace(mark, test=without_addresses(mark.test), config=config)
+    yield replace(mark, test=without_addresses(mark.test), config=config)
+    # Later results can show that the number at the end of a Go name was misread.
+    name, dash, counter = mark.test.partition(" - ")
+    if other := read_otherwise(name, config):
+        yield replace(mark, test=other[0] + dash + counter, config=other[1])
 
 
 def claim_of(desk: Desk, key: str) -> Claim:

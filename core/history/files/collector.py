@@ -16,9 +16,10 @@ from perftriage.core.units import canonical_unit
 LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
 _LISTED_PROBLEMS = 1000
 _LONGEST_QUOTE = 40
-# As Python, C, Go and Java print an object. It differs in every process.
+# As Python, C, Go, Ruby and Java print an object. It differs in every process.
 _ADDRESS = re.compile(
-    r" at 0x[0-9a-fA-F]{6,16}|\b0x(?:7f|5[56]|60)[0-9a-f]{10}\b|\b0xc0[0-9a-f]{8}\b"
+    r" at 0x[0-9a-fA-F]{6,16}|(?<=[\w>]):0x0[0-9a-f]{13,15}(?=[ >@(])"
+    r"|\b0x(?:7f|5[56]|60)[0-9a-f]{10}\b|\b0xc0[0-9a-f]{8}\b"
     r"|\$\$Lambda[$\d]*/\w+@\w+|(?P<type>\b[A-Z][\w$]{0,99};?)@(?!\d+000\b)[0-9a-f]{6,8}\b"
 )
 _DIRTY_MARKS = ("dirty", "(dirty)", "+")  # the last is Mercurial's

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
+from perftriage.core.history.files.aliases import join_aliases
 from perftriage.core.history.files.collector import AmbiguityError, Collector
 from perftriage.core.history.files.detect import collect_text, known_kinds, without_copies
 from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
@@ -74,6 +75,8 @@ def read_results(
         nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
         raise InputError([*collector.problems(), *collector.failures(), nothing][0])
     progress("Ordering", 0, None)
+    if join_aliases(collector):
+        put_in_file_order(collector, list(stamps))
     tests = tuple(
         _directed(test, options.higher_is_better)
         for test in assemble(collector, _positions(collector, locate))

@@ -1,10 +1,11 @@
 """What `go test -bench` prints, with or without -json."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo
 from perftriage.core.history.files.result_format import ResultFormat, ResultText
@@ -17,6 +18,9 @@ _NAME = re.compile(r"(Benchmark(?![a-z])\S+)(.*)")
 _FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN)\s+[^\s\d]\S*)+)")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S+)")
 _PROCESSORS = re.compile(r"(?<=-)\d+$")
+_AMOUNT = re.compile(r"[/_,](?:n|size|len|length|count|depth|bytes|items)-\d+$", re.IGNORECASE)
+_USUAL_COUNTS = {str(count) for count in (*range(2, 64), *range(64, 1000, 8))}
+_PROCS = "Procs"
 _EVENT = re.compile(r'\s*\{"(?:Time|Action)":')
 _TIME, _BYTES, _COUNT = "ns/op", "B/op", "allocs/op"
 _THROUGHPUT = "MB/s"  # worked out from the time
@@ -58,20 +62,51 @@ def _figures(text: str) -> dict[str, float]:
         return {}
 
 
-def _processor_counts(names: list[str]) -> set[str]:
+def _processor_counts(names: Collection[str]) -> set[str]:
     """The endings that are GOMAXPROCS. A sub-benchmark's own name can end in "-10" too."""
     endings = {name: "".join(_PROCESSORS.findall(name)) for name in names}
     sure = {ending for name, ending in endings.items() if "/" not in name}
-    return sure or (set(endings.values()) if len(set(endings.values())) == 1 else set())
+    shared = set(endings.values())
+    is_likely = len(shared) == 1 and not all(map(_AMOUNT.search, names))
+    return sure or (shared & _USUAL_COUNTS if is_likely else set())
+
+
+def read_otherwise(name: str, config: Config) -> tuple[str, Config] | None:
+    """The other reading of a sub-benchmark that was printed with a number at its end."""
+    if not (name.startswith("Benchmark") and "/" in name):
+        return None
+    options = [option for option in config.options if option[0] != _PROCS]
+    if count := config.option(_PROCS):
+        return f"{name}-{count}", replace(config, options=tuple(options))
+    if not _PROCESSORS.search(name):
+        return None
+    stem, _, count = name.rpartition("-")
+    options.insert(bool(config.option("Package")), (_PROCS, count))
+    return stem, replace(config, options=tuple(options))
+
+
+def misread(measures: Collection[Measure]) -> Iterator[tuple[Measure, Measure]]:
+    """Where files read one printed name in two ways: the wrong reading, and the right one."""
+    counted = [(m, count) for m in measures if (count := m.config.option(_PROCS))]
+    sure = {count for measure, count in counted if "/" not in measure.test}
+    for measure, count in counted:
+        if other := read_otherwise(measure.test, measure.config):
+            whole = measure._replace(test=other[0], config=other[1])
+            if whole in measures:
+                is_own = count not in sure or measure._replace(test=whole.test) in measures
+                yield (measure, whole) if is_own else (whole, measure)
 
 
 def _results(text: str) -> Iterator[ToolResult]:
     lines = list(_lines(text))
-    counts = _processor_counts([name for name, _, figures in lines if figures]) - {""}
+    names = {name for name, _, figures in lines if figures}
+    counts = _processor_counts(names) - {""}
     for name, settings, figures in lines:
         stem, _, ending = name.rpartition("-")
-        name, processors = (stem, ending) if ending in counts else (name, "")
-        options = (("Package", settings.get("pkg", "")), ("Procs", processors))
+        # With -cpu 1,4, X/size-4 is printed beside X/size-4-4.
+        is_count = ending in counts and f"{name}-{ending}" not in names
+        name, processors = (stem, ending) if is_count else (name, "")
+        options = (("Package", settings.get("pkg", "")), (_PROCS, processors))
         system, arch = settings.get("goos", ""), settings.get("goarch", "")
         config = Config(
             _SYSTEMS.get(system, system),

@@ -173,3 +173,23 @@ def test_the_clone_that_orders_the_results_gives_their_suspects(lab, tmp_path):
     (key,) = issues.keys_in(lab.desk.cache, scope)
     (suspect,) = fetch_ranking(lab.desk, assessment_of(lab.desk, key)).candidates
     assert suspect.commit.sha == commits[20]
+
+
+@pytest.mark.parametrize("added", ["BenchmarkA/x-20", "BenchmarkB-10"])
+def test_a_dismissal_outlives_another_reading_of_a_go_name(lab, added):
+    lab.path = lab.path.parent / "go"
+    others = ["BenchmarkA/x-20"] if added == "BenchmarkB-10" else []
+
+    def run(n, value, *names):
+        rows = "".join(f"{name} 1 5 ns/op\n" for name in names)
+        text = f"pkg: shop\nBenchmarkA/x-10 1 {value} ns/op\n{rows}"
+        write(lab.path / f"2026-01-{n + 1:02}-{sha(n)}.txt", text)
+
+    for n, value in enumerate(stepping(count=24, at=12)):
+        run(n, value, *others)
+    (key,) = lab.open()
+    drafts.dismiss(lab.desk, key)
+    run(24, 130, *others, added)
+    _, (group,) = drafts.scan_and_draft(lab.desk, [lab.path], ScanOptions())
+    assert (group.claim.key, group.is_draft) == (key, False)
+    assert len(group.findings[0].series.values) == 25
