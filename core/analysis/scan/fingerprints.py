@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.model.filing import Config, FiledTest, same_commit
@@ -54,7 +55,7 @@ class Steps:
             # A landmark from before namesakes were told apart stands for each of them.
             by_series = defaultdict(list)
             for f in self._by_test.get(mark.test, ()):
-                if mark.config in (f.config, f.pooled) and (f.after > f.before) == mark.rose:
+                if _covers(mark.config, f) and (f.after > f.before) == mark.rose:
                     by_series[f.config].append(f)
             for alike in by_series.values():
                 if points := _points(mark, alike[0].series):
@@ -62,6 +63,15 @@ class Steps:
                     nearest = min(away, key=away.__getitem__)
                     if away[nearest] <= _DRIFT_POINTS:
                         yield nearest
+
+
+def _covers(config: Config, finding: ScanHit) -> bool:
+    """Whether it is the finding's configuration, but for some of what parts it from namesakes."""
+    own, pooled = finding.config, finding.pooled or finding.config
+    # A column may since have named what only a position told apart.
+    options = {o for o in config.options if o[0] != "Position" or own.option("Position")}
+    is_same_place = replace(config, options=own.options) == own
+    return is_same_place and set(pooled.options) <= options <= set(own.options)
 
 
 def _points(mark: Fingerprint, series: Series) -> tuple[int, int] | None:

@@ -33,6 +33,7 @@ class ScanHit(Struct, frozen=True, eq=False):
     pooled: Config | None = None  # `config` without what tells it from its namesakes
     latest: float | None = None  # the level today, of a regression that was partly repaired
     until: int | None = None  # for a creep, the first point of its final level
+    changes: tuple[str, ...] = ()  # what changed at the step besides the code, such as the machine
 
     @property
     def last(self) -> int:
@@ -82,12 +83,17 @@ class ScanHit(Struct, frozen=True, eq=False):
         return f"point {self.index}" if self.date is None else f"date {self.date}"
 
 
-def machine_warnings(findings: Iterable[ScanHit]) -> list[str]:
+def machine_warnings(findings: Sequence[ScanHit]) -> list[str]:
+    changes = Counter((each.range, text) for each in findings for text in each.changes)
     ranges = Counter(each.range for each in findings if each.range and _follows_the_calendar(each))
     return [
         f"In {counted(count, 'step')} at {span}, older commits that were run later show the new "
         "level too. Suspect the machine or its environment before the code."
         for span, count in ranges.items()
+    ] + [
+        f"In {counted(count, 'step')}{f' at {span}' if span else ''}, {text}. "
+        "Suspect that before the code."
+        for (span, text), count in changes.items()
     ]
 
 

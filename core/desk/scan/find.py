@@ -121,6 +121,7 @@ def _finding(test: TestSeries, step: LastingStep) -> ScanHit:
         test.pooled,
         step.latest,
         step.until,
+        tuple(text for at, text in test.changes if abs(at - step.index) <= 1 and not step.until),
     )
 
 

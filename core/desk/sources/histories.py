@@ -10,8 +10,8 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.history_health import sample_path
 from perftriage.core.errors import GitError, InputError
 from perftriage.core.git import Git
+from perftriage.core.history.files.axis import Position
 from perftriage.core.history.files.read import Locate
-from perftriage.core.history.files.series import Position
 from perftriage.core.history.files.source import FileSource
 from perftriage.core.history.source import HistorySource
 from perftriage.core.home import private_file

@@ -46,6 +46,7 @@ class RunInfo(NamedTuple):
     origin: tuple[tuple[str, str], ...] = ()  # what may tell series apart; see identity.py
     is_dirty: bool = False  # the work tree had changes, so `commit` is not what was measured
     file: str = ""
+    others: tuple[tuple[str, str], ...] = ()  # a table's cells in columns of unknown meaning
 
 
 class Measure(NamedTuple):
@@ -102,13 +103,15 @@ class Collector:
 
     def run_index(self, run: RunInfo, file: ResultFile) -> int:
         """Takes what the run does not say from the file's name."""
-        commit, date, machine, harness, measured_at, origin, is_dirty, _ = run
+        commit, date, machine, harness, measured_at, origin, is_dirty, _, others = run
         is_dirty = is_dirty or file.is_dirty or commit.lower().endswith(_DIRTY_MARKS)
         commit = "" if is_dirty else commit or file.commit
         if not commit.islower() and _HASH.fullmatch(commit):
             commit = commit.lower()
         date = file.date if date is None else date
-        run = RunInfo(commit, date, machine, harness, measured_at, origin, is_dirty, str(file.path))
+        run = RunInfo(
+            commit, date, machine, harness, measured_at, origin, is_dirty, str(file.path), others
+        )
         index = self._run_indices.setdefault(run, len(self.runs))
         if index == len(self.runs):
             self.runs.append(run)

@@ -13,7 +13,10 @@ _NAMES = {
     "unit": ("unit", "units"),
     "config": ("config", "configuration"),
     "higher_is_better": ("higherisbetter",),
-    "branch": ("branch", "ref"),
+    "branch": (
+        *("branch", "ref", "gitbranch", "branchname", "gitbranchname", "commitbranch"),
+        *("cibranch", "cicommitbranch", "vcsbranch", "sourcebranch", "headbranch"),
+    ),
     "os": ("os", "platform"),
     "arch": ("arch", "architecture"),
     "parameters": ("parameters", "params"),
@@ -26,6 +29,14 @@ ORIGINS = {"os": "OS"} | {
     name: name.title() for name in ("branch", "arch", "parameters", "machine", "variant")
 }
 COLUMNS = tuple(_NAMES)
+# Words for what comes of a run, or counts it. Such a column never says what was measured.
+_OUTCOME = re.compile(
+    r"(?<![a-z])(?:mean|median|avg|min|max|std\w*|sd|err(?:or)?s?|range|iter\w*|samples?|rounds?"
+    r"|loops?|rep(?:s|eat\w*|etition\w*)?|runs?|trial|outliers?|status|rank|ratio|alloc\w*|gen\d"
+    r"|p\d\d|extra|message|author|url|notes?|comments?)(?![a-z])",
+    re.IGNORECASE,
+)
+_MOST_OTHERS = 16
 _LONGEST_HEADING = 80
 _REMARK = re.compile(r"[(\[]([^()\[\]]*)[)\]]\W*$")
 
@@ -35,6 +46,7 @@ class Header(NamedTuple):
     width: int
     unit: str = ""  # from a heading such as "Value (ms)"
     repeated: str = ""  # a column that it has twice
+    others: tuple[tuple[str, int], ...] = ()  # unknown columns that may tell series apart
 
     @property
     def is_complete(self) -> bool:
@@ -50,4 +62,10 @@ def read_header(cells: Iterable[str]) -> Header:
             positions[column] = names.index(found)
     remark = _REMARK.search(headings[positions["value"]]) if "value" in positions else None
     repeated = next((column for column, at in positions.items() if names.count(names[at]) > 1), "")
-    return Header(positions, len(headings), remark[1].strip() if remark else "", repeated)
+    unit, known = remark[1].strip() if remark else "", set(positions.values())
+    others = [
+        (" ".join(heading.split()), at)
+        for at, heading in enumerate(headings)
+        if at not in known and names[at] and not _OUTCOME.search(heading)
+    ]
+    return Header(positions, len(headings), unit, repeated, tuple(others[:_MOST_OTHERS]))

@@ -20,8 +20,8 @@ Options = tuple[tuple[str, str], ...]
 
 # These are always different things. A machine or a file may instead have replaced another.
 _STATED = ("Repository", "Branch", "OS", "Arch", "Parameters")
-_ORIGINS = (*_STATED, "Variant", "Machine", "Host")
-_FEW_LABELS = 4
+_ORIGINS = (*_STATED, "Variant", "Machine", "Host", "Python")
+FEW_LABELS = 4
 _RESULTS_A_LABEL = 10  # with more labels than that, they are a pool of rented machines
 _DEEPEST = 6  # folders above a file
 _NO_BRANCH = re.compile(r"\(?(detached|unknown|no branch|HEAD$)")
@@ -40,11 +40,12 @@ _FEWEST_WIDE = 4
 _NEARLY_ALL = 0.9
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     """One thing that could tell results apart, with its value in each."""
 
     name: str
     labels: Sequence[str]
+    is_path: bool = False
     may_count_runs: bool = False  # as the 17 of linux-17.json may, unlike that of jdk-17.json
 
 
@@ -67,7 +68,7 @@ def split_by_origin(runs: Sequence[RunInfo], moments: Points) -> dict[Options, l
     for column in _columns(runs):
         if len(set(column.labels)) > 1:
             parts = {
-                _with(options, column.name, label) if len(split) > 1 else options: part
+                with_option(options, column.name, label) if len(split) > 1 else options: part
                 for options, indices in parts.items()
                 for split in [_split(column, indices, times)]
                 for label, part in split.items()
@@ -75,23 +76,36 @@ def split_by_origin(runs: Sequence[RunInfo], moments: Points) -> dict[Options, l
     return {options: sorted(indices) for options, indices in parts.items()}
 
 
-def _with(options: Options, name: str, label: str) -> Options:
+def unstated_columns(runs: Sequence[RunInfo]) -> list[Column]:
+    """Those that vary, and need not mean different things."""
+    return [c for c in _columns(runs) if c.name not in _STATED and len(set(c.labels)) > 1]
+
+
+def other_columns(runs: Sequence[RunInfo]) -> Iterator[Column]:
+    """A table's columns of unknown meaning, where they vary."""
+    cells = {others: dict(others) for others in dict.fromkeys(run.others for run in runs)}
+    for name in dict.fromkeys(name for row in cells.values() for name in row):
+        if len({row.get(name, "") for row in cells.values()}) > 1:
+            yield Column(name, [cells[run.others].get(name, "") for run in runs])
+
+
+def with_option(options: Options, name: str, label: str) -> Options:
     inner, label = dict(options).get(name), label or "none"
     if inner and not label.startswith(f"{inner}-"):
         label = f"{label}/{inner}"
     return tuple((dict(options) | {name: label}).items())
 
 
-def _split(column: _Column, indices: list[int], times: dict[int, int]) -> dict[str, list[int]]:
+def _split(column: Column, indices: list[int], times: dict[int, int]) -> dict[str, list[int]]:
     parts = defaultdict(list)
     for index in indices:
         parts[column.labels[index]].append(index)
     if column.name in _STATED:
         return parts
-    most = _FEW_LABELS if column.may_count_runs else len(indices) // _RESULTS_A_LABEL
+    most = FEW_LABELS if column.may_count_runs else len(indices) // _RESULTS_A_LABEL
     seen = {label: [times[index] for index in part] for label, part in parts.items()}
     at_once = max(Counter(time for own in seen.values() for time in set(own)).values())
-    if len(parts) > max(_FEW_LABELS, 2 * at_once, most) or column.may_count_runs and at_once == 1:
+    if len(parts) > max(FEW_LABELS, 2 * at_once, most) or column.may_count_runs and at_once == 1:
         return {"": indices}
     return {
         line[0]: sorted((index for label in line for index in parts[label]), key=times.__getitem__)
@@ -116,20 +130,22 @@ def _successions(seen: dict[str, list[int]]) -> list[list[str]]:
     return lines
 
 
-def _columns(runs: Sequence[RunInfo]) -> Iterator[_Column]:
+def _columns(runs: Sequence[RunInfo]) -> Iterator[Column]:
     """The most telling first."""
     origins = zip(*(_origin(run.machine, run.origin) for run in runs), strict=True)
-    for name, labels in zip(_ORIGINS, origins, strict=True):
-        yield _Column(name, _branches(labels) if name == "Branch" and any(labels) else labels)
+    *firsts, last = zip(_ORIGINS, origins, strict=True)
+    for name, labels in firsts:
+        yield Column(name, _branches(labels) if name == "Branch" and any(labels) else labels)
     paths = [_lasting_parts(run.file) for run in runs]
     varying = [
         ("Folder" if depth else "File", list(zip_longest(*parts, fillvalue="")))
         for depth, parts in enumerate(zip_longest(*paths, fillvalue=("",)))
         if parts.count(parts[0]) < len(parts)
     ]
-    yield from (_Column(name, words) for name, (words, *_) in varying)
+    yield from (Column(name, words, is_path=True) for name, (words, *_) in varying)
     for name, (_, *pieces) in varying:
-        yield from (_Column(name, labels, may_count_runs=True) for labels in pieces)
+        yield from (Column(name, labels, is_path=True, may_count_runs=True) for labels in pieces)
+    yield Column(*last)
 
 
 @lru_cache(maxsize=1024)

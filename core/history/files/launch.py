@@ -33,9 +33,10 @@ def read_launch(texts: Mapping[str, str], options: FileSettings | None = None) -
 
 
 def _readings(collector: Collector, is_named: bool) -> Iterator[Reading]:
+    runs = [run._replace(others=()) for run in collector.runs]
     for measure, track in collector.tracks.items():
         # A file that a run adds to has older commits' results before its own.
-        own = [at for at, run in enumerate(track.runs) if run == track.runs[-1]]
+        own = [at for at, run in enumerate(track.runs) if runs[run] == runs[track.runs[-1]]]
         config = measure.config
         yield Reading(
             measure.test,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.aliases import join_aliases
+from perftriage.core.history.files.axis import Position
 from perftriage.core.history.files.collector import AmbiguityError, Collector
 from perftriage.core.history.files.detect import collect_text, known_kinds, without_copies
 from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
@@ -17,7 +18,7 @@ from perftriage.core.history.files.folders import files_under, result_file
 from perftriage.core.history.files.formats import asv
 from perftriage.core.history.files.memo import Memo, Stamp, put_in_file_order, stamp_of
 from perftriage.core.history.files.result_format import ResultText
-from perftriage.core.history.files.series import Position, TestSeries, assemble
+from perftriage.core.history.files.series import TestSeries, assemble
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import counted, read_text
 

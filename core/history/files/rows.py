@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -34,6 +34,9 @@ Reject = Callable[[int, str], None]  # a line, and what is wrong with it
 
 _CHUNK = 65_536
 _LONGEST_CELL = 2000
+_SAMPLED_ROWS = 1000
+_MOST_LABELS = 20
+_LONGEST_LABEL = 100
 # Colour codes, padding and zero-width marks, which would split one test into two that look alike.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]")
 _REMARKS = ("#", "```")
@@ -74,7 +77,9 @@ class _RowReader:
         )
         self._filled: dict[str, bool] = {}
         self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
-        self._run_cells = self._getter("commit", "date", "dirty", *ORIGINS)
+        self._others = [(name, at) for name, at in rows.header.others if self._has_labels(at)]
+        others = [at for _, at in self._others]
+        self._run_cells = self._getter("commit", "date", "dirty", *ORIGINS, others=others)
         self._tracks: dict[object, tuple[Track, float]] = {}
         self._runs: dict[object, int] = {}
 
@@ -150,7 +155,10 @@ class _RowReader:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
         origin = tuple((ORIGINS[name], text) for name in ORIGINS if (text := self._text(row, name)))
         is_dirty = bool(_TRUTHS.get(self._text(row, "dirty").lower()))
-        run = RunInfo(commit, moment, origin=origin, is_dirty=is_dirty)
+        others = tuple(
+            (name, " ".join(row[at][:_LONGEST_LABEL].split())) for name, at in self._others
+        )
+        run = RunInfo(commit, moment, origin=origin, is_dirty=is_dirty, others=others)
         return self._into.run_index(run, self._file)
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:
@@ -202,8 +210,13 @@ class _RowReader:
             if at < len(row) and isinstance(row[at], str):
                 yield line, row[at]
 
-    def _getter(self, *names: str) -> Callable[[Row], object]:
-        positions = [self._at[name] for name in names if name in self._at]
+    def _has_labels(self, at: int) -> bool:
+        """Whether a column repeats a few values, unlike one of figures."""
+        rows = islice(self._rows.read(lambda line, reason: None), _SAMPLED_ROWS)
+        return len({row[at] for _, row in rows if at < len(row)}) <= _MOST_LABELS
+
+    def _getter(self, *names: str, others: Sequence[int] = ()) -> Callable[[Row], object]:
+        positions = [*(self._at[name] for name in names if name in self._at), *others]
         return itemgetter(*positions) if positions else lambda row: None
 
     def _reject(self, line: int, reason: str) -> None:

@@ -4,116 +4,34 @@ import statistics
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.history.files.axis import Axis, Position, make_axis
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo, Track, located
 from perftriage.core.history.files.identity import (
+    Column,
     Options,
-    Points,
-    as_moments,
+    other_columns,
     split_by_origin,
     split_by_position,
+    unstated_columns,
+    with_option,
 )
+from perftriage.core.history.files.mixtures import Change, Labels, levels_differ, read_labels
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted, one_line
-from perftriage.core.units import NANOSECONDS, is_rate
+from perftriage.core.units import NANOSECONDS, is_duration, is_rate
 
-
-class Position(NamedTuple):
-    """A commit in the clone."""
-
-    rank: int  # above those of its ancestors
-    date: float
-    sha: str
-
-
-class Axis(NamedTuple):
-    """The points of a series. Tests that ran together share one."""
-
-    members: list[list[int]]  # for each point, the results that it stands for
-    moments: Points  # the results that were measured together
-    dates: tuple[float, ...]
-    commits: tuple[str, ...]
-    machines: tuple[str, ...]
-    harness_commits: tuple[str, ...]
-    measured_at: tuple[float, ...]  # empty unless every point has it
-    is_undated: bool  # neither dates nor the clone gave the order
-    has_ties: bool  # commits share a date, and the clone did not tell them apart
-
-
-def make_axis(runs: Sequence[RunInfo], positions: Mapping[str, Position]) -> Axis:
-    members = _by_point(runs)
-    firsts = [runs[group[0]] for group in members]
-    known = [positions.get(run.commit) for run in firsts]
-    found = [
-        position.date if run.date is None and position else run.date
-        for run, position in zip(firsts, known, strict=True)
-    ]
-    dates = [date for date in found if date is not None] if None not in found else []
-    order = _by_date(dates, firsts) if dates else list(range(len(firsts)))
-    if any(known):
-        order = _by_ancestry(order, known)
-    points = [firsts[index] for index in order]
-    measured = tuple(point.measured_at for point in points if point.measured_at is not None)
-    members = [members[index] for index in order]
-    return Axis(
-        members=members,
-        moments=as_moments(runs, members),
-        dates=tuple(dates[index] for index in order) if dates else (),
-        commits=_column([_name(point.commit, positions) for point in points]),
-        machines=_column([point.machine for point in points]),
-        harness_commits=_column([point.harness for point in points]),
-        measured_at=measured if len(measured) == len(points) else (),
-        is_undated=not dates and len(points) > 1,
-        has_ties=len(set(dates)) < len(dates) and not all(known),
-    )
-
-
-def _by_point(runs: Sequence[RunInfo]) -> list[list[int]]:
-    """Results of one commit are one point, dated by the earliest. Others each stand alone."""
-    points: dict[str | int, list[int]] = {}
-    for index, run in enumerate(runs):
-        points.setdefault(run.commit or index, []).append(index)
-    if len(points) < len(runs):
-        for group in points.values():
-            group.sort(key=lambda index: runs[index].date or 0)
-    return list(points.values())
-
-
-def _by_date(dates: list[float], runs: list[RunInfo]) -> list[int]:
-    """Within a date, rows keep their order if the file is sorted by date, either way."""
-    indices = list(range(len(dates)))
-    if all(earlier <= later for earlier, later in pairwise(dates)):
-        return indices
-    if all(earlier >= later for earlier, later in pairwise(dates)):
-        return indices[::-1]
-    return sorted(indices, key=lambda index: (dates[index], runs[index].commit))
-
-
-def _by_ancestry(order: list[int], known: list[Position | None]) -> list[int]:
-    """Commits that the clone lacks stay where their dates put them."""
-    ranked = iter(sorted((position, index) for index, position in enumerate(known) if position))
-    return [next(ranked)[1] if known[index] else index for index in order]
-
-
-def _name(commit: str, positions: Mapping[str, Position]) -> str:
-    """A tag becomes its commit's hash, since an issue names its range by hashes."""
-    position = positions.get(commit)
-    return position.sha if position and not position.sha.startswith(commit) else commit
-
-
-def _column(cells: list[str]) -> tuple[str, ...]:
-    return tuple(cells) if any(cells) else ()
-
+T = TypeVar("T")
 
 _USE_A_CLONE = "pass --clone, or set [code] clone"
+_POSITION = "Position"
 
 
 class TestSeries(Struct, frozen=True):
@@ -125,6 +43,7 @@ class TestSeries(Struct, frozen=True):
     series: Series
     measured_at: tuple[float, ...]  # may be empty
     pooled: Config  # `config` without what tells it from its namesakes
+    changes: tuple[Change, ...]  # of the machine, or of anything else that the files record
 
     @property
     def id(self) -> str:
@@ -138,6 +57,13 @@ def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterato
     for measure, track in _distinct(collector):
         yield from assembly.series_of(measure, track)
     _explain(assembly.tally, collector)
+    if zeros := assembly.zeros:
+        first, *others = zeros
+        collector.notices.append(
+            "A duration of zero or less is no result. Left out: "
+            f"{counted(zeros.total(), 'value')} of {first}"
+            + (f" and {counted(len(others), 'other test')}." if others else ".")
+        )
     collector.notices += _misspellings(collector.tracks)
 
 
@@ -146,29 +72,63 @@ class _Assembly:
 
     def __init__(self, collector: Collector, positions: Mapping[str, Position]) -> None:
         self._collector, self._positions = collector, positions
-        self._axis_of = lru_cache(maxsize=64)(self._make_axis)
-        self._parts_of = lru_cache(maxsize=64)(self._make_parts)
+        firsts: dict[RunInfo, int] = {}
+        self._alike = [  # for each run, the first that differs from it only in unknown columns
+            firsts.setdefault(run._replace(others=()), index) if run.others else index
+            for index, run in enumerate(collector.runs)
+        ]
+        self._axis_of = self._shared(self._make_axis)
+        self._parts_of = self._shared(self._make_parts)
+        self._columns_of = self._shared(self._make_columns)
+        self._labels_of = lru_cache(maxsize=64)(self._make_labels)
         self.tally: Counter[str] = Counter()
+        self.zeros: Counter[str] = Counter()  # by test, the durations that were left out
 
     def series_of(self, measure: Measure, track: Track) -> Iterator[TestSeries]:
         parts = self._parts_of(track.runs.tobytes())
         self.tally["dirty"] += sum(map(len, parts.values())) < len(track.runs)
         for options, indices in sorted(parts.items()):
-            part = track.part(indices)
-            namesakes = split_by_position(part.values, self._axis_of(part.runs.tobytes()).moments)
-            if namesakes is None:
-                self._collector.complain(
-                    f"{located(track.path, track.line)}: {measure.test} has far different results "
-                    "in one run, and nothing tells them apart, so it is left out. Name each one."
-                )
-            for number, own in enumerate(namesakes or (), 1):
-                place = (("Position", str(number)),) if len(own) < len(indices) else ()
-                self.tally.update(split=bool(options), numbered=bool(place))
-                yield self._series(measure, part.part(own), (*options, *place))
+            for part, own in self._unmixed(measure, track.part(indices), options):
+                if (part := self._with_results(measure, part)).values:
+                    self.tally.update(split=any(name != _POSITION for name, _ in own))
+                    yield self._series(measure, part, own)
+
+    def _unmixed(
+        self, measure: Measure, track: Track, options: Options
+    ) -> Iterator[tuple[Track, Options]]:
+        """Parts what only the values show to be different things."""
+        runs = track.runs.tobytes()
+        namesakes = split_by_position(track.values, self._axis_of(runs).moments)
+        if namesakes and len(namesakes) > 1:
+            self.tally.update(numbered=len(namesakes))
+            for number, own in enumerate(namesakes, 1):
+                yield track.part(own), (*options, (_POSITION, str(number)))
+            return
+        mixtures = self._labels_of(runs).mixtures
+        if mixture := next((m for m in mixtures if levels_differ(m, track.values)), None):
+            for label, own in sorted(mixture.parts.items()):
+                named = with_option(options, mixture.name, label)
+                yield from self._unmixed(measure, track.part(sorted(own)), named)
+        elif namesakes:
+            yield track, options
+        else:
+            self._collector.complain(
+                f"{located(track.path, track.line)}: {measure.test} has far different results "
+                "in one run, and nothing tells them apart, so it is left out. Name each one."
+            )
+
+    def _with_results(self, measure: Measure, track: Track) -> Track:
+        """A benchmark that took no time is broken, or was optimised away."""
+        if not is_duration(measure.unit) or min(track.values) > 0:
+            return track
+        kept = [index for index, value in enumerate(track.values) if value > 0]
+        self.zeros[measure.test] += len(track.values) - len(kept)
+        return track.part(kept)
 
     def _series(self, measure: Measure, track: Track, options: Options) -> TestSeries:
-        axis = self._axis_of(track.runs.tobytes())
+        axis, labels = self._axis_of(track.runs.tobytes()), self._labels_of(track.runs.tobytes())
         self.tally.update(
+            pooled=labels.is_pool,
             uncommitted=not axis.commits or not all(axis.commits),
             repeated=len(axis.members) < len(track.values),
             tied=axis.has_ties,
@@ -178,7 +138,19 @@ class _Assembly:
         config = replace(measure.config, options=(*measure.config.options, *options))
         series = _series(measure, track, axis)
         return TestSeries(
-            measure.test, measure.counter, config, series, axis.measured_at, measure.config
+            measure.test,
+            measure.counter,
+            config,
+            series,
+            axis.measured_at,
+            measure.config,
+            labels.changes,
+        )
+
+    def _shared(self, make: Callable[[bytes], T]) -> Callable[[bytes], T]:
+        made = lru_cache(maxsize=64)(make)
+        return lru_cache(maxsize=64)(
+            lambda runs: made(array("I", [self._alike[run] for run in array("I", runs)]).tobytes())
         )
 
     def _runs(self, runs: bytes) -> list[RunInfo]:
@@ -186,6 +158,13 @@ class _Assembly:
 
     def _make_axis(self, runs: bytes) -> Axis:
         return make_axis(self._runs(runs), self._positions)
+
+    def _make_labels(self, runs: bytes) -> Labels:
+        columns = [*self._columns_of(runs), *other_columns(self._runs(runs))]
+        return read_labels(columns, self._axis_of(runs).members)
+
+    def _make_columns(self, runs: bytes) -> list[Column]:
+        return unstated_columns(self._runs(runs))
 
     def _make_parts(self, runs: bytes) -> dict[Options, list[int]]:
         """Results of a tree with changes count only where there are no others."""
@@ -256,8 +235,10 @@ def _series(measure: Measure, track: Track, axis: Axis) -> Series:
 
 def _explain(tally: Counter[str], collector: Collector) -> None:
     notices = {
-        "split": "Results of one name come from several machines, branches or files. They are kept "
-        "apart, as {}.",
+        "split": "Results of one name come from several machines, branches, files or variants. "
+        "They are kept apart, as {}.",
+        "pooled": "Five or more machines are pooled as one in {}. If they differ in speed, that "
+        "can hide a step or pass for one.",
         "numbered": "One name has several unlike results in each run. They are told apart by their "
         "position, as {}. Give each a name.",
         "dirty": "Results of a work tree with uncommitted changes are left out of {}.",

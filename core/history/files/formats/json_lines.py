@@ -18,10 +18,11 @@ from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, 
 from perftriage.core.model.scan import DecimalMark
 
 _SUFFIXES = (".jsonl", ".ndjson")
-_HEADER = Header({name: at for at, name in enumerate(COLUMNS)}, len(COLUMNS))
-_VALUE = _HEADER.positions["value"]
+_POSITIONS = {name: at for at, name in enumerate(COLUMNS)}
+_VALUE = _POSITIONS["value"]
 _LONGEST_LINE = 1_000_000
 _LOOK_AHEAD = 100_000
+_FIRST_RECORDS = 1000
 _COMMA_IN_NUMBER = re.compile(r",\d(?<=\d,\d)")
 
 _Records = Iterable[tuple[int, object]]
@@ -41,7 +42,10 @@ def _read_lines(source: ResultText, into: Collector) -> bool:
         return False
     # A value in quotes could have a decimal comma. Most files need no look ahead to tell.
     decimal: DecimalMark | None = None if _COMMA_IN_NUMBER.search(text) else "point"
-    rows = Rows(_HEADER, lambda reject: _cells(_decoded(text, reject), reject), decimal=decimal)
+    header, others = _header(decoded)
+    rows = Rows(
+        header, lambda reject: _cells(_decoded(text, reject), others, reject), decimal=decimal
+    )
     collect_rows(rows, source, into)
     return True
 
@@ -51,8 +55,19 @@ def _read_array(source: ResultText, into: Collector) -> bool:
     records = source.document
     if not isinstance(records, list) or not any(map(_is_record, records[:10])):
         return False
-    collect_rows(Rows(_HEADER, lambda reject: _cells(enumerate(records, 1), reject)), source, into)
+    header, others = _header(records[:_FIRST_RECORDS])
+    rows = Rows(header, lambda reject: _cells(enumerate(records, 1), others, reject))
+    collect_rows(rows, source, into)
     return True
+
+
+def _header(records: Iterable[object]) -> tuple[Header, tuple[str, ...]]:
+    """The header of every row, and the unknown keys that follow the known ones in it."""
+    keys = list({key: None for each in records if isinstance(each, dict) for key in each})
+    found = read_header(keys).others
+    others = tuple((name, at) for at, (name, _) in enumerate(found, len(COLUMNS)))
+    header = Header(_POSITIONS, len(COLUMNS) + len(others), others=others)
+    return header, tuple(keys[at] for _, at in found)
 
 
 def _decoded(text: str, reject: Reject) -> _Records:
@@ -70,17 +85,17 @@ def _decoded(text: str, reject: Reject) -> _Records:
 
 
 @lru_cache(maxsize=64)
-def _keys_by_column(keys: tuple[str, ...]) -> list[str | None]:
+def _keys_by_column(keys: tuple[str, ...], others: tuple[str, ...]) -> list[str | None]:
     positions = read_header(keys).positions
-    return [keys[positions[name]] if name in positions else None for name in COLUMNS]
+    return [*(keys[positions[name]] if name in positions else None for name in COLUMNS), *others]
 
 
-def _cells(records: _Records, reject: Reject) -> Iterator[tuple[int, Row]]:
+def _cells(records: _Records, others: tuple[str, ...], reject: Reject) -> Iterator[tuple[int, Row]]:
     for number, record in records:
         if not isinstance(record, dict) or not record:
             reject(number, "it is not an object with a test and a value.")
             continue
-        row: list[Any] = [record.get(key, "") for key in _keys_by_column(tuple(record))]
+        row: list[Any] = [record.get(key, "") for key in _keys_by_column(tuple(record), others)]
         value = row[_VALUE]
         row[_VALUE] = ""
         row = [cell if type(cell) is str else _as_text(cell) for cell in row]

@@ -52,12 +52,14 @@ def _collect(document: Any, file: ResultFile, into: Collector) -> None:
         facts = {k: str(v) for k, v in (suite.metadata | benchmark.metadata | first).items()}
         started = date_of(facts.get("date"))
         date = date_of(facts.get("commit_date")) or started
+        origin = {name: facts.get(key, "") for name, key in _ORIGINS.items()}
+        origin["Python"] = ".".join(facts.get("python_version", "").split(".")[:2])
         run = RunInfo(
             facts.get("commit_id", ""),
             date,
             facts.get("cpu_model_name", ""),
             measured_at=started,
-            origin=tuple((name, facts.get(key, "")) for name, key in _ORIGINS.items()),
+            origin=tuple(origin.items()),
             is_dirty="patch_file" in facts,
         )
         unit = facts.get("unit", "second")

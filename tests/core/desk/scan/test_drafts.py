@@ -193,3 +193,21 @@ def test_a_dismissal_outlives_another_reading_of_a_go_name(lab, added):
     _, (group,) = drafts.scan_and_draft(lab.desk, [lab.path], ScanOptions())
     assert (group.claim.key, group.is_draft) == (key, False)
     assert len(group.findings[0].series.values) == 25
+
+
+def test_a_change_of_machine_at_the_step_is_told_and_drafted(lab):
+    rows = [[*row, "old" if n < 20 else "new"] for n, row in enumerate(rows_of("a", stepping()))]
+    write(lab.path, table(rows, (*HEADER, "machine")))
+    found, (group,) = drafts.scan_and_draft(lab.desk, [lab.path], ScanOptions())
+    for text in (found.notices[0], issue_of(lab.desk, group.claim.key).body):
+        assert "the machine changed at the same point, from old to new" in text
+
+
+def test_a_dismissal_outlives_a_name_for_its_position(lab):
+    pairs = zip(rows_of("a", stepping()), rows_of("a", stepping(before=9, after=9)), strict=True)
+    rows = [[*row, branch] for pair in pairs for row, branch in zip(pair, "xy", strict=True)]
+    write(lab.path, table(rows, (*HEADER, "line")))
+    (key,) = lab.open()
+    drafts.dismiss(lab.desk, key)
+    write(lab.path, table(rows, (*HEADER, "git_branch")))
+    assert lab.open() == {}

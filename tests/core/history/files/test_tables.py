@@ -207,7 +207,7 @@ def test_repeated_commits_count_once_by_their_median(read):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_commits_of_one_day_keep_the_order_of_a_sorted_file(read, step):
-    rows = [["a", sha(i), datetime.fromtimestamp(day(i // 3), UTC), i, "ns"] for i in range(9)]
+    rows = [["a", sha(i), datetime.fromtimestamp(day(i // 3), UTC), i, "B"] for i in range(9)]
     results = read(table(rows[::step]))
     assert results.tests[0].series.values == tuple(range(9))
     assert "--clone" in results.notices[0]
