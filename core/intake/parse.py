@@ -9,7 +9,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
 from perftriage.core.intake.markup import excerpt
 from perftriage.core.intake.names import TestName, name_rows
-from perftriage.core.intake.pasted_tables import read_pasted_tables
+from perftriage.core.intake.pasted.read import read_pasted_tables
 from perftriage.core.intake.rows import ResultRow, read_value
 from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
 from perftriage.core.intake.sections import ReportSection, read_groups
@@ -51,8 +51,8 @@ class _Reading:
         config = read_config(group, self._hidden)
         better = group.facts.get("better", "")
         self.notes += (run.note, group.note)
-        self.problems.append(run.problem)
-        if not group.rows:
+        self.problems += (run.problem, *group.problems)
+        if not (group.rows or group.problems):
             self.problems.append(f"The group {excerpt(group.name)} has no table of results.")
         for row, name in zip(group.rows, name_rows(group), strict=True):
             baseline, compare = read_value(row.baseline), read_value(row.compare)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from perftriage.core.intake.agent_comment import split_off_opinion
 from perftriage.core.intake.parse import LIMIT_MEGABYTES, find_agent_comment
+from perftriage.core.intake.pasted.tables import opens_tables
 from perftriage.core.intake.saved_json import parse_json
 from perftriage.core.intake.titles import LONGEST_TITLE, read_title
 from perftriage.core.model.issue import Comment, Issue, IssueSource
@@ -91,7 +92,7 @@ def _take_title(lines: list[str]) -> tuple[str, list[str]]:
         if read_title(_TITLE_NUMBER.sub("", candidate)).is_report:
             return candidate, lines[index + 1 :]
     first = candidates[0]
-    if _BODY_OPENING.match(first) or _BRACKETED_AUTHOR.fullmatch(first):
+    if _BODY_OPENING.match(first) or _BRACKETED_AUTHOR.fullmatch(first) or opens_tables(lines[0]):
         return "", lines
     return ("", lines) if split_off_opinion(first)[1] else (first, lines[1:])
 

@@ -43,6 +43,7 @@ class ReportSection(Struct):
     rows: list[ResultRow] = []
     details: list[str] = []  # lines below the table, any of which may be a test's full name
     note: str = ""  # what was assumed in reading it
+    problems: list[str] = []  # why results that it had are not among its rows
 
 
 class _Scanner:

@@ -24,6 +24,7 @@ TEXTS = [
     f"{TITLE}\n{simple('Add', 'Pay')}",
     pasted(["Add - Duration of single invocation\t1 ns\t2 ns\t2.00"], ["Shop.Cart<Int32>.Add"]),
     f"{TITLE}\n[demo-dev]\n{AGENT}",
+    "Before\n|Method|Job|Mean|\n|A|v1|1 ns|\n|A|v2|2 ns|\n# After\n|Method|Mean|\n|A|2,5 ns|",
     json.dumps({"title": TITLE, "body": simple("Add"), "comments": [{"body": AGENT}]}),
 ]
 

@@ -1,6 +1,8 @@
 import pytest
 
 from perftriage.core.errors import InputError
+from perftriage.core.intake.parse import read_filing
+from perftriage.core.intake.saved import parse_saved
 from perftriage.core.model.filing import CommitRange
 from tests.support.reports import BAD, GOOD, LATER, read
 
@@ -50,7 +52,7 @@ def test_a_table_before_and_a_table_after():
     (test,) = filing.tests
     assert (test.baseline.value, test.compare.value) == (2000, 3000)
     assert test.range == CommitRange(GOOD, BAD)
-    assert any("first result" in note for note in filing.notes)
+    assert any("'Before' is taken" in note for note in filing.notes)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +62,10 @@ def test_a_table_before_and_a_table_after():
         ("Job", "After", "Before"),
         ("Toolchain", "/pr/corerun", "/main/corerun"),
         ("Version", "2.10.0", "2.9.1"),
+        ("Runtime", ".NET Core 3.1", ".NET Framework 4.8"),
+        ("Job", "net48", "net472"),
+        ("NuGetReferences", "Lib 2.0.0-preview.10", "Lib 2.0.0-preview.2"),
+        ("NuGetReferences", "Lib 2.0.0", "Lib 2.0.0-rc.1"),
     ],
 )
 def test_without_a_ratio_the_older_job_is_the_baseline(column, new, old):
@@ -127,6 +133,119 @@ def test_what_compares_nothing_or_is_quoted_is_no_report(quote):
     lines = table("Method | Job | Mean", *rows).splitlines()
     with pytest.raises(InputError, match="two results for a test"):
         read("\n".join(quote + line for line in lines), TITLE)
+
+
+def captioned(*pairs):
+    return "".join(f"{text}\n\n{table('Method | Mean', f'A | {n} ns')}" for text, n in pairs)
+
+
+def environment(runtime):
+    return (
+        f"```\nBenchmarkDotNet v0.14.0, Windows 11\n  DefaultJob : .NET {runtime} (1.2), X64\n```"
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        ("### .NET 10", "### .NET 9"),
+        ("Here is what I get on v2.1:", "It took 1.5 ns less on v2.0:"),
+        ("After the change (commit abc1234):", "Before the change (commit def5678):"),
+        ("This is what we measure now:", "And this is what it used to be:"),
+        (f"**PR**\n{environment('9.0.1')}", f"**main**\n{environment('9.0.1')}"),
+        (f"### v2.0\n{environment('9.0.1')}", f"### v1.9\n{environment('9.0.1')}"),
+        (environment("9.0.1"), environment("8.0.4")),
+    ],
+)
+def test_captions_give_the_direction_in_either_order(new, old):
+    assert values(captioned((new, 3), (old, 2))) == [("A", 2, 3)]
+    assert values(captioned((old, 2), (new, 3))) == [("A", 2, 3)]
+
+
+def test_tables_without_captions_follow_their_order_or_the_caption_above():
+    assert values(captioned(("It got slower, see:", 2), ("", 3))) == [("A", 2, 3)]
+    after, before = (captioned(pair) for pair in (("After", 3), ("Before", 2)))
+    body = after + table("Method | Mean", "B | 5 ns") + before + table("Method | Mean", "B | 4 ns")
+    assert values(body) == [("A", 2, 3), ("B", 4, 5)]
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [("## x64\nBefore", 2), ("After", 3), ("## arm64\nBefore", 8), ("After", 9)],
+        [("x64\n\nAfter", 3), ("Before", 2), ("arm64\n\nAfter", 9), ("Before", 8)],
+        [("# Before\n## x64", 2), ("## arm64", 8), ("# After\n## arm64", 9), ("## x64", 3)],
+        [("x64, .NET 8", 2), ("arm64, .NET 8", 8), ("x64, .NET 9", 3), ("arm64, .NET 9", 9)],
+    ],
+)
+def test_each_platform_has_its_own_before_and_after(pairs):
+    assert sorted(values(captioned(*pairs))) == [("A [arm64]", 8, 9), ("A [x64]", 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("column", "jobs", "names"),
+    [
+        ("Runtime", (".NET 8.0", ".NET 9.0"), ("A [.NET 8.0]", "A [.NET 9.0]")),
+        ("Arguments", ("x", "y"), ("A(Arguments: x)", "A(Arguments: y)")),
+    ],
+)
+def test_before_and_after_with_several_jobs_each(column, jobs, names):
+    def side(n):
+        rows = (f"A | Job-{n + at} | {job} | {n + at} ns" for at, job in enumerate(jobs))
+        return table(f"Method | Job | {column} | Mean", *rows)
+
+    assert values(f"Before\n{side(1)}After\n{side(5)}") == [(names[0], 1, 5), (names[1], 2, 6)]
+
+
+@pytest.mark.parametrize("ratios", [("", "", "", ""), ("1.00", "2.00", "3.00", "4.00")])
+def test_a_grid_of_jobs_is_compared_along_the_versions(ratios):
+    jobs = [(runtime, arch) for arch in ("X64", "X86") for runtime in (".NET 8.0", ".NET 9.0")]
+    rows = (f"A | J{n} | {a} | {b} | {n + 1} ns | {ratios[n]}" for n, (a, b) in enumerate(jobs))
+    body = table("Method | Job | Runtime | Platform | Mean | Ratio", *rows)
+    assert values(body) == [("A [X64]", 1, 2), ("A [X86]", 3, 4)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        captioned(("Windows", 2), ("Linux", 3)),
+        captioned(("Before, x64", 2), ("After, arm64", 3)),
+        captioned(("Ours", 2), ("Theirs", 3)),
+        captioned(("Before", 2), ("Before", 3), ("After", 4), ("After", 5)),
+        table("Method | Job | Mean", "A | Job-ABCDEF | 3 ns", "A | Job-GHIJKL | 2 ns"),
+        table("Method | Job | Text | Mean", "A | old | a | b | 2 ns", "A | new | a | b | 3 ns"),
+    ],
+)
+def test_what_cannot_be_told_is_a_problem(body):
+    filing = read(body, TITLE)
+    assert not filing.tests and len(filing.problems) > 1
+
+
+@pytest.mark.parametrize("modality", ["", " |", " | bimodal"])
+def test_a_bare_pipe_in_a_name(modality):
+    header = "Slower | diff/base | Base Median (ns) | Diff Median (ns) | Modality"
+    body = table(header, f'A(p: "x|y") | 1.20 | 200.00 | 240.00{modality}')
+    assert values(body) == [('A(p: "x|y")', 200, 240)]
+
+
+def test_any_figure_may_show_the_decimal_comma():
+    rows = ("A | old | 1,2 | 1,234 ms | 0,012 ms", "A | new | 1,2 | 1,734 ms | 0,013 ms")
+    assert values(table("Method | Job | P | Mean | Error", *rows)) == [
+        ("A(P: 1,2)", 1234e3, 1734e3)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("Method | Job | Mean", "A | old | 2 ns", "A | new | 3 ns"),
+        captioned(("**After**", 3), ("", 2)),
+        captioned(("### .NET 9", 3), ("### .NET 8", 2)),
+    ],
+)
+def test_a_file_may_begin_with_its_table_or_its_caption(text):
+    (test,) = read_filing(parse_saved(text, "file:x")).tests
+    assert (test.baseline.value, test.compare.value) == (2, 3)
 
 
 def group(heading, baseline, compare, name):

@@ -1,0 +1,1 @@
+"""Tables that people paste into an issue: BenchmarkDotNet's summary, and ResultsComparer's."""
