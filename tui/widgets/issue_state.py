@@ -54,8 +54,9 @@ def people_note(row: Row, snapshot: Snapshot) -> str:
         return f"{row.claimant} has it"
     if row.remark is None:
         return ""
-    may_object = row.rule is Rule.KNOWN_REGRESSION and row.remark.kind is RemarkKind.COMMENTED
-    return row.remark.brief if may_object or row.rule is Rule.WAIT else ""
+    if row.rule is Rule.KNOWN_REGRESSION and row.remark.kind is RemarkKind.COMMENTED:
+        return f"{row.action.partition(',')[0]}? {row.remark.brief}"
+    return row.remark.brief if row.rule is Rule.WAIT else ""
 
 
 def lab_note(row: Row, snapshot: Snapshot) -> str:

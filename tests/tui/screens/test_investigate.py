@@ -105,3 +105,4 @@ async def test_a_person_explains_a_whole_event_in_one_step(home_dir):
         await user.press("escape")
         await user.find("RentReturn")
         assert (user.text.count("transfer"), user.text.count("duplicate")) == (1, 3)
+        assert "transfer? demo-" in user.line_with("#7433")
