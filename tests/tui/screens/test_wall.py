@@ -3,9 +3,11 @@
 import pytest
 
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.store.decisions import SNOOZES, STAGED
+from perftriage.tui.screens.wall.guards import SeenGuard
 from tests.support.console import console
 from tests.support.world import REPO, values
 from tests.tui.screens.test_review import execute
@@ -74,6 +76,20 @@ async def test_a_held_or_pasted_key_stops_at_what_was_drawn(world):
 
         await look_and_press(screen, "1")
         assert staged(desk) == [1, 2, 3]
+
+
+def test_a_held_keys_first_repeat_does_not_open_the_next_screen_to_the_rest():
+    guard = SeenGuard()
+    guard.drawn(0)
+    guard.check(1)  # the last tile of a screen
+    guard.tiles_changed()
+    guard.drawn(1.1)
+    guard.check(1.5)  # the first repeat, which nothing tells from a press
+    for moment in (1.53, 1.56):
+        with pytest.raises(InputError):
+            guard.check(moment)
+    guard.check(3)
+    guard.check(3.03)
 
 
 async def test_a_regression_comes_last_and_asks_and_its_tests_have_a_wall(world):

@@ -11,6 +11,7 @@ from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.shell import Shell
 
 _REPEAT_SECONDS = 0.15  # a key that is held comes again sooner than this
+_FIRST_REPEAT_SECONDS = 0.7  # but its first repeat may take this long, and looks like a new press
 
 
 class SeenGuard:
@@ -23,6 +24,7 @@ class SeenGuard:
         self._drawn_at = math.inf
         self._pressed_at = -math.inf
         self._is_open = False
+        self._may_be_held = False  # the last key opened the guard, soon after the one before it
 
     def tiles_changed(self) -> None:
         self._drawn_at, self._is_open = math.inf, False
@@ -31,9 +33,11 @@ class SeenGuard:
         self._drawn_at = now
 
     def check(self, pressed_at: float) -> None:
-        is_repeat = pressed_at - self._pressed_at < _REPEAT_SECONDS
-        self._pressed_at = pressed_at
-        self._is_open = self._is_open or (pressed_at > self._drawn_at and not is_repeat)
+        pause, self._pressed_at = pressed_at - self._pressed_at, pressed_at
+        is_repeat = pause < _REPEAT_SECONDS
+        was_open = self._is_open and not (self._may_be_held and is_repeat)
+        self._is_open = was_open or (pressed_at > self._drawn_at and not is_repeat)
+        self._may_be_held = self._is_open and not was_open and pause < _FIRST_REPEAT_SECONDS
         if not self._is_open:
             raise InputError("These charts have only just been drawn. Look, then press the key.")
 
