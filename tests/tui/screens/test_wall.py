@@ -173,3 +173,25 @@ async def test_a_tile_says_what_its_siblings_show(world):
         assert "! #1, in its event, is a regression." in screen.text
         await look_and_press(screen, "l", "1")
         assert "steps at this point in #1. Call it noise anyway?" in screen.prose
+
+
+async def test_a_claim_is_no_call_and_undo_passes_a_tile_that_has_left(served_world):
+    world = served_world
+    for name in NAMES[:3]:
+        world.file({name: YOUNG})
+    world.sync()
+    desk = world.desk()
+    async with console(desk, (160, 50)) as screen:
+        await screen.press("*", "m")
+        await screen.press("H")
+        await look_and_press(screen, "3", "2", "u")
+        assert "real 0   later 1" in screen.text and "2 of 3" in screen.text
+        assert staged(desk) == [1, 2, 3]
+
+        world.github.edit(IssueRef(REPO, 2), is_open=False)
+        world.sync()
+        screen.app.reload()
+        await screen.idle()
+        assert "left the queue" in screen.text
+        await screen.press("u")
+        assert "later 0" in screen.text

@@ -81,7 +81,7 @@ class IssueWall(Grid):
             return Text("left the queue", look.QUIET)
         plan = snapshot.queue.staged.get(tile_id)
         # A close as noise is a call, which the tile knows sooner than the snapshot does.
-        is_staged = plan is not None and not plan.rule.traits.closes_as_noise
+        is_staged = plan and not (plan.rule.traits.closes_as_noise or only_claims(plan))
         return action_cell(row, snapshot) if is_staged or snapshot.is_approved(tile_id) else Text()
 
     def is_final(self, tile_id: str) -> bool:

@@ -130,7 +130,8 @@ class Grid(TriagePage):
 
     async def action_take_back(self) -> None:
         latest = self._called[-1] if self._called else ()
-        is_here = self.calls.get(self.current) or self.state_of(self.current)
+        is_decided = self.calls.get(self.current) or self.state_of(self.current)
+        is_here = is_decided and not (latest and self.is_final(self.current))
         ids = [self.current] if is_here and self.current not in latest else latest
         if not ids:
             raise InputError("There is no call to take back.")
