@@ -11,10 +11,13 @@ from perftriage.core.markdown import code
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Watch, WatchKind, Write, WriteKind
 from perftriage.core.settings import Settings
-from perftriage.core.settings.resolutions import BUILT_IN, NOISE
+from perftriage.core.settings.resolutions import BUILT_IN, FIXED, NOISE
 from perftriage.core.text import counted
 
-_BARE_NUMBER = re.compile(r"#?([0-9]+)")
+_LEADING_NUMBER = re.compile(r"(?:PR |pull request )?(?:#|(?=[0-9]+$))([0-9]+)\b", re.IGNORECASE)
+_NAMES_A_FIX = re.compile(
+    r"(fixed (?:[a-z]+ )?)(\S*(?:#|/pull/)[0-9].*|PR #?[0-9].*)", re.IGNORECASE
+)
 
 
 class Resolution(Struct, frozen=True):
@@ -39,6 +42,8 @@ def offered(settings: Settings) -> dict[str, Resolution]:
         for layer in filter(None, (BUILT_IN.get(name), actions.resolutions.get(name))):
             fields |= {key: value for key, value in asdict(layer).items() if value is not None}
         fields["title"] = fields["title"].strip() or name.replace("_", " ")
+        if any(other.title == fields["title"] for other in found.values()):
+            fields["title"] += f" ({name})"  # the list tells them apart by title
         if fields["comment"]:
             found[name] = Resolution(name, **fields)
     return found
@@ -46,10 +51,12 @@ def offered(settings: Settings) -> dict[str, Resolution]:
 
 def read_typed(settings: Settings, text: str) -> tuple[Resolution, str]:
     """A reason typed in full, such as "Fixed by #12", as a resolution and its note."""
-    for resolution in offered(settings).values():
-        opening = resolution.comment.removesuffix("{note}")
-        if opening.strip() and text.lower().startswith(opening.lower()):
-            return resolution, text[len(opening) :]
+    found = offered(settings)
+    for resolution in found.values():
+        if (note := _after_opening(resolution, text)) is not None:
+            return resolution, note
+    if FIXED in found and (fix := _NAMES_A_FIX.fullmatch(text)):
+        return replace(found[FIXED], comment=fix[1] + "{note}"), fix[2]
     return OWN_WORDS, text
 
 
@@ -66,11 +73,13 @@ def resolve(
     plan: Plan | None, issue: Assessment, settings: Settings, resolution: Resolution, note: str = ""
 ) -> Plan:
     """Close the issue for this reason. The note is the triager's own, so its links stay links."""
-    note = note.strip()
+    repeated = _after_opening(resolution, note.strip())
+    note = note.strip() if repeated is None else repeated
     if resolution.asks and not note:
         raise InputError(f"{resolution.asks} That needs an answer.")
-    if resolution.watch == WatchKind.FIX and (number := _BARE_NUMBER.fullmatch(note)):
-        note = f"{settings.github.code_repo}#{number[1]}"  # alone, it would name another report
+    if resolution.watch == WatchKind.FIX and (number := _LEADING_NUMBER.match(note)):
+        # Without its repository, it would link to another report.
+        note = f"{settings.github.code_repo}#{number[1]}{note[number.end() :]}"
     labels = plans.add_labels([resolution.label], issue.labels)
     if resolution.name == NOISE and issue.closable and not note:
         text = rules.closing(issue, settings).steps[0].text  # with the histories' evidence
@@ -118,6 +127,14 @@ def noise_by_eye(plan: Plan | None, issue: Assessment, settings: Settings, by: s
     reason = f"Noise, judged by eye by {by}."
     closing = resolve(plan, issue, settings, replace(noise, asks=""), how)
     return replace(closing, rule=Rule.BY_EYE, reason=reason, override_reason=reason)
+
+
+def _after_opening(resolution: Resolution, text: str) -> str | None:
+    """What follows the resolution's own wording, if the text starts with that."""
+    opening = resolution.comment.removesuffix("{note}")
+    if opening.strip() and f"{text} ".lower().startswith(opening.lower()):
+        return text[len(opening) :].strip()
+    return None
 
 
 def _watch(issue: Assessment, resolution: Resolution) -> Watch | None:

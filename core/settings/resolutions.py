@@ -4,7 +4,7 @@ from typing import Literal
 
 from perftriage.core.settings.section import SettingsTable
 
-NOISE = "noise"
+NOISE, FIXED = "noise", "fixed"
 
 
 class ResolutionSettings(SettingsTable, frozen=True):
@@ -24,7 +24,7 @@ BUILT_IN = {
     "by_design": ResolutionSettings(
         "by design", "This is by design: the cost in {tests} is accepted. {note}"
     ),
-    "fixed": ResolutionSettings(
+    FIXED: ResolutionSettings(
         "fixed by a pull request",
         "Fixed by {note}",
         close_reason="completed",

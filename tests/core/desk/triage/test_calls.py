@@ -79,6 +79,29 @@ def test_typed_links_stay_links_and_a_tests_name_stays_disarmed(world):
     assert [write.text for write in own.steps if write.text] == ["We {spoke}."]
 
 
+def test_a_typed_reason_gets_its_watch_and_a_fix_its_repository(world):
+    desk, issue = filed(world, STEP)
+    settings = desk.settings
+    fixed = offered(settings)["fixed"]
+    for reason, text, watch in [
+        (read_typed(settings, "Fixed by #12, thanks"), "Fixed by demo/code#12, thanks", "fix"),
+        (read_typed(settings, "Fixed in a/b#12"), "Fixed in a/b#12", "fix"),
+        (read_typed(settings, "Fixed with PR 12"), "Fixed with demo/code#12", "fix"),
+        ((fixed, "Fixed by #12"), "Fixed by demo/code#12", "fix"),
+        ((fixed, "2 reverts"), "Fixed by 2 reverts", "fix"),
+        (read_typed(settings, "This looks like noise."), "This looks like noise.", "noise"),
+        (read_typed(settings, "Fixed size buffers, see #3"), "Fixed size buffers, see #3", None),
+    ]:
+        plan = resolve(None, issue, settings, *reason)
+        assert (plan.steps[0].text, plan.watch and plan.watch.kind) == (text, watch)
+
+
+def test_a_resolution_cannot_hide_another_by_its_title(world):
+    world.configure('[actions.resolutions.flaky]\ntitle = "noise"\ncomment = "Flaky."')
+    titles = [one.title for one in offered(world.desk().settings).values()]
+    assert (titles[0], titles[-1]) == ("noise", "noise (flaky)")
+
+
 def test_links_in_an_outside_cause_and_an_override_stay_links(world):
     desk, _ = filed(world, STEP)
     record_outside_cause(desk, [KEY], "New firmware, see a/b#7.")
