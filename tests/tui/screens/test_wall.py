@@ -77,6 +77,11 @@ async def test_a_held_or_pasted_key_stops_at_what_was_drawn(world):
         await look_and_press(screen, "1")
         assert staged(desk) == [1, 2, 3]
 
+        await screen.press(*"uuu")
+        assert staged(desk) == [1, 2]
+        await look_and_press(screen, "u")
+        assert staged(desk) == [1]
+
 
 def test_a_held_keys_first_repeat_does_not_open_the_next_screen_to_the_rest():
     guard = SeenGuard()

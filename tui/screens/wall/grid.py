@@ -11,7 +11,7 @@ from perftriage.core.desk.triage.calls import EyeCall
 from perftriage.core.errors import InputError
 from perftriage.tui import look
 from perftriage.tui.screens.triage import TriagePage
-from perftriage.tui.screens.wall.guards import SeenGuard, confirm_noise
+from perftriage.tui.screens.wall.guards import REPEAT_SECONDS, SeenGuard, confirm_noise
 from perftriage.tui.screens.wall.tile import CALL_STYLES, Tile, draw_tile
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.canvas import Canvas
@@ -33,6 +33,7 @@ class Grid(TriagePage):
         self._name_of_wall = title
         self._called: list[Sequence[str]] = []  # what each key decided, the latest last
         self._guard = SeenGuard()
+        self._undo_pressed_at = -math.inf
         self._readings = 0
         self._columns = self._rows = 1
         self._title = Canvas(self._draw_title, classes="bar")
@@ -135,6 +136,10 @@ class Grid(TriagePage):
         ids = [self.current] if is_here and self.current not in latest else latest
         if not ids:
             raise InputError("There is no call to take back.")
+        pressed_at = self.shell.key_time
+        pause, self._undo_pressed_at = pressed_at - self._undo_pressed_at, pressed_at
+        if pause < REPEAT_SECONDS and ids[0] not in self.tiles:
+            raise InputError("The next call to take back is off the screen. Press the key again.")
         left = ([name for name in one if name not in ids] for one in self._called)
         self._called = [one for one in left if one]
         await self.shell.store(lambda: self.record_take_back(ids))

@@ -10,7 +10,7 @@ from perftriage.core.text import counted
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.shell import Shell
 
-_REPEAT_SECONDS = 0.15  # a key that is held comes again sooner than this
+REPEAT_SECONDS = 0.15  # a key that is held comes again sooner than this
 _FIRST_REPEAT_SECONDS = 0.7  # but its first repeat may take this long, and looks like a new press
 
 
@@ -34,7 +34,7 @@ class SeenGuard:
 
     def check(self, pressed_at: float) -> None:
         pause, self._pressed_at = pressed_at - self._pressed_at, pressed_at
-        is_repeat = pause < _REPEAT_SECONDS
+        is_repeat = pause < REPEAT_SECONDS
         was_open = self._is_open and not (self._may_be_held and is_repeat)
         self._is_open = was_open or (pressed_at > self._drawn_at and not is_repeat)
         self._may_be_held = self._is_open and not was_open and pause < _FIRST_REPEAT_SECONDS
