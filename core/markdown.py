@@ -9,6 +9,12 @@ from perftriage.core.text import counted, one_line
 
 LONGEST_BODY = 65_536  # GitHub's limit, for an issue or a comment
 LONGEST_COMMENT = LONGEST_BODY - 1_536  # leaves room for the hidden markers
+HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+# Only these are markup. Any other, such as the <T> of a generic type, is text.
+HTML_TAG = re.compile(
+    r"</?(?:a|b|i|p|em|strong|code|pre|details|summary|div|span|sub|sup|img|ul|ol|li|h\d"
+    r"|table|thead|tbody|tr|td|th)(?:\s[^<>]*)?/?>"
+)
 
 _LONGEST_COPY = 600
 _ROOM_FOR_NOTE = 300
@@ -18,7 +24,9 @@ _ACTIVE_ANYWHERE = re.compile(r"@(?=\w)|<(?=!--|/?details|/?summary)|--(?=>)|\\(
 _ACTIVE_IN_PROSE = re.compile(r"#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.)|^/", re.I)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=[- ])")
 # What stays of each is a group: an escaped sign, a code span's text, a link's words.
-_MARKS = re.compile(r"\\([^\w\s]|_)|`([^`]*)`|!?\[([^\[\]]*)\]\([^\s()]*\)|\*\*|^#+ ")
+_MARKS = re.compile(
+    r"\\([^\w\s]|_)|`([^`]*)`|!?\[([^\[\]]*)\]\([^\s()]*\)|\*\*|^#+ |" + HTML_TAG.pattern
+)
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 

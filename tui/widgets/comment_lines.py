@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from rich.text import Text
 
+from perftriage.core.markdown import HIDDEN, HTML_TAG
 from perftriage.core.text import one_line
 from perftriage.tui import look
 from perftriage.tui.widgets.strips import paragraphs
@@ -16,13 +17,7 @@ from perftriage.tui.widgets.strips import paragraphs
 _DEEPEST = 20
 _PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST + 5}).enable(["table", "strikethrough"])
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _BREAK = re.compile(r"<br ?/?>|</(?:p|tr|li|div|summary)>", re.IGNORECASE)
-# Only these are dropped. Any other, such as the <T> of a generic type, is text.
-_TAG = re.compile(
-    r"</?(?:a|b|i|p|em|strong|code|pre|details|summary|div|span|sub|sup|img|ul|ol|li|h\d"
-    r"|table|thead|tbody|tr|td|th)(?:\s[^<>]*)?/?>"
-)
 _ZERO_WIDTH = "\u200b"
 _GAP = 2
 
@@ -109,7 +104,7 @@ def _table(rows: list[list[Text]], width: int) -> Iterator[Text]:
 
 
 def _without_tags(source: str) -> str:
-    return _visible(html.unescape(_TAG.sub("", _BREAK.sub("\n", _HIDDEN.sub("", source)))))
+    return _visible(html.unescape(HTML_TAG.sub("", _BREAK.sub("\n", HIDDEN.sub("", source)))))
 
 
 def _visible(text: str) -> str:

@@ -51,11 +51,20 @@ def with_hand_over(desk: Desk, assessment: Assessment, issue: Issue) -> Assessme
         last_word_at=max([start.at, *(comment.created_at or 0 for comment, _ in said)]),
         closed_as="" if issue.is_open else issue.state_reason.replace("_", " ") or "completed",
         recovered=_has_recovered(assessment),
-        seen=ACKNOWLEDGED.get(desk.journal, issue.key) or Acknowledgement(),
+        seen=_acknowledged(desk, issue),
     )
     if said and not is_signed_by(said[-1][0], audit.known_login(desk)):
         hand_over = replace(hand_over, reply=said[-1][1], reply_id=said[-1][0].id)
     return replace(assessment, hand_over=hand_over)
+
+
+def _acknowledged(desk: Desk, issue: Issue) -> Acknowledgement:
+    """A reopening voids the acknowledgement of the close, so that the next close is news."""
+    seen = ACKNOWLEDGED.get(desk.journal, issue.key) or Acknowledgement()
+    if seen.closed and issue.is_open:
+        seen = replace(seen, closed=False)
+        ACKNOWLEDGED.put(desk.journal, issue.key, seen)
+    return seen
 
 
 def _our_transfer(desk: Desk, issue: Issue) -> HandOver | None:

@@ -1,5 +1,6 @@
 """What people have said and done on an issue, told apart from what programs have."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from perftriage.core.actions.plans import among, outside, same_repo
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import was_closed_as_noise
 from perftriage.core.intake.agent_comment import is_only_the_agents
-from perftriage.core.markdown import without_marks
+from perftriage.core.markdown import HIDDEN, without_marks
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.model.plan import Plan, WriteKind
@@ -20,6 +21,7 @@ from perftriage.core.text import one_line
 
 _BOTS_WITH_USER_ACCOUNTS = frozenset({"egorbot", "dotnet-bot"})
 _LONGEST_EXCERPT = 240
+_FENCE = re.compile(r"(`{3,}|~{3,})[\w#+ -]*")
 
 
 def with_remarks(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment:
@@ -82,7 +84,9 @@ def _is_bot(login: str) -> bool:
 
 def _excerpt(comment: Comment) -> str:
     """The author's own words, without what they quote."""
-    lines = [line for line in comment.body.splitlines() if not line.startswith("<!--")]
-    own = " ".join(line for line in lines if not line.lstrip().startswith(">")).split()
-    text = one_line(without_marks(" ".join(own or " ".join(lines).split())))
+    shown = (line.strip() for line in HIDDEN.sub("", comment.body).splitlines())
+    lines = [line for line in shown if line and not _FENCE.fullmatch(line)]
+    own = [line for line in lines if not line.startswith(">")]
+    text = one_line(" ".join(" ".join(map(without_marks, own or lines)).split()))
+    text = text or ("(an image)" if "<img" in comment.body else "")
     return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"

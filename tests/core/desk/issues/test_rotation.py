@@ -210,6 +210,21 @@ def test_news_of_a_hand_over_shows_until_it_is_acknowledged(world, ann):
     assert ann.news(moved) == [News.CLOSED]
     ann.acknowledge(moved)
     assert not ann.sync().followed
+    world.github.edit(moved, is_open=True, state_reason="reopened")
+    assert ann.news(moved) == []
+    world.github.edit(moved, is_open=False, state_reason="not_planned")
+    assert ann.news(moved) == [News.CLOSED]
+
+
+def test_a_reply_is_quoted_as_it_reads(world, ann):
+    moved = ann.hand_over(world.file(STEP))
+    for body, excerpt in [
+        ('<!-- a\nb -->Not mine.\n## Why\n<img width="5" src="a.png">', "Not mine. Why"),
+        ("<details>See `<b>`, List<T>\n```cs\nAdd();\n```\n</details>", "See <b>, List<T> Add();"),
+        ('<img src="a.png" />', "(an image)"),
+    ]:
+        world.github.add_comment(moved, "demo-dev", body)
+        assert ann.sync().followed[str(moved)].hand_over.reply.brief == f"demo-dev: {excerpt}"
 
 
 def test_following_costs_a_quiet_sync_no_request(world, ann):
