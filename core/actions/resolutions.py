@@ -123,10 +123,18 @@ def without_close(plan: Plan, settings: Settings) -> Plan:
 def noise_by_eye(plan: Plan | None, issue: Assessment, settings: Settings, by: str) -> Plan:
     """Close the issue as noise, on the word of the triager who looked at its chart."""
     noise = offered(settings)[NOISE]
-    how = "" if issue.closable else f"Judged by eye, from the history of {_open_tests(issue)}."
+    how = "" if issue.closable else _how_judged(issue)
     reason = f"Noise, judged by eye by {by}."
     closing = resolve(plan, issue, settings, replace(noise, asks=""), how)
     return replace(closing, rule=Rule.BY_EYE, reason=reason, override_reason=reason)
+
+
+def _how_judged(issue: Assessment) -> str:
+    """The comment must not cite a history that the triager could not see."""
+    tests = [test for test in issue.tests if not test.verdict.closable] or issue.tests
+    if tests and all(test.judgement.has_chance for test in tests):
+        return f"Judged by eye, from the history of {_open_tests(issue)}."
+    return "Judged by a triager, without a full history."
 
 
 def _after_opening(resolution: Resolution, text: str) -> str | None:

@@ -1,9 +1,10 @@
 """Calls by eye and resolutions, and what the watch makes of them later."""
 
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.actions import manual
-from perftriage.core.actions.resolutions import offered, read_typed, resolve
+from perftriage.core.actions.resolutions import noise_by_eye, offered, read_typed, resolve
 from perftriage.core.clock import DAY
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of
@@ -64,6 +65,15 @@ def test_a_close_by_eye_comes_back_when_its_step_lasts(world):
     apply.apply(desk)
 
     assert later(world, STEP) is Rule.REOPEN
+
+
+def test_a_close_by_eye_cites_no_history_that_was_missing(world):
+    desk, issue = filed(world, YOUNG)
+    [test] = issue.tests
+    blind = replace(test, judgement=replace(test.judgement, filed_index=None))
+    for tests, cites in [((test,), True), ((blind,), False), ((), False)]:
+        plan = noise_by_eye(None, replace(issue, tests=tests), desk.settings, "me")
+        assert ("from the history of" in plan.steps[0].text) is cites
 
 
 def test_typed_links_stay_links_and_a_tests_name_stays_disarmed(world):
