@@ -132,7 +132,7 @@ async def test_marked_issues_close_for_one_reason_unless_a_person_has_spoken(wor
         await screen.press("*", "x")
         assert "3 regressions" in screen.text and "machine or harness" in screen.text
         await screen.press(*"fix", "enter", *"#99", "enter")
-        assert "Left out 1" in screen.prose
+        assert "Left out 1" in screen.prose and "3 marked" not in screen.text
         await screen.press("R")
         assert "do not show the fix yet" in screen.prose
 

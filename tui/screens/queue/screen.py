@@ -110,6 +110,7 @@ class QueueScreen(TriagePage):
             # Until the first key, the top is the place to be while rows pour in.
             self._arrange(at=None if self._has_moved or self.shell.key_time else _TOP)
         elif marks_changed or activity != self._activity:
+            self._views.redraw()
             self._list.redraw()
             self._detail.redraw()
         elif not self._list.items:
