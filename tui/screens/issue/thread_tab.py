@@ -87,7 +87,9 @@ def _event(assessment: Assessment, snapshot: Snapshot) -> Iterator[Text]:
         for sibling in event.siblings:
             where = f"{sibling.platform} {words[sibling.key]}".rstrip()
             lead = "  (lead)" if sibling.key == event.lead else ""
-            name = sibling.ref or sibling.key
+            name = str(sibling.ref or sibling.key)
+            if name.startswith(f"{assessment.repo}#"):
+                name = name.removeprefix(assessment.repo)
             gone = "" if snapshot.queue.row(sibling.key) else "  not in the queue"
             said = f"{name}  {where}{lead}"
             yield Text.assemble("  ", verdict_cell(sibling.verdict), said, (gone, look.QUIET))
