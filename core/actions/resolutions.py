@@ -35,7 +35,8 @@ OWN_WORDS = Resolution("", "closed by hand", "{note}", asks="Why close it?", wat
 
 def offered(settings: Settings) -> dict[str, Resolution]:
     """The built-in resolutions with the settings laid over them, then the user's own."""
-    actions, found = settings.actions, {}
+    actions = settings.actions
+    found: dict[str, Resolution] = {}
     noise = actions.noise_comment.replace("{why}", "{note}")
     for name in {**BUILT_IN, **actions.resolutions}:
         fields = {"title": "", "comment": noise if name == NOISE else ""}
