@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from perftriage.core.lab.disassembly.listings import JitListing, as_symbol
-from perftriage.core.lab.profiling.symbols import brief_name
+from perftriage.core.lab.profiling.symbols import brief_name, unnumbered
 from perftriage.core.model.disassembly import (
     CodeChange,
     Disassembly,
@@ -30,6 +30,8 @@ def compare_code(
 ) -> Disassembly:
     """Leaves out what may differ by luck: the tier that a method reached, or PGO's choices."""
     before, after = _final_code(good), _final_code(bad)
+    renamed = _renumbered(before, after)
+    before = {renamed.get(name, name): variants for name, variants in before.items()}
     methods, compared, unsettled = [], 0, 0
     for name in sorted(before.keys() | after.keys()):
         old, new = before.get(name, Variants()), after.get(name, Variants())
@@ -48,6 +50,16 @@ def compare_code(
     order = list(CodeChange)
     methods.sort(key=lambda method: (order.index(method.change), -len(method.pointers)))
     return Disassembly(tuple(methods[:_MOST_METHODS]), compared, unsettled)
+
+
+def _renumbered(before: Iterable[str], after: Iterable[str]) -> dict[str, str]:
+    """The bad commit's name for each lambda and the like. Those of overloads pair up in order."""
+    namesakes = defaultdict[str, tuple[list[str], list[str]]](lambda: ([], []))
+    for side, names in enumerate((before, after)):
+        for name in sorted(names, key=lambda name: (len(name), name)):
+            namesakes[unnumbered(name)][side].append(name)
+    paired = (zip(old, new, strict=True) for old, new in namesakes.values() if len(old) == len(new))
+    return dict(pair for pairs in paired for pair in pairs)
 
 
 def _is_usual(variants: Variants, runs: int) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from perftriage.core.lab.profiling.symbols import unnumbered
+
 _HEADING = re.compile(r"; Assembly listing for method (.+) \(([^()]+)\)")
 _ENDING = re.compile(r"; Total bytes of code (\d+)")
 # Of optimised code, what replaces what. Instrumented code only gathers counts, and is left out.
@@ -55,7 +57,7 @@ def read_listings(text: str) -> Iterator[JitListing]:
                 yield from [listing] if listing.rank else []
             heading, unfinished = None, max(unfinished - 1, 0)
         elif line and not line.lstrip().startswith(";"):
-            lines.append(line.partition(";;")[0].rstrip())
+            lines.append(unnumbered(line.partition(";;")[0].rstrip()))
 
 
 def as_symbol(method: str) -> str:

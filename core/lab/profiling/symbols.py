@@ -19,6 +19,8 @@ _DOTNET_RUNTIME = ("libcoreclr.", "libclrjit.", "libclrgc")
 _STUB = re.compile(r"stub(?:<\d+>)? \w+<(.+)>")
 # C# names what it generates after the method that held it: <Load>d__3, <Main>g__Local|5_1.
 _GENERATED = re.compile(r"[+:]<+(?P<outer>[^>].*?)>(?P<kind>[bdg$])(?:__(?P<own>\w*))?")
+# Those names count the type's members, so they change when a member is added above.
+_MEMBER_NUMBER = re.compile(r"(>b__|__DisplayClass|\|)\d+(?=_\d)|(>d__)\d+")
 _GENERATED_KINDS = {"b": " (lambda)", "d": " (state machine)"}
 _BRACKETED = re.compile(r"<[^<>]*>|\[[^][]*\]|\([^()]*\)|`\d+")
 
@@ -32,7 +34,12 @@ def module_name(path: str) -> str:
 
 
 def function_name(symbol: str) -> str:
-    return _CLONE.sub("", _MANAGED_PREFIX.sub("", _TIER.sub("", symbol))) or UNKNOWN
+    return unnumbered(_CLONE.sub("", _MANAGED_PREFIX.sub("", _TIER.sub("", symbol)))) or UNKNOWN
+
+
+def unnumbered(text: str) -> str:
+    """With N for the member's number in the names that C# generates: <Load>d__N."""
+    return _MEMBER_NUMBER.sub(r"\1\2N", text)
 
 
 def tier(symbol: str) -> str:

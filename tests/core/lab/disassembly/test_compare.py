@@ -88,3 +88,13 @@ def test_identical_code_is_judged_by_the_times():
 )
 def test_a_method_may_be_named_as_people_write_it(typed, given):
     assert listing_variables("a.asm", [typed])["DOTNET_JitDisasm"] == given
+
+
+def test_a_member_added_above_a_lambda_changes_no_code():
+    def run(first):
+        names = [f"<Sum>b__{number}_0" for number in (first, first + 1)]  # of two overloads
+        return listing(names[0], "inc") + listing(names[1], "dec") + listing("Sum", *names)
+
+    found = compared([run(9)], [run(10)], pointed="")
+
+    assert (found.changed, found.compared) == ([], 3)

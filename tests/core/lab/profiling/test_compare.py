@@ -291,3 +291,18 @@ def test_a_managed_method_is_marked_only_in_its_own_type():
     )
 
     assert [f.name for f in marked if f.touched] == ["Demo.Bag`1[System.__Canon]::Add(!0)"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Cart+<>c::<Sum>b__{}_0(int32)",
+        "Cart+<>c__DisplayClass{}_0::<Sum>b__1()",
+        "Cart+<Load>d__{}::MoveNext()",
+        "Cart::<Sum>g__Local|{}_2()",
+    ],
+)
+def test_a_member_added_above_a_lambda_leaves_it_one_function(name):
+    good, bad = (recording({name.format(number): 900}, "jit") for number in (9, 10))
+    (function,) = compare([Pair(good, bad)] * 3).functions
+    assert function.name == name.format("N") and not function.time.is_real
