@@ -20,6 +20,8 @@ from perftriage.core.units import format_percent
 _CONTEXT_LINES = 12
 _MOST_METHODS = 200
 _HELPERS_THAT_ALLOCATE = ("CORINFO_HELP_NEW", "CORINFO_HELP_BOX")
+_HIDDEN = "d1ffab1e"  # what the JIT prints for an address, and for any other large number
+_IF_TIMES_DIFFER = "If they differ, that points to alignment or to the runtime."
 
 Runs = Sequence[Iterable[JitListing]]  # of one commit
 Variants = Counter[JitListing]  # of one method in one commit, with how many runs made each
@@ -48,7 +50,7 @@ def compare_code(
         else:
             unsettled += 1
     order = list(CodeChange)
-    methods.sort(key=lambda method: (order.index(method.change), -len(method.pointers)))
+    methods.sort(key=lambda one: (order.index(one.change), bool(_doubt(one)), -len(one.pointers)))
     return Disassembly(tuple(methods[:_MOST_METHODS]), compared, unsettled)
 
 
@@ -124,7 +126,15 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
     if not needs_times(disassembly):
         others = len(changed) - 1
         rest = f" {counted(others, 'other method differs', 'other methods differ')} too."
-        return Result(Outcome.CONFIRMED, _difference(changed[0]) + (rest if others else ""))
+        doubt = _doubt(changed[0])
+        said = _difference(changed[0]) + doubt + (rest if others else "")
+        return Result(Outcome.INCONCLUSIVE if doubt else Outcome.CONFIRMED, said)
+    if not disassembly.compared:
+        return Result(
+            Outcome.INCONCLUSIVE,
+            "No method has settled, optimised code on both sides. Run the benchmark for longer, "
+            "or name a method with --method.",
+        )
     same = f"The JIT's final code is identical in {counted(disassembly.compared, 'method')}"
     if changed:
         same += f", but for the padding of {_name(changed[0])}"
@@ -132,15 +142,14 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
         same += f" ({disassembly.unsettled} more changed from run to run; --method shows those)"
     effect = disassembly.effect
     if effect or times and times.outcome is Outcome.CONFIRMED:  # a rise from zero has no effect
-        cause = "alignment" if changed else "alignment, or to the runtime or other code not listed"
         change = f"changed by {format_percent(effect.percent)}" if effect else "is worse"
-        said = f"{same}, yet the benchmark {change}. That points to {cause}."
+        said = f"{same}, yet the benchmark {change}. {_other_causes(disassembly)}"
         return Result(Outcome.CONFIRMED, said, effect=effect)
     if times is None or not times.outcome.is_answer:
         return Result(
             Outcome.INCONCLUSIVE,
-            f"{same}. The times were not measured. If they differ, that points to alignment or "
-            "to the runtime.",
+            f"{same}. The times were not measured. "
+            + (_blind_spot(disassembly) or _IF_TIMES_DIFFER),
         )
     return Result(
         times.outcome,
@@ -148,6 +157,42 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
         detectable_percent=times.detectable_percent,
         out_of_budget=times.out_of_budget,
     )
+
+
+def _other_causes(disassembly: Disassembly) -> str:
+    if blind_spot := _blind_spot(disassembly):
+        return blind_spot
+    if disassembly.changed and not disassembly.unsettled:
+        return "That points to alignment."
+    return "That points to alignment, or to the runtime, the data or other code not listed."
+
+
+def _blind_spot(disassembly: Disassembly) -> str:
+    """Why equal listings may not mean equal code, or ""."""
+    for method in disassembly.methods:
+        if Pointer.DIFF in method.pointers and _HIDDEN in method.patch.lower():
+            return (
+                f"The diff touches {_name(method)}, whose listing hides large constants. Read "
+                "the diff before you suspect alignment or the runtime."
+            )
+    if any(Pointer.ASKED in method.pointers for method in disassembly.methods):
+        return (
+            "Only what --method names was listed. If the rest is identical too, that points to "
+            "alignment, or to the runtime."
+        )
+    return ""
+
+
+def _doubt(method: MethodDiff) -> str:
+    """Why two runs of one commit could show this difference as well, or ""."""
+    good, bad = method.good, method.bad
+    if method.change is not CodeChange.DIFFERENT or not (good and bad):
+        return ""
+    if ("OSR" in good.tier) != ("OSR" in bad.tier):
+        return " One side did not reach the last tier, so run the benchmark for longer."
+    if good.varies and bad.varies and Pointer.DIFF not in method.pointers:
+        return " It also varies between runs of each commit. Try `--env DOTNET_TieredPGO=0`."
+    return ""
 
 
 def _difference(method: MethodDiff) -> str:

@@ -59,7 +59,8 @@ class Disassembler:
         disassembly = observer.recall(DISASSEMBLY, Disassembly) or self._disassemble()
         observer.remember(DISASSEMBLY, disassembly)
         times = None
-        if needs_times(disassembly) and not disassembly.effect and self._gives_samples:
+        is_identical = disassembly.compared and needs_times(disassembly)
+        if is_identical and not disassembly.effect and self._gives_samples:
             observer.note("The instructions are the same, so the times are measured.")
             times = self._verify()
             if times.outcome is Outcome.CONFIRMED:

@@ -98,3 +98,33 @@ def test_a_member_added_above_a_lambda_changes_no_code():
     found = compared([run(9)], [run(10)], pointed="")
 
     assert (found.changed, found.compared) == ([], 3)
+
+
+@pytest.mark.parametrize(
+    ("pointer", "said"),
+    [(Pointer.DIFF, "hides large constants"), (Pointer.ASKED, "Only what --method names")],
+)
+def test_alignment_is_not_blamed_for_what_the_listings_cannot_show(pointer, said):
+    runs = [list(read_listings(listing("Sum", "cmp ecx, 0xD1FFAB1E")))]
+    same = compare_code(runs, runs, lambda symbol: (pointer,))
+    summary = conclude(replace(same, effect=Effect(200, 190, 210)), None).summary
+    assert said in summary and "That points to alignment" not in summary
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "said"),
+    [
+        ([listing("Sum", "inc", tier="Tier1-OSR")], [listing("Sum", "dec")], "the last tier"),
+        ([listing("Sum", op) for op in "ab"], [listing("Sum", op) for op in "cd"], "also varies"),
+    ],
+)
+def test_a_difference_that_luck_can_make_confirms_nothing(good, bad, said):
+    sides = ([list(read_listings(run)) for run in side] for side in (good, bad))
+    result = conclude(compare_code(*sides, lambda symbol: (Pointer.BENCHMARK,)), None)
+    assert result.outcome is Outcome.INCONCLUSIVE and said in result.summary
+
+
+def test_code_is_not_identical_when_none_was_compared():
+    found = replace(compared([""], [listing("Log", "ret")]), effect=Effect(20, 15, 25))
+    result = conclude(found, None)
+    assert result.outcome is Outcome.INCONCLUSIVE and "identical" not in result.summary
