@@ -8,6 +8,7 @@ from perftriage.core.lab.profiling.symbols import unnumbered
 
 _HEADING = re.compile(r"; Assembly listing for method (.+) \(([^()]+)\)")
 _ENDING = re.compile(r"; Total bytes of code (\d+)")
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 # Of optimised code, what replaces what. Instrumented code only gathers counts, and is left out.
 _RANKS = {"Tier1-OSR": 1, "Tier1": 2, "FullOpts": 2}
 
@@ -34,11 +35,25 @@ def listing_variables(path: str, patterns: Sequence[str]) -> dict[str, str]:
 
 
 def _jit_pattern(pattern: str) -> str:
-    """The JIT wants Namespace.Type:Method. People also write Type.Method and Type::Method."""
-    pattern = pattern.replace("::", ":")
-    if ":" not in pattern and "." in pattern.lstrip("."):
-        pattern = re.sub(r"\.(\.?[^.]*)$", r":\1", pattern, count=1)
-    return f"*{pattern}" if ":" in pattern and not pattern.startswith("*") else pattern
+    """The JIT wants Namespace.Type`1+Nested:Method. People write Type.Nested.Method.
+
+    A method stands for its accessors too, and for what C# makes of its lambdas and awaits.
+    """
+    name, bracket, rest = pattern.replace("::", ":").partition("(")
+    # The JIT matches the parameters, but not the return type that it prints after them.
+    parameters = bracket and f"({rest.partition(')')[0].replace(' ', '')})"
+    if ":" not in name and "." in name.lstrip("."):
+        name = re.sub(r"\.(\.?[^.]*)$", r":\1", name, count=1)
+    if "[" in name:  # with type arguments, as the JIT printed it
+        return f"*{name}{parameters}"
+    owner, _, method = name.rpartition(":")
+    owner = "*" + _TYPE_ARGUMENTS.sub("", owner).replace(".", "*").lstrip("*")
+    forms = [f"{owner}{generic}:" for generic in ("", "`?")]
+    if parameters:
+        return " ".join(f"{form}{method}{parameters}" for form in forms)
+    own = (f"{form}{accessor}{method}" for form in forms for accessor in ("", "?et_"))
+    generated = (f":<{method}>*", f":<*>g__{method}|*", f"<{method}>*:MoveNext")
+    return " ".join((*own, *(f"{owner}*{form}" for form in generated)))
 
 
 def read_listings(text: str) -> Iterator[JitListing]:

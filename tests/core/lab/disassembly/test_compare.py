@@ -1,5 +1,7 @@
 """From the JIT's listings to a finding, without .NET."""
 
+from fnmatch import fnmatchcase
+
 import pytest
 from msgspec.structs import replace
 
@@ -78,16 +80,27 @@ def test_identical_code_is_judged_by_the_times():
 
 
 @pytest.mark.parametrize(
-    ("typed", "given"),
+    ("typed", "method", "matches"),
     [
-        ("Fold", "Fold"),
-        ("Checksum.Fold", "*Checksum:Fold"),
-        ("Shop.Checksum::F*", "*Shop.Checksum:F*"),
-        ("Cart..ctor", "*Cart:.ctor"),
+        ("Fold", "Shop.Checksum:Fold", True),
+        ("Checksum.Fold", "Shop.Checksum:Fold", True),
+        ("Checksum.Fold", "Shop.Checksum:Folded", False),
+        ("Checksum.Fold", "Shop.Ledger:Fold", False),
+        ("Shop.Checksum::F*", "Shop.Checksum:Fold", True),
+        ("Cart..ctor", "Shop.Cart:.ctor", True),
+        ("Cart.Total", "Shop.Cart:get_Total", True),
+        ("List<T>.Add", "System.List`1:Add", True),
+        ("Bag.Inner.Walk", "Shop.Bag`1+Inner:Walk", True),
+        ("Cart.Sum", "Shop.Cart+<>c:<Sum>b__1_0", True),
+        ("Load", "Shop.Cart+<Load>d__3:MoveNext", True),
+        ("Local", "Shop.Cart:<Sum>g__Local|1_2", True),
+        ("Cart.Sum(int, System.String)", "Shop.Cart:Sum(int,System.String)", True),
+        ("Shop.Cart:Sum(int):int:this", "Shop.Cart:Sum(int)", True),
     ],
 )
-def test_a_method_may_be_named_as_people_write_it(typed, given):
-    assert listing_variables("a.asm", [typed])["DOTNET_JitDisasm"] == given
+def test_a_method_may_be_named_as_people_write_it(typed, method, matches):
+    patterns = listing_variables("a.asm", [typed])["DOTNET_JitDisasm"].split()
+    assert any(fnmatchcase(method, pattern) for pattern in patterns) == matches
 
 
 def test_a_member_added_above_a_lambda_changes_no_code():
