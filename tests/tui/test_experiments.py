@@ -31,6 +31,7 @@ async def test_an_experiment_measures_one_commit_under_two_settings(cli, lab):
 
     result = list_jobs(desk)[0].result
     assert (result.outcome, result.culprits) == (Outcome.CONFIRMED, ())
+    assert "An operation allocates" in result.summary
     assert [set(side.values) for side in measured_commits(desk, 2)] == [{20}, {60}]
 
 

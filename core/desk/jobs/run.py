@@ -178,8 +178,8 @@ def _until_cancelled(
         else:
             return Result(Outcome.UNSUPPORTED, _NO_SHELL_ON_HELIX)
         result = on_host(host, recipe, observer, desk.clock, task)
-        result = with_allocations(result, observer.record.course(), observer.runs)
-        return under_variables(result, job.request)
+        result = under_variables(result, job.request)
+        return with_allocations(result, observer.record.course(), observer.runs)
     except CancelledError:
         try:
             host.cancel()
