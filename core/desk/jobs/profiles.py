@@ -9,6 +9,7 @@ from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
+from perftriage.core.lab.profiling.changed_functions import with_all_context
 from perftriage.core.lab.profiling.recording import collapsed_stacks
 from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
 from perftriage.core.lab.protocols import Recipe
@@ -18,6 +19,7 @@ from perftriage.core.model.profile import Function, Profile
 from perftriage.core.store.jobs import JobRecord
 
 _MOST_COMMITS_MARKED = 50
+_MOST_FILES_READ = 300
 
 
 def profile_task(
@@ -61,7 +63,7 @@ def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
 
 
 def fetch_diffs(desk: Desk, job: Job) -> list[FileDiff]:
-    """What the commits between the job's ends change."""
+    """What the commits between the job's ends change. A clone adds each file's earlier lines."""
     request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
     if len(later) > _MOST_COMMITS_MARKED:
         raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")
@@ -71,4 +73,10 @@ def fetch_diffs(desk: Desk, job: Job) -> list[FileDiff]:
     else:
         repository = CommitSource.of_code(desk)
     commits = [repository.commit(commit.sha) for commit in later if commit.sha != good.sha]
-    return [diff for commit in commits for diff in repository.diff(commit)]
+    diffs = [(commit.sha, diff) for commit in commits for diff in repository.diff(commit)]
+
+    def widened(sha: str, diff: FileDiff) -> FileDiff:
+        text = repository.read(diff.change.path, sha, ask=False) if diff.patch else None
+        return diff if text is None else with_all_context(diff, text)
+
+    return [widened(*one) if at < _MOST_FILES_READ else one[1] for at, one in enumerate(diffs)]

@@ -14,7 +14,7 @@ from perftriage.core.lab.disassembly.listings import JitListing, listing_variabl
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling.changed_functions import DiffPlaces
-from perftriage.core.lab.profiling.symbols import owner_and_name
+from perftriage.core.lab.profiling.symbols import JIT, owner_and_name
 from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError, Workspace
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.disassembly import LISTING_RUNS, Disassembly, Pointer
@@ -142,7 +142,7 @@ def _pointers(request: Request, leads: Leads) -> Callable[[str], tuple[Pointer, 
             Pointer.ASKED: bool(request.methods),
             Pointer.BENCHMARK: bool(request.test) and list(name[-len(test) :]) == test,
             Pointer.PROFILE: name in profiled,
-            Pointer.DIFF: places.touches(symbol, is_managed=True),
+            Pointer.DIFF: places.touches(symbol, JIT),
         }
         return tuple(pointer for pointer, holds in found.items() if holds)
 

@@ -76,5 +76,5 @@ def read_listings(text: str) -> Iterator[JitListing]:
 
 
 def as_symbol(method: str) -> str:
-    """The JIT's name for a method as a profile spells it, without the signature."""
-    return method.partition("(")[0].replace(":", "::", 1)
+    """The JIT's name for a method as a profile spells it, without what it returns."""
+    return "".join(method.partition(")")[:2]).replace(":", "::", 1)

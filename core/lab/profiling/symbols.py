@@ -86,6 +86,14 @@ def brief_name(function: str) -> str:
     return ("::".join(filter(None, owner_and_name(function))) or function) + kind
 
 
+def parameter_count(function: str) -> int | None:
+    """None without a whole signature, and for a lambda, whose signature is not its method's."""
+    parameters, closed, _ = _without_brackets(function.partition("(")[2]).partition(")")
+    if not closed or _generated(function):
+        return None
+    return parameters.count(",") + bool(parameters.strip())
+
+
 def _generated(function: str) -> re.Match[str] | None:
     """Generic arguments may be generated types too, and say nothing of this function."""
     return _GENERATED.search(function.partition("(")[0].partition("[")[0]) or _GENERATED.match(

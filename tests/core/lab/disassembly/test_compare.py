@@ -24,7 +24,7 @@ def listing(method, *code, tier="Tier1", calls=30):
 def compared(good, bad, pointed="Sum"):
     return compare_code(
         *([list(read_listings(run)) for run in side] for side in (good, bad)),
-        lambda symbol: (Pointer.DIFF,) * symbol.endswith(pointed),
+        lambda symbol: (Pointer.DIFF,) * symbol.endswith(f"{pointed}(int)"),
     )
 
 
