@@ -38,11 +38,13 @@ def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
         return Result(Outcome.CONFIRMED, _slower(slower) + moved)
     nothing = "No function is slower beyond the noise"
     total, sample = profile.total, profile.sample
-    if total.is_real and total.delta > 0:
+    is_slower = total.is_real and total.delta > 0
+    likeliest = max(profile.functions, key=lambda function: function.time.delta)
+    is_suggestive = likeliest.time.delta > _SUGGESTIVE * total.good.mean
+    if is_slower and not (is_suggestive and likeliest.time.delta > total.delta / 2):
         spread = f"{nothing}, but together they are ({format_growth(total)})."
         return Result(Outcome.INCONCLUSIVE, spread, out_of_budget=True)
-    likeliest = max(profile.functions, key=lambda function: function.time.delta)
-    if sample and sample.is_real and likeliest.time.delta > _SUGGESTIVE * total.good.mean:
+    if is_suggestive and (is_slower or sample and sample.is_real):
         hint = f"{_name(likeliest)} grew most ({format_growth(likeliest.time)})"
         more = f"{nothing} of {profile.recordings} recordings. {hint}; more runs would tell."
         return Result(Outcome.INCONCLUSIVE, more, out_of_budget=True)

@@ -306,3 +306,12 @@ def test_a_member_added_above_a_lambda_leaves_it_one_function(name):
     good, bad = (recording({name.format(number): 900}, "jit") for number in (9, 10))
     (function,) = compare([Pair(good, bad)] * 3).functions
     assert function.name == name.format("N") and not function.time.is_real
+
+
+def test_a_slowdown_of_one_function_is_not_told_as_spread_over_all():
+    def run(share, more):
+        return recording({"sum": 1000 + share + more, "log": 1000 - share})
+
+    pairs = [Pair(run(share, 0), run(-share, 2000)) for share in (-500, 0, 500)]
+    result = conclude(compare(pairs), same_commit=False)
+    assert result.outcome is Outcome.INCONCLUSIVE and "sum grew most" in result.summary
