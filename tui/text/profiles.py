@@ -36,13 +36,7 @@ def heading(width: int) -> Text:
 
 
 def function_row(function: Function, profile: Profile, width: int) -> Text:
-    name = function.name
-    if name == UNKNOWN:
-        name = f"[unknown in {function.module.strip('[]')}]"
-    elif name.startswith("<"):  # Python's <module> and <lambda>
-        name = f"{name} in {function.module}"
-    elif len(name) > _name_width(width):
-        name = brief_name(name)
+    name = _label(function, profile, _name_width(width))
     return _row(name, function.time, _time_scale(profile), width, function.touched)
 
 
@@ -125,6 +119,20 @@ def code_of(function: Function) -> Sequence[tuple[str, Sequence[Instruction]]]:
 
 def why_no_code(function: Function) -> str:
     return f"{function.name} has no assembly here. {function.why_no_code}"
+
+
+def _label(function: Function, profile: Profile, room: int) -> str:
+    """Its name, shortened to fit, with what tells it from its namesakes."""
+    name = function.name
+    if name == UNKNOWN:
+        return f"[unknown in {function.module.strip('[]')}]"
+    start, bracket, signature = name.partition("(")
+    namesakes = [other.name for other in profile.functions if other.name.partition("(")[0] == start]
+    if name.startswith("<") or namesakes.count(name) > 1:  # Python's <module> and <lambda>
+        return f"{name} in {function.module}"
+    if len(name) <= room:
+        return name
+    return brief_name(name) + (bracket + signature if len(namesakes) > 1 else "")
 
 
 def _row(
