@@ -12,6 +12,7 @@ from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling.changed_functions import with_all_context
 from perftriage.core.lab.profiling.recording import collapsed_stacks
 from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
+from perftriage.core.lab.profiling.symbols import brief_name
 from perftriage.core.lab.protocols import Recipe
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.job import Job, Result
@@ -37,9 +38,14 @@ def profile_of(desk: Desk, job: Job) -> Profile | None:
 
 
 def find_function(profile: Profile, name: str) -> Function:
-    """Finds a function by its whole name, or else the first whose name holds this part."""
-    exact = [function for function in profile.functions if function.name == name]
-    found = exact or [function for function in profile.functions if name in function.name]
+    """Finds a function by any name that the table shows, or else by a part of one."""
+
+    def names(function: Function) -> tuple[str, ...]:
+        brief, signature = brief_name(function.name), "".join(function.name.partition("(")[1:])
+        return function.name, brief, brief + signature, f"{function.name} in {function.module}"
+
+    exact = [function for function in profile.functions if name in names(function)]
+    found = exact or [f for f in profile.functions if any(name in each for each in names(f))]
     if not found:
         raise InputError(f"The profile has no function {name!r}. Choose one from its table.")
     return found[0]

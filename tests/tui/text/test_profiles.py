@@ -1,10 +1,11 @@
 """How a profile's rows are named."""
 
+from perftriage.core.desk.jobs.profiles import find_function
 from perftriage.core.model.profile import Change, Function, Profile, Spread
 from perftriage.tui.text.profiles import function_row
 
 
-def test_namesakes_are_told_apart():
+def test_namesakes_are_told_apart_and_found_by_their_rows():
     time = Change(Spread(1e6, 0), Spread(2e6, 0), 1)
     sums = [(f"Shop.Checkout.Totals.Work::Sum({given})", "jit") for given in ("int32", "int64")]
     names = [("total", "cart.py"), ("total", "tax.py"), *sums]
@@ -18,3 +19,4 @@ def test_namesakes_are_told_apart():
         "Work::Sum(int32)",
         "Work::Sum(int64)",
     ]
+    assert tuple(find_function(profile, row.strip()) for row in rows) == profile.functions
