@@ -31,7 +31,7 @@ def report(disassembly: Disassembly) -> Iterator[str]:
 
 def document(disassembly: Disassembly) -> dict[str, Any]:
     return {
-        "identical": not disassembly.changed,
+        "identical": disassembly.compared > 0 and not disassembly.changed,
         "compared": disassembly.compared,
         "unsettled": disassembly.unsettled,
         "methods": msgspec.to_builtins(disassembly.methods),
