@@ -308,9 +308,10 @@ def test_a_member_added_above_a_lambda_leaves_it_one_function(name):
     assert function.name == name.format("N") and not function.time.is_real
 
 
-def test_a_slowdown_of_one_function_is_not_told_as_spread_over_all():
+@pytest.mark.parametrize("wandering", [0, 2])
+def test_a_slowdown_of_one_function_is_named_amid_noise(wandering):
     def run(share, more):
-        return recording({"sum": 1000 + share + more, "log": 1000 - share})
+        return recording({"sum": 1000 + share + more, "log": 3000 - share + wandering * share})
 
     pairs = [Pair(run(share, 0), run(-share, 2000)) for share in (-500, 0, 500)]
     result = conclude(compare(pairs), same_commit=False)
