@@ -8,6 +8,7 @@ from perftriage.core.lab.profiling.symbols import unnumbered
 
 _HEADING = re.compile(r"; Assembly listing for method (.+) \(([^()]+)\)")
 _ENDING = re.compile(r"; Total bytes of code (\d+)")
+_BLOCK = re.compile(r"G_M\d+_IG(\d+):")
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 # Of optimised code, what replaces what. Instrumented code only gathers counts, and is left out.
 _RANKS = {"Tier1-OSR": 1, "Tier1": 2, "FullOpts": 2}
@@ -59,20 +60,27 @@ def _jit_pattern(pattern: str) -> str:
 def read_listings(text: str) -> Iterator[JitListing]:
     """Yields the optimised listings, without their comments, whose counts differ in every run.
 
-    Two threads that compile at once mix their lines. Such listings are dropped.
+    Threads and processes that compile at once cut into each other's listings. One that begins
+    inside another is kept only if its blocks are all there, in order.
     """
-    heading, lines, unfinished = None, list[str](), 0
+    heading, lines, unfinished, is_inside = None, list[str](), 0, False
     for line in map(str.rstrip, text.splitlines()):
         if found := _HEADING.search(line):
-            heading, lines = None if unfinished or found.start() else found, []
+            heading, lines, is_inside = found, [], bool(unfinished or found.start())
             unfinished = min(unfinished + 1, 2)
         elif ending := _ENDING.search(line):
-            if heading:
+            if heading and (not is_inside or _is_whole(lines)):
                 listing = JitListing(heading[1], heading[2], int(ending[1]), tuple(lines))
                 yield from [listing] if listing.rank else []
             heading, unfinished = None, max(unfinished - 1, 0)
         elif line and not line.lstrip().startswith(";"):
             lines.append(unnumbered(line.partition(";;")[0].rstrip()))
+
+
+def _is_whole(lines: Sequence[str]) -> bool:
+    blocks = [int(found[1]) for found in map(_BLOCK.search, lines) if found]
+    in_order = blocks == list(range(1, len(blocks) + 1))
+    return bool(blocks) and in_order and bool(_BLOCK.match(lines[0]))
 
 
 def as_symbol(method: str) -> str:

@@ -63,8 +63,14 @@ def test_a_caller_that_changes_in_every_run_is_shown_after_what_is_pointed_to():
 
 def test_listings_that_two_threads_mixed_are_dropped():
     head, tail = listing("Sum", "inc", "ret").split("inc\n")
-    text = f"{head}inc\n{listing('Log', 'dec')}{tail}{listing('Add', 'nop')}"
+    text = f"{head}inc\n{listing('Log', 'dec', 'G_M000_IG07:')}{tail}{listing('Add', 'nop')}"
     assert [one.method for one in read_listings(text)] == ["Shop.Cart:Add(int):int"]
+
+
+def test_a_child_process_s_listings_are_kept_while_its_parent_s_waits_in_a_buffer():
+    head, tail = listing("Main", "inc", "ret").split("nc\n")
+    text = head + listing("Sum", "dec") + listing("Add", "nop") + tail
+    assert [one.method[10:13] for one in read_listings(text)] == ["Sum", "Add"]
 
 
 def test_identical_code_is_judged_by_the_times():
