@@ -14,6 +14,7 @@ _ALLOCATOR = re.compile(r"memset|gc_heap|GCHeap::|JIT_New|JIT_Box|Rhp\w*(New|All
 _HELPER = re.compile(rf"{_ALLOCATOR.pattern}|WriteBarrier|__tls_get_addr")
 _LEAST_IN_RUNTIME = 0.1  # Span.Clear calls memset too, but never enters the runtime
 _NOISY = (Flaw.UNSTABLE, Flaw.SHORT)
+_MOST_NOISE = 50  # percent of the total time
 _LONGEST_NAME = 60
 _SUGGESTIVE = 0.1  # of the total time
 _AS_GOOD_AS_NEW = 10_000  # percent
@@ -45,9 +46,12 @@ def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
     if is_slower and not (is_suggestive and likeliest.time.delta > total.delta / 2):
         spread = f"{nothing}, but together they are ({format_growth(total)})."
         return Result(Outcome.INCONCLUSIVE, spread, out_of_budget=True)
-    is_noisy = not same_commit and any(c.kind in _NOISY for c in profile.caveats)
-    has_doubled = likeliest.time.delta > likeliest.time.good.mean
-    if is_suggestive and (is_slower or sample and sample.is_real or is_noisy and has_doubled):
+    detectable = 100 * max(function.time.noise for function in profile.functions) / total.good.mean
+    is_noisy = not same_commit and (
+        detectable > _MOST_NOISE or any(caveat.kind in _NOISY for caveat in profile.caveats)
+    )
+    has_doubled = not same_commit and likeliest.time.delta > likeliest.time.good.mean
+    if is_suggestive and (is_slower or sample and sample.is_real or has_doubled):
         hint = f"{_name(likeliest)} grew most ({format_growth(likeliest.time)})"
         more = f"{nothing} of {profile.recordings} recordings. {hint}; more runs would tell."
         return Result(Outcome.INCONCLUSIVE, more, out_of_budget=True)
@@ -59,8 +63,6 @@ def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
         )
     if is_noisy:
         return Result(Outcome.INCONCLUSIVE, f"{nothing}, which is large.", out_of_budget=True)
-    noise = max(function.time.noise for function in profile.functions)
-    detectable = 100 * noise / total.good.mean
     faster = f" {counted(len(changed), 'is', 'are')} faster." if changed else ""
     return Result(
         Outcome.NOT_REPRODUCED,

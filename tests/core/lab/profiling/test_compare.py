@@ -316,3 +316,11 @@ def test_a_slowdown_of_one_function_is_named_amid_noise(wandering):
     pairs = [Pair(run(share, 0), run(-share, 2000)) for share in (-500, 0, 500)]
     result = conclude(compare(pairs), same_commit=False)
     assert result.outcome is Outcome.INCONCLUSIVE and "sum grew most" in result.summary
+
+
+def test_recordings_too_few_to_show_any_change_clear_no_commit():
+    def run(rare):
+        return recording({"sum": 1000, "rare": rare})
+
+    result = conclude(compare([Pair(run(0), run(rare)) for rare in (0, 60, 0)]), same_commit=False)
+    assert result.outcome is Outcome.INCONCLUSIVE and result.out_of_budget
