@@ -88,7 +88,7 @@ async def test_the_thread_shows_comments_and_siblings(desk):
         await screen.open_issue(1, "Thread")
 
         assert "Seen on my machine too." in screen.text
-        assert "Linux/arm64" in screen.line_with(f"{REPO}#2")
+        assert "Linux/arm64" in screen.line_with(" #2 ")
 
 
 async def test_a_person_can_name_an_outside_cause(desk):
