@@ -1,6 +1,7 @@
 """The reasons for which a triager closes an issue, and the plan that each makes."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -8,7 +9,7 @@ from msgspec.structs import asdict, replace
 from perftriage.core.actions import manual, plans, rules
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import code
-from perftriage.core.model.assessment import Assessment, CloseBlocker
+from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Watch, WatchKind, Write, WriteKind
 from perftriage.core.settings import Settings
 from perftriage.core.settings.resolutions import BUILT_IN, FIXED, NOISE
@@ -87,7 +88,7 @@ def resolve(
     else:
         wording = resolution.comment
         wording += "" if "{note}" in wording else "\n\n{note}"  # a note is never dropped
-        text = manual.typed_text(wording.format(note=note, tests=_open_tests(issue)))
+        text = manual.typed_text(wording.format(note=note, tests=_named(_open_tests(issue))))
     writes = (
         plans.comment(text),
         *rules.triaged(issue, settings),
@@ -132,9 +133,9 @@ def noise_by_eye(plan: Plan | None, issue: Assessment, settings: Settings, by: s
 
 def _how_judged(issue: Assessment) -> str:
     """The comment must not cite a history that the triager could not see."""
-    tests = [test for test in issue.tests if not test.verdict.closable] or issue.tests
+    tests = _open_tests(issue)
     if tests and all(test.judgement.has_chance for test in tests):
-        return f"Judged by eye, from the history of {_open_tests(issue)}."
+        return f"Judged by eye, from the history of {_named(tests)}."
     return "Judged by a triager, without a full history."
 
 
@@ -151,6 +152,9 @@ def _watch(issue: Assessment, resolution: Resolution) -> Watch | None:
     return Watch(WatchKind(resolution.watch), later_points) if resolution.watch else None
 
 
-def _open_tests(issue: Assessment) -> str:
-    tests = [test for test in issue.tests if not test.verdict.closable] or issue.tests
+def _open_tests(issue: Assessment) -> Sequence[TestAssessment]:
+    return [test for test in issue.tests if not test.verdict.closable] or issue.tests
+
+
+def _named(tests: Sequence[TestAssessment]) -> str:
     return code(tests[0].filed.id) if len(tests) == 1 else counted(len(tests), "test")

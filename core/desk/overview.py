@@ -41,11 +41,12 @@ def overview(desk: Desk, since: float) -> list[OverviewPart]:
     by_topic: dict[str, list[HandoverEntry]] = defaultdict(list)
     for entry in entries(desk, since):
         by_topic[entry.topic].append(entry)
-    needs = list(_needs(desk, queue, by_topic)) or [Bullet("Nothing.")]
+    sending = _being_sent(desk)
+    needs = list(_needs(desk, queue, by_topic, sending)) or [Bullet("Nothing.")]
     return [
         OverviewPart(
             f"Hand-over: {repo}, {format_date(since)} to {format_date(now)}",
-            _totals(queue, by_topic, len(_being_sent(desk))),
+            _totals(queue, by_topic, len(sending)),
         ),
         _events(desk, queue, since, _ITEMS - len(needs)),
         OverviewPart("Needs a person", needs),
@@ -131,7 +132,9 @@ def _event(rows: Sequence[Row], duplicates: Counter[str]) -> tuple[str, str, str
     return f"{format_percent(largest(rows).change)},", f"{issues},", f"{state}:", lead.event_name
 
 
-def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -> Iterator[Bullet]:
+def _needs(
+    desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]], sending: set[str]
+) -> Iterator[Bullet]:
     """A line for each kind of need, with its first issues."""
     repo, now = queue_repo(desk), desk.clock.now()
     news = {key: row.hand_over.news(now) for key, row in queue.followed.items() if row.hand_over}
@@ -142,7 +145,6 @@ def _needs(desk: Desk, queue: Queue, by_topic: dict[str, list[HandoverEntry]]) -
     rows = [row for row in undecided if row and not row.claimant and row.key not in queue.staged]
     lacks_plan = (Rule.WAIT, Rule.NEEDS_MEASUREMENT)
     waiting = [row for row in rows if row.rule in lacks_plan]
-    sending = _being_sent(desk)
     held = [key for key in keys.get("outbox", ()) if key not in sending]
     needs = {
         "Replies after a hand-over": replied,

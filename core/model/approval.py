@@ -127,6 +127,10 @@ class Approval(Struct, frozen=True):
         }
 
     @property
+    def labels_left_off(self) -> list[str]:
+        return [name for progress in self.early_removals.values() for name in progress.names]
+
+    @property
     def closed_as_noise_at(self) -> float | None:
         """When it closed its issue as noise or as fixed. It is then watched for a lasting step."""
         plan, close = self.plan, self.did(WriteKind.CLOSE)

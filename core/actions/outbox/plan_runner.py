@@ -138,7 +138,7 @@ class PlanRunner:
         """
         if not (removals := self._approval.early_removals):
             return ""
-        names = [name for progress in removals.values() for name in progress.names]
+        names = self._approval.labels_left_off
         if not self._restore_labels(names):
             return f"We had removed the label {', '.join(names)}."
         for position, progress in removals.items():

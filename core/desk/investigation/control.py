@@ -94,10 +94,8 @@ def _joined(desk: Desk, running: Investigation, new: Orders) -> Orders:
             "An investigation is running on another clone. Wait for it, or stop it with "
             "`perftriage investigate --stop`."
         )
-    runs, hours = (
-        runs_made(running, list_jobs(desk)),
-        (desk.clock.now() - running.started_at) / HOUR,
-    )
+    runs = runs_made(running, list_jobs(desk))
+    hours = (desk.clock.now() - running.started_at) / HOUR
     return replace(
         old,
         issues=tuple(dict.fromkeys([*old.issues, *new.issues])),

@@ -78,7 +78,7 @@ def answer(desk: Desk, key: str, word: Answer) -> Approval:
 
 def left_off(approval: Approval) -> str:
     """A warning for whoever gives up a plan that has taken its issue off everyone's list, or ""."""
-    names = [name for progress in approval.early_removals.values() for name in progress.names]
+    names = approval.labels_left_off
     return f"The label {', '.join(names)} is still off; undo puts it back." if names else ""
 
 
