@@ -20,6 +20,12 @@ _WRAPPERS = re.compile(
     r"(?: [^<>]{0,300})?>",
     re.IGNORECASE,
 )
+# An address may hold its own kind of quote, so that ends it only where the tag goes on.
+_ANCHOR = re.compile(
+    r"""<a\s(?:[^<>]{0,300}\s)?href ?= ?(["'])(.*?)\1(?:\s[^<>]{0,300})?>""", re.IGNORECASE
+)
+_ANCHOR_START = re.compile(r"<a\s", re.IGNORECASE)
+_ANCHOR_END = re.compile(r"</a ?>", re.IGNORECASE)
 _PIPE = re.compile(r"(?<!\\)\|")
 
 
@@ -96,8 +102,21 @@ def is_rule(line: str) -> bool:
     return "-" in line and not line.strip("-|: \t")
 
 
+def split_anchor(text: str) -> tuple[str, str] | None:
+    """Like `split_link`, if the text's first link is an HTML one."""
+    start = _ANCHOR_START.search(text)
+    if start is None or 0 <= text.find("[", 0, start.start()) < text.find("]("):
+        return None
+    if (anchor := _ANCHOR.match(text, start.start())) is None:
+        return None
+    label = _ANCHOR_END.split(text[anchor.end() :], maxsplit=1)[0]
+    return label.strip(), unescape(anchor[2].strip())
+
+
 def split_link(text: str) -> tuple[str, str]:
     """The label, still escaped, and the target. Targets hold spaces and unbalanced brackets."""
+    if anchor := split_anchor(text):
+        return anchor
     middle = next((at for mark in ("](<", "](http", "](") if (at := text.find(mark)) >= 0), -1)
     start = text.find("[", 0, max(middle, 0))
     if start < 0:

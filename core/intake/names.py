@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from perftriage.core.intake.markup import unescape
-from perftriage.core.intake.rows import DEFAULT_COUNTER, ResultRow
+from perftriage.core.intake.rows import DEFAULT_COUNTER, EM_DASH, ResultRow
 from perftriage.core.intake.sections import ReportSection
 
 _DASH = " - "
@@ -64,14 +64,18 @@ def _with_class(heading: str, group: str, methods: set[str]) -> str:
 
 
 def _page_path(row: ResultRow) -> str:
-    path = unquote(row.history_url)
-    return path.removesuffix(".html") if path.endswith(".html") else ""
+    """Without the query. A name in the path may hold a question mark that nobody encoded."""
+    ending = ".html" if row.history_url.endswith(".html") else ".html?"
+    return unquote(row.history_url.rpartition(ending)[0])
 
 
 def _split_label(label: str, known: set[str], page: str) -> TestName:
     """A scenario and its counter may both hold dashes, so look for a name that we know."""
     if label.endswith(_DASH + DEFAULT_COUNTER):
         return TestName(unescape(label.removesuffix(_DASH + DEFAULT_COUNTER)), "")
+    short, dash, counter = map(unescape, label.rpartition(EM_DASH))
+    if dash:
+        return TestName(short, "" if counter == DEFAULT_COUNTER else counter)
     parts = label.split(_DASH, 8)
     splits = [
         TestName(unescape(_DASH.join(parts[:count])), unescape(_DASH.join(parts[count:])))

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from perftriage.core.intake.markup import ZERO_WIDTH, entities, entity, escape, escape_address
 from perftriage.core.intake.names import short_name
-from perftriage.core.intake.rows import DEFAULT_COUNTER
+from perftriage.core.intake.rows import DEFAULT_COUNTER, EM_DASH
 from perftriage.core.intake.runs import is_hash
 from perftriage.core.model.filing import FiledTest, Filing
 from perftriage.core.text import one_line
@@ -80,20 +80,30 @@ def _name(name: str) -> str:
     """A test called "Docs" or "Run Information" must not be taken for that section."""
     if "." in name.partition(" ")[0] and name[0].isalpha():
         return escape(name)
-    return "".join(map(entity, name[:1])) + escape(name[1:])
+    return _beginning_with_entity(name)
+
+
+def _beginning_with_entity(text: str) -> str:
+    escaped = escape(text)
+    return escaped if escaped[:1] in ("", "&") else entity(escaped[0]) + escaped[1:]
+
+
+def _link(label: str, url: str) -> str:
+    return f'<a href="{escape_address(url)}">{label}</a>'
 
 
 def _row(test: FiledTest) -> str:
+    dash = EM_DASH if test.history_url else " - "  # a colleague's older release must read a draft
     label = escape(short_name(test.name, test.group))
     if test.counter:
         # Entities mark the label as ours, with a single dash before its counter.
         label = entities("[()]", label)
-        label += f" - {entity(test.counter[0])}{escape(test.counter[1:])}"
+        label += dash + _beginning_with_entity(test.counter)
     else:
-        label += f" - {DEFAULT_COUNTER}"
-    items = [f"[{label}](<{escape_address(test.history_url)}>)" if test.history_url else label]
+        label += dash + DEFAULT_COUNTER
+    items = [_link(label, test.history_url) if test.history_url else label]
     if test.source_url:
-        items.append(f"📝 - [Benchmark Source](<{escape_address(test.source_url)}>)")
+        items.append("📝 - " + _link("Benchmark Source", test.source_url))
     listed = "".join(f"<li>{item}</li>" for item in items)
     ratio = f"{test.compare.value / test.baseline.value:.2f}" if test.baseline.value else ""
     return f"|<ul>{listed}</ul> | {_value(test.baseline)} | {_value(test.compare)} | {ratio} |"

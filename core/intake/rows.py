@@ -4,16 +4,20 @@ import re
 
 from msgspec import Struct
 
-from perftriage.core.intake.markup import split_cells, split_link, unescape
+from perftriage.core.intake.markup import split_anchor, split_cells, split_link, unescape
 from perftriage.core.units import Quantity, parse_quantity
 
 DEFAULT_COUNTER = "Duration of single invocation"
+EM_DASH = " — "  # stands before a row's counter, where older rows have a hyphen
+_SPELT_EM_DASH = re.compile(r" &(?:mdash|#8212|#[xX]2014); ")
 _SOURCE_LINK = "Benchmark Source"
-_QUERY_LINK = "ADX - "
+_QUERY_LINK = "ADX "
 _ITEM_END = re.compile(r"</li>|<br ?/?>")
 _LIST_TAGS = re.compile(r"</?(?:ul|li)>")
 # The memo sign before the source link arrives as itself, as "??" or as mojibake.
-_PASTED_LINKS = re.compile(rf"(?:^| )(?:\S{{0,6}} ?- {_SOURCE_LINK}|{_QUERY_LINK}Test Multi)")
+_PASTED_LINKS = re.compile(
+    rf"(?:^| )(?:\S{{0,6}} ?[-—] {_SOURCE_LINK}|{_QUERY_LINK}[-—] Test Multi)"
+)
 _SPACED_VALUES = re.compile(
     r"(?:^|\s)([\d.,]{1,24} [^\W\d]{1,5})\s{1,99}([\d.,]{1,24} [^\W\d]{1,5})\s{1,99}[\d.]"
 )
@@ -54,6 +58,8 @@ def split_row(line: str) -> list[str]:
 def _first_cell_end(line: str) -> int:
     if (end := line.rfind("</ul>")) >= 0:
         return end + len("</ul>")
+    if line.lstrip("| ").startswith("<a ") and (end := line.find("</a>")) >= 0:
+        return end + len("</a>")
     middle = line.find("](")
     if middle < 0 or not line.lstrip("| ").startswith("["):
         return 0
@@ -64,6 +70,8 @@ def _first_cell_end(line: str) -> int:
 def read_row(first_cell: str, baseline: str = "", compare: str = "") -> ResultRow:
     items = [_LIST_TAGS.sub("", item).strip() for item in _ITEM_END.split(first_cell)]
     label, history_url = split_link(items[0])
+    if EM_DASH not in label and split_anchor(items[0]):
+        label = _SPELT_EM_DASH.sub(EM_DASH, label)
     if "<li>" not in first_cell and (pasted := _PASTED_LINKS.search(label)):
         label = label[: pasted.start()]
     links = [split_link(item) for item in items[1:]]

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from perftriage.core.clock import format_iso
 from perftriage.core.intake.names import page_name
+from perftriage.core.intake.rows import DEFAULT_COUNTER
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 
@@ -15,12 +16,13 @@ _COUNTER = 12_406_118_273_550_941_127  # a 64-bit hash, too long for a float
 _AVERAGED_POINTS = 5
 
 
-def page_url(origin: str, config: Config, test: str) -> str:
+def page_url(origin: str, config: Config, test: str, counter: str = "") -> str:
     options = [f"{name}={value}" for name, value in sorted(config.options) if value != "tiered"]
     suffix = [] if options == ["RunKind=micro"] else options
     folder = "_".join(["main", config.arch, config.os, *suffix])
     path = "/".join(filter(None, [folder, config.queue, page_name(test)]))
-    return f"{origin}/reports/allTestHistory/refs/heads/{quote(path, safe='/()=,')}.html"
+    page = f"{origin}/reports/allTestHistory/refs/heads/{quote(path, safe='/()=,')}.html"
+    return f"{page}?counter={quote(counter or DEFAULT_COUNTER)}"
 
 
 def write_page(series: Series, test: str = "") -> str:

@@ -73,7 +73,7 @@ def _labels(case: DemoCase, improved: bool) -> tuple[str, ...]:
 
 def _publish(case: DemoCase, trace: DemoSeries, runs: list[LabRun], sandbox: Path) -> FiledTest:
     values = values_of(trace, case.config.queue, case.run)
-    url = page_url(places.HISTORY_ORIGIN, case.config, trace.test)
+    url = page_url(places.HISTORY_ORIGIN, case.config, trace.test, trace.counter)
     if trace.kind not in (SeriesKind.NO_PAGE, SeriesKind.SIZE):
         series = Series(
             tuple(values),

@@ -16,6 +16,7 @@ PIECES = [
     *(" - ", "](<", "</ul>", "&amp;", "&#8203;", "```", "<!--", "://", "@demo-dev", "A.B"),
     *("Docs", "Run Information", "Regressions in ", "Automated Triage Analysis", "Repro"),
     *("Duration of single invocation", "- Benchmark Source", "<!-- perftriage:", "Benchmark"),
+    *(" — ", "&mdash;", '<a href="', "</a>", "'", ".html?"),
 ]
 hostile = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
 optional = st.just("") | hostile
@@ -73,7 +74,7 @@ def test_the_bots_own_report_keeps_its_layout():
     assert written(filing) == filing
     assert write_title(filing) == TITLE
     assert "### Regressions in Shop.Cart&lt;T&gt;" in write_body(filing)
-    assert "|<ul><li>[Add_One - Duration of single invocation](<https" in write_body(filing)
+    assert '.html">Add_One — Duration of single invocation</a></li>' in write_body(filing)
 
 
 @given(st.floats(1e-12, 1e18), st.sampled_from(["ns", "B", None]))
