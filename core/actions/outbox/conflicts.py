@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.markers import (
     explains_the_same_close,
+    is_as_sent,
     is_marked,
     marked_body,
     marker_opening,
@@ -57,6 +58,8 @@ def interference(approval: Approval, issue: Issue) -> str:
         return f"Someone {'reopened' if issue.is_open else 'closed'} it."
     for comment in issue.comments:
         agrees = is_ours(approval, comment) or explains_the_same_close(approval.plan, comment)
+        if approval.plan.has(WriteKind.CLOSE):  # our own login can add words to a paste too
+            agrees = agrees and is_as_sent(comment, [approval.plan.key])
         if _is_new(approval, comment) and not agrees:
             return f"{comment.author or 'Someone'} commented on it."
     # A transfer rewrites references and renumbers comments, and bots assign what arrives.

@@ -52,14 +52,20 @@ def without_culprit_line(body: str) -> str:
     return _LINE.sub("", body)
 
 
+def is_whole_hand_over(comment: Comment, tests: Sequence[FiledTest]) -> bool:
+    """Whether its line was made for these very words, this author and this report."""
+    if not (found := _LINE.search(comment.body)):
+        return False
+    text = comment.body[: found.start()]
+    return found["check"] == _check(found["culprits"], text, comment.author, _fingerprint(tests))
+
+
 def marked_evidence(comment: Comment, tests: Sequence[FiledTest]) -> Iterator[Evidence]:
     """The culprits that a member handed over in this very comment, on this very report."""
-    if not comment.by_member or not (found := _LINE.search(comment.body)):
+    found = _LINE.search(comment.body)
+    if not (found and comment.by_member and is_whole_hand_over(comment, tests)):
         return
-    culprits, text = found["culprits"], comment.body[: found.start()]
-    if found["check"] != _check(culprits, text, comment.author, _fingerprint(tests)):
-        return
-    for sha, level, pull, bits in re.findall(_CULPRIT, culprits):
+    for sha, level, pull, bits in re.findall(_CULPRIT, found["culprits"]):
         for place, name in enumerate(_ids(tests)):
             if int(bits, 16) >> place & 1:
                 yield Evidence(

@@ -1,13 +1,20 @@
 """The hidden marker by which a comment or a filed issue is known, whichever journal sent it.
 
 It holds 20 hex digits that name the write, then a tag that tells other triagers what it is for.
+The digits are a hash of the issue and the text, so they also show whether the text is still ours.
 """
 
 import hashlib
 import re
+from collections.abc import Iterable, Sequence
 
-from perftriage.core.actions.outbox.culprit_marker import culprit_line, without_culprit_line
+from perftriage.core.actions.outbox.culprit_marker import (
+    culprit_line,
+    is_whole_hand_over,
+    without_culprit_line,
+)
 from perftriage.core.actions.plans import closing_comment
+from perftriage.core.model.filing import FiledTest
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan, Write, WriteKind
 
@@ -22,8 +29,7 @@ def marker_opening(plan: Plan, write: Write) -> str:
     """The marker's opening, up to its tag. The first release wrote no tags."""
     # A draft's key names its steps; its text changes with every new run of the benchmarks.
     text = "" if write.kind is WriteKind.CREATE_ISSUE else write.text
-    identity = "\n".join([plan.key.lower(), write.kind, str(write.target or "").lower(), text])
-    return f"<!-- perftriage:{_hash(identity)[:20]}"
+    return _opening(plan.key, write.kind, str(write.target or ""), text)
 
 
 def marker(plan: Plan, write: Write) -> str:
@@ -43,18 +49,36 @@ def visible_text(body: str) -> str:
     return without_culprit_line(body).rpartition("<!--")[0]
 
 
-def is_generated(comment: Comment) -> bool:
-    """Whether perftriage worded it, for any triager, and nobody has edited it since."""
-    found = _OWN_MARKER.search(comment.body)
+def is_edited(comment: Comment) -> bool:
     written, changed = comment.created_at, comment.updated_at
-    edited = written and changed and changed - written > _EDITED_AFTER_SECONDS
-    return found is not None and found[1] != _TYPED and not edited
+    return bool(written and changed and changed - written > _EDITED_AFTER_SECONDS)
+
+
+def is_as_sent(comment: Comment, keys: Iterable[str]) -> bool:
+    """Whether its marker was made for exactly this text, on the issue that has had these keys."""
+    body = without_culprit_line(comment.body.replace("\r\n", "\n"))
+    if (found := _OWN_MARKER.search(body)) is None:
+        return False
+    text = body[: found.start()].removesuffix("\n\n")
+    return any(found[0].startswith(_opening(key, WriteKind.COMMENT, "", text)) for key in keys)
+
+
+def is_generated(comment: Comment, keys: Iterable[str], tests: Sequence[FiledTest] = ()) -> bool:
+    """Whether perftriage worded all of it, for any triager, and nobody has edited it since.
+
+    A colleague's hand-over was marked under a key that is gone, so the issue's tests vouch for it.
+    """
+    found = _OWN_MARKER.search(comment.body)
+    if found is None or found[1] == _TYPED or is_edited(comment):
+        return False
+    return is_as_sent(comment, keys) or is_whole_hand_over(comment, tests)
 
 
 def explains_the_same_close(plan: Plan, comment: Comment) -> bool:
     """Whether some triager's perftriage wrote it to close the issue as this plan does."""
     found = _OWN_MARKER.search(comment.body)
-    return bool(found and found[1] and found[1] == _closing_tag(plan)) and is_generated(comment)
+    is_same = bool(found and found[1] and found[1] == _closing_tag(plan))
+    return is_same and is_generated(comment, [plan.key])
 
 
 def is_marked(body: str) -> bool:
@@ -66,6 +90,11 @@ def same_text(one: str, other: str) -> bool:
     return one.split() == other.split()
 
 
+def _opening(key: str, kind: WriteKind, target: str, text: str) -> str:
+    identity = "\n".join([key.lower(), kind, target.lower(), text])
+    return f"<!-- perftriage:{_hash(identity)[:20]}"
+
+
 def _closing_tag(plan: Plan) -> str:
     """Names the plan's close, without its text, which changes with every new point."""
     close = next((write for write in plan.steps if write.kind is WriteKind.CLOSE), None)
@@ -75,4 +104,4 @@ def _closing_tag(plan: Plan) -> str:
 
 
 def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

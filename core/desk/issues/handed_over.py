@@ -45,7 +45,7 @@ def with_hand_over(desk: Desk, assessment: Assessment, issue: Issue) -> Assessme
         later = [c for c in issue.comments if (c.created_at or 0) >= int(transfer.at)]
     else:
         return assessment
-    said = [(comment, remark) for comment in later if (remark := remark_in(comment))]
+    said = [(one, remark) for one in later if (remark := remark_in(desk, assessment, one))]
     hand_over = replace(
         start,
         last_word_at=max([start.at, *(comment.created_at or 0 for comment, _ in said)]),

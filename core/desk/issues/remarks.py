@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.markers import is_generated
+from perftriage.core.actions.outbox.markers import is_edited, is_generated, is_marked
 from perftriage.core.actions.plans import among, outside, same_repo
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import was_closed_as_noise
@@ -31,7 +31,7 @@ def with_remarks(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment
     version = IssueVersion.of(issue, len(assessment.tests))
     me = among([audit.known_login(desk)], issue.assignees) if issue.assignees else ()
     others = [name for name in outside(issue.assignees, me) if not _is_bot(name)]
-    comments = filter(None, map(remark_in, reversed(issue.comments)))
+    comments = filter(None, (remark_in(desk, assessment, one) for one in reversed(issue.comments)))
     assigned = (Remark(RemarkKind.ASSIGNED, name) for name in others)
     # In the code repository an assignee is the engineer who got it, not a triager.
     is_claimed = others and not me and same_repo(issue.repo, desk.settings.github.issues)
@@ -44,10 +44,15 @@ def with_remarks(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment
     )
 
 
-def remark_in(comment: Comment) -> Remark | None:
-    """None if a program wrote it."""
-    by_bot = comment.by_bot or _is_bot(comment.author)
-    if by_bot or is_generated(comment) or is_only_the_agents(comment.body):
+def remark_in(desk: Desk, assessment: Assessment, comment: Comment) -> Remark | None:
+    """None if a program wrote all of it. In doubt, it is a person's."""
+    if comment.by_bot or _is_bot(comment.author):
+        return None
+    if is_marked(comment.body):
+        keys = filter(None, (assessment.key, audit.former_key(desk, assessment.ref)))
+        if is_generated(comment, keys, [test.filed for test in assessment.tests]):
+            return None
+    elif not is_edited(comment) and is_only_the_agents(comment.body):
         return None
     return Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
 

@@ -4,6 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions import manual
+from perftriage.core.actions.outbox.markers import marked_body
+from perftriage.core.desk import audit
 from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.writes import approve, stage, undo
@@ -11,6 +13,7 @@ from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.sandbox.github.api import FILER
+from tests.support import reports
 from tests.support.triage import ISSUES, series
 
 OWNER, COLLEAGUE = "demo-owner", "demo-colleague"
@@ -87,7 +90,14 @@ def test_a_comment_does_not_keep_a_regression_from_its_owners(triage):
         (FILER, "Tagging subscribers.", None),
         ("EgorBot", "Results.", None),
         (OWNER, AGENT, None),
-        (COLLEAGUE, OURS, None),
+        (OWNER, reports.AGENT, None),
+        (COLLEAGUE, OURS, "This looks like noise."),
+        (OWNER, "Automated Triage Analysis\n\nKeep it open.", "Keep it open."),
+        (OWNER, AGENT.partition("---")[0], "Summary: Noise."),
+        (OWNER, AGENT.replace("---", "Wait: it is real.\n---"), "Wait: it is real."),
+        (OWNER, AGENT.replace("🔍", "WRONG"), "WRONG"),
+        (OWNER, AGENT.replace(" UTC", ", wrongly, UTC"), "wrongly"),
+        (OWNER, reports.AGENT.replace("</details>", "- Wait: it is real.\n</details>"), "Summary"),
         (OWNER, f"It is wrong here.\n\n{AGENT}", "It is wrong here."),
         (OWNER, f"{AGENT}\nEdit: this is real.", "🔍 Automated"),
         (OWNER, "> Automated Triage Analysis\n\nI disagree.", "I disagree."),
@@ -107,9 +117,50 @@ def test_whose_comments_count(triage, author, body, heard):
     assert [heard in r.text and "\x1b" not in r.text for r in remarks] == [True] * bool(heard)
 
 
-def test_a_comment_of_ours_that_was_edited_is_a_persons(triage):
+def our_comment(triage, ref):
+    plan = triage.proposal(ref)
+    return marked_body(plan, plan.steps[0])
+
+
+PASTES = {
+    "before": lambda body: f"Keep it open.\n\n{body}",
+    "after": lambda body: f"{body}\nKeep it open.",
+    "inside": lambda body: body.replace("<details>", "Keep it open.\n<details>"),
+    "marker alone": lambda body: f"Keep it open.\n\n{body.splitlines()[-1]}",
+}
+
+
+@pytest.mark.parametrize("paste", PASTES)
+def test_words_beside_a_paste_of_ours_are_a_persons(triage, paste):
     ref = triage.file("noise")
-    comment = triage.github.add_comment(ref, COLLEAGUE, OURS)
+    body = our_comment(triage, ref)
+    triage.github.add_comment(ref, COLLEAGUE, body.replace("\n", "\r\n"))
+    read_again(triage, ref)
+    assert triage.assessment(ref).closable
+
+    triage.github.add_comment(ref, COLLEAGUE, PASTES[paste](body))
+    read_again(triage, ref)
+
+    assert triage.assessment(ref).close_blocker is CloseBlocker.PERSON
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_words_beside_a_paste_stop_an_approved_close(triage, own):
+    ref = triage.file("noise")
+    body = PASTES["before"](our_comment(triage, ref))
+    triage.approve(ref)
+    triage.github.add_comment(ref, audit.known_login(triage.desk) if own else OWNER, body)
+
+    (entry,) = triage.apply().approvals
+
+    assert entry.state is ApprovalState.SKIPPED and not triage.github.writes()
+
+
+@pytest.mark.parametrize("agents", [False, True])
+def test_a_programs_comment_that_was_edited_is_a_persons(triage, agents):
+    ref = triage.file("noise")
+    body = AGENT if agents else our_comment(triage, ref)
+    comment = triage.github.add_comment(ref, COLLEAGUE, body)
     read_again(triage, ref, comments=(replace(comment, updated_at=comment.created_at + 60),))
 
     assert not triage.assessment(ref).closable
