@@ -134,12 +134,13 @@ def _verdict(
     """Evidence only ever keeps an issue open: failing to reproduce a step does not undo it."""
     if override:
         return override.verdict, f"Set by a triager: {override.note or override.verdict}"
-    if judgement.verdict in (Verdict.UNCLEAR, Verdict.NOISE):
+    of_filed_change = judgement.held or judgement.verdict
+    if of_filed_change in (Verdict.UNCLEAR, Verdict.NOISE):
         if measured := reproduction(records):
             verdict = _direction(filed, measured)
             return verdict, f"A measurement reproduced the {verdict}."
         if named := [record for record in culprits(records) if record.level is Level.CONFIRMED]:
-            if judgement.verdict is Verdict.NOISE:
+            if of_filed_change is Verdict.NOISE:
                 return Verdict.UNCLEAR, "A triager named a culprit, but the history shows noise."
             verdict = _direction(filed, named[0])
             return verdict, f"A triager named the commit behind the {verdict}."

@@ -20,6 +20,8 @@ def leaning(test: TestAssessment) -> Verdict | None:
     )
     if not (undecided and judgement.size and filed) or test.override or test.ruled_out:
         return None
+    if judgement.held and test.filed.is_improvement:
+        return None  # a sibling's gain says nothing about the newest point here
     if judgement.chance < _LEAST_CHANCE or judgement.size.percent / filed < 0.5:
         return None
     return Verdict.IMPROVEMENT if test.filed.is_improvement else Verdict.REGRESSION

@@ -49,7 +49,7 @@ def with_lab_results(
     if reproduction(own):
         return replace(test, seen_in_lab=True)
     named = (r for r in test.evidence if r.finding in (Finding.CULPRIT, Finding.OUTSIDE_CAUSE))
-    if test.override or any(record.level is not Level.GUESSED for record in named):
+    if test.override or test.is_held or any(record.level is not Level.GUESSED for record in named):
         return test
     if any(_saw_a_change(record, test.filed.change_percent) for record in own):
         return test

@@ -24,6 +24,8 @@ def is_doubtful_gain(test: TestAssessment) -> bool:
     """Whether all that is unclear about the test is how much better it got."""
     if test.verdict is not Verdict.UNCLEAR or test.override or not test.filed.is_improvement:
         return False
+    if test.judgement.held:
+        return False
     size = test.judgement.size
     return not (size and (size.high < 0 if test.filed.higher_is_better else size.low > 0))
 

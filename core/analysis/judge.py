@@ -76,6 +76,7 @@ def _judge(
     if as_filed:
         first = _late_filing(fit_segments(values, chart.steps()), test, first) or first
     ruling = chart.rule(first, filed, change > 0 if change else not chart.higher_is_better)
+    ruling = chart.held_for_newest(ruling, filed)
     finding = ruling.finding
     before, back = values[finding.before], finding.recovery if ruling.verdict.closable else None
     judgement = Judgement(
@@ -86,6 +87,7 @@ def _judge(
         chance=ruling.chance,
         size=effect(before, values[finding.after]) if before else None,
         would_settle=would_settle(ruling, len(values) - filed),
+        held=ruling.held,
         classic=classic_figures(values[:filed], test.compare.value if as_filed else values[filed]),
         segments=tuple(fit_segments(values, chart.steps(finding))),
         baseline_index=place.baseline,

@@ -43,7 +43,7 @@ def judge_values(
     if alert_index is None:
         ruling, steps = _worst_step(chart), chart.steps()
     else:
-        ruling = chart.rule(filed, filed, _alert_rose(chart, filed))
+        ruling = chart.held_for_newest(chart.rule(filed, filed, _alert_rose(chart, filed)), filed)
         steps = chart.steps(ruling.finding)
     return RawJudgement(
         ruling.verdict, ruling.score, ruling.chance, tuple(indices[step] for step in steps)

@@ -16,11 +16,18 @@ from perftriage.core.units import format_percent, format_value, percent_change
 _MEASURE = "measuring the two ends of the range"
 _LATEST_RUNS = 5
 _NOTABLE_MOVE = 0.3  # of the step's height
+_LOOKS = {
+    Verdict.NOISE: "The filed change looks like noise",
+    Verdict.RECOVERED: "It had recovered",
+    Verdict.IMPROVEMENT: "It had improved",
+}
 
 
 def would_settle(ruling: PointVerdict, later_points: int) -> str:
     if ruling.verdict is not Verdict.UNCLEAR:
         return ""
+    if ruling.held not in (None, Verdict.UNCLEAR):
+        return "The next run."
     match ruling.finding.case:
         case Pattern.FEW_BEFORE:
             return f"A longer history before the filed point, or {_MEASURE}."
@@ -50,6 +57,19 @@ class ReasonWriter:
         self._since = counted(len(series.values) - filed - 1, "run")
 
     def __str__(self) -> str:
+        held = self._ruling.held
+        if held is None:
+            return self._pattern()
+        usual = median(self._after if held is Verdict.IMPROVEMENT else self._before or self._after)
+        newest = (
+            f"newest run, {self._against(self._series.values[-1], usual)}, is unusually bad for "
+            "this test, so a close waits for the next run."
+        )
+        if held is Verdict.UNCLEAR:
+            return f"{self._pattern()} The {newest}"
+        return f"{_LOOKS[held]}, but the {newest}"
+
+    def _pattern(self) -> str:
         case = self._finding.case
         if case is Pattern.FEW_BEFORE:
             return self._few_before()

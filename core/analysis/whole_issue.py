@@ -57,5 +57,7 @@ def _stragglers(alert: Sequence[TestAssessment], risk: float) -> list[TestAssess
 def _may_be_chance(test: TestAssessment, limit: float) -> bool:
     judgement, filed = test.judgement, test.filed.change_percent
     fell = bool(filed and judgement.size and judgement.size.percent / filed < 0.25)
+    if judgement.held:
+        return False
     no_step = test.verdict is Verdict.UNCLEAR and judgement.step_index is None
     return fell and no_step and rests_on_history(test) and judgement.chance < limit

@@ -54,10 +54,15 @@ class TestAssessment(Struct, frozen=True):
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
 
     @property
+    def is_held(self) -> bool:
+        """Whether it waits for its next point, which no measurement of its range can replace."""
+        return self.verdict is Verdict.UNCLEAR and self.judgement.held is not None
+
+    @property
     def change_percent(self) -> float | None:
         """The fitted step. Where no lasting step is in question, or none was fitted, as filed."""
-        size = self.judgement.size
-        if size is None or self.verdict.closable or self.judgement.verdict.closable:
+        size, said = self.judgement.size, self.judgement.held or self.judgement.verdict
+        if size is None or self.verdict.closable or said.closable:
             return self.filed.change_percent
         return size.percent
 

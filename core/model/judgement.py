@@ -109,6 +109,8 @@ class Judgement(Struct, frozen=True):
     recovered_at: float | None = None
     recovered_commit: str = ""
     caveats: tuple[Caveat, ...] = ()
+    # While an unusually bad newest point makes it unclear: the verdict that it would have had.
+    held: Verdict | None = None
 
     @property
     def has_chance(self) -> bool:

@@ -19,9 +19,12 @@ from perftriage.core.analysis.raw_series import judge_values
 from perftriage.core.model.judgement import RISK, Verdict
 from tests.benchmarks.fit_chance import examples, fit
 from tests.benchmarks.panels import UNPRUNED, Alert, read_alerts
+from tests.benchmarks.step_peers import read_rows
+from tests.benchmarks.verdicts import NEITHER, WITHOUT
 
 LENGTHS = (5, 8, 12, 42)
 RISKS = (RISK / 2, RISK * 2)
+FURTHER = (("series", "rtt_alerts"), ("mozilla", "alerts"), ("mozilla", "alerts_by_rule"))
 BINS = (0, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 1.01)
 
 
@@ -30,6 +33,18 @@ class Outcome(NamedTuple):
     points: int
     verdict: Verdict
     chance: float
+    closes: dict  # under each other setting
+
+
+def outcomes_of(alert):
+    for points in (n for n in LENGTHS if alert.at + n <= len(alert.values)):
+        judge = partial(judge_values, alert.shown(points), alert.at)
+        closes = {f"at a risk of {risk}": judge(risk=risk).verdict.closable for risk in RISKS}
+        for setting, without in WITHOUT.items():
+            with without():
+                closes[setting] = judge().verdict.closable
+        judged = judge()
+        yield Outcome(alert, points, judged.verdict, judged.chance, closes)
 
 
 def left_out(alerts):
@@ -38,13 +53,23 @@ def left_out(alerts):
         weights = fit([row for row in rows if row[0].lab != lab])
         with patch.object(chance, "WEIGHTS", weights):
             for alert in (alert for alert in alerts if alert.lab == lab):
-                for points in (n for n in LENGTHS if alert.at + n <= len(alert.values)):
-                    judged = judge_values(alert.shown(points), alert.at)
-                    yield Outcome(alert, points, judged.verdict, judged.chance)
+                yield from outcomes_of(alert)
 
 
-def is_under(risk, outcome):
-    return outcome.chance < chance.allowed_chance(risk, outcome.points)
+def never_fitted(data):
+    """Alerts that are in no fit, judged with the program's own weights."""
+    for folder, name in FURTHER:
+        for row in read_rows(data / folder, name):
+            real, source = row["label"] == "regression", f"{folder}/{name}"
+            yield from outcomes_of(
+                Alert(row["id"], source, row["values"], row["alert_index"], real)
+            )
+
+
+def show_source(name, outcomes, settings):
+    show_row(name, outcomes, lambda one: one.verdict.closable)
+    for setting in settings:
+        show_row(f"  {setting}", outcomes, lambda one, setting=setting: one.closes[setting])
 
 
 def show_row(name, outcomes, holds):
@@ -88,12 +113,11 @@ def main(data):
     outcomes = list(left_out(alerts))
     pooled = [one for one in outcomes if one.alert.source != UNPRUNED]
     print(f"% of noise / regressions / planted steps closed at {LENGTHS} points from the alert")
+    outcomes += never_fitted(data)
     for source in dict.fromkeys(one.alert.source for one in outcomes):
         own = [one for one in outcomes if one.alert.source == source]
-        show_row(source, own, lambda one: one.verdict.closable)
-    show_row("all but asv_alerts", pooled, lambda one: one.verdict.closable)
-    for risk in RISKS:
-        show_row(f"at a risk of {risk}", pooled, partial(is_under, risk))
+        show_source(source, own, [NEITHER])
+    show_source("the five labs", pooled, pooled[0].closes)
     show_row("called regression", pooled, lambda one: one.verdict is Verdict.REGRESSION)
     unplanted = [one for one in pooled if not one.alert.planted]
     show_spread(unplanted)

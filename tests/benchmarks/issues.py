@@ -13,6 +13,7 @@ from perftriage.core.model.judgement import Verdict, worst
 from perftriage.core.model.series import Series
 from perftriage.core.units import Quantity
 from tests.benchmarks.step_peers import read_rows
+from tests.benchmarks.verdicts import WITHOUT
 
 POINTS = (5, 8, 12)
 MOST_TESTS, BEFORE, AFTER = 40, 100, 12
@@ -49,30 +50,42 @@ def assessed(tests, points):
     return assess(Issue("issue", "", ""), Filing(tests=tuple(filed)), histories)
 
 
+def worst_test(issue):
+    return worst(test.judgement.verdict for test in issue.tests)
+
+
+def show_row(points, name, results, verdict=lambda issue: issue.verdict):
+    noise = [(verdict(one), len(one.tests)) for label, one in results if label == "noise"]
+    shares = (
+        fmean(found.closable for found, _ in noise),
+        fmean(found.closable for found, tests in noise if tests >= 5),
+        fmean(found is Verdict.REGRESSION for found, _ in noise),
+        fmean(verdict(one).closable for label, one in results if label != "noise"),
+    )
+    print(f"{points:6}  {name:20}", *(f"{share:13.1%}" for share in shares))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     issues = list(read_issues(parser.parse_args().data / "panels"))
     print(Counter(label for label, _ in issues))
-    print("points  judged by   noise closed  5+ tests  called regression  regressions lost")
+    print(
+        "points  judged by             noise closed  5+ tests  called regression  regressions lost"
+    )
     bands = defaultdict(list)
     for points in POINTS:
         results = [(label, assessed(tests, points)) for label, tests in issues]
         for label, issue in results:
             band = next(top for top in BANDS if issue.chance < top)
             bands[band].append((issue.chance, label == "regression"))
-        for name, verdict in (
-            ("worst test", lambda issue: worst(test.judgement.verdict for test in issue.tests)),
-            ("whole", lambda issue: issue.verdict),
-        ):
-            noise = [(verdict(one), len(one.tests)) for label, one in results if label == "noise"]
-            shares = (
-                fmean(found.closable for found, _ in noise),
-                fmean(found.closable for found, tests in noise if tests >= 5),
-                fmean(found is Verdict.REGRESSION for found, _ in noise),
-                fmean(verdict(one).closable for label, one in results if label != "noise"),
-            )
-            print(f"{points:6}  {name:10}", *(f"{share:13.1%}" for share in shares))
+        show_row(points, "worst test", results, worst_test)
+        show_row(points, "whole", results)
+        for name, without in WITHOUT.items():
+            with without():
+                show_row(
+                    points, name, [(label, assessed(tests, points)) for label, tests in issues]
+                )
     print("chance under  issues  mean chance  real")
     for top, found in sorted(bands.items()):
         chances, real = zip(*found, strict=True)

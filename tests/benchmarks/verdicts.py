@@ -3,15 +3,19 @@
 python -m tests.benchmarks.verdicts SERIES_FOLDER
 """
 
+import math
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
+from unittest.mock import patch
 
 import numpy as np
 
+from perftriage.core.analysis.changepoints import chance, verdict
 from perftriage.core.analysis.classic import classic_figures
 from perftriage.core.analysis.raw_series import judge_values
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
@@ -19,6 +23,21 @@ from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 LENGTHS = (5, 8, 12)
 MARGIN = 5
 HALF_AN_ALERT = 1.025
+
+
+def no_hold():
+    return patch.object(verdict, "stands_out", lambda *_: False)
+
+
+@contextmanager
+def no_hold_and_any_scatter():
+    with no_hold(), patch.object(chance, "_QUIET", math.inf):
+        yield
+
+
+# To show what the hold for the newest point, and the lower risk of a scattered test, cost.
+NEITHER = "no hold, any scatter"
+WITHOUT = {"no hold": no_hold, NEITHER: no_hold_and_any_scatter}
 
 
 def ours_closes(row):

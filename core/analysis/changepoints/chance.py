@@ -15,6 +15,8 @@ from perftriage.core.analysis.changepoints.levels import median
 PAST_RUNS = 40
 LATER_RUNS = 30
 FULL_RISK_RUNS = 12
+_YOUNGEST_RUNS = 5  # up to here, scatter counts in full against a close
+_QUIET = 0.75  # the scatter, as a height, that three runs can see a step through
 _FADE = 0.9  # each run weighs this much of the one after it
 _SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8)  # the steps that are tried, besides a larger one that is seen
 _DOUBLING = 20  # the height of twice the level
@@ -47,12 +49,14 @@ def chance_of(features: Features) -> float:
     return 1 / (1 + math.exp(-log_odds))
 
 
-def allowed_chance(risk: float, points: int) -> float:
+def allowed_chance(risk: float, points: int, scatter: float = 0.0) -> float:
     """The chance under which a test is closable, `points` runs from the filed one on.
 
     Labs differ most in what their first few runs mean, so a young report gets a share of the risk.
+    It gets less the more its runs scatter, because a few of them can then be low by luck.
     """
-    return risk * min(points / FULL_RISK_RUNS, 1)
+    youth = _within((FULL_RISK_RUNS - points) / (FULL_RISK_RUNS - _YOUNGEST_RUNS), 0, 1)
+    return risk * min(points / FULL_RISK_RUNS, 1) / math.pow(max(scatter / _QUIET, 1), youth)
 
 
 def features_of(past: Sequence[float], later: Sequence[float], stands: bool) -> Features:

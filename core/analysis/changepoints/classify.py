@@ -72,7 +72,8 @@ class Classifier:
             return self._plain(Pattern.FEW_BEFORE)
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
             return self._plain(Pattern.FEW_AFTER)
-        if self.chance < allowed_chance(risk, self._runs_from(self._filed)):
+        scatter = self._baseline.level.noise / self._least_change()
+        if self.chance < allowed_chance(risk, self._runs_from(self._filed), scatter):
             return self._over()
         if self._change is None:
             return self._undecided()

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from perftriage.core.analysis.changepoints.classify import Classifier
+from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL, Classifier
+from perftriage.core.analysis.changepoints.newest_point import stands_out, usual_runs
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import find_segments, unitless
-from perftriage.core.model.judgement import RISK, Segment, Verdict
+from perftriage.core.model.judgement import EVEN_CHANCE, RISK, Segment, Verdict
 
 _FOR_THE_BETTER = {Verdict.REGRESSION: Verdict.IMPROVEMENT, Verdict.RECOVERED: Verdict.NOISE}
 # Scores fall in thirds: closable or better, unclear, regression.
@@ -23,6 +24,7 @@ class PointVerdict(Struct, frozen=True):
     chance: float
     finding: PatternMatch
     rose: bool  # whether the finding is about a rise of the values
+    held: Verdict | None = None  # as in `Judgement`
 
 
 @lru_cache(maxsize=1024)
@@ -54,6 +56,22 @@ class FittedSeries:
                 return contrary
         return ruling
 
+    def held_for_newest(self, ruling: PointVerdict, filed: int) -> PointVerdict:
+        """The ruling, made unclear if it could close an issue while the newest run stands out."""
+        verdict, finding = ruling.verdict, ruling.finding
+        for_the_better = ruling.rose == self.higher_is_better
+        # An issue as a whole can close over these, though they are unclear.
+        nearly_back = finding.step is None and ruling.chance < EVEN_CHANCE
+        may_close = verdict.closable or for_the_better or nearly_back
+        if not may_close or len(self.values) - filed < FEWEST_AT_LEVEL:
+            return ruling
+        values = [-value for value in self.values] if self.higher_is_better else self.values
+        usual = usual_runs(values, finding, filed, gained=verdict is Verdict.IMPROVEMENT)
+        if not stands_out(values[-1], usual):
+            return ruling
+        score = _score(Verdict.UNCLEAR, 0.0 if for_the_better else ruling.chance)
+        return structs.replace(ruling, verdict=Verdict.UNCLEAR, score=score, held=verdict)
+
     def steps(self, finding: PatternMatch | None = None) -> list[int]:
         """The first index of each new level, with a step that only the finding could see."""
         steps = {segment.start for segment in self.segments[1:]}
@@ -74,7 +92,10 @@ class FittedSeries:
             finding = structs.replace(finding, divide=divide)
         verdict = finding.case.verdict
         chance = round(inquiry.chance, 4)
-        score = round((_SCORE_BANDS.get(verdict, 0) + chance) / 3, 4)
         if rose == self.higher_is_better:
             return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, chance, finding, rose)
-        return PointVerdict(verdict, score, chance, finding, rose)
+        return PointVerdict(verdict, _score(verdict, chance), chance, finding, rose)
+
+
+def _score(verdict: Verdict, chance: float) -> float:
+    return round((_SCORE_BANDS.get(verdict, 0) + chance) / 3, 4)

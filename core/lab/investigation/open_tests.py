@@ -34,6 +34,7 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
         for test in issue.tests
         if test.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR) or test.filed.id in doubted
         if not (_is_answered(test) or test.filed.id in handed_over)
+        if not test.is_held or test.filed.id in doubted
     )
     return sorted(found, key=clearest_first)
 
