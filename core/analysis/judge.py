@@ -87,6 +87,7 @@ def _judge(
         chance=ruling.chance,
         size=effect(before, values[finding.after]) if before else None,
         would_settle=would_settle(ruling, len(values) - filed),
+        scatter=ruling.scatter,
         held=ruling.held,
         classic=classic_figures(values[:filed], test.compare.value if as_filed else values[filed]),
         segments=tuple(fit_segments(values, chart.steps(finding))),

@@ -42,7 +42,7 @@ def _stragglers(alert: Sequence[TestAssessment], risk: float) -> list[TestAssess
     if not rest or 2 * len(rest) > len(alert):
         return []
     points = min(test.judgement.later_points for test in rest)
-    allowed = allowed_chance(risk, points)
+    allowed = allowed_chance(risk, points, max(test.judgement.scatter for test in rest))
     if points < FEWEST_AT_LEVEL or fmean(test.judgement.chance for test in alert) >= allowed:
         return []
     # By the root, because tests that moved together are far from independent tries.

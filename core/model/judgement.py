@@ -109,6 +109,7 @@ class Judgement(Struct, frozen=True):
     recovered_at: float | None = None
     recovered_commit: str = ""
     caveats: tuple[Caveat, ...] = ()
+    scatter: float = 0.0  # of one point before the change, in least changes that count
     # While an unusually bad newest point makes it unclear: the verdict that it would have had.
     held: Verdict | None = None
 

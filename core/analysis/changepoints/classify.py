@@ -61,6 +61,7 @@ class Classifier:
         self._past = values[max(0, self._onset - PAST_RUNS) : max(self._onset, 1)]
         self._later = values[self._today :][-LATER_RUNS:]
         self.features = self._features()
+        self.scatter = self._baseline.level.noise / self._least_change()
         self._creep = self._filed_creep()
         self.chance = max(self._chance(), EVEN_CHANCE * bool(self._creep))
 
@@ -72,8 +73,7 @@ class Classifier:
             return self._plain(Pattern.FEW_BEFORE)
         if self._runs_from(self._filed) < FEWEST_AT_LEVEL:
             return self._plain(Pattern.FEW_AFTER)
-        scatter = self._baseline.level.noise / self._least_change()
-        if self.chance < allowed_chance(risk, self._runs_from(self._filed), scatter):
+        if self.chance < allowed_chance(risk, self._runs_from(self._filed), self.scatter):
             return self._over()
         if self._change is None:
             return self._undecided()

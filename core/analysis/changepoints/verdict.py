@@ -24,7 +24,8 @@ class PointVerdict(Struct, frozen=True):
     chance: float
     finding: PatternMatch
     rose: bool  # whether the finding is about a rise of the values
-    held: Verdict | None = None  # as in `Judgement`
+    scatter: float  # this and the next are as in `Judgement`
+    held: Verdict | None = None
 
 
 @lru_cache(maxsize=1024)
@@ -92,9 +93,10 @@ class FittedSeries:
             finding = structs.replace(finding, divide=divide)
         verdict = finding.case.verdict
         chance = round(inquiry.chance, 4)
+        score = _score(verdict, chance)
         if rose == self.higher_is_better:
-            return PointVerdict(_FOR_THE_BETTER.get(verdict, verdict), 0.0, chance, finding, rose)
-        return PointVerdict(verdict, _score(verdict, chance), chance, finding, rose)
+            verdict, score = _FOR_THE_BETTER.get(verdict, verdict), 0.0
+        return PointVerdict(verdict, score, chance, finding, rose, round(inquiry.scatter, 4))
 
 
 def _score(verdict: Verdict, chance: float) -> float:

@@ -57,6 +57,13 @@ def test_a_test_that_fell_with_the_rest_is_noise_too(tests, closable):
     assert whole(*tests).closable is closable
 
 
+@pytest.mark.parametrize(("scatter", "closable"), [(0.5, True), (3.0, False)])
+def test_the_rest_do_not_excuse_a_young_test_that_scatters_widely(scatter, closable):
+    test = one("unclear", 0.03, points=5)
+    test = replace(test, judgement=replace(test.judgement, scatter=scatter))
+    assert whole(test, *quiet(39, points=5)).closable is closable
+
+
 def test_no_risk_closes_a_test_that_may_as_well_be_real():
     assert not whole(one("unclear", 0.5), *quiet(39), risk=0.4).closable
 
