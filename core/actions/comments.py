@@ -30,6 +30,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.privacy import about_issue, measured_on
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
@@ -43,6 +44,7 @@ class CommentWriter:
 
     def __init__(self, assessment: Assessment, settings: Settings) -> None:
         self._issue = assessment
+        self._settings = settings
         self._templates = settings.actions
         self._code_repo = settings.github.code_repo
 
@@ -104,7 +106,7 @@ class CommentWriter:
         )
 
     def partly_explained(self, causes: Sequence[Cause], rest: Sequence[TestAssessment]) -> str:
-        return fit(paragraphs(*self._links(causes), _listed("Not explained by it:", rest)))
+        return self._public(paragraphs(*self._links(causes), _listed("Not explained by it:", rest)))
 
     def known_regression(
         self, culprits: Sequence[BlamedCommit], led_elsewhere: Sequence[Cause] = ()
@@ -127,7 +129,7 @@ class CommentWriter:
             issue=self._self(), how=_how(blamed), tests=_some(blamed.tests)
         )
         related = [issue for cause in self._causes(blamed) for issue in cause.related]
-        return fit(paragraphs(opening, self._related(related)))
+        return self._public(paragraphs(opening, self._related(related)))
 
     def outside_cause(self, why: str) -> str:
         records = (record for test in self._issue.tests for record in test.evidence)
@@ -157,9 +159,12 @@ class CommentWriter:
             for test in self._issue.tests
         )
         details = table(("Test", "Filed", "Change", "Verdict", "Why"), rows)
-        return fit(
+        return self._public(
             paragraphs(*(block.strip() for block in blocks), folded("Evidence", details), more)
         )
+
+    def _public(self, text: str) -> str:
+        return fit(about_issue(text, self._settings, self._issue))
 
     def _why(self, of_several: str) -> str:
         tests = self._issue.tests
@@ -284,7 +289,7 @@ def _standing(test: RelatedTest) -> str:
 
 
 def _where(record: Evidence) -> str:
-    return code(record.host) + (f" ({plain(record.platform)})" if record.platform else "")
+    return plain(measured_on(record.platform, record.processor))
 
 
 def _detectable(record: Evidence) -> float | None:

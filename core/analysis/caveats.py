@@ -63,8 +63,7 @@ def changed_conditions(series: Series, first: int, last: int) -> Iterator[Caveat
             text = f"The benchmark repository changed at the same point ({changed})."
             yield Caveat(CaveatKind.HARNESS_CHANGED, text, changed)
     if machines and machines[first] and machines[last] and machines[first] != machines[last]:
-        text = f"The machine changed at the same point, from {machines[first]} to {machines[last]}."
-        yield Caveat(CaveatKind.MACHINE_CHANGED, text)
+        yield Caveat(CaveatKind.MACHINE_CHANGED, "The machine changed at the same point.")
     if series.dates and (wait := series.dates[last] - series.dates[first]) > _SHORTEST_GAP:
         waits = [abs(b - a) for a, b in pairwise(series.dates) if a != b]
         if wait > _WAITS_IN_A_GAP * (last - first) * median(waits):

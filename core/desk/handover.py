@@ -16,6 +16,7 @@ from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job
 from perftriage.core.model.plan import CloseReason, Rule, WriteKind
+from perftriage.core.privacy import without_private_names
 from perftriage.core.store.decisions import STAGED
 from perftriage.core.units import format_percent
 
@@ -67,7 +68,8 @@ def hand_over(desk: Desk, since: float) -> str:
         elif topic in _ALWAYS_SHOWN:
             sections.append(f"## {title}\n\nNothing.")
     period = f"From {format_time(since)} to {format_time(desk.clock.now())} UTC."
-    return paragraphs(f"# Hand-over: {repo}", period, *sections)
+    text = paragraphs(f"# Hand-over: {repo}", period, *sections)
+    return without_private_names(text, desk.settings, (j.request.host for j in list_jobs(desk)))
 
 
 def _items(found: Sequence[HandoverEntry], repo: str) -> list[str]:
@@ -121,7 +123,7 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry
 def _jobs(jobs: Sequence[Job], since: float) -> Iterator[HandoverEntry]:
     for job in reversed(jobs):
         request = job.request
-        what = f"job {job.id}, {request.kind} {request.range} on {request.host}"
+        what = f"job {job.id}, {request.kind} {request.range}"
         if job.result is None:
             yield HandoverEntry(
                 "running", request.issue, f"{what}: {job.status}. {job.progress.activity}"

@@ -60,7 +60,11 @@ def free_results(
         if covers and request.kind is JobKind.BISECT and len(steps) == len(result.culprits):
             asked = _request_for(request, filed, JobKind.BISECT, course, of_suspect=False)
             if found := _decided(asked, course, own):
-                yield asked, replace(found, platform=result.platform), len(own)
+                yield (
+                    asked,
+                    replace(found, platform=result.platform, processor=result.processor),
+                    len(own),
+                )
                 continue
         for span in dict.fromkeys([ends, *steps] if covers or request.of_suspect else steps):
             good, bad = (commits.commits[position] for position in span)
@@ -68,7 +72,11 @@ def free_results(
             of_suspect = span != ends or not covers
             asked = _request_for(request, filed, JobKind.VERIFY, pair, of_suspect)
             if found := _decided(asked, pair, paired := _paired(own, pair)):
-                yield asked, replace(found, platform=result.platform), len(paired)
+                yield (
+                    asked,
+                    replace(found, platform=result.platform, processor=result.processor),
+                    len(paired),
+                )
 
 
 def _is_other(request: Request, test: FiledTest) -> bool:

@@ -42,6 +42,7 @@ class Platform(Struct, frozen=True):
     os: str  # as Config.os_family spells it
     arch: str  # as issues spell it: x64, x86, arm64
     machine: str = ""
+    processor: str = ""  # its model, if the host told it
 
 
 class Command(Struct, frozen=True):

@@ -50,7 +50,8 @@ def on_host(
             reached = True
             if reason := recipe.why_unsupported(platform):
                 return Result(Outcome.UNSUPPORTED, reason)
-            return replace(work(), platform=f"{platform.os}/{platform.arch}")
+            system = f"{platform.os}/{platform.arch}"
+            return replace(work(), platform=system, processor=platform.processor)
         except DisconnectedError as error:
             done = len(observer.runs) + len(observer.builds)
             failures, progress = failures + 1 if done == progress else 0, done

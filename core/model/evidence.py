@@ -64,6 +64,7 @@ class Evidence(Struct, frozen=True):
     allocation: AllocationChange | None = None  # of a culprit, against its parent
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
     typical: Quantity | None = None  # the median of the runs, if they were made for this test
+    processor: str = ""  # the host's model
 
 
 class Override(Struct, frozen=True):

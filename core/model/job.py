@@ -231,6 +231,7 @@ class Result(Struct, frozen=True):
     remarks: tuple[str, ...] = ()  # those findings in words; `summary` ends with them
     output: str = ""  # of the run that ended the job, because it was not understood
     allocation: AllocationChange | None = None  # between the ends
+    processor: str = ""  # the host's model
 
     @property
     def merge_to_enter(self) -> Culprit | None:

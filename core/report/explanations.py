@@ -5,6 +5,7 @@ from perftriage.core.model.disassembly import CodeChange, Disassembly, MethodDif
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Job
 from perftriage.core.model.profile import Function, Profile
+from perftriage.core.privacy import measured_on
 from perftriage.core.units import NANOSECONDS, format_value
 
 _MOST_FUNCTIONS = 8
@@ -39,7 +40,7 @@ def explanation(job: Job, profile: Profile | None, disassembly: Disassembly | No
     """A job's answer, with its profile or its disassembly."""
     if job.result is None:
         return ""
-    where = f" on {markdown.plain(job.result.platform)}" if job.result.platform else ""
+    where = markdown.plain(measured_on(job.result.platform, job.result.processor))
     heading = f"**{job.request.kind.capitalize()}** of {markdown.code(str(job.request.range))}"
     culprits = [
         f"{markdown.code(short_sha(one.sha))} {markdown.code(one.title)}"
@@ -48,7 +49,7 @@ def explanation(job: Job, profile: Profile | None, disassembly: Disassembly | No
     methods = disassembly.changed[:_MOST_METHODS] if disassembly else []
     return markdown.fit(
         markdown.paragraphs(
-            f"{heading}{where}: {markdown.plain(job.result.summary)}",
+            f"{heading} on {where}: {markdown.plain(job.result.summary)}",
             markdown.bullets("Caused by:", culprits),
             _profile(profile) if profile else "",
             *map(_method, methods),

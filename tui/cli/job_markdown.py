@@ -5,6 +5,7 @@ from statistics import median
 from perftriage.core.markdown import code, paragraphs, plain, table
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Job, Measured, Outcome
+from perftriage.core.privacy import measured_on
 from perftriage.core.units import format_value
 from perftriage.tui.text import jobs
 
@@ -31,10 +32,12 @@ def comment_text(job: Job, commits: list[Measured]) -> str:
         )
         for side, end in (("Good", commits[0]), ("Bad", commits[-1]))
     ]
-    platform = f" ({plain(result.platform)})" if result and result.platform else ""
+    where = measured_on(result.platform, result.processor) if result else measured_on("", "")
+    # A failure quotes ssh or a build, with any name. Standard error has it.
+    summary = plain(result.summary) if result and result.outcome is not Outcome.FAILED else ""
     return paragraphs(
         f"**{heading}:** {code(jobs.subject(job))}",
-        " ".join(filter(None, (plain(result.summary) if result else "", jobs.against_limit(job)))),
+        " ".join(filter(None, (summary, jobs.against_limit(job)))),
         table(("", "Commit", "Median", "Samples"), rows),
-        f"Measured by perftriage on {code(job.request.host)}{platform}, in shuffled pairs of runs.",
+        f"Measured by perftriage on {plain(where)}, in shuffled pairs of runs.",
     )

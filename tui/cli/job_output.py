@@ -9,7 +9,7 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
-from perftriage.core.desk.jobs.explanations import explanation_of
+from perftriage.core.desk.jobs.explanations import about_job, explanation_of
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
 from perftriage.core.model.filing import CommitRange
@@ -47,7 +47,7 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: b
         return _INTERRUPTED
     job = job_of(desk, job.id)
     if markdown and job.request.kind is JobKind.VERIFY:
-        say(comment_text(job, measured_commits(desk, job.id)))
+        say(about_job(desk, job, comment_text(job, measured_commits(desk, job.id))))
     elif markdown and job.result and job.result.outcome.is_answer:
         say(explanation_of(desk, job.id))
     else:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.model.filing import Config, FiledTest, same_commit
 from perftriage.core.model.series import Series
+from perftriage.core.privacy import public_test
 
 _DRIFT_POINTS = 3
 
@@ -43,7 +44,8 @@ class Steps:
     def __init__(self, findings: Iterable[ScanHit]) -> None:
         self._by_test: defaultdict[str, list[ScanHit]] = defaultdict(list)
         for finding in findings:
-            self._by_test[finding.test].append(finding)
+            for name in {finding.test, public_test(finding.test)}:
+                self._by_test[name].append(finding)
 
     def configs_of(self, test: str) -> set[Config]:
         findings = self._by_test.get(test, ())

@@ -10,6 +10,7 @@ from msgspec import Struct
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
+from perftriage.core.privacy import public_config, public_test
 from perftriage.core.text import counted
 from perftriage.core.units import Quantity, format_value, percent_change
 
@@ -129,9 +130,11 @@ def _importance(group: Sequence[ScanHit]) -> tuple[int, float]:
 
 
 def as_filing(group: Sequence[ScanHit]) -> Filing:
-    config = group[0].config
+    """Under the names that may be posted."""
+    tests = tuple(map(_as_test, group))
+    config = tests[0].config
     named = f"{config.os_family}/{config.arch}" if config.os and config.arch else config.queue
-    return Filing(tuple(map(_as_test, group)), named, group[0].date, len(group))
+    return Filing(tests, named, group[0].date, len(group))
 
 
 def _as_test(finding: ScanHit) -> FiledTest:
@@ -142,11 +145,11 @@ def _as_test(finding: ScanHit) -> FiledTest:
         span, before, after = None, series.values[finding.index - 1], series.values[finding.last]
     owner = _CLASS.fullmatch(finding.name)
     return FiledTest(
-        finding.name,
+        public_test(finding.name),
         Quantity(before, series.unit),
         Quantity(after, series.unit),
         span,
-        finding.config,
+        public_config(finding.config, set(series.machines)),
         group=owner[1] if owner else "",
         counter=finding.counter,
         higher_is_better=series.higher_is_better,

@@ -1,11 +1,15 @@
 """An issue's report, with the plan that the rules propose as its next actions."""
 
+from msgspec.structs import replace
+
 from perftriage.core.actions import manual
 from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Plan
+from perftriage.core.privacy import about_issue
 from perftriage.core.report.document import Proposal
 from perftriage.core.report.markdown import to_markdown
 from perftriage.core.report.structured import Json, to_json
@@ -17,7 +21,20 @@ def text_report(desk: Desk, assessment: Assessment) -> str:
 
 
 def markdown_report(desk: Desk, assessment: Assessment) -> str:
-    return to_markdown(assessment, _proposal(desk, assessment), desk.settings.github.code_repo)
+    told = replace(assessment, tests=tuple(map(_without_errors, assessment.tests)))
+    text = to_markdown(told, _proposal(desk, assessment), desk.settings.github.code_repo)
+    return about_issue(text, desk.settings, assessment)
+
+
+def _without_errors(test: TestAssessment) -> TestAssessment:
+    """A job that failed has no platform, and its note quotes ssh or a build, with any name."""
+    evidence = (
+        replace(one, note="It could not be measured.")
+        if one.finding is Finding.INCONCLUSIVE and one.host and not one.platform
+        else one
+        for one in test.evidence
+    )
+    return replace(test, evidence=tuple(evidence))
 
 
 def json_report(desk: Desk, assessment: Assessment) -> Json:

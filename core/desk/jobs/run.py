@@ -83,6 +83,7 @@ def evidence_from(
         at=now,
         host=request.host,
         platform=result.platform,
+        processor=result.processor,
         runs=runs,
         detectable_percent=result.detectable_percent,
         remarks=result.remarks,

@@ -22,6 +22,7 @@ from perftriage.core.markdown import LONGEST_BODY
 from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.scan import LastScan, ScanOptions
 from perftriage.core.model.series import Series
+from perftriage.core.privacy import public_test
 from perftriage.core.store import decisions, histories, issues, notes
 from perftriage.core.store.notes import DismissedDraft
 from perftriage.core.text import counted, printable
@@ -170,7 +171,7 @@ def _fitting_parts(group: list[ScanHit]) -> Iterator[list[ScanHit]]:
 
 
 def _body(findings: Sequence[ScanHit], *, plain: bool = False) -> str:
-    remarks = [f"The test {each.test} {each.remark}." for each in findings if each.remark]
+    remarks = [f"The test {public_test(f.test)} {f.remark}." for f in findings if f.remark]
     lines = "".join(f"{escape(line)}\n\n" for line in (*machine_warnings(findings), *remarks))
     return lines + write_body(as_filing(findings), plain=plain)
 

@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from perftriage.core.history.files.identity import FEW_LABELS, Column, Points
+from perftriage.core.privacy import is_private_label
 
 _MACHINES = ("Machine", "Host")
 _FEWEST_TURNS = 4
@@ -93,4 +94,6 @@ def _changes(column: Column, points: Points) -> Iterator[Change]:
         at += before
         if old and new and min(before, after) >= _STEADY_POINTS:
             name = "the machine" if column.name in _MACHINES else column.name
-            yield at, f"{name} changed at the same point, from {old} to {new}"
+            is_private = any(is_private_label(column.name, label) for label in (old, new))
+            how = "" if is_private else f", from {old} to {new}"
+            yield at, f"{name} changed at the same point{how}"

@@ -12,6 +12,7 @@ from perftriage.core.history.files.read import Locate, read_results
 from perftriage.core.history.files.series import TestSeries
 from perftriage.core.model.filing import Config, FiledTest, same_commit
 from perftriage.core.model.series import History, NoHistory
+from perftriage.core.privacy import alias, public_config, public_test
 from perftriage.core.settings.history import FileSettings
 
 
@@ -51,14 +52,19 @@ class FileSource:
             return NoHistory(str(error), transient=True)
         by_id = defaultdict(list)
         for test in results.tests:
-            by_id[test.id].append(test)
+            for name in {test.id, public_test(test.id)}:
+                by_id[name].append(test)
         return dict(by_id)
 
 
 def _choose(test: FiledTest, candidates: list[TestSeries], queues: Mapping[str, str]) -> History:
     if not candidates:
         return NoHistory("The result files do not have this test.")
-    exact = [each for each in candidates if each.config == test.config]
+    exact = [
+        each
+        for each in candidates
+        if test.config in (each.config, public_config(each.config, set(each.series.machines)))
+    ]
     names_of_config = (test.config, replace(test.config, queue=queues.get(test.config.queue, "")))
     fitting = exact or [e for e in candidates if any(fits(e.pooled, c) for c in names_of_config)]
     if len(fitting) > 1 and (span := test.range):  # of several branches, the one that it was on
@@ -67,7 +73,7 @@ def _choose(test: FiledTest, candidates: list[TestSeries], queues: Mapping[str, 
         ]
     if len(fitting) == 1:
         return fitting[0].series
-    names = "; ".join(str(each.config) for each in candidates[:3])
+    names = "; ".join(str(public_config(e.config, e.series.machines)) for e in candidates[:3])
     return NoHistory(f"The result files have this test only for other configurations ({names}).")
 
 
@@ -77,8 +83,11 @@ def fits(ours: Config, filed: Config) -> bool:
     return (
         ours.os_family.lower() in ("", filed.os_family.lower())
         and ours.arch.lower() in ("", filed.arch.lower())
-        and ours.queue.lower() in ("", filed.queue.lower(), platform.lower())
-        and (not ours.options or _options(ours) == _options(filed))
+        and (
+            ours.queue.lower() in ("", filed.queue.lower(), platform.lower())
+            or alias("machine", ours.queue) == filed.queue
+        )
+        and (not ours.options or _options(filed) in map(_options, (ours, public_config(ours))))
     )
 
 

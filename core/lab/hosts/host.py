@@ -37,7 +37,9 @@ for tool in git tar; do
 done
 umask 077 && mkdir -p {root} && cd {root} || exit
 [ -w . ] || {{ echo "$PWD is read-only" >&2; exit 1; }}
-pwd && uname -snm
+cpu=$({{ grep '^model name' /proc/cpuinfo || LC_ALL=C lscpu | grep '^ *Model name' ||
+    sysctl -n machdep.cpu.brand_string; }} 2>/dev/null | head -n 1)
+echo "${{cpu#*:}}" && pwd && uname -snm
 """
 # Files that are older than the stamp are an earlier run's.
 _IS_FRESH = 'is_fresh() { [ -f "$1" ] && [ -z "$(find -L ../stamp -newer "$1")" ]; }'
@@ -135,9 +137,11 @@ class ShellHost:
         in_home = self._root == "~" or self._root.startswith("~/")
         root = f'"$HOME"/{quote(self._root[2:])}' if in_home else quote(self._root)
         answer = self.shell.ask(_GREETING.format(root=root)).decode(errors="replace")
-        self._root, description = answer.splitlines()[-2:]
+        processor, self._root, description = answer.splitlines()[-3:]
         system, *name, arch = description.split()
-        self._platform = Platform(_SYSTEMS.get(system, system), architecture(arch), " ".join(name))
+        model = " ".join(processor.split()).strip("-")  # lscpu's word for an unknown one
+        system = _SYSTEMS.get(system, system)
+        self._platform = Platform(system, architecture(arch), " ".join(name), model)
         return self._platform
 
     def built(self, recipe: Recipe) -> Collection[str]:

@@ -62,7 +62,9 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
     report = shaped(document, _File, "the result file")
     options = (("Environment", report.env_name),) if report.env_name else ()
     config = Config(queue=str(report.params.get("machine") or ""), options=options)
-    machine = " ".join(str(report.params[key]) for key in ("cpu", "os") if key in report.params)
+    machine = " ".join(
+        str(report.params[k]) for k in ("machine", "cpu", "os") if k in report.params
+    )
     origin = (("Machine", str(report.params.get("cpu", ""))),)  # not the OS, which is upgraded
     units, date = units_in(file.path.absolute().parent.parent), date_of(report.date)
     for name, entry in report.results.items():

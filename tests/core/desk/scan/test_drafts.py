@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from perftriage.core.desk import Desk
@@ -5,8 +7,10 @@ from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.scan import drafts
+from perftriage.core.desk.scan.ledger import Ledger
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import InputError
+from perftriage.core.history.files.source import FileSource
 from perftriage.core.home import Home
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
@@ -15,6 +19,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.sandbox.server import serve
+from perftriage.core.settings.history import FileSettings
 from perftriage.core.store import decisions, issues
 from tests.support.lab import make_history
 from tests.support.results import HEADER, rows_of, sha, stepping, table, write
@@ -200,7 +205,33 @@ def test_a_change_of_machine_at_the_step_is_told_and_drafted(lab):
     write(lab.path, table(rows, (*HEADER, "machine")))
     found, (group,) = drafts.scan_and_draft(lab.desk, [lab.path], ScanOptions())
     for text in (found.notices[0], issue_of(lab.desk, group.claim.key).body):
-        assert "the machine changed at the same point, from old to new" in text
+        assert "the machine changed at the same point. " in text
+
+
+@pytest.mark.parametrize("form", ["column", "folder", "asv", "command"])
+def test_a_draft_names_no_machine_or_path_and_is_known_again_once_filed(lab, form):
+    lab.path = lab.path.with_name("results")
+    every = []
+    for name, values in (("anns-laptop", stepping()), ("bobs-laptop", stepping(before=9, after=9))):
+        rows = rows_of(f"/home/{name}/tool" if form == "command" else "a", values)
+        every += ([*row, name if form == "column" else ""] for row in rows)
+        if form == "folder":
+            write(lab.path / name / "all.csv", table(rows))
+        for n, value in enumerate(values if form == "asv" else ()):
+            run = {"commit_hash": sha(n), "date": 1.7e12 + n * 1e8, "env_name": "py"}
+            run |= {"params": {"machine": name}, "results": {"time_a": {"result": [value]}}}
+            write(lab.path / name / f"{n}.json", json.dumps(run))
+    if form in ("column", "command"):
+        write(lab.path / "all.csv", table(every, (*HEADER, "machine")))
+    found, (group,) = drafts.scan_and_draft(lab.desk, [lab.path], ScanOptions())
+    (filing,) = propose(lab.desk, assessment_of(lab.desk, group.claim.key)).steps
+    assert "laptop" not in filing.exact_text
+
+    filed = Issue(f"{REPO}#1", filing.title, filing.text, repo=REPO, number=1)
+    (history,) = FileSource([lab.path], FileSettings(), None, {}).fetch(read_filing(filed).tests)
+    assert history.values == group.findings[0].series.values
+    assess.store(lab.desk, filed, REPO)
+    assert Ledger(lab.desk, found.findings).claims[found.findings[0]].issue == filed.ref
 
 
 def test_a_dismissal_outlives_a_name_for_its_position(lab):

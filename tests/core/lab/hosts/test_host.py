@@ -40,6 +40,16 @@ def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_
     return heard
 
 
+@pytest.mark.parametrize("told", ["Model name:   Demo  9", ""])
+def test_a_host_tells_its_processor_if_it_can(tmp_path, monkeypatch, told):
+    for tool in ("grep", "sysctl"):
+        (tmp_path / tool).write_text(f"#!/bin/sh\necho '{told}'\n")
+        (tmp_path / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    host = ShellHost(LocalConnection(), str(tmp_path), "", HostLimits(9, 9, 1), token(), Listener())
+    assert host.open().processor == ("Demo 9" if told else "")
+
+
 def token():
     return os.urandom(8).hex()
 
