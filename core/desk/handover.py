@@ -101,6 +101,8 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry
     latest: dict[tuple[str, str], HandoverEntry] = {}
     for approval in approvals:
         key, reason = approval.key, approval.plan.override_reason or approval.plan.reason
+        if approval.plan.rule is Rule.BY_EYE:  # its reason names the triager's login
+            reason = "Noise, judged by eye."
         latest.pop((key, "skipped"), None)
         if approval.state is ApprovalState.SKIPPED:
             latest[key, "skipped"] = HandoverEntry("skipped", key, approval.note)

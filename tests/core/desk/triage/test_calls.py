@@ -6,13 +6,16 @@ from msgspec.structs import replace
 from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import noise_by_eye, offered, read_typed, resolve
 from perftriage.core.clock import DAY
+from perftriage.core.desk.handover import hand_over
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.reports import markdown_report
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_tests, take_back_issue
 from perftriage.core.desk.triage.decisions import override_verdict, record_outside_cause
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.desk.writes.stage import stage
 from perftriage.core.errors import InputError, SettingsError
+from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.store.decisions import STAGED
@@ -183,3 +186,15 @@ def test_a_test_called_noise_gives_way_when_its_step_lasts(world):
     later(world, STEP)
 
     assert assessment_of(desk, KEY).verdict is Verdict.REGRESSION
+
+
+def test_markdown_for_pasting_has_no_login_and_no_failed_jobs_words(world):
+    desk, issue = filed(world, STEP)
+    failed = Evidence(Level.MEASURED, Finding.INCONCLUSIVE, note="No route to zeus.", host="box")
+    tried = replace(issue, tests=(replace(issue.tests[0], evidence=(failed,)),))
+    report = markdown_report(desk, tried)
+    assert "could not be measured" in report and "zeus" not in report
+
+    approve.approve(desk, [noise_by_eye(None, issue, desk.settings, "ann7")])
+    apply.apply(desk)
+    assert "judged by eye." in hand_over(desk, 0) and "ann7" not in hand_over(desk, 0)
