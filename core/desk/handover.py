@@ -9,7 +9,7 @@ from perftriage.core.clock import format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue, open_assessments
-from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.issues.stored import issue_of, queue_repo
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.markdown import bullets, paragraphs, plain
 from perftriage.core.model.approval import Approval, ApprovalState
@@ -51,7 +51,7 @@ def entries(desk: Desk, since: float) -> list[HandoverEntry]:
     origin = audit.origin(desk)
     unfinished = [one for one in audit.unfinished(desk) if one.origin == origin]
     approvals = [one for one in audit.entries(desk, since) if one.origin == origin]
-    found = [*_done(approvals, since), *_jobs(list_jobs(desk), since)]
+    found = [*_done(desk, approvals, since), *_jobs(list_jobs(desk), since)]
     found += (HandoverEntry("outbox", one.key, _state(one)) for one in unfinished)
     left = ("outbox", "running", "closed", "transferred")
     accounted = {entry.issue for entry in found if entry.topic in left}
@@ -96,7 +96,17 @@ def _state(approval: Approval) -> str:
     return f"{summarise(approval.plan)} ({approval.state}). {approval.note}".strip()
 
 
-def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry]:
+def _is_left_undone(desk: Desk, approval: Approval) -> bool:
+    """Whether it was skipped, and nobody has closed or moved its issue, then or since."""
+    if approval.state is not ApprovalState.SKIPPED or approval.finished_elsewhere:
+        return False
+    if not approval.was_open or approval.did(WriteKind.TRANSFER):
+        return True
+    issue = issue_of(desk, approval.key)
+    return issue is not None and issue.is_open
+
+
+def _done(desk: Desk, approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry]:
     """A close that was undone counts as reopened only."""
     latest: dict[tuple[str, str], HandoverEntry] = {}
     for approval in approvals:
@@ -104,7 +114,7 @@ def _done(approvals: Sequence[Approval], since: float) -> Iterator[HandoverEntry
         if approval.plan.rule is Rule.BY_EYE:  # its reason names the triager's login
             reason = "Noise, judged by eye."
         latest.pop((key, "skipped"), None)
-        if approval.state is ApprovalState.SKIPPED:
+        if _is_left_undone(desk, approval):
             latest[key, "skipped"] = HandoverEntry("skipped", key, approval.note)
         for write, progress in approval.steps():
             if progress is not approval.did(write.kind) or (progress.at or 0) < since:

@@ -60,7 +60,14 @@ class WriteProgress(Struct, frozen=True, omit_defaults=True):
     attempts: int = 0  # with an unclear outcome, since a person last asked
     timed_out: bool = False
     pauses: int = 0  # spent waiting for a transfer to settle
-    put_back: bool = False  # its label was restored, because the transfer after it did not happen
+    put_back: bool = False  # its label was restored, because the plan stopped
+
+
+class PlanEnding(Struct, frozen=True):
+    """How a plan ends, once the executor has tidied up after it."""
+
+    state: ApprovalState
+    note: str
 
 
 class Approval(Struct, frozen=True):
@@ -76,6 +83,8 @@ class Approval(Struct, frozen=True):
     state: ApprovalState = ApprovalState.PENDING
     note: str = ""  # why it is in that state
     ended_at: float | None = None
+    ending: PlanEnding | None = None  # no more of its writes are sent
+    finished_elsewhere: bool = False  # skipped, as someone else closed or moved the issue
 
     @property
     def key(self) -> str:
@@ -103,6 +112,15 @@ class Approval(Struct, frozen=True):
     def steps(self) -> Iterator[tuple[Write, WriteProgress]]:
         return zip(self.plan.steps, self.progress, strict=True)
 
+    @property
+    def outcome(self) -> str:
+        """Its state for people."""
+        return "finished" if self.finished_elsewhere and self.state.ended else self.state.value
+
+    @property
+    def is_given_up(self) -> bool:
+        return self.ending is not None and self.ending.state is ApprovalState.ABANDONED
+
     def state_of(self, progress: WriteProgress) -> str:
         """A write's state for people. One that an ended plan never reached is not pending."""
         return "not sent" if self.state.ended and not progress.sent_at else progress.state
@@ -113,22 +131,27 @@ class Approval(Struct, frozen=True):
         return next(done, None)
 
     @property
-    def early_removals(self) -> dict[int, WriteProgress]:
-        """The labels taken off for a close or a transfer that has not followed, by position."""
-        leaving = (WriteKind.CLOSE, WriteKind.TRANSFER)
-        ends = [progress.state.ended for write, progress in self.steps() if write.kind in leaving]
-        if not ends or any(ends) or self.plan.is_undo:
+    def labels_owed(self) -> dict[int, tuple[str, ...]]:
+        """By position, the labels that the issue would lack if the plan stopped here.
+
+        Those are the ones it may have removed, and the ones it has yet to add after reopening.
+        """
+        if self.position is None or self.did(WriteKind.CLOSE) or self.did(WriteKind.TRANSFER):
             return {}
-        return {
-            position: progress
-            for position, (write, progress) in enumerate(self.steps())
-            if write.kind is WriteKind.REMOVE_LABEL and not write.target
-            if progress.state is WriteState.DONE
-        }
+        reopened = any(w.kind is WriteKind.REOPEN and p.sent_at for w, p in self.steps())
+        owed = {}
+        for position, (write, progress) in enumerate(self.steps()):
+            if write.target or progress.state is WriteState.SKIPPED:
+                continue
+            if write.kind is WriteKind.REMOVE_LABEL and progress.names and not self.plan.is_undo:
+                owed[position] = progress.names
+            elif write.kind is WriteKind.ADD_LABELS and reopened and not progress.state.ended:
+                owed[position] = write.names
+        return owed
 
     @property
     def labels_left_off(self) -> list[str]:
-        return [name for progress in self.early_removals.values() for name in progress.names]
+        return [name for names in self.labels_owed.values() for name in names]
 
     @property
     def closed_as_noise_at(self) -> float | None:
@@ -153,6 +176,11 @@ class Approval(Struct, frozen=True):
     def called_off(self, note: str, now: float) -> "Approval":
         state = ApprovalState.WITHDRAWN if self.untouched else ApprovalState.ABANDONED
         return replace(self, state=state, note=f"{self.note} {note}".strip(), ended_at=now)
+
+    def given_up(self, note: str) -> "Approval":
+        """Resumed only to put its labels back."""
+        ending = PlanEnding(ApprovalState.ABANDONED, note)
+        return replace(self, state=ApprovalState.STARTED, note=note, ending=ending)
 
     def _resumed(self, **changes: object) -> "Approval":
         progress, position = list(self.progress), self.position or 0

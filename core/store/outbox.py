@@ -129,10 +129,14 @@ def was_closed_as_noise(journal: Journal, key: str, origin: str, since: float) -
 
 
 def counts(journal: Journal) -> dict[ApprovalState, int]:
-    """Counts everything unfinished, and what has ended in the latest batch."""
+    """Counts everything unfinished, and what has ended in the latest batch.
+
+    What someone else finished counts as done.
+    """
     rows = journal.query(
-        f"SELECT state, count(*) FROM approvals WHERE {_UNFINISHED} "
-        "OR batch = (SELECT max(batch) FROM approvals) GROUP BY state"
+        "SELECT CASE WHEN state = 'skipped' AND json_extract(record, '$.finished_elsewhere') "
+        f"THEN 'done' ELSE state END AS outcome, count(*) FROM approvals WHERE {_UNFINISHED} "
+        "OR batch = (SELECT max(batch) FROM approvals) GROUP BY outcome"
     )
     return dict.fromkeys(ApprovalState, 0) | {ApprovalState(state): n for state, n in rows}
 

@@ -19,7 +19,7 @@ from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 _ANSWERS = {
     "landed": "its write in doubt is on GitHub; go on after it",
     "retry": "send its write in doubt again",
-    "give-up": "drop the rest of its plan",
+    "give-up": "drop the rest of its plan, and put its labels back",
 }
 _WORTH_A_LINE_SECONDS = 10
 
@@ -77,9 +77,9 @@ def _say_outcome(outcome: ApplyResult) -> None:
             moved = f" Now {approval.ref}." if approval.ref != approval.plan.issue else ""
             notes = " ".join(filter(None, [approval.note, *(p.note for p in approval.progress)]))
             rule = approval.plan.rule.traits.title
-            line = f"{approval.key}  {rule}  {approval.state}.{moved} {notes}"
+            line = f"{approval.key}  {rule}  {approval.outcome}.{moved} {notes}"
             say(one_line(line).rstrip())
-    counts = Counter("pending" if a.state.active else a.state.value for a in outcome.approvals)
+    counts = Counter("pending" if a.state.active else a.outcome for a in outcome.approvals)
     totals = ", ".join(f"{count} {state}" for state, count in counts.items())
     say(f"{totals}." if totals else "The outbox is empty.")
 
@@ -87,7 +87,9 @@ def _say_outcome(outcome: ApplyResult) -> None:
 def _trouble(approval: Approval) -> str:
     if approval.state.active:
         return approval.note
-    write = describe(approval.plan.steps[approval.position or 0])
+    if approval.ending or approval.position is None:
+        return f"not tidied up. {approval.note} `perftriage apply` retries; --give-up drops it."
+    write = describe(approval.plan.steps[approval.position])
     if approval.state is ApprovalState.UNKNOWN:
         remedy = f"Look on GitHub, then run `perftriage apply --landed {approval.key}` or --retry."
         return f"in doubt ({write}). {approval.note} {remedy}"

@@ -67,15 +67,29 @@ def interference(approval: Approval, issue: Issue) -> str:
     return "" if moved else change_since(approval.plan, IssueVersion.of(issue), approval.login)
 
 
-def posted_comment(approval: Approval, write: Write, issue: Issue) -> Comment | None:
-    """The write's comment, or the one with which a colleague has just begun the same close."""
+def finished_elsewhere(approval: Approval, issue: Issue) -> bool:
+    """Whether someone else has closed or moved an issue that the plan was to close or move."""
+    leaving = [p for w, p in approval.steps() if w.kind in (WriteKind.CLOSE, WriteKind.TRANSFER)]
+    if not leaving or approval.plan.is_undo or not approval.was_open:
+        return False
+    return not any(progress.sent_at for progress in leaving) and not is_in_place(approval, issue)
+
+
+def is_in_place(approval: Approval, issue: Issue) -> bool:
+    """Whether it is open, and where the plan left it."""
+    return issue.is_open and issue.key.lower() == str(approval.ref).lower()
+
+
+def posted_comments(approval: Approval, write: Write, issue: Issue) -> list[Comment]:
+    """The write's comment, and those with which colleagues began the same close. Oldest first."""
     plan = approval.plan
     mark = marker_opening(plan, write)
-    found = [c for c in issue.comments if mark in c.body and is_ours(approval, c)]
-    if write == closing_comment(plan) and not plan.override_reason:
-        new = (comment for comment in issue.comments if _is_new(approval, comment))
-        found += (comment for comment in new if explains_the_same_close(plan, comment))
-    return next(iter(found), None)
+    found = {c for c in issue.comments if mark in c.body and is_ours(approval, c)}
+    if write == closing_comment(plan):
+        # A reason that the triager gave is posted, unless the colleague gave it too.
+        new = (c for c in issue.comments if _is_new(approval, c) and plan.override_reason in c.body)
+        found |= {comment for comment in new if explains_the_same_close(plan, comment)}
+    return sorted(found, key=lambda comment: comment.id)
 
 
 def is_ours(approval: Approval, comment: Comment) -> bool:

@@ -79,6 +79,16 @@ def marked_evidence(comment: Comment, tests: Sequence[FiledTest]) -> Iterator[Ev
                 )
 
 
+def distrust_note(comment: Comment, tests: Sequence[FiledTest]) -> str:
+    """Says that a line fits but does not count, or "". Private members can look like outsiders."""
+    if comment.by_member or not is_whole_hand_over(comment, tests):
+        return ""
+    return (
+        f"The culprit in {comment.author}'s hand-over comment is ignored: GitHub does not show "
+        "them as a member. If their membership is private, sign in as a member."
+    )
+
+
 def _fingerprint(tests: Iterable[FiledTest]) -> str:
     """Names a report by what it claims, as a transfer changes its number."""
     return _hash(sorted(f"{test.id} {test.range} {test.config}" for test in tests))

@@ -48,6 +48,8 @@ class Executor:
         """Why an approval that is not stuck cannot go on, or ""."""
         if approval.origin != self._origin:
             return f"It was approved for {approval.origin}. Set github.api_url to that, or give up."
+        if approval.is_given_up:
+            return ""  # whoever gave it up asked for its labels to be put back
         if self._login and approval.login.lower() != self._login.lower():
             return (
                 f"{approval.login} approved it, and this token is {self._login}'s. "

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot
-from perftriage.core.actions.outbox.conflicts import address, posted_comment
+from perftriage.core.actions.outbox.conflicts import address, posted_comments
 from perftriage.core.actions.outbox.markers import (
     is_marked,
     marked_body,
@@ -152,7 +152,7 @@ class _Comment(WriteHandler):
         return replace(_done(intent), comment_id=comment.id)
 
     def _find(self) -> Comment | None:
-        return posted_comment(self.approval, self.write, self.issue)
+        return next(iter(posted_comments(self.approval, self.write, self.issue)), None)
 
 
 class _DeleteComment(WriteHandler):

@@ -6,19 +6,32 @@ a run dies, the next one knows which write is in doubt, and looks for it before 
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.conflicts import interference, read_other_thread, read_thread
+from perftriage.core.actions.outbox.conflicts import (
+    finished_elsewhere,
+    interference,
+    read_other_thread,
+    read_thread,
+)
 from perftriage.core.actions.outbox.handlers import HANDLERS, GitHubAccess, WriteHandler
 from perftriage.core.actions.outbox.preconditions import missing_right, repos_needing_rights
 from perftriage.core.actions.outbox.rate_limit import Throttle
-from perftriage.core.actions.plans import outside
+from perftriage.core.actions.outbox.tidy_up import keep_oldest_comment, restore_labels
+from perftriage.core.actions.plans import among
 from perftriage.core.clock import Clock
 from perftriage.core.errors import NotFoundError, ServiceError
 from perftriage.core.github.errors import RefusedError, TimedOutError, UnclearError
-from perftriage.core.model.approval import Approval, ApprovalState, WriteProgress, WriteState
+from perftriage.core.model.approval import (
+    Approval,
+    ApprovalState,
+    PlanEnding,
+    WriteProgress,
+    WriteState,
+)
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.plan import Plan, Write, WriteKind
 from perftriage.core.store import outbox
@@ -29,6 +42,8 @@ SETTLE_SECONDS = 20.0  # twice the time after which GitHub stops a request
 _TRANSFER_PAUSES = (2.0, 4.0, 8.0, 16.0, 30.0)
 _MOST_ATTEMPTS = 3
 _NO_ISSUE_YET = Issue("", "", "")
+_SETBACKS = (RefusedError, NotFoundError, UnclearError)  # these stop one plan, not the run
+T = TypeVar("T")
 
 
 class RunContext(NamedTuple):
@@ -55,6 +70,14 @@ class _Withdrawn(Exception):
     pass
 
 
+def _persist(attempt: Callable[[], T]) -> T:
+    """For an attempt that reads before it writes, and so is safe to repeat."""
+    for _ in range(_MOST_ATTEMPTS - 1):
+        with suppress(*_SETBACKS):
+            return attempt()
+    return attempt()
+
+
 class PlanRunner:
     def __init__(self, context: RunContext, approval: Approval, objection: str) -> None:
         """An `objection` skips the plan, once any write in doubt has been looked for."""
@@ -77,10 +100,13 @@ class PlanRunner:
 
     def _run_to_an_end(self) -> None:
         try:
-            self._take_steps()
+            if ending := self._approval.ending:
+                self._resume_ending(ending)
+            else:
+                self._take_steps()
         except _Stop as stop:
             self._stop(stop.state, str(stop))
-        except (RefusedError, NotFoundError, UnclearError) as error:
+        except _SETBACKS as error:
             self._stop(ApprovalState.FAILED, str(error))
 
     def _take_steps(self) -> None:
@@ -94,16 +120,53 @@ class PlanRunner:
                 self._await_transfer(current, str(trouble))
             if self._look_again_at:
                 return
-        self._end(ApprovalState.DONE, "")
+        self._end(ApprovalState.DONE, "", self._delete_surplus_comments())
+
+    def _resume_ending(self, ending: PlanEnding) -> None:
+        """A write in doubt may still land, and what is to be put back depends on it."""
+        position = self._approval.position
+        if position is not None and (sent := self._approval.progress[position]).sent_at:
+            if 0 <= self._context.clock.now() - sent.sent_at < SETTLE_SECONDS:
+                self._look_again_at = sent.sent_at + SETTLE_SECONDS
+                return
+            with suppress(_Stop, _Unsettled, *_SETBACKS):
+                handler = self._handler(self._approval.plan.steps[position], self._read_own_issue())
+                if handler and (outcome := handler.landed(sent)):
+                    self._record(position, outcome, handler)
+        self._stop(ending.state, ending.note)
 
     def _stop(self, state: ApprovalState, why: str) -> None:
-        notes = [why, self._put_labels_back() if state is not ApprovalState.UNKNOWN else ""]
+        if not self._approval.ending and self._is_finished_elsewhere():
+            why = why if state is ApprovalState.SKIPPED else "Someone closed or moved it."
+            state = ApprovalState.SKIPPED
+            self._approval = replace(self._approval, finished_elsewhere=True)
+        if state.ended:
+            ending = PlanEnding(state, why)
+            self._store(replace(self._approval, state=ApprovalState.STARTED, ending=ending))
+        notes, issue = [why], None
+        try:
+            if state is not ApprovalState.UNKNOWN:
+                notes.append(self._put_labels_back())
+            if state.ended:
+                issue = self._delete_surplus_comments()
+        except _SETBACKS as error:
+            if state.ended:  # it stays in the outbox, so that the next run tries again
+                notes.append(str(error))
+            state = ApprovalState.FAILED
+            if names := self._approval.labels_left_off:
+                notes.append(f"The label {', '.join(names)} is still off.")
         made = sum(progress.state is WriteState.DONE for progress in self._approval.progress)
-        if made and state is ApprovalState.SKIPPED:
+        if made and state is ApprovalState.SKIPPED and not self._approval.finished_elsewhere:
             notes.append(f"{counted(made, 'write')} had been made; see `undo`.")
-        self._end(state, " ".join(filter(None, notes)))
+        self._end(state, " ".join(filter(None, notes)), issue)
         if state is ApprovalState.SKIPPED and self._approval.did(WriteKind.TRANSFER):
             self._observe()  # the rest of a hand-over is proposed only once this one has ended
+
+    def _is_finished_elsewhere(self) -> bool:
+        with suppress(*_SETBACKS):
+            if ref := self._approval.ref:
+                return finished_elsewhere(self._approval, self._github.issue(ref))
+        return False
 
     def _transfer(self) -> WriteProgress | None:
         return next((p for s, p in self._approval.steps() if s.kind is WriteKind.TRANSFER), None)
@@ -132,33 +195,31 @@ class PlanRunner:
         self._rights_checked = True
 
     def _put_labels_back(self) -> str:
-        """Restore the labels removed for a close or a transfer that did not happen, and say so.
-
-        Without `untriaged`, the issue would be on nobody's list.
-        """
-        if not (removals := self._approval.early_removals):
+        """Without `untriaged`, an open issue would be on nobody's list. Says what it did."""
+        access, throttle = self._context.access, self._context.throttle
+        if not (names := _persist(partial(restore_labels, access, throttle, self._approval))):
             return ""
-        names = self._approval.labels_left_off
-        if not self._restore_labels(names):
-            return f"We had removed the label {', '.join(names)}."
-        for position, progress in removals.items():
-            restored = replace(progress, state=WriteState.SKIPPED, note="", put_back=True)
-            self._save(position, restored)
+        for position, own in self._approval.labels_owed.items():
+            progress = self._approval.progress[position]
+            if self._approval.plan.steps[position].kind is WriteKind.ADD_LABELS:
+                added = WriteProgress(WriteState.DONE, names=among(own, names))
+                self._record(position, replace(added, sent_at=self._context.clock.now()))
+            else:
+                restored = replace(progress, state=WriteState.SKIPPED, note="", put_back=True)
+                self._save(position, restored)
         return f"The label {', '.join(names)} was put back."
 
-    def _restore_labels(self, names: list[str]) -> bool:
-        """Puts removed labels back. False when GitHub refuses, or the issue is closed or moved."""
-        if (ref := self._approval.ref) is None:
-            return False
-        for _ in range(_MOST_ATTEMPTS):
-            with suppress(RefusedError, NotFoundError, UnclearError):
-                self._context.throttle.await_turn(1)
-                issue = self._github.issue(ref)
-                if issue.ref != ref or not issue.is_open:
-                    return False
-                with self._context.throttle.counted():
-                    return not outside(names, self._context.access.writer.add_labels(ref, names))
-        return False
+    def _delete_surplus_comments(self) -> Issue | None:
+        """Returns the plan's issue, if it has just read that."""
+        tidy = partial(keep_oldest_comment, self._context.access, self._context.throttle)
+        own = None
+        for position, (write, progress) in enumerate(self._approval.steps()):
+            if write.kind is WriteKind.COMMENT and (progress.sent_at or progress.at):
+                outcome, thread = _persist(partial(tidy, self._approval, position))
+                if outcome != progress:
+                    self._save(position, outcome)
+                own = own if write.target else thread
+        return own
 
     def _advance(self, position: int) -> None:
         write, earlier = self._approval.plan.steps[position], self._approval.progress[position]
@@ -282,18 +343,16 @@ class PlanRunner:
         writes[position] = progress
         self._store(replace(self._approval, state=ApprovalState.STARTED, progress=tuple(writes)))
 
-    def _end(self, state: ApprovalState, note: str) -> None:
+    def _end(self, state: ApprovalState, note: str, just_read: Issue | None) -> None:
         # Observed first: once the approval has ended, no later run would come back to it.
-        self._observe()
+        self._observe(just_read)
         ended_at = self._context.clock.now() if state.ended else None
         self._store(replace(self._approval, state=state, note=note, ended_at=ended_at))
 
-    def _observe(self) -> None:
-        try:
+    def _observe(self, just_read: Issue | None = None) -> None:
+        with suppress(*_SETBACKS):  # the next sync will catch up
             if ref := self._approval.ref:
-                self._context.observe(self._approval, read_thread(self._github, ref))
-        except (RefusedError, NotFoundError, UnclearError):
-            return  # the next sync will catch up
+                self._context.observe(self._approval, just_read or read_thread(self._github, ref))
 
     def _store(self, approval: Approval) -> None:
         journal = self._context.journal

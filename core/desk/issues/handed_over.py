@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.culprit_marker import marked_evidence
+from perftriage.core.actions.outbox.culprit_marker import distrust_note, marked_evidence
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.remarks import remark_in
 from perftriage.core.model.assessment import Assessment
@@ -35,6 +35,8 @@ def with_marked_evidence(
 def with_hand_over(desk: Desk, assessment: Assessment, issue: Issue) -> Assessment:
     """Add the hand-over that a member's comment, or a transfer in our journal, shows."""
     tests = [test.filed for test in assessment.tests]
+    if ignored := [note for c in issue.comments if (note := distrust_note(c, tests))]:
+        assessment = replace(assessment, notes=(*assessment.notes, *dict.fromkeys(ignored)))
     told = {c: found for c in issue.comments if (found := list(marked_evidence(c, tests)))}
     if first := next(iter(told), None):
         shas = (record.commit.sha for found in told.values() for record in found if record.commit)

@@ -218,7 +218,10 @@ def _vet(
         if other.state is ApprovalState.UNKNOWN:
             doubt = "A write of its last plan is in doubt. Settle that with `perftriage apply`."
             return NotQueued(plan, doubt)
-        if other.state.active and login in (None, other.login):
+        if _is_replaced(other, plan, login) and (names := other.labels_left_off):
+            off = f"Its last plan left the label {', '.join(names)} off. Retry or give up that one."
+            return NotQueued(plan, off)
+        if other.state.active and not other.ending and login in (None, other.login):
             if other.plan.steps == plan.steps or not plan.steps:
                 return NotQueued(plan, "It is in the outbox already.", is_repeat=True)
             if other.plan.rule is plan.rule and plan.rule is not Rule.BY_HAND:
@@ -232,6 +235,17 @@ def _vet(
         return NotQueued(plan, said, is_repeat=True)
     refusal = _flaw(plan) or _against(plan, assessment) or no_access
     return NotQueued(plan, refusal) if refusal else None
+
+
+def _is_retried(other: Approval, plan: Plan, login: str | None) -> bool:
+    same = other.plan == plan and login in (None, other.login)
+    return same and other.state is ApprovalState.FAILED and not other.ending
+
+
+def _is_replaced(other: Approval, plan: Plan, login: str | None) -> bool:
+    if other.state is ApprovalState.FAILED:
+        return not _is_retried(other, plan, login)
+    return other.state.active and login not in (None, other.login)
 
 
 def _executed_before(
@@ -303,9 +317,9 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
 def _enqueue(desk: Desk, plan: Plan, assessment: Assessment | None, login: str) -> Approval:
     earlier = audit.entries_of(desk, plan.key)
     for other in earlier:
-        if other.state is ApprovalState.FAILED and (other.plan, other.login) == (plan, login):
+        if _is_retried(other, plan, login):
             return outbox.save(desk.journal, other.retried())
-        if other.state is ApprovalState.FAILED or (other.state.active and other.login != login):
+        if _is_replaced(other, plan, login):
             outbox.save(desk.journal, other.called_off("Replaced.", desk.clock.now()))
     undone = latest_undoable(earlier) if plan.is_undo else None
     approval = Approval(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.background import Task, spawn
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
@@ -69,17 +69,29 @@ def answer(desk: Desk, key: str, word: Answer) -> Approval:
     with desk.journal.transaction():
         approval = _answerable(desk, key, word)
         if word is Answer.GIVE_UP:
-            note = f"{desk.user} gave up. {left_off(approval)}".rstrip()
-            return outbox.save(desk.journal, approval.called_off(note, now))
+            return outbox.save(desk.journal, _give_up(desk, approval))
         if word is Answer.LANDED:
             return outbox.save(desk.journal, approval.confirmed(desk.user, now))
         return outbox.save(desk.journal, approval.retried())
 
 
+def _give_up(desk: Desk, approval: Approval) -> Approval:
+    """It stays until its labels are back, unless that has failed too, or cannot be tried."""
+    in_vain = approval.origin != audit.origin(desk) or (
+        approval.is_given_up and approval.state.stuck
+    )
+    note = f"{desk.user} gave up."
+    if in_vain or not approval.labels_left_off:
+        return approval.called_off(f"{note} {left_off(approval)}".rstrip(), desk.clock.now())
+    if approval.is_given_up:
+        return approval
+    return approval.given_up(f"{approval.note} {note}".strip())
+
+
 def left_off(approval: Approval) -> str:
     """A warning for whoever gives up a plan that has taken its issue off everyone's list, or ""."""
     names = approval.labels_left_off
-    return f"The label {', '.join(names)} is still off; undo puts it back." if names else ""
+    return f"The label {', '.join(names)} is still off; add it on GitHub." if names else ""
 
 
 def _answerable(desk: Desk, key: str, word: Answer) -> Approval:

@@ -155,6 +155,20 @@ async def test_a_failed_write_is_shown_and_can_be_retried(lab):
         await screen.until(lambda: not outbox.status(screen.app.desk).running)
 
 
+async def test_giving_up_puts_the_label_back(lab):
+    lab.github.fail(Fault.FORBIDDEN, "PATCH .*/2$|POST .*/2/labels", times=4)
+    async with console(lab.desk()) as screen:
+        await screen.press("N", "R")
+        await execute(screen)
+        assert "untriaged" not in lab.github.issue(NOISE).labels
+
+        await screen.press("W", "enter", "down", "enter")
+
+        await screen.until(lambda: "abandoned" in screen.text)
+        await screen.until(lambda: not outbox.status(screen.app.desk).running)
+        assert "untriaged" in lab.github.issue(NOISE).labels
+
+
 async def test_read_only_writes_nothing(lab):
     async with console(lab.desk(read_only=True)) as screen:
         await screen.press("N", "R")

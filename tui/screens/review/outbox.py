@@ -77,9 +77,11 @@ class OutboxScreen(Page):
 
         def answer(word: Answer) -> str:
             answered = outbox.answer(shell.desk, approval.key, word)
-            if word is Answer.GIVE_UP:
+            if answered.state.ended:
                 return f"Gave up on {approval.key}. {outbox.left_off(answered)}".rstrip()
             outbox.start(shell.desk)
+            if answered.is_given_up:
+                return f"Gave up on {approval.key}. Putting its labels back."
             return f"Going on with {approval.key}."
 
         choices = [
@@ -116,10 +118,15 @@ class OutboxScreen(Page):
         return [spread(Text("Outbox", look.STRONG), summary, width)]
 
 
+def _style(approval: Approval) -> str:
+    finished = approval.finished_elsewhere and approval.state.ended
+    return _STYLES.get(ApprovalState.DONE if finished else approval.state, "")
+
+
 def _row(approval: Approval, width: int) -> Text:
     plan = approval.plan
     line = Text.assemble(
-        (fit(approval.state, 10), _STYLES.get(approval.state, look.QUIET)),
+        (fit(approval.outcome, 10), _style(approval) or look.QUIET),
         (format_time(approval.approved_at)[5:] + "  ", look.QUIET),
         fit(f"#{plan.issue.number}" if plan.issue else "draft", 8),
         fit(summarise(plan), 17),
@@ -138,7 +145,7 @@ def _details(approval: Approval) -> Iterator[Text]:
     why = f"  {plan.rule.traits.title}, approved by {approval.login}"
     yield Text.assemble((plan.key, look.STRONG), why)
     if approval.note:
-        yield Text(approval.note, _STYLES.get(approval.state, ""))
+        yield Text(approval.note, _style(approval))
     for write, progress in approval.steps():
         state = approval.state_of(progress)
         result = f" → {progress.result}" if progress.result else ""

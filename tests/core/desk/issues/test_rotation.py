@@ -9,7 +9,7 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.handover import entries
 from perftriage.core.desk.investigation.backlog import Backlog
-from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.assess import amend_issue, reassess
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue
@@ -186,6 +186,21 @@ def test_a_marker_counts_only_in_its_own_comment(world, ann, bob):
     for copy in (quoted, swapped, f"```\n{body}\n```", f"Is this right?\n{body}", f"{body}\nNo."):
         assert not counts(body=copy)
     assert not list(marked_evidence(comment, [t.filed for t in bob.issue(other).tests]))
+
+
+def test_a_fitting_marker_of_an_untrusted_author_is_reported(world, ann, bob):
+    moved = ann.hand_over(world.file(STEP))
+    bob.sync()
+    [comment] = bob.desk.github.comments(moved)
+
+    def seen(**changes):
+        found = amend_issue(bob.desk, str(moved), comments=(replace(comment, **changes),))
+        said = any("demo-ann's hand-over comment is ignored" in note for note in found.notes)
+        return said, bool(found.tests[0].culprits)
+
+    assert seen() == (False, True)
+    assert seen(by_member=False) == (True, False)
+    assert seen(by_member=False, body=f"Look:\n{comment.body}") == (False, False)
 
 
 def test_news_of_a_hand_over_shows_until_it_is_acknowledged(world, ann):

@@ -7,7 +7,6 @@ from perftriage.core.clock import DAY, MINUTE
 from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.sources.commits import Containment, deferring_ranges
 from perftriage.core.desk.writes import apply, approve, undo
-from perftriage.core.desk.writes.outbox import Answer, answer
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.filing import CommitRange
@@ -125,21 +124,6 @@ def test_a_close_that_is_stopped_midway_leaves_the_issue_untriaged(triage, autho
     assert triage.execute(ref).state is ApprovalState.SKIPPED
     assert "untriaged" in triage.github.issue(ref).labels
     assert "untriaged" in triage.assessment(ref).labels
-
-
-def test_giving_up_says_that_the_label_is_off_and_undo_restores_it(triage):
-    ref = triage.witness(triage.file("regression"))
-    triage.approve(ref)
-
-    def handle(request):
-        signed_out = "graphql" in request.url.path
-        return httpx.Response(401, json={}) if signed_out else triage.github.handle(request)
-
-    triage.handle = handle
-    assert triage.apply().problem
-    assert "untriaged is still off" in answer(triage.desk, str(ref), Answer.GIVE_UP).note
-    triage.execute(undo.undo_plan(triage.desk, str(ref)).plan)
-    assert "untriaged" in triage.github.issue(ref).labels
 
 
 def test_a_hand_over_that_a_comment_cuts_short_returns_to_ready(triage):

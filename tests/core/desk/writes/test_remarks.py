@@ -259,8 +259,8 @@ def test_a_close_is_not_stopped_by_its_own_typed_comment(triage):
     assert len(triage.github.issue(ref).comments) == 2
 
 
-@pytest.mark.parametrize(("moment", "comments"), [("POST", 2), ("DELETE", 1), ("PATCH", 1)])
-def test_two_triagers_whose_texts_differ_by_a_run_both_close(triage, tmp_path, moment, comments):
+@pytest.mark.parametrize("moment", ["POST", "DELETE", "PATCH"])
+def test_two_triagers_whose_texts_differ_by_a_run_both_close(triage, tmp_path, moment):
     ref = triage.file("noise")
     other = colleague_of(triage, tmp_path / "other", ref, runs_behind=1)
     ((ours,), (theirs,)) = triage.approve(ref), other.approve(ref)
@@ -289,7 +289,7 @@ def test_two_triagers_whose_texts_differ_by_a_run_both_close(triage, tmp_path, m
 
     assert triage.apply().complete
     issue = triage.github.issue(ref)
-    assert (issue.is_open, len(issue.comments)) == (False, comments)
+    assert (issue.is_open, len(issue.comments)) == (False, 1)
 
 
 def test_an_edit_that_overtakes_a_staged_close_outlasts_unstaging(triage):
