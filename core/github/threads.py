@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
-from perftriage.core.github.errors import RefusedError
+from perftriage.core.github.errors import RefusedError, UnclearError
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 
 _FEW = 5  # so few issues are read one by one
@@ -69,6 +69,8 @@ class _ThreadReader:
                     break
         except (NotFoundError, RefusedError):
             self._credit -= 1  # the server has no such list, or will not page so deep
+        except UnclearError:
+            self._credit = 0  # it failed after slow retries, so it is not asked again
         if since is not None:
             self._entered.append((since, reached))
 

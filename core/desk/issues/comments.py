@@ -1,7 +1,6 @@
 """Keeping the stored issues' comments in step with GitHub."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -9,7 +8,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import assess
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
-from perftriage.core.github.errors import RefusedError
+from perftriage.core.github.errors import RefusedError, UnclearError
 from perftriage.core.github.threads import changed_at, with_comments
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.store import issues, notes
@@ -34,7 +33,7 @@ def fetch_comment_edits(desk: Desk, github: GitHub, repo: str) -> None:
     if known is None and not any(issue.repo == repo for issue in _unread(desk, repo)):
         return
     newest = known or 0.0
-    with suppress(NotFoundError, RefusedError):  # a server without this list
+    try:
         for count, page in enumerate(github.comment_pages(repo), 1):
             for number, comment in page:
                 stored = issues.get_issue(desk.cache, str(IssueRef(repo, number)))
@@ -47,6 +46,11 @@ def fetch_comment_edits(desk: Desk, github: GitHub, repo: str) -> None:
             if count == _MOST_PAGES_OF_NEWS:
                 mark_all_comments_unread(desk, repo)
                 break
+    except (NotFoundError, RefusedError):
+        pass  # a server without this list
+    except UnclearError:
+        # The next sync looks for these edits. Meanwhile, a close reads its own thread first.
+        newest = known or 0.0
     notes.NEWEST_COMMENT.put(desk.cache, repo, newest)
 
 
