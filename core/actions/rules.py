@@ -152,6 +152,8 @@ class _Rules:
         issue = self._issue
         if issue.close_blocker is CloseBlocker.UNREAD:
             return " ".join(issue.problems) or "No test could be read."
+        if issue.close_blocker is CloseBlocker.HISTORY and (unread := issue.unread_history):
+            return f"The history of {unread.filed.id} could not be read, so no rule closes it."
         if issue.close_blocker is CloseBlocker.CONTRADICTED and issue.event:
             test, sibling = issue.event.contradictions[0]
             return f"{sibling} shows a lasting step in {test}. Compare them, or set its verdict."

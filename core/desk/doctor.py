@@ -10,18 +10,26 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import filing_of
+from perftriage.core.desk.issues.assess import fetch_filed_histories, filing_of, open_sources
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, host_names
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.histories import keep_sample
-from perftriage.core.desk.sources.history_health import where_sample_is
+from perftriage.core.desk.sources.history_health import (
+    failures_of,
+    health_of,
+    health_warnings,
+    history_health,
+    is_mostly_unread,
+    most_failed,
+)
 from perftriage.core.errors import (
     AuthError,
     GitError,
     PerftriageError,
-    ServiceError,
     StoreError,
 )
 from perftriage.core.git import Git
@@ -32,12 +40,12 @@ from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.issue import APP_LOGIN
-from perftriage.core.model.series import Failure, NoHistory, Series
+from perftriage.core.model.series import Series
 from perftriage.core.settings.load import load_settings
 from perftriage.core.store.journal import network_warning
 from perftriage.core.text import counted
 
-_PAGES_TO_TRY = 3  # one may be missing without anything being wrong
+_REPORTS_TO_TRY = 7  # a page may be missing without anything being wrong
 
 
 class Check(NamedTuple):
@@ -87,7 +95,7 @@ def checks(desk: Desk) -> Iterator[Check]:
     if settings.github.code_repo != settings.github.issues:
         yield _check("code", lambda: _repository(desk, settings.github.code_repo))
     if "pages" in settings.history.sources and settings.history.origins:
-        yield _check("history", lambda: _history_page(desk))
+        yield _check_history(desk)
     yield _check("clone", lambda: _clone(settings.code.clone))
     yield from check_lab(desk)
 
@@ -137,25 +145,37 @@ def _repository(desk: Desk, repo: str) -> str:
     return account if may_write else f"{account}. {unknown}"
 
 
-def _history_page(desk: Desk) -> str:
-    """Downloads and reads a page that one of the newest reports links to."""
-    newest = next(desk.github.issue_pages(queue_repo(desk)), [])
-    firsts = (filing.tests[0] for filing in map(filing_of, newest) if filing and filing.tests)
-    linked = (test for test in firsts if test.history_url and not test.counter)
-    if not (tests := list(islice(linked, _PAGES_TO_TRY))):
-        return "not tried: no recent report links to a page"
+def _check_history(desk: Desk) -> Check:
+    """Reads the newest reports and a page of each, and adds what the last sync could not read."""
+    repo = queue_repo(desk)
+    try:
+        newest = next(desk.github.issue_pages(repo), [])
+    except PerftriageError as error:
+        return Check("history", False, str(error))
+    filings = ((issue, filing) for issue in newest if (filing := filing_of(issue)))
     keep = partial(keep_sample, desk)
     source = PageSource(desk.settings.history, desk.transport, desk.clock, keep_sample=keep)
-    with closing(source):
-        found = source.fetch(tests)
-    failures = [history for history in found if isinstance(history, NoHistory)]
-    for failure in failures:
-        if failure.failure is Failure.NOT_UNDERSTOOD:
-            raise ServiceError(f"{failure.reason} {where_sample_is(desk)}".rstrip())
-    for test, history in zip(tests, found, strict=True):
-        if isinstance(history, Series):
-            return f"read {counted(len(history.values), 'point')} from the page of {test.name}"
-    raise ServiceError(failures[0].reason)
+    reports, read = [], []
+    with closing(source), open_sources(desk) as sources:
+        for issue, filing in islice(filings, _REPORTS_TO_TRY):
+            timed = [test for test in filing.tests if not test.counter] or filing.tests
+            sample = replace(filing, tests=tuple(timed[:1]), odd_names=filing.odd_names[:1])
+            is_linked = any(test.history_url for test in sample.tests)
+            found = fetch_filed_histories([source] if is_linked else sources, sample)
+            reports.append(failures_of(desk, issue, sample, found))
+            read += [
+                f"read {counted(len(history.values), 'point')} from the page of {name}"
+                for name, history in found.items()
+                if isinstance(history, Series) and history.page
+            ]
+    said = read[:1]
+    if warnings := health_warnings(desk, health_of(reports)):
+        said.append(f"In a sample of {counted(len(reports), 'new report')}: {' '.join(warnings)}")
+    if warnings := health_warnings(desk, history_health(desk, repo)):
+        said.append(f"At the last sync: {' '.join(warnings)}")
+    failed = most_failed(reports, [one.tried for one in reports]) or is_mostly_unread(desk, repo)
+    detail = ". ".join(part.removesuffix(".") for part in said)
+    return Check("history", not failed, detail or "not tried: no recent report links to a page")
 
 
 def _clone(folder: str) -> str:

@@ -36,7 +36,7 @@ def _unless_remnant(fetched: Series, stored: Series) -> History:
     is_blank = any(stored.values) and not any(fetched.values)
     if is_older or is_blank or len(fetched.values) < 2 <= len(stored.values):
         why = "The history page has lost runs that it had before."
-        return NoHistory(why, failure=Failure.REFUSED, page=fetched.page.link)
+        return NoHistory(why, failure=Failure.REFUSED, page=fetched.page.link, brief="runs lost")
     return fetched
 
 

@@ -42,4 +42,5 @@ def _combined(failures: list[NoHistory]) -> NoHistory:
         transient=any(failure.transient for failure in failures),
         failure=max((failure.failure for failure in failures), key=list(Failure).index),
         page=next((failure.page for failure in failures if failure.page), ""),
+        brief=next((failure.brief for failure in failures if failure.brief), ""),
     )

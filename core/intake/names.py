@@ -17,6 +17,7 @@ _DASH = " - "
 _LONGEST_PAGE_NAME = 200
 _LONGEST_QUERY = 16_384
 _QUOTED = re.compile(r"@'((?:[^']|'')*+)'")
+_MARKUP = re.compile(r"</\w|<\w+ \w+=|\]\($|https?://")
 
 
 class TestName(Struct):
@@ -35,6 +36,13 @@ def short_name(name: str, group: str) -> str:
     """What a row prints: the method alone, when the heading above names its class."""
     method = name[len(group) + 1 :].partition("(")[0]
     return method if group and method and name.startswith(group + ".") else name
+
+
+def is_odd(row: ResultRow, name: TestName) -> bool:
+    """Whether the label was cut wrongly. Parameters may hold anything, so they do not count."""
+    method, bracket, _ = row.label.partition("(")
+    words = f"{name.short.partition('(')[0]}\n{name.counter}".lower()
+    return bool(_MARKUP.search(method + bracket)) or DEFAULT_COUNTER.lower() in words
 
 
 def name_rows(group: ReportSection) -> list[TestName]:

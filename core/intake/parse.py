@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
 from perftriage.core.intake.markup import excerpt
-from perftriage.core.intake.names import TestName, name_rows
+from perftriage.core.intake.names import TestName, is_odd, name_rows
 from perftriage.core.intake.pasted.read import read_pasted_tables
 from perftriage.core.intake.rows import ResultRow, read_value
 from perftriage.core.intake.runs import read_config, read_hidden_data, read_run
@@ -31,6 +31,7 @@ class _Reading:
         self.tests: list[FiledTest] = []
         self.problems: list[str] = []
         self.notes: list[str] = []
+        self.odd_names: list[str] = []
         self._hidden = hidden
         self._seen: set[Hashable] = set()
 
@@ -59,6 +60,8 @@ class _Reading:
             if not (name.short and baseline and compare and baseline.unit == compare.unit):
                 self.problems.append(_why_unreadable(row, name))
                 continue
+            if is_odd(row, name):
+                self.odd_names.append(excerpt(row.label))
             if not name.is_certain:
                 self.notes.append(
                     "Some names may lack parameters: the report's details are missing."
@@ -83,7 +86,8 @@ def read_filing(issue: Issue) -> Filing:
     title = read_title(issue.title)
     body, _ = split_off_opinion(_with_newlines(issue.body))
     hidden, hidden_date = read_hidden_data(body)
-    groups = read_groups(body) or read_pasted_tables(body)
+    bots_groups = read_groups(body)
+    groups = bots_groups or read_pasted_tables(body)
     agent = find_agent_comment(issue)
     if not (groups or title.is_report or agent):
         raise InputError(
@@ -107,6 +111,8 @@ def read_filing(issue: Issue) -> Filing:
         _remarks(reading.problems),
         _remarks(reading.notes),
         agent.opinion() if agent else None,
+        is_pasted=bool(groups) and not bots_groups,
+        odd_names=tuple(reading.odd_names),
     )
 
 

@@ -51,6 +51,7 @@ class TestAssessment(Struct, frozen=True):
     filed_span: tuple[float, float] | None = None  # the history's dates for the filed range
     range_is_settled: bool = False  # a person picked `range`, or a measurement narrowed it
     corroborated_by: str = ""  # the sibling whose step decided a verdict that was unclear
+    history_unread: bool = False  # it has a history, which the latest fetch did not bring
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
 
     @property
@@ -143,6 +144,7 @@ class CloseBlocker(Enum):
 
     UNREAD = auto()  # it has no tests, or a row or a comment was not read
     PERSON = auto()  # see `remarks`
+    HISTORY = auto()  # see `unread_history`
     # A sibling shows a lasting step in a test that is closable here. A duplicate closes over it.
     CONTRADICTED = auto()
     VERDICT = auto()  # a duplicate, an improvement and what did not reproduce close over it
@@ -196,9 +198,17 @@ class Assessment(Struct, frozen=True):
             return CloseBlocker.UNREAD
         if self.remarks:
             return CloseBlocker.PERSON
+        if self.unread_history:
+            return CloseBlocker.HISTORY
         if self.event and self.event.contradictions:
             return CloseBlocker.CONTRADICTED
         return None if self.verdict.closable else CloseBlocker.VERDICT
+
+    @property
+    def unread_history(self) -> TestAssessment | None:
+        """A test whose history could not be read, and which no person has called closable."""
+        unread = (test for test in self.tests if test.history_unread)
+        return next((t for t in unread if not (t.override and t.verdict.closable)), None)
 
     @property
     def closable(self) -> bool:

@@ -123,3 +123,5 @@ class Filing(Struct, frozen=True):
     problems: tuple[str, ...] = ()  # what could not be read; any of these blocks a close
     notes: tuple[str, ...] = ()  # worth knowing, such as tests taken from a comment
     second_opinion: SecondOpinion | None = None
+    is_pasted: bool = False  # a tool's table, which has no links
+    odd_names: tuple[str, ...] = ()  # rows whose label holds markup or the counter: a new layout

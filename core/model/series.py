@@ -21,6 +21,7 @@ class NoHistory(Struct, frozen=True):
     failure: Failure = Failure.ABSENT
     page: str = ""  # the link that was followed
     since: float = 0.0  # when it first failed in this way
+    brief: str = ""  # the reason in a word or two, such as "HTTP 403"
 
 
 class PageVersion(Struct, frozen=True, array_like=True):

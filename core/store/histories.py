@@ -2,20 +2,12 @@
 
 import hashlib
 import zlib
-from collections.abc import Collection
 from functools import lru_cache
 
 from msgspec import Struct, msgpack
 from msgspec.structs import asdict
 
-from perftriage.core.model.series import (
-    Failure,
-    History,
-    NoHistory,
-    PageVersion,
-    Series,
-    failure_of,
-)
+from perftriage.core.model.series import History, NoHistory, PageVersion, Series
 from perftriage.core.store.cache import Cache
 from perftriage.core.store.notes import Namespace
 
@@ -37,13 +29,30 @@ class _Values(Struct, frozen=True, array_like=True):
     kept_because: NoHistory | None = None
 
 
-class _Failures(Struct, frozen=True, array_like=True):
-    pages_not_understood: frozenset[str]
-    series_kept: int
+class Unread(Struct, frozen=True, array_like=True):
+    brief: str
+    reason: str
+
+
+class Failures(Struct, frozen=True, array_like=True):
+    """What went wrong in reading one report and its histories."""
+
+    tried: int  # the tests that should have a history
+    failed: int
+    lacks_links: bool = False
+    odd_name: str = ""  # the first
+    pages_not_understood: frozenset[str] = frozenset()
+    unread: dict[str, Unread] = {}  # each other history that failed, by its page or else its test
+    series_kept: int = 0
 
 
 _BY_PAGE = Namespace("series by page", tuple[str, str])  # the issue and test that read it last
-_FAILURES = Namespace("history failures", _Failures)  # by issue
+_FAILURES = Namespace("reading failures", Failures)  # by issue
+_TRIED = Namespace("histories tried", int)  # by issue
+_OF_OPEN_ISSUES = (
+    "SELECT notes.record FROM notes CROSS JOIN issues ON key = name "  # CROSS: notes first
+    "WHERE namespace = ? AND scope = ? AND is_open"
+)
 _SELECT = (
     "SELECT test, histories.record, axes.record FROM histories LEFT JOIN axes ON axes.id = axis"
 )
@@ -84,32 +93,33 @@ def series_from_page(cache: Cache, link: str) -> Series | None:
     return history if isinstance(history, Series) and is_from_page else None
 
 
-def record_failures(cache: Cache, key: str, histories: Collection[History]) -> None:
-    """Notes which of an issue's histories failed, so that counting them reads no series."""
-    failures = filter(None, map(failure_of, histories))
-    pages = frozenset(one.page for one in failures if one.failure is Failure.NOT_UNDERSTOOD)
-    kept = sum(isinstance(one, Series) and one.kept_because is not None for one in histories)
-    if pages or kept:
-        _FAILURES.put(cache, key, _Failures(pages, kept))
+def record_failures(cache: Cache, key: str, failures: Failures) -> None:
+    """Notes how reading an issue went, so that counting failures reads no series."""
+    _TRIED.put(cache, key, failures.tried)
+    if failures.failed:
+        _FAILURES.put(cache, key, failures)
     else:
         _FAILURES.drop(cache, key)
 
 
-def count_failures(cache: Cache, scope: str) -> tuple[int, int]:
-    """Counts the pages not understood and the series kept, among the scope's open issues."""
-    rows = cache.query(
-        "SELECT notes.record FROM notes CROSS JOIN issues ON key = name "  # CROSS: notes first
-        "WHERE namespace = ? AND scope = ? AND is_open",
-        (_FAILURES.kind, scope),
-    )
-    failures = cache.decode_all(rows, _Failures)
-    pages = {page for one in failures for page in one.pages_not_understood}
-    return len(pages), sum(one.series_kept for one in failures)
+def failures_in(cache: Cache, scope: str) -> list[Failures]:
+    """One for each of the scope's open issues that has any."""
+    return cache.decode_all(cache.query(_OF_OPEN_ISSUES, (_FAILURES.kind, scope)), Failures)
+
+
+def tried_in(cache: Cache, scope: str) -> list[int]:
+    """`Failures.tried` of each of the scope's open issues."""
+    return cache.decode_all(cache.query(_OF_OPEN_ISSUES, (_TRIED.kind, scope)), int)
+
+
+def forget_failures(cache: Cache, key: str) -> None:
+    _FAILURES.drop(cache, key)
+    _TRIED.drop(cache, key)
 
 
 def forget_notes(cache: Cache, key: str) -> None:
     """Drops the notes on an issue's histories. Call it before dropping the issue."""
-    _FAILURES.drop(cache, key)
+    forget_failures(cache, key)
     for test_id, history in histories_of(cache, key).items():
         page = history.page if isinstance(history, Series) else None
         if page and _BY_PAGE.get(cache, page.link) == (key, test_id):

@@ -17,6 +17,7 @@ from perftriage.core.desk.investigation.status import (
     log_path,
 )
 from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.sources.history_health import health_warnings, history_health
 from perftriage.core.errors import InputError
 from perftriage.core.model.investigation import Ending, IssueState, Orders
 from perftriage.core.model.job import JobState
@@ -78,12 +79,19 @@ def run(args: argparse.Namespace) -> int:
         _show(desk, status)
     for problem in status.record.problems:
         warn(problem)
+    _warn_of_unread(desk)
     failed = status.state is JobState.INTERRUPTED or status.record.ending is Ending.FAILED
     return 1 if failed and not args.status else 0
 
 
+def _warn_of_unread(desk: Desk) -> None:
+    for line in health_warnings(desk, history_health(desk, desk.settings.github.issues)):
+        warn(line)
+
+
 def _show_plan(desk: Desk, orders: Orders, as_json: bool) -> int:
     forecast = fetch_forecast(desk, orders)
+    _warn_of_unread(desk)
     if as_json:
         own = {"issues": forecast.issues, "noHost": forecast.no_host, "hosts": forecast.hosts}
         say_json(own | msgspec.to_builtins(forecast.workload))

@@ -5,7 +5,11 @@ import argparse
 from perftriage.core.desk.issues.queue import expect_first_view, stored_rows
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.issues.sync import sync
-from perftriage.core.desk.sources.history_health import health_warnings, history_health
+from perftriage.core.desk.sources.history_health import (
+    health_warnings,
+    history_health,
+    is_mostly_unread,
+)
 from perftriage.core.text import counted
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
@@ -43,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         )
     else:
         say(f"{repo}: {counted(len(rows), 'issue')} in the queue, {result.assessed:,} assessed.")
-    return 1 if result.errors else 0
+    return 1 if result.errors or is_mostly_unread(desk, repo) else 0
 
 
 def _some(names: tuple[str, ...] | list[str], limit: int = 10) -> str:

@@ -124,6 +124,8 @@ def _blocker_besides_verdict(assessment: Assessment) -> str:
     match assessment.close_blocker:
         case CloseBlocker.UNREAD:
             return "not all of it could be read"
+        case CloseBlocker.HISTORY if unread := assessment.unread_history:
+            return f"the history of {unread.filed.id} could not be read"
         case CloseBlocker.CONTRADICTED if assessment.event:
             test, sibling = assessment.event.contradictions[0]
             return f"{sibling} shows a lasting step in {test}"

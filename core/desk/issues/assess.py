@@ -16,7 +16,7 @@ from perftriage.core.desk.issues.events import mark_ungrouped, regroup, save_ass
 from perftriage.core.desk.issues.handed_over import with_hand_over, with_marked_evidence
 from perftriage.core.desk.issues.remarks import with_remarks
 from perftriage.core.desk.issues.stored import NOT_FETCHED, assessment_of, issue_of
-from perftriage.core.desk.sources.history_health import describe_kept
+from perftriage.core.desk.sources.history_health import describe_kept, failures_of, unread_histories
 from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
 from perftriage.core.history.source import HistorySource, fetch_histories
@@ -31,6 +31,7 @@ from perftriage.core.model.suspects import Shortlist
 from perftriage.core.store import decisions, issues, notes
 from perftriage.core.store.histories import (
     drop_history,
+    forget_failures,
     forget_notes,
     histories_of,
     put_history,
@@ -100,10 +101,12 @@ def store(
         issues.put_issue(desk.cache, issue, scope)
         if filing is None:
             issues.drop_assessment(desk.cache, issue.key)
+            forget_failures(desk.cache, issue.key)
             return False
         stored = histories_of(desk.cache, issue.key)
         if fetched is not None:
             stored = _merge_histories(desk, issue.key, filing, stored, fetched)
+            record_failures(desk.cache, issue.key, failures_of(desk, issue, filing, stored))
         histories = {test.id: stored.get(test.id, NOT_FETCHED) for test in filing.tests}
         assessment = _assess(desk, issue, filing, histories)
         if not histories.keys() <= stored.keys():
@@ -203,7 +206,6 @@ def _merge_histories(
         put_history(desk.cache, key, test_id, history)
     for test_id in (stored.keys() | merged.keys()) - {test.id for test in filing.tests}:
         drop_history(desk.cache, key, test_id)
-    record_failures(desk.cache, key, merged.values())
     return merged
 
 
@@ -237,12 +239,29 @@ def _assess(
         shortlists=_shortlists(desk, issue.key),
         risk=desk.settings.actions.closable_chance,
     )
-    if kept := describe_kept(histories.values(), desk.clock.now()):
-        assessment = replace(assessment, notes=(kept, *assessment.notes))
+    assessment = _with_failures(desk, assessment, issue, filing, histories)
     assessment = _with_lab_results(desk, assessment, evidence)
     assessment = with_hand_over(desk, with_remarks(desk, assessment, issue), issue)
     earlier = assessment_of(desk, issue.key)
     return with_event(assessment, earlier.event) if earlier else assessment
+
+
+def _with_failures(
+    desk: Desk,
+    assessment: Assessment,
+    issue: Issue,
+    filing: Filing,
+    histories: Mapping[str, History],
+) -> Assessment:
+    if kept := describe_kept(histories.values(), desk.clock.now()):
+        assessment = replace(assessment, notes=(kept, *assessment.notes))
+    if filing.odd_names:
+        odd = f"The row {filing.odd_names[0]} was misread: that cannot be a test's name."
+        assessment = replace(assessment, problems=(*assessment.problems, odd))
+    if unread := unread_histories(desk, issue, filing, histories):
+        tests = (replace(t, history_unread=t.filed.id in unread) for t in assessment.tests)
+        assessment = replace(assessment, tests=tuple(tests))
+    return assessment
 
 
 def _with_lab_results(

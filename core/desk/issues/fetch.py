@@ -15,7 +15,7 @@ from perftriage.core.desk.issues.queue import visible_keys
 from perftriage.core.history.source import HistorySource
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
-from perftriage.core.model.series import History, NoHistory
+from perftriage.core.model.series import History
 from perftriage.core.store import issues
 
 
@@ -31,7 +31,6 @@ class Fetcher:
         self._pool = ThreadPoolExecutor(self._width, "fetcher")
         self._waiting: OrderedDict[str, None] = OrderedDict()
         self._running: dict[Future[_Fetched], Issue] = {}
-        self.unreachable: list[str] = []  # a reason for each history that should be tried again
         self.taken: set[str] = set()
 
     @property
@@ -86,8 +85,3 @@ class Fetcher:
             return
         filing = fetched.filing if latest == asked_about else None
         assess.store(self._desk, latest, self._scope, fetched.histories, filing)
-        self.unreachable += [
-            history.reason
-            for history in (fetched.histories or {}).values()
-            if isinstance(history, NoHistory) and history.transient
-        ]

@@ -28,7 +28,6 @@ from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
 from perftriage.core.model.issue import Issue
 from perftriage.core.store import histories, issues, notes
-from perftriage.core.text import counted
 
 Progress = Callable[[int, int], None]
 
@@ -230,9 +229,6 @@ class _Sync:
         fetcher = self._fetcher
         if self._comments_error:
             self._errors.append(f"Some comments were not read. {self._comments_error}")
-        if fetcher.unreachable:
-            count = counted(len(fetcher.unreachable), "history", "histories")
-            self._notes.append(f"{count} will be tried again. {fetcher.unreachable[0]}")
         status = replace(self._status, done=0, total=0, error=" ".join(self._errors[:1]))
         record_status(self._desk, self._scope, status)
         return SyncResult(

@@ -100,7 +100,9 @@ def _series(columns: dict[str, list[str]]) -> History:
     if "x" not in columns or "y" not in columns:
         raise ScriptError("its chart has no dates or no values")
     if not columns["x"] and not columns["y"]:
-        return NoHistory("The history page holds no points.", failure=Failure.REFUSED)
+        return NoHistory(
+            "The history page holds no points.", failure=Failure.REFUSED, brief="no points"
+        )
     columns = {key: items for key, items in columns.items() if items or key in ("x", "y")}
     if len({len(items) for items in columns.values()}) > 1:
         raise ScriptError("its columns differ in length")

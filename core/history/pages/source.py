@@ -121,15 +121,21 @@ class PageSource:
             return NoHistory("The row has no link to a history page.")
         if test.counter or test.baseline.unit not in (NANOSECONDS, None):
             counter = one_line(test.counter or test.baseline.unit or "")
-            return NoHistory(f"Only durations can be read from a history page, not {counter}.")
+            return NoHistory(
+                f"Only durations can be read from a history page, not {counter}.",
+                brief="other counter",
+            )
         return self._allowed(_parse(test.history_url), "link")
 
     def _allowed(self, url: httpx.URL | None, what: str) -> httpx.URL | NoHistory:
         if url is None or not url.raw_host or url.userinfo:
-            return NoHistory(f"The history {what} is not a plain web address.")
+            return NoHistory(f"The history {what} is not a plain web address.", brief="bad link")
         if _origin(url) not in self._origins:
             place = one_line(f"{url.scheme}://{url.netloc.decode()}"[:120])
-            return NoHistory(f"The history {what} leads to {place}, not in [history] origins.")
+            return NoHistory(
+                f"The history {what} leads to {place}, not in [history] origins.",
+                brief="other site",
+            )
         return url
 
     def _history(self, url: httpx.URL, is_shared: bool) -> History:
@@ -176,15 +182,17 @@ class PageSource:
                 return answer
             target = self._allowed(answer, "page's redirect")
             if isinstance(target, NoHistory):
-                return _refused(target.reason)
+                return _refused(target.reason, "redirected")
             url = target
-        return _refused("The history page redirects without end.")
+        return _refused("The history page redirects without end.", "redirected")
 
     def _ask(
         self, url: httpx.URL, condition: tuple[str, str] | None, again: bool = True
     ) -> _Page | httpx.URL | NoHistory:
         host = url.netloc.decode()
-        unreachable = NoHistory(f"{_origin(url)[1]} cannot be reached. Check the network.", True)
+        unreachable = NoHistory(
+            f"{_origin(url)[1]} cannot be reached. Check the network.", True, brief="no reply"
+        )
         if self._outages.is_down(host):
             return unreachable
         replies = self._outages.replies(host)
@@ -198,7 +206,9 @@ class PageSource:
             return unreachable
         except httpx.TransportError:
             # A server may drop an idle connection just as it is reused.
-            dropped = NoHistory(f"{_origin(url)[1]} dropped the connection.", transient=True)
+            dropped = NoHistory(
+                f"{_origin(url)[1]} dropped the connection.", True, brief="no reply"
+            )
             return self._ask(url, condition, again=False) if again else dropped
         except (httpx.DecodingError, httpx.InvalidURL, ValueError):
             return not_understood("the reply is damaged")
@@ -218,7 +228,9 @@ class PageSource:
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > LIMIT_MEGABYTES * MEGABYTE:
-                    return _refused(f"The history page is over the limit of {LIMIT_MEGABYTES} MB.")
+                    return _refused(
+                        f"The history page is over the limit of {LIMIT_MEGABYTES} MB.", "too large"
+                    )
         if response.next_request is not None:
             return response.next_request.url
         status = response.status_code
@@ -227,9 +239,12 @@ class PageSource:
         if status == httpx.codes.NOT_MODIFIED and condition:
             return _Page(None, str(url), condition)
         if status == httpx.codes.NOT_FOUND:
-            return _refused("The history page does not exist (HTTP 404).")
+            return _refused("The history page does not exist (HTTP 404).", "HTTP 404")
         transient = status >= 500 or status in _TRY_LATER
-        return NoHistory(f"The history page answered HTTP {status}.", transient, Failure.REFUSED)
+        brief = f"HTTP {status}"
+        return NoHistory(
+            f"The history page answered {brief}.", transient, Failure.REFUSED, brief=brief
+        )
 
     def _connect(self) -> httpx.Client:
         """A client for each thread: a shared pool polls all its sockets under one lock."""
@@ -245,8 +260,8 @@ class PageSource:
             return self._clients[thread]
 
 
-def _refused(reason: str) -> NoHistory:
-    return NoHistory(reason, failure=Failure.REFUSED)
+def _refused(reason: str, brief: str) -> NoHistory:
+    return NoHistory(reason, failure=Failure.REFUSED, brief=brief)
 
 
 def _condition(response: httpx.Response) -> tuple[str, str] | None:

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from perftriage.core.clock import HOUR, format_time
 from perftriage.core.desk.investigation.status import InvestigationStatus
+from perftriage.core.desk.sources.history_health import health_notes
 from perftriage.core.model.investigation import Ending, IssueState
 from perftriage.core.text import counted
 from perftriage.tui import look
@@ -21,10 +22,8 @@ def status_line(shell: Shell, width: int) -> Text:
         ("" if snapshot.queue.is_glimpse else f"  {len(snapshot.queue.rows):,} open", look.QUIET),
     )
     notes = [_freshness(shell, is_repository)]
-    if pages := snapshot.histories.pages_not_understood:
-        notes.append((f"{counted(pages, 'page')} not understood", look.BAD))
-    elif kept := snapshot.histories.series_kept:
-        notes.append((f"{counted(kept, 'history', 'histories')} not refreshed", look.CAUTION))
+    failures = [(note, look.BAD) for note in health_notes(snapshot.histories)]
+    notes += failures
     if snapshot.queue.staged:
         notes.append((f"{len(snapshot.queue.staged)} staged", look.STAGED))
     if snapshot.outbox.pending:
@@ -36,8 +35,10 @@ def status_line(shell: Shell, width: int) -> Text:
     if snapshot.running_jobs and not snapshot.running_investigation:
         notes.append((counted(len(snapshot.running_jobs), "job"), look.ACCENT))
     notes += badges(shell)
-    if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
-        notes = [note for note in notes if note[1] != look.QUIET]  # the time of the last sync
+    # Where room is short, the time of the last sync goes, and then all failures but the first.
+    for spare in [*(note for note in notes if note[1] == look.QUIET), *failures[:0:-1]]:
+        if left.cell_len + sum(len(text) + 2 for text, _ in notes) > width:
+            notes.remove(spare)
     return spread(left, Text("  ").join(Text(*note) for note in notes if note[0]), width)
 
 

@@ -79,9 +79,10 @@ def test_comments_are_read_in_bulk_past_those_of_closed_issues(
     assert {issue.key: issue.comments for issue in read} == truth
 
 
-def test_a_server_that_refuses_the_list_of_comments_is_asked_issue_by_issue(world):
+@pytest.mark.parametrize("fault", [Fault.FORBIDDEN, Fault.BAD_GATEWAY, Fault.LOST_REQUEST])
+def test_a_server_whose_list_of_comments_fails_is_asked_issue_by_issue(world, fault):
     refs = file_commented(world, 8)
-    world.github.fail(Fault.FORBIDDEN, "issues/comments", times=99)
+    world.github.fail(fault, "issues/comments", times=99)
 
     assert world.sync().errors == ()
 

@@ -4,12 +4,18 @@ import hashlib
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.clock import DAY, HOUR, MINUTE
 from perftriage.core.desk import audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, history_of
-from perftriage.core.desk.sources.history_health import HistoryHealth, history_health, sample_path
+from perftriage.core.desk.sources.history_health import (
+    HistoryHealth,
+    health_notes,
+    history_health,
+    sample_path,
+)
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.history.pages import source
 from perftriage.core.model.approval import ApprovalState
@@ -63,7 +69,7 @@ def test_a_bad_page_keeps_the_series_and_says_its_age(world, status, reply, not_
     assessment = assessment_of(world.desk(), str(ref))
     assert assessment.verdict is Verdict.REGRESSION
     assert "2d old" in assessment.notes[0]
-    assert health(world) == HistoryHealth(not_understood, series_kept=1)
+    assert (health(world).pages_not_understood, health(world).series_kept) == (not_understood, 1)
 
     mend()
     world.clock.sleep(7 * HOUR)
@@ -82,7 +88,7 @@ def test_a_page_that_has_lost_its_runs_keeps_the_series(world, remnant):
     world.sync()
 
     assert world.rows()[ref.number].verdict is Verdict.REGRESSION
-    assert health(world) == HistoryHealth(series_kept=1)
+    assert health_notes(health(world)) == ["1 history unread: runs lost"]
 
 
 def test_a_series_is_not_kept_for_a_row_that_now_links_elsewhere(world):
@@ -122,7 +128,7 @@ def test_sync_report_and_doctor_tell_of_pages_that_are_not_understood(served_wor
     assert sample.read_text() == MAINTENANCE
     assert "2 histories kept from" in cli("report", ref.number).out
     assert doctor.status == 1
-    assert "FAILED   history: The history page was not understood" in doctor.out
+    assert "FAILED   history: In a sample of 2 new reports: 1 history page was not" in doctor.out
 
 
 @pytest.mark.parametrize(
@@ -193,11 +199,12 @@ def hang(world):
     intercept(world, wait_in_vain)
 
 
-def approve_noise(world, count):
+def approve_noise(world, count, **changes):
     refs = [world.file({f"Shop.Case{n}.Run": values("spike", seed=n)}) for n in range(count)]
     world.sync()
     desk = world.desk()
-    approve.approve(desk, [propose(desk, assessment_of(desk, str(ref))) for ref in refs])
+    plans = [propose(desk, assessment_of(desk, str(ref))) for ref in refs]
+    approve.approve(desk, [replace(plan, **changes) for plan in plans])
     world.clock.sleep(3 * HOUR)
 
 
@@ -220,13 +227,26 @@ def test_the_outbox_waits_once_for_a_host_that_hangs(world):
 
     outcome = apply.apply(world.desk())
 
-    assert [one.state for one in outcome.approvals] == [ApprovalState.DONE] * 4
+    assert [one.state for one in outcome.approvals] == [ApprovalState.SKIPPED] * 4
     assert len(world.page_requests) == 1
 
 
+def test_a_rule_closes_nothing_whose_page_fails_at_the_recheck(world):
+    approve_noise(world, 1)
+    mend = intercept(world, lambda *_: httpx.Response(403))
+
+    (approval,) = apply.apply(world.desk()).approvals
+
+    assert approval.state is ApprovalState.SKIPPED and "could not be read" in repr(approval)
+    assert all(issue.is_open for issue in world.github.issues(REPO))
+    mend()
+    world.sync()
+    assert [row.closable for row in world.rows().values()] == [True]
+
+
 @pytest.mark.parametrize("trouble", [hang, break_pages, None])
-def test_the_log_says_when_a_close_rested_on_a_stored_series(world, trouble):
-    approve_noise(world, 2)
+def test_the_log_says_when_a_persons_close_rested_on_a_stored_series(world, trouble):
+    approve_noise(world, 2, override_reason="A known flaky test.")
     if trouble:
         trouble(world)
 
