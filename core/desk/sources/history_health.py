@@ -168,19 +168,18 @@ def health_warnings(desk: Desk, health: HistoryHealth) -> list[str]:
 
 
 def health_notes(health: HistoryHealth) -> list[str]:
-    """The warnings in a few words each, for the status line."""
-    notes = []
-    if count := health.reports_without_links:
-        notes.append(f"{counted(count, 'report')} without links")
-    if count := len(health.odd_names):
-        notes.append(f"{counted(count, 'report')} with odd names")
-    if count := health.pages_not_understood:
-        notes.append(f"{counted(count, 'page')} not understood")
-    if health.unread:
-        total = counted(sum(count for _, count in health.unread), "history", "histories")
-        brief, more = health.unread[0][0].brief, "…" * (len(health.unread) > 1)
-        notes.append(f"{total} unread: {brief}{more}" if brief else f"{total} unread")
-    return notes
+    """The warnings in a few words each, for the status line. The largest count comes first."""
+    pages, unlinked = health.pages_not_understood, health.reports_without_links
+    unread, odd = sum(count for _, count in health.unread), len(health.odd_names)
+    brief = health.unread[0][0].brief if health.unread else ""
+    cause = brief and f": {brief}{'…' * (len(health.unread) > 1)}"
+    notes = [
+        (pages, f"{counted(pages, 'page')} not understood"),
+        (unread, f"{counted(unread, 'history', 'histories')} unread{cause}"),
+        (unlinked, f"{counted(unlinked, 'report')} without links"),
+        (odd, f"{counted(odd, 'report')} with odd names"),
+    ]
+    return [words for count, words in sorted(notes, key=lambda note: -note[0]) if count]
 
 
 def describe_kept(found: Iterable[History], now: float) -> str:

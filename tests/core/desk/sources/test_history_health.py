@@ -1,6 +1,7 @@
 """What is said, and what may close, when reports or their pages cannot be read."""
 
 import re
+import subprocess
 
 import httpx
 import pytest
@@ -107,7 +108,7 @@ def test_what_the_lab_ruled_out_stays_open_while_its_page_is_refused(world):
     assert replace(issue, tests=(replace(issue.tests[0], history_unread=False),)).not_reproduced
 
 
-def test_commands_give_the_count_and_cause_and_fail_only_for_most(served_world, cli):
+def test_commands_give_the_count_and_cause_and_fail_only_for_most(served_world, cli, tmp_path):
     world = served_world
     for number in range(3):
         world.file({f"Shop.Case{number}.Run": values("spike")})
@@ -119,6 +120,7 @@ def test_commands_give_the_count_and_cause_and_fail_only_for_most(served_world, 
 
         assert (sync.status, check.status) == (status, status)
         assert said in sync.err and said in check.out
-    settings = world.home.config.read_text()
+    subprocess.run(["git", "init", "-q", tmp_path / "clone"], check=True)
+    settings = f'{world.home.config.read_text()}[code]\nclone = "{tmp_path}/clone"\n'
     world.home.config.write_text(settings.replace("[lab]", '[lab]\nrun = "true"'))
     assert said in cli("investigate", "--plan").err

@@ -95,8 +95,8 @@ def test_a_bulk_close_reads_the_queue_and_each_history_once(world):
     assert sum("/issues?" in str(call) for call in world.github.requests()[requests:]) <= 3
 
 
-@pytest.mark.parametrize(("down", "closes"), [("/reports/all", True), ("/issues?", False)])
-def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, down, closes):
+@pytest.mark.parametrize("down", ["/reports/all", "/issues?"])
+def test_a_close_needs_new_histories_and_the_queue(world, down):
     ref = world.file({TEST: values("spike")})
     approve_proposals(world, ref)
     working = world.transport
@@ -106,6 +106,6 @@ def test_a_close_can_do_without_new_histories_but_not_without_the_queue(world, d
         )
     )
 
-    assert apply.apply(world.desk()).complete is closes
+    apply.apply(world.desk())
 
-    assert bool(world.github.writes()) is closes
+    assert not world.github.writes()
