@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perftriage.core.analysis.changepoints.chance import LATER_RUNS, PAST_RUNS
-from perftriage.core.analysis.changepoints.levels import level_of
+from perftriage.core.analysis.changepoints.levels import level_of, median
 from perftriage.core.analysis.changepoints.patterns import PatternMatch
 
 _USUAL_SHARE = 0.95  # so a steady test, however spiky, is held for at most about one run in twenty
@@ -19,7 +19,11 @@ def usual_runs(
     stop = len(values) - _SUSPECT_RUNS
     if gained:
         since = values[finding.after.start : -1]
-        return list(since[: max(stop - finding.after.start, _SUSPECT_RUNS)][-LATER_RUNS:])
+        runs = since[: max(stop - finding.after.start, _SUSPECT_RUNS)][-LATER_RUNS:]
+        # A young level has too few runs to show the test's scatter, so the old one lends its own.
+        before = values[finding.before]
+        gain = median(before) - median(runs)
+        return [*runs, *(run - gain for run in before)]
     since = values[max(filed + 2, finding.recovery or 0) : stop]
     return [*values[finding.before][-PAST_RUNS:], *since[-LATER_RUNS:]]
 
