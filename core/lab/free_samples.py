@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.investigation.open_tests import family_of, open_tests
 from perftriage.core.lab.recipes.samples import readings_of
-from perftriage.core.lab.search import model as search
+from perftriage.core.lab.search.findings import Conclusion
 from perftriage.core.lab.search.merges import next_merge
 from perftriage.core.lab.search.next_round import decide
-from perftriage.core.lab.search.problem import positions, to_problem, to_result, to_samples
+from perftriage.core.lab.search.results import positions, to_problem, to_result, to_samples
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import CommitRange, FiledTest, same_commit
 from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
@@ -133,7 +133,7 @@ def _decided(request: Request, course: JobCommits, runs: Sequence[Run]) -> Resul
     problem = to_problem(request, course, ())
     problem = replace(problem, higher_is_better=request.higher_is_better or is_rate(runs[0].unit))
     step = decide(problem, to_samples(course, runs))
-    if not isinstance(step, search.Conclusion) or step.outcome not in _ANSWERS:
+    if not isinstance(step, Conclusion) or step.outcome not in _ANSWERS:
         return None
     result = to_result(course, step, {})
     return None if next_merge(result, into_merges=False) else result

@@ -1,37 +1,37 @@
 """A verification or bisection at work: ask the search, measure its round, and ask again.
 
-All that it knows is in the journal, so it carries on from wherever it was stopped.
+The journal has its runs, its builds and the round in progress. All else is worked out from those
+again, so it carries on from wherever it was stopped.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from perftriage.core.clock import Clock
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Ancestry, DisconnectedError, Host, Recipe, Round
-from perftriage.core.lab.search import model as search
-from perftriage.core.lab.search.findings import Findings, measurable
-from perftriage.core.lab.search.merges import BranchSearch, next_merge, with_branch
-from perftriage.core.lab.search.next_round import decide
-from perftriage.core.lab.search.problem import (
-    first_problem,
-    positions,
-    timed_out,
-    to_problem,
-    to_result,
-    to_samples,
-    to_statuses,
-    unmeasurable,
-)
-from perftriage.core.lab.search.progress import expected_cost, view
-from perftriage.core.lab.search.rank_test import Span
-from perftriage.core.lab.search.timeouts import find_onset, untried
+from perftriage.core.lab.search import results
+from perftriage.core.lab.search.findings import Conclusion, Found, SearchFinding
+from perftriage.core.lab.search.merges import next_merge, with_branch
+from perftriage.core.lab.search.model import BudgetLeft, NextRound, Problem, Sample, Span
+from perftriage.core.lab.search.next_round import decide, find_onset
+from perftriage.core.lab.search.progress import SearchView, expected_cost, view
+from perftriage.core.lab.search.state import SearchState
+from perftriage.core.lab.search.undone import lasting_steps
 from perftriage.core.model.filing import CommitRange, short_sha
-from perftriage.core.model.job import JobCommits, JobKind, Outcome, Request, Result, Run
+from perftriage.core.model.job import (
+    CommitStatus,
+    JobCommits,
+    JobKind,
+    Outcome,
+    Request,
+    Result,
+    Run,
+)
 
 _ROUND = "round"
-_BRANCH = "branch"
 _MOST_ASKED = 100  # commits of a range, each for what may have undone it
 _RECONNECTIONS = 20
 _LONGEST_PAUSE_SECONDS = 60
@@ -69,166 +69,136 @@ def run_search(
     request: Request, recipe: Recipe, host: Host, observer: JobObserver, ancestry: Ancestry
 ) -> Result:
     """Searches the job's range, and then the branches of the merges that are to be entered."""
-    record, is_filed = observer.record, bool(request.filed_percent)
+    record = observer.record
 
-    def search_line(line: JobCommits, first_round: int) -> Result:
-        return _Search(request, line, first_round, recipe, host, observer, ancestry).run()
+    def search(line: JobCommits, *, is_branch: bool) -> tuple[Conclusion, Result]:
+        return _Search(request, line, is_branch, recipe, host, observer, ancestry).run()
 
-    def search_branch(branch: BranchSearch) -> Result:
-        line = JobCommits(branch.commits)
-        inside = search_line(line, branch.first_round) if branch.commits else None
-        return with_branch(branch.found, branch.merge, inside, is_filed=is_filed)
-
-    branch = observer.recall(_BRANCH, BranchSearch)
-    result = search_branch(branch) if branch else search_line(record.course(), 0)
+    trunk, result = search(record.course(), is_branch=False)
     while not result.out_of_budget:
-        course = record.course()
-        if not (merge := next_merge(result, into_merges=course.into_merges)):
+        known = record.course()
+        if not (merge := next_merge(result, into_merges=known.into_merges)):
             break
-        latest = observer.recall(_ROUND, Round) or Round(-1, ())
-        line = ancestry.branch(merge.sha, merge.via)
-        branch = BranchSearch(result, merge.sha, line, latest.number + 1)
         observer.note(f"Going on inside the merge {short_sha(merge.sha)}")
-        branches = course.branches | {merge.sha: branch.commits[1:]}
-        record.keep_course(replace(course, branches=branches))
-        observer.remember(_BRANCH, branch)
-        result = search_branch(branch)
+        branch = ancestry.branch(merge.sha, merge.via)
+        record.keep_course(replace(known, branches=known.branches | {merge.sha: branch[1:]}))
+        inside = search(JobCommits(branch), is_branch=True)[1] if branch else None
+        result = with_branch(result, trunk, merge, inside)
     while merge := next_merge(result, into_merges=False):  # the budget ran out before it
-        result = with_branch(result, merge.sha, None, is_filed=is_filed)
-    culprits = tuple(
-        one if one.via else replace(one, author=ancestry.author(one.sha)) for one in result.culprits
-    )
-    merges = [
-        f"{short_sha(one.sha)} is a merge"
-        + (f" of a branch by {one.author}." if one.author else ".")
-        for one in culprits
-        if one.merge
-    ]
-    summary = " ".join((result.summary, *merges, *result.remarks))
-    return replace(result, culprits=culprits, summary=summary)
+        result = with_branch(result, trunk, merge, None)
+    named = (c if c.via else replace(c, author=ancestry.author(c.sha)) for c in result.culprits)
+    return replace(result, culprits=tuple(named))
 
 
+@dataclass
 class _Search:
-    """The search of one line of commits. The runs before `first_round` are another line's."""
+    """The search of one line of commits: the job's range, or the branch of a merge."""
 
-    def __init__(
-        self,
-        request: Request,
-        job_commits: JobCommits,
-        first_round: int,
-        recipe: Recipe,
-        host: Host,
-        observer: JobObserver,
-        ancestry: Ancestry,
-    ) -> None:
-        self._request = request
-        self._job_commits = job_commits
-        self._first_round = first_round
-        self._recipe = recipe
-        self._host = host
-        self._observer = observer
-        self._ancestry = ancestry
-        self._rewrites: dict[int, dict[int, float]] = {}
+    request: Request
+    line: JobCommits
+    is_branch: bool
+    recipe: Recipe
+    host: Host
+    observer: JobObserver
+    ancestry: Ancestry
+    rewrites: dict[int, dict[int, float]] = field(default_factory=dict)
 
-    def run(self) -> Result:
-        observer = self._observer
-        shas = [commit.sha for commit in self._job_commits.commits]
-        kept = set(self._host.built(self._recipe))
-        cheap = kept.union(self._recipe.prebuilt(shas, observer))
+    def run(self) -> tuple[Conclusion, Result]:
+        observer, shas = self.observer, [commit.sha for commit in self.line.commits]
+        kept = set(self.host.built(self.recipe))
+        cheap = kept.union(self.recipe.prebuilt(shas, observer))
         current = observer.recall(_ROUND, Round) or Round(-1, ())
+        is_own = self._own_rounds(shas, current)
         while True:
             observer.check()
-            runs = [run for run in observer.runs if run.round >= self._first_round]
-            builds = [build for build in observer.builds if build.commit in shas]
-            skipped = unmeasurable(builds, runs)
-            samples = to_samples(self._job_commits, runs)
+            runs = [run for run in observer.runs if is_own(run.round)]
+            skipped = results.unmeasurable([b for b in observer.builds if b.commit in shas], runs)
+            samples = results.to_samples(self.line, runs)
             problem = self._with_rewrites(self._problem(kept, cheap, runs, skipped), samples)
-            self._show(problem, samples)
+            step = decide(problem, samples)
             if not samples and {shas[0], shas[-1]} <= skipped.keys():
                 # The commands are at fault far more often than every commit is.
-                why = first_problem(skipped)
-                return Result(Outcome.FAILED, f"Neither end could be measured. {why}")
-            unfinished = self._unfinished(current, skipped)
-            if unfinished and current.number >= self._first_round:
-                self._host.measure(self._recipe, unfinished)
-                continue
-            step = decide(problem, samples)
-            if isinstance(step, search.Conclusion):
-                if step.narrowed and self._ask_rewrites(step.narrowed):
-                    continue
-                result = to_result(self._job_commits, step, skipped)
-                self._show(problem, samples, result)
-                return result
-            current = Round(current.number + 1, tuple(enumerate(shas[at] for at in step.positions)))
-            if self._request.bad_env:
-                at_bad_end = (n for n, at in enumerate(step.positions) if at == len(shas) - 1)
-                current = replace(current, bad_env=frozenset(at_bad_end))
-            observer.remember(_ROUND, current)
-            observer.purpose = step.purpose
-            self._host.measure(self._recipe, current)
+                step = Conclusion(problem, (SearchFinding(Found.NEITHER_END, (0, problem.last)),))
+            self._show(problem, view(problem, samples, step))
+            if is_own(current.number) and (unfinished := self._unfinished(current, skipped)):
+                self.host.measure(self.recipe, unfinished)
+            elif isinstance(step, NextRound):
+                current = Round(
+                    current.number + 1, tuple(enumerate(shas[at] for at in step.positions))
+                )
+                if self.request.bad_env:
+                    at_bad_end = (n for n, at in enumerate(step.positions) if at == problem.last)
+                    current = replace(current, bad_env=frozenset(at_bad_end))
+                observer.remember(_ROUND, current)
+                observer.purpose = step.purpose
+                self.host.measure(self.recipe, current)
+            elif not (step.narrowed and self._ask_rewrites(step.narrowed)):
+                return step, results.to_result(self.line, step, skipped)
 
-    def _with_rewrites(
-        self, problem: search.Problem, samples: list[search.Sample]
-    ) -> search.Problem:
-        if problem.kind is JobKind.BISECT and len(measurable(problem)) > 1:
-            for step in Findings(problem, samples).steps:
+    def _own_rounds(self, shas: list[str], current: Round) -> Callable[[int], bool]:
+        """Tells this line's rounds from another's. A branch shares only its first commit."""
+        ran = {(run.round, run.commit) for run in self.observer.runs}
+        ran |= {(current.number, sha) for sha in current.commits}
+        others = {number for number, sha in ran if sha not in shas}
+        begun = (number for number, sha in ran if sha in shas[1:])
+        first = min(begun, default=current.number + 1) if self.is_branch else 0
+        return lambda number: number >= first and number not in others
+
+    def _with_rewrites(self, problem: Problem, samples: list[Sample]) -> Problem:
+        if problem.kind is JobKind.BISECT and len(problem.measurable) > 1:
+            for step in lasting_steps(SearchState(problem, samples)):
                 self._ask_rewrites(step)
-            if (onset := find_onset(problem, samples)) and not untried(problem, onset):
+            if (onset := find_onset(problem, samples)) and not problem.inside(onset):
                 self._ask_rewrites(onset)
-        return replace(problem, rewrites=self._rewrites)
+        return replace(problem, rewrites=self.rewrites)
 
     def _ask_rewrites(self, step: Span) -> bool:
         """Asks the repository what may have undone a step's commits. False if it has already."""
-        commits, at = self._job_commits.commits, positions(self._job_commits)
+        commits, at = self.line.commits, results.positions(self.line)
         span, (good, bad) = CommitRange(commits[0].sha, commits[-1].sha), step
         suspects = range(good + 1, bad + 1)[-_MOST_ASKED:] if bad < len(commits) - 1 else ()
-        unasked = [suspect for suspect in suspects if suspect not in self._rewrites]
+        unasked = [suspect for suspect in suspects if suspect not in self.rewrites]
         for suspect in unasked:
-            weights = self._ancestry.rewrites(span, commits[suspect].sha)
-            self._rewrites[suspect] = {at[sha]: weights[sha] for sha in weights.keys() & at}
+            weights = self.ancestry.rewrites(span, commits[suspect].sha)
+            self.rewrites[suspect] = {at[sha]: weights[sha] for sha in weights.keys() & at}
         return bool(unasked)
 
     def _unfinished(self, current: Round, skipped: dict[str, str]) -> Round | None:
-        done = {run.position for run in self._observer.runs if run.round == current.number}
+        done = {run.position for run in self.observer.runs if run.round == current.number}
         left = tuple((at, c) for at, c in current.launches if at not in done and c not in skipped)
         return replace(current, launches=left) if left else None
 
     def _problem(
         self, kept: set[str], cheap: set[str], runs: list[Run], skipped: dict[str, str]
-    ) -> search.Problem:
-        observer, at = self._observer, positions(self._job_commits)
+    ) -> Problem:
+        observer, at = self.observer, results.positions(self.line)
         budget = observer.record.budget()
         built = {build.commit for build in observer.builds}
+        seeks_a_fall = self.request.higher_is_better or observer.higher_is_better
+        if self.request.of_improvement:  # the search looks for a change for the worse
+            seeks_a_fall = not self.request.higher_is_better
+        hung = results.timed_out(runs, skipped, good=self.line.commits[0].sha)
         return replace(
-            to_problem(self._request, self._job_commits, cheap | built),
-            higher_is_better=self._seeks_a_fall(),
+            results.to_problem(self.request, self.line, cheap | built),
+            higher_is_better=seeks_a_fall,
             unmeasurable=frozenset(at[sha] for sha in skipped),
-            timed_out=frozenset(at[sha] for sha in timed_out(runs, skipped, good=next(iter(at)))),
-            min_round=self._host.min_round,
-            cold=frozenset(at[sha] for sha in at.keys() - kept - built if self._host.warms_up),
-            budget=search.BudgetLeft(
+            timed_out=frozenset(at[sha] for sha in hung),
+            min_round=self.host.min_round,
+            cold=frozenset(at[sha] for sha in at.keys() - kept - built if self.host.warms_up),
+            budget=BudgetLeft(
                 budget.runs - len(observer.runs),
                 budget.builds - len(observer.builds),
                 observer.seconds_spent >= budget.seconds,
             ),
         )
 
-    def _seeks_a_fall(self) -> bool:
-        """The search looks for a change for the worse, so an improvement is turned over for it."""
-        request = self._request
-        if request.of_improvement:
-            return not request.higher_is_better
-        return request.higher_is_better or self._observer.higher_is_better
-
-    def _show(
-        self, problem: search.Problem, samples: list[search.Sample], result: Result | None = None
-    ) -> None:
-        seen = view(problem, samples)
-        culprits = [culprit.sha for culprit in result.culprits] if result else []
-        statuses = to_statuses(self._job_commits, problem, seen, culprits)
-        if self._first_round:  # the range's own commits keep what its search made of them
-            del statuses[self._job_commits.commits[0].sha]
-            statuses = self._observer.record.standings() | statuses
-        self._observer.record.keep_standings(statuses)
+    def _show(self, problem: Problem, seen: SearchView) -> None:
+        statuses = self.observer.record.standings() if self.is_branch else {}
+        for at, commit in enumerate(self.line.commits):
+            is_candidate = at and problem.kind is JobKind.BISECT
+            probability = round(seen.probabilities[at], 4) if is_candidate else None
+            if at or not self.is_branch:  # where a branch begins keeps what the range made of it
+                statuses[commit.sha] = CommitStatus(seen.sides[at], probability)
+        self.observer.record.keep_standings(statuses)
         odds = replace(problem, prior=dict(enumerate(seen.probabilities)), hint=None)
-        self._observer.expect(seen.runs_left, expected_cost(odds).builds)
+        self.observer.expect(seen.runs_left, expected_cost(odds).builds)

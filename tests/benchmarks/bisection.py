@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
 
-from perftriage.core.lab.search.model import Conclusion, Problem
+from perftriage.core.lab.search.findings import Conclusion
+from perftriage.core.lab.search.model import Problem
 from perftriage.core.model.job import JobKind, Outcome
 from tests.benchmarks.bisection_baselines import one_sample, pinpoint
 from tests.benchmarks.bisection_machines import (
@@ -146,7 +147,7 @@ def _measure(row: Row, seeds: list[str], baselines: bool) -> tuple[Tally, Tally,
     for seed in seeds:
         lab = _lab(row, seed)
         conclusion = search(lab, _problem(row, lab))
-        blamed = {culprit.position: culprit.effect for culprit in conclusion.culprits}
+        blamed = {culprit.span[1]: culprit.effect for culprit in conclusion.culprits}
         ours.add(lab, set(blamed), _outcome_fits(lab, conclusion))
         ours.covered += [
             effect.low <= 100 * lab.steps[at] <= effect.high
@@ -167,7 +168,7 @@ def _measure_shape(name: str, shape: Shape, seeds: list[str]) -> Tally:
         trial = shape(random.Random(f"{name} {seed}"))
         conclusion = search(trial.lab, Problem(JobKind.BISECT, LAST))
         tally.right += trial.is_right(conclusion)
-        tally.wrong += any(found.position not in trial.culprits for found in conclusion.culprits)
+        tally.wrong += any(found.span[1] not in trial.culprits for found in conclusion.culprits)
         tally.runs.append(trial.lab.runs)
         tally.builds.append(len(trial.lab.built))
     return tally

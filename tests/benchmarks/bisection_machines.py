@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import BudgetLeft, Conclusion, Problem, Sample
+from perftriage.core.lab.search.findings import Conclusion
+from perftriage.core.lab.search.model import BudgetLeft, Problem, Sample
 from perftriage.core.lab.search.next_round import decide
 
 _DEFAULT_RUNS = 400  # the budget of a job

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from perftriage.core.commits.rewrites import weigh_rewrites
-from perftriage.core.lab.search.model import Conclusion
+from perftriage.core.lab.search.findings import Conclusion, Found
 from perftriage.core.model.commit import Commit
 from tests.benchmarks.bisection_machines import Lab, Noise, gaussian
 
@@ -19,13 +19,13 @@ class Trial:
     spread: tuple[int, int] | None = None
 
     def is_right(self, conclusion: Conclusion) -> bool:
-        blamed = {culprit.position for culprit in conclusion.culprits}
+        blamed = {culprit.span[1] for culprit in conclusion.culprits}
         hang = self.lab.hangs_from
         return (
             blamed == self.culprits
-            and conclusion.timeouts == (hang and (hang - 1, hang))
-            and conclusion.narrowed == conclusion.timeouts
-            and self._finds_spread(conclusion.spread)
+            and conclusion.span_of(Found.TIMEOUTS) == (hang and (hang - 1, hang))
+            and conclusion.narrowed == conclusion.span_of(Found.TIMEOUTS)
+            and self._finds_spread(conclusion.span_of(Found.SPREAD))
         )
 
     def _finds_spread(self, found: tuple[int, int] | None) -> bool:

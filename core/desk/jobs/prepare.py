@@ -157,8 +157,8 @@ def estimate(desk: Desk, spec: JobSpec) -> Estimate:
 
 def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
     """Raises InputError for a search that would run out before it could say anything."""
-    from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import fewest_runs
+    from perftriage.core.lab.search.results import to_problem
 
     request = spec.request
     host = host_for(desk, request.host, request.clone, "", SilentObserver())
@@ -183,8 +183,8 @@ def _cost(spec: JobSpec, built: set[str]) -> Estimate:
     if not spec.request.kind.is_search:
         runs = USUAL_RUNS if spec.request.kind is JobKind.PROFILE else LISTING_RUNS
         return Estimate(len(set(_pair(spec.request.range)) - built), runs, None)
-    from perftriage.core.lab.search.problem import to_problem
     from perftriage.core.lab.search.progress import expected_cost
+    from perftriage.core.lab.search.results import to_problem
 
     cost = expected_cost(to_problem(spec.request, spec.course, built))
     return Estimate(cost.builds, cost.runs, None)

@@ -21,12 +21,11 @@ from perftriage.core.desk.sources.owners import blame
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
-from perftriage.core.lab.allocations import with_allocations
-from perftriage.core.lab.experiments import under_variables
 from perftriage.core.lab.free_samples import free_results, wanted_tests
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
+from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host, run_search
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.job import Job, JobKind, Outcome, Result
@@ -179,8 +178,7 @@ def _until_cancelled(
         else:
             return Result(Outcome.UNSUPPORTED, _NO_SHELL_ON_HELIX)
         result = on_host(host, recipe, observer, desk.clock, task)
-        result = under_variables(result, job.request)
-        return with_allocations(result, observer.record.course(), observer.runs)
+        return completed(result, job.request, observer.record.course(), observer.runs)
     except CancelledError:
         try:
             host.cancel()

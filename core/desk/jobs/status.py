@@ -6,8 +6,7 @@ from pathlib import Path
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
-from perftriage.core.lab.allocations import typical
-from perftriage.core.lab.pooled_samples import pooled_values
+from perftriage.core.lab.pooled_runs import pooled_values, typical
 from perftriage.core.model.job import CommitStatus, Job, JobCommits, Measured, Revision
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable

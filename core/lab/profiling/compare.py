@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from msgspec.structs import replace
 from scipy.special import ndtri, stdtrit
 
-from perftriage.core.lab.allocations import change_between
+from perftriage.core.lab.pooled_runs import change_between
 from perftriage.core.lab.profiling.caveats import find_caveats
 from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.profiling.symbols import function_name

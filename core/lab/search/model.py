@@ -1,14 +1,13 @@
-"""What the search is asked and what it answers.
+"""What the search is asked, and the rounds that it asks for.
 
 A position is a commit on the first-parent line: 0 is the good end and `Problem.last` the bad end.
 """
 
-from enum import StrEnum
-
 from msgspec import Struct
 
-from perftriage.core.model.job import JobKind, Outcome
-from perftriage.core.model.judgement import Effect
+from perftriage.core.model.job import JobKind
+
+Span = tuple[int, int]  # an earlier and a later position
 
 
 class BudgetLeft(Struct, frozen=True):
@@ -25,7 +24,7 @@ class Problem(Struct, frozen=True):
     higher_is_better: bool = False
     filed_percent: float | None = None  # the filed change of the value
     prior: dict[int, float] = {}  # position -> weight from the suspects' ranking, on any scale
-    hint: tuple[int, int] | None = None  # the history's last good and first bad position
+    hint: Span | None = None  # the history's last good and first bad position
     cheap: frozenset[int] = frozenset()  # need no build; positions with samples count as such
     unmeasurable: frozenset[int] = frozenset()  # skipped, or failed to build or run
     budget: BudgetLeft = BudgetLeft()
@@ -38,6 +37,20 @@ class Problem(Struct, frozen=True):
     # For a commit that may be a step: the later ones that may have undone it, weighing up to 1.
     rewrites: dict[int, dict[int, float]] = {}
     limit_percent: float | None = None  # a verify must also say on which side of it the change is
+    apart: bool = False  # there are only the two ends, and the good is not the bad one's parent
+
+    @property
+    def measurable(self) -> list[int]:
+        wanted = sorted({0, self.last}) if self.kind is JobKind.VERIFY else range(self.last + 1)
+        return [at for at in wanted if at not in self.unmeasurable]
+
+    def inside(self, span: Span) -> list[int]:
+        """The commits that could still split a span."""
+        between = range(span[0] + 1, span[1]) if self.kind is JobKind.BISECT else ()
+        return [at for at in between if at not in self.unmeasurable]
+
+    def is_one_commit(self, span: Span) -> bool:
+        return span[1] - span[0] == 1 and not self.apart
 
 
 class Sample(Struct, frozen=True):
@@ -63,44 +76,3 @@ class NextRound(Struct, frozen=True):
     number: int  # for Sample.round; never one that was used before
     positions: tuple[int, ...]
     purpose: str  # a few words for the progress line
-
-
-class CulpritPosition(Struct, frozen=True):
-    position: int
-    effect: Effect | None  # against its parent; None if the parent measures zero
-    share: float | None  # of the filed change, or else of the change between the ends; 1.0 is all
-
-
-class Conclusion(Struct, frozen=True):
-    outcome: Outcome
-    sentence: str
-    culprits: tuple[CulpritPosition, ...] = ()  # largest first; only for the outcome `culprit`
-    narrowed: tuple[int, int] | None = None  # last good, first bad: a step that has no culprit
-    effect: Effect | None = None  # between the ends
-    share: float | None = None  # of the filed change that the ends show
-    detectable_percent: float | None = None  # for `not_reproduced`: what it could have seen
-    cleared: tuple[int, ...] = ()  # measured against their parent, and no worse
-    out_of_budget: bool = False  # a larger budget would carry on
-    undone: tuple[tuple[int, int], ...] = ()  # a step's commit, and one at which it was gone
-    spread: tuple[int, int] | None = None  # the commits that share a change, a little each
-    timeouts: tuple[int, int] | None = None  # the last that finishes, the first that times out
-
-
-class Mark(StrEnum):
-    GOOD = "good"
-    BAD = "bad"
-    UNKNOWN = ""
-
-
-class SearchView(Struct, frozen=True):
-    """The state of a search, for showing. Both tuples are indexed by position."""
-
-    probabilities: tuple[float, ...]  # of being a culprit
-    marks: tuple[Mark, ...]
-    runs_left: int  # an estimate
-    onset: tuple[int, int] | None = None  # of the timeouts that last to the bad end
-
-
-class Cost(Struct, frozen=True):
-    builds: int
-    runs: int

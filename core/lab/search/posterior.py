@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from perftriage.core.lab.search.model import Problem
-from perftriage.core.lab.search.rank_test import Comparison, Span
+from perftriage.core.lab.search.model import Problem, Span
+from perftriage.core.lab.search.rank_test import Comparison
 from perftriage.core.lab.search.samples import Batch, Floats, Samples
 
 _TRUST_IN_RANKING = 0.5
@@ -16,11 +16,7 @@ _TRUST_IN_HINT = 0.9
 _LEAST_NOISE = 1 / 12  # of the step; so that no single run is ever decisive
 
 # The conditions under which the samples may have been taken, each with its prior weight.
-_STEP_ERRORS = {
-    -1.2: 0.3,
-    0.0: 0.4,
-    1.2: 0.3,
-}  # the true step, in standard errors from the comparison's
+_STEP_ERRORS = {-1.2: 0.3, 0.0: 0.4, 1.2: 0.3}  # the true step, in the comparison's standard errors
 _NOISE_FACTORS = {0.8: 0.5, 1.4: 0.5}  # times the comparison's noise
 _DISTURBED_SHARES = {0.02: 0.6, 0.25: 0.4}  # of runs: outliers, or a second mode
 _DRIFTS = {0.0: 0.85, 0.3: 0.12, 1.0: 0.03}  # of the machine per run, times the noise

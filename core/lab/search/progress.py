@@ -4,30 +4,32 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import Struct
 
-from perftriage.core.lab.search.findings import (
-    PAIRS_TO_CLEAR,
-    ComparisonState,
-    Findings,
-    measurable,
-)
-from perftriage.core.lab.search.model import (
-    Conclusion,
-    Cost,
-    Mark,
-    NextRound,
-    Problem,
-    Sample,
-    SearchView,
-)
-from perftriage.core.lab.search.next_round import decide
+from perftriage.core.lab.search.findings import Conclusion, Found
+from perftriage.core.lab.search.model import NextRound, Problem, Sample
+from perftriage.core.lab.search.next_round import before_onset, find_onset
 from perftriage.core.lab.search.posterior import prior, relative_noise
 from perftriage.core.lab.search.samples import Floats
-from perftriage.core.lab.search.timeouts import before_onset, find_onset
-from perftriage.core.model.job import JobKind
+from perftriage.core.lab.search.state import PAIRS_TO_CLEAR, Compared, SearchState
+from perftriage.core.lab.search.undone import innermost_worse, undone_steps
+from perftriage.core.model.job import JobKind, Side
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
 _SURE_TO_MARK = 0.95
+
+
+class Cost(Struct, frozen=True):
+    builds: int
+    runs: int
+
+
+class SearchView(Struct, frozen=True):
+    """Both lists are indexed by position."""
+
+    probabilities: list[float]  # of being a culprit
+    sides: list[Side | None]
+    runs_left: int  # an estimate
 
 
 def expected_cost(problem: Problem) -> Cost:
@@ -48,53 +50,64 @@ def fewest_runs(problem: Problem) -> int:
     return warm_ups + 2 * PAIRS_TO_CLEAR
 
 
-def view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
-    marks = [Mark.UNKNOWN] * (problem.last + 1)
-    upcoming = decide(problem, samples)
-    if onset := find_onset(problem, samples):
-        problem = before_onset(problem, onset)
-    if len(measurable(problem)) < 2:
-        return SearchView((0.0,) * len(marks), tuple(marks), 0, onset)
-    findings = Findings(problem, samples)
-    probabilities = prior(problem)
-    runs_left = expected_cost(problem).runs - len(samples)
-    if findings.overall is ComparisonState.NO_WORSE:
-        probabilities = np.zeros(len(marks))
-        marks[findings.ends[0]] = marks[findings.ends[1]] = Mark.GOOD
-    elif findings.overall is ComparisonState.WORSE:
-        probabilities, runs_left = _steps(findings)
-        for position in findings.samples.by_position:
-            marks[position] = _mark(float(probabilities[: position + 1].sum()))
-        for (_, undone), gone in findings.undone.items():
-            marks[undone:gone] = [Mark.UNKNOWN] * (gone - undone)  # neither good nor to blame
-    if isinstance(upcoming, Conclusion) and upcoming.spread and not upcoming.culprits:
-        probabilities, marks = np.zeros(len(marks)), [Mark.UNKNOWN] * len(marks)
-    runs_left = max(runs_left, len(upcoming.positions)) if isinstance(upcoming, NextRound) else 0
-    return SearchView(tuple(probabilities.tolist()), tuple(marks), runs_left, onset)
+def view(
+    problem: Problem, samples: Sequence[Sample], upcoming: NextRound | Conclusion
+) -> SearchView:
+    onset = find_onset(problem, samples)
+    seen = _view(before_onset(problem, onset) if onset else problem, samples)
+    probabilities, sides, runs_left = seen.probabilities, seen.sides, 0
+    if isinstance(upcoming, NextRound):
+        runs_left = max(seen.runs_left, len(upcoming.positions))
+    elif upcoming.having(Found.SPREAD) and not upcoming.culprits:
+        probabilities, sides = [0.0] * len(sides), [None] * len(sides)
+    else:
+        for culprit in upcoming.culprits:
+            sides[culprit.span[1]] = Side.CULPRIT
+    for at in problem.unmeasurable:
+        sides[at] = (
+            Side.BAD if onset and at >= onset[1] and at in problem.timed_out else Side.SKIPPED
+        )
+    return SearchView(probabilities, sides, runs_left)
 
 
-def _steps(findings: Findings) -> tuple[Floats, int]:
+def _view(problem: Problem, samples: Sequence[Sample]) -> SearchView:
+    sides: list[Side | None] = [None] * (problem.last + 1)
+    if len(problem.measurable) < 2:
+        return SearchView([0.0] * len(sides), sides, 0)
+    state = SearchState(problem, samples)
+    probabilities, runs_left = prior(problem), expected_cost(problem).runs - len(samples)
+    if state.overall is Compared.NO_WORSE:
+        probabilities = np.zeros(len(sides))
+        sides[state.ends[0]] = sides[state.ends[1]] = Side.GOOD
+    elif state.overall is Compared.WORSE:
+        probabilities, runs_left = _steps(state)
+        for position in state.samples.by_position:
+            sides[position] = _side(float(probabilities[: position + 1].sum()))
+        for (_, undone), gone in undone_steps(state).items():
+            sides[undone:gone] = [None] * (gone - undone)  # neither good nor to blame
+    return SearchView(probabilities.tolist(), sides, runs_left)
+
+
+def _steps(state: SearchState) -> tuple[Floats, int]:
     """Where the steps probably are, and the runs that it should take to confirm them."""
-    problem = findings.problem
+    problem = state.problem
     probabilities, runs = np.zeros(problem.last + 1), 0
-    for span in findings.innermost_worse:
-        comparison = findings.comparisons[span]
-        posterior = findings.posterior(span)
+    for span in innermost_worse(state):
+        comparison = state.comparisons[span]
+        posterior = state.posterior(span)
         probabilities += posterior.probabilities
-        if findings.inside(span):
+        if state.inside(span):
             noise = relative_noise(comparison)
             runs += _narrowing_runs(problem, _bits(posterior.probabilities), noise)
             runs += _comparison_runs(problem, noise)
-    begun = sum(
-        2 * findings.comparisons[span].pairs for span in findings.having(ComparisonState.OPEN)
-    )
+    begun = sum(2 * state.comparisons[span].pairs for span in state.having(Compared.OPEN))
     return probabilities, runs - begun
 
 
-def _mark(steps_so_far: float) -> Mark:
+def _side(steps_so_far: float) -> Side | None:
     if steps_so_far >= _SURE_TO_MARK:
-        return Mark.BAD
-    return Mark.GOOD if steps_so_far <= 1 - _SURE_TO_MARK else Mark.UNKNOWN
+        return Side.BAD
+    return Side.GOOD if steps_so_far <= 1 - _SURE_TO_MARK else None
 
 
 def _bits(probabilities: Floats) -> float:

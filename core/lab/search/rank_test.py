@@ -12,10 +12,10 @@ from statistics import fmean, median
 
 import numpy as np
 
+from perftriage.core.lab.search.model import Span
 from perftriage.core.lab.search.samples import Floats, Samples
 from perftriage.core.lab.search.shift_test import Sides, odds_against_shift, odds_of_shift
 
-Span = tuple[int, int]  # an earlier and a later position
 _Levels = tuple[float, ...]
 
 _MIN_PAIRS = 2  # a round is part of a comparison if it runs just two commits, each this often

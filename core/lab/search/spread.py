@@ -7,20 +7,19 @@ much of the change. A survey then runs those commits in one round, and only its 
 import math
 from collections.abc import Mapping
 from itertools import combinations, pairwise
-from statistics import fmean, median
+from statistics import median
 
 import numpy as np
 from msgspec import Struct
 
-from perftriage.core.lab.search.findings import Findings
-from perftriage.core.lab.search.model import RoundPlan
-from perftriage.core.lab.search.rank_test import Span
+from perftriage.core.lab.search.model import RoundPlan, Span
+from perftriage.core.lab.search.state import SearchState
+from perftriage.core.lab.search.undone import lasting_heights
 
 _STEP_SHARE = 0.2  # of the whole change: a commit that holds this much stands out
 _LEAST_SPREAD = 1 / 3  # of the whole change
 _LARGEST_GAP = 0.4  # of what is spread
 _SLIVER = 1 / 12  # of it: too little to tell from none
-_LEAST_FALL = 1 / 3  # of the whole change: a level that falls this far was lifted by an undone step
 
 _Z_BETWEEN = 3.0
 _RUNS_TO_BE_BETWEEN = 3
@@ -35,92 +34,71 @@ class SpreadChange(Struct, frozen=True):
     steps: list[Span]  # the commits that stand out from it
 
 
-def find_spread(findings: Findings) -> SpreadChange | None:
+def find_spread(state: SearchState) -> SpreadChange | None:
     """What the last survey showed."""
-    surveys = _surveys(findings)
-    if not surveys or not _is_spread(findings, surveys[-1]):
+    surveys = _surveys(state)
+    if not surveys or not _is_spread(state, surveys[-1]):
         return None
-    _, steps = _gaps(findings, surveys[-1])
-    return SpreadChange(_ramp(_lasting(findings, findings.samples.heights), steps), steps)
+    _, steps = _gaps(state, surveys[-1])
+    return SpreadChange(_ramp(lasting_heights(state, state.samples.heights), steps), steps)
 
 
-def stands_out(findings: Findings, step: Span) -> bool:
+def stands_out(state: SearchState, step: Span) -> bool:
     """Whether a commit holds enough of the change to be blamed beside a spread, or may yet."""
-    comparison = findings.comparisons.get(step)
-    return comparison is None or comparison.rise >= _least_step(findings)
+    comparison = state.comparisons.get(step)
+    return comparison is None or comparison.rise >= _STEP_SHARE * state.whole.rise
 
 
-def plan_survey(findings: Findings) -> RoundPlan | None:
+def plan_survey(state: SearchState) -> RoundPlan | None:
     """What to measure next, or None when the change does not look spread out."""
-    ends = findings.ends
-    if len(_surveys(findings)) >= _MOST_SURVEYS or not _some_commit_is_between(findings):
+    ends = state.ends
+    if len(_surveys(state)) >= _MOST_SURVEYS or not _some_commit_is_between(state):
         return None
-    heights = _never_falling(findings)
-    noise = findings.comparisons[ends].noise / findings.comparisons[ends].rise
+    heights = _never_falling(state)
+    noise = state.comparisons[ends].noise / state.comparisons[ends].rise
     runs = min(1 + int((10 * noise) ** 2), _MOST_RUNS)
-    if len(findings.samples.heights) < _MOST_PROBED and (gap := _gap_to_split(findings, heights)):
-        inside = _unexplored(findings, gap)
+    if len(state.samples.heights) < _MOST_PROBED and (gap := _gap_to_split(state, heights)):
+        inside = _unexplored(state, gap)
         probe = inside[len(inside) // 2]
-        positions = [ends[0], probe, ends[1]] if findings.machine_varies else [probe]
+        positions = [ends[0], probe, ends[1]] if state.machine_varies else [probe]
         return RoundPlan(positions, runs, "narrowing the range")
     surveyed = _thinned(heights)
-    if len(surveyed) < _FEWEST_SURVEYED or not _is_spread(findings, surveyed):
+    if len(surveyed) < _FEWEST_SURVEYED or not _is_spread(state, surveyed):
         return None
     return RoundPlan(list(surveyed), min(runs + 2, _MOST_RUNS), "surveying the range")
 
 
-def _least_step(findings: Findings) -> float:
-    return _STEP_SHARE * findings.comparisons[findings.ends].rise
-
-
-def _lasting(findings: Findings, heights: Mapping[int, float]) -> dict[int, float]:
-    """Leaves out the commits that stand well above a later one, and so say nothing of a creep."""
-    whole = findings.comparisons[findings.ends]
-    margin = max(_LEAST_FALL * whole.rise, _Z_BETWEEN * math.sqrt(2) * whole.noise)
-    return {
-        at: height
-        for at, height in heights.items()
-        if at == findings.ends[0]
-        or all(height - later <= margin for after, later in heights.items() if after > at)
-    }
-
-
-def _unexplored(findings: Findings, gap: Span) -> list[int]:
+def _unexplored(state: SearchState, gap: Span) -> list[int]:
     """A gap's commits, apart from the stretch whose measured ones did not last."""
-    inside = findings.inside(gap)
-    lifted = [at for at in inside if at in findings.samples.heights]
+    inside = state.inside(gap)
+    lifted = [at for at in inside if at in state.samples.heights]
     return [at for at in inside if not (lifted and lifted[0] <= at <= lifted[-1])]
 
 
-def _never_falling(findings: Findings) -> dict[int, float]:
+def _never_falling(state: SearchState) -> dict[int, float]:
     """The heights, with neighbours that are out of order averaged. It keeps probes off noise."""
-    heights, runs = _lasting(findings, findings.samples.heights), findings.samples.by_position
-    blocks: list[list[int]] = []
+    from scipy.optimize import isotonic_regression  # slow to import, and few searches come here
 
-    def mean(block: list[int]) -> float:
-        return fmean([heights[at] for at in block], [len(runs[at]) for at in block])
-
-    for position in sorted(heights):
-        blocks.append([position])
-        while len(blocks) > 1 and mean(blocks[-2]) > mean(blocks[-1]):
-            blocks[-2:] = [blocks[-2] + blocks[-1]]
-    return {at: mean(block) for block in blocks for at in block}
+    heights = dict(sorted(lasting_heights(state, state.samples.heights).items()))
+    runs = [len(state.samples.by_position[at]) for at in heights]
+    fitted = isotonic_regression(list(heights.values()), weights=runs).x
+    return dict(zip(heights, fitted.tolist(), strict=True))
 
 
-def _surveys(findings: Findings) -> list[dict[int, float]]:
+def _surveys(state: SearchState) -> list[dict[int, float]]:
     return [
-        _lasting(findings, {at: median(levels) for at, levels in batch.levels.items()})
-        for batch in findings.samples.batches
+        lasting_heights(state, {at: median(levels) for at, levels in batch.levels.items()})
+        for batch in state.samples.batches
         if len(batch.levels) >= _FEWEST_SURVEYED
     ]
 
 
-def _some_commit_is_between(findings: Findings) -> bool:
-    whole, heights = findings.comparisons[findings.ends], findings.samples.heights
-    low, high = (heights[end] for end in findings.ends)
-    noise = whole.noise if findings.machine_varies else findings.samples.scatter
-    for at in _lasting(findings, heights):
-        levels = findings.samples.by_position[at]
+def _some_commit_is_between(state: SearchState) -> bool:
+    whole, heights = state.whole, state.samples.heights
+    low, high = (heights[end] for end in state.ends)
+    noise = whole.noise if state.machine_varies else state.samples.scatter
+    for at in lasting_heights(state, heights):
+        levels = state.samples.by_position[at]
         doubt = _Z_BETWEEN * math.hypot(
             noise / math.sqrt(len(levels)), noise / math.sqrt(whole.pairs)
         )
@@ -130,26 +108,26 @@ def _some_commit_is_between(findings: Findings) -> bool:
     return False
 
 
-def _gaps(findings: Findings, heights: Mapping[int, float]) -> tuple[dict[Span, float], list[Span]]:
+def _gaps(state: SearchState, heights: Mapping[int, float]) -> tuple[dict[Span, float], list[Span]]:
     """The rise of each gap between measured commits, and apart from them the steps."""
     rises = {gap: heights[gap[1]] - heights[gap[0]] for gap in pairwise(sorted(heights))}
-    least = _least_step(findings)
-    steps = [gap for gap, rise in rises.items() if rise >= least and not findings.inside(gap)]
+    least = _STEP_SHARE * state.whole.rise
+    steps = [gap for gap, rise in rises.items() if rise >= least and not state.inside(gap)]
     return {gap: rise for gap, rise in rises.items() if gap not in steps}, steps
 
 
-def _gap_to_split(findings: Findings, heights: Mapping[int, float]) -> Span | None:
+def _gap_to_split(state: SearchState, heights: Mapping[int, float]) -> Span | None:
     """One that holds much of the change, or some of it and far more commits than the others."""
-    rises, _ = _gaps(findings, heights)
+    rises, _ = _gaps(state, heights)
     total = sum(rises.values())
-    if total < _LEAST_SPREAD * findings.comparisons[findings.ends].rise:
+    if total < _LEAST_SPREAD * state.whole.rise:
         return None
     rising = {gap: rise for gap, rise in rises.items() if rise > _SLIVER * total}
     usual = median([bad - good for good, bad in rising] or [0])
     worthwhile = [
         gap
         for gap, rise in rising.items()
-        if _unexplored(findings, gap)
+        if _unexplored(state, gap)
         if rise > _STEP_SHARE * total or gap[1] - gap[0] > 2 * usual + 1
     ]
     return max(worthwhile, key=rising.__getitem__, default=None)
@@ -164,9 +142,9 @@ def _thinned(heights: Mapping[int, float]) -> dict[int, float]:
     return {at: heights[at] for at in kept}
 
 
-def _is_spread(findings: Findings, heights: Mapping[int, float]) -> bool:
-    rises, _ = _gaps(findings, heights)
-    total, whole = sum(rises.values()), findings.comparisons[findings.ends].rise
+def _is_spread(state: SearchState, heights: Mapping[int, float]) -> bool:
+    rises, _ = _gaps(state, heights)
+    total, whole = sum(rises.values()), state.whole.rise
     return total >= _LEAST_SPREAD * whole and max(rises.values(), default=0) <= _LARGEST_GAP * total
 
 

@@ -9,6 +9,7 @@ from perftriage.core.desk.jobs.ancestry import JobAncestry
 from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.lab.observers import JobObserver
+from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import run_search
 from perftriage.core.model.job import Budget, Commands, JobKind, Outcome, Run
 from perftriage.core.store.jobs import JobRecord, add_job
@@ -20,15 +21,18 @@ HANGS = 0
 class SimulatedHost:
     min_round, warms_up = 1, False
 
-    def __init__(self, observer, speeds):
-        self.observer, self.speeds, self.rng = observer, speeds, random.Random(0)
+    def __init__(self, observer, speeds, stop_after):
+        self.observer, self.speeds, self.stop_after = observer, speeds, stop_after
 
     def built(self, recipe):
         return ()
 
     def measure(self, recipe, round_):
         for position, sha in round_.launches:
-            run = Run(round_.number, position, sha, self.speeds[sha] * self.rng.gauss(1, 0.005))
+            if (count := len(self.observer.runs)) == self.stop_after:
+                raise InterruptedError
+            noise = random.Random(count).gauss(1, 0.005)
+            run = Run(round_.number, position, sha, self.speeds[sha] * noise)
             if self.speeds[sha] == HANGS:
                 run = replace(run, value=None, problem="hung", final=True, timed_out=True)
             self.observer.ran(run)
@@ -52,15 +56,22 @@ class Graph:
         self.shas = dict(zip(speeds, git(lab.clone, "rev-parse", *speeds).split(), strict=True))
         self.speeds = {self.shas[name]: speed for name, speed in speeds.items()}
 
-    def bisect(self, good, runs=400, into_merges=False):
+    def bisect(self, good, runs=400, into_merges=False, stop_after=None):
         desk, clone, bad = self.lab.desk(), str(self.lab.clone), list(self.shas)[-1]
         spec = prepare_range(JobKind.BISECT, clone, good, bad, Commands(), "local")
         course = replace(spec.course, into_merges=into_merges)
         number = add_job(desk.journal, spec.request, Budget(runs, 40, 60), course, 0)
-        record, log = JobRecord(desk.journal, number), self.lab.folder / "log"
-        observer = JobObserver(job_of(desk, number), record, log, desk.clock)
-        host, ancestry = SimulatedHost(observer, self.speeds), JobAncestry(desk, clone)
-        return run_search(spec.request, own_commands(Commands()), host, observer, ancestry)
+        self.desk, self.record = desk, JobRecord(desk.journal, number)
+        return self.carry_on(stop_after)
+
+    def carry_on(self, stop_after=None):
+        desk, job = self.desk, job_of(self.desk, self.record.id)
+        observer = JobObserver(job, self.record, self.lab.folder / "log", desk.clock)
+        host = SimulatedHost(observer, self.speeds, stop_after)
+        ancestry = JobAncestry(desk, job.request.clone)
+        result = run_search(job.request, own_commands(Commands()), host, observer, ancestry)
+        self.runs = [(run.round, run.commit) for run in observer.runs]
+        return completed(result, job.request, self.record.course(), observer.runs)
 
     def ends(self, span):
         names = {sha: name for name, sha in self.shas.items()}
@@ -120,6 +131,17 @@ def test_what_a_branch_took_from_the_trunk_is_not_blamed(lab, branch, culprit):
     graph = Graph(lab, f"c0:100: c1:130:c0 c2:100:c1 {branch} c3:130:c2,s2")
     result = graph.bisect("c0", into_merges=True)
     assert blamed(result) == [culprit] and result.culprits[0].merged_by == graph.shas["c3"]
+
+
+def test_a_search_that_is_stopped_inside_branches_carries_on_as_if_it_had_not_been(lab):
+    graph = Graph(lab, "c0:100: c1:130:c0 c2:100:c1 s0:130:c0 s1:169:s0,c1 s2:169:s1 c3:130:c2,s2")
+    whole, runs = graph.bisect("c0", into_merges=True), graph.runs
+    with pytest.raises(InterruptedError):
+        graph.bisect("c0", into_merges=True, stop_after=1)
+    for stop_after in range(4, len(runs), 3):
+        with pytest.raises(InterruptedError):
+            graph.carry_on(stop_after)
+    assert (graph.carry_on(), graph.runs) == (whole, runs)
 
 
 @pytest.mark.parametrize(("other", "author"), [("b0", ""), ("a2", "a")])

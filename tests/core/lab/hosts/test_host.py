@@ -10,7 +10,7 @@ from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
-from perftriage.core.lab.search.problem import unmeasurable
+from perftriage.core.lab.search.results import unmeasurable
 from perftriage.core.model.job import Commands, Run
 from perftriage.core.units import Quantity
 from tests.support.lab import git, is_running, own_commands, wait_for

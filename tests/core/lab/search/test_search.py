@@ -6,10 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import BudgetLeft, Mark, NextRound, Problem, Sample
+from perftriage.core.lab.search.findings import Found
+from perftriage.core.lab.search.model import BudgetLeft, NextRound, Problem, Sample
 from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.progress import expected_cost, view
-from perftriage.core.model.job import JobKind, Outcome
+from perftriage.core.lab.search.results import to_result
+from perftriage.core.model.job import JobCommits, JobKind, Outcome, Revision, Side
 from tests.benchmarks.bisection_machines import Lab, disturbed, drifting, gaussian, search
 
 BISECT = Problem(JobKind.BISECT, 38)
@@ -22,7 +24,16 @@ def lab(steps, noise=QUIET, last=38, seed=0, **more):
 
 
 def blamed(conclusion):
-    return [culprit.position for culprit in conclusion.culprits]
+    return [culprit.span[1] for culprit in conclusion.culprits]
+
+
+def result_of(conclusion):
+    line = JobCommits(tuple(Revision(str(at)) for at in range(conclusion.problem.last + 1)))
+    return to_result(line, conclusion, {})
+
+
+def view_of(problem, samples):
+    return view(problem, samples, decide(problem, samples))
 
 
 def search_values(value_at, problem=BISECT):
@@ -63,7 +74,7 @@ def test_several_culprits_come_largest_first_with_their_shares():
     conclusion = search(lab({5: 0.2, 6: 0.5}, gaussian(0)), replace(BISECT, filed_percent=80))
     assert blamed(conclusion) == [6, 5]
     assert [culprit.share for culprit in conclusion.culprits] == pytest.approx([0.69, 0.31], 0.01)
-    assert "together 100% of the filed change" in conclusion.sentence
+    assert "together 100% of the filed change" in result_of(conclusion).summary
 
 
 @pytest.mark.parametrize("noise", [gaussian(0), QUIET], ids=["exact", "noisy"])
@@ -79,15 +90,15 @@ def test_never_blames_an_improvement(improvement):
 def test_a_range_that_improved_does_not_reproduce():
     conclusion = search(lab({20: -0.3}), BISECT)
     assert conclusion.outcome is Outcome.NOT_REPRODUCED
-    assert conclusion.effect.high < 0
-    assert "the later end is better" in conclusion.sentence
-    assert "if lower is better" in conclusion.sentence
+    assert result_of(conclusion).effect.high < 0
+    assert "the later end is better" in result_of(conclusion).summary
+    assert "if lower is better" in result_of(conclusion).summary
 
 
 def test_higher_can_be_better():
     problem = replace(BISECT, higher_is_better=True, filed_percent=-30)
     (culprit,) = search(lab({20: -0.3}, gaussian(0)), problem).culprits
-    assert culprit.position == 20
+    assert culprit.span[1] == 20
     assert (culprit.effect.percent, culprit.share) == pytest.approx((-30, 1))
     assert search(lab({20: 0.3}), problem).outcome is Outcome.NOT_REPRODUCED
 
@@ -97,7 +108,7 @@ def test_higher_can_be_better():
 )
 def test_zero_negative_and_exact_values(before, after, percent):
     (culprit,) = search_values(lambda at: after if at >= 7 else before).culprits
-    assert culprit.position == 7
+    assert culprit.span[1] == 7
     assert (culprit.effect and culprit.effect.percent) == pytest.approx(percent)
 
 
@@ -112,20 +123,20 @@ def test_a_constant_does_not_reproduce(value):
 
 
 def test_not_reproduced_says_what_it_could_have_seen():
-    conclusion = search(lab({}), BISECT)
-    assert 0 < conclusion.detectable_percent < 5
-    assert f"{conclusion.detectable_percent:.1f}% would have shown" in conclusion.sentence
+    result = result_of(search(lab({}), BISECT))
+    assert 0 < result.detectable_percent < 5
+    assert f"{result.detectable_percent:.1f}% would have shown" in result.summary
 
 
 def test_a_sliver_of_the_filed_change_blames_nobody():
     conclusion = search(lab({9: 0.01}, gaussian(0)), replace(BISECT, filed_percent=50))
     assert conclusion.outcome is Outcome.NOT_REPRODUCED
-    assert "only +1.0%" in conclusion.sentence
+    assert "only +1.0%" in result_of(conclusion).summary
 
 
 def test_noise_that_could_hide_the_filed_change_is_inconclusive():
     conclusion = search(lab({}, gaussian(1.0)), replace(BISECT, filed_percent=3), runs=1000)
-    assert (conclusion.outcome, conclusion.out_of_budget) == (Outcome.INCONCLUSIVE, False)
+    assert (conclusion.outcome, conclusion.shortage) == (Outcome.INCONCLUSIVE, "")
 
 
 @pytest.mark.parametrize("at", [10, 12, 14])
@@ -154,13 +165,16 @@ def test_verify_measures_only_the_ends():
     machine = lab({20: 0.3})
     conclusion = search(machine, replace(VERIFY, filed_percent=30))
     assert (conclusion.outcome, machine.built) == (Outcome.CONFIRMED, {0, 38})
-    assert conclusion.effect.low < 30 < conclusion.effect.high
-    assert conclusion.share == pytest.approx(1, abs=0.15)
+    assert result_of(conclusion).effect.low < 30 < result_of(conclusion).effect.high
+    assert conclusion.findings[0].share == pytest.approx(1, abs=0.15)
 
 
 def test_verify_clears_a_suspect():
     conclusion = search(lab({}, last=1), Problem(JobKind.VERIFY, 1))
-    assert (conclusion.outcome, conclusion.cleared) == (Outcome.NOT_REPRODUCED, (1,))
+    assert (conclusion.outcome, conclusion.span_of(Found.CLEARED)) == (
+        Outcome.NOT_REPRODUCED,
+        (0, 1),
+    )
 
 
 @pytest.mark.parametrize("guess", [{"prior": {30: 9.0}}, {"hint": (28, 31)}])
@@ -180,9 +194,9 @@ def test_prefers_a_commit_that_is_already_built():
 def test_a_spent_budget_can_be_extended():
     machine, samples = lab({20: 0.3}), []
     early = search(machine, BISECT, samples, runs=5)
-    assert (early.outcome, early.out_of_budget) == (Outcome.INCONCLUSIVE, True)
+    assert (early.outcome, early.shortage) == (Outcome.INCONCLUSIVE, "runs")
     later = search(machine, BISECT, samples, runs=19)
-    assert (later.outcome, later.culprits, len(samples)) == (Outcome.NARROWED, (), 19)
+    assert (later.outcome, later.culprits, len(samples)) == (Outcome.NARROWED, [], 19)
     assert later.narrowed[0] < 20 <= later.narrowed[1]
     assert blamed(search(machine, BISECT, samples)) == [20]
 
@@ -191,7 +205,8 @@ def test_budgets_of_builds_and_time():
     machine = lab({20: 0.3})
     conclusion = search(machine, replace(BISECT, budget=BudgetLeft(builds_left=4)))
     assert (conclusion.outcome, len(machine.built)) == (Outcome.NARROWED, 4)
-    assert "time" in decide(replace(BISECT, budget=BudgetLeft(out_of_time=True)), []).sentence
+    late = decide(replace(BISECT, budget=BudgetLeft(out_of_time=True)), [])
+    assert "time" in result_of(late).summary
 
 
 def test_carries_on_from_any_point_at_which_it_was_cut_short():
@@ -214,15 +229,15 @@ def test_slow_rounds_are_large_interleaved_and_anchored():
 
 def test_the_view_follows_the_search():
     samples = []
-    start = view(BISECT, samples)
+    start = view_of(BISECT, samples)
     assert start.probabilities == pytest.approx([0] + [1 / 38] * 38)
     assert start.runs_left == expected_cost(BISECT).runs
     search(lab({20: 0.3}), BISECT, samples)
-    middle, end = view(BISECT, samples[:11]), view(BISECT, samples)
+    middle, end = view_of(BISECT, samples[:11]), view_of(BISECT, samples)
     assert sum(middle.probabilities) == pytest.approx(1)
     assert 0 < middle.runs_left < start.runs_left
     assert end.probabilities[20] == pytest.approx(1)
-    assert (end.marks[19], end.marks[20], end.runs_left) == (Mark.GOOD, Mark.BAD, 0)
+    assert (end.sides[19], end.sides[20], end.runs_left) == (Side.GOOD, Side.CULPRIT, 0)
 
 
 def test_the_expected_cost_is_near_the_real_one():
@@ -268,5 +283,9 @@ def test_any_journal_gets_an_answer_and_a_view(rounds, broken, out_of_time):
         JobKind.BISECT, 3, unmeasurable=broken, budget=BudgetLeft(out_of_time=out_of_time)
     )
     answer = decide(problem, samples)
-    assert broken.isdisjoint(answer.positions) if isinstance(answer, NextRound) else answer.sentence
-    assert all(0 <= chance <= 1.001 for chance in view(problem, samples).probabilities)
+    assert (
+        broken.isdisjoint(answer.positions)
+        if isinstance(answer, NextRound)
+        else result_of(answer).summary
+    )
+    assert all(0 <= chance <= 1.001 for chance in view_of(problem, samples).probabilities)

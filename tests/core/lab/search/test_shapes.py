@@ -5,10 +5,12 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.lab.search.model import BudgetLeft, Mark, Problem
-from perftriage.core.lab.search.problem import timed_out, unmeasurable
+from perftriage.core.lab.search.findings import Found
+from perftriage.core.lab.search.model import BudgetLeft, Problem
+from perftriage.core.lab.search.next_round import decide
 from perftriage.core.lab.search.progress import view
-from perftriage.core.model.job import JobKind, Outcome, Run
+from perftriage.core.lab.search.results import timed_out, unmeasurable
+from perftriage.core.model.job import JobKind, Outcome, Run, Side
 from tests.benchmarks.bisection_machines import Lab, gaussian, search
 
 BACK = 1 / 1.3 - 1
@@ -23,7 +25,11 @@ def bisect(machine, runs=400, **more):
 
 
 def blamed(conclusion):
-    return [culprit.position for culprit in conclusion.culprits]
+    return [culprit.span[1] for culprit in conclusion.culprits]
+
+
+def undone(conclusion):
+    return [finding.span for finding in conclusion.having(Found.UNDONE)]
 
 
 def ramp(first, last):
@@ -42,19 +48,19 @@ def test_a_slow_first_launch_does_not_mislead(warms_up):
 )
 def test_a_step_that_was_undone_is_not_blamed(rewrites):
     conclusion = bisect(lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: rewrites}))
-    assert (blamed(conclusion), conclusion.undone) == ([14], ((3, 11),))
+    assert (blamed(conclusion), undone(conclusion)) == ([14], [(3, 11)])
 
 
 def test_the_commits_of_an_undone_slowdown_are_not_marked_good():
     problem, samples = Problem(JobKind.BISECT, 15), []
     search(lab(15, {3: 0.3, 11: BACK, 14: 0.3}, rewrites={3: {11: 1.0}}), problem, samples)
-    marks = view(problem, samples).marks
-    assert (marks[2], marks[3], marks[11]) == (Mark.GOOD, Mark.UNKNOWN, Mark.GOOD)
+    sides = view(problem, samples, decide(problem, samples)).sides
+    assert (sides[2], sides[3], sides[11]) == (Side.GOOD, None, Side.GOOD)
 
 
 def test_a_step_far_larger_than_the_whole_change_is_followed_to_its_end():
     conclusion = bisect(lab(38, {5: 1.0, 30: -0.5, 32: 0.15}))
-    assert (blamed(conclusion), [at for at, _ in conclusion.undone]) == ([32], [5])
+    assert (blamed(conclusion), [at for at, _ in undone(conclusion)]) == ([32], [5])
 
 
 def test_a_rewrite_that_left_the_step_costs_one_run():
@@ -74,8 +80,8 @@ def test_a_gradual_change_is_called_spread_out_early(last, first, final):
     machine = lab(last, ramp(first, final))
     conclusion = bisect(machine)
     assert (conclusion.outcome, conclusion.narrowed) == (Outcome.INCONCLUSIVE, None)
-    assert conclusion.spread == pytest.approx((first - 1, final), abs=4)
-    assert machine.runs <= 80 and not conclusion.out_of_budget
+    assert conclusion.span_of(Found.SPREAD) == pytest.approx((first - 1, final), abs=4)
+    assert machine.runs <= 80 and not conclusion.shortage
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,9 @@ def test_a_gradual_change_is_called_spread_out_early(last, first, final):
 def test_a_gradual_change_is_found_beside_an_undone_step(steps, rewrites, spread):
     machine = lab(39, steps, rewrites=rewrites)
     conclusion = bisect(machine)
-    assert not blamed(conclusion) and conclusion.spread == pytest.approx(spread, abs=2)
+    assert not blamed(conclusion) and conclusion.span_of(Found.SPREAD) == pytest.approx(
+        spread, abs=2
+    )
     assert machine.runs <= 100
 
 
@@ -101,7 +109,7 @@ def test_a_step_far_larger_than_the_whole_change_is_not_the_narrowed_range(runs)
 
 def test_a_step_within_a_gradual_change_is_still_blamed():
     conclusion = bisect(lab(24, ramp(1, 24) | {9: 0.3}))
-    assert blamed(conclusion) == [9] and conclusion.spread
+    assert blamed(conclusion) == [9] and conclusion.span_of(Found.SPREAD)
 
 
 @pytest.mark.parametrize("runs", [18, 22, 30, 40])
@@ -113,28 +121,28 @@ def test_a_narrowed_range_holds_most_of_the_change(runs):
 def test_timeouts_are_traced_to_where_they_begin():
     conclusion = bisect(lab(11, {}, hangs_from=4))
     assert conclusion.outcome is Outcome.NARROWED
-    assert conclusion.narrowed == conclusion.timeouts == (3, 4)
+    assert conclusion.narrowed == conclusion.span_of(Found.TIMEOUTS) == (3, 4)
 
 
 def test_timeouts_that_were_not_shown_to_last_name_a_range_up_to_the_bad_end():
     machine = lab(14, {}, hangs_from=12, hung=range(3, 10), rewrites={3: {10: 1.0}})
     conclusion = bisect(machine, budget=BudgetLeft(builds_left=6))
-    assert (conclusion.timeouts, conclusion.out_of_budget) == ((2, 14), True)
+    assert (conclusion.span_of(Found.TIMEOUTS), conclusion.shortage) == ((2, 14), "builds")
 
 
 def test_a_slowdown_before_the_timeouts_is_blamed_too():
     conclusion = bisect(lab(11, {2: 0.5}, hangs_from=7))
-    assert (blamed(conclusion), conclusion.timeouts) == ([2], (6, 7))
+    assert (blamed(conclusion), conclusion.span_of(Found.TIMEOUTS)) == ([2], (6, 7))
 
 
 def test_timeouts_without_the_builds_to_trace_them_name_a_wider_range():
     conclusion = bisect(lab(11, {}, hangs_from=4), budget=BudgetLeft(builds_left=3))
-    assert (conclusion.timeouts, conclusion.out_of_budget) == ((0, 6), True)
+    assert (conclusion.span_of(Found.TIMEOUTS), conclusion.shortage) == ((0, 6), "builds")
 
 
 def test_verify_confirms_a_commit_that_hangs():
     conclusion = search(lab(1, {}, hangs_from=1), Problem(JobKind.VERIFY, 1))
-    assert (conclusion.outcome, conclusion.timeouts) == (Outcome.CONFIRMED, (0, 1))
+    assert (conclusion.outcome, conclusion.span_of(Found.TIMEOUTS)) == (Outcome.CONFIRMED, (0, 1))
 
 
 @pytest.mark.parametrize(
@@ -149,7 +157,7 @@ def test_timeouts_count_when_they_repeat_and_the_limit_is_ample(timeouts, usual,
 def test_a_limit_is_measured_until_the_change_is_on_one_side_of_it():
     verify = Problem(JobKind.VERIFY, 1)
     near, far, unlimited = (lab(1, {1: step}, 0.02) for step in (0.07, 0.3, 0.07))
-    assert search(near, replace(verify, limit_percent=5)).effect.low > 5
+    assert search(near, replace(verify, limit_percent=5)).findings[0].effect.low > 5
     search(far, replace(verify, limit_percent=5))
     search(unlimited, verify)
     assert near.runs > unlimited.runs >= far.runs

@@ -1,9 +1,10 @@
-"""Samples from several machines on one scale, for people to look at. The search never pools."""
+"""Runs' values and allocations, pooled for people to look at. The search never pools."""
 
 from collections.abc import Iterable
-from statistics import median
+from statistics import median, median_low
 
 from perftriage.core.model.job import Run
+from perftriage.core.model.reading import Allocation, AllocationChange
 
 _Values = dict[tuple[str, bool], list[float]]  # by `Run.side`
 
@@ -27,3 +28,19 @@ def pooled_values(runs: Iterable[Run]) -> _Values:
 def _factor(pooled: _Values, own: _Values) -> float:
     pairs = [(median(pooled[commit]), median(own[commit])) for commit in own if commit in pooled]
     return median([ours / theirs for ours, theirs in pairs if ours * theirs > 0] or [1.0])
+
+
+def typical(allocations: Iterable[Allocation | None]) -> Allocation | None:
+    """The median, since a tool's own work can spill into one run's figure."""
+    known = [allocation for allocation in allocations if allocation]
+    sizes = [each.bytes for each in known if each.bytes is not None]
+    counts = [each.count for each in known if each.count is not None]
+    found = Allocation(median_low(sizes) if sizes else None, median_low(counts) if counts else None)
+    return found if sizes or counts else None
+
+
+def change_between(
+    good: Iterable[Allocation | None], bad: Iterable[Allocation | None]
+) -> AllocationChange | None:
+    before, after = typical(good), typical(bad)
+    return AllocationChange(before, after) if before and after else None

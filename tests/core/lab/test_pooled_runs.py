@@ -1,9 +1,9 @@
-from perftriage.core.lab import pooled_samples
+from perftriage.core.lab import pooled_runs
 from perftriage.core.model.job import Run
 
 
 def pooled_values(runs):
-    return {commit: values for (commit, _), values in pooled_samples.pooled_values(runs).items()}
+    return {commit: values for (commit, _), values in pooled_runs.pooled_values(runs).items()}
 
 
 def on(machine, **values):
