@@ -1,10 +1,13 @@
 """A measurement that runs in a process of its own. These types are stored in the journal."""
 
+import re
 import shlex
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
 
+from perftriage.core.errors import InputError
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.profile import ProfilerName
@@ -12,6 +15,17 @@ from perftriage.core.model.reading import Allocation, AllocationChange, Reading
 
 LOCAL_HOST = "local"
 Variables = tuple[tuple[str, str], ...]  # of the environment, sorted by name
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=([^\0]*)")
+
+
+def parse_variables(assignments: Iterable[str]) -> Variables:
+    """Sorts them, so that equal settings make equal requests. Of one name, the last counts."""
+    variables = {}
+    for assignment in assignments:
+        if not (found := _ASSIGNMENT.fullmatch(assignment)):
+            raise InputError(f"{assignment!r} sets no variable. Write NAME=VALUE.")
+        variables[found[1]] = found[2]
+    return tuple(sorted(variables.items()))
 
 
 def spell(variables: Variables) -> str:

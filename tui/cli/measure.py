@@ -10,8 +10,7 @@ from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
 from perftriage.core.errors import InputError
-from perftriage.core.lab.experiments import parse_variables
-from perftriage.core.model.job import Commands, JobKind
+from perftriage.core.model.job import Commands, JobKind, parse_variables
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.arguments import percent

@@ -41,14 +41,14 @@ class Classifier:
         self, values: Sequence[float], segments: Sequence[Segment], first: int, filed: int
     ) -> None:
         self._values = values
-        self._terrain = Rises(values, segments)
+        self._rises = Rises(values, segments)
         self._first = first
         self._filed = filed
-        self._near = sorted(filter(self._is_near, self._terrain.rises), key=self._remoteness)
-        self._recovery = self._terrain.end_of(self._near[0]) if self._near else None
+        self._near = sorted(filter(self._is_near, self._rises.rises), key=self._remoteness)
+        self._recovery = self._rises.end_of(self._near[0]) if self._near else None
         self._onset = min(filed, self._near[0].start) if self._near else first
         self._baseline = self._baseline_before(self._onset)
-        self._before = self._terrain.sides(self._onset)[0]
+        self._before = self._rises.sides(self._onset)[0]
         # Reports are filed on two bad runs in a row, so the second run is no evidence either.
         self._since = min(filed + 2, len(values) - 1)
         self._today = self._since  # the first of the runs that speak for today's level
@@ -162,12 +162,12 @@ class Classifier:
         return None
 
     def _step_at(self, step: int) -> PatternMatch:
-        before, after = self._terrain.sides(step)
-        if self._terrain.slopes(step):
+        before, after = self._rises.sides(step)
+        if self._rises.slopes(step):
             return self._plain(Pattern.DRIFT)
-        if self._terrain.follows_a_dip(step):
+        if self._rises.follows_a_dip(step):
             return PatternMatch(Pattern.FEW_BEFORE, before, after)
-        if self._terrain.is_fading(step):
+        if self._rises.is_fading(step):
             return PatternMatch(Pattern.FADING_STEP, before, after, step)
         young = self._runs_from(step) < FEWEST_AT_LEVEL
         return PatternMatch(Pattern.FRESH_STEP if young else Pattern.STEP, before, after, step)
@@ -188,7 +188,7 @@ class Classifier:
     def _undecided(self) -> PatternMatch:
         if later := self._later_step():
             return later
-        if self._terrain.slopes(self._near[0].start if self._near else self._filed):
+        if self._rises.slopes(self._near[0].start if self._near else self._filed):
             return self._plain(Pattern.DRIFT)
         if self._recovery and self._runs_from(self._recovery) < ENOUGH_RUNS:
             return self._about(self._near[0], Pattern.FADING_STEP)
@@ -199,11 +199,11 @@ class Classifier:
 
     def _later_step(self) -> PatternMatch | None:
         """A step beyond reach. It is the filed one again only if it is to the same level."""
-        for rise in self._terrain.rises:
+        for rise in self._rises.rises:
             if rise.start > self._filed + _REACH and self._lasts(rise):
                 if self._near and self._is_like(rise, self._near[0]):
                     return self._step_at(rise.start)
-                if self._terrain.slopes(rise.start):
+                if self._rises.slopes(rise.start):
                     return self._plain(Pattern.DRIFT)
                 return self._about(rise, Pattern.LATER_STEP)
         return None
@@ -217,26 +217,26 @@ class Classifier:
     def _is_near(self, rise: Segment) -> bool:
         if not self._first - _REACH <= rise.start <= self._filed + _REACH:
             return False
-        end = self._terrain.end_of(rise)
+        end = self._rises.end_of(rise)
         return end is None or end > self._filed
 
     def _remoteness(self, rise: Segment) -> tuple[int, float]:
         """The nearest to the filed range comes first; within it, the highest."""
         distance = max(self._first - rise.start, rise.start - self._filed, 0)
-        return distance, -self._terrain.height(rise)
+        return distance, -self._rises.height(rise)
 
     def _is_like(self, one: Segment, other: Segment) -> bool:
         return abs(one.level - other.level) < (other.level - self._baseline.level.value) / 4
 
     def _lasts(self, rise: Segment) -> bool:
-        return self._terrain.end_of(rise) is None and self._stands(rise.start)
+        return self._rises.end_of(rise) is None and self._stands(rise.start)
 
     def _stands(self, step: int) -> bool:
         baseline = self._baseline if step == self._onset else self._baseline_before(step)
-        return self._terrain.stands(step, baseline)
+        return self._rises.stands(step, baseline)
 
     def _baseline_before(self, index: int) -> Baseline:
-        return baseline_of(self._values, self._terrain.held_before(index), self._filed)
+        return baseline_of(self._values, self._rises.held_before(index), self._filed)
 
     def _runs_from(self, index: int) -> int:
         return len(self._values) - index

@@ -10,8 +10,7 @@ from perftriage.core.desk.jobs.follow_ups import (
     plan_after,
 )
 from perftriage.core.errors import InputError
-from perftriage.core.lab.experiments import parse_variables
-from perftriage.core.model.job import Job, JobKind, Variables, spell
+from perftriage.core.model.job import Job, JobKind, Variables, parse_variables, spell
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.screens.jobs.disassembly import DisassemblyScreen
 from perftriage.tui.screens.jobs.launch import offer
