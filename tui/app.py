@@ -21,7 +21,7 @@ from perftriage.tui.shell import KeyClock, Shell
 from perftriage.tui.watcher import Watcher
 from perftriage.tui.widgets.bases import Page
 
-_HAND_OVER_PERIOD = 7 * DAY
+_SUMMARY_PERIOD = 7 * DAY
 
 
 class Console(Shell, inherit_bindings=False):
@@ -159,7 +159,7 @@ class Console(Shell, inherit_bindings=False):
         from perftriage.core.desk.overview import overview
         from perftriage.tui.screens.overview import overview_page
 
-        since = self.desk.clock.now() - _HAND_OVER_PERIOD
+        since = self.desk.clock.now() - _SUMMARY_PERIOD
         self.open(overview_page(await self.store(lambda: overview(self.desk, since))))
 
     def _open_once(self, kind: type[Page]) -> None:

@@ -67,7 +67,8 @@ class CommentWriter:
         hosts = dict.fromkeys(_where(record) for _, record in measured)
         why = (
             f"Measuring {counted(len(measured), 'test')} at both ends of the range, on "
-            f"{' and '.join(hosts)}, ruled out even half of the filed change."
+            f"{' and '.join(hosts)}, shows that any change here is less than half of "
+            "what was filed."
         )
         rows = (
             (
@@ -80,7 +81,7 @@ class CommentWriter:
             )
             for test, record in measured
         )
-        heads = ("Test", "Filed", "Measured", "Would have seen", "Commits", "Runs")
+        heads = ("Test", "Filed", "Measured", "Smallest change it could detect", "Commits", "Runs")
         opening = self._templates.not_reproduced_comment.format(why=why)
         rest = [test for test in self._issue.tests if test.verdict.closable]
         odd = [
@@ -92,7 +93,7 @@ class CommentWriter:
             opening,
             bullets("Measured far from its filed level:", odd, _MOST_LISTED),
             table(heads, rows),
-            _listed("Settled by history:", rest),
+            _listed("Decided by history:", rest),
         )
 
     def duplicate(self, lead: IssueRef, causes: Sequence[Cause]) -> str:
@@ -182,7 +183,7 @@ class CommentWriter:
             parts.append(f"by {format_date(last.recovered_at)}")
         if last.recovered_commit:
             parts.append(f"as of {self._link(last.recovered_commit)}")
-        return ", ".join(parts) or "in the latest runs"
+        return ", ".join(parts) or "in the latest points"
 
     def _culprit(self, blamed: BlamedCommit) -> str:
         title = f" ({code(blamed.commit.title)})" if blamed.commit.title else ""

@@ -91,7 +91,7 @@ def _evidence(assessment: Assessment) -> str:
     parts = [", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])]
     if test.points:
         later = test.judgement.later_points
-        parts.append(f"{counted(test.points, 'run')}, {later} from the filed one on")
+        parts.append(f"{counted(test.points, 'point')}, {later} from the filed one on")
     named = (c for one in assessment.tests for c in one.culprits)
     parts += dict.fromkeys(f"{c.commit.sha[:7]} {c.level}" for c in named if c.commit)
     if any(one.override for one in assessment.tests):

@@ -207,7 +207,8 @@ class _Rules:
             plans.close(CloseReason.NOT_PLANNED),
         )
         reason = (
-            f"The lab ruled out half the filed change in {counted(len(self._unexplained), 'test')}."
+            f"In {counted(len(self._unexplained), 'test')}, the lab shows that any change is less "
+            "than half of what was filed."
         )
         if issue.verdict is Verdict.REGRESSION:
             reason += " Its history shows a lasting step, so look before you accept."
@@ -344,7 +345,7 @@ class _Rules:
         if first is None:
             return self._obstacle or "Some tests improved for a reason that is not known."
         remedy = first.judgement.would_settle if first.judgement.verdict is first.verdict else ""
-        remedy = _after_measuring(first) or (remedy and f"What would settle it: {remedy}")
+        remedy = _after_measuring(first) or (remedy and f"What would decide it: {remedy}")
         count = f"{counted(len(unclear), 'test is', 'tests are')} unclear."
         return " ".join(filter(None, (count, first.reason, remedy, self._obstacle)))
 
@@ -354,16 +355,16 @@ def _hashes(shas: Sequence[str]) -> str:
 
 
 def _after_measuring(test: TestAssessment) -> str:
-    """Why measuring the whole range did not settle it, or "" if that was not tried."""
+    """Why measuring the whole range did not decide it, or "" if that was not tried."""
     tries = (r for r in reversed(test.evidence) if r.level is Level.MEASURED and not r.commit)
     if (record := next(tries, None)) is None:
         return ""
     if record.finding is not Finding.NOT_REPRODUCED:
-        return "A measurement gave no answer. Decide by its chart, or wait for more runs."
+        return "A measurement gave no answer. Decide by its chart, or wait for more points."
     return (
-        "A measurement did not reproduce it. To close it, one must rule out half the filed change "
-        "in its present range, on a host that speaks for it ([lab] platforms), and none may have "
-        "seen the change. Decide by its chart."
+        "A measurement did not reproduce it. To close it, one must show that any change here is "
+        "less than half of what was filed, in its present range and on a host that covers it "
+        "([lab] platforms). None may have seen the change. Decide by its chart."
     )
 
 

@@ -10,14 +10,14 @@ from perftriage.core.model.judgement import Caveat, CaveatKind, Segment
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted
 
-# Longer than a long weekend, and than this many of the usual waits between runs.
+# Longer than a long weekend, and than this many of the usual waits between points.
 _SHORTEST_GAP = 4 * DAY
 _WAITS_IN_A_GAP = 5
 _SAME_LEVEL = 0.25  # of the step's height
 
 
 def last_good(series: Series, index: int) -> int | None:
-    """The last run of an earlier commit than the one at `index`."""
+    """The last point of an earlier commit than the one at `index`."""
     commits = series.commits
     for earlier in range(index - 1, -1, -1):
         if (
@@ -35,27 +35,27 @@ def range_between(series: Series, first: int, last: int) -> CommitRange | None:
     return CommitRange(series.commits[first], series.commits[last])
 
 
-def name_run(series: Series, index: int) -> str:
-    """A run as a person would look it up."""
+def name_point(series: Series, index: int) -> str:
+    """A point as a person would look it up."""
     commit = series.commits[index][:7] if series.commits else ""
     date = format_date(series.dates[index]) if series.dates else ""
-    return f"{commit} ({date})" if commit and date else commit or date or f"run {index + 1}"
+    return f"{commit} ({date})" if commit and date else commit or date or f"point {index + 1}"
 
 
 def outside_range(series: Series, step: int, plausible: range, filed: range) -> Iterator[Caveat]:
-    """Only when no plausible place for the step is among the runs of the filed range."""
+    """Only when no plausible place for the step is among the points of the filed range."""
     if plausible[0] <= filed[-1] and filed[0] <= plausible[-1]:
         return
     distance, side = (filed[0] - step, "before") if step < filed[0] else (step - filed[-1], "after")
     yield Caveat(
         CaveatKind.OUTSIDE_FILED_RANGE,
-        f"The step is at {name_run(series, step)}, {counted(distance, 'run')} {side} "
+        f"The step is at {name_point(series, step)}, {counted(distance, 'point')} {side} "
         "the filed range.",
     )
 
 
 def changed_conditions(series: Series, first: int, last: int) -> Iterator[Caveat]:
-    """What changed between two runs, other than the code."""
+    """What changed between two points, other than the code."""
     harness, machines = series.harness_commits, series.machines
     if harness and harness[first] and harness[last]:
         changed = CommitRange(harness[first], harness[last])
@@ -69,7 +69,7 @@ def changed_conditions(series: Series, first: int, last: int) -> Iterator[Caveat
         if wait > _WAITS_IN_A_GAP * (last - first) * median(waits):
             yield Caveat(
                 CaveatKind.DATA_GAP,
-                f"There are no runs for {format_duration(wait)} after "
+                f"There are no points for {format_duration(wait)} after "
                 f"{format_date(series.dates[first])}, so anything in that time may be the cause.",
             )
 
@@ -84,8 +84,8 @@ def seen_before(series: Series, segments: Sequence[Segment], step: int) -> Itera
         if abs(earlier.level - new) <= _SAME_LEVEL * abs(new - old):
             yield Caveat(
                 CaveatKind.SEEN_BEFORE,
-                f"The same level was seen from {name_run(series, earlier.start)} and went away at "
-                f"{name_run(series, earlier.stop)}: look for a change that was reverted, "
-                "then reapplied.",
+                f"The same level was seen from {name_point(series, earlier.start)} and went away "
+                f"at {name_point(series, earlier.stop)}: look for a change that was "
+                "reverted, then reapplied.",
             )
             return

@@ -47,7 +47,7 @@ def finding_confidence(test: TestAssessment) -> Score:
     if not test.verdict.closable and _has(test, Finding.NOT_REPRODUCED):
         return Score(3, "The history shows a change that a measurement did not reproduce.")
     before, after = test.judgement.classic.count, test.judgement.later_points
-    basis = f"{counted(before, 'earlier run')} and {after} from the filed one on"
+    basis = f"{counted(before, 'earlier point')} and {after} from the filed one on"
     if before >= _AMPLE_BEFORE and after >= _AMPLE_AFTER:
         return Score(4, f"The history decides, on {basis}.")
     return Score(3, f"The history decides, but on only {basis}.")

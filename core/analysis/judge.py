@@ -44,7 +44,7 @@ def judge_test(
         return _abstain(reason, f"{remedy}, {_MEASURE}")
     series, origins = filed_point.usable_runs(history, picked or test.range)
     if not series.values:
-        return _abstain("The history has no runs.", f"A history for this test, {_MEASURE}")
+        return _abstain("The history has no points.", f"A history for this test, {_MEASURE}")
     as_filed = filed_point.locate(series, test)
     if mismatch := _unit_mismatch(series, test, as_filed):
         settle = f"Checking the units of the report and of the history, {_MEASURE}"

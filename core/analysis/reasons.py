@@ -1,8 +1,8 @@
-"""A ruling in one plain sentence, and what would settle an unclear one."""
+"""A ruling in one plain sentence, and what would decide an unclear one."""
 
 from statistics import quantiles
 
-from perftriage.core.analysis.caveats import name_run
+from perftriage.core.analysis.caveats import name_point
 from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
 from perftriage.core.analysis.changepoints.levels import level_of, median
@@ -27,7 +27,7 @@ def would_settle(ruling: PointVerdict, later_points: int) -> str:
     if ruling.verdict is not Verdict.UNCLEAR:
         return ""
     if ruling.held not in (None, Verdict.UNCLEAR):
-        return "The next run."
+        return "The next point."
     match ruling.finding.case:
         case Pattern.FEW_BEFORE:
             return f"A longer history before the filed point, or {_MEASURE}."
@@ -37,10 +37,10 @@ def would_settle(ruling: PointVerdict, later_points: int) -> str:
             return "Picking the range of the later step, or finding the report that covers it."
         case Pattern.FEW_AFTER if later_points < FEWEST_AT_LEVEL:
             missing = FEWEST_AT_LEVEL - later_points
-            return f"At least {counted(missing, 'more run')}, or {_MEASURE}."
+            return f"At least {counted(missing, 'more point')}, or {_MEASURE}."
     missing = ENOUGH_RUNS + 2 - later_points
-    runs = f"About {counted(missing, 'more run')}" if missing > 2 else "More runs"
-    return f"{runs}, or {_MEASURE}."
+    points = f"About {counted(missing, 'more point')}" if missing > 2 else "More points"
+    return f"{points}, or {_MEASURE}."
 
 
 class ReasonWriter:
@@ -54,7 +54,7 @@ class ReasonWriter:
         self._filed = filed
         self._before = series.values[ruling.finding.before]
         self._after = series.values[ruling.finding.after]
-        self._since = counted(len(series.values) - filed - 1, "run")
+        self._since = counted(len(series.values) - filed - 1, "point")
 
     def __str__(self) -> str:
         held = self._ruling.held
@@ -62,8 +62,8 @@ class ReasonWriter:
             return self._pattern()
         usual = median(self._after if held is Verdict.IMPROVEMENT else self._before or self._after)
         newest = (
-            f"newest run, {self._against(self._series.values[-1], usual)}, is unusually bad for "
-            "this test, so a close waits for the next run."
+            f"newest point, {self._against(self._series.values[-1], usual)}, is unusually bad for "
+            "this test, so a close waits for the next point."
         )
         if held is Verdict.UNCLEAR:
             return f"{self._pattern()} The {newest}"
@@ -83,7 +83,7 @@ class ReasonWriter:
         if not self._before:
             return "The history starts at the filed point, so there is nothing to compare it with."
         return (
-            f"The level before the change rests on only {counted(len(self._before), 'run')}, "
+            f"The level before the change rests on only {counted(len(self._before), 'point')}, "
             "too few to know what is usual for this test."
         )
 
@@ -92,12 +92,12 @@ class ReasonWriter:
         old, new = median(self._before), median(self._after)
         moved = (
             f"{'rose' if new > old else 'fell'} from {self._show(old)} to "
-            f"{self._against(new, old)} at {name_run(series, step)}"
+            f"{self._against(new, old)} at {name_point(series, step)}"
         )
-        held = counted((recovery or len(series.values)) - step, "run")
+        held = counted((recovery or len(series.values)) - step, "point")
         match self._finding.case:
             case Pattern.LATER_STEP:
-                distance = counted(step - self._filed, "run")
+                distance = counted(step - self._filed, "point")
                 return f"Nothing lasted at the filed point, but {distance} later the test {moved}."
             case Pattern.FRESH_STEP:
                 return f"It {moved}, but has been there for only {held}."
@@ -106,8 +106,9 @@ class ReasonWriter:
                 return f"It {moved} and may be coming back, but too lately to be sure: now {last}."
             case Pattern.WENT_AWAY if recovery is not None:
                 return (
-                    f"It {moved}, stayed for {held} and came back at {name_run(series, recovery)}; "
-                    f"it is now at {self._against(median(series.values[recovery:][-10:]), old)}."
+                    f"It {moved}, stayed for {held} and came back at "
+                    f"{name_point(series, recovery)}; it is now at "
+                    f"{self._against(median(series.values[recovery:][-10:]), old)}."
                 )
         now = median(series.values[step:][-_LATEST_RUNS:])
         if abs(now - new) > max(_NOTABLE_MOVE * abs(new - old), 2 * level_of(self._after).noise):
@@ -121,26 +122,26 @@ class ReasonWriter:
         match self._finding.case:
             case Pattern.SPIKE:
                 return (
-                    f"The filed run, {filed}, was a spike: {self._since} later the test is at "
+                    f"The filed point, {filed}, was a spike: {self._since} later the test is at "
                     f"{now}."
                 )
             case Pattern.ODD_BASELINE:
                 return (
-                    f"The baseline run, {self._against(values[self._baseline], usual)}, was "
+                    f"The baseline point, {self._against(values[self._baseline], usual)}, was "
                     f"the odd one: the test was at {level} before it and is at {now} now."
                 )
             case Pattern.FLAT:
                 return (
-                    f"The filed run, {filed}, is no further out than this test often goes, and "
+                    f"The filed point, {filed}, is no further out than this test often goes, and "
                     f"{self._since} later it is at {now}."
                 )
             case Pattern.DRIFT:
                 return f"It has been drifting, from {level} to {now}, with no single step to blame."
             case Pattern.FEW_AFTER if self._filed + 1 == len(values):
-                return f"The filed run, {filed}, is the latest, so it may be a spike or a step."
+                return f"The filed point, {filed}, is the latest, so it may be a spike or a step."
             case Pattern.FEW_AFTER:
                 return (
-                    f"The filed run, {filed}, has only {self._since} after it, too few to tell "
+                    f"The filed point, {filed}, has only {self._since} after it, too few to tell "
                     "a spike from a step."
                 )
         latest = values[self._filed + 1 :][-ENOUGH_RUNS:]
@@ -155,7 +156,7 @@ class ReasonWriter:
         hops = f"hops between {self._show(median(before[0]))} and {self._show(median(before[1]))}"
         side = 1 if self._ruling.rose else 0
         shares = (
-            f"{len(after[side])} of the {counted(len(self._after), 'run')} since are in the "
+            f"{len(after[side])} of the {counted(len(self._after), 'point')} since are in the "
             f"{'upper' if side else 'lower'} mode, against "
             f"{len(before[side]) / len(self._before):.0%} before"
         )
@@ -165,7 +166,7 @@ class ReasonWriter:
             case Pattern.MODES_MOVED:
                 low, *_, high = quantiles(self._after, n=10, method="inclusive")
                 return (
-                    f"A test that {hops} has moved: most runs since the filed point lie between "
+                    f"A test that {hops} has moved: most points since the filed point lie between "
                     f"{self._show(low)} and {self._show(high)}."
                 )
             case Pattern.MIX_MOVED:
@@ -173,8 +174,8 @@ class ReasonWriter:
         return f"It {hops}, and it is not yet plain whether that has changed: {shares}."
 
     @staticmethod
-    def _split(runs: tuple[float, ...], divide: float) -> tuple[list[float], list[float]]:
-        return [v for v in runs if v <= divide], [v for v in runs if v > divide]
+    def _split(points: tuple[float, ...], divide: float) -> tuple[list[float], list[float]]:
+        return [v for v in points if v <= divide], [v for v in points if v > divide]
 
     def _show(self, value: float) -> str:
         return format_value(value, self._series.unit)

@@ -1,4 +1,4 @@
-"""The hand-over for the next person on rotation, issue by issue."""
+"""The summary for the next person on rotation, issue by issue."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from perftriage.core.privacy import without_private_names
 from perftriage.core.store.decisions import STAGED
 from perftriage.core.units import format_percent
 
-# In the order of the hand-over: what needs the next person comes before what is done.
+# In the order of the summary: what needs the next person comes before what is done.
 TOPICS = {
     "news": "News of what was handed over",
     "reopen": "To reopen",
@@ -68,7 +68,7 @@ def hand_over(desk: Desk, since: float) -> str:
         elif topic in _ALWAYS_SHOWN:
             sections.append(f"## {title}\n\nNothing.")
     period = f"From {format_time(since)} to {format_time(desk.clock.now())} UTC."
-    text = paragraphs(f"# Hand-over: {repo}", period, *sections)
+    text = paragraphs(f"# Summary: {repo}", period, *sections)
     return without_private_names(text, desk.settings, (j.request.host for j in list_jobs(desk)))
 
 
@@ -176,7 +176,7 @@ def _queue(desk: Desk, accounted: set[str]) -> Iterator[HandoverEntry]:
                 "ready", key, f"{about}; staged, not approved: {summarise(staged[key])}."
             )
         elif missing > 0:
-            yield HandoverEntry("snoozed", key, f"{about}. Runs to wait for: {missing}.")
+            yield HandoverEntry("snoozed", key, f"{about}. Points to wait for: {missing}.")
         elif plan.rule is Rule.WAIT:
             yield HandoverEntry("waiting", key, f"{about}. {plan.reason}")
         else:

@@ -1,4 +1,4 @@
-"""The rotation's hand-over on one screen: totals, then events, then what needs a person."""
+"""The rotation's summary on one screen: totals, then events, then what needs a person."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ def overview(desk: Desk, since: float) -> list[OverviewPart]:
     needs = list(_needs(desk, queue, by_topic, sending)) or [Bullet("Nothing.")]
     return [
         OverviewPart(
-            f"Hand-over: {repo}, {format_date(since)} to {format_date(now)}",
+            f"Summary: {repo}, {format_date(since)} to {format_date(now)}",
             _totals(queue, by_topic, len(sending)),
         ),
         _events(desk, queue, since, _ITEMS - len(needs)),

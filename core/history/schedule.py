@@ -10,7 +10,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Failure, History, NoHistory, Series, failure_of
 
 _OLD = 30 * DAY
-_POINTS_TO_SETTLE = 30  # about a week of the lab's runs
+_POINTS_TO_SETTLE = 30  # about a week of the lab's points
 _SLOWDOWN = 4
 
 
@@ -35,8 +35,8 @@ def _unless_remnant(fetched: Series, stored: Series) -> History:
     is_older = fetched.dates and stored.dates and max(fetched.dates) < max(stored.dates)
     is_blank = any(stored.values) and not any(fetched.values)
     if is_older or is_blank or len(fetched.values) < 2 <= len(stored.values):
-        why = "The history page has lost runs that it had before."
-        return NoHistory(why, failure=Failure.REFUSED, page=fetched.page.link, brief="runs lost")
+        why = "The history page has lost points that it had before."
+        return NoHistory(why, failure=Failure.REFUSED, page=fetched.page.link, brief="points lost")
     return fetched
 
 

@@ -1,4 +1,4 @@
-"""Which hosts' measurements speak for an issue. It is asked of every issue, so it does no I/O.
+"""Which hosts cover an issue's configuration. It is asked of every issue, so it does no I/O.
 
 This limits what is measured unattended and what closes an issue, never a job that a person starts.
 """
@@ -27,11 +27,11 @@ def configured_hosts(settings: Settings) -> list[str]:
     return list(dict.fromkeys([settings.lab.host, *settings.hosts]))
 
 
-def speaks_for(settings: Settings, host: str, config: Config, found: str = "") -> bool:
+def covers(settings: Settings, host: str, config: Config, found: str = "") -> bool:
     """Whether the host's measurements count for a test that was filed in this configuration.
 
     `found` is what the host said it is, such as "Linux/x64". Without it or patterns, an SSH host
-    speaks for nothing, as only connecting tells what it is.
+    covers nothing, as only connecting tells what it is.
     """
     if why_unsupported(settings, config):
         return False
@@ -52,13 +52,13 @@ def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:
 def hosts_for(
     settings: Settings, config: Config, found: Mapping[str, str] | None = None
 ) -> list[str]:
-    """The configured hosts that speak for it. `found` has the platforms of `hosts_to_ask`."""
+    """The configured hosts that cover it. `found` has the platforms of `hosts_to_ask`."""
     hosts, known = configured_hosts(settings), found or {}
-    return [host for host in hosts if speaks_for(settings, host, config, known.get(host, ""))]
+    return [host for host in hosts if covers(settings, host, config, known.get(host, ""))]
 
 
 def hosts_to_ask(settings: Settings) -> list[str]:
-    """The hosts that must be connected to before it is known what they speak for."""
+    """The hosts that must be connected to before it is known what they cover."""
     return [
         host
         for host in configured_hosts(settings)
@@ -67,13 +67,13 @@ def hosts_to_ask(settings: Settings) -> list[str]:
 
 
 def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | None = None) -> str:
-    """Why no configured host can measure it and speak for it, or ""."""
+    """Why no configured host covers it, or ""."""
     if reason := why_unequipped(settings) or why_unsupported(settings, config):
         return reason
     if hosts_for(settings, config, found):
         return ""
     subject = " ".join((filed_platform(config) or "its platform", *_special(config)))
-    return f"No host speaks for {subject}. Add one, or set [lab] platforms in config.toml."
+    return f"No host covers {subject}. Add one, or set [lab] platforms in config.toml."
 
 
 def _uses_recipe(settings: Settings) -> bool:

@@ -46,7 +46,7 @@ class TestAssessment(Struct, frozen=True):
     regression_confidence: int = 1
     regression_rationale: str = ""
     seen_in_lab: bool = False  # some measurement showed the change, even one that no longer stands
-    # The measurement that ruled out half the filed change, on a host that speaks for the test.
+    # The measurement that ruled out half the filed change, on a host that covers the test.
     ruled_out: Evidence | None = None
     filed_span: tuple[float, float] | None = None  # the history's dates for the filed range
     range_is_settled: bool = False  # a person picked `range`, or a measurement narrowed it

@@ -55,6 +55,13 @@ class SuspectStatus(StrEnum):
     CLEARED = "cleared"
 
 
+_AFFECTS = {
+    Relevance.RELEVANT: "this config",
+    Relevance.SHARED: "any config",
+    Relevance.IRRELEVANT: "unrelated",
+}
+
+
 class RankedCommit(Struct, frozen=True):
     commit: Commit
     position: int  # in the range, the oldest first
@@ -64,6 +71,11 @@ class RankedCommit(Struct, frozen=True):
     standing: SuspectStatus = SuspectStatus.GUESSED
     areas: tuple[str, ...] = ()
     matching: tuple[str, ...] = ()  # the paths that match the test, the best first
+
+    @property
+    def mark(self) -> str:
+        """What is known of it; or, of a guess, what its files could affect."""
+        return _AFFECTS[self.relevance] if self.standing is SuspectStatus.GUESSED else self.standing
 
     def file_order(self, file: FileChange) -> int:
         """A sort key that puts the matching files first."""

@@ -45,7 +45,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     assignees: tuple[str, ...] = ()
     is_mine: bool = False  # it is assigned to the triager
     claimant: str = ""  # the colleague whose issue it is
-    no_host: bool = False  # it needs a measurement that no host could speak for
+    no_host: bool = False  # it needs a measurement that no host could cover
     hand_over: HandOver | None = None  # only while it is followed
 
     @property

@@ -21,6 +21,11 @@ class Suspect(Struct, frozen=True):
     relevance: Relevance = Relevance.SHARED
 
 
+def as_sentence(reasons: tuple[str, ...]) -> str:
+    said = "; ".join(reasons)
+    return said and f"{said[0].upper()}{said[1:]}."
+
+
 class Shortlist(Struct, frozen=True):
     """The best few commits of one range. A rank is a guess."""
 

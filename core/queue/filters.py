@@ -17,7 +17,7 @@ Predicate = Callable[[Row], bool]
 
 _TERM = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 _FIELD = re.compile(r"([a-z]+):(.*)")
-_COMPARISON = re.compile(r"(delta|tests|runs)(>=|<=|>|<|=)(.*)")
+_COMPARISON = re.compile(r"(delta|tests|points|runs)(>=|<=|>|<|=)(.*)")
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -68,7 +68,7 @@ def _term(term: str) -> Predicate:
 
 def _match(field: str, words: list[str]) -> Predicate:
     if field not in _FIELDS:
-        known = f"{', '.join(_FIELDS)}, delta>, tests> or runs>"
+        known = f"{', '.join(_FIELDS)}, delta>, tests> or points>"
         raise InputError(f"{field}: is not a field. Use {known}.")
     if field == "verdict":
         for word in words:
@@ -93,6 +93,6 @@ def _compare(field: str, symbol: str, number: str) -> Predicate:
     holds = _OPERATORS[symbol]
     if field == "tests":
         return lambda row: holds(row.test_count, bound)
-    if field == "runs":
+    if field in ("points", "runs"):
         return lambda row: not row.pending and holds(row.later_points, bound)
     return lambda row: row.change is not None and holds(row.change, bound)

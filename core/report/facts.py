@@ -57,7 +57,7 @@ def history_note(assessment: Assessment) -> str:
     sources = ", ".join(sorted({test.history_source for test in assessment.tests} - {""}))
     missing = len(assessment.tests) - len(points)
     return (
-        f"{least}{counted(points[-1], 'run')}{each}"
+        f"{least}{counted(points[-1], 'point')}{each}"
         + (f" ({sources})" if sources else "")
         + (f"; none for {counted(missing, 'test')}." if missing else ".")
     )
@@ -100,7 +100,7 @@ def _questions_about(test: TestAssessment) -> Iterator[str]:
     if test.history_problem and test.history_problem.rstrip(".") not in test.reason:
         yield sentence(f"No history: {test.history_problem}")
     if test.verdict is Verdict.UNCLEAR and test.judgement.would_settle:
-        yield sentence(f"What would settle it: {test.judgement.would_settle}")
+        yield sentence(f"What would decide it: {test.judgement.would_settle}")
     if not test.verdict.closable:
         yield from (caveat.text for caveat in test.judgement.caveats)
     if test.verdict is not Verdict.REGRESSION:

@@ -8,6 +8,7 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.suspects import as_sentence
 from perftriage.core.report import facts
 from perftriage.core.report.document import (
     Code,
@@ -26,7 +27,7 @@ from perftriage.core.units import format_chance, format_percent, format_value
 
 _HEADER = ("Baseline", "Compare", "Δ%", "μ", "σ", "n", "z", "Thresh%")
 _LEGEND = (
-    "μ, σ and n describe all earlier runs; z and Thresh% follow from them. "
+    "μ, σ and n describe all earlier points; z and Thresh% follow from them. "
     "They are shown because they are familiar, and decide nothing."
 )
 _ABSENT = "-"
@@ -203,7 +204,7 @@ def _candidates(assessment: Assessment) -> Iterator[Item]:
         }
         suspects = [one for one in shortlist.suspects if one.sha not in cleared]
         lines: list[Line] = [
-            [CommitLink(s.sha), " ", Code(s.title), f". {'; '.join((s.relevance, *s.reasons))}."]
+            [CommitLink(s.sha), " ", Code(s.title), f". {as_sentence(s.reasons)}".rstrip()]
             for s in suspects[:_MOST_CANDIDATES]
         ]
         if lines:

@@ -64,7 +64,7 @@ class LabSettings(SettingsTable, frozen=True):
     match: str = ""
     recipe: str = ""
     host: str = "local"
-    # Patterns for the issues that a host speaks for. Unset: what it can build for its platform.
+    # Patterns for the issues that a host covers. Unset: what it can build for its platform.
     platforms: tuple[str, ...] | None = None
     ssh_command: str = "ssh"
     remote_dir: str = "~/.cache/perftriage"

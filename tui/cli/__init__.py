@@ -38,7 +38,7 @@ _COMMANDS = {
     "apply": ("apply", "execute or resume the outbox"),
     "undo": ("undo", "put the reverse of executed actions in the outbox"),
     "log": ("log", "the audit log"),
-    "summary": ("summary", "the hand-over for the next person on rotation"),
+    "summary": ("summary", "what was done and what is left, for the next person on rotation"),
     "scan": ("scan", "find regressions in a lab's own result files"),
     "doctor": ("doctor", "check settings, token, clone and hosts; print the paths"),
 }

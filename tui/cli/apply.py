@@ -1,4 +1,4 @@
-"""`perftriage apply`: execute or resume the outbox, and settle what waits for a person."""
+"""`perftriage apply`: execute or resume the outbox, and decide what waits for a person."""
 
 import argparse
 from collections import Counter
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _apply(desk: Desk) -> ApplyResult:
     if outbox.status(desk).running:
-        desk.say_waiting(waiting_for("another run of the outbox"))
+        desk.say_waiting(waiting_for("the process that is sending the outbox"))
     announced: set[float] = set()
     with progress_bar() as advance:
 

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("issue", metavar="ISSUE", help="a number, a URL or a saved file")
     parser.add_argument("sha", metavar="SHA", help="the commit's hash, of 7 digits or more")
     reach = parser.add_mutually_exclusive_group()
-    reach.add_argument("--test", metavar="NAME", help="speak of this test alone")
+    reach.add_argument("--test", metavar="NAME", help="for this test alone")
     reach.add_argument(
         "--event", action="store_true", help="confirm it for the issue's siblings too"
     )

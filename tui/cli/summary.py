@@ -1,4 +1,4 @@
-"""`summary`: the hand-over for the next person on rotation."""
+"""`summary`: what was done and what is left, for the next person on rotation."""
 
 import argparse
 import re

@@ -8,7 +8,7 @@ from perftriage.core.commits.fetch import fetch_missing
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking, rank_clone
 from perftriage.core.errors import InputError
-from perftriage.core.model.commit import RankedCommit, Ranking, SuspectStatus
+from perftriage.core.model.commit import RankedCommit, Ranking
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import counted, one_line
 from perftriage.tui.cli.context import open_desk
@@ -76,9 +76,8 @@ def _show(ranking: Ranking) -> None:
     say(ranking.advice)
     say()
     for number, candidate in enumerate(ranking.candidates, 1):
-        commit, guessed = candidate.commit, candidate.standing is SuspectStatus.GUESSED
-        mark = candidate.relevance if guessed else candidate.standing
-        say(f"{number:>3} {commit.sha[:10]} {mark:<10} {one_line(commit.title)}")
+        commit = candidate.commit
+        say(f"{number:>3} {commit.sha[:10]} {candidate.mark:<11} {one_line(commit.title)}")
         say(f"{'':>15}{one_line('; '.join(candidate.reasons))}")
     if ranking.outside:
         say("\nOutside the range:")

@@ -15,7 +15,7 @@ EVERYWHERE = KeyGroup(
         Action("review", "R", "Review the staged writes"),
         Action("outbox", "W", "Show the approved writes and how they went"),
         Action("all_jobs", "J", "Show every job"),
-        Action("hand_over", "S", "Write the hand-over for the last seven days"),
+        Action("hand_over", "S", "Show the summary of the last seven days"),
         Action("next_theme", "T", "Change the theme"),
         Action("next_pane", "tab", "Move to the next pane"),
     ),
@@ -100,7 +100,7 @@ OUTBOX = KeyGroup(
     "Outbox",
     "in the outbox",
     (
-        Action("settle", "enter", "Retry a failed write, or answer for an unknown one", "settle"),
+        Action("settle", "enter", "Retry a failed write, or answer for an unknown one", "decide"),
         Action("undo", "u", "Withdraw the approval, or stage the reverse writes", "undo"),
         Action("resume_outbox", "ctrl+r", "Go on with the approved writes that are left"),
     ),

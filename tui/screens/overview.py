@@ -1,4 +1,4 @@
-"""The rotation's hand-over as a page. What is copied from it is Markdown."""
+"""The rotation's summary as a page. What is copied from it is Markdown."""
 
 from collections.abc import Sequence
 

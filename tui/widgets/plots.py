@@ -88,7 +88,7 @@ def history_plot(
         for row in range(rows)
     ]
     if dated:
-        later = counted(len(values) - split, "run") if split == filed else ""
+        later = counted(len(values) - split, "point") if split == filed else ""
         ruler = _ruler(series, window, columns, since, later, ticks)
         lines.append(_joined("└".rjust(gutter), ruler))
     return lines
@@ -147,7 +147,7 @@ def _ruler(
     later: str,
     ticks: dict[int, tuple[str, str]],
 ) -> list[tuple[str, str]]:
-    """The first and last dates, and between them how many runs there are from the filed one on."""
+    """The first and last dates, and between them the number of points from the filed one on."""
     first, last = (
         format_date(series.dates[at]) if series.dates else f"point {at + 1}"
         for at in (window[0], window[-1])

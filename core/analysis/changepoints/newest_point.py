@@ -1,4 +1,4 @@
-"""Whether the newest run may be the first of a new regression. Higher values are worse here."""
+"""Whether the newest point may be the first of a new regression. Higher values are worse here."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _SUSPECT_RUNS = 3  # the latest runs may be the same new step, so they excuse no
 def usual_runs(
     values: Sequence[float], finding: PatternMatch, filed: int, gained: bool
 ) -> list[float]:
-    """The runs that show what the test does today. The filed change, if it ended, is not one."""
+    """The points that show what the test does today. The filed change, if it ended, is not one."""
     stop = len(values) - _SUSPECT_RUNS
     if gained:
         since = values[finding.after.start : -1]
@@ -29,7 +29,7 @@ def usual_runs(
 
 
 def stands_out(newest: float, usual: Sequence[float]) -> bool:
-    """Whether it is well above nearly all the usual runs, with their spikes and upper mode."""
+    """Whether it is well above nearly all the usual points, with their spikes and upper mode."""
     if not usual:
         return False
     level = level_of(usual)

@@ -14,8 +14,8 @@ class Pattern(Enum):
     MODES_MOVED = "two modes, no longer where they were", Verdict.REGRESSION, Shape.BIMODAL
     MIX_MOVED = "two modes, now more often in the filed one", Verdict.REGRESSION, Shape.BIMODAL
     WENT_AWAY = "a new level that ended", Verdict.RECOVERED, Shape.STEP
-    SPIKE = "a few runs off the level", Verdict.NOISE, Shape.SPIKE
-    ODD_BASELINE = "the baseline run was the one off the level", Verdict.NOISE, Shape.SPIKE
+    SPIKE = "a few points off the level", Verdict.NOISE, Shape.SPIKE
+    ODD_BASELINE = "the baseline point was the one off the level", Verdict.NOISE, Shape.SPIKE
     FLAT = "nothing beyond the usual scatter", Verdict.NOISE, Shape.FLAT
     HOP = "two modes, as before", Verdict.NOISE, Shape.BIMODAL
     LONG_HOP = "two modes, perhaps in a new mix", Verdict.UNCLEAR, Shape.BIMODAL
@@ -24,8 +24,8 @@ class Pattern(Enum):
     FRESH_STEP = "a step too young to trust", Verdict.UNCLEAR, Shape.STEP
     FADING_STEP = "a step whose end is too young to trust", Verdict.UNCLEAR, Shape.STEP
     UNSETTLED = "neither back nor clearly off", Verdict.UNCLEAR, Shape.FLAT
-    FEW_AFTER = "too few runs since", Verdict.UNCLEAR, Shape.TOO_FEW_POINTS
-    FEW_BEFORE = "too few runs at the level before", Verdict.UNCLEAR, Shape.TOO_FEW_POINTS
+    FEW_AFTER = "too few points since", Verdict.UNCLEAR, Shape.TOO_FEW_POINTS
+    FEW_BEFORE = "too few points at the level before", Verdict.UNCLEAR, Shape.TOO_FEW_POINTS
 
     def __init__(self, _meaning: str, verdict: Verdict, shape: Shape) -> None:
         self.verdict = verdict
@@ -37,7 +37,7 @@ class PatternMatch(Struct, frozen=True):
 
     case: Pattern
     before: slice  # the level that is compared with
-    after: slice  # the new level; where there is none, the runs since the filed point
+    after: slice  # the new level; where there is none, the points since the filed point
     step: int | None = None
-    recovery: int | None = None  # the first run back at the old level
+    recovery: int | None = None  # the first point back at the old level
     divide: float | None = None  # the value between two modes

@@ -88,7 +88,7 @@ def is_cut_short(desk: Desk, job: Job) -> bool:
     return out and job.budget.runs < desk.settings.lab.max_runs
 
 
-def why_unsettled(issue: Assessment, jobs: Sequence[Job]) -> str:
+def why_undecided(issue: Assessment, jobs: Sequence[Job]) -> str:
     """Why nothing is left to try on an issue that has open tests."""
     tests = {test.filed.id: test for test in open_tests(issue)}
     for job in jobs:
@@ -96,7 +96,7 @@ def why_unsettled(issue: Assessment, jobs: Sequence[Job]) -> str:
             return job.result.summary
     if is_too_costly(issue, list(tests.values())):
         return f"Ruling out its {counted(len(tests), 'open test')} would take too many runs."
-    return "It has no commit range, or no host speaks for the tests that keep it open."
+    return "It has no commit range, or no host covers the tests that keep it open."
 
 
 class Backlog:
@@ -107,7 +107,7 @@ class Backlog:
         self.hosts = list(hosts)  # a host that fails is taken out
         self._queue = Queue()
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
-        self._speaks = cache(self._speaks_for)
+        self._covers = cache(self._host_covers)
         self.reach = Reach(self._hosts_for, self._counts, cache(Containment(desk)))
 
     def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
@@ -138,7 +138,7 @@ class Backlog:
         return replace(agenda, workload=replace(agenda.workload, seconds=seconds))
 
     def answered(self, jobs: Sequence[Job]) -> set[Question]:
-        """What was asked of a host that speaks for it, and would only get the same answer again.
+        """What was asked of a host that covers it, and would only get the same answer again.
 
         What did not reproduce is left out: its test is open only if its range has moved since.
         """
@@ -147,17 +147,17 @@ class Backlog:
             for job in jobs
             if job.result and job.result.outcome.is_answer and job.request.gives_evidence
             if job.result.outcome is not Outcome.NOT_REPRODUCED or job.request.of_suspect
-            if self._speaks(job.request.host, job.request.config, job.result.platform)
+            if self._covers(job.request.host, job.request.config, job.result.platform)
             if not is_cut_short(self._desk, job)
         }
 
     def answer_to(self, request: Request, jobs: Sequence[Job]) -> Result | None:
-        """The result of this very measurement, on any host that speaks for it."""
+        """The result of this very measurement, on any host that covers it."""
         for job in jobs:
             result, host = job.result, job.request.host
             if result and result.outcome is Outcome.NOT_REPRODUCED and job.request.gives_evidence:
                 same = replace(job.request, host=request.host, kind=request.kind) == request
-                if same and self._speaks(host, request.config, result.platform):
+                if same and self._covers(host, request.config, result.platform):
                     return result
         return None
 
@@ -167,7 +167,7 @@ class Backlog:
             configs = [test.filed.config for test in open_tests(issue)]
             if configs and not any(map(self._hosts_for, configs)):
                 why = platforms.why_no_host(self._desk.settings, configs[0], self._found)
-                found[issue.key] = why or "No host that speaks for it is in use."
+                found[issue.key] = why or "No host that covers it is in use."
         return found
 
     def _assessed(self, row: Row) -> Assessment | None:
@@ -189,14 +189,14 @@ class Backlog:
             if key not in approvals or approvals[key].ended
         ]
 
-    def _speaks_for(self, host: str, config: Config, platform: str) -> bool:
-        return platforms.speaks_for(self._desk.settings, host, config, platform)
+    def _host_covers(self, host: str, config: Config, platform: str) -> bool:
+        return platforms.covers(self._desk.settings, host, config, platform)
 
     def _hosts_for(self, config: Config) -> list[str]:
-        return [h for h in self.hosts if self._speaks(h, config, self._found.get(h, ""))]
+        return [h for h in self.hosts if self._covers(h, config, self._found.get(h, ""))]
 
     def _counts(self, record: Evidence, config: Config) -> bool:
-        return bool(record.host) and self._speaks(record.host, config, record.platform)
+        return bool(record.host) and self._covers(record.host, config, record.platform)
 
     def _seconds(self, workload: Workload, jobs: Sequence[Job]) -> float | None:
         """Times the work by the latest jobs on these hosts."""

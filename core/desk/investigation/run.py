@@ -22,7 +22,7 @@ from perftriage.core.desk.investigation.backlog import (
     hosts_in_use,
     is_cut_short,
     question_of,
-    why_unsettled,
+    why_undecided,
 )
 from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
@@ -193,7 +193,7 @@ class _Investigator:
             reassess_many(desk, dict(news))
 
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
-        """What failed is tried on each other host that speaks for it, and then on another night."""
+        """What failed is tried on each other host that covers it, and then on another night."""
         failed = self._failed_hosts(record, jobs)
         spent = {
             question_of(job)
@@ -316,7 +316,7 @@ class _Investigator:
             if key in needless or (key not in states and state is IssueState.MEASURED):
                 states[key] = IssueState.MEASURED
         stuck = (issue for issue in issues if issue.key in agenda.stuck)
-        reasons = {i.key: self._reasons.get(i.key) or why_unsettled(i, jobs) for i in stuck}
+        reasons = {i.key: self._reasons.get(i.key) or why_undecided(i, jobs) for i in stuck}
         runs = runs_made(self._record, (job for job in jobs if job.result))
         activity = "" if self._busy else "Waiting for other jobs" if keys else "Watching"
         self._amend(

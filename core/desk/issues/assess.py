@@ -21,7 +21,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.history import schedule
 from perftriage.core.history.source import HistorySource, fetch_histories
 from perftriage.core.intake.parse import read_filing
-from perftriage.core.lab.platforms import speaks_for
+from perftriage.core.lab.platforms import covers
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import Config, Filing
@@ -268,7 +268,7 @@ def _with_lab_results(
     desk: Desk, assessment: Assessment, evidence: Sequence[Evidence]
 ) -> Assessment:
     def speaks(record: Evidence, config: Config) -> bool:
-        return bool(record.host) and speaks_for(desk.settings, record.host, config, record.platform)
+        return bool(record.host) and covers(desk.settings, record.host, config, record.platform)
 
     if not evidence:
         return assessment

@@ -49,7 +49,7 @@ def is_dealt_with(desk: Desk, plan: Plan) -> bool:
 
 
 def lacks_a_host(desk: Desk, assessment: Assessment, plan: Plan) -> bool:
-    """Whether it waits for a measurement that no host of an equipped lab could speak for."""
+    """Whether it waits for a measurement that no host of an equipped lab could cover."""
     settings = desk.settings
     if plan.steps or why_unequipped(settings):
         return False

@@ -216,7 +216,7 @@ def _vet(
     earlier = audit.entries_of(desk, plan.key)
     for other in earlier:
         if other.state is ApprovalState.UNKNOWN:
-            doubt = "A write of its last plan is in doubt. Settle that with `perftriage apply`."
+            doubt = "A write of its last plan is in doubt. Decide that with `perftriage apply`."
             return NotQueued(plan, doubt)
         if _is_replaced(other, plan, login) and (names := other.labels_left_off):
             off = f"Its last plan left the label {', '.join(names)} off. Retry or give up that one."

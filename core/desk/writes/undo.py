@@ -86,7 +86,7 @@ def undo_plan(desk: Desk, key: str, approval_id: int | None = None) -> Undo:
         approvals = audit.entries_of(desk, former)
     for approval in approvals:
         if approval.state is ApprovalState.UNKNOWN:
-            raise InputError(f"A write to {key} is in doubt. Settle that with `perftriage apply`.")
+            raise InputError(f"A write to {key} is in doubt. Decide that with `perftriage apply`.")
         if approval.state.active and not approval.plan.is_undo:
             raise InputError(f"The plan of {key} is under way. Let `perftriage apply` finish it.")
     if (latest := latest_undoable(approvals)) is None:

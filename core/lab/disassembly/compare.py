@@ -132,7 +132,7 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
     if not disassembly.compared:
         return Result(
             Outcome.INCONCLUSIVE,
-            "No method has settled, optimised code on both sides. Run the benchmark for longer, "
+            "No method has stable, optimised code on both sides. Run the benchmark for longer, "
             "or name a method with --method.",
         )
     same = f"The JIT's final code is identical in {counted(disassembly.compared, 'method')}"

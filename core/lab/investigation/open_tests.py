@@ -16,8 +16,8 @@ LIKELY = 0.5
 class Reach(Struct, frozen=True):
     """What the planner may ask of the settings and of git."""
 
-    hosts: Callable[[Config], Sequence[str]]  # those in use that speak for it
-    counts: Callable[[Evidence, Config], bool]  # whether the record's host speaks for it
+    hosts: Callable[[Config], Sequence[str]]  # those in use that cover it
+    counts: Callable[[Evidence, Config], bool]  # whether the record's host covers it
     holds: Callable[[CommitRange, str], bool | None]
 
 

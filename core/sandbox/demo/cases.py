@@ -123,7 +123,7 @@ _YOUNG = (
     ("System.Tests.Perf_TimeZoneInfo", 64, "ConvertTimeToUtc"),
     ("System.Numerics.Tests.Perf_Matrix4x4", 7.8, "InvertBenchmark"),
 )
-# No host speaks for these, so they are left to a person's eye.
+# No host covers these, so they are left to a person's eye.
 _YOUNG_ON_MONO = (
     ("System.Tests.Perf_Char", 340, "Char_IsLower"),
     ("System.Tests.Perf_Boolean", 52, "TryParse"),

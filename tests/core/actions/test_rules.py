@@ -12,7 +12,7 @@ from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, ISSUES, assessed, blamed, date, grouped, judged, sha
 
 OTHER = "Mail.Tests.Inbox.Sort"
-GAP = {"caveats": (Caveat(CaveatKind.DATA_GAP, "There are no runs for 9d."),)}
+GAP = {"caveats": (Caveat(CaveatKind.DATA_GAP, "There are no points for 9d."),)}
 
 
 @pytest.fixture

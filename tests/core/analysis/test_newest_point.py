@@ -41,8 +41,8 @@ def test_a_close_waits_for_the_run_after_an_unusually_bad_one(name, factor):
     shape, test, verdict = PASSING[name]
     held = judge_test(test, history(ending(shape, factor)))
     assert (held.verdict, held.held) == (Verdict.UNCLEAR, verdict)
-    assert "so a close waits for the next run" in held.reason
-    assert held.would_settle == "The next run."
+    assert "so a close waits for the next point" in held.reason
+    assert held.would_settle == "The next point."
 
     back = judge_test(test, history(ending(shape, factor, 1)))
     assert (back.verdict, back.held) == (verdict, None)

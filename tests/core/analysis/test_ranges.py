@@ -45,7 +45,7 @@ def test_a_step_outside_the_filed_range_corrects_it(offset, side):
     assert judgement.verdict is Verdict.REGRESSION
     assert judgement.range == between(FILED + offset - 1, FILED + offset)
     assert kinds(judgement) == [CaveatKind.OUTSIDE_FILED_RANGE]
-    assert f"{abs(offset)} runs {side}" in judgement.caveats[0].text
+    assert f"{abs(offset)} points {side}" in judgement.caveats[0].text
 
 
 def test_a_run_that_fits_both_levels_stays_in_the_range():

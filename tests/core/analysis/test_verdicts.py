@@ -10,9 +10,9 @@ from tests.support.charts import FILED, commit, filed, history, hopping, judged,
 SHAPES = {
     "a lasting step": (step, Verdict.REGRESSION, Shape.STEP),
     "a spike": (spike, Verdict.NOISE, Shape.SPIKE),
-    "two high runs": (lambda at: 100 + 20 * (0 <= at < 2), Verdict.NOISE, Shape.SPIKE),
+    "two high points": (lambda at: 100 + 20 * (0 <= at < 2), Verdict.NOISE, Shape.SPIKE),
     "nothing": (lambda at: 100, Verdict.NOISE, Shape.FLAT),
-    "a low baseline run": (lambda at: 120 - 20 * (at == -1), Verdict.NOISE, Shape.SPIKE),
+    "a low baseline point": (lambda at: 120 - 20 * (at == -1), Verdict.NOISE, Shape.SPIKE),
     "a step that ended": (lambda at: 100 + 20 * (0 <= at < 8), Verdict.RECOVERED, Shape.STEP),
     "a step, half undone": (lambda at: step(at) - 10 * (at > 15), Verdict.REGRESSION, Shape.STEP),
     "a spike, then a gain": (lambda at: spike(at) - 10 * (at > 15), Verdict.NOISE, Shape.SPIKE),
@@ -70,13 +70,13 @@ def test_too_few_later_runs_are_unclear(shape, later):
     judgement = judged(shape, later=later)
     assert (judgement.verdict, judgement.shape) == (Verdict.UNCLEAR, Shape.TOO_FEW_POINTS)
     assert judgement.later_points == later
-    assert f"{4 - later} more run" in judgement.would_settle
+    assert f"{4 - later} more point" in judgement.would_settle
 
 
 def test_too_few_earlier_runs_are_unclear():
     judgement = judged(spike, filed(first=1, last=2), before=2)
     assert judgement.verdict is Verdict.UNCLEAR
-    assert "only 2 runs" in judgement.reason
+    assert "only 2 points" in judgement.reason
 
 
 def test_two_low_runs_neither_end_a_step_nor_leave_it_standing():
@@ -213,10 +213,10 @@ def test_exact_counters_with_zeros_and_negatives(old, new):
 def test_reasons_give_the_levels_and_the_place():
     assert judged(step, noise=0).reason == (
         f"It rose from 100.00 ns to 120.00 ns (+20%) at {commit(FILED)[:7]} (2026-02-22) "
-        "and has stayed there for 20 runs."
+        "and has stayed there for 20 points."
     )
     assert judged(spike, noise=0).reason == (
-        "The filed run, 120.00 ns (+20%), was a spike: 19 runs later the test is at "
+        "The filed point, 120.00 ns (+20%), was a spike: 19 points later the test is at "
         "100.00 ns (+0.0%)."
     )
 

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from perftriage.core.lab.platforms import hosts_for, hosts_to_ask, speaks_for, why_no_host
+from perftriage.core.lab.platforms import covers, hosts_for, hosts_to_ask, why_no_host
 from perftriage.core.model.filing import Config
 from perftriage.core.settings import Settings
 
@@ -16,8 +16,8 @@ def settings(box=None, **lab):
     return msgspec.convert(tables, Settings)
 
 
-def test_by_default_a_host_speaks_for_its_own_platform_without_special_options():
-    spoken = [speaks_for(settings(), "box", one, "Linux/arm64") for one in (ARM, MONO, WINDOWS)]
+def test_by_default_a_host_covers_its_own_platform_without_special_options():
+    spoken = [covers(settings(), "box", one, "Linux/arm64") for one in (ARM, MONO, WINDOWS)]
     assert spoken == [True, False, False]
     assert "RunKind:micro_mono" in why_no_host(settings(), MONO, {"box": "Linux/arm64"})
 
@@ -35,17 +35,17 @@ def test_a_hosts_own_patterns_replace_the_labs(pattern):
     assert why_no_host(settings(platforms=["*"]), WINDOWS) == ""
 
 
-def test_no_pattern_makes_a_recipe_speak_for_what_it_cannot_build():
-    assert not speaks_for(settings(run="", recipe="dotnet", platforms=["*"]), "box", MONO)
+def test_no_pattern_makes_a_recipe_cover_what_it_cannot_build():
+    assert not covers(settings(run="", recipe="dotnet", platforms=["*"]), "box", MONO)
 
 
-def test_the_recipe_speaks_for_the_configurations_in_its_table_and_own_commands_do_not():
+def test_the_recipe_covers_the_configurations_in_its_table_and_own_commands_do_not():
     lab = {"recipe": "dotnet", "dotnet": {"configurations": {"m": {"options": dict(MONO.options)}}}}
-    assert speaks_for(settings(run="", **lab), "box", MONO, "Linux/arm64")
-    assert not speaks_for(settings(run="", **lab), "box", MONO, "Linux/x64")
-    assert not speaks_for(settings(**lab), "box", MONO, "Linux/arm64")
+    assert covers(settings(run="", **lab), "box", MONO, "Linux/arm64")
+    assert not covers(settings(run="", **lab), "box", MONO, "Linux/x64")
+    assert not covers(settings(**lab), "box", MONO, "Linux/arm64")
 
 
 def test_a_go_package_is_no_special_option():
     config = Config("Linux", "x64", options=(("Package", "shop"), ("Procs", "8")))
-    assert speaks_for(settings(), "box", config, "Linux/x64")
+    assert covers(settings(), "box", config, "Linux/x64")

@@ -184,7 +184,7 @@ async def test_the_hand_over_can_be_read_and_copied(lab):
         await screen.press("S")
         await screen.press("y")
 
-        assert "Hand-over" in screen.lines[0]
+        assert "Summary" in screen.lines[0]
         assert "## Needs a person" in screen.app.clipboard and "#1" in screen.app.clipboard
 
 

@@ -10,7 +10,7 @@ from perftriage.core.clock import format_time
 from perftriage.core.model.commit import FileChange, RankedCommit, Ranking, SuspectStatus
 from perftriage.core.model.evidence import Blame
 from perftriage.core.model.job import Measured
-from perftriage.core.model.suspects import Relevance
+from perftriage.core.model.suspects import Relevance, as_sentence
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_value
 from perftriage.tui import look
@@ -28,6 +28,13 @@ _MARK_STYLES = {
     SuspectStatus.CLEARED: look.GOOD,
     Relevance.RELEVANT: look.ACCENT,
 }
+_KNOWN = {
+    SuspectStatus.CONFIRMED: "A person confirmed it as the culprit.",
+    SuspectStatus.MEASURED: "A measurement found it to be the culprit.",
+    SuspectStatus.GUESSED: "Its rank is a guess, for the reasons below.",
+    SuspectStatus.OUTSIDE: "It is outside the part of the range where the change lies.",
+    SuspectStatus.CLEARED: "It is ruled out.",
+}
 
 
 def _size(files: Sequence[FileChange] | None) -> Text:
@@ -44,7 +51,7 @@ def _columns(
     cells: Sequence[str | Text], width: int, has_values: bool, style: str = "", mark_style: str = ""
 ) -> Text:
     rank, sha, mark, title, author, areas, size, value = cells
-    left = Text.assemble(f"{rank:>3} ", (f"{sha:<7} ", look.QUIET), (f"{mark:<11}", mark_style))
+    left = Text.assemble(f"{rank:>3} ", (f"{sha:<7} ", look.QUIET), (f"{mark:<12}", mark_style))
     left.append(one_line(str(title)))
     right = Text()
     if width >= _WIDE:
@@ -58,7 +65,7 @@ def _columns(
 
 
 def column_titles(width: int, has_values: bool) -> Text:
-    titles = ("#", "commit", "relevance", "title", "author", "areas", "size", "measured")
+    titles = ("#", "commit", "affects", "title", "author", "areas", "size", "measured")
     return Text.assemble(" ", _columns(titles, width, has_values, look.QUIET))
 
 
@@ -70,7 +77,7 @@ def row_line(
         candidate.relevance if candidate.standing is SuspectStatus.GUESSED else candidate.standing
     )
     cells = (
-        *(str(rank), commit.sha[:7], mark.value, commit.title, commit.login or commit.author),
+        *(str(rank), commit.sha[:7], candidate.mark, commit.title, commit.login or commit.author),
         *(", ".join(candidate.areas), _size(commit.files), _value(measured)),
     )
     unlikely = mark in (Relevance.IRRELEVANT, SuspectStatus.OUTSIDE, SuspectStatus.CLEARED)
@@ -100,8 +107,7 @@ def _facts(candidate: RankedCommit) -> str:
 
 
 def _why(candidate: RankedCommit, measured: Measured | None) -> Iterator[Text]:
-    reasons = one_line("; ".join(candidate.reasons))
-    yield Text(f"{reasons[:1].upper()}{reasons[1:]}.")
+    yield Text(one_line(as_sentence(candidate.reasons)))
     if measured:
         low, high = (format_value(end(measured.values), measured.unit) for end in (min, max))
         runs = counted(len(measured.values), "run")
@@ -138,7 +144,7 @@ def details(
     facts = {
         "Commit": commit.sha,
         "From": _facts(candidate),
-        "Standing": f"{candidate.standing}, {candidate.relevance}, score {candidate.score:g}",
+        "Known": _KNOWN[candidate.standing],
         "Owners": ", ".join(blame.authors) or "none found",
         "Area": " ".join((blame.area_label, *blame.area_owners)).strip() or "none found",
     }

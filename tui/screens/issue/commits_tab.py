@@ -31,7 +31,7 @@ from perftriage.tui.widgets.strips import paragraphs
 _BESIDE_FROM_WIDTH = 140
 _FILES_FROM_HEIGHT, _MOST_FILES = 36, 5
 _LIST_SHARE = 0.3
-_SETTLE_SECONDS = 0.12
+_REST_SECONDS = 0.12
 
 
 def _inputs(assessment: Assessment, test: TestAssessment) -> object:
@@ -177,7 +177,7 @@ class CommitsPane(Pane, CommitActions):
         if (candidate := self._list.current) and candidate.commit.sha != self._diff_of:
             self._diff_of = candidate.commit.sha
             self._diff.show(())
-            self.once_cursor_rests(_SETTLE_SECONDS, lambda: self.start(self._load_diff(candidate)))
+            self.once_cursor_rests(_REST_SECONDS, lambda: self.start(self._load_diff(candidate)))
 
     async def _load_diff(self, candidate: RankedCommit) -> None:
         desk, problem = self.shell.desk, ""

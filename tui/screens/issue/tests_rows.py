@@ -125,7 +125,7 @@ def explanation(test: TestAssessment) -> list[Text]:
     judgement = test.judgement
     lines = [Text(test.reason)]
     if judgement.would_settle and test.verdict is judgement.verdict:
-        lines[0].append(f" What would settle it: {judgement.would_settle}")
+        lines[0].append(f" What would decide it: {judgement.would_settle}")
     lines += [Text(f"! {caveat.text}", look.CAUTION) for caveat in judgement.caveats]
     return lines + [_evidence(culprit) for culprit in test.culprits]
 

@@ -24,7 +24,7 @@ from perftriage.tui.widgets.strips import wrap
 
 _LIST_SHARE = 0.4
 _TALLEST_CHART = MOST_ROWS + 5  # with its title, its cursor's line and its reason
-_SETTLE_SECONDS = 0.08
+_REST_SECONDS = 0.08
 _NO_TESTS = "No test could be read. Open the issue on GitHub to see what it holds."
 
 
@@ -195,7 +195,7 @@ class TestsPane(Pane):
 
     def _moved(self) -> None:
         """While a key is held, only the rows move: a chart is ten times their bytes."""
-        self.once_cursor_rests(_SETTLE_SECONDS, self._show_chart)
+        self.once_cursor_rests(_REST_SECONDS, self._show_chart)
 
     def _show_chart(self) -> Chart:
         if self._charted != self.chosen:

@@ -78,7 +78,7 @@ def investigation_lines(status: InvestigationStatus, keymap: Keymap, width: int)
     done = record.count(IssueState.MEASURED, IssueState.UNSETTLED)
     left = record.count(IssueState.QUEUED, IssueState.RUNNING)
     counts = {
-        "unsettled": record.count(IssueState.UNSETTLED),
+        "undecided": record.count(IssueState.UNSETTLED),
         "with no host": record.count(IssueState.NO_HOST),
         "queued" if is_running else "left": left,
     }

@@ -159,7 +159,7 @@ def fold_line(fold: Fold, width: int, *, marked: int) -> Text:
 def detail_line(row: Row, note: Text, width: int) -> Text:
     """What the row had no room for. It stands under the list when there is no preview."""
     facts = [row.steps_of_tests or counted(row.test_count, "test")]
-    facts += [counted(row.later_points, "run")] if row.later_points and not note else []
+    facts += [counted(row.later_points, "point")] if row.later_points and not note else []
     verdict = (
         ("waiting", look.QUIET) if row.pending else (row.verdict, look.VERDICT_STYLES[row.verdict])
     )

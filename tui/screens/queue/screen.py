@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from perftriage.tui.screens.verbs import Verbs
 
 _PREVIEW_FROM_WIDTH = 130
-_SETTLE_SECONDS = 0.15
+_REST_SECONDS = 0.15
 _BY_VERDICT = (Sort.IMPACT, Sort.PLATFORM)
 _TOP = ""  # no line has this key
 
@@ -163,7 +163,7 @@ class QueueScreen(TriagePage):
     def action_filter(self) -> None:
         from perftriage.tui.dialogs.prompts import Ask
 
-        example = "verdict:noise os:linux queue:viper delta>10 runs<5 Json"
+        example = "verdict:noise os:linux queue:viper delta>10 points<5 Json"
         current = f"{self.view_state.filter} " if self.view_state.filter else ""
         self.shell.open(
             Ask(
@@ -365,9 +365,9 @@ class QueueScreen(TriagePage):
     def _cursor_changed(self) -> None:
         if self._detail.display:
             self._detail.redraw()
-        self.once_cursor_rests(_SETTLE_SECONDS, self._settled)
+        self.once_cursor_rests(_REST_SECONDS, self._rested)
 
-    def _settled(self) -> None:
+    def _rested(self) -> None:
         self.remember_view()
         if self._preview.display:
             self.start(self._load_preview())

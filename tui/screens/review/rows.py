@@ -17,7 +17,7 @@ from perftriage.tui.widgets.comment_lines import comment_lines
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
 _MOST_REMARKS = 3
-_FIX_UNSEEN = "The runs so far do not show the fix yet. It comes back if later ones do not."
+_FIX_UNSEEN = "The points so far do not show the fix yet. It comes back if later ones do not."
 
 
 def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:

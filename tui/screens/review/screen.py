@@ -65,7 +65,7 @@ class Arming:
 _LIST_SHARE, _WIDE_LIST_SHARE = 0.3, 0.5
 _WIDE_FROM = 110  # the chart is beside the writes, not above them
 _TALLEST_CHART = 20
-_SETTLE_SECONDS = 0.08
+_REST_SECONDS = 0.08
 _RULE_ORDER = {name: index for index, name in enumerate(Rule)}
 
 
@@ -273,7 +273,7 @@ class ReviewScreen(Page):
         item = self._list.current
         self._detail.display = item is not None
         self._chart.display = isinstance(item, PlanPreview)
-        self.once_cursor_rests(_SETTLE_SECONDS, lambda: self.start(self._load_chart()))
+        self.once_cursor_rests(_REST_SECONDS, lambda: self.start(self._load_chart()))
         self._divider.redraw()
         if isinstance(item, PlanPreview):
             width = self.app.size.width // (2 if self._detail.has_class("wide") else 1) - 3

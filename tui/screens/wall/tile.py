@@ -92,7 +92,7 @@ def _body(tile: Tile, width: int, height: int) -> list[Text]:
 
 
 def _figures(tile: Tile, width: int) -> Text:
-    """Such as "+12% filed, +1% now · 7 runs · 6% real". The runs give way first."""
+    """Such as "+12% filed, +1% now · 7 points · 6% real". The points give way first."""
     if (test := tile.test) is None:
         return Text()
     changes, judgement = f"{format_percent(test.filed.change_percent)} filed", test.judgement
@@ -100,5 +100,5 @@ def _figures(tile: Tile, width: int) -> Text:
         return Text(changes)
     changes += f", {format_percent(change_now(tile.history, judgement))} now"
     chance = f"{format_chance(judgement.chance)} real"
-    figures = f"{changes} · {counted(judgement.later_points, 'run')} · {chance}"
+    figures = f"{changes} · {counted(judgement.later_points, 'point')} · {chance}"
     return Text(figures if len(figures) <= width else f"{changes} · {chance}")

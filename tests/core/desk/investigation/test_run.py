@@ -94,7 +94,7 @@ def test_hosts_work_side_by_side_and_an_issue_without_one_costs_nothing(night):
     record = spend(night)
     assert set(night.runs) == {("one", "A.One"), ("two", "B.Two")}
     assert record.issues["demo/reports#3"] is IssueState.NO_HOST
-    assert "No host speaks for Linux/x86" in record.reasons["demo/reports#3"]
+    assert "No host covers Linux/x86" in record.reasons["demo/reports#3"]
 
 
 def test_a_fleet_takes_several_jobs_at_once(night):

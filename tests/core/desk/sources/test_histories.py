@@ -88,7 +88,7 @@ def test_a_page_that_has_lost_its_runs_keeps_the_series(world, remnant):
     world.sync()
 
     assert world.rows()[ref.number].verdict is Verdict.REGRESSION
-    assert health_notes(health(world)) == ["1 history unread: runs lost"]
+    assert health_notes(health(world)) == ["1 history unread: points lost"]
 
 
 def test_a_series_is_not_kept_for_a_row_that_now_links_elsewhere(world):

@@ -92,7 +92,7 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
 )
 def test_a_measurement_that_falls_short_closes_nothing_and_changes_the_advice(triage, flaw):
     plan = triage.proposal(measure(triage, triage.file("unclear", ADD), ADD, **flaw), Rule.WAIT)
-    assert "did not reproduce" in plan.reason and "What would settle it" not in plan.reason
+    assert "did not reproduce" in plan.reason and "What would decide it" not in plan.reason
 
 
 @pytest.mark.parametrize("mover", ["history", "person"])
@@ -116,7 +116,7 @@ def test_the_advice_names_the_test_that_was_measured_in_vain(triage):
     measure(triage, measure(triage, ref, ADD), SEND, Finding.INCONCLUSIVE)
     reason = triage.proposal(ref, Rule.WAIT).reason
     assert reason.startswith("The lab ruled out 1 of 3 open tests. 2 tests are unclear.")
-    assert "gave no answer" in reason and "What would settle it" not in reason
+    assert "gave no answer" in reason and "What would decide it" not in reason
 
 
 def test_every_open_test_must_be_ruled_out_and_none_ever_seen(triage):

@@ -126,7 +126,7 @@ def test_stand_ins_alone_explain_no_issue():
     assert record.stand_in == "A.One"
 
 
-def test_a_measurement_serves_another_issue_only_if_its_host_speaks_for_it():
+def test_a_measurement_serves_another_issue_only_if_its_host_covers_it():
     lead = assessed(measured("A.One"), number=1)
     (record,) = shared([lead, assessed(step("A.One"), number=2)])
     assert record.commit.sha == sha(15) and not record.stand_in
