@@ -8,8 +8,8 @@ INTRODUCTION = """# Keys
 
 <!-- Generated from tui/keys/ by `python -m tests.support.key_docs`. -->
 
-`?` lists the keys that work where you are, and `:` finds any action by name. To change a key, give
-its action new keys in `config.toml`. Your keys win over any default that they collide with.
+`?` lists the keys that work where you are, and `:` finds any action by name. Each line below ends
+with its action's id. To change a key, give that id new keys in `config.toml`. Yours win over the defaults.
 
 ```toml
 [keys]
@@ -21,14 +21,12 @@ close = "X ctrl+w"
 def key_docs():
     parts = [INTRODUCTION]
     for group in GROUPS:
-        rows = [
-            f"| {' '.join(f'`{key}`' for key in action.keys.split())} | {action.summary} "
-            f"| `{action.id}` |\n"
+        lines = [
+            f"- {' '.join(f'`{key}`' for key in action.keys.split())}: {action.summary} "
+            f"(`{action.id}`)\n"
             for action in group.actions
         ]
-        parts.append(
-            f"## {group.title}\n\n| Keys | Does | Action |\n|---|---|---|\n{''.join(rows)}"
-        )
+        parts.append(f"## {group.title}\n\n{''.join(lines)}")
     return "\n".join(parts)
 
 
