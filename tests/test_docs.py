@@ -1,10 +1,14 @@
-"""Every path that the docs name exists, and every link between them resolves."""
+"""The docs' paths exist, their links resolve, and they list every setting and command."""
 
 import re
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from msgspec import inspect
+
+from perftriage.core.settings import Settings
+from perftriage.tui.cli import _COMMANDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -57,3 +61,28 @@ def test_modules_to_run_exist(page):
         for path in paths
         if not path.with_suffix(".py").exists() and not (path / "__main__.py").exists()
     ] == []
+
+
+def setting_names(node):
+    match node:
+        case inspect.StructType():
+            for field in node.fields:
+                yield field.name
+                yield from setting_names(field.type)
+        case inspect.DictType():
+            yield from setting_names(node.value_type)
+        case inspect.VarTupleType():
+            yield from setting_names(node.item_type)
+
+
+def names_in_code(page):
+    code = re.findall(r"(?s)```.*?```|`[^`]+`", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
+def test_the_settings_page_names_every_setting():
+    assert set(setting_names(inspect.type_info(Settings))) - names_in_code("settings.md") == set()
+
+
+def test_the_commands_page_names_every_command():
+    assert set(_COMMANDS) - names_in_code("commands.md") == set()

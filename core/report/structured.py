@@ -1,4 +1,4 @@
-"""A report as JSON: perf-triage-v1, and more. docs/rules.md lists the keys."""
+"""A report as JSON: perf-triage-v1, and more. docs/json.md lists the keys."""
 
 import math
 

@@ -3,16 +3,15 @@
 python -m tests.benchmarks.fit_chance DATA_FOLDER
 """
 
-import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from perftriage.core.analysis.changepoints.chance import Features
 from perftriage.core.analysis.changepoints.classify import Classifier
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
-from tests.benchmarks.panels import read_alerts
+from tests.benchmarks.data import folder_argument
+from tests.benchmarks.panels import ALERT_FILES, read_alerts
 
 LENGTHS = (2, 4, 5, 8, 12, 20, 42)
 # What noise, real regressions and planted ones weigh in each source, by (real, planted).
@@ -48,4 +47,4 @@ def fit(rows):
 
 
 if __name__ == "__main__":
-    print("WEIGHTS =", fit(examples(read_alerts(Path(sys.argv[1])))))
+    print("WEIGHTS =", fit(examples(read_alerts(folder_argument(*ALERT_FILES)))))

@@ -3,11 +3,9 @@
 python -m tests.benchmarks.held_out DATA_FOLDER
 """
 
-import sys
 from collections import Counter, defaultdict
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 from unittest.mock import patch
@@ -17,8 +15,9 @@ import numpy as np
 from perftriage.core.analysis.changepoints import chance
 from perftriage.core.analysis.raw_series import judge_values
 from perftriage.core.model.judgement import RISK, Verdict
+from tests.benchmarks.data import folder_argument
 from tests.benchmarks.fit_chance import examples, fit
-from tests.benchmarks.panels import UNPRUNED, Alert, read_alerts
+from tests.benchmarks.panels import ALERT_FILES, UNPRUNED, Alert, read_alerts
 from tests.benchmarks.step_peers import read_rows
 from tests.benchmarks.verdicts import NEITHER, WITHOUT
 
@@ -125,4 +124,5 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    further = (f"{folder}/{name}.jsonl.gz" for folder, name in FURTHER)
+    main(folder_argument(*ALERT_FILES, *further))

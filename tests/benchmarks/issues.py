@@ -1,9 +1,10 @@
-"""Verdicts of whole issues, against taking the worst of their tests, on real alerts of one run."""
+"""Verdicts of whole issues, against taking the worst of their tests, on real alerts of one run.
 
-import argparse
+python -m tests.benchmarks.issues DATA_FOLDER
+"""
+
 import random
 from collections import Counter, defaultdict
-from pathlib import Path
 from statistics import fmean, median
 
 from perftriage.core.analysis.assess import assess
@@ -12,6 +13,8 @@ from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict, worst
 from perftriage.core.model.series import Series
 from perftriage.core.units import Quantity
+from tests.benchmarks.data import folder_argument
+from tests.benchmarks.panels import PANEL_FILES
 from tests.benchmarks.step_peers import read_rows
 from tests.benchmarks.verdicts import WITHOUT
 
@@ -66,9 +69,7 @@ def show_row(points, name, results, verdict=lambda issue: issue.verdict):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    issues = list(read_issues(parser.parse_args().data / "panels"))
+    issues = list(read_issues(folder_argument(*PANEL_FILES) / "panels"))
     print(Counter(label for label, _ in issues))
     print(
         "points  judged by             noise closed  5+ tests  called regression  regressions lost"

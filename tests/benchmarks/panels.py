@@ -9,6 +9,8 @@ from typing import NamedTuple
 from tests.benchmarks.step_peers import read_rows
 
 BEFORE, AFTER = 100, 42
+PANEL_FILES = ("panels/panels.jsonl.gz", "panels/alerts.jsonl.gz")
+ALERT_FILES = (*PANEL_FILES, "series/asv_alerts.jsonl.gz", "series/asv_histories.jsonl.gz")
 PLANTED = 300  # steps in each source
 NUMPY = "numpy+scipy"
 UNPRUNED = f"{NUMPY}, asv_alerts"  # still holds alerts that went back before another step came

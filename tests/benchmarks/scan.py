@@ -5,15 +5,14 @@ python -m tests.benchmarks.scan SERIES_FOLDER
 The noise is stretches of real histories, shuffled so that they hold no step.
 """
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
 from perftriage.core.analysis.scan.detect import find_lasting_steps
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
+from tests.benchmarks.data import folder_argument
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 
 COUNT = 2000
@@ -85,4 +84,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(folder_argument("asv_histories.jsonl.gz"))

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from perftriage.core.clock import format_iso
+from tests.benchmarks.data import folder_argument
 from tests.benchmarks.scan import PEER_SAMPLE, TIMED_COUNT, TIMED_LENGTH, stretches
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 from tests.support.results import HEADER, day, sha, write
@@ -90,4 +91,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(folder_argument("asv_histories.jsonl.gz"))

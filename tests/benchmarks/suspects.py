@@ -33,6 +33,7 @@ from perftriage.core.model.commit import Commit, FileChange
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.suspects import Relevance
 from perftriage.core.settings.load import load_settings
+from tests.benchmarks.data import file_argument
 from tests.support.history_builder import HistoryBuilder
 
 RULES = load_settings(Path("no-config.toml")).ranking
@@ -185,7 +186,7 @@ def show(name, places):
 
 
 def main(data, *folders):
-    cases = [json.loads(line) for line in gzip.decompress(Path(data).read_bytes()).splitlines()]
+    cases = [json.loads(line) for line in gzip.decompress(data.read_bytes()).splitlines()]
     checkouts = [Path(folder) for folder in folders]
     print(f"{'':<52}{'first':>6}{'top 3':>7}{'median':>8}{'cases':>7}")
     show("word overlap", [place(case, overlap(case)) for case in cases])
@@ -206,4 +207,4 @@ def main(data, *folders):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(file_argument("suspects.jsonl.gz"), *sys.argv[2:])

@@ -10,8 +10,6 @@ left out, because only the other commits have any.
 import json
 import random
 import re
-import sys
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -19,6 +17,7 @@ from perftriage.core.commits.ranking import rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import Config
+from tests.benchmarks.data import folder_argument
 from tests.benchmarks.suspects import RULES, in_order, show
 
 MONO = (("MonoAOT", "true"), ("RunKind", "micro_mono"))
@@ -28,6 +27,8 @@ CONFIGS = {
     "windows-x64-tiger": Config("Windows", "x64"),
     "linux-monoaot-ampere": Config("ubuntu", "arm64", options=MONO),
 }
+COMMITS = "dotnet-culprits/runtime-commits.jsonl"
+REPORTS = {name: f"lab-reports/{name}_regression_report.md" for name in CONFIGS}
 BY_PATHS = replace(
     RULES,
     areas=tuple(replace(area, title="") for area in RULES.areas),
@@ -49,14 +50,13 @@ def place(culprit, others, situation, rules):
 
 
 def main(data):
-    lines = Path(data, "dotnet-culprits/runtime-commits.jsonl").read_text().splitlines()
+    lines = (data / COMMITS).read_text().splitlines()
     commits = [Commit(row["sha"], row["title"]) for row in map(json.loads, lines)]
     rng, trials = random.Random(0), {}
     for name, config in CONFIGS.items():
-        report = Path(data, "lab-reports", f"{name}_regression_report.md")
         trials[name] = [
             (culprit, commits[start : start + 23], situation)
-            for culprit, situation in blamed(report, config)
+            for culprit, situation in blamed(data / REPORTS[name], config)
             for start in rng.sample(range(len(commits) - 23), 5)
         ]
     trials["all"] = [trial for own in trials.values() for trial in own]
@@ -67,4 +67,4 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(folder_argument(COMMITS, *REPORTS.values()))

@@ -18,6 +18,7 @@ import numpy as np
 from perftriage.core.analysis.changepoints import chance, verdict
 from perftriage.core.analysis.classic import classic_figures
 from perftriage.core.analysis.raw_series import judge_values
+from tests.benchmarks.data import folder_argument
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed
 
 LENGTHS = (5, 8, 12)
@@ -125,4 +126,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(folder_argument("asv_alerts.jsonl.gz", "rtt_alerts.jsonl.gz", "rtt_series.jsonl.gz"))
