@@ -49,7 +49,7 @@ def free_results(
     at = positions(commits)
     steps = [(at[c.sha] - 1, at[c.sha]) for c in result.culprits if at.get(c.sha)]
     ends = (0, len(commits.commits) - 1)
-    course = JobCommits(commits.commits, least_odds=commits.least_odds, apart=commits.apart)
+    job_commits = JobCommits(commits.commits, least_odds=commits.least_odds, apart=commits.apart)
     for test in tests:
         filed = test.filed
         if not _is_other(request, filed):
@@ -58,8 +58,8 @@ def free_results(
         own = [run for run in _runs_of(filed, runs) if run.commit in at]
         # Where the job went inside a merge, a search of its range alone would blame the merge.
         if covers and request.kind is JobKind.BISECT and len(steps) == len(result.culprits):
-            asked = _request_for(request, filed, JobKind.BISECT, course, of_suspect=False)
-            if found := _decided(asked, course, own):
+            asked = _request_for(request, filed, JobKind.BISECT, job_commits, of_suspect=False)
+            if found := _decided(asked, job_commits, own):
                 yield (
                     asked,
                     replace(found, platform=result.platform, processor=result.processor),
@@ -68,7 +68,9 @@ def free_results(
                 continue
         for span in dict.fromkeys([ends, *steps] if covers or request.of_suspect else steps):
             good, bad = (commits.commits[position] for position in span)
-            pair = replace(course, commits=(good, bad), apart=course.apart or span[1] - span[0] > 1)
+            pair = replace(
+                job_commits, commits=(good, bad), apart=job_commits.apart or span[1] - span[0] > 1
+            )
             of_suspect = span != ends or not covers
             asked = _request_for(request, filed, JobKind.VERIFY, pair, of_suspect)
             if found := _decided(asked, pair, paired := _paired(own, pair)):
@@ -112,11 +114,11 @@ def _paired(runs: Sequence[Run], pair: JobCommits) -> list[Run]:
 
 
 def _request_for(
-    job: Request, test: FiledTest, kind: JobKind, course: JobCommits, of_suspect: bool
+    job: Request, test: FiledTest, kind: JobKind, job_commits: JobCommits, of_suspect: bool
 ) -> Request:
     return Request(
         kind,
-        CommitRange(course.commits[0].sha, course.commits[-1].sha),
+        CommitRange(job_commits.commits[0].sha, job_commits.commits[-1].sha),
         test=test.name,
         host=job.host,
         higher_is_better=test.higher_is_better,
@@ -126,14 +128,14 @@ def _request_for(
     )
 
 
-def _decided(request: Request, course: JobCommits, runs: Sequence[Run]) -> Result | None:
+def _decided(request: Request, job_commits: JobCommits, runs: Sequence[Run]) -> Result | None:
     """The search's answer, if it would ask for no further run."""
     if not runs:
         return None
-    problem = to_problem(request, course, ())
+    problem = to_problem(request, job_commits, ())
     problem = replace(problem, higher_is_better=request.higher_is_better or is_rate(runs[0].unit))
-    step = decide(problem, to_samples(course, runs))
+    step = decide(problem, to_samples(job_commits, runs))
     if not isinstance(step, Conclusion) or step.outcome not in _ANSWERS:
         return None
-    result = to_result(course, step, {})
+    result = to_result(job_commits, step, {})
     return None if next_merge(result, into_merges=False) else result

@@ -40,7 +40,7 @@ class UnreadOutputError(LabError):
 class JobObserver:
     def __init__(self, job: Job, record: JobRecord, log: Path, clock: Clock) -> None:
         self.record = record
-        self.runs = record.launches()
+        self.runs = record.runs()
         self.builds = record.builds()
         self.purpose = ""
         self._filed_unit = job.request.filed_unit
@@ -109,7 +109,7 @@ class JobObserver:
             return
         if problem := self._unit_problem(run):
             run = replace(run, value=None, problem=problem)
-        self.record.add_launch(run)
+        self.record.add_run(run)
         self.runs.append(run)
         said = run.problem if run.value is None else format_value(run.value, run.unit)
         self.note(f"{short_sha(run.commit)}: {said or 'warmed up'}")
@@ -119,7 +119,7 @@ class JobObserver:
 
     def count(self, run: Run) -> None:
         """Counts a run that was watched, and so gives no sample."""
-        self.record.add_launch(run)
+        self.record.add_run(run)
         self.runs.append(run)
         self._publish()
 

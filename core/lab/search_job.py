@@ -74,14 +74,14 @@ def run_search(
     def search(line: JobCommits, *, is_branch: bool) -> tuple[Conclusion, Result]:
         return _Search(request, line, is_branch, recipe, host, observer, ancestry).run()
 
-    trunk, result = search(record.course(), is_branch=False)
+    trunk, result = search(record.job_commits(), is_branch=False)
     while not result.out_of_budget:
-        known = record.course()
+        known = record.job_commits()
         if not (merge := next_merge(result, into_merges=known.into_merges)):
             break
         observer.note(f"Going on inside the merge {short_sha(merge.sha)}")
         branch = ancestry.branch(merge.sha, merge.via)
-        record.keep_course(replace(known, branches=known.branches | {merge.sha: branch[1:]}))
+        record.keep_job_commits(replace(known, branches=known.branches | {merge.sha: branch[1:]}))
         inside = search(JobCommits(branch), is_branch=True)[1] if branch else None
         result = with_branch(result, trunk, merge, inside)
     while merge := next_merge(result, into_merges=False):  # the budget ran out before it

@@ -32,7 +32,7 @@ def _encode(record: object) -> str:
 
 
 def add_job(
-    journal: Journal, request: Request, budget: Budget, course: JobCommits, now: float
+    journal: Journal, request: Request, budget: Budget, job_commits: JobCommits, now: float
 ) -> int:
     with journal.transaction():
         cursor = journal.execute(
@@ -46,7 +46,7 @@ def add_job(
             ),
         )
         record = JobRecord(journal, cursor.lastrowid or 0)
-        record.keep_course(course)
+        record.keep_job_commits(job_commits)
     return record.id
 
 
@@ -115,14 +115,14 @@ class JobRecord:
     def finish(self, result: Result, now: float) -> None:
         self._set(result=_encode(result), ended_at=now, cancelling=False)
 
-    def launches(self) -> list[Run]:
+    def runs(self) -> list[Run]:
         sql = "SELECT record FROM job_launches WHERE job = ? ORDER BY round, position"
         rows = self._journal.query(sql, (self.id,))
         return [msgspec.json.decode(record, type=Run) for (record,) in rows]
 
-    def add_launch(self, launch: Run) -> None:
+    def add_run(self, run: Run) -> None:
         sql = "INSERT OR IGNORE INTO job_launches VALUES (?, ?, ?, ?)"
-        self._journal.execute(sql, (self.id, launch.round, launch.position, _encode(launch)))
+        self._journal.execute(sql, (self.id, run.round, run.position, _encode(run)))
 
     def builds(self) -> list[Build]:
         sql = "SELECT record FROM job_builds WHERE job = ? ORDER BY id"
@@ -144,11 +144,11 @@ class JobRecord:
         sql = "DELETE FROM evidence WHERE issue = ? AND json_extract(record, '$.job') = ?"
         self._journal.execute(sql, (issue, self.id))
 
-    def course(self) -> JobCommits:
+    def job_commits(self) -> JobCommits:
         return self.recall("course", JobCommits) or JobCommits(())
 
-    def keep_course(self, course: JobCommits) -> None:
-        self.remember("course", course)
+    def keep_job_commits(self, job_commits: JobCommits) -> None:
+        self.remember("course", job_commits)
 
     def standings(self) -> dict[str, CommitStatus]:
         return self.recall("standings", dict[str, CommitStatus]) or {}

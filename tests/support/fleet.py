@@ -108,8 +108,8 @@ class Fleet:
     def job(self, number=1):
         return job_of(self.desk(), number)
 
-    def launches(self, number=1):
-        return JobRecord(self.desk().journal, number).launches()
+    def runs(self, number=1):
+        return JobRecord(self.desk().journal, number).runs()
 
     def log(self, number=1):
         return log_path(self.desk(), number).read_text()

@@ -92,7 +92,7 @@ def finished_bisection(desk):
         standings[line[at].sha] = job.CommitStatus(side, float(at == blamed))
         for turn in range(5):
             value = dice.gauss(8700 if at >= blamed else 3480, 150)
-            record.add_launch(job.Run(turn, at, line[at].sha, value, "ns"))
+            record.add_run(job.Run(turn, at, line[at].sha, value, "ns"))
     record.keep_standings(standings)
     record.set_progress(job.JobProgress("", 1.0, runs=5 * len(standings), builds=len(standings)))
     culprit = job.Culprit(line[blamed].sha, line[blamed].title, Effect(150, 144, 156), 0.99)

@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
     )
     if args.into_merges and not request.clone:
         raise InputError("--into-merges needs a clone. Pass --clone, or set clone under [code].")
-    spec = JobSpec(request, replace(plan.course, into_merges=args.into_merges))
+    spec = JobSpec(request, replace(plan.job_commits, into_merges=args.into_merges))
     return follow_to_end(desk, start(desk, spec, args.max_runs), args, markdown=args.markdown)
 
 

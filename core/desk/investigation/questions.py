@@ -24,13 +24,15 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
         spec = _with_hint(spec, issue.event.range)
     test = find_test(issue, question.test)
     odds, step = odds_to_confirm(test, comparisons), step_to_seek(test)
-    return replace(spec, course=replace(spec.course, least_odds=odds, step_percent=step)).on(host)
+    return replace(
+        spec, job_commits=replace(spec.job_commits, least_odds=odds, step_percent=step)
+    ).on(host)
 
 
 def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:
     """Looks first where the event's ranges overlap. The ends stay, in case a sibling is none."""
-    shas = [commit.sha for commit in spec.course.commits]
-    own = spec.course.hint or spec.request.range
+    shas = [commit.sha for commit in spec.job_commits.commits]
+    own = spec.job_commits.hint or spec.request.range
 
     def place(end: str, otherwise: int) -> int:
         return next((at for at, sha in enumerate(shas) if same_commit(sha, end)), otherwise)
@@ -39,7 +41,9 @@ def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:
     last = min(place(shared.compare, len(shas) - 1), place(own.compare, len(shas) - 1))
     if not 0 < last - first < len(shas) - 1:
         return spec
-    return replace(spec, course=replace(spec.course, hint=CommitRange(shas[first], shas[last])))
+    return replace(
+        spec, job_commits=replace(spec.job_commits, hint=CommitRange(shas[first], shas[last]))
+    )
 
 
 def can_go_on(job: Job) -> bool:
@@ -52,11 +56,11 @@ def open_job(desk: Desk, spec: JobSpec, runs: int, jobs: Sequence[Job]) -> tuple
     budget = Budget(runs, lab.max_builds, lab.max_minutes * MINUTE)
     begun = next((job for job in jobs if can_go_on(job) and job.request == spec.request), None)
     if begun is None:
-        return add_job(desk.journal, spec.request, budget, spec.course, now), 0
+        return add_job(desk.journal, spec.request, budget, spec.job_commits, now), 0
     record = JobRecord(desk.journal, begun.id)
     if begun.result and begun.resumable:
         record.forget_problems()
-    made = len(record.launches())
+    made = len(record.runs())
     record.set_budget(replace(budget, runs=made + runs))
     record.set_progress(replace(begun.progress, runs=made))
     record.reopen(now)

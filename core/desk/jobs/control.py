@@ -35,8 +35,8 @@ def start(desk: Desk, spec: JobSpec, max_runs: int | None = None) -> Job:
         twins = [job for job in list_jobs(desk) if job.request == spec.request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)
         if twin is None:
-            job_id = add_job(desk.journal, spec.request, budget, spec.course, desk.clock.now())
-        elif spec.course.into_merges:
+            job_id = add_job(desk.journal, spec.request, budget, spec.job_commits, desk.clock.now())
+        elif spec.job_commits.into_merges:
             _allow_merges(JobRecord(desk.journal, twin.id))
     return resume(desk, twin.id) if twin else _spawn(desk, job_id)
 
@@ -97,7 +97,7 @@ def enter_merges(desk: Desk, job_id: int) -> Job:
 
 
 def _allow_merges(record: JobRecord) -> None:
-    record.keep_course(replace(record.course(), into_merges=True))
+    record.keep_job_commits(replace(record.job_commits(), into_merges=True))
 
 
 def cancel(desk: Desk, job_id: int) -> Job:

@@ -72,6 +72,6 @@ def _confirmed_effect(desk: Desk, job: Job, span: CommitRange) -> Effect | None:
         return None
     if result.outcome is Outcome.CONFIRMED and job.request.range == span:
         return result.effect
-    shas = [commit.sha for commit in JobRecord(desk.journal, job.id).course().commits]
+    shas = [commit.sha for commit in JobRecord(desk.journal, job.id).job_commits().commits]
     is_step = (span.baseline, span.compare) in zip(shas, shas[1:], strict=False)
     return next((c.effect for c in result.culprits if is_step and c.sha == span.compare), None)

@@ -16,8 +16,8 @@ from perftriage.core.store.jobs import JobRecord
 
 def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobSpec:
     """A job on a culprit and its parent, or else on the ends of the range that is left."""
-    course, before = JobRecord(desk.journal, job.id).course(), job.request
-    commits, shas = course.commits, [commit.sha for commit in course.commits]
+    job_commits, before = JobRecord(desk.journal, job.id).job_commits(), job.request
+    commits, shas = job_commits.commits, [commit.sha for commit in job_commits.commits]
     if culprit and culprit not in shas:  # it lies inside a merge
         commits = revisions([*map(Clone(Path(before.clone)).describe, (f"{culprit}^", culprit))])
     elif culprit:
@@ -33,7 +33,7 @@ def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobS
         fail_above=None,
         methods=(),
     )
-    return JobSpec(request, JobCommits(commits, apart=course.apart))
+    return JobSpec(request, JobCommits(commits, apart=job_commits.apart))
 
 
 def on_both_sides(spec: JobSpec, variables: Variables) -> JobSpec:
@@ -44,7 +44,7 @@ def on_both_sides(spec: JobSpec, variables: Variables) -> JobSpec:
 
 def on_the_bad_commit(spec: JobSpec, variables: Variables) -> JobSpec:
     """Asks what these variables do to the bad commit alone. The filed change is no guide there."""
-    bad = spec.course.commits[-1]
+    bad = spec.job_commits.commits[-1]
     request = replace(
         spec.request,
         range=CommitRange(bad.sha, bad.sha),

@@ -31,7 +31,7 @@ from perftriage.core.text import counted
 
 class JobSpec(Struct, frozen=True):
     request: Request
-    course: JobCommits
+    job_commits: JobCommits
 
     def on(self, host: str) -> "JobSpec":
         return replace(self, request=replace(self.request, host=host))
@@ -65,11 +65,13 @@ def prepare_range(
     """A job on a bare clone. Raises InputError for commits that it cannot use."""
     source = Clone(Path(clone))
     if may_be_one and source.resolve(good) == source.resolve(bad):
-        course = JobCommits(revisions([source.describe(good)] * 2))
+        job_commits = JobCommits(revisions([source.describe(good)] * 2))
     else:
-        course = _course(source, CommitRange(good, bad), kind)
-    request = Request(kind, _ends(course.commits), _absolute(clone), test, host, commands=commands)
-    return JobSpec(request, course)
+        job_commits = _between(source, CommitRange(good, bad), kind)
+    request = Request(
+        kind, _ends(job_commits.commits), _absolute(clone), test, host, commands=commands
+    )
+    return JobSpec(request, job_commits)
 
 
 def prepare_issue(
@@ -107,7 +109,7 @@ def prepare_issue(
         else:
             picked = PICKED_RANGES.get(desk.journal, assessment.key)
             job_commits = (
-                _course(source, within, kind)
+                _between(source, within, kind)
                 if within
                 else _job_commits(source, test, picked, kind)
             )
@@ -146,7 +148,7 @@ def estimate(desk: Desk, spec: JobSpec) -> Estimate:
     earlier = [job for job in list_jobs(desk) if setup(job.request) == setup(spec.request)]
     records = [JobRecord(desk.journal, job.id) for job in earlier[:10]]
     builds = [build for record in records for build in record.builds() if not build.problem]
-    runs = [run for record in records for run in record.launches() if not run.problem]
+    runs = [run for record in records for run in record.runs() if not run.problem]
     cost = _cost(spec, {run.commit for run in runs})
     if not runs:
         return cost
@@ -162,7 +164,7 @@ def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
 
     request = spec.request
     host = host_for(desk, request.host, request.clone, "", SilentObserver())
-    problem = to_problem(request, spec.course, cheap=())
+    problem = to_problem(request, spec.job_commits, cheap=())
     fewest = fewest_runs(problem if host.warms_up else replace(problem, cold=frozenset()))
     if budget.runs < fewest:
         usual = _cost(spec, set()).runs
@@ -186,7 +188,7 @@ def _cost(spec: JobSpec, built: set[str]) -> Estimate:
     from perftriage.core.lab.search.progress import expected_cost
     from perftriage.core.lab.search.results import to_problem
 
-    cost = expected_cost(to_problem(spec.request, spec.course, built))
+    cost = expected_cost(to_problem(spec.request, spec.job_commits, built))
     return Estimate(cost.builds, cost.runs, None)
 
 
@@ -221,21 +223,21 @@ def _job_commits(
         with suppress(InputError):
             commits = _line(source, span)
             if (hint := _within(commits, best)) and _within(commits, filed):
-                course = _along(source, commits, kind)
-                is_of_use = course.commits == commits and hint != _ends(commits)
-                return replace(course, hint=hint if is_of_use else None)
-    return _course(source, filed, kind)
+                job_commits = _along(source, commits, kind)
+                is_of_use = job_commits.commits == commits and hint != _ends(commits)
+                return replace(job_commits, hint=hint if is_of_use else None)
+    return _between(source, filed, kind)
 
 
-def _course(source: Clone | CommitSource, span: CommitRange, kind: JobKind) -> JobCommits:
+def _between(source: Clone | CommitSource, span: CommitRange, kind: JobKind) -> JobCommits:
     """A bisection needs a line of commits. The other jobs can compare any two."""
     if isinstance(source, Clone):
         good, bad = source.describe(span.baseline), source.describe(span.compare)
         if kind is not JobKind.BISECT and not source.git.is_ancestor(good.sha, bad.sha):
             return JobCommits(revisions([good, bad]), apart=True)
         if base := source.merge_base(span):
-            course = _course(source, CommitRange(base, bad.sha), kind)
-            return replace(course, given_good=good.sha, merge_base=base)
+            job_commits = _between(source, CommitRange(base, bad.sha), kind)
+            return replace(job_commits, given_good=good.sha, merge_base=base)
     return _along(source, _line(source, span), kind)
 
 

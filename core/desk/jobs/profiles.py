@@ -70,7 +70,7 @@ def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:
 
 def fetch_diffs(desk: Desk, job: Job) -> list[FileDiff]:
     """What the commits between the job's ends change. A clone adds each file's earlier lines."""
-    request, (good, *later) = job.request, JobRecord(desk.journal, job.id).course().commits
+    request, (good, *later) = job.request, JobRecord(desk.journal, job.id).job_commits().commits
     if len(later) > _MOST_COMMITS_MARKED:
         raise InputError(f"The range has over {_MOST_COMMITS_MARKED} commits. Bisect it first.")
     if request.clone:

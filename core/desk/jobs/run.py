@@ -44,7 +44,7 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     issue = job.request.issue
     if not issue or not job.request.gives_evidence or result.outcome is Outcome.CANCELLED:
         return
-    runs = JobRecord(desk.journal, job.id).launches()
+    runs = JobRecord(desk.journal, job.id).runs()
     samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
     typical = Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
     own = evidence_from(job, result, partial(blame, desk), desk.clock.now(), len(samples))
@@ -61,7 +61,7 @@ def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:
     """What the job's launches also settled, for the issue's other tests."""
     record, issue = JobRecord(desk.journal, job.id), assessment_of(desk, job.request.issue)
     tests = issue.tests if issue else ()
-    found = free_results(job.request, record.course(), result, record.launches(), tests)
+    found = free_results(job.request, record.job_commits(), result, record.runs(), tests)
     for request, answer, runs in found:
         asked = replace(job, request=request)
         yield from evidence_from(asked, answer, partial(blame, desk), desk.clock.now(), runs)
@@ -158,7 +158,9 @@ def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
 def _other_tests(desk: Desk, job: Job) -> list[str]:
     request = job.request
     issue = assessment_of(desk, request.issue) if request.issue and request.gives_evidence else None
-    return wanted_tests(request, JobRecord(desk.journal, job.id).course(), issue) if issue else []
+    return (
+        wanted_tests(request, JobRecord(desk.journal, job.id).job_commits(), issue) if issue else []
+    )
 
 
 def _until_cancelled(
@@ -178,7 +180,7 @@ def _until_cancelled(
         else:
             return Result(Outcome.UNSUPPORTED, _NO_SHELL_ON_HELIX)
         result = on_host(host, recipe, observer, desk.clock, task)
-        return completed(result, job.request, observer.record.course(), observer.runs)
+        return completed(result, job.request, observer.record.job_commits(), observer.runs)
     except CancelledError:
         try:
             host.cancel()
@@ -189,7 +191,7 @@ def _until_cancelled(
 
 def _rank_commits(desk: Desk, job: Job, observer: JobObserver) -> None:
     """The ranking is asked for once, so that a resumed search starts from the same prior."""
-    job_commits, request = observer.record.course(), job.request
+    job_commits, request = observer.record.job_commits(), job.request
     if job_commits.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
         return
     observer.doing("Ranking the suspects")
@@ -200,4 +202,4 @@ def _rank_commits(desk: Desk, job: Job, observer: JobObserver) -> None:
             scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
     except PerftriageError as error:
         observer.note(f"Searching without a ranking: {error}")
-    observer.record.keep_course(replace(job_commits, scores=scores))
+    observer.record.keep_job_commits(replace(job_commits, scores=scores))

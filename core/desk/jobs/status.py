@@ -32,13 +32,13 @@ def job_of(desk: Desk, job_id: int) -> Job:
 def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     """Every commit of the job, the good end first, with its samples if it has any."""
     record = JobRecord(desk.journal, job_id)
-    runs = record.launches()
+    runs = record.runs()
     values = pooled_values(runs)
     unbuilt = {build.commit: build.problem for build in record.builds()}
     problems = {run.side: run.problem for run in runs}
     unit = next((each.unit for each in reversed(runs) if each.value is not None), None)
-    course = record.course()
-    line = list(_with_branches(course, course.commits))
+    job_commits = record.job_commits()
+    line = list(_with_branches(job_commits, job_commits.commits))
     sides = [(commit.sha, False) for commit in line]
     if any(run.bad_env for run in runs):
         sides[-1] = (line[-1].sha, True)
@@ -58,9 +58,9 @@ def measured_commits(desk: Desk, job_id: int) -> list[Measured]:
     ]
 
 
-def _with_branches(course: JobCommits, line: tuple[Revision, ...]) -> Iterator[Revision]:
+def _with_branches(job_commits: JobCommits, line: tuple[Revision, ...]) -> Iterator[Revision]:
     for commit in line:
-        yield from _with_branches(course, course.branches.get(commit.sha, ()))
+        yield from _with_branches(job_commits, job_commits.branches.get(commit.sha, ()))
         yield commit
 
 

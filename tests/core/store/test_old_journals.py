@@ -53,9 +53,11 @@ def test_every_record_is_read_whole(desk):
         "request FROM jobs ORDER BY id": [job.request for job in all_jobs],
         "result FROM jobs ORDER BY id": [job.result for job in all_jobs],
         "record FROM job_launches WHERE job = 1 ORDER BY round, position": (
-            JobRecord(journal, 1).launches()
+            JobRecord(journal, 1).runs()
         ),
-        "record FROM job_notes WHERE job = 1 AND name = 'course'": [JobRecord(journal, 1).course()],
+        "record FROM job_notes WHERE job = 1 AND name = 'course'": [
+            JobRecord(journal, 1).job_commits()
+        ],
         "record FROM job_notes WHERE name = 'profile'": [profile_of(desk, all_jobs[1])],
         "record FROM decisions WHERE kind = 'staged'": [*decisions.STAGED.of_all(journal).values()],
     }

@@ -197,7 +197,7 @@ async def _announce(
 
 
 def _facts(offer: _Offer) -> list[tuple[str, str]]:
-    request, commits, cost = offer.plan.request, offer.plan.course.commits, offer.cost
+    request, commits, cost = offer.plan.request, offer.plan.job_commits.commits, offer.cost
     if request.range.baseline == request.range.compare:
         where = f"{commits[-1].sha[:7]} on both sides: {commits[-1].title}"
     elif request.of_suspect:

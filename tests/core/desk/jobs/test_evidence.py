@@ -29,7 +29,9 @@ from tests.support.lab_demo import demo_with_issue, read_knob
 def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli, lab):
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL)
     clone, path = desk.settings.code.clone, plants.THREAD_POOL.file.path
-    commits = [commit.sha for commit in prepare_issue(desk, issue, JobKind.BISECT).course.commits]
+    commits = [
+        commit.sha for commit in prepare_issue(desk, issue, JobKind.BISECT).job_commits.commits
+    ]
     culprit = git(clone, "log", "-1", "--first-parent", "--format=%H", commits[-1], "--", path)
     innocent = next(sha for sha in commits[1:] if sha != culprit)
     job = (issue.number, "--demo", "--json", "--run", read_knob(plants.THREAD_POOL))
@@ -49,25 +51,27 @@ def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli,
     assert {innocent, culprit} <= measured_values(desk, issue.key).keys()
 
 
-def test_the_course_follows_the_history_and_a_picked_range(lab):
+def test_the_commits_follow_the_history_and_a_picked_range(lab):
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL)
     test = issue.tests[0]
-    filed = prepare_issue(desk, issue, JobKind.BISECT, test.filed.id).course.commits
+    filed = prepare_issue(desk, issue, JobKind.BISECT, test.filed.id).job_commits.commits
 
-    def course(known):
+    def job_commits(known):
         changed = replace(issue, tests=(replace(test, range=known),))
-        return prepare_issue(desk, changed, JobKind.BISECT).course
+        return prepare_issue(desk, changed, JobKind.BISECT).job_commits
 
     inside = CommitRange(filed[1].sha, filed[2].sha)
-    assert (course(inside).commits, course(inside).hint) == (filed, inside)
-    assert prepare_issue(desk, issue, JobKind.BISECT, within=inside).course.commits == filed[1:3]
+    assert (job_commits(inside).commits, job_commits(inside).hint) == (filed, inside)
+    assert (
+        prepare_issue(desk, issue, JobKind.BISECT, within=inside).job_commits.commits == filed[1:3]
+    )
 
     earlier = git(desk.settings.code.clone, "rev-parse", f"{filed[0].sha}~3")
-    widened = course(CommitRange(earlier, filed[0].sha)).commits
+    widened = job_commits(CommitRange(earlier, filed[0].sha)).commits
     assert (widened[0].sha, widened[3:]) == (earlier, filed)
 
     PICKED_RANGES.put(desk.journal, issue.key, inside)
-    assert course(inside).commits == filed[1:3]
+    assert job_commits(inside).commits == filed[1:3]
 
     better = replace(test, filed=replace(test.filed, higher_is_better=True))
     with pytest.raises(InputError, match="improvement"):

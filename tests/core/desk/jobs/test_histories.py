@@ -59,8 +59,8 @@ class Graph:
     def bisect(self, good, runs=400, into_merges=False, stop_after=None):
         desk, clone, bad = self.lab.desk(), str(self.lab.clone), list(self.shas)[-1]
         spec = prepare_range(JobKind.BISECT, clone, good, bad, Commands(), "local")
-        course = replace(spec.course, into_merges=into_merges)
-        number = add_job(desk.journal, spec.request, Budget(runs, 40, 60), course, 0)
+        job_commits = replace(spec.job_commits, into_merges=into_merges)
+        number = add_job(desk.journal, spec.request, Budget(runs, 40, 60), job_commits, 0)
         self.desk, self.record = desk, JobRecord(desk.journal, number)
         return self.carry_on(stop_after)
 
@@ -71,7 +71,7 @@ class Graph:
         ancestry = JobAncestry(desk, job.request.clone)
         result = run_search(job.request, own_commands(Commands()), host, observer, ancestry)
         self.runs = [(run.round, run.commit) for run in observer.runs]
-        return completed(result, job.request, self.record.course(), observer.runs)
+        return completed(result, job.request, self.record.job_commits(), observer.runs)
 
     def ends(self, span):
         names = {sha: name for name, sha in self.shas.items()}

@@ -81,7 +81,7 @@ def test_a_job_and_the_ranking_agree_on_a_merges_title_and_on_a_subfolder(odd):
     folder, span = odd[0] / "subfolder", odd[1]
     folder.mkdir()
     spec = prepare_range(JobKind.BISECT, str(folder), span.baseline, span.compare, Commands(), "a")
-    assert [c.title for c in spec.course.commits] == ["Start", "Do odd things", "Nothing"]
+    assert [c.title for c in spec.job_commits.commits] == ["Start", "Do odd things", "Nothing"]
     assert read(folder, span) == read(*odd)
 
 

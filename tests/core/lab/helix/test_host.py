@@ -40,13 +40,13 @@ def test_own_commands_find_the_culprit_across_machines(cli, fleet, lab):
 
     assert (done["outcome"], done["culprits"]) == ("culprit", [commits[7]])
     machines = defaultdict(set)
-    for launch in fleet.launches():
+    for launch in fleet.runs():
         machines[launch.round].add(launch.machine)
     jobs = list(fleet.helix.jobs.values())
     assert list(machines.values()) == [{job.machine} for job in jobs]
     assert {job.machine for job in jobs} == set(MACHINES)
     assert [(r["id"], r["state"]) for r in done["remote"]] == [(j.name, "finished") for j in jobs]
-    assert done["builds"] == len({launch.commit for launch in fleet.launches()})
+    assert done["builds"] == len({launch.commit for launch in fleet.runs()})
     assert f"{jobs[0].name}  finished  quick-1" in cli("jobs", "follow", 1).out
     assert f"{jobs[0].name}: running" in fleet.log()
     assert_no_secret_is_kept(fleet)
@@ -261,5 +261,5 @@ def test_reports_come_back_from_a_work_item(fleet, lab):
     commands = Commands(run=run, bdn_json="a b/*.json")
     plan = prepare_range(JobKind.VERIFY, lab.clone, *commits, commands, "fleet", "T")
     job = control.start(fleet.desk(), plan)
-    launches = JobRecord(fleet.desk().journal, job.id).launches()
+    launches = JobRecord(fleet.desk().journal, job.id).runs()
     assert {launch.value for launch in launches} == {100, 130}

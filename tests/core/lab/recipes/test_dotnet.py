@@ -41,7 +41,7 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     done = cli("bisect", save_issue(lab, Config("ubuntu 22.04", ARCH, "", PLAIN)), "--json").json
 
     assert (done["outcome"], done["culprits"]) == ("culprit", [commits[5]])
-    assert {launch.value for launch in fleet.launches()} - {None} == {
+    assert {launch.value for launch in fleet.runs()} - {None} == {
         100,
         150,
     }  # never the sibling's
@@ -53,7 +53,7 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     )
     assert (len(fleet.calls("install")), len(fleet.calls("build"))) == (1, 1)
     # One for each round, and one more for the allocations of the second end.
-    assert len(fleet.calls("launch")) == len({run.round for run in fleet.launches()}) + 1
+    assert len(fleet.calls("launch")) == len({run.round for run in fleet.runs()}) + 1
     assert done["allocation"] == {"good": {"bytes": 100}, "bad": {"bytes": 150}}
     assert not list(lab.home.glob("lab/builds/*/bdn/*-*"))
     assert not list(lab.folder.rglob("x"))
@@ -67,7 +67,7 @@ def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab
 
     assert cli("verify", issue, "--test", "A.One", "--json").json["outcome"] == "confirmed"
 
-    planned = [{commits[0]: 100, commits[1]: 150}[run.commit] for run in fleet.launches()]
+    planned = [{commits[0]: 100, commits[1]: 150}[run.commit] for run in fleet.runs()]
     for name in ("A.One", "B.Two"):
         assert [call[1] for call in fleet.calls("process") if call[0] == name] == planned
     assert planned[2:] not in (sorted(planned[2:]), sorted(planned[2:], reverse=True))
@@ -140,8 +140,8 @@ def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
     fleet.publish_benchmarks({TEST: 1})
     fleet.configure("lab.run_timeout_minutes = 0.03")
     fleet.start(JobKind.VERIFY, "local")
-    assert {run.commit for run in fleet.launches() if run.timed_out} == {commits[1]}
-    assert {run.commit for run in fleet.launches() if not run.problem} == {commits[0]}
+    assert {run.commit for run in fleet.runs() if run.timed_out} == {commits[1]}
+    assert {run.commit for run in fleet.runs() if not run.problem} == {commits[0]}
 
 
 def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(fleet):
@@ -151,7 +151,7 @@ def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_ben
 
     fleet.publish_benchmarks({TEST: 2})
     again = fleet.start(JobKind.VERIFY, "local")
-    assert {launch.value for launch in fleet.launches(again.id)} == {100, 150}
+    assert {launch.value for launch in fleet.runs(again.id)} == {100, 150}
     assert again.progress.builds == 0
 
 
