@@ -125,6 +125,14 @@ class Git:
         except GitCommandError:
             return False
 
+    def merge_base(self, *shas: str) -> str:
+        """The last commit that these full hashes share, or ""."""
+        return str(self._repository.git.merge_base(*shas, with_exceptions=False))
+
+    def remotes(self) -> dict[str, str]:
+        """The address of each remote, by its name."""
+        return {one.name: one.url for one in self._repository.remotes if hasattr(one, "url")}
+
     def find_commits(self, revisions: Sequence[str]) -> dict[str, str]:
         """The full hash of each revision that names a commit here."""
         names = [name for name in revisions if name.isprintable()]

@@ -1,8 +1,8 @@
 """Outside text: decoding what people saved, and making it safe for a terminal."""
 
 import json
-import math
 import re
+import sys
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -11,12 +11,7 @@ from perftriage.core.errors import InputError
 
 # C0 and C1 controls except tab and newline, line separators, bidi overrides, lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# Bytes often fit several encodings, and charset-normalizer's own favourite can be Chinese for
-# "café". Of its readable answers, the lowest number here wins.
-_ENCODINGS = {"utf_8": 0, "cp1252": 1, "latin_1": 2} | dict.fromkeys(
-    ("utf_16", "utf_16_le", "utf_16_be", "utf_32"), 3
-)
-_UNREADABLE_CHAOS = 2.5  # UTF-16 taken a byte at a time scores about 4
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # The group is half a surrogate pair, which could be neither stored nor printed.
 _JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -45,15 +40,21 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def decode(data: bytes) -> str:
-    """The text of UTF-8, UTF-16 or Windows-1252 bytes, with a plain newline ending each line."""
-    from charset_normalizer import from_bytes  # too slow to import for the first frame
-
-    matches = from_bytes(
-        data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-    )
-    text = str(min(matches, key=lambda m: (m.chaos > _UNREADABLE_CHAOS, _ENCODINGS[m.encoding])))
+def decode(data: bytes, encoding: str = "utf-8-sig") -> str:
+    """The text, with a plain newline ending each line."""
+    text = data.decode(encoding, errors="replace")
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
+
+
+def decode_saved(data: bytes, name: object) -> str:
+    """The text of a file that a person saved, whichever encoding their program chose."""
+    import chardet  # too slow to import for the first frame
+
+    plain = re.sub(_COLOUR.pattern.encode(), b"", data)  # a coloured log is still text
+    found = chardet.detect(plain, include_encodings=_ENCODINGS, max_bytes=sys.maxsize)
+    if found["encoding"] is None:
+        raise InputError(f"{name} is not text. Save it as UTF-8.")
+    return decode(data, found["encoding"])
 
 
 def decode_json(text: str) -> Any:
@@ -72,7 +73,7 @@ def read_at_most(file: IO[bytes] | BufferedIOBase, size: int) -> bytes:
     return data.getvalue()
 
 
-def read_text(path: Path, limit_megabytes: int) -> str:
+def read_bytes(path: Path, limit_megabytes: int) -> bytes:
     limit = limit_megabytes * MEGABYTE
     try:
         too_large = path.stat().st_size > limit
@@ -82,4 +83,8 @@ def read_text(path: Path, limit_megabytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if too_large or len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit_megabytes} MB. Split or trim it.")
-    return decode(data)
+    return data
+
+
+def read_text(path: Path, limit_megabytes: int) -> str:
+    return decode_saved(read_bytes(path, limit_megabytes), path)

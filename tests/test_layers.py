@@ -113,7 +113,7 @@ def test_the_first_frame_needs_nothing_heavy():
 
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
 
-    assert not {"numpy", "scipy", "git", "httpx", "charset_normalizer", "dateutil"} & set(loaded)
+    assert not {"numpy", "scipy", "git", "httpx", "chardet", "dateutil"} & set(loaded)
 
 
 def test_a_socket_beyond_loopback_is_refused():

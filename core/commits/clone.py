@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perftriage.core.commits.messages import make_commit
-from perftriage.core.commits.patches import compare_utf16, read_patches
+from perftriage.core.commits.patches import read_patches
 from perftriage.core.errors import InputError
 from perftriage.core.git import Git, GitFailedError
 from perftriage.core.model.commit import Commit, FileDiff
@@ -23,7 +23,6 @@ _FETCH_REMEDY = "Fetch it with `perftriage suspects --fetch`"
 _FORMAT = "--format=%x00%H%x00%P%x00%an%x00%ae%x00%ct%x00%B%x00"
 _FIELDS = 7  # with the line that rev-list puts before each commit
 _LARGEST_FILE = 2 * MEGABYTE
-_BINARIES_TRIED = 10
 
 
 class IncompleteCloneError(InputError):
@@ -97,7 +96,7 @@ class Clone:
     def merge_base(self, span: CommitRange) -> str | None:
         """Where the two ends part, if neither is the other's ancestor."""
         ends = self.resolve(span.baseline), self.resolve(span.compare)
-        base = self.git.answer("merge-base", *ends).strip()
+        base = self.git.merge_base(*ends)
         return base if base and base not in ends else None
 
     def path(self, span: CommitRange) -> list[Commit]:
@@ -123,7 +122,7 @@ class Clone:
         """
         first, *others = self.describe(merge).parents
         ours, tips = (via, [first]) if via else (first, others)
-        base = self.git.answer("merge-base", ours, *tips).strip() if len(tips) == 1 else ""
+        base = self.git.merge_base(ours, *tips) if len(tips) == 1 else ""
         line = self.path(CommitRange(base, tips[0])) if base else []
         return [self.describe(base), *line] if line else []
 
@@ -183,42 +182,27 @@ class Clone:
 
     def diff(self, commit: Commit) -> list[FileDiff]:
         try:
-            diffs = dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
+            return dict(self._patches([commit], "-M", "-p", "-U3")).get(commit.sha, [])
         except GitFailedError as error:
             raise IncompleteCloneError(
                 f"{self.git.folder} lacks the content of {short_sha(commit.sha)}. {_FETCH_REMEDY}."
             ) from error
-        binaries = [diff for diff in diffs if diff.change.binary][:_BINARIES_TRIED]
-        return [self._as_text(commit, diff) if diff in binaries else diff for diff in diffs]
 
     def read(self, path: str, revision: str = "HEAD") -> str | None:
         """A file's text; None when it is not there, or is huge."""
-        content = self._blob(f"{revision}:{path}")
-        return None if content is None else decode(content)
+        name = f"{revision}:{path}"
+        reply = self.git.lines("cat-file", "--batch", feed=[name] * name.isprintable())
+        with closing(reply), suppress(GitFailedError):
+            header = re.fullmatch(rb"\w+ blob (\d+)\n", next(reply, b""))
+            if header and int(header[1]) <= _LARGEST_FILE:
+                return decode(b"".join(reply)[:-1])
+        return None
 
     def benchmark_files(self, word: str, sha: str) -> list[str]:
         """The files with "bench" in their path that hold the word."""
         options = ("-l", "-z", "-I", "-w", "-F", "--no-color", "--no-recurse-submodules")
         found = self.git.answer("grep", *options, "-e", word, sha, "--", ":(top,icase)*bench*")
         return [name.partition(":")[2] for name in found.split("\0") if name]
-
-    def _blob(self, name: str) -> bytes | None:
-        reply = self.git.lines("cat-file", "--batch", feed=[name] * name.isprintable())
-        with closing(reply), suppress(GitFailedError):
-            header = re.fullmatch(rb"\w+ blob (\d+)\n", next(reply, b""))
-            if header and int(header[1]) <= _LARGEST_FILE:
-                return b"".join(reply)[:-1]
-        return None
-
-    def _as_text(self, commit: Commit, diff: FileDiff) -> FileDiff:
-        """The diff as text if the file is UTF-16, which git takes for binary."""
-        change = diff.change
-        names = (f"{commit.sha}^:{change.old_path or change.path}", f"{commit.sha}:{change.path}")
-        old, new = map(self._blob, names)
-        unread = (
-            old is None and change.status != "added" or new is None and change.status != "removed"
-        )
-        return (None if unread else compare_utf16(change, old or b"", new or b"")) or diff
 
     def _log(self, *arguments: str) -> list[Commit]:
         fields = self.git.text("rev-list", "--encoding=UTF-8", _FORMAT, *arguments, "--")

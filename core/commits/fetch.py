@@ -33,8 +33,7 @@ def fetch_missing(clone: Clone, span: CommitRange, repo: str = "") -> None:
 
 
 def _remote(git: Git, repo: str) -> str:
-    listed = git.answer("config", "--get-regexp", r"^remote\..*\.url$")
-    addresses = dict(re.findall(r"(?m)^remote\.(.+?)\.url (.*)$", listed))
+    addresses = git.remotes()
     if not addresses:
         raise InputError(f"{git.folder} has no remote to fetch from. Add one with `git remote`.")
 
@@ -42,7 +41,7 @@ def _remote(git: Git, repo: str) -> str:
         address = addresses[name].lower().rstrip("/").removesuffix(".git")
         return bool(repo) and address.endswith(repo.lower()), name == "origin"
 
-    return str(max(addresses, key=preference))
+    return max(addresses, key=preference)
 
 
 def _list(clone: Clone, span: CommitRange) -> list[Commit] | None:

@@ -1,14 +1,11 @@
 """Reads git's patches into files, and finds the names that a file's hunks change."""
 
 import codecs
-import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from msgspec.structs import replace
-
 from perftriage.core.model.commit import FileChange, FileDiff
-from perftriage.core.text import counted, decode
+from perftriage.core.text import counted
 
 MOST_LINES = 50_000  # of one file's patch
 _LONGEST_LINE = 2_000
@@ -41,24 +38,9 @@ def changed_symbols(lines: Iterable[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def compare_utf16(change: FileChange, old: bytes, new: bytes) -> FileDiff | None:
-    """Compares a file that git takes for binary. None unless it is marked as UTF-16."""
-    marks = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    if not all(side.startswith(marks) for side in (old, new) if side):
-        return None
-    before, after = (decode(side).splitlines()[:MOST_LINES] for side in (old, new))
-    patch = "\n".join(list(difflib.unified_diff(before, after, lineterm=""))[2:])
-    added, deleted = patch.count("\n+"), patch.count("\n-")
-    return FileDiff(replace(change, added=added, deleted=deleted, binary=False), patch)
-
-
-def _text(line: bytes) -> str:
-    """Decodes one line, since a patch's two sides may differ in encoding. A lone CR ends none."""
-    return line.decode() if line.isascii() else "\r".join(map(decode, line.split(b"\r")))
-
-
 def _path(field: bytes) -> str:
-    return _text(codecs.escape_decode(field[1:-1])[0] if field.startswith(b'"') else field)
+    unquoted = codecs.escape_decode(field[1:-1])[0] if field.startswith(b'"') else field
+    return unquoted.decode(errors="replace")
 
 
 class _File:
@@ -79,7 +61,7 @@ class _File:
         if len(self._lines) == MOST_LINES:
             self._left_out += 1
             return
-        text = _text(line.removesuffix(b"\r"))
+        text = line.removesuffix(b"\r").decode(errors="replace")
         self._lines.append(text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…")
 
     def finish(self) -> FileDiff:

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from perftriage.core.analysis.raw_series import RawJudgement, judge_values
 from perftriage.core.errors import InputError
-from perftriage.core.text import MEGABYTE, decode, read_at_most
+from perftriage.core.text import MEGABYTE, decode_saved, read_at_most
 
 STANDARD_INPUT = "-"
 _LIMIT_MEGABYTES = 512
@@ -84,4 +84,4 @@ def _read(name: str) -> str:
             raise InputError(f"Cannot unpack {name}: {error}. Copy it again.") from error
     if len(data) > limit:
         raise InputError(f"{name} is over the limit of {_LIMIT_MEGABYTES} MB. Split it.")
-    return decode(data)
+    return decode_saved(data, name)

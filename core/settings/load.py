@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import getitem
 from pathlib import Path
@@ -13,19 +12,9 @@ import msgspec
 from perftriage.core.errors import SettingsError
 from perftriage.core.settings import Settings
 from perftriage.core.settings.section import REPO_PATTERN, URL_PATTERN
-from perftriage.core.text import read_text
+from perftriage.core.text import read_bytes
 
 _LIMIT_MEGABYTES = 1
-# The TOML parser's time grows with the square of a key's parts. No setting has more than four.
-_MOST_KEY_PARTS = 32
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-# Strings and comments are matched whole, so that the dots in them are not taken for a key's.
-_TOKEN = re.compile(
-    r'"""(?:[^\\]|\\[\s\S])*?(?:"{3,5}|\\?\Z)'
-    r"|'''[\s\S]*?(?:'{3,5}|\Z)"
-    rf"|(?P<long_key>(?:{_KEY_PART}\.){{{_MOST_KEY_PARTS}}})"
-    r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#.*|[\w-]+|[ \t]+"""
-)
 _NO_PROFILE = "none"
 _EXPECTATIONS = {
     f"`str` matching regex {REPO_PATTERN!r}": '"owner/name"',
@@ -52,7 +41,7 @@ def load_settings(config: Path, repo: str | None = None) -> Settings:
     try:
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
-        raise SettingsError(f"{config}: {_explain(_with_name(str(error), table))}") from error
+        raise SettingsError(f"{config}: {_explain(str(error), table)}") from error
 
 
 def _read_profile(name: object, config: Path) -> dict[str, Any]:
@@ -71,29 +60,20 @@ def _read_profile(name: object, config: Path) -> dict[str, Any]:
 
 
 def _read_table(path: Path) -> dict[str, Any]:
-    return _parse_table(path, read_text(path, _LIMIT_MEGABYTES))
+    return _parse_table(path, read_bytes(path, _LIMIT_MEGABYTES))
 
 
 @lru_cache(maxsize=8)
-def _parse_table(path: Path, text: str) -> dict[str, Any]:
+def _parse_table(path: Path, data: bytes) -> dict[str, Any]:
     """The result is shared between calls, so it must not be changed."""
-    _refuse_long_keys(path, text)
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text := data.decode("utf-8-sig"))
+    except UnicodeError as error:
+        raise SettingsError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
     except RecursionError as error:
         raise SettingsError(f"{path} is nested too deeply. Flatten it.") from error
     except ValueError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}{_key_at(text, error)}.") from error
-
-
-def _refuse_long_keys(path: Path, text: str) -> None:
-    for token in _TOKEN.finditer(text):
-        if token["long_key"]:
-            line = text.count("\n", 0, token.start()) + 1
-            raise SettingsError(
-                f"{path}: the key on line {line} has more than {_MOST_KEY_PARTS} dotted parts. "
-                "Check it against docs/settings.md."
-            )
 
 
 def _key_at(text: str, error: ValueError) -> str:
@@ -114,30 +94,25 @@ def _overlay(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _with_name(message: str, table: dict[str, Any]) -> str:
-    """For a table that the user names, msgspec says `[...]`. Find the one that fails alone."""
-    place = re.search(r" - at `\$\.([\w.]+)\[\.\.\.\]", message)
-    if place is None:
-        return message
-    path = place[1].split(".")
-    for name, entry in reduce(getitem, path, table).items():
-        alone = reduce(lambda inner, key: {key: inner}, reversed(path), {name: entry})
-        try:
-            with suppress(SettingsError):  # it may need another setting, which is not the fault
-                msgspec.convert(alone, Settings)
-        except msgspec.ValidationError as error:
-            if str(error) == message:
-                return message.replace(f"{place[1]}[...]", f"{place[1]}.{name}", 1)
-    return message
-
-
-def _explain(message: str) -> str:
-    problem, _, place = message.partition(" - at `$.")
-    key = place.rstrip("`")
-    if unknown := re.search(r"unknown field `(.*)`", problem):
+def _explain(message: str, table: dict[str, Any]) -> str:
+    problem, _, key = message.removesuffix("`").partition(" - at `$.")
+    if "[...]" in key:  # msgspec leaves out a name that the user chose
+        path = key.partition("[...]")[0].split(".")
+        entries = reduce(getitem, path, table).items()
+        name = next((n for n, one in entries if _error_alone([*path, n], one) == message), "*")
+        key = key.replace("[...]", f".{name}", 1)
+    if unknown := re.search(r"unknown field `([^`]*)", problem):
         name = f"{key}.{unknown[1]}".lstrip(".")
         return f"{name} is not a setting. Check its spelling against docs/settings.md."
     problem = problem.partition(", got ")[0]
     for jargon, words in _EXPECTATIONS.items():
         problem = problem.replace(jargon, words)
     return f"{key}: {problem}. See docs/settings.md." if key else problem
+
+
+def _error_alone(path: list[str], value: Any) -> str | None:
+    try:
+        msgspec.convert(reduce(lambda inner, key: {key: inner}, reversed(path), value), Settings)
+    except (msgspec.ValidationError, SettingsError) as error:
+        return str(error)
+    return None

@@ -59,9 +59,9 @@ def _pages(desk: Desk) -> OpenSource | None:
 def _kusto(desk: Desk) -> OpenSource | None:
     if not desk.settings.history.kusto.cluster:
         return None
-    from perftriage.core.history.kusto.source import KustoSource
+    from perftriage.core.history.kusto import KustoSource
 
-    return KustoSource(desk.settings.history.kusto, desk.settings.lab.helix.queues, desk.transport)
+    return KustoSource(desk.settings.history.kusto, desk.settings.lab.helix.queues)
 
 
 def _files(desk: Desk) -> OpenSource | None:

@@ -24,7 +24,7 @@ from perftriage.core.history.files.formats import (
     timeit,
 )
 from perftriage.core.history.files.result_format import ResultFormat, ResultText
-from perftriage.core.text import decode
+from perftriage.core.text import decode_saved
 
 # The first that knows a text reads it. Asking for a JSON document refuses a text that begins like
 # one and is not, so formats of lines come before those.
@@ -91,7 +91,7 @@ def looks_like_results(path: Path) -> bool:
         return False  # a pipe can be read only once
     try:
         with path.open("rb") as file:
-            head = decode(file.read(_HEAD_BYTES))
+            head = decode_saved(file.read(_HEAD_BYTES), path)
         return any(each.shows_in(head) for each in FORMATS)
     except (OSError, InputError):
         return False

@@ -1,41 +1,52 @@
+"""Microsoft's library, against a simulated cluster on loopback."""
+
+import importlib
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+import requests
 from msgspec.structs import replace
 
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import history_sources
-from perftriage.core.errors import AuthError
-from perftriage.core.history.kusto.source import KustoSource
-from perftriage.core.history.kusto.token import find_token
+from perftriage.core.errors import SettingsError
+from perftriage.core.history.kusto import KustoSource
 from perftriage.core.home import Home
 from perftriage.core.model.filing import Config, FiledTest
-from perftriage.core.secret import Secret
+from perftriage.core.sandbox.server import serve
 from perftriage.core.settings.history import KustoSettings
 from perftriage.core.units import Quantity
 from tests.support.results import day, sha, write
 
-CLUSTER = "https://cluster.example"
 QUEUE = "Ubuntu.2204.Arm64.Perf"
 OPTIONS = {"CompilationMode": "Tiered", "RunKind": "micro"}
 CONFIG = Config(
     "ubuntu", "arm64", "AmpereUbuntu", (("CompilationMode", "tiered"), ("RunKind", "micro"))
 )
-FAILURE = {"error": {"code": "LimitsExceeded", "@message": "Too many records."}}
+STATUS = ["Level", "ClientRequestId", "Payload"]
+FAILURE = {
+    "error": {"code": "LimitsExceeded", "message": "Failed.", "@message": "Too many records."}
+}
 
 
 def filed(name="A.B", **changes):
     return replace(FiledTest(name, Quantity(1, "ns"), Quantity(2, "ns"), config=CONFIG), **changes)
 
 
+def table(kind, names, rows):
+    columns = [{"ColumnName": name, "ColumnType": "dynamic"} for name in names]
+    return {"FrameType": "DataTable", "TableKind": kind, "Columns": columns, "Rows": rows}
+
+
 class Cluster:
     """Holds rows, and selects them by the request's parameters. It does not run KQL."""
 
     def __init__(self):
-        self.rows, self.requests, self.tokens_given = [], [], 0
+        self.rows, self.requests, self.url, self.instead = [], [], "", None
         self.spoil = lambda frames: None
 
     def add(self, index, value, test="A.B", **columns):
@@ -45,7 +56,11 @@ class Cluster:
         self.rows.append(row | columns)
 
     def handle(self, request):
+        if request.url.path.endswith("/auth/metadata"):
+            return httpx.Response(404)
         self.requests.append(request)
+        if self.instead:
+            return self.instead(request)
         if request.headers["Authorization"] != "Bearer sesame":
             return httpx.Response(401)
         asked = json.loads(json.loads(request.content)["properties"])["Parameters"]
@@ -53,34 +68,27 @@ class Cluster:
         rows = [row for row in self.rows if row["Test"] in tests and row["Queue"] in queues]
         frames = [
             {"FrameType": "DataSetHeader"},
-            {"FrameType": "DataTable", "TableKind": "QueryProperties", "Rows": [[1]]},
-            {
-                "FrameType": "DataTable",
-                "TableKind": "PrimaryResult",
-                "Columns": [{"ColumnName": name} for name in self.rows[0]],
-                "Rows": [list(row.values()) for row in rows],
-            },
+            table("QueryProperties", ["Value"], [[1]]),
+            table("PrimaryResult", self.rows[0], [list(row.values()) for row in rows]),
+            table("QueryCompletionInformation", STATUS, [[4, "id", "Query completed"]]),
             {"FrameType": "DataSetCompletion", "HasErrors": False},
         ]
         self.spoil(frames)
         return httpx.Response(200, json=frames)
 
-    def source(self, token="sesame", handle=None, queues=(), **settings):
-        def give(cluster):
-            self.tokens_given += 1
-            return Secret(token)
-
-        transport = httpx.MockTransport(handle or self.handle)
-        own = KustoSettings(**{"cluster": CLUSTER} | settings)
-        return KustoSource(own, {"AmpereUbuntu": QUEUE} | dict(queues), transport, give)
+    def source(self, queues=(), **settings):
+        own = KustoSettings(**{"cluster": self.url} | settings)
+        return KustoSource(own, {"AmpereUbuntu": QUEUE} | dict(queues))
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch):
+    monkeypatch.setenv("KUSTO_TOKEN", "sesame\n")
     cluster = Cluster()
     cluster.add(1, 11.0)
     cluster.add(0, 10.0)
-    return cluster
+    with serve(httpx.MockTransport(cluster.handle)) as cluster.url:
+        yield cluster
 
 
 def test_one_request_serves_all_tests_and_names_are_never_query_text(cluster):
@@ -92,7 +100,7 @@ def test_one_request_serves_all_tests_and_names_are_never_query_text(cluster):
     assert second.values == (5,)
     assert "no results" in third.reason and not third.transient
     (request,) = cluster.requests
-    assert request.url == f"{CLUSTER}/v2/rest/query"
+    assert request.url == f"{cluster.url}/v2/rest/query"
     assert "Other" not in json.loads(request.content)["csl"]
 
 
@@ -120,10 +128,9 @@ def test_the_last_rerun_stands_and_missing_values_are_left_out(cluster):
     ("spoil", "cause"),
     [
         (lambda f: f[2]["Rows"].append({"OneApiErrors": [FAILURE]}), "Too many records"),
-        (lambda f: f[3].update(HasErrors=True, OneApiErrors=[FAILURE]), "Too many records"),
-        (lambda f: f[3].update(Cancelled=True), "did not finish"),
-        (lambda f: f.pop(), "cut short"),
-        (lambda f: f[2].update(Columns=[{"ColumnName": "x"}]), "not benchmark results"),
+        (lambda f: f[3]["Rows"].append([2, "id", "Out of memory"]), "Out of memory"),
+        (lambda f: f[2].update(table("PrimaryResult", "x", [[1]])), "not benchmark results"),
+        (lambda f: f.pop(2), "not Kusto's"),
         (lambda f: f.append("text"), "not Kusto's"),
     ],
 )
@@ -133,27 +140,36 @@ def test_a_failure_inside_http_200_gives_no_partial_series(cluster, spoil, cause
     assert cause in history.reason and history.transient
 
 
-def test_a_refused_token_names_the_remedy_and_not_itself(cluster):
-    (history,) = cluster.source(token="hunter2").fetch([filed()])
-    assert "az login" in history.reason and "hunter2" not in history.reason
+def test_a_refused_token_names_the_remedy_and_is_not_sent_again(cluster, monkeypatch):
+    monkeypatch.setenv("KUSTO_TOKEN", "hunter2")
+    source = cluster.source()
+    (reason,) = {source.fetch([filed()])[0].reason for _ in range(3)}
+    assert "az login" in reason and "hunter2" not in reason
+    assert len(cluster.requests) == 1
 
 
 def test_the_token_follows_no_redirect_and_no_plain_http(cluster):
-    def redirect(request):
-        cluster.requests.append(request)
-        return httpx.Response(307, headers={"Location": "https://elsewhere.example/"})
+    cluster.instead = lambda _: httpx.Response(307, headers={"Location": f"{cluster.url}/other"})
+    assert cluster.source().fetch([filed()])[0].transient
+    assert "https" in cluster.source(cluster="http://cluster.invalid").fetch([filed()])[0].reason
+    assert [request.url.path for request in cluster.requests] == ["/v2/rest/query"]
 
-    assert "307" in cluster.source(handle=redirect).fetch([filed()])[0].reason
-    assert "https" in cluster.source(cluster="http://cluster.example").fetch([filed()])[0].reason
-    assert [str(request.url) for request in cluster.requests] == [f"{CLUSTER}/v2/rest/query"]
+
+@pytest.mark.parametrize("status", [200, 429, 502])
+def test_a_reply_that_is_cut_short_or_refused_is_worth_asking_again(cluster, status):
+    cluster.instead = lambda _: httpx.Response(status, text='[{"FrameType": "DataSetHeader"},')
+    assert cluster.source().fetch([filed()])[0].transient
 
 
 def test_an_outage_is_worth_asking_again(cluster):
     def fail(request):
         raise httpx.ConnectError("down")
 
-    (history,) = cluster.source(handle=fail).fetch([filed()])
+    cluster.instead, source = fail, cluster.source()
+    (history,) = source.fetch([filed()])
     assert "Cannot reach" in history.reason and history.transient
+    cluster.instead = None
+    assert source.fetch([filed()])[0].values == (10, 11)
 
 
 def limited_to(cluster, most_rows):
@@ -161,7 +177,8 @@ def limited_to(cluster, most_rows):
 
     def spoil(frames):
         if len(frames[2]["Rows"]) > most_rows:
-            frames[2]["Rows"][most_rows:] = [{"OneApiErrors": [{"error": {"@message": message}}]}]
+            failure = {"error": FAILURE["error"] | {"@message": message}}
+            frames[2]["Rows"][most_rows:] = [{"OneApiErrors": [failure]}]
 
     cluster.spoil = spoil
 
@@ -184,53 +201,42 @@ def test_one_test_over_the_limit_is_not_asked_for_at_every_sync(cluster):
     assert small.values == (5,)
 
 
-def test_an_expired_token_is_renewed(cluster):
-    tokens = iter(["expired", "sesame"])
-    transport, settings = httpx.MockTransport(cluster.handle), KustoSettings(cluster=CLUSTER)
-    queues = {"AmpereUbuntu": QUEUE}
-    source = KustoSource(settings, queues, transport, lambda _: Secret(next(tokens)))
-    assert [source.fetch([filed()])[0].values for _ in range(2)] == [(10, 11)] * 2
-    assert len(cluster.requests) == 3
+def test_a_cluster_that_hangs_is_waited_for_once(cluster, monkeypatch):
+    def hang(session, url, **options):
+        cluster.requests.append(url)
+        raise requests.ReadTimeout("silence")
 
-
-def test_a_token_that_never_works_is_renewed_only_once(cluster):
-    source = cluster.source(token="wrong")
-    assert all("az login" in source.fetch([filed()])[0].reason for _ in range(5))
-    assert cluster.tokens_given == 2
-
-
-def test_a_cluster_that_hangs_is_waited_for_once(cluster):
-    def hang(request):
-        cluster.requests.append(request)
-        raise httpx.ReadTimeout("silence")
-
-    source = cluster.source(handle=hang)
+    monkeypatch.setattr(requests.Session, "post", hang)
+    source = cluster.source()
     assert all(source.fetch([filed()])[0].transient for _ in range(5))
     assert len(cluster.requests) == 1
 
 
-def test_threads_share_one_token(cluster):
-    source = cluster.source()
+def test_threads_share_one_source(cluster):
     with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(source.fetch, [[filed()]] * 8))
+        found = list(pool.map(cluster.source().fetch, [[filed()]] * 8))
     assert {histories[0].values for histories in found} == {(10, 11)}
-    assert cluster.tokens_given == 1
 
 
-def test_the_token_comes_from_the_environment_and_then_the_azure_cli(tmp_path, monkeypatch):
+def test_without_a_token_the_azure_cli_gives_one(cluster, tmp_path, monkeypatch):
+    monkeypatch.delenv("KUSTO_TOKEN")
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(AuthError, match="az login"):
-        find_token(CLUSTER)
-    (tmp_path / "az").write_text('#!/bin/sh\necho "for-$4"\n')
+    assert "az login" in cluster.source().fetch([filed()])[0].reason
+    answer = json.dumps({"accessToken": "sesame", "expires_on": 2**33})
+    (tmp_path / "az").write_text(f"#!/bin/sh\necho '{answer}'\n")
     (tmp_path / "az").chmod(0o755)
-    assert find_token(CLUSTER).reveal() == f"for-{CLUSTER}"
-    monkeypatch.setenv("KUSTO_TOKEN", "given\n")
-    assert find_token(CLUSTER).reveal() == "given"
+    assert cluster.source().fetch([filed()])[0].values == (10, 11)
 
 
-def test_the_profile_names_the_queues_for_kusto(cluster, home_dir, monkeypatch):
-    monkeypatch.setenv("KUSTO_TOKEN", "sesame")
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "azure.kusto.data", None)
+    monkeypatch.delitem(sys.modules, KustoSource.__module__)
+    with pytest.raises(SettingsError, match=r"perftriage\[kusto\]"):
+        importlib.import_module(KustoSource.__module__)
+
+
+def test_the_profile_names_the_queues_for_kusto(cluster, home_dir):
     home = Home.under(home_dir)
-    write(home.config, f'[history]\nsources = ["kusto"]\nkusto.cluster = "{CLUSTER}"\n')
-    (source,) = history_sources(Desk(home, transport=httpx.MockTransport(cluster.handle)))
+    write(home.config, f'[history]\nsources = ["kusto"]\nkusto.cluster = "{cluster.url}"\n')
+    (source,) = history_sources(Desk(home))
     assert source.fetch([filed()])[0].values == (10, 11)

@@ -69,8 +69,8 @@ def test_a_merge_is_one_commit_with_everything_that_it_brought(odd):
     assert (diffs["new.c"].change.status, diffs["new.c"].change.old_path) == ("renamed", "old.c")
     assert diffs["gone.c"].change.status == "removed"
     assert diffs["logo.bin"].change.binary
-    assert diffs["latin.c"].patch.endswith("+// café")
-    assert diffs["wide.rc"].patch == "@@ -0,0 +1 @@\n+ünï"
+    assert diffs["latin.c"].patch.endswith("+// caf\ufffd")
+    assert diffs["wide.rc"].change.binary
     assert diffs["huge.c"].change.added == MOST_LINES + 5
     assert diffs["huge.c"].note == "6 more lines not shown."
     assert diffs["text.c"].patch.endswith("\n a\n \n-b\n+diff --git a/x b/x")

@@ -1,1 +1,0 @@
-"""Histories from Azure Data Explorer."""
