@@ -40,9 +40,9 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def decode(data: bytes, encoding: str = "utf-8-sig") -> str:
+def decode(data: bytes, encoding: str = "utf-8-sig", errors: str = "replace") -> str:
     """The text, with a plain newline ending each line."""
-    text = data.decode(encoding, errors="replace")
+    text = data.decode(encoding, errors)
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
 
 

@@ -52,7 +52,7 @@ _PER_OPERATION = re.compile(r"/(?:op|iter)$")
 _NUMBER = re.compile(r"([-+]?[\d.,]+)([eE][-+]?\d+)?\s*((?:[^\W\d]|%)[\w/%]*)?")
 _OTHER_TIMES = ("m", "h", "hr", "hrs", "hour", "hours", "d", "day", "days", "week")
 _LONGEST_NUMBER = 80
-DIGITS_BY_MARK = {
+_DIGITS_BY_MARK = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+|\d*)(?:\.\d*)?"),
     "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?"),
 }
@@ -98,10 +98,16 @@ def split_number(text: str) -> tuple[str, str, str]:
     return match[1], match[2] or "", match[3] or ""
 
 
+def proven_mark(digits: str) -> str | None:
+    """The decimal mark, "point" or "comma", if the digits can be read with only one of them."""
+    marks = [mark for mark, form in _DIGITS_BY_MARK.items() if form.fullmatch(digits)]
+    return marks[0] if len(marks) == 1 else None
+
+
 def read_number(text: str, mark: str = "point") -> tuple[float, str]:
     """The number, with this decimal mark, and the unit after it. Raises ValueError."""
     digits, exponent, unit = split_number(text)
-    if not DIGITS_BY_MARK[mark].fullmatch(digits):
+    if not _DIGITS_BY_MARK[mark].fullmatch(digits):
         raise ValueError(text)
     plain = digits.replace("," if mark == "point" else ".", "")
     return float(plain.replace(",", ".") + exponent), unit

@@ -102,7 +102,7 @@ def world(home_dir, clock, monkeypatch):
 def served_world(home_dir, monkeypatch):
     """On loopback and the real clock, so that commands and workers can reach it."""
     from perftriage.core.clock import Clock
-    from perftriage.core.sandbox.server import serve
+    from tests.support.server import serve
     from tests.support.world import World
 
     monkeypatch.setenv("GH_TOKEN", "world-token")

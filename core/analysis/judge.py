@@ -1,5 +1,6 @@
 """A filed test against its history."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,7 +11,6 @@ from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import fit_segments, plausible_places
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
-from perftriage.core.analysis.classic import classic_figures
 from perftriage.core.analysis.filed_point import FiledPoint
 from perftriage.core.analysis.reasons import ReasonWriter, would_settle
 from perftriage.core.model.filing import CommitRange, FiledTest
@@ -19,6 +19,7 @@ from perftriage.core.model.judgement import (
     RISK,
     Caveat,
     CaveatKind,
+    ClassicFigures,
     Judgement,
     Segment,
     Shape,
@@ -29,6 +30,7 @@ from perftriage.core.units import format_value
 
 _LATE_FILING_RUNS = 40
 _MEASURE = "or measuring the two ends of the range."
+_FLOOR_PERCENT = ClassicFigures().threshold_percent
 
 
 def judge_test(
@@ -192,3 +194,17 @@ def _reindexed(judgement: Judgement, origins: list[int], length: int) -> Judgeme
         filed_index=origin(judgement.filed_index),
         step_index=origin(judgement.step_index),
     )
+
+
+def classic_figures(prior: Sequence[float], compare: float) -> ClassicFigures:
+    """The earlier agent's rule: one point against the mean and deviation of all prior runs."""
+    count = len(prior)
+    if count < 2:
+        return ClassicFigures(mean=prior[0] if prior else None, count=count)
+    mean = sum(prior) / count if min(prior) < max(prior) else prior[0]
+    deviation = math.hypot(*[value - mean for value in prior]) / math.sqrt(count - 1)
+    z = (compare - mean) / deviation if deviation else None
+    threshold = max(_FLOOR_PERCENT, deviation / abs(mean) * 200 if mean else 0)
+    if not math.isfinite(deviation + threshold + (z or 0)):
+        return ClassicFigures(count=count)
+    return ClassicFigures(mean, deviation, count, z, threshold)

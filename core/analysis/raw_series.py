@@ -7,8 +7,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS
-from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of
+from perftriage.core.analysis.changepoints.levels import BASELINE_RUNS, OUTLIER_NOISES, level_of
 from perftriage.core.analysis.changepoints.verdict import FittedSeries, PointVerdict
 from perftriage.core.model.judgement import EVEN_CHANCE, RISK, Verdict
 

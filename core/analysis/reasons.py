@@ -3,9 +3,8 @@
 from statistics import quantiles
 
 from perftriage.core.analysis.caveats import name_point
-from perftriage.core.analysis.changepoints.baseline import ENOUGH_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
-from perftriage.core.analysis.changepoints.levels import level_of, median
+from perftriage.core.analysis.changepoints.levels import ENOUGH_RUNS, level_of, median
 from perftriage.core.analysis.changepoints.patterns import Pattern
 from perftriage.core.analysis.changepoints.verdict import PointVerdict
 from perftriage.core.model.judgement import Verdict

@@ -1,7 +1,8 @@
-"""What a commit's message says: its real title, its pull request, and what it reverts."""
+"""A commit's real title and pull request, what it reverts, and what may have undone it."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -21,6 +22,10 @@ _UNDOING = re.compile(
 _UNDOING_WORDS = re.compile(r"\b(re-?apply|re-?land|revert|partially)\b|(#|gh-)\d+|\W+", re.I)
 _REVERTED_SHA = re.compile(r"reverts commit ([0-9a-f]{7,64})")
 _SHORTEST_GIST = 15  # GitHub cuts long titles, so they are compared by their start
+Versions = Mapping[str, tuple[str, str]]  # by path: the file's hash before and after a commit
+
+_MOST_RESTORERS = 3
+_COMMON_WEIGHT = 0.75  # shared by the whole range
 
 
 def make_commit(
@@ -80,3 +85,38 @@ def _undoes(commit: Commit, pull: int | None, other: Commit) -> bool:
     shared = min(len(one), len(two))
     alike = one == two or shared >= _SHORTEST_GIST and one[:shared] == two[:shared]
     return alike or pull is not None and other.pull == pull
+
+
+def weigh_rewrites(
+    commits: Sequence[Commit], versions: Mapping[str, Versions], sha: str
+) -> dict[str, float]:
+    """Weighs the commits after `sha`, by their hashes. `commits` are oldest first.
+
+    One that reverts it, or puts one of its files back, weighs 1. The others that touch its files
+    share a weight of 1. A file that most commits touch says little, so it gives only a little.
+    """
+    shas = [commit.sha for commit in commits]
+    own = versions.get(sha, {})
+    touches = Counter(path for files in versions.values() for path in files if path in own)
+    common = {path for path, count in touches.items() if count > len(shas) / 2}
+    shared = {
+        later: paths
+        for later in shas[shas.index(sha) + 1 :]
+        if (paths := own.keys() & versions.get(later, {}).keys())
+    }
+    telling = [later for later, paths in shared.items() if paths - common]
+    restorers = [
+        later
+        for later, paths in shared.items()
+        if any(versions[later][path][1] == own[path][0] for path in paths)
+    ]
+    reverts = [
+        later
+        for later, undoing in find_undoings(commits).items()
+        if undoing.target and undoing.target.sha == sha
+    ]
+    return (
+        dict.fromkeys(shared, _COMMON_WEIGHT / len(shas))
+        | {later: 1 / len(telling) for later in telling}
+        | dict.fromkeys([*reverts, *restorers[:_MOST_RESTORERS]], 1.0)
+    )

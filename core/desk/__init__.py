@@ -84,8 +84,7 @@ class Desk:
         return GitHub(self.github_session(writable=False), self.cache)
 
     def github_session(self, *, writable: bool) -> GitHubSession:
-        from perftriage.core.github.http import GitHubSession
-        from perftriage.core.github.tokens import find_token
+        from perftriage.core.github.http import GitHubSession, find_token
 
         api_url = self.settings.github.api_url
 

@@ -33,7 +33,7 @@ from perftriage.core.errors import (
     StoreError,
 )
 from perftriage.core.git import Git
-from perftriage.core.github.tokens import HOW_TO_SIGN_IN
+from perftriage.core.github.http import HOW_TO_SIGN_IN
 from perftriage.core.history.pages.source import PageSource
 from perftriage.core.lab.helix.host import HelixHost, why_unusable
 from perftriage.core.lab.observers import SilentObserver

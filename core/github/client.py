@@ -10,7 +10,7 @@ from msgspec import Struct
 from perftriage.core.clock import format_iso
 from perftriage.core.errors import AuthError
 from perftriage.core.github.errors import AppRefusedError, RefusedError
-from perftriage.core.github.http import GitHubSession, parse_json, resolve_link
+from perftriage.core.github.http import HOW_TO_SIGN_IN, GitHubSession, parse_json, resolve_link
 from perftriage.core.github.shapes import (
     Repository,
     commented_number,
@@ -21,7 +21,6 @@ from perftriage.core.github.shapes import (
     read_repository,
     repo_of,
 )
-from perftriage.core.github.tokens import HOW_TO_SIGN_IN
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.issue import APP_LOGIN, Comment, Issue, IssueRef
 

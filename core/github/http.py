@@ -1,10 +1,12 @@
-"""Requests and replies: where the token may go, and what each failure means."""
+"""Requests and replies: finding the token, where it may go, and what each failure means."""
 
 import email.utils
+import os
 import re
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -24,8 +26,7 @@ from perftriage.core.github.errors import (
     TimedOutError,
     UnclearError,
 )
-from perftriage.core.github.tokens import HOW_TO_SIGN_IN
-from perftriage.core.http import open_client
+from perftriage.core.http import checked_token, open_client, token_from_program
 from perftriage.core.secret import Secret
 from perftriage.core.text import decode_json, one_line
 
@@ -46,6 +47,10 @@ _LONGEST_QUOTE = 200
 # Of the hourly allowance, what bulk reading leaves for approving and applying.
 _RESERVE = 300
 _LARGEST_RESERVE_SHARE = 0.2
+HOW_TO_SIGN_IN = "Set GH_TOKEN, or run `gh auth login`."
+_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
+_ENTERPRISE_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GH_SECONDS = 10
 
 
 class GitHubSession:
@@ -298,3 +303,23 @@ def _retry_after(headers: httpx.Headers, now: float) -> float:
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(int(reset) - now, 0) + 1
     return MINUTE
+
+
+def find_token(api_url: str) -> Secret | None:
+    """From where the `gh` command would find it."""
+    host = urlsplit(api_url).netloc.lower()
+    if host == "api.github.com" or host.endswith(".ghe.com"):
+        return _from_variables(_VARIABLES) or _from_gh(host.removeprefix("api."))
+    # gh keeps GH_TOKEN for github.com. Here it serves a server that has no token of its own.
+    return _from_variables(_ENTERPRISE_VARIABLES) or _from_gh(host) or _from_variables(_VARIABLES)
+
+
+def _from_variables(names: tuple[str, ...]) -> Secret | None:
+    tokens = (checked_token(Secret(os.environ.get(name, "").strip()), name) for name in names)
+    return next(filter(None, tokens), None)
+
+
+def _from_gh(host: str) -> Secret | None:
+    # Only the saved login is wanted, whatever this version of gh makes of the variables.
+    environment = {name: value for name, value in os.environ.items() if name not in _VARIABLES}
+    return token_from_program(["gh", "auth", "token", "--hostname", host], _GH_SECONDS, environment)

@@ -4,13 +4,20 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.clock import parse_iso
+from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import split_off_opinion
-from perftriage.core.intake.parse import LIMIT_MEGABYTES, find_agent_comment
+from perftriage.core.intake.parse import (
+    LIMIT_MEGABYTES,
+    LONGEST_TITLE,
+    find_agent_comment,
+    read_title,
+)
 from perftriage.core.intake.pasted.tables import opens_tables
-from perftriage.core.intake.saved_json import parse_json
-from perftriage.core.intake.titles import LONGEST_TITLE, read_title
 from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.text import read_text
 
@@ -133,3 +140,73 @@ def _post_text(lines: list[str]) -> str:
         lines = lines[head.index(_LAST_OF_BYLINE) + 1 :]
     indent = min((len(line) - len(line.lstrip(" ")) for line in lines if line), default=0)
     return "\n".join(line[indent:] for line in lines).strip()
+
+
+class _Named(Struct):
+    login: str = ""
+    name: str | None = None
+
+
+class _Post(Struct):
+    body: str | None = None
+    user: _Named | None = None
+    author: _Named | None = None
+    created_at: str | None = None
+    created_at_by_gh: str | None = msgspec.field(default=None, name="createdAt")
+
+    @property
+    def login(self) -> str:
+        return (self.user or self.author or _Named()).login.removeprefix("app/")
+
+    @property
+    def date(self) -> float | None:
+        try:
+            return parse_iso(self.created_at or self.created_at_by_gh or "")
+        except ValueError:
+            return None
+
+
+class _Document(_Post):
+    title: str = ""
+    number: int | None = None
+    state: str = "open"
+    labels: list[_Named | str] = []
+    comments: list[_Post] | int = 0  # the REST API only counts them
+
+
+def parse_json(text: str, key: str) -> Issue:
+    document = _decode(text, key.removeprefix("file:"))
+    posts = document.comments if isinstance(document.comments, list) else []
+    return Issue(
+        key,
+        document.title,
+        document.body or "",
+        IssueSource.FILE,
+        number=document.number,
+        author=document.login,
+        is_open=document.state.lower() != "closed",
+        labels=tuple(tag if isinstance(tag, str) else tag.name or "" for tag in document.labels),
+        created_at=document.date or 0.0,
+        comment_count=document.comments if isinstance(document.comments, int) else len(posts),
+        comments=tuple(
+            Comment(number, post.login, post.body or "", post.date)
+            for number, post in enumerate(posts, 1)
+        ),
+    )
+
+
+def _decode(text: str, name: str) -> _Document:
+    remedy = "Save one issue with `gh issue view N --json number,title,body,labels,comments`."
+    try:
+        decoded: _Document | list[_Document] = msgspec.json.decode(
+            text.encode(errors="replace"), type=_Document | list[_Document]
+        )
+    except msgspec.DecodeError as error:
+        raise InputError(f"{name} is not an issue in JSON: {error}. {remedy}") from error
+    except RecursionError as error:
+        raise InputError(f"{name} is nested too deeply. {remedy}") from error
+    if isinstance(decoded, _Document):
+        return decoded
+    if len(decoded) != 1:
+        raise InputError(f"{name} holds {len(decoded)} issues. {remedy}")
+    return decoded[0]

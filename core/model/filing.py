@@ -105,7 +105,6 @@ class SecondOpinion(Struct, frozen=True):
     """The earlier PerfTriageAgent's comment. It is shown, and never counts as evidence."""
 
     summary: str = ""
-    generated_at: float | None = None
     finding_confidence: int | None = None
     regression_confidence: int | None = None
     likely_commit: str = ""

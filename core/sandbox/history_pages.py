@@ -32,12 +32,6 @@ def write_page(series: Series, test: str = "") -> str:
     return _document(test, f"const tableData = {table};\n{_traces(series, test)}")
 
 
-def write_legacy_page(series: Series, test: str = "") -> str:
-    """The layout in which a statement names the default counter."""
-    counter = f"new CounterEntry({_COUNTER}, 'Duration of single invocation', 'ns')"
-    return _document(test, f"var defaultCounter = {counter};\n{_traces(series, test)}")
-
-
 def _traces(series: Series, test: str) -> str:
     """Another counter comes first, and a moving average follows the test's trace."""
     dates, values = _dates(series, ", "), series.values
@@ -56,15 +50,6 @@ trendData[{_COUNTER}] = [
     "perfRepoHash": [{_quoted(series.harness_commits, ", ")}] }},
   {{ "x": [{dates}], "y": [{", ".join(f"{a:.6g}" for a in averages)}], "name": 'Moving average' }}
 ];"""
-
-
-def write_older_page(series: Series, test: str = "") -> str:
-    script = f"""var trace = {{
-"x": [{_dates(series, ",")},],
-"y": [{",".join(map(repr, series.values))},],
-gitHashruntime: [{_quoted(series.commits, ",")}],
-}};"""
-    return _document(test, script)
 
 
 def _quoted(items: Iterable[str], separator: str) -> str:

@@ -12,7 +12,7 @@ import msgspec
 from perftriage.core.errors import SettingsError
 from perftriage.core.settings import Settings
 from perftriage.core.settings.section import REPO_PATTERN, URL_PATTERN
-from perftriage.core.text import read_bytes
+from perftriage.core.text import decode, read_bytes
 
 _LIMIT_MEGABYTES = 1
 _NO_PROFILE = "none"
@@ -67,7 +67,7 @@ def _read_table(path: Path) -> dict[str, Any]:
 def _parse_table(path: Path, data: bytes) -> dict[str, Any]:
     """The result is shared between calls, so it must not be changed."""
     try:
-        return tomllib.loads(text := data.decode("utf-8-sig"))
+        return tomllib.loads(text := decode(data, errors="strict"))
     except UnicodeError as error:
         raise SettingsError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
     except RecursionError as error:

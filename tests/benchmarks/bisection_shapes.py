@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from perftriage.core.commits.rewrites import weigh_rewrites
+from perftriage.core.commits.messages import weigh_rewrites
 from perftriage.core.lab.search.findings import Conclusion, Found
 from perftriage.core.model.commit import Commit
 from tests.benchmarks.bisection_machines import Lab, Noise, gaussian

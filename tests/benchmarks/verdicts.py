@@ -16,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from perftriage.core.analysis.changepoints import chance, verdict
-from perftriage.core.analysis.classic import classic_figures
+from perftriage.core.analysis.judge import classic_figures
 from perftriage.core.analysis.raw_series import judge_values
 from tests.benchmarks.data import folder_argument
 from tests.benchmarks.step_peers import installed_peers, read_rows, timed

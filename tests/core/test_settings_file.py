@@ -4,8 +4,8 @@ from perftriage.core.errors import SettingsError
 from perftriage.core.settings.load import load_settings
 
 
-def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
-    (config := tmp_path / "config.toml").write_bytes('lab.run = "é"\r\n'.encode("utf-8-sig"))
+def test_a_byte_order_mark_and_line_ends_change_nothing(tmp_path):
+    (config := tmp_path / "config.toml").write_bytes('#\rlab.run = "é"\r\n'.encode("utf-8-sig"))
     assert load_settings(config).lab.run == "é"
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from perftriage.core.analysis.changepoints.levels import level_of
-from perftriage.core.analysis.classic import classic_figures
+from perftriage.core.analysis.judge import classic_figures
 from perftriage.core.lab.search import rank_test
 
 pytestmark = pytest.mark.parametrize("seed", range(5))

@@ -21,12 +21,12 @@ from perftriage.core.desk.jobs.status import job_of, log_path
 from perftriage.core.home import Home
 from perftriage.core.lab.systems import architecture
 from perftriage.core.model.job import Commands, JobKind
-from perftriage.core.sandbox.server import serve
 from perftriage.core.store.jobs import JobRecord
 from tests.support import helix
 from tests.support.build_cache import FakeBuildCache
 from tests.support.clock import FakeClock
 from tests.support.lab_scripts import make_benchmarks
+from tests.support.server import serve
 
 ARCH = architecture(platform.machine())
 TEST = 'Demo.Parse<String>.Read(text: "a b; $(touch x) \\d*")'

@@ -22,10 +22,10 @@ from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue, IssueRef, IssueSource
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.units import Quantity
 from tests.support.clock import START, FakeClock
+from tests.support.github import ControlledGitHub
 from tests.support.records import sha
 
 API = "http://127.0.0.1:9"
@@ -75,7 +75,7 @@ class Triage:
         self.folder, self.clock = folder, clock or FakeClock()
         if not (folder / "config.toml").exists():
             configure(folder)
-        self.github = github or SimulatedGitHub(folder / "github.sqlite", self.clock)
+        self.github = github or ControlledGitHub(folder / "github.sqlite", self.clock)
         self.handle = self.github.handle  # a test may put itself in between
         self.desk = self.open_desk()
 

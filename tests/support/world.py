@@ -14,9 +14,10 @@ from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github.api import FILER, SimulatedGitHub
+from perftriage.core.sandbox.github.api import FILER
 from perftriage.core.sandbox.history_pages import page_url, write_page
 from perftriage.core.units import Quantity
+from tests.support.github import ControlledGitHub
 
 REPO, CODE = "demo/reports", "demo/code"
 ORIGIN = "https://world.invalid"
@@ -52,7 +53,7 @@ def values(shape, later=30, seed=0, before=FILED):
 class World:
     def __init__(self, folder, clock):
         self.home, self.clock = Home.under(folder), clock
-        self.github = SimulatedGitHub(folder / "github.sqlite", clock)
+        self.github = ControlledGitHub(folder / "github.sqlite", clock)
         self.github.add_repo(REPO, LABELS)
         self.github.add_repo(CODE, ["perf-regression", "tenet-performance-benchmarks"])
         self.pages, self.page_requests, self.offline = {}, [], False

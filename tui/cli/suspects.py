@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.fetch import fetch_missing
+from perftriage.core.commits.clone import Clone, fetch_missing
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.triage.suspects import fetch_into_clone, fetch_ranking, rank_clone
 from perftriage.core.errors import InputError

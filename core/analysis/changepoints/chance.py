@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from operator import mul, sub
 from typing import NamedTuple
 
-from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, ENOUGH_RUNS
-from perftriage.core.analysis.changepoints.levels import median
+from perftriage.core.analysis.changepoints.levels import BASELINE_RUNS, ENOUGH_RUNS, median
 
 PAST_RUNS = 40
 LATER_RUNS = 30

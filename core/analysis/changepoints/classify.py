@@ -5,12 +5,6 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from perftriage.core.analysis.changepoints.baseline import (
-    BASELINE_RUNS,
-    ENOUGH_RUNS,
-    Baseline,
-    baseline_of,
-)
 from perftriage.core.analysis.changepoints.chance import (
     LATER_RUNS,
     PAST_RUNS,
@@ -20,11 +14,18 @@ from perftriage.core.analysis.changepoints.chance import (
     features_of,
     is_plainly_above,
 )
-from perftriage.core.analysis.changepoints.creep import find_creep
-from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, median
+from perftriage.core.analysis.changepoints.levels import (
+    BASELINE_RUNS,
+    ENOUGH_RUNS,
+    OUTLIER_NOISES,
+    Baseline,
+    baseline_of,
+    median,
+)
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
+from perftriage.core.analysis.changepoints.slopes import find_creep
 from perftriage.core.model.judgement import EVEN_CHANCE, Segment, Verdict
 
 FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too young to trust

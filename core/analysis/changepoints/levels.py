@@ -14,6 +14,9 @@ OUTLIER_NOISES = 3.0  # a run further than this from its level is an outlier
 _MAD_TO_SIGMA = 1.4826
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)  # a median's standard error, over a mean's
 _Z_95 = 1.96
+BASELINE_RUNS = 20
+ENOUGH_RUNS = 10  # to know a level by
+LONG_RUNS = 60
 
 
 class RobustLevel(Struct, frozen=True):
@@ -58,3 +61,26 @@ def effect(before: Sequence[float], after: Sequence[float]) -> Effect | None:
     if not math.isfinite(abs(percent) + margin):
         return None
     return Effect(percent, percent - margin, percent + margin)
+
+
+class Baseline(Struct, frozen=True):
+    level: RobustLevel
+    long_level: RobustLevel  # over more runs, where the level held that long
+    home: float  # what to be back at: a level too young to be the usual one does not count
+    jump: float  # how far the filed point is above the level
+
+    @property
+    def scale(self) -> float:
+        """What percentages are taken of."""
+        return abs(self.level.value) or abs(self.jump) or 1.0
+
+
+def baseline_of(values: Sequence[float], held: slice, filed: int) -> Baseline:
+    """`held` is the whole stretch for which the level before the filed point held."""
+    level = level_of(values[max(held.start, held.stop - BASELINE_RUNS) : held.stop])
+    return Baseline(
+        level,
+        level_of(values[max(held.start, held.stop - LONG_RUNS) : held.stop]),
+        min(level.value, median(values[max(0, held.stop - BASELINE_RUNS) : held.stop])),
+        values[filed] - level.value,
+    )

@@ -1,14 +1,17 @@
-"""Tests that hop between two levels. Higher values are worse here."""
+"""Tests that hop between two levels. Higher values are worse here.
+
+The median of such a test jumps from one mode to the other at the slightest change of the mix.
+"""
 
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import takewhile
+from operator import ne
 from statistics import NormalDist
 
 from msgspec import Struct
 
-from perftriage.core.analysis.changepoints.hops import SEPARATION
 from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, shift_error
 from perftriage.core.analysis.changepoints.patterns import Pattern
 
@@ -21,6 +24,12 @@ _FEWEST_RUNS = 6
 _RUNS_COMPARED = 40
 # Standard normal scores: beyond the first a change is suspected, beyond the second it is found.
 _SUSPECT, _SURE = 1.8, 3.1
+_SEPARATION = 6.0  # noises between two modes, so that no run could belong to both
+_NEAR, _FAR = 30, 200  # runs on each side
+_HOPS_NEAR = 10
+_HABITUAL = 0.08  # hops in a run
+_FEWEST_HABITUAL = 6
+_NEW_MIX = 4.0  # standard errors
 
 
 class Modes(Struct, frozen=True):
@@ -66,10 +75,10 @@ def _modes_in(values: Sequence[float], seen: slice) -> Modes | None:
     split = bisect_left(ordered, (lowest + highest) / 2)
     low, high = level_of(ordered[:split]), level_of(ordered[split:])
     gap = high.value - low.value
-    if gap <= max(SEPARATION * max(low.noise, high.noise), _SMALLEST_MOVE * abs(low.value)):
+    if gap <= max(_SEPARATION * max(low.noise, high.noise), _SMALLEST_MOVE * abs(low.value)):
         return None
     sides = [value > low.value + gap / 2 for value in values[seen]]
-    hops = sum(one != other for one, other in pairwise(sides))
+    hops = _hops(sides)
     # An old level with a few outliers that happen to reach it is not a mode.
     halves = sides[: count // 2], sides[count // 2 :]
     habitual = all(_SMALLEST_SHARE <= sum(h) / len(h) <= 1 - _SMALLEST_SHARE for h in halves)
@@ -122,3 +131,35 @@ def _stay_surprise(modes: Modes, stay: int) -> float:
     leaving = (modes.hops / 2 + 1) / (modes.high.count + 2)
     chance = (1 - leaving) ** max(stay - 1, 0)
     return -NormalDist().inv_cdf(min(max(chance, 1e-12), 0.5))
+
+
+def is_hop(values: Sequence[float], step: int, old: RobustLevel, new: RobustLevel) -> bool:
+    """Whether the runs keep hopping between the two levels, in much the same mix on both sides."""
+    if abs(new.value - old.value) < _SEPARATION * min(old.noise, new.noise):
+        return False
+    divide, start = (old.value + new.value) / 2, max(step - _FAR, 0)
+    sides = [value > divide for value in values[start : step + _FAR]]
+    before, after = sides[: step - start][-_NEAR:], sides[step - start :][:_NEAR]
+    habitual = _hops(sides) >= max(_FEWEST_HABITUAL, _HABITUAL * len(sides))
+    if not habitual and _hops(before + after) < _HOPS_NEAR:
+        return False
+    error = math.sqrt(1 / len(before) + 1 / len(after))
+    if habitual:
+        error *= _stickiness(sides[: step - start], sides[step - start :])
+    return abs(_mix(after) - _mix(before)) < _NEW_MIX * error
+
+
+def _hops(sides: Sequence[bool]) -> int:
+    return sum(map(ne, sides, sides[1:]))
+
+
+def _stickiness(*stretches: Sequence[bool]) -> float:
+    """How many times less a mix is known than if each run had picked its mode afresh."""
+    afresh = sum(2 * sum(sides) * (1 - sum(sides) / len(sides)) for sides in stretches)
+    rate = min(sum(map(_hops, stretches)) / afresh, 1)
+    return math.sqrt((2 - rate) / rate)
+
+
+def _mix(sides: Sequence[bool]) -> float:
+    """The share in the upper mode, on the arcsine scale, where only the count sets the error."""
+    return 2 * math.asin(math.sqrt((sum(sides) + 0.5) / (len(sides) + 1)))

@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
-from perftriage.core.analysis.changepoints.baseline import (
+from perftriage.core.analysis.changepoints.levels import (
     BASELINE_RUNS,
     ENOUGH_RUNS,
     LONG_RUNS,
-    Baseline,
-)
-from perftriage.core.analysis.changepoints.drift import climbs_through
-from perftriage.core.analysis.changepoints.levels import (
     OUTLIER_NOISES,
+    Baseline,
     level_of,
     median,
     shift_error,
 )
+from perftriage.core.analysis.changepoints.slopes import climbs_through
 from perftriage.core.model.judgement import Segment
 
 FEWEST_BEFORE = 5

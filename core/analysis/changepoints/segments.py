@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from operator import sub
 
-from perftriage.core.analysis.changepoints.hops import is_hop
 from perftriage.core.analysis.changepoints.levels import RobustLevel, level_of, median
+from perftriage.core.analysis.changepoints.modes import is_hop
 from perftriage.core.model.judgement import Segment
 
 SHORTEST_LEVEL = 3  # runs; anything shorter is a spike

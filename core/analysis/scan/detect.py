@@ -11,11 +11,10 @@ from itertools import pairwise, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.analysis.changepoints.baseline import BASELINE_RUNS, LONG_RUNS
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
-from perftriage.core.analysis.changepoints.creep import find_creep, noise_of
-from perftriage.core.analysis.changepoints.levels import effect, median
+from perftriage.core.analysis.changepoints.levels import BASELINE_RUNS, LONG_RUNS, effect, median
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE
+from perftriage.core.analysis.changepoints.slopes import find_creep, noise_of
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.model.judgement import Effect, Segment, Verdict
 from perftriage.core.model.series import Series

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.rewrites import Versions, weigh_rewrites
+from perftriage.core.commits.messages import Versions, weigh_rewrites
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import PerftriageError

@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.commits.api import MOST_FILES, CommitApi
-from perftriage.core.commits.clone import Clone, IncompleteCloneError
-from perftriage.core.commits.fetch import fetch_missing
+from perftriage.core.commits.clone import Clone, IncompleteCloneError, fetch_missing
 from perftriage.core.commits.owners import Pull
 from perftriage.core.desk import Desk
 from perftriage.core.errors import (

@@ -1,24 +1,31 @@
-"""Reading result files and folders into series."""
+"""Finding result files, and reading them into series."""
 
+import os
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.aliases import join_aliases
 from perftriage.core.history.files.axis import Position
-from perftriage.core.history.files.collector import AmbiguityError, Collector
-from perftriage.core.history.files.detect import collect_text, known_kinds, without_copies
-from perftriage.core.history.files.documents import DOCUMENT_MEGABYTES
-from perftriage.core.history.files.folders import files_under, result_file
-from perftriage.core.history.files.formats import asv
+from perftriage.core.history.files.collector import AmbiguityError, Collector, Measure, ResultFile
+from perftriage.core.history.files.detect import (
+    collect_text,
+    known_kinds,
+    result_suffixes,
+    without_copies,
+)
+from perftriage.core.history.files.formats import asv, go_test
 from perftriage.core.history.files.memo import Memo, Stamp, put_in_file_order, stamp_of
-from perftriage.core.history.files.result_format import ResultText
+from perftriage.core.history.files.result_format import DOCUMENT_MEGABYTES, ResultText
 from perftriage.core.history.files.series import TestSeries, assemble
+from perftriage.core.model.filing import same_commit
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import counted, read_text
 
@@ -31,6 +38,19 @@ _FORMATS = (
     f"{known_kinds()} A table needs a header with test, commit, date, value and unit; "
     "docs/your-data.md describes them all."
 )
+_MOST_FILES = 200_000
+_DEEPEST = 32
+_HIDDEN_RESULTS = (".asv", ".benchmarks")
+_NOT_RESULTS = ("node_modules", "__MACOSX")
+# COMMIT/BenchmarkDotNet.Artifacts/results/FILE is the deepest usual layout.
+_NAMING_PARTS = 4
+_CRITERION_FILE = "estimates.json"
+_HASH = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,40}(?![0-9A-Za-z])")
+_DIRTY_HASH = re.compile(r"[0-9a-f]{7}(?:[\W_]{1,2}dirty|\+$)", re.IGNORECASE)
+_TIMESTAMP = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|1\d{9}(?:\d{3})?")
+_DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
+_HASH_IN_NAME = re.compile(r"(?<![0-9a-f])[0-9a-f]{7,64}")
+_ANY_COMMIT = "{commit}"
 
 
 class Results(Struct, frozen=True):
@@ -166,3 +186,86 @@ def _positions(collector: Collector, locate: Locate | None) -> Mapping[str, Posi
             "which are ordered by date. Run `git fetch` there."
         )
     return positions
+
+
+def files_under(root: Path, into: Collector) -> list[Path]:
+    """The files that may hold results, in order. Links to folders are not followed."""
+    found: list[Path] = []
+    seen, suffixes = 0, result_suffixes()
+    for folder, names in _walk(root, into):
+        seen += len(names)
+        if seen > _MOST_FILES:
+            raise InputError(
+                f"{root} holds more than the limit of {_MOST_FILES:,} files. Give a smaller folder."
+            )
+        wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
+        found += (path for name in wanted if (path := folder / name).is_file())
+    return sorted(found, key=_natural)
+
+
+def _walk(root: Path, into: Collector) -> Iterator[tuple[Path, list[str]]]:
+    def complain(error: OSError) -> None:
+        into.complain(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+    for name, subfolders, names in os.walk(root, onerror=complain):
+        folder = Path(name)
+        if len(folder.parts) - len(root.parts) > _DEEPEST:
+            raise InputError(f"{root} is over {_DEEPEST} folders deep. Give a folder further in.")
+        subfolders[:] = [each for each in subfolders if _may_hold_results(folder, each)]
+        yield folder, names
+
+
+def _may_hold_results(parent: Path, name: str) -> bool:
+    if parent.name == ".asv":
+        return name == "results"  # beside it are whole environments and a web site
+    return name in _HIDDEN_RESULTS or not (name.startswith(".") or name in _NOT_RESULTS)
+
+
+def _natural(path: Path) -> list[str]:
+    """run9 comes before run10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def result_file(path: Path) -> ResultFile:
+    """The file, with the commit and the date that its nearest folders or its own name give."""
+    whole = path.absolute()
+    if whole.name == _CRITERION_FILE:  # its nearest folders are the benchmark's name
+        whole = next((each for each in whole.parents if each.name == "criterion"), whole)
+    *folders, name = whole.parts[-_NAMING_PARTS:]
+    parts = [*reversed(folders), name]
+    hashes = (word for part in parts for word in _HASH.findall(part))
+    commit = next((word.lower() for word in hashes if not _TIMESTAMP.fullmatch(word)), "")
+    date = next(_dates([name, *reversed(folders)]), None)
+    return ResultFile(path, commit, date, any(map(_DIRTY_HASH.search, parts)))
+
+
+def _dates(parts: list[str]) -> Iterator[float]:
+    for part in parts:
+        for day in _DATE.findall(part):
+            with suppress(ValueError):
+                yield parse_iso("-".join(day))
+
+
+def join_aliases(collector: Collector) -> bool:
+    """Gives one track to a test whose name differs between runs. Returns whether any changed."""
+    names = dict(_with_own_commits(collector)) | dict(go_test.misread(collector.tracks))
+    for alias, measure in names.items():
+        track = collector.tracks.pop(alias)
+        if (joined := collector.tracks.setdefault(measure, track)) is not track:
+            joined.runs += track.runs
+            joined.values += track.values
+    return bool(names)
+
+
+def _with_own_commits(collector: Collector) -> Iterator[tuple[Measure, Measure]]:
+    """As in ./builds/b3f0c7f/app. A reference, which other commits ran too, keeps its name."""
+    for measure, track in collector.tracks.items():
+        commit = collector.runs[track.runs[0]].commit
+        if len(commit) < 7 or commit[:7] not in measure.test:
+            continue
+        if all(collector.runs[run].commit == commit for run in track.runs):
+            yield measure, measure._replace(test=_without(commit, measure.test))
+
+
+def _without(commit: str, name: str) -> str:
+    return _HASH_IN_NAME.sub(lambda m: _ANY_COMMIT if same_commit(m[0], commit) else m[0], name)

@@ -14,15 +14,18 @@ from msgspec.structs import replace
 from perftriage.core.history.files.axis import Axis, Position, make_axis
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo, Track, located
 from perftriage.core.history.files.identity import (
+    Change,
     Column,
+    Labels,
     Options,
+    levels_differ,
     other_columns,
+    read_labels,
     split_by_origin,
     split_by_position,
     unstated_columns,
     with_option,
 )
-from perftriage.core.history.files.mixtures import Change, Labels, levels_differ, read_labels
 from perftriage.core.model.filing import Config
 from perftriage.core.model.series import Series
 from perftriage.core.text import counted, one_line

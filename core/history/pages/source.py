@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import cache
@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import MINUTE, Clock
 from perftriage.core.errors import OfflineError
-from perftriage.core.history.outages import Outages
 from perftriage.core.history.pages.parse import not_understood, parse_page
 from perftriage.core.http import open_client
 from perftriage.core.model.filing import FiledTest
@@ -22,6 +21,8 @@ from perftriage.core.settings.history import HistorySettings
 from perftriage.core.text import MEGABYTE, decode, one_line
 from perftriage.core.units import NANOSECONDS
 
+_FAILURES_TO_REST = 3
+_REST_SECONDS = 30
 LIMIT_MEGABYTES = 20
 _TIMEOUT = httpx.Timeout(20, connect=5)
 _LONGEST_DOWNLOAD_SECONDS = 120
@@ -34,6 +35,47 @@ _OLD_HOST = re.compile(r"([a-z0-9]+)\.blob\.core\.windows\.net")
 _STOPPED = NoHistory("The history was not fetched before the program stopped.", transient=True)
 
 _Origin = tuple[str, str, int | None]
+
+
+class Outages:
+    """Remembers the hosts that failed in one run. Thread-safe.
+
+    Waiting for a host that hangs is costly, so it is given up for the run. One that refuses
+    connections fails at once, and is only left alone for a while.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._replies: Counter[str] = Counter()
+        self._failures: dict[str, tuple[int, float]] = {}  # how many in a row, and the last when
+        self._hanging: set[str] = set()
+
+    def is_down(self, host: str) -> bool:
+        count, when = self._failures.get(host, (0, 0.0))
+        is_resting = count >= _FAILURES_TO_REST and 0 <= self._clock.now() - when < _REST_SECONDS
+        return is_resting or host in self._hanging
+
+    def replies(self, host: str) -> int:
+        return self._replies[host]
+
+    def record_reply(self, host: str) -> None:
+        with self._lock:
+            self._replies[host] += 1
+            self._failures.pop(host, None)
+            self._hanging.discard(host)
+
+    def record_failure(self, host: str) -> int:
+        """Returns how many requests have failed in a row."""
+        with self._lock:
+            count = self._failures.get(host, (0, 0.0))[0] + 1
+            self._failures[host] = (count, self._clock.now())
+            return count
+
+    def record_timeout(self, host: str, replies_before: int) -> None:
+        """If the host answered other requests meanwhile, only this one may have been slow."""
+        if self.record_failure(host) >= _FAILURES_TO_REST or self.replies(host) == replies_before:
+            self._hanging.add(host)
 
 
 def _origin(url: httpx.URL) -> _Origin:

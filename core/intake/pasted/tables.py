@@ -6,12 +6,11 @@ from msgspec import Struct
 
 from perftriage.core.intake.markup import heading_text, is_rule, split_cells, unescape
 from perftriage.core.intake.pasted.captions import is_label
-from perftriage.core.units import NANOSECONDS, parse_quantity
+from perftriage.core.units import NANOSECONDS, parse_quantity, proven_mark
 
 _FIGURES = ("Mean", "Median", "Base Median", "Base", "diff/base", "base/diff")
 _COLUMN_UNIT = re.compile(r"(.{1,40}?) ?[(\[](\w{1,5})[)\]]")
-_DECIMAL_COMMA = re.compile(r"\d,(?:\d\d?|\d{4})(?![\d,.])|(?<![\d,.])0,\d|\.\d{3},\d")
-_DECIMAL_POINT = re.compile(r"\d\.(?:\d\d?|\d{4})(?![\d,.])|(?<![\d,.])0\.\d|,\d{3}\.\d")
+_DIGITS = re.compile(r"\d[\d.,]*\d")
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 _TIGHT_PIPE = re.compile(r"(?<=[^\s\\])\|(?=\S)")
 # What BenchmarkDotNet prints above its table, and the runtime in it.
@@ -59,7 +58,8 @@ def opens_tables(line: str) -> bool:
 def _comma_votes(table: Table) -> int:
     figures = table.figures
     cells = (row[column] for row in table.rows for column in figures)
-    return sum(bool(_DECIMAL_COMMA.search(c)) - bool(_DECIMAL_POINT.search(c)) for c in cells)
+    marks = [proven_mark(digits) for cell in cells for digits in _DIGITS.findall(cell)]
+    return marks.count("comma") - marks.count("point")
 
 
 class _Prose:

@@ -66,7 +66,7 @@ def _prepare(home: Home, clock: Clock, reset: bool, say_waiting: Callable[[str],
         if not home.sandbox.exists():
             unfinished = private_folder(folder) / "sandbox.unfinished"
             _remove(unfinished)
-            build(private_folder(unfinished), clock, _WRITES_PER_MINUTE, _WRITES_PER_HOUR)
+            build(private_folder(unfinished), clock)
             unfinished.rename(home.sandbox)
         if not _is_ready(home):
             home.config.write_bytes(_settings(home))

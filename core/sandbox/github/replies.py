@@ -28,6 +28,11 @@ class Call(Struct, frozen=True):
     def params(self) -> dict[str, str]:
         return dict(parse_qsl(urlsplit(self.address).query))
 
+    @classmethod
+    def of(cls, request: httpx.Request, login: str) -> "Call":
+        etag = request.headers.get("if-none-match", "")
+        return cls(request.method, str(request.url), request.read(), login, etag)
+
     @property
     def path(self) -> str:
         """Still percent-encoded, and without an Enterprise Server's prefix."""

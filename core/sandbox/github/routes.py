@@ -20,13 +20,13 @@ from perftriage.core.sandbox.github.replies import (
     repo_json,
 )
 from perftriage.core.sandbox.github.state import GitHubState, IssueEntry, Repo
-from perftriage.core.sandbox.github.transfer import answer_graphql
 
 _IN_REPO = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)")
 _IN_ISSUE = re.compile(r"/issues/(\d+)(/[a-z]+)?(?:/([^/]+))?")
 _DEEPEST_OFFSET = 1000
 _MOST_BODY_BYTES = 262_144
 _MOST_ASSIGNEES = 10
+_TRANSFER = re.compile(r"transferIssue\(.*issueId: *\$(\w+).*repositoryId: *\$(\w+)", re.DOTALL)
 
 
 def answer(state: GitHubState, call: Call) -> httpx.Response:
@@ -280,3 +280,44 @@ class _IssueRoutes:
     def _unassign(self) -> httpx.Response:
         left = tuple(who for who in self.issue.assignees if who not in self._asked_assignees())
         return self._reply(200, self.state.change(self.entry, assignees=left))
+
+
+def graphql_error(error_type: str, message: str) -> httpx.Response:
+    error = {"type": error_type, "message": message} if error_type else {"message": message}
+    return reply(200, {"data": {"transferIssue": None}, "errors": [error]})
+
+
+def answer_graphql(state: GitHubState, call: Call) -> httpx.Response:
+    query, variables = call.document.get("query", ""), call.document.get("variables", {})
+    if not (found := _TRANSFER.search(query)):
+        return graphql_error("", "Only transferIssue is simulated.")
+    issue_id, repo_id = (str(variables.get(name))[2:] for name in found.groups())
+    entries, target = state.entries("id = ? AND state != 'gone'", issue_id), state.repo(repo_id)
+    source = state.repo(entries[0].issue.repo) if entries else None
+    if source is None or target is None or entries[0].is_pull:
+        return graphql_error("NOT_FOUND", "Could not resolve to a node with that global id")
+    if refusal := _refusal(entries[0], source, target):
+        return refusal
+    if re.search("createLabelsIfMissing: *true", query):
+        target = state.ensure_labels(target, entries[0].issue.labels)
+    moved = state.move(entries[0], target).issue
+    issue = {
+        "id": moved.node_id,
+        "number": moved.number,
+        "url": moved.url,
+        "repository": {"nameWithOwner": moved.repo},
+        "labels": {"nodes": [{"name": name} for name in moved.labels]},
+    }
+    return reply(200, {"data": {"transferIssue": {"issue": issue}}})
+
+
+def _refusal(entry: IssueEntry, source: Repo, target: Repo) -> httpx.Response | None:
+    if source.access != "push" or target.access != "push":
+        return graphql_error("FORBIDDEN", "You need write access to both repositories")
+    if source.name.split("/")[0] != target.name.split("/")[0] or source.id == target.id:
+        return graphql_error("UNPROCESSABLE", "The target must be another repository of its owner")
+    if source.private and not target.private:
+        return graphql_error("UNPROCESSABLE", "A private issue cannot become public")
+    if not entry.issue.is_open:
+        return graphql_error("UNPROCESSABLE", "Only open issues can be transferred")
+    return None

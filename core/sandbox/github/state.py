@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -14,14 +14,13 @@ from msgspec.structs import replace
 from perftriage.core.clock import Clock
 from perftriage.core.model.issue import Comment, Issue, IssueRef
 
-T = TypeVar("T")
 Access = Literal["read", "triage", "push"]
+TRIAGER = "demo-triager"  # whom any token belongs to
 _FIRST_ISSUE_ID = 5_000_000  # far from any number, so that mixing the two up shows
 _COMMENT = "c.id, author, body, c.created, coalesce(at, c.created) AS changed"
 _COMMENTS = "comments c LEFT JOIN comment_edits USING (id)"
 _SCHEMA = """
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, record BLOB);
 CREATE TABLE IF NOT EXISTS repos (
     id INTEGER PRIMARY KEY, name TEXT UNIQUE COLLATE NOCASE, record BLOB
 );
@@ -36,11 +35,6 @@ CREATE TABLE IF NOT EXISTS comments (
 );
 CREATE INDEX IF NOT EXISTS comments_by_issue ON comments (issue);
 CREATE TABLE IF NOT EXISTS comment_edits (id INTEGER PRIMARY KEY, at REAL);
-CREATE TABLE IF NOT EXISTS requests (
-    id INTEGER PRIMARY KEY, at REAL, method TEXT, path TEXT, query TEXT, body TEXT, login TEXT,
-    status INTEGER
-);
-CREATE INDEX IF NOT EXISTS writes_by_time ON requests (at) WHERE method != 'GET';
 COMMIT;
 """
 
@@ -108,13 +102,6 @@ class GitHubState:
     def now(self) -> float:
         """GitHub's times are whole seconds."""
         return float(int(self.clock.now()))
-
-    def fact(self, name: str, record_type: type[T], default: T) -> T:
-        found = self.rows("SELECT record FROM facts WHERE name = ?", name)
-        return msgspec.msgpack.decode(found[0][0], type=record_type) if found else default
-
-    def set_fact(self, name: str, record: object) -> None:
-        self.rows("REPLACE INTO facts VALUES (?, ?)", name, msgspec.msgpack.encode(record))
 
     def repo(self, name_or_id: str) -> Repo | None:
         found = self.rows("SELECT record FROM repos WHERE name = ?1 OR id = ?1", name_or_id)
@@ -195,9 +182,7 @@ class GitHubState:
         return moved
 
     def members(self, repo: Repo) -> set[str]:
-        """Its own, and whoever has written with a token."""
-        writers = self.rows("SELECT DISTINCT login FROM requests WHERE method != 'GET'")
-        return {*repo.members, *(login for (login,) in writers)}
+        return {*repo.members, TRIAGER}
 
     def comments(self, entry: IssueEntry) -> tuple[Comment, ...]:
         sql = f"SELECT {_COMMENT} FROM {_COMMENTS} WHERE issue = ? ORDER BY id"
@@ -213,11 +198,6 @@ class GitHubState:
         )
         found = self.rows(sql, repo.name, since, limit, offset)
         return [(number, _comment(*row)) for number, *row in found]
-
-    def edit_comment(self, comment_id: int, body: str) -> None:
-        """Leaves the issue's own time of change alone, which is the harder case for a client."""
-        self.rows("UPDATE comments SET body = ? WHERE id = ?", body, comment_id)
-        self.rows("REPLACE INTO comment_edits VALUES (?, ?)", comment_id, self.now())
 
     def add_comment(self, entry: IssueEntry, author: str, body: str) -> Comment:
         comment_id = self._insert_comment(entry.issue.id, author, body, None)

@@ -14,10 +14,10 @@ from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import Series
-from perftriage.core.sandbox.github.api import SimulatedGitHub
 from perftriage.core.sandbox.history_pages import page_url, write_page
-from perftriage.core.sandbox.server import serve
 from perftriage.core.units import Quantity
+from tests.support.github import ControlledGitHub
+from tests.support.server import serve
 
 LATENCY = 0.05
 POINTS = 300
@@ -88,7 +88,7 @@ def _issues(count, origin, shapes):
 
 
 def _run(folder, count, commits, pipe, counters):
-    github = SimulatedGitHub(folder / "github.sqlite", Clock())
+    github = ControlledGitHub(folder / "github.sqlite", Clock())
     shapes = [_shape(number, commits) for number in range(SHAPES)]
     pages = [write_page(series).encode() for _, series in shapes]
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from perftriage.core.analysis.classic import classic_figures
-from perftriage.core.analysis.judge import judge_test
+from perftriage.core.analysis.judge import classic_figures, judge_test
 from perftriage.core.model.judgement import CaveatKind, Verdict
 from perftriage.core.units import quantity
 from tests.support.charts import FILED, commit, filed, history, judged, runs, spike, step

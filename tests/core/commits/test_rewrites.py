@@ -1,6 +1,6 @@
 import pytest
 
-from perftriage.core.commits.rewrites import weigh_rewrites
+from perftriage.core.commits.messages import weigh_rewrites
 from perftriage.core.model.commit import Commit
 
 COMMITS = [Commit(f"c{at}", f"Change {at}") for at in range(10)]

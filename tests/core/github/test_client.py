@@ -17,12 +17,10 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.github.errors import ReadOnlyError, RedirectedError
-from perftriage.core.github.http import GitHubSession
-from perftriage.core.github.tokens import find_token
+from perftriage.core.github.http import GitHubSession, find_token
 from perftriage.core.home import Home
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.github.faults import Fault, RateLimits
+from tests.support.github import ControlledGitHub, Fault, RateLimits
 from tests.support.triage import API, CODE, ISSUES, configure
 
 TOKEN = "token-0123456789"
@@ -31,7 +29,7 @@ ELSEWHERE = "http://127.0.0.1:10"
 
 @pytest.fixture
 def simulated(tmp_path, clock):
-    github = SimulatedGitHub(tmp_path / "github.sqlite", clock)
+    github = ControlledGitHub(tmp_path / "github.sqlite", clock)
     github.add_repo(ISSUES)
     return github
 

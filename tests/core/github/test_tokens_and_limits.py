@@ -10,7 +10,7 @@ from perftriage.core.errors import LabError
 from perftriage.core.github.errors import RefusedError, TimedOutError
 from perftriage.core.home import Home
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
-from perftriage.core.sandbox.github.faults import Fault
+from tests.support.github import Fault
 from tests.support.triage import ISSUES, configure
 from tests.support.trickle import IN_HEADERS, trickling
 

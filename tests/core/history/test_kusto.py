@@ -17,10 +17,10 @@ from perftriage.core.errors import SettingsError
 from perftriage.core.history.kusto import KustoSource
 from perftriage.core.home import Home
 from perftriage.core.model.filing import Config, FiledTest
-from perftriage.core.sandbox.server import serve
 from perftriage.core.settings.history import KustoSettings
 from perftriage.core.units import Quantity
 from tests.support.results import day, sha, write
+from tests.support.server import serve
 
 QUEUE = "Ubuntu.2204.Arm64.Perf"
 OPTIONS = {"CompilationMode": "Tiered", "RunKind": "micro"}

@@ -201,7 +201,6 @@ def test_the_agents_comment_is_a_second_opinion():
     assert [(b.status, b.culprit) for b in opinion.bisections] == [("Success", LATER[:12])]
     assert opinion.rule == "R4_known_regression_new"
     assert opinion.actions == ("Transfer issue: → demo/runtime",)
-    assert opinion.generated_at == parse_iso("2026-03-05T08:30")
 
 
 def test_the_agents_json_stands_in_for_its_table():

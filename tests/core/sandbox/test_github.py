@@ -3,16 +3,15 @@
 import httpx
 import pytest
 
-from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.github.faults import Fault
-from perftriage.core.sandbox.server import serve
+from tests.support.github import ControlledGitHub, Fault
+from tests.support.server import serve
 
 REPO = "demo/reports"
 
 
 @pytest.fixture
 def github(tmp_path, clock):
-    return SimulatedGitHub(tmp_path / "github.sqlite", clock)
+    return ControlledGitHub(tmp_path / "github.sqlite", clock)
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_a_transfer_drops_labels_and_leaves_a_redirect(github, ref, http):
 
 
 def test_a_late_write_lands_for_every_process(github, ref, http, tmp_path, clock):
-    other = SimulatedGitHub(tmp_path / "github.sqlite", clock)
+    other = ControlledGitHub(tmp_path / "github.sqlite", clock)
     other.fail(Fault.LATE, "POST", seconds=30)
     with pytest.raises(httpx.TransportError):
         http.post("1/comments", json={"body": "Hello"})

@@ -12,10 +12,10 @@ from perftriage.core.clock import Clock
 from perftriage.core.desk.writes import outbox
 from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.sandbox.github.faults import Fault
-from perftriage.core.sandbox.server import serve
 from perftriage.core.store.decisions import STAGED
 from tests.support.commands import PROGRAM
+from tests.support.github import Fault
+from tests.support.server import serve
 from tests.support.triage import ISSUES, Triage, configure, report
 
 PATIENCE = 120

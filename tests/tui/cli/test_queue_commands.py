@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from perftriage.core.sandbox.github.faults import RateLimits
+from tests.support.github import RateLimits
 from tests.support.world import REPO, values
 
 

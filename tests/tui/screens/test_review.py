@@ -9,9 +9,9 @@ from perftriage.core.desk import audit
 from perftriage.core.desk.writes import outbox, stage
 from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.sandbox.github.faults import Fault
 from perftriage.tui.screens.review.screen import Arming
 from tests.support.console import console
+from tests.support.github import Fault
 from tests.support.world import CODE, REPO, values
 
 pytestmark = pytest.mark.anyio

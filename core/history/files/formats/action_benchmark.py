@@ -7,11 +7,14 @@ from msgspec import Struct
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, first_has, parse_document, shaped
 from perftriage.core.history.files.result_format import (
     ResultFormat,
     ResultText,
+    date_of,
+    first_has,
     json_format,
+    parse_document,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 

@@ -16,11 +16,14 @@ from perftriage.core.history.files.collector import (
     RunInfo,
     without_addresses,
 )
-from perftriage.core.history.files.documents import date_of, parse_document, shaped
 from perftriage.core.history.files.result_format import (
+    ToolResult,
+    date_of,
     json_format,
+    numbered,
+    parse_document,
+    shaped,
 )
-from perftriage.core.history.files.tool_results import ToolResult, numbered
 from perftriage.core.model.filing import Config
 from perftriage.core.text import read_text
 

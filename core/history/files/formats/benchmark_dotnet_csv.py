@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from perftriage.core.errors import InputError
+from perftriage.core.history.files.cells import find_decimal_mark, parse_number
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo, located, quoted
 from perftriage.core.history.files.formats.benchmark_dotnet import own_job_name
-from perftriage.core.history.files.numbers import find_decimal_mark, parse_number
 from perftriage.core.history.files.result_format import ResultFormat, ResultText
 from perftriage.core.history.files.rows import lines_of
 from perftriage.core.model.filing import Config

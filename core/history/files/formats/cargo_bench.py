@@ -7,13 +7,14 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo
-from perftriage.core.history.files.documents import shaped
-from perftriage.core.history.files.result_format import ResultFormat, ResultText
-from perftriage.core.history.files.tool_results import (
+from perftriage.core.history.files.result_format import (
+    ResultFormat,
+    ResultText,
     ToolResult,
     console_format,
     numbered,
     printed,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 

@@ -8,8 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from perftriage.core.history.files.collector import Collector, Measure, RunInfo
-from perftriage.core.history.files.result_format import ResultFormat, ResultText
-from perftriage.core.history.files.tool_results import ToolResult, console_format, medians
+from perftriage.core.history.files.result_format import (
+    ResultFormat,
+    ResultText,
+    ToolResult,
+    console_format,
+    medians,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
 

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, first_has, shaped
-from perftriage.core.history.files.result_format import json_format
-from perftriage.core.history.files.tool_results import (
+from perftriage.core.history.files.result_format import (
     ToolResult,
     add_results,
     console_format,
+    date_of,
+    first_has,
+    json_format,
     medians,
     numbered,
     printed,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation

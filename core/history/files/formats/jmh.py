@@ -7,13 +7,14 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import first_has, shaped
-from perftriage.core.history.files.result_format import json_format
-from perftriage.core.history.files.tool_results import (
+from perftriage.core.history.files.result_format import (
     ToolResult,
     add_results,
     console_format,
+    first_has,
+    json_format,
     numbered,
+    shaped,
     with_parameters,
 )
 from perftriage.core.model.filing import Config

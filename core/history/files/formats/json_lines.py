@@ -8,13 +8,21 @@ from typing import Any
 import msgspec
 
 from perftriage.core.history.files.collector import LARGEST_VALUE, Collector
-from perftriage.core.history.files.columns import COLUMNS, Header, read_header
 from perftriage.core.history.files.result_format import (
     ResultFormat,
     ResultText,
     has_key,
 )
-from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, lines_of
+from perftriage.core.history.files.rows import (
+    COLUMNS,
+    Header,
+    Reject,
+    Row,
+    Rows,
+    collect_rows,
+    lines_of,
+    read_header,
+)
 from perftriage.core.model.scan import DecimalMark
 
 _SUFFIXES = (".jsonl", ".ndjson")

@@ -5,9 +5,11 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, first_has, shaped
 from perftriage.core.history.files.result_format import (
+    date_of,
+    first_has,
     json_format,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 

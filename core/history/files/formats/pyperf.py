@@ -8,13 +8,15 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, first_has, shaped
-from perftriage.core.history.files.result_format import json_format
-from perftriage.core.history.files.tool_results import (
+from perftriage.core.history.files.result_format import (
     ToolResult,
     console_format,
+    date_of,
+    first_has,
+    json_format,
     numbered,
     printed,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 

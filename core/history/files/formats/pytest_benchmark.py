@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
-from perftriage.core.history.files.documents import date_of, shaped
 from perftriage.core.history.files.result_format import (
+    date_of,
     json_format,
+    shaped,
 )
 from perftriage.core.model.filing import Config
 

@@ -7,13 +7,20 @@ from itertools import islice
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector
-from perftriage.core.history.files.columns import Header, read_header
 from perftriage.core.history.files.result_format import (
     JSON_START,
     ResultFormat,
     ResultText,
 )
-from perftriage.core.history.files.rows import Reject, Row, Rows, collect_rows, lines_of
+from perftriage.core.history.files.rows import (
+    Header,
+    Reject,
+    Row,
+    Rows,
+    collect_rows,
+    lines_of,
+    read_header,
+)
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 100

@@ -2,7 +2,7 @@
 
 import re
 
-from perftriage.core.history.files.tool_results import console_format, numbered, printed
+from perftriage.core.history.files.result_format import console_format, numbered, printed
 
 _RESULT = re.compile(r"^[ \t]*\d+ loops?, best of \d+: (\S+ \w+) per loop", re.MULTILINE)
 

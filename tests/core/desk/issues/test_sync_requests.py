@@ -15,8 +15,8 @@ from perftriage.core.errors import RateLimitError
 from perftriage.core.github.threads import with_comments
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.sandbox.github.api import FILER
-from perftriage.core.sandbox.github.faults import Fault, RateLimits
 from perftriage.core.store import issues
+from tests.support.github import Fault, RateLimits
 from tests.support.world import CODE, REPO, values
 
 
@@ -145,7 +145,7 @@ def test_a_sync_leaves_enough_of_the_allowance_to_approve_and_apply(world):
 
 
 def test_without_a_token_the_listing_comes_first_and_is_resumed(world, monkeypatch):
-    monkeypatch.setattr("perftriage.core.github.tokens.find_token", lambda api_url: None)
+    monkeypatch.setattr("perftriage.core.github.http.find_token", lambda api_url: None)
     file_questions(world, 450)
     reports = file_commented(world, 3)
     world.github.set_limits(RateLimits(requests_per_hour=2))

@@ -17,12 +17,12 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
-from perftriage.core.sandbox.github.api import SimulatedGitHub
-from perftriage.core.sandbox.server import serve
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.store import decisions, issues
+from tests.support.github import ControlledGitHub
 from tests.support.lab import make_history
 from tests.support.results import HEADER, rows_of, sha, stepping, table, write
+from tests.support.server import serve
 
 REPO = "demo/reports"
 
@@ -149,7 +149,7 @@ def test_a_step_that_someone_else_filed_is_no_draft(lab):
 
 
 def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, monkeypatch):
-    github = SimulatedGitHub(lab.home.data_dir / "github", clock)
+    github = ControlledGitHub(lab.home.data_dir / "github", clock)
     github.add_repo(REPO)
     monkeypatch.setenv("GH_TOKEN", "sandbox")
     with serve(github.transport()) as url:

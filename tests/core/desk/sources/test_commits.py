@@ -4,8 +4,7 @@ import sys
 import httpx
 import pytest
 
-from perftriage.core.commits.clone import Clone, IncompleteCloneError
-from perftriage.core.commits.fetch import fetch_missing
+from perftriage.core.commits.clone import Clone, IncompleteCloneError, fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
 from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.sources.commits import CommitSource

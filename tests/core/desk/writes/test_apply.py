@@ -13,7 +13,7 @@ from perftriage.core.model.approval import ApprovalState, WriteState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.sandbox.github.faults import Fault, RateLimits
+from tests.support.github import Fault, RateLimits
 from tests.support.triage import AUTHOR, CODE, ISSUES, PULL, configure
 
 COMMENTING = "POST .*/comments"

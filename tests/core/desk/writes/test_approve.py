@@ -13,8 +13,8 @@ from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import CloseReason, Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store.decisions import STAGED
+from tests.support.github import Fault
 from tests.support.triage import API, CODE, PULL
 
 CLOSE = Write(WriteKind.CLOSE, close_reason=CloseReason.NOT_PLANNED)

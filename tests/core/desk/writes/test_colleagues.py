@@ -8,9 +8,9 @@ from perftriage.core.desk.issues.assess import amend_issue
 from perftriage.core.desk.writes import outbox, undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.plan import WriteKind
-from perftriage.core.sandbox.github.faults import Fault
 from tests.core.desk.writes.test_apply import after
 from tests.core.desk.writes.test_remarks import COLLEAGUE, colleague_of
+from tests.support.github import Fault
 from tests.support.triage import CODE
 
 

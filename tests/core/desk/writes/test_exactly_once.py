@@ -11,7 +11,7 @@ from perftriage.core.desk.writes import undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule
-from perftriage.core.sandbox.github.faults import Fault
+from tests.support.github import Fault
 
 
 class Killed(BaseException):

@@ -13,10 +13,10 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
-from perftriage.core.sandbox.github.faults import Fault
 from perftriage.core.store import outbox
 from perftriage.core.store.decisions import STAGED
 from tests.core.desk.writes.test_apply import after
+from tests.support.github import Fault
 from tests.support.records import sha
 from tests.support.triage import AUTHOR, CODE, ISSUES
 

@@ -7,8 +7,8 @@ from perftriage.core.desk.writes import approve, undo
 from perftriage.core.desk.writes.outbox import Answer, answer
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.plan import Write, WriteKind
-from perftriage.core.sandbox.github.faults import Fault
 from tests.core.desk.writes.test_apply import after
+from tests.support.github import Fault
 from tests.support.triage import CODE
 
 COMMENT = Write(WriteKind.COMMENT, text="Seen.")

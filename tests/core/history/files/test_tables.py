@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.dates import parse_date
-from perftriage.core.history.files.numbers import parse_number
+from perftriage.core.history.files.cells import parse_date, parse_number
 from perftriage.core.history.files.read import read_results
 from perftriage.core.settings.history import FileSettings
 from tests.support.results import HEADER, day, rows_of, sha, stepping, table, write

@@ -7,8 +7,31 @@ from hypothesis import strategies as st
 from perftriage.core.clock import parse_iso
 from perftriage.core.history.pages.parse import parse_page
 from perftriage.core.model.series import NoHistory, Series
-from perftriage.core.sandbox.history_pages import write_legacy_page, write_older_page, write_page
+from perftriage.core.sandbox.history_pages import (
+    _COUNTER,
+    _dates,
+    _document,
+    _quoted,
+    _traces,
+    write_page,
+)
 from tests.support.damage import damaged
+
+
+def write_legacy_page(series: Series, test: str = "") -> str:
+    """The layout in which a statement names the default counter."""
+    counter = f"new CounterEntry({_COUNTER}, 'Duration of single invocation', 'ns')"
+    return _document(test, f"var defaultCounter = {counter};\n{_traces(series, test)}")
+
+
+def write_older_page(series: Series, test: str = "") -> str:
+    script = f"""var trace = {{
+"x": [{_dates(series, ",")},],
+"y": [{",".join(map(repr, series.values))},],
+gitHashruntime: [{_quoted(series.commits, ",")}],
+}};"""
+    return _document(test, script)
+
 
 DATES = (parse_iso("2026-01-01T06:00:00"), parse_iso("2026-01-02T06:00:00"))
 SERIES = Series((2.5, 1000.0), "ns", DATES, ("aa11", "bb22"), ("cc", "dd"), source="lab page")

@@ -4,16 +4,15 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.history.outages import Outages
 from perftriage.core.history.pages import source as pages_source
-from perftriage.core.history.pages.source import PageSource
+from perftriage.core.history.pages.source import Outages, PageSource
 from perftriage.core.history.source import fetch_histories
 from perftriage.core.model.filing import FiledTest
 from perftriage.core.model.series import NoHistory, Series
 from perftriage.core.sandbox.history_pages import write_page
-from perftriage.core.sandbox.server import serve
 from perftriage.core.settings.history import HistorySettings
 from perftriage.core.units import Quantity
+from tests.support.server import serve
 from tests.support.trickle import IN_HEADERS, trickling
 
 LAB = "https://lab.invalid"

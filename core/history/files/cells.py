@@ -1,15 +1,26 @@
-"""Dates as people and spreadsheets write them. A time without a zone is UTC."""
+"""Numbers and dates as people and spreadsheets write them. A time without a zone is UTC."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta, timezone
 
 from dateutil import parser
 
 from perftriage.core.clock import DAY, parse_iso
-from perftriage.core.history.files.collector import AmbiguityError, ResultFile, located, quoted
-from perftriage.core.model.scan import DateOrder
+from perftriage.core.history.files.collector import (
+    AmbiguityError,
+    Collector,
+    ResultFile,
+    located,
+    quoted,
+)
+from perftriage.core.model.scan import DateOrder, DecimalMark
+from perftriage.core.units import proven_mark, read_number, split_number
 
+_ENOUGH_VOTES = 50
+_SPACER = re.compile(r"(?<=[\d.,])[\s'’_](?=\d{3})")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _LONGEST = 60
 _YEAR_2200 = 7_258_118_400
 _SPREADSHEET_DAYS = (20_000, 80_000)  # days since 1899-12-30: the years 1954 to 2119
@@ -18,6 +29,65 @@ _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)[^\w:]+(\d\d?)[^\w:]+(?:\d{4}|\d\d)(?
 # dateutil reads GMT+2 as POSIX does, two hours behind; people and JavaScript mean ahead.
 _BESIDE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|(?<=[-+]\d{4}) UTC$")
 _ORDERS = ("dates", "day-first", "month-first")
+
+
+def parse_number(cell: str, mark: DecimalMark) -> tuple[float, str]:
+    """The number in a cell, and the unit written after it. Raises ValueError."""
+    return read_number(_bare(cell), mark)
+
+
+def _bare(cell: str) -> str:
+    return _SPACER.sub("", cell.strip().replace("\u2212", "-").removeprefix("'"))
+
+
+def plain_with_comma(cell: str) -> float:
+    """What `float` is to a decimal point: quick, and a ValueError for anything unusual."""
+    if not isinstance(cell, str) or "." in cell:
+        raise ValueError(cell)
+    return float(cell.replace(",", "."))
+
+
+def find_decimal_mark(
+    cells: Iterable[tuple[int, str]], delimiter: str, file: ResultFile, into: Collector
+) -> DecimalMark:
+    """The mark that most cells prove, so that one mistyped cell is a bad row and no more."""
+    votes: Counter[str] = Counter()
+    doubtful: dict[str, tuple[int, str]] = {}  # by "." or ",": the first cell like 1,234
+    has_whole_numbers = False
+    for line, cell in cells:
+        try:
+            digits, exponent, _ = split_number(_bare(cell))
+        except ValueError:
+            continue
+        if digits.lstrip("+-").isdigit():
+            has_whole_numbers = True
+        elif exponent:
+            votes["comma" if "," in digits else "point"] += 1
+        elif proven := proven_mark(digits):
+            votes[proven] += 1
+        elif either := _EITHER.fullmatch(digits):
+            doubtful.setdefault(either[1], (line, cell))
+        if votes.total() >= _ENOUGH_VOTES:
+            break
+    if votes:
+        return "comma" if votes.most_common(1)[0][0] == "comma" else "point"
+    if not doubtful or delimiter != ";" and "," not in doubtful:
+        return "point"
+    line, cell = doubtful.get(",") or doubtful["."]
+    where = located(file.path, line)
+    # Spreadsheets write semicolons where commas are decimal, and three places is a common format.
+    if delimiter == ";" and len(doubtful) == 1 and not has_whole_numbers:
+        mark: DecimalMark = "comma" if "," in doubtful else "point"
+        other = "point" if mark == "comma" else "comma"
+        into.notices.append(
+            f"{where}: {quoted(cell)} was read with a decimal {mark}. "
+            f"If that separates thousands, pass --decimal {other}."
+        )
+        return mark
+    raise AmbiguityError(
+        f"{where}: {quoted(cell)} is ambiguous: its separator may mark decimals or thousands.",
+        *("decimal", "point", "comma"),
+    )
 
 
 def parse_date(text: str, order: Callable[[], DateOrder]) -> float:
