@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +10,9 @@ from perftriage.core.errors import InputError
 
 # C0 and C1 controls except tab and newline, line separators, bidi overrides, lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = frozenset(
+    ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+)
 # The group is half a surrogate pair, which could be neither stored nor printed.
 _JSON_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -40,21 +41,23 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def decode(data: bytes, encoding: str = "utf-8-sig", errors: str = "replace") -> str:
+def decode(data: bytes, encoding: str = "utf-8-sig") -> str:
     """The text, with a plain newline ending each line."""
-    text = data.decode(encoding, errors)
+    text = data.decode(encoding, errors="replace")
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
 
 
 def decode_saved(data: bytes, name: object) -> str:
     """The text of a file that a person saved, whichever encoding their program chose."""
-    import chardet  # too slow to import for the first frame
+    # `chardet.detect` would go on to guess the language, at 70 ms and 25 MB for every launch.
+    from chardet import EncodingEra
+    from chardet.pipeline.orchestrator import _run_pipeline_core as rank_encodings
 
     plain = re.sub(_COLOUR.pattern.encode(), b"", data)  # a coloured log is still text
-    found = chardet.detect(plain, include_encodings=_ENCODINGS, max_bytes=sys.maxsize)
-    if found["encoding"] is None:
+    best = rank_encodings(plain, EncodingEra.ALL, len(plain), include_encodings=_ENCODINGS)[0]
+    if best.encoding is None:
         raise InputError(f"{name} is not text. Save it as UTF-8.")
-    return decode(data, found["encoding"])
+    return decode(data, best.encoding)
 
 
 def decode_json(text: str) -> Any:
@@ -73,7 +76,7 @@ def read_at_most(file: IO[bytes] | BufferedIOBase, size: int) -> bytes:
     return data.getvalue()
 
 
-def read_bytes(path: Path, limit_megabytes: int) -> bytes:
+def read_text(path: Path, limit_megabytes: int) -> str:
     limit = limit_megabytes * MEGABYTE
     try:
         too_large = path.stat().st_size > limit
@@ -83,8 +86,4 @@ def read_bytes(path: Path, limit_megabytes: int) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if too_large or len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit_megabytes} MB. Split or trim it.")
-    return data
-
-
-def read_text(path: Path, limit_megabytes: int) -> str:
-    return decode_saved(read_bytes(path, limit_megabytes), path)
+    return decode_saved(data, path)

@@ -12,7 +12,7 @@ import msgspec
 from perftriage.core.errors import SettingsError
 from perftriage.core.settings import Settings
 from perftriage.core.settings.section import REPO_PATTERN, URL_PATTERN
-from perftriage.core.text import decode, read_bytes
+from perftriage.core.text import read_text
 
 _LIMIT_MEGABYTES = 1
 _NO_PROFILE = "none"
@@ -60,16 +60,14 @@ def _read_profile(name: object, config: Path) -> dict[str, Any]:
 
 
 def _read_table(path: Path) -> dict[str, Any]:
-    return _parse_table(path, read_bytes(path, _LIMIT_MEGABYTES))
+    return _parse_table(path, read_text(path, _LIMIT_MEGABYTES))
 
 
 @lru_cache(maxsize=8)
-def _parse_table(path: Path, data: bytes) -> dict[str, Any]:
+def _parse_table(path: Path, text: str) -> dict[str, Any]:
     """The result is shared between calls, so it must not be changed."""
     try:
-        return tomllib.loads(text := decode(data, errors="strict"))
-    except UnicodeError as error:
-        raise SettingsError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
+        return tomllib.loads(text)
     except RecursionError as error:
         raise SettingsError(f"{path} is nested too deeply. Flatten it.") from error
     except ValueError as error:

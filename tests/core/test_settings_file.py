@@ -4,16 +4,9 @@ from perftriage.core.errors import SettingsError
 from perftriage.core.settings.load import load_settings
 
 
-def test_a_byte_order_mark_and_line_ends_change_nothing(tmp_path):
-    (config := tmp_path / "config.toml").write_bytes('#\rlab.run = "é"\r\n'.encode("utf-8-sig"))
-    assert load_settings(config).lab.run == "é"
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('lab.run = "é"'.encode("utf-16"), "Save it as UTF-8"),
-        ('lab.run = "é"'.encode("cp1252"), "Save it as UTF-8"),
         (b"lab.run = make", "not valid TOML.*check the key lab.run"),
         (b"labs = 1", ": labs is not a setting"),
         (b"github.issues = 1", "github.issues: expected text in quotes"),
