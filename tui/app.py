@@ -4,6 +4,7 @@ import asyncio
 from importlib import import_module
 from pathlib import Path
 
+from rich.text import Text
 from textual import events
 
 from perftriage.core.clock import DAY
@@ -13,8 +14,8 @@ from perftriage.core.desk.snapshot import Snapshot, glimpse_snapshot, load_snaps
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
-from perftriage.tui import keyboard, themes
-from perftriage.tui.keys.common import EVERYWHERE
+from perftriage.tui import keyboard, look, themes
+from perftriage.tui.keys import EVERYWHERE
 from perftriage.tui.screens.queue.screen import QueueScreen
 from perftriage.tui.screens.queue.status import investigation_summary
 from perftriage.tui.shell import KeyClock, Shell
@@ -48,6 +49,13 @@ class Console(Shell, inherit_bindings=False):
 
     def get_default_screen(self) -> QueueScreen:
         return self.queue_screen
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Choosing the theme asks for this twice before there is a screen, and each would parse."""
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:
+            self.stylesheet.set_variables(self.get_css_variables())
 
     def on_mount(self) -> None:
         if self._notice:
@@ -156,11 +164,17 @@ class Console(Shell, inherit_bindings=False):
         self._open_once(AllJobsScreen)
 
     async def action_hand_over(self) -> None:
-        from perftriage.core.desk.overview import overview
-        from perftriage.tui.screens.overview import overview_page
+        from perftriage.core.desk.summary import overview, overview_in_markdown
+        from perftriage.tui.widgets.text_view import Reader
 
         since = self.desk.clock.now() - _SUMMARY_PERIOD
-        self.open(overview_page(await self.store(lambda: overview(self.desk, since))))
+        parts = await self.store(lambda: overview(self.desk, since))
+        lines: list[Text] = []
+        for title, items in parts:
+            if lines:
+                lines += [Text(), Text(title, look.STRONG)]
+            lines += (Text.assemble("  ", item.text, (item.quoted, look.ACCENT)) for item in items)
+        self.open(Reader(parts[0].title, lines, overview_in_markdown(parts)))
 
     def _open_once(self, kind: type[Page]) -> None:
         """Go back to the screen if it is open already."""

@@ -12,8 +12,7 @@ from textual import events
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from perftriage.tui.keys import GROUPS, Keymap
-from perftriage.tui.keys.action import Action, KeyGroup
+from perftriage.tui.keys import GROUPS, Action, KeyGroup, Keymap
 
 
 def key_name(event: events.Key) -> str:

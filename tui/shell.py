@@ -23,8 +23,7 @@ from perftriage.core.errors import PerftriageError
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import one_line
 from perftriage.tui import keyboard, look, themes
-from perftriage.tui.keys import Keymap
-from perftriage.tui.keys.action import Action
+from perftriage.tui.keys import Action, Keymap
 from perftriage.tui.style_codes import with_short_styles
 from perftriage.tui.work import WorkingApp
 

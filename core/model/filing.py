@@ -1,8 +1,12 @@
 """What a regression report claims, before any judgement."""
 
+import re
+
 from msgspec import Struct
 
 from perftriage.core.units import Quantity, percent_change
+
+_TYPE_ARGUMENTS = re.compile(r"<.*>")
 
 
 class CommitRange(Struct, frozen=True):
@@ -124,3 +128,8 @@ class Filing(Struct, frozen=True):
     second_opinion: SecondOpinion | None = None
     is_pasted: bool = False  # a tool's table, which has no links
     odd_names: tuple[str, ...] = ()  # rows whose label holds markup or the counter: a new layout
+
+
+def method_of(test_id: str) -> str:
+    """The benchmark without its parameters and type arguments."""
+    return _TYPE_ARGUMENTS.sub("", test_id.partition("(")[0].partition("[")[0]).strip()

@@ -67,11 +67,6 @@ def has_news(row: Row, now: float) -> bool:
     return bool(row.hand_over and row.hand_over.news(now))
 
 
-def is_ours_to_decide(row: Row) -> bool:
-    """Whether a key for everything in view takes it: not if a colleague or an owner has it."""
-    return not (row.claimant or row.hand_over)
-
-
 def largest(rows: Sequence[Row]) -> Row:
     """The issue with an event's largest change, or the first if the view hides that one."""
     return next((row for row in rows if row.is_largest), rows[0])

@@ -1,27 +1,21 @@
-"""What a report says, section by section. A section with nothing to say is left out."""
+"""What a report says, apart from its format. A section with nothing to say is left out.
+
+A bare string is outside text like any other.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, SecondOpinion
+from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule
 from perftriage.core.model.suspects import as_sentence
 from perftriage.core.report import facts
-from perftriage.core.report.document import (
-    Code,
-    CommitLink,
-    Document,
-    Figures,
-    Item,
-    Line,
-    Part,
-    Proposal,
-    Section,
-    TestRow,
-)
 from perftriage.core.text import counted
 from perftriage.core.units import format_chance, format_percent, format_value
 
@@ -48,6 +42,57 @@ _OUTCOMES = {
     Finding.INCONCLUSIVE: "Inconclusive",
     Finding.OUTSIDE_CAUSE: "Outside cause",
 }
+
+
+class Code(NamedTuple):
+    """Shown verbatim, as code."""
+
+    text: str
+
+
+class CommitLink(NamedTuple):
+    sha: str
+
+
+Part = str | Code | CommitLink | IssueRef
+Line = Sequence[Part]
+
+
+class Item(NamedTuple):
+    line: Line
+    details: Sequence[Line] = ()
+
+
+class TestRow(NamedTuple):
+    test: str
+    verdict: str
+    figures: Sequence[str]
+
+
+class Figures(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[TestRow]
+
+
+class Section(NamedTuple):
+    title: str
+    items: Sequence[Item] = ()
+    figures: Figures | None = None
+    note: str = ""
+
+
+class Document(NamedTuple):
+    title: str
+    summary: Line
+    sections: Sequence[Section]
+
+
+class Proposal(NamedTuple):
+    """The proposed plan, in words."""
+
+    rule: Rule
+    reason: str
+    steps: Sequence[str] = ()
 
 
 def compose(assessment: Assessment, proposal: Proposal) -> Document:

@@ -9,7 +9,7 @@ from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.report import facts
-from perftriage.core.report.document import Proposal
+from perftriage.core.report.sections import Proposal
 
 Json = dict[str, object]
 

@@ -6,7 +6,7 @@ from perftriage.tui.keys import GROUPS
 
 INTRODUCTION = """# Keys
 
-<!-- Generated from tui/keys/ by `python -m tests.support.key_docs`. -->
+<!-- Generated from tui/keys.py by `python -m tests.support.key_docs`. -->
 
 `?` lists the keys that work where you are, and `:` finds any action by name. Each line below ends
 with its action's id. To change a key, give that id new keys in `config.toml`.

@@ -36,7 +36,7 @@ _COMMANDS = {
     "plan": ("plan", "show the proposed actions; writes nothing"),
     "approve": ("approve", "put the proposed actions in the outbox; executes nothing"),
     "apply": ("apply", "execute or resume the outbox"),
-    "undo": ("undo", "put the reverse of executed actions in the outbox"),
+    "undo": ("approve", "put the reverse of executed actions in the outbox"),
     "log": ("log", "the audit log"),
     "summary": ("summary", "what was done and what is left, for the next person on rotation"),
     "scan": ("scan", "find regressions in a lab's own result files"),

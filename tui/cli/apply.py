@@ -13,7 +13,8 @@ from perftriage.core.locks import waiting_for
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import open_writable_desk
-from perftriage.tui.cli.log import entry_json, key_of
+from perftriage.tui.cli.context import key_of
+from perftriage.tui.cli.log import entry_json
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 _ANSWERS = {

@@ -1,4 +1,4 @@
-"""`perftriage approve`: show the exact writes, ask, and put them in the outbox."""
+"""`approve` and `undo`: show the exact writes, ask, and put them in the outbox."""
 
 import argparse
 import textwrap
@@ -15,13 +15,14 @@ from perftriage.core.desk.writes.approve import (
     approve,
     preview,
 )
+from perftriage.core.desk.writes.undo import Withdrawal, undo
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan
 from perftriage.core.store.decisions import STAGED
 from perftriage.core.text import counted, one_line
-from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.context import key_of, open_desk
 from perftriage.tui.cli.output import confirm, say, say_json, warn
 
 
@@ -32,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     desk = open_writable_desk(args)
+    if args.command == "undo":
+        return _undo(desk, args)
     plans = {}
     for text in args.issues:
         assessment = fetch_assessment(desk, text)
@@ -39,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{text} is a saved file, which is never written to. Give a number.")
         staged = STAGED.get(desk.journal, assessment.key)
         plans[assessment.key] = staged or propose(desk, assessment)
-    return show_and_approve(desk, list(plans.values()), args)
+    return _show_and_approve(desk, list(plans.values()), args)
 
 
 def open_writable_desk(args: argparse.Namespace) -> Desk:
@@ -48,7 +51,7 @@ def open_writable_desk(args: argparse.Namespace) -> Desk:
     return open_desk(args)
 
 
-def show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
+def _show_and_approve(desk: Desk, plans: Sequence[Plan], args: argparse.Namespace) -> int:
     shown = preview(desk, plans)
     wanted = [one for one in shown.plans if one.approvable]
     # With --json the writes go to standard error, so that a person is never asked blind.
@@ -108,3 +111,24 @@ def _report(receipt: ApprovalReceipt, args: argparse.Namespace) -> None:
 def identify(plan: Plan) -> dict[str, object]:
     number = plan.issue.number if plan.issue else None
     return {"issue": plan.key, "number": number, "rule": plan.rule.value}
+
+
+def _undo(desk: Desk, args: argparse.Namespace) -> int:
+    """Withdraw a plan that has not started, or approve the reverse of one."""
+    tell = warn if args.json else say
+    plans, failed = [], False
+    for key in dict.fromkeys([key_of(desk, text) for text in args.issues]):
+        try:
+            result = undo(desk, key)
+        except InputError as error:
+            warn(f"perftriage: {error}")
+            failed = True
+            continue
+        if isinstance(result, Withdrawal):
+            rule = result.plan.rule.traits.title
+            tell(one_line(f"{key}: the plan ({rule}) was withdrawn before anything was sent."))
+            continue
+        for sentence in result.cannot:
+            tell(one_line(f"{key}: {sentence}"))
+        plans.append(result.plan)
+    return max(_show_and_approve(desk, plans, args), int(failed))

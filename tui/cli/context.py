@@ -1,9 +1,13 @@
-"""Opening the desk that a command's options ask for."""
+"""What several commands make of their options: the desk to open, and kinds of value."""
 
 import argparse
+import re
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.stored import parse_reference
+from perftriage.core.errors import InputError
 from perftriage.core.home import Home
+from perftriage.core.model.issue import IssueSource
 from perftriage.tui.cli.output import warn
 
 
@@ -18,3 +22,18 @@ def open_desk(args: argparse.Namespace, *, reset_demo: bool = False) -> Desk:
     for notice in desk.notices:
         warn(notice)
     return desk
+
+
+def key_of(desk: Desk, text: str) -> str:
+    """The journal answers for an issue that is no longer in the cache, or on GitHub."""
+    if IssueSource.of_key(text) is IssueSource.DRAFT:
+        return text
+    if (ref := parse_reference(desk, text)) is None:
+        raise InputError(f"{text} is not an issue on GitHub. Give its number or its URL.")
+    return str(ref)
+
+
+def percent(text: str) -> float:
+    if not re.fullmatch(r"\d{1,6}(\.\d+)? ?%", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
+    return float(text.rstrip("%"))

@@ -24,7 +24,7 @@ from perftriage.core.model.job import JobState
 from perftriage.core.text import counted, one_line
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_output import positive
-from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+from perftriage.tui.cli.output import progress_bar, say, say_json, some_of, warn
 from perftriage.tui.text import investigation as wording
 
 _INTERRUPTED = 130
@@ -150,9 +150,7 @@ def _show_reasons(reasons: dict[str, str]) -> None:
 
 
 def _listed(keys: list[str]) -> str:
-    labels = [key[max(key.rfind("#"), 0) :] for key in keys[:_MOST_LISTED]]
-    more = f" and {len(keys) - _MOST_LISTED:,} more" if len(keys) > _MOST_LISTED else ""
-    return ", ".join(labels) + more
+    return some_of([key[max(key.rfind("#"), 0) :] for key in keys], _MOST_LISTED)
 
 
 def _document(desk: Desk, status: InvestigationStatus) -> dict[str, Any]:

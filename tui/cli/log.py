@@ -4,15 +4,12 @@ import argparse
 
 from perftriage.core.actions.outbox.preview import action_of, describe
 from perftriage.core.clock import format_iso, format_time
-from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.stored import parse_reference
-from perftriage.core.errors import InputError
+from perftriage.core.desk import audit
 from perftriage.core.model.approval import Approval, WriteProgress
-from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Write
 from perftriage.core.text import one_line
 from perftriage.tui.cli.approve import identify
-from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.context import key_of, open_desk
 from perftriage.tui.cli.output import say, say_json
 
 
@@ -29,15 +26,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         say("\n\n".join("\n".join(_lines(a)) for a in entries) or "Nothing has been approved.")
     return 0
-
-
-def key_of(desk: Desk, text: str) -> str:
-    """The journal answers for an issue that is no longer in the cache, or on GitHub."""
-    if IssueSource.of_key(text) is IssueSource.DRAFT:
-        return text
-    if (ref := parse_reference(desk, text)) is None:
-        raise InputError(f"{text} is not an issue on GitHub. Give its number or its URL.")
-    return str(ref)
 
 
 def entry_json(approval: Approval) -> dict[str, object]:

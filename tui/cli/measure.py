@@ -13,8 +13,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, JobKind, parse_variables
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli import profile_output
-from perftriage.tui.cli.arguments import percent
-from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.context import open_desk, percent
 from perftriage.tui.cli.job_output import follow_to_end, positive
 
 

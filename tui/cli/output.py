@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -28,6 +28,11 @@ def warn(text: str) -> None:
 
 def say_json(document: object, *, compact: bool = False) -> None:
     print(json.dumps(document, indent=None if compact else 2, allow_nan=False))
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def confirm(question: str) -> bool:

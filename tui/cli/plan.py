@@ -12,7 +12,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Write
-from perftriage.core.report.text import wrap
+from perftriage.core.report.formats import wrap
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
 

@@ -13,8 +13,7 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent, format_value
-from perftriage.tui.cli.arguments import percent
-from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.context import open_desk, percent
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
 
 _SHOWN_NOTICES = 20

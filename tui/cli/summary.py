@@ -4,8 +4,13 @@ import argparse
 import re
 
 from perftriage.core.clock import DAY, HOUR, MINUTE, format_iso, parse_iso
-from perftriage.core.desk.handover import TOPICS, entries, hand_over
-from perftriage.core.desk.overview import overview, overview_in_markdown
+from perftriage.core.desk.summary import (
+    TOPICS,
+    entries,
+    full_summary,
+    overview,
+    overview_in_markdown,
+)
 from perftriage.core.errors import InputError
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
@@ -25,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     desk = open_desk(args)
     since = _moment(args.since, desk.clock.now())
     if not args.json:
-        say(hand_over(desk, since) if args.all else overview_in_markdown(overview(desk, since)))
+        say(full_summary(desk, since) if args.all else overview_in_markdown(overview(desk, since)))
         return 0
     topics: dict[str, list[object]] = {topic: [] for topic in TOPICS}
     for topic, issue, text, became in entries(desk, since):

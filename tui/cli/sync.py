@@ -12,7 +12,7 @@ from perftriage.core.desk.sources.history_health import (
 )
 from perftriage.core.text import counted
 from perftriage.tui.cli.context import open_desk
-from perftriage.tui.cli.output import progress_bar, say, say_json, warn
+from perftriage.tui.cli.output import progress_bar, say, say_json, some_of, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +30,9 @@ def run(args: argparse.Namespace) -> int:
     expect_first_view(desk, repo, rows)
     troubled = [row.label for row in rows if row.troubled]
     if result.skipped:
-        warn(f"Left out, as no regression report: {_some(result.skipped)}.")
+        warn(f"Left out, as no regression report: {some_of(result.skipped)}.")
     if troubled:
-        warn(f"Not read in full: {_some(troubled)}. `perftriage report ISSUE` says why.")
+        warn(f"Not read in full: {some_of(troubled)}. `perftriage report ISSUE` says why.")
     health = history_health(desk, repo)
     for line in (*health_warnings(desk, health), *result.notes, *result.errors):
         warn(line)
@@ -48,8 +48,3 @@ def run(args: argparse.Namespace) -> int:
     else:
         say(f"{repo}: {counted(len(rows), 'issue')} in the queue, {result.assessed:,} assessed.")
     return 1 if result.errors or is_mostly_unread(desk, repo) else 0
-
-
-def _some(names: tuple[str, ...] | list[str], limit: int = 10) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more

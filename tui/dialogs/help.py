@@ -8,10 +8,9 @@ from textual.dom import DOMNode
 from perftriage.core.errors import InputError
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys import GROUPS, Keymap
-from perftriage.tui.keys.action import Action, KeyGroup
+from perftriage.tui.keys import EVERYWHERE, GROUPS, MOVING, TABS, Action, KeyGroup, Keymap
 from perftriage.tui.shell import Shell
+from perftriage.tui.widgets.text_view import Reader
 
 Available = Sequence[tuple[DOMNode, KeyGroup, Action]]
 
@@ -41,7 +40,7 @@ def help_page(keymap: Keymap, available: Available) -> Help:
 
 
 def _is_general(group: KeyGroup) -> bool:
-    return group in GROUPS[:3]
+    return group in (EVERYWHERE, MOVING, TABS)
 
 
 def palette(shell: Shell, available: Available) -> Pick:

@@ -1,6 +1,6 @@
 """Dialogs that ask for a line of text, or for a choice from a list."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -11,12 +11,11 @@ from textual.widgets import Input
 from perftriage.core.errors import InputError
 from perftriage.core.text import one_line
 from perftriage.tui import look
-from perftriage.tui.keys.common import DIALOG, PICKING
+from perftriage.tui.keys import DIALOG, PICKING
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.bases import Dialog
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import wrap
 
 _CHOICES_SHARE = 0.5  # of the screen
 
@@ -195,3 +194,10 @@ class Pick(_Question):
         box = ("[x] " if choice.value in self._ticked else "[ ] ") if self._several else ""
         label = Text(box + (choice.label or choice.value), "" if choice.enabled else look.QUIET)
         return spread(label, Text(choice.detail, look.KEY if choice.enabled else look.QUIET), width)
+
+
+def menu(question: str, actions: Mapping[str, Callable[[], object] | None]) -> Pick:
+    """Each choice with what it does. None does nothing."""
+    return Pick(
+        question, list(map(Choice, actions)), lambda said: (do := actions[said[0]]) and do()
+    )

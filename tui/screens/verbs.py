@@ -4,16 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from threading import Lock
 
-from perftriage.core.actions.manual import (
-    claim,
-    close_as_noise,
-    comment,
-    duplicate,
-    label,
-    ping,
-    release,
-    transfer,
-)
+from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
 from perftriage.core.desk.audit import known_login
 from perftriage.core.desk.issues.events import regroup
@@ -23,14 +14,7 @@ from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.desk.scan.drafts import dismiss
-from perftriage.core.desk.triage.decisions import (
-    USUAL_SNOOZE,
-    join,
-    record_outside_cause,
-    snooze,
-    split,
-    wake,
-)
+from perftriage.core.desk.triage import decisions
 from perftriage.core.desk.writes.stage import stage, stage_closable, stage_proposals
 from perftriage.core.desk.writes.undo import unstage_or_undo
 from perftriage.core.errors import InputError
@@ -41,10 +25,8 @@ from perftriage.core.model.plan import Plan, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.text import counted
-from perftriage.tui.dialogs.comment import CommentDialog
-from perftriage.tui.dialogs.labels import LabelPick
-from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
-from perftriage.tui.dialogs.resolution import ask_resolution
+from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, menu, required_text
+from perftriage.tui.dialogs.writes import CommentDialog, LabelPick, ask_resolution
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.shell import Shell
 
@@ -75,11 +57,8 @@ class Verbs:
         self._announce_staged(lambda: stage_proposals(self.shell.desk, keys))
 
     def action_close(self) -> None:
-        keys, settings, staged = (
-            self._keys(),
-            self.shell.desk.settings,
-            self.shell.snapshot.queue.staged,
-        )
+        keys, settings = self._keys(), self.shell.desk.settings
+        staged = self.shell.snapshot.queue.staged
         if self._first().source is IssueSource.DRAFT:
             self._dismiss(keys)
             return
@@ -89,7 +68,7 @@ class Verbs:
         needs_a_look = len(issues) > 1 and all(issue.remarks for issue in issues)
         if (is_plain_noise and closing != keys) or needs_a_look or issues[0].ref is None:
             # The last two are refused there, each with its cause, before any question is asked.
-            self._stage(keys, lambda plan, issue: close_as_noise(plan, issue, settings))
+            self._stage(keys, lambda plan, issue: manual.close_as_noise(plan, issue, settings))
             return
         seen = {issue.key: issue for issue in issues}
 
@@ -105,7 +84,7 @@ class Verbs:
     def action_claim(self) -> None:
         keys, shell, first = self._keys(), self.shell, self._writable()
         if all(issue.own_assignee for issue in self._all()):
-            self._stage(keys, release)
+            self._stage(keys, manual.release)
             return
         if not (login := known_login(shell.desk)):
 
@@ -116,15 +95,14 @@ class Verbs:
             shell.start(claim_once_known())
             return
 
-        def chosen(answer: list[str]) -> None:
-            if answer == ["take it over"]:
-                self._stage(keys, lambda plan, issue: claim(plan, issue, login, take_over=True))
+        def take_over() -> None:
+            self._stage(keys, lambda plan, issue: manual.claim(plan, issue, login, take_over=True))
 
         if len(keys) == 1 and first.claimant:
             question = f"{first.claimant} has claimed {first.label}."
-            shell.open(Pick(question, [Choice("leave it"), Choice("take it over")], chosen))
+            shell.open(menu(question, {"leave it": None, "take it over": take_over}))
         else:
-            self._stage(keys, lambda plan, issue: claim(plan, issue, login))
+            self._stage(keys, lambda plan, issue: manual.claim(plan, issue, login))
 
     def action_label(self) -> None:
         keys, first = self._keys(), self._writable()
@@ -134,7 +112,7 @@ class Verbs:
 
         def chosen(names: list[str]) -> None:
             add, remove = [name for name in names if name not in present], present - set(names)
-            self._stage(keys, lambda plan, issue: label(plan, issue, add, sorted(remove)))
+            self._stage(keys, lambda plan, issue: manual.label(plan, issue, add, sorted(remove)))
 
         question = f"Labels of {self._subject()}"
         self.shell.open(LabelPick(question, repo or first.repo, sorted(present), chosen))
@@ -145,7 +123,7 @@ class Verbs:
 
         def chosen(people: list[str]) -> None:
             names = [name for entry in people for name in entry.replace(",", " ").split()]
-            self._stage(keys, lambda plan, issue: ping(plan, issue, settings, names))
+            self._stage(keys, lambda plan, issue: manual.ping(plan, issue, settings, names))
 
         question = f"Ping whom on {self._subject()}?"
         if not choices:
@@ -154,13 +132,13 @@ class Verbs:
 
     def action_transfer(self) -> None:
         repo = self.shell.desk.settings.github.code_repo
-        self._stage(self._keys(), lambda plan, issue: transfer(plan, issue, repo))
+        self._stage(self._keys(), lambda plan, issue: manual.transfer(plan, issue, repo))
 
     def action_comment(self) -> None:
         keys = self._keys()
 
         def written(text: str) -> None:
-            self._stage(keys, lambda plan, issue: comment(plan, issue, text))
+            self._stage(keys, lambda plan, issue: manual.comment(plan, issue, text))
 
         title = f"Comment on {self._subject()}"
         self.shell.open(CommentDialog(title, written, key=self._writable().key, purpose="comment"))
@@ -177,7 +155,7 @@ class Verbs:
 
         def chosen(text: str) -> None:
             of = original(text)
-            self._stage(keys, lambda plan, issue: duplicate(plan, issue, desk.settings, of))
+            self._stage(keys, lambda plan, issue: manual.duplicate(plan, issue, desk.settings, of))
 
         lead = event.lead if event and event.lead not in keys else ""
         question = f"Close {self._subject(keys)} as a duplicate of which issue?"
@@ -204,23 +182,26 @@ class Verbs:
 
     def action_outside_cause(self) -> None:
         keys, shell = self._keys(), self.shell
-        self._ask(
+        ask = Ask(
             f"What changed outside the code for {self._subject()}? This goes in the comment.",
-            lambda note: shell.record(lambda: record_outside_cause(shell.desk, keys, note)),
-            required="Say what changed, or cancel.",
+            lambda note: shell.record(
+                lambda: decisions.record_outside_cause(shell.desk, keys, note)
+            ),
+            check=required_text("Say what changed, or cancel."),
         )
+        shell.open(ask)
 
     def action_snooze(self) -> None:
         keys, shell, queue = self._keys(), self.shell, self.shell.snapshot.queue
         if keys[0] in queue.rows and view_of(queue.rows[keys[0]], queue.snoozes) is View.SNOOZED:
-            shell.record(lambda: wake(shell.desk, keys))
+            shell.record(lambda: decisions.wake(shell.desk, keys))
             return
 
         def chosen(text: str) -> None:
-            shell.record(lambda: snooze(shell.desk, keys, _points(text)))
+            shell.record(lambda: decisions.snooze(shell.desk, keys, _points(text)))
 
         question = f"Snooze {self._subject()} until it has how many more points?"
-        shell.open(Ask(question, chosen, placeholder=str(USUAL_SNOOZE), check=_points))
+        shell.open(Ask(question, chosen, placeholder=str(decisions.USUAL_SNOOZE), check=_points))
 
     def action_copy(self) -> None:
         self.shell.copy(" ".join(issue.url or issue.key for issue in self._all()))
@@ -230,10 +211,10 @@ class Verbs:
 
     def action_join(self) -> None:
         self.before_staging()
-        self._regroup_after(lambda: join(self.shell.desk, self.shell.scope, self.targets))
+        self._regroup_after(lambda: decisions.join(self.shell.desk, self.shell.scope, self.targets))
 
     def split_off(self, key: str) -> None:
-        self._regroup_after(lambda: split(self.shell.desk, self.shell.scope, key))
+        self._regroup_after(lambda: decisions.split(self.shell.desk, self.shell.scope, key))
 
     def stage_closable(self, keys: list[str], remark: str) -> None:
         shell = self.shell
@@ -268,15 +249,9 @@ class Verbs:
                 dismiss(self.shell.desk, key)
             return f"Dismissed {counted(len(keys), 'draft')}. `scan --restore` brings one back."
 
-        def chosen(answer: list[str]) -> None:
-            if answer == ["dismiss"]:
-                self.shell.record(dismiss_all)
-
         question = f"Dismiss {counted(len(keys), 'draft')}? Later scans will leave these steps out."
-        self.shell.open(Pick(question, [Choice("dismiss"), Choice("keep")], chosen))
-
-    def _ask(self, question: str, then: Callable[[str], object], *, required: str) -> None:
-        self.shell.open(Ask(question, then, check=required_text(required)))
+        actions = {"dismiss": lambda: self.shell.record(dismiss_all), "keep": None}
+        self.shell.open(menu(question, actions))
 
     def _keys(self) -> list[str]:
         if self.targets:
@@ -315,7 +290,7 @@ class Verbs:
 
 def _points(text: str) -> int:
     if not text:
-        return USUAL_SNOOZE
+        return decisions.USUAL_SNOOZE
     if not (text.isdecimal() and len(text) < 5 and int(text) > 0):
         raise InputError("Give a number of points, from 1 to 9999.")
     return int(text)

@@ -11,7 +11,7 @@ from rich.text import Text
 from perftriage.core.markdown import HIDDEN, HTML_TAG
 from perftriage.core.text import one_line
 from perftriage.tui import look
-from perftriage.tui.widgets.strips import paragraphs
+from perftriage.tui.widgets.canvas import paragraphs
 
 # Past its limit of nesting the parser drops text, so a comment that comes near is shown as written.
 _DEEPEST = 20

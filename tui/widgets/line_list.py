@@ -11,10 +11,9 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from perftriage.tui import look
-from perftriage.tui.keys.action import KeyGroup
-from perftriage.tui.keys.common import MOVING
+from perftriage.tui.keys import MOVING, KeyGroup
 from perftriage.tui.shell import shell_of
-from perftriage.tui.widgets.strips import paragraphs, to_strip, wrap
+from perftriage.tui.widgets.canvas import paragraphs, to_strip, wrap
 
 T = TypeVar("T")
 

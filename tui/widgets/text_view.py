@@ -1,15 +1,16 @@
-"""Text that scrolls."""
+"""Text that scrolls, and a page of it."""
 
 from collections.abc import Sequence
 
 from rich.text import Text
+from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from perftriage.tui.keys.action import KeyGroup
-from perftriage.tui.keys.common import MOVING
-from perftriage.tui.widgets.strips import to_strip, wrap
+from perftriage.tui.keys import MOVING, READING, KeyGroup
+from perftriage.tui.widgets.bases import Page, title_bar
+from perftriage.tui.widgets.canvas import to_strip, wrap
 
 
 class TextView(ScrollView, can_focus=True, inherit_bindings=False):
@@ -68,3 +69,24 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _scroll_by(self, lines: int) -> None:
         self.scroll_to(y=self.scroll_offset.y + lines, animate=False, immediate=True, force=True)
+
+
+class Reader(Page):
+    KEYS = (READING,)
+
+    def __init__(self, title: str, lines: Sequence[Text], source: str = "") -> None:
+        """`source` is what gets copied, if that is not the lines."""
+        super().__init__()
+        self._title, self._text, self._source = title, lines, source
+        self._view = TextView(lines)
+
+    def compose(self) -> ComposeResult:
+        yield title_bar(self._title)
+        yield self._view
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self.set_focus(self._view)
+
+    def action_copy_text(self) -> None:
+        self.shell.copy(self._source or "\n".join(line.plain for line in self._text))

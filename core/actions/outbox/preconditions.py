@@ -6,10 +6,9 @@ from perftriage.core.actions.plans import outside
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.evidence import Blame, Evidence, Level
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import method_of, same_commit
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.thread import IssueVersion
 

@@ -48,10 +48,9 @@ class WritePreview(Struct, frozen=True):
     step: Write  # its `title` and `text` are exactly what is sent, before the hidden marker
     action: str  # "close as not planned"
     target: str  # "dotnet/runtime#12", or "dotnet/runtime (its new number)"
-    dropped_labels: tuple[str, ...] = ()  # by a transfer
     missing_labels: tuple[str, ...] = ()  # not in the repository, so they will be left out
     permanent: bool = False
-    warnings: tuple[str, ...] = ()  # the three above, as sentences
+    warnings: tuple[str, ...] = ()  # the two above, and the labels that a transfer drops
 
 
 def action_of(write: Write) -> str:
@@ -106,6 +105,6 @@ def _with_label_facts(
     names = ", ".join(absent)
     if kind is WriteKind.TRANSFER:
         warning = f"The transfer drops the labels that {repo} lacks: {names}."
-        return replace(shown, dropped_labels=absent, warnings=(warning,))
+        return replace(shown, warnings=(warning,))
     warning = f"{repo} has no label {names}. Labels are never created, so it is left out."
     return replace(shown, missing_labels=absent, warnings=(warning,))

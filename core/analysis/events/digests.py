@@ -12,10 +12,9 @@ from msgspec.structs import replace
 from perftriage.core.analysis.corroboration import leaning, with_event
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.filing import CommitRange, method_of
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 
 _NAME_WIDTH = 48
 _PLAIN = 32  # margins of error: a step gets no clearer beyond this

@@ -13,9 +13,8 @@ from perftriage.core.analysis.events.timeline import Timeline
 from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.filing import CommitRange, method_of, same_commit
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 
 __all__ = ["MOST_SIBLINGS", "Digest", "Holds", "digest", "group"]
 

@@ -10,10 +10,9 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Plan
 from perftriage.core.privacy import about_issue
-from perftriage.core.report.document import Proposal
-from perftriage.core.report.markdown import to_markdown
+from perftriage.core.report.formats import to_markdown, to_text
+from perftriage.core.report.sections import Proposal
 from perftriage.core.report.structured import Json, to_json
-from perftriage.core.report.text import to_text
 
 
 def text_report(desk: Desk, assessment: Assessment) -> str:

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange, Config, same_commit
+from perftriage.core.model.filing import CommitRange, Config, method_of, same_commit
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.names import method_of
 
 LIKELY = 0.5
 

@@ -12,10 +12,9 @@ from perftriage.core.model.filing import OpinionBisection, SecondOpinion
 from perftriage.core.model.judgement import ClassicFigures, Effect
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.suspects import Shortlist, Suspect
-from perftriage.core.report.document import Proposal
-from perftriage.core.report.markdown import to_markdown
+from perftriage.core.report.formats import to_markdown, to_text
+from perftriage.core.report.sections import Proposal
 from perftriage.core.report.structured import to_json
-from perftriage.core.report.text import to_text
 from tests.support.records import NAME, assessed, blamed, commits, filed, grouped, judged, sha
 
 PROPOSAL = Proposal(Rule.WAIT, "More runs are needed.")

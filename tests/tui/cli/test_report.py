@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.audit import origin
-from perftriage.core.desk.handover import entries, hand_over
 from perftriage.core.desk.issues.assess import amend_issue, store_with_histories
 from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import people_to_ping, propose, with_egorbot
 from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Containment
+from perftriage.core.desk.summary import entries, full_summary
 from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.approval import Approval, ApprovalState, WriteProgress, WriteState
@@ -133,7 +133,7 @@ def test_the_hand_over_places_every_issue(desk, cli):
         "6": "snoozed",
         "7": "ready",
     }
-    assert f"{ISSUES}#4 → {CODE}#500" in hand_over(desk, since)
+    assert f"{ISSUES}#4 → {CODE}#500" in full_summary(desk, since)
     fortnight = cli("summary", "--all", "--since", "2w").out
     assert f"## Closed (3)\n\n- {ISSUES}#1, {ISSUES}#2, {ISSUES}#3: closed" in fortnight
     assert len(cli("summary", "--json").json["closed"]) == 1

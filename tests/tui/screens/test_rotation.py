@@ -8,7 +8,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.model.view import View, ViewState
 from perftriage.core.queue.views import Arrangement
-from perftriage.tui.screens.queue.views import views_line
+from perftriage.tui.screens.queue.status import views_line
 from tests.support.console import console
 from tests.support.world import CODE, REPO, values
 

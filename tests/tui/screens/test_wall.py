@@ -7,7 +7,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.store.decisions import SNOOZES, STAGED
-from perftriage.tui.screens.wall.guards import SeenGuard
+from perftriage.tui.screens.wall.calls import SeenGuard
 from tests.support.console import console
 from tests.support.world import REPO, values
 from tests.tui.screens.test_review import execute

@@ -12,8 +12,7 @@ from perftriage.core.model.series import Series
 from perftriage.core.units import Quantity
 from perftriage.tui.ascii import AsciiFilter
 from perftriage.tui.text.cells import sparkline
-from perftriage.tui.widgets.plots import MOST_ROWS, history_plot
-from perftriage.tui.widgets.value_axis import ValueAxis
+from perftriage.tui.widgets.plots import MOST_ROWS, ValueAxis, history_plot
 
 
 def plot(values, filed, width=60, height=8, **options):

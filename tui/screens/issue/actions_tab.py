@@ -1,6 +1,7 @@
 """The Actions tab: the staged or proposed plan, a write at a time, editable."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,18 +15,16 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan, Write, WriteKind
 from perftriage.tui import look
-from perftriage.tui.dialogs.comment import CommentDialog
-from perftriage.tui.dialogs.labels import LabelPick
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.keys.issue import COMMENT_TEXT, PLAN
+from perftriage.tui.dialogs.writes import CommentDialog, LabelPick
+from perftriage.tui.keys import COMMENT_TEXT, PLAN
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.text.names import with_short_names
 from perftriage.tui.widgets.bases import Pane
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.comment_lines import comment_lines
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import wrap
 from perftriage.tui.widgets.text_view import TextView
 
 _MOST_WRITES_SHOWN = 8
@@ -88,16 +87,8 @@ class ActionsPane(Pane):
 
         def pick(question: str, names: Sequence[str], open_ended: bool = False) -> None:
             choices = [Choice(name) for name in dict.fromkeys([*write.names, *names])]
-            self.shell.open(
-                Pick(
-                    question,
-                    choices,
-                    chosen,
-                    several=True,
-                    ticked=write.names,
-                    open_ended=open_ended,
-                )
-            )
+            ask = partial(Pick, several=True, ticked=write.names, open_ended=open_ended)
+            self.shell.open(ask(question, choices, chosen))
 
         if write.text:
             self._edit_text(shown, index, write)

@@ -14,11 +14,9 @@ from perftriage.tui import look
 from perftriage.tui.screens.issue.tests_rows import explanation, size_of
 from perftriage.tui.shell import shell_of
 from perftriage.tui.text.cells import fit, rule, sparkline, verdict_cell
-from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.histogram import histogram
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.issue_state import configuration_words
-from perftriage.tui.widgets.plots import LEGEND, MOST_ROWS, history_plot, recent_window
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.plots import LEGEND, MOST_ROWS, histogram, history_plot, recent_window
 
 _FEWEST_POINTS = 8
 _LEAST_PLOT_HEIGHT = 5

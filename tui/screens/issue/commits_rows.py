@@ -16,8 +16,8 @@ from perftriage.core.units import format_value
 from perftriage.tui import look
 from perftriage.tui.text.cells import fit, rule, spread
 from perftriage.tui.text.names import short_name
+from perftriage.tui.widgets.canvas import paragraphs, wrap
 from perftriage.tui.widgets.code_lines import file_line, size_cell
-from perftriage.tui.widgets.strips import paragraphs, wrap
 
 _WIDE = 120
 _AUTHOR, _AREAS, _SIZE, _VALUE = 16, 20, 11, 11

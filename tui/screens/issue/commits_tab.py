@@ -16,17 +16,15 @@ from perftriage.core.model.evidence import Level
 from perftriage.core.model.job import Measured
 from perftriage.core.text import one_line
 from perftriage.tui import look
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.commits import COMMIT, COMMITS
+from perftriage.tui.keys import COMMIT, COMMITS
 from perftriage.tui.screens.code_view import CodeView
 from perftriage.tui.screens.issue import commits_rows
-from perftriage.tui.screens.issue.commit_actions import CommitActions, Subject
-from perftriage.tui.screens.issue.diff import DiffScreen, read_diff
+from perftriage.tui.screens.issue.commit import CommitActions, DiffScreen, Subject, read_diff
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.bases import Pane
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, paragraphs
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import paragraphs
+from perftriage.tui.widgets.text_view import Reader
 
 _BESIDE_FROM_WIDTH = 140
 _FILES_FROM_HEIGHT, _MOST_FILES = 36, 5
@@ -180,13 +178,9 @@ class CommitsPane(Pane, CommitActions):
             self.once_cursor_rests(_REST_SECONDS, lambda: self.start(self._load_diff(candidate)))
 
     async def _load_diff(self, candidate: RankedCommit) -> None:
-        desk, problem = self.shell.desk, ""
-        try:
-            rows = await self.shell.network(lambda: read_diff(desk, candidate))
-        except PerftriageError as error:
-            rows, problem = [], str(error)
+        rows, empty = await self.shell.network(lambda: read_diff(self.shell.desk, candidate))
         if candidate.commit.sha == self._diff_of:
-            self._diff.show(rows, empty=problem or "This commit changes no files.")
+            self._diff.show(rows, empty=empty)
 
     async def _load_values(self, key: str, test_id: str) -> None:
         desk = self.shell.desk

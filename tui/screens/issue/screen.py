@@ -11,11 +11,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, stepped_of
 from perftriage.core.model.job import JobState
 from perftriage.tui import look
-from perftriage.tui.keys.action import KeyGroup
-from perftriage.tui.keys.common import TABS, TRIAGE
-from perftriage.tui.keys.issue import ISSUE
-from perftriage.tui.keys.jobs import INVESTIGATING
-from perftriage.tui.keys.wall import CALLS, TO_WALL
+from perftriage.tui.keys import CALLS, INVESTIGATING, ISSUE, TABS, TO_WALL, TRIAGE, KeyGroup
 from perftriage.tui.screens.issue.tests_tab import TestsPane
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.shell import Shell

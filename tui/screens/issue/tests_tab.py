@@ -10,17 +10,21 @@ from perftriage.core.desk.triage.decisions import pick_point, reset_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
 from perftriage.tui import look
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.issue import TESTS
+from perftriage.tui.keys import TESTS
 from perftriage.tui.screens.issue import tests_rows
 from perftriage.tui.screens.issue.chart import Chart, Mode
-from perftriage.tui.screens.issue.override import after_last_call, ask_override
-from perftriage.tui.screens.wall.guards import SeenGuard, confirm_noise, regressions_in
+from perftriage.tui.screens.wall.calls import (
+    SeenGuard,
+    after_last_call,
+    ask_override,
+    confirm_noise,
+    regressions_in,
+)
 from perftriage.tui.widgets.bases import Pane
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.line_list import LineList
 from perftriage.tui.widgets.plots import MOST_ROWS
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.text_view import Reader
 
 _LIST_SHARE = 0.4
 _TALLEST_CHART = MOST_ROWS + 5  # with its title, its cursor's line and its reason

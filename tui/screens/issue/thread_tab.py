@@ -16,7 +16,7 @@ from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.keys.issue import COMMENT_TEXT
+from perftriage.tui.keys import COMMENT_TEXT
 from perftriage.tui.text.cells import link, verdict_cell
 from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import Pane

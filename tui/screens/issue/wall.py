@@ -6,11 +6,9 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_on_test, call_tests, take_back_tests
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, worst_first
-from perftriage.tui.keys.common import TRIAGE
-from perftriage.tui.keys.wall import CALLS, WALL, WALL_OF_TESTS
-from perftriage.tui.screens.issue.override import after_last_call, ask_override
+from perftriage.tui.keys import CALLS, TRIAGE, WALL, WALL_OF_TESTS
+from perftriage.tui.screens.wall.calls import after_last_call, ask_override, regressions_in
 from perftriage.tui.screens.wall.grid import Grid
-from perftriage.tui.screens.wall.guards import regressions_in
 from perftriage.tui.screens.wall.tile import Tile
 
 

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.profile import Function, Instruction
 from perftriage.tui import look
-from perftriage.tui.keys.jobs import ASSEMBLY
+from perftriage.tui.keys import ASSEMBLY
 from perftriage.tui.text import profiles
 from perftriage.tui.text.cells import spread, tab_line
 from perftriage.tui.widgets.bases import Page

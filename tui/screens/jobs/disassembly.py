@@ -9,14 +9,12 @@ from perftriage.core.desk.jobs.explanations import explanation_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.model.job import Job
 from perftriage.tui import look
-from perftriage.tui.keys.commits import DIFF
-from perftriage.tui.keys.jobs import DISASSEMBLY
-from perftriage.tui.screens.diff_page import DiffPage
+from perftriage.tui.keys import DIFF, DISASSEMBLY
+from perftriage.tui.screens.code_view import DiffPage
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.text.disassemblies import as_file_diff
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.code_lines import CodeRow, diff_rows
-from perftriage.tui.widgets.strips import wrap
 
 
 def _read(desk: Desk, job_id: int) -> tuple[Job, list[CodeRow]]:

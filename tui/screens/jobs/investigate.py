@@ -16,14 +16,12 @@ from perftriage.core.model.investigation import Orders
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
-from perftriage.tui.keys.common import DIALOG
-from perftriage.tui.keys.jobs import LAUNCHING, LIMITING
+from perftriage.tui.keys import DIALOG, LAUNCHING, LIMITING
 from perftriage.tui.screens.jobs.launch import fact_lines
 from perftriage.tui.shell import Shell
 from perftriage.tui.text import investigation as wording
 from perftriage.tui.widgets.bases import Dialog
-from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.canvas import Canvas, wrap
 
 _MOST_LISTED = 6
 _MOST_HOURS = 10_000

@@ -23,12 +23,10 @@ from perftriage.core.model.job import Job, JobKind, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
-from perftriage.tui.keys.common import DIALOG
-from perftriage.tui.keys.jobs import LAUNCHING, SAMPLING
+from perftriage.tui.keys import DIALOG, LAUNCHING, SAMPLING
 from perftriage.tui.shell import Shell
 from perftriage.tui.widgets.bases import Dialog
-from perftriage.tui.widgets.canvas import Canvas
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.canvas import Canvas, wrap
 
 _LABEL_WIDTH = 9
 _SAMPLE_SOURCES = (

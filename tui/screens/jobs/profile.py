@@ -14,15 +14,14 @@ from perftriage.core.model.job import Job
 from perftriage.core.model.profile import Function, Profile
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.jobs import PROFILE
+from perftriage.tui.keys import PROFILE
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.assembly import AssemblyScreen
 from perftriage.tui.text import profiles
 from perftriage.tui.widgets.bases import Page
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.text_view import Reader
 
 
 def _read(desk: Desk, job_id: int) -> tuple[Job, Profile | None]:

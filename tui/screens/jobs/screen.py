@@ -17,17 +17,16 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.investigation import Ending, Orders
 from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
 from perftriage.tui import look
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.jobs import ALL_JOBS, INVESTIGATING, JOBS
+from perftriage.tui.keys import ALL_JOBS, INVESTIGATING, JOBS
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.dot_plot import DotPlot, Stretch, fold
 from perftriage.tui.screens.jobs.follow_ups import experiment, explain
 from perftriage.tui.screens.jobs.investigate import InvestigateDialog, ask_to_stop
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.widgets.bases import Page, Pane, title_bar
-from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.canvas import Canvas, wrap
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.text_view import Reader
 
 # A log grows, and a process dies, without a change to the journal.
 _WATCH_SECONDS = 1.0

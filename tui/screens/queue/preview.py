@@ -16,9 +16,8 @@ from perftriage.core.units import format_chance, format_percent
 from perftriage.tui import look
 from perftriage.tui.text.cells import rule, spread, verdict_cell
 from perftriage.tui.text.names import short_name, with_short_names
-from perftriage.tui.widgets.canvas import Draw
+from perftriage.tui.widgets.canvas import Draw, wrap
 from perftriage.tui.widgets.plots import history_plot
-from perftriage.tui.widgets.strips import wrap
 
 _PLOT_HEIGHT = 14
 _MOST_REMARKS = 3

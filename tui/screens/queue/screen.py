@@ -13,25 +13,19 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.view import Sort, ViewState
 from perftriage.core.queue.configurations import Configurations
 from perftriage.core.queue.filters import parse_filter
-from perftriage.core.queue.views import (
-    Arrangement,
-    Fold,
-    Line,
-    arrange,
-    closes_in_bulk,
-    has_news,
-    is_ours_to_decide,
-    largest,
-)
+from perftriage.core.queue.selection import Marks, is_ours_to_decide, to_close, to_investigate
+from perftriage.core.queue.views import Arrangement, Fold, Line, arrange, has_news, largest
 from perftriage.core.text import counted
 from perftriage.tui import look
-from perftriage.tui.keys.common import QUEUE, TABS, TRIAGE
-from perftriage.tui.keys.jobs import INVESTIGATING
-from perftriage.tui.keys.wall import TO_WALL
+from perftriage.tui.keys import INVESTIGATING, QUEUE, TABS, TO_WALL, TRIAGE
 from perftriage.tui.screens.queue import rows as queue_rows
-from perftriage.tui.screens.queue.marks import Marks
-from perftriage.tui.screens.queue.status import status_line
-from perftriage.tui.screens.queue.views import VIEW_HINTS, views_line, views_of, why_empty
+from perftriage.tui.screens.queue.status import (
+    VIEW_HINTS,
+    status_line,
+    views_line,
+    views_of,
+    why_empty,
+)
 from perftriage.tui.screens.triage import TriagePage
 from perftriage.tui.widgets import issue_state
 from perftriage.tui.widgets.canvas import Canvas, Draw
@@ -93,18 +87,12 @@ class QueueScreen(TriagePage):
         self._cursor_changed()
 
     def stores_changed(self) -> None:
-        snapshot, shown = self.shell.snapshot, self._shown
+        snapshot, queue, shown = self.shell.snapshot, self.shell.snapshot.queue, self._shown
         running = [job.id for job in snapshot.running_jobs]
         night = snapshot.investigation
-        running_or_queued = running, night and (night.state, night.record.issues)
-        activity = (
-            snapshot.queue.staged,
-            snapshot.approvals,
-            snapshot.outbox.running,
-            running_or_queued,
-        )
-        marks_changed = self._marks.stored(snapshot.queue.marks)
-        queue = snapshot.queue
+        in_lab = running, night and (night.state, night.record.issues)
+        activity = queue.staged, snapshot.approvals, snapshot.outbox.running, in_lab
+        marks_changed = self._marks.stored(queue.marks)
         are_new = queue.rows is not shown.rows or queue.followed != shown.followed
         if are_new or queue.snoozes != shown.snoozes:
             # Until the first key, the top is the place to be while rows pour in.
@@ -115,7 +103,7 @@ class QueueScreen(TriagePage):
             self._detail.redraw()
         elif not self._list.items:
             self._list.show([], empty=why_empty(self.shell, self._arranged, self.view_state.view))
-        self._shown, self._activity = snapshot.queue, activity
+        self._shown, self._activity = queue, activity
         self._status.redraw()
 
     def first_hints(self) -> Mapping[str, str]:
@@ -165,14 +153,10 @@ class QueueScreen(TriagePage):
 
         example = "verdict:noise os:linux queue:viper delta>10 points<5 Json"
         current = f"{self.view_state.filter} " if self.view_state.filter else ""
+        apply = self._filter
         self.shell.open(
             Ask(
-                "Filter",
-                self._filter,
-                value=current,
-                placeholder=example,
-                check=parse_filter,
-                typed=self._filter,
+                "Filter", apply, value=current, placeholder=example, check=parse_filter, typed=apply
             )
         )
 
@@ -229,13 +213,9 @@ class QueueScreen(TriagePage):
         if shell.is_syncing and any(row.pending for row in queue.rows.values()):
             raise InputError("Some issues are not judged yet, and one may contradict a close.")
         matches = parse_filter(self.view_state.filter)
-        noise = filter(closes_in_bulk, queue.rows.values())
-        rows = arrange(noise, matches=matches, snoozes=queue.snoozes)
-        keys = [row.key for row in rows.rows if not shell.snapshot.is_approved(row.key)]
-        held = sum(row.awaits_a_person and matches(row) for row in queue.rows.values())
-        left = f" {counted(held, 'issue')} with a person's say left under Act." if held else ""
-        if not keys:
-            raise InputError(f"Nothing under this filter is closable.{left}")
+        keys, left = to_close(
+            queue.rows.values(), matches, queue.snoozes, shell.snapshot.is_approved
+        )
         self.verbs().stage_closable(keys, left)
 
     def action_investigate(self) -> None:
@@ -246,10 +226,7 @@ class QueueScreen(TriagePage):
         snapshot, rows = self.shell.snapshot, self._arranged.rows
         if self.shell.is_syncing and any(row.pending for row in rows):
             raise InputError("Some issues are not judged yet, and may be noise. Wait for the sync.")
-        ours = filter(is_ours_to_decide, rows)
-        keys = [row.key for row in ours if not (row.pending or snapshot.is_decided(row.key))]
-        if not keys:
-            raise InputError("There is no undecided issue here to investigate.")
+        keys = to_investigate(rows, snapshot.is_decided)
         self.investigate(f"{counted(len(keys), 'issue')} in view", keys)
 
     def action_wall(self) -> None:

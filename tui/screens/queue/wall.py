@@ -13,11 +13,10 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.row import Row
 from perftriage.core.model.series import NoHistory
 from perftriage.core.queue.configurations import Configurations
-from perftriage.core.queue.wall import wall_order
+from perftriage.core.queue.selection import wall_order
 from perftriage.core.text import counted
 from perftriage.tui import look
-from perftriage.tui.keys.common import TRIAGE
-from perftriage.tui.keys.wall import CALLS, WALL
+from perftriage.tui.keys import CALLS, TRIAGE, WALL
 from perftriage.tui.screens.issue.screen import open_issue
 from perftriage.tui.screens.wall.grid import Grid
 from perftriage.tui.screens.wall.tile import Tile

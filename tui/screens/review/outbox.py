@@ -15,7 +15,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.keys.common import OUTBOX
+from perftriage.tui.keys import OUTBOX
 from perftriage.tui.screens.queue.status import outbox_summary
 from perftriage.tui.text.cells import fit, rule, spread
 from perftriage.tui.text.names import short_name

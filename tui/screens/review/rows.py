@@ -1,23 +1,30 @@
-"""How a staged plan looks in Review: its row, and its writes in full."""
+"""How a staged plan looks in Review: its row, its writes in full, and its chart."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from rich.text import Text
 
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.writes.approve import PlanPreview
-from perftriage.core.model.assessment import LASTING
+from perftriage.core.model.assessment import LASTING, Assessment, TestAssessment
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
+from perftriage.core.model.series import History, NoHistory
 from perftriage.core.units import format_percent
 from perftriage.tui import look
-from perftriage.tui.text.cells import fit, spark_width, sparkline, spread, verdict_cell
+from perftriage.tui.text.cells import fit, rule, spark_width, sparkline, spread, verdict_cell
 from perftriage.tui.text.names import short_name
+from perftriage.tui.widgets.canvas import Draw
 from perftriage.tui.widgets.comment_lines import comment_lines
+from perftriage.tui.widgets.plots import history_plot
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
 _MOST_REMARKS = 3
 _FIX_UNSEEN = "The points so far do not show the fix yet. It comes back if later ones do not."
+_DATED_FROM_HEIGHT = 8
 
 
 def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
@@ -84,3 +91,23 @@ def in_full(one: PlanPreview, width: int, *, exact: bool) -> Iterator[Text]:
         if text := write.step.exact_text:
             yield Text(f"{'Exact text' if exact else 'Text'} of {number}:", look.ACCENT)
             yield from comment_lines(text, width, exact=exact, indent=3)
+
+
+def read_chart(desk: Desk, key: str) -> Draw:
+    """Read the history of the issue's worst test, and give the function that draws it."""
+    assessment = assessment_of(desk, key)
+    if assessment is None or (test := assessment.worst_test) is None:
+        return lambda width, height: [rule("no chart", width)]
+    return partial(_draw_chart, assessment, test, history_of(desk, key, test.filed.id))
+
+
+def _draw_chart(
+    issue: Assessment, test: TestAssessment, history: History, width: int, height: int
+) -> list[Text]:
+    which = f" · worst of {len(issue.tests)}" if len(issue.tests) > 1 else ""
+    name = short_name(test.filed.id, width - len(issue.label + which) - 7)
+    title = rule(Text.assemble(f"{issue.label} {name}", (which, look.QUIET)), width)
+    if isinstance(history, NoHistory):
+        return [title, Text(history.reason, look.QUIET)]
+    dated = height >= _DATED_FROM_HEIGHT
+    return [title, *history_plot(history, test, width, height - 1, dated=dated)]

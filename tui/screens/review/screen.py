@@ -25,18 +25,15 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
 from perftriage.tui import look
-from perftriage.tui.dialogs.reader import Reader
-from perftriage.tui.keys.common import REVIEW
-from perftriage.tui.keys.issue import COMMENT_TEXT
+from perftriage.tui.keys import COMMENT_TEXT, REVIEW
 from perftriage.tui.screens.issue.screen import open_issue
-from perftriage.tui.screens.review.chart import read_chart
-from perftriage.tui.screens.review.rows import in_full, plan_line
+from perftriage.tui.screens.review.rows import in_full, plan_line, read_chart
 from perftriage.tui.text.cells import rule, spread
 from perftriage.tui.widgets.bases import Page
 from perftriage.tui.widgets.canvas import Canvas, Draw
 from perftriage.tui.widgets.issue_state import badges
 from perftriage.tui.widgets.line_list import LineList
-from perftriage.tui.widgets.text_view import TextView
+from perftriage.tui.widgets.text_view import Reader, TextView
 
 _INERT_SECONDS = 0.5
 _REPEAT_SECONDS = 0.2  # a key that is held comes again sooner than this
@@ -297,13 +294,9 @@ class ReviewScreen(Page):
     def _draw_title(self, width: int, height: int) -> list[Text]:
         title, shown = Text("Review", look.STRONG), self._preview
         if shown and shown.write_count:
-            title.append_text(
-                Text.assemble(
-                    (f"  {counted(len(shown.plans), 'issue')}, ", "not bold"),
-                    (f"{counted(shown.write_count, 'write')}, ", "not bold"),
-                    (f"at least {format_duration(max(shown.seconds, 1))} to send", "not bold"),
-                )
-            )
+            counts = f"{counted(len(shown.plans), 'issue')}, {counted(shown.write_count, 'write')}"
+            time = format_duration(max(shown.seconds, 1))
+            title.append(f"  {counts}, at least {time} to send", "not bold")
         return [spread(title, Text("  ").join(Text(*b) for b in badges(self.shell)), width)]
 
     def _draw_divider(self, width: int, height: int) -> list[Text]:

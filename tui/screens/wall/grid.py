@@ -11,7 +11,7 @@ from perftriage.core.desk.triage.calls import EyeCall
 from perftriage.core.errors import InputError
 from perftriage.tui import look
 from perftriage.tui.screens.triage import TriagePage
-from perftriage.tui.screens.wall.guards import REPEAT_SECONDS, SeenGuard, confirm_noise
+from perftriage.tui.screens.wall.calls import REPEAT_SECONDS, SeenGuard, confirm_noise
 from perftriage.tui.screens.wall.tile import CALL_STYLES, Tile, draw_tile
 from perftriage.tui.text.cells import spread
 from perftriage.tui.widgets.canvas import Canvas

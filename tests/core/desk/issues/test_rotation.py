@@ -7,7 +7,6 @@ from perftriage.core.actions import manual
 from perftriage.core.actions.outbox.culprit_marker import marked_evidence
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.handover import entries
 from perftriage.core.desk.investigation.backlog import Backlog
 from perftriage.core.desk.issues.assess import amend_issue, reassess
 from perftriage.core.desk.issues.followed import acknowledge
@@ -15,7 +14,7 @@ from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.issues.sync import sync
-from perftriage.core.desk.overview import overview, overview_in_markdown
+from perftriage.core.desk.summary import entries, overview, overview_in_markdown
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.desk.writes.stage import stage, stage_closable
 from perftriage.core.desk.writes.undo import undo_plan

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import noise_by_eye, offered, read_typed, resolve
 from perftriage.core.clock import DAY
-from perftriage.core.desk.handover import hand_over
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.reports import markdown_report
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.summary import full_summary
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_tests, take_back_issue
 from perftriage.core.desk.triage.decisions import override_verdict, record_outside_cause
 from perftriage.core.desk.writes import apply, approve
@@ -197,4 +197,4 @@ def test_markdown_for_pasting_has_no_login_and_no_failed_jobs_words(world):
 
     approve.approve(desk, [noise_by_eye(None, issue, desk.settings, "ann7")])
     apply.apply(desk)
-    assert "judged by eye." in hand_over(desk, 0) and "ann7" not in hand_over(desk, 0)
+    assert "judged by eye." in full_summary(desk, 0) and "ann7" not in full_summary(desk, 0)

@@ -85,7 +85,7 @@ def test_the_preview_names_dropped_and_missing_labels_even_offline(triage):
     shown = approve.preview(triage.desk, [plan])
     unlabel, transfer, label, *_, on_pull, unknown = shown.plans[0].writes
     assert (unlabel.target, on_pull.target) == (plan.key, str(PULL))
-    assert transfer.dropped_labels == ("lab",) and transfer.permanent
+    assert transfer.warnings[0].endswith("lacks: lab.") and transfer.permanent
     assert label.target.startswith(CODE) and not label.warnings
     assert unknown.missing_labels == ("nowhere",)
     triage.github.fail(Fault.OFFLINE, times=99)

@@ -3,8 +3,8 @@
 import pytest
 
 from perftriage.core.desk import audit
-from perftriage.core.desk.handover import entries
 from perftriage.core.desk.issues.assess import amend_issue
+from perftriage.core.desk.summary import entries
 from perftriage.core.desk.writes import outbox, undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.plan import WriteKind

@@ -2,7 +2,7 @@ import pytest
 from rich.console import Console
 from rich.text import Text
 
-from perftriage.tui.widgets.strips import wrap
+from perftriage.tui.widgets.canvas import wrap
 
 
 @pytest.mark.parametrize("lead", ["", "  ", "! ", "3. ", "  • "])

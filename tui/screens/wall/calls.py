@@ -1,13 +1,15 @@
-"""What stands between a key and a call: the chart was seen, and a regression is asked about."""
+"""What stands between a key and a triager's own verdict: the chart was seen, and the questions."""
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
+from perftriage.core.desk.triage.decisions import drop_override, override_verdict
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import TestAssessment
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.judgement import Verdict, worst
 from perftriage.core.text import counted
-from perftriage.tui.dialogs.prompts import Choice, Pick
+from perftriage.tui.dialogs.prompts import Ask, menu
 from perftriage.tui.shell import Shell
 
 REPEAT_SECONDS = 0.15  # a key that is held comes again sooner than this
@@ -44,16 +46,14 @@ class SeenGuard:
 
 async def confirm_noise(shell: Shell, warning: str, call: Callable[[], Awaitable[None]]) -> None:
     """Make the call. If there is a warning, ask first."""
-    if not warning:
+    if warning:
+        shell.open(
+            menu(
+                f"{warning} Call it noise anyway?", {"yes, it is noise": call, "no, leave it": None}
+            )
+        )
+    else:
         await call()
-        return
-
-    async def answered(answer: list[str]) -> None:
-        if answer == ["yes"]:
-            await call()
-
-    choices = [Choice("yes", "yes, it is noise"), Choice("no", "no, leave it")]
-    shell.open(Pick(f"{warning} Call it noise anyway?", choices, answered))
 
 
 def regressions_in(tests: Sequence[TestAssessment]) -> str:
@@ -62,3 +62,33 @@ def regressions_in(tests: Sequence[TestAssessment]) -> str:
     if len(tests) == 1:
         return "This test is a regression." if count else ""
     return f"The marks include {counted(count, 'regression')}." if count else ""
+
+
+def ask_override(
+    shell: Shell, key: str, tests: Sequence[TestAssessment], done: Callable[[], None] = lambda: None
+) -> None:
+    if not tests:
+        raise InputError("There is no test here.")
+    ids = [test.filed.id for test in tests]
+
+    def record(work: Callable[[], str]) -> None:
+        shell.record(work)
+        done()
+
+    def ask_why(verdict: Verdict) -> None:
+        def noted(note: str) -> None:
+            record(lambda: override_verdict(shell.desk, key, ids, verdict, note))
+
+        shell.open(Ask(f"Why is it {verdict}?", noted, placeholder="a note, if you like"))
+
+    actions: dict[str, Callable[[], None]] = {}
+    if any(test.override for test in tests):
+        actions["as the history says"] = lambda: record(lambda: drop_override(shell.desk, key, ids))
+    actions |= {verdict: partial(ask_why, verdict) for verdict in Verdict}
+    said = worst(test.judgement.verdict for test in tests)
+    shell.open(menu(f"The history says {said}. You say:", actions))
+
+
+def after_last_call(shell: Shell, issue: Assessment) -> str:
+    close = f" {shell.keymap.name('stage_plan')} stages its close." * issue.closable
+    return f"That was the last. {issue.label} is now: {issue.verdict}.{close}"

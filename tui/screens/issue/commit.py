@@ -1,29 +1,33 @@
-"""What can be done with a commit, in the Commits tab and in its diff alike."""
+"""One commit: what can be done with it, and its diff on the whole screen."""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from rich.text import Text
+from textual.app import ComposeResult
+
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.benchmarks import benchmark_source
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.sources.owners import blame
-from perftriage.core.desk.triage.culprits import (
-    fetch_and_confirm,
-    fetch_and_confirm_event,
-    fetch_and_rule_out,
-)
-from perftriage.core.errors import InputError
+from perftriage.core.desk.triage import culprits
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
 from perftriage.core.model.job import Measured
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.dialogs.reader import Reader
+from perftriage.tui.keys import COMMIT, DIFF
+from perftriage.tui.screens.code_view import DiffPage, SourceScreen
 from perftriage.tui.screens.issue import commits_rows
-from perftriage.tui.screens.issue.source import SourceScreen
 from perftriage.tui.screens.jobs.launch import launch
+from perftriage.tui.text.cells import fit
 from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import ConsolePart
+from perftriage.tui.widgets.canvas import Canvas
+from perftriage.tui.widgets.code_lines import CodeRow, diff_rows
+from perftriage.tui.widgets.text_view import Reader
 
 _THIS_TEST, _EVERY_TEST, _EVENT = "this", "every", "event"
 
@@ -114,18 +118,63 @@ class CommitActions(ConsolePart):
 
 
 def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    result = fetch_and_confirm(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    result = culprits.fetch_and_confirm(
+        desk, subject.assessment, subject.candidate.commit.sha, test_id
+    )
     found = result.commit
     owners = ", ".join(found.authors or found.area_owners) or "none found"
     return result.warning or f"{found.sha[:7]} is confirmed. Owners: {owners}. See Actions."
 
 
 def _confirm_event(desk: Desk, subject: Subject) -> str:
-    result = fetch_and_confirm_event(desk, subject.assessment, subject.candidate.commit.sha)
+    result = culprits.fetch_and_confirm_event(
+        desk, subject.assessment, subject.candidate.commit.sha
+    )
     issues = counted(len(result.issues), "issue")
     return f"{result.commit.sha[:7]} is confirmed for {issues}. {result.warning or 'See Ready.'}"
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
-    result = fetch_and_rule_out(desk, subject.assessment, subject.candidate.commit.sha, test_id)
+    result = culprits.fetch_and_rule_out(
+        desk, subject.assessment, subject.candidate.commit.sha, test_id
+    )
     return result.warning or f"{result.commit.sha[:7]} is ruled out."
+
+
+def read_diff(desk: Desk, candidate: RankedCommit) -> tuple[list[CodeRow], str]:
+    """Its rows, the files that match the test first, and what to say if there are none."""
+    try:
+        diffs = CommitSource.of_code(desk).diff(candidate.commit)
+    except PerftriageError as error:
+        return [], str(error)
+    ordered = sorted(diffs, key=lambda diff: candidate.file_order(diff.change))
+    return diff_rows(ordered), "This commit changes no files."
+
+
+class DiffScreen(DiffPage, CommitActions):
+    KEYS = (DIFF, COMMIT)
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__()
+        self._subject = subject
+
+    def subject(self) -> Subject:
+        return self._subject
+
+    def compose(self) -> ComposeResult:
+        yield from (Canvas(self._draw_title, classes="bar"), self._file_bar)
+        yield from (self._view, self.footer)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._view)
+        self._view.show((), empty="Reading the diff…")
+        self.start(self._load())
+
+    async def _load(self) -> None:
+        shell, candidate = self.shell, self._subject.candidate
+        self._show_diff(*await shell.network(lambda: read_diff(shell.desk, candidate)))
+
+    def _draw_title(self, width: int, height: int) -> list[Text]:
+        commit = self._subject.candidate.commit
+        title = fit(commit.title, width - 8)
+        return [Text.assemble((commit.sha[:7], look.ACCENT), " ", (title, look.STRONG))]
