@@ -66,6 +66,9 @@ class JobObserver:
     def seconds_spent(self) -> float:
         return sum(b.seconds for b in self.builds) + sum(run.seconds for run in self.runs)
 
+    def why_unbuilt(self, commit: str) -> str:
+        return [build.problem for build in self.builds if build.commit == commit][-1]
+
     def check(self) -> None:
         """Raises CancelledError, only once, so that the clean-up can wait for its commands."""
         if self._cancelled or time.monotonic() - self._checked_at < _CHECK_SECONDS:
@@ -109,16 +112,14 @@ class JobObserver:
             return
         if problem := self._unit_problem(run):
             run = replace(run, value=None, problem=problem)
-        self.record.add_run(run)
-        self.runs.append(run)
+        self.count(run)
         said = run.problem if run.value is None else format_value(run.value, run.unit)
         self.note(f"{short_sha(run.commit)}: {said or 'warmed up'}")
-        self._publish()
         if run.unread is not None and all(known.problem for known in self.runs):
             raise UnreadOutputError(run, self._commands)
 
     def count(self, run: Run) -> None:
-        """Counts a run that was watched, and so gives no sample."""
+        """Keeps a run unchecked, as for one that was watched and so gives no sample."""
         self.record.add_run(run)
         self.runs.append(run)
         self._publish()

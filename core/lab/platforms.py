@@ -9,11 +9,10 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.recipes.dotnet.support import special_options, variant
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
-from perftriage.core.lab.systems import filed_platform, fits
+from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings

@@ -2,9 +2,8 @@
 
 import platform
 
-from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.recipes.registry import RECIPES
-from perftriage.core.lab.systems import filed_platform, fits
+from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings

@@ -17,3 +17,10 @@ def filed_platform(config: Config) -> str:
 
 def architecture(spelling: str) -> str:
     return _ARCHITECTURES.get(spelling.lower(), spelling.lower())
+
+
+def platform_in_name(queue: str) -> tuple[str, str]:
+    """The system of a Helix queue such as Ubuntu.2204.Arm64.Perf, and its architecture or ""."""
+    words = queue.lower().split(".")
+    system = "Windows" if "windows" in words else "macOS" if "osx" in words else "Linux"
+    return system, "arm64" if "arm64" in words else "x64" if "amd64" in words else ""

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.judgement import Effect
 
+DISASSEMBLY_NOTE = "disassembly"  # its name among the job's notes
 LISTING_RUNS = 2 * 3  # the JIT's code depends on timing, so one run of each could mislead
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import CommitRange, Config
@@ -142,6 +143,25 @@ class JobCommits(Struct, frozen=True):
     branches: dict[str, tuple[Revision, ...]] = {}  # by the merge that was entered: its own commits
 
 
+class JobSpec(Struct, frozen=True):
+    """A job that has not been opened yet."""
+
+    request: Request
+    job_commits: JobCommits
+
+    def on(self, host: str) -> "JobSpec":
+        return self.asking(host=host)
+
+    def asking(self, **changes: object) -> "JobSpec":
+        return replace(self, request=replace(self.request, **changes))
+
+
+class Estimate(Struct, frozen=True):
+    builds: int
+    runs: int
+    seconds: float | None = None  # None until a job like it has run on that host
+
+
 class Run(Struct, frozen=True):
     """One run of the benchmark: a sample, or the reason why there is none. A warm-up is neither."""
 
@@ -158,6 +178,7 @@ class Run(Struct, frozen=True):
     unread: str | None = None  # the end of its output, when no sample could be told from it
     readings: tuple[Reading, ...] = ()  # every test that its tool reported, the job's own first
     bad_env: bool = False  # it ran under the request's `bad_env`
+    warm_up: bool = False
 
     @property
     def side(self) -> tuple[str, bool]:
@@ -196,6 +217,9 @@ class RemoteJob(Struct, frozen=True):
     state: str
     commits: tuple[str, ...] = ()
     machine: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.id}  {self.state}  {self.machine}".rstrip()
 
 
 class JobProgress(Struct, frozen=True):
@@ -267,6 +291,10 @@ class Job(Struct, frozen=True):
     def status(self) -> str:
         """The outcome, or the state while there is none."""
         return self.result.outcome.value if self.result else self.state.value
+
+    @property
+    def answer(self) -> Result | None:
+        return self.result if self.result and self.result.outcome.is_answer else None
 
     @property
     def resumable(self) -> bool:

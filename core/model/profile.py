@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.reading import AllocationChange
 
+PROFILE_NOTE = "profile"  # its name among the job's notes
 WARM_UP_RUNS = 2  # one of each commit
 FEWEST_RUNS = WARM_UP_RUNS + 2 * 3
 USUAL_RUNS = WARM_UP_RUNS + 2 * 8

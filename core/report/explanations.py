@@ -3,7 +3,7 @@
 from perftriage.core import markdown
 from perftriage.core.model.disassembly import CodeChange, Disassembly, MethodDiff, Pointer
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Job
+from perftriage.core.model.job import Request, Result
 from perftriage.core.model.profile import Function, Profile
 from perftriage.core.privacy import measured_on
 from perftriage.core.units import NANOSECONDS, format_value
@@ -36,28 +36,27 @@ def about_method(method: MethodDiff) -> str:
     return " ".join(filter(None, sentences))
 
 
-def explanation(job: Job, profile: Profile | None, disassembly: Disassembly | None) -> str:
-    """A job's answer, with its profile or its disassembly."""
-    if job.result is None:
-        return ""
-    where = markdown.plain(measured_on(job.result.platform, job.result.processor))
-    heading = f"**{job.request.kind.capitalize()}** of {markdown.code(str(job.request.range))}"
+def explanation(request: Request, result: Result, section: str) -> str:
+    """A job's answer. `section` shows what it made, such as its profile."""
+    where = markdown.plain(measured_on(result.platform, result.processor))
+    heading = f"**{request.kind.capitalize()}** of {markdown.code(str(request.range))}"
     culprits = [
-        f"{markdown.code(short_sha(one.sha))} {markdown.code(one.title)}"
-        for one in job.result.culprits
+        f"{markdown.code(short_sha(one.sha))} {markdown.code(one.title)}" for one in result.culprits
     ]
-    methods = disassembly.changed[:_MOST_METHODS] if disassembly else []
     return markdown.fit(
         markdown.paragraphs(
-            f"{heading} on {where}: {markdown.plain(job.result.summary)}",
+            f"{heading} on {where}: {markdown.plain(result.summary)}",
             markdown.bullets("Caused by:", culprits),
-            _profile(profile) if profile else "",
-            *map(_method, methods),
+            section,
         )
     )
 
 
-def _profile(profile: Profile) -> str:
+def disassembly_section(disassembly: Disassembly) -> str:
+    return markdown.paragraphs(*map(_method, disassembly.changed[:_MOST_METHODS]))
+
+
+def profile_section(profile: Profile) -> str:
     rows = map(_function_row, profile.functions[:_MOST_FUNCTIONS])
     return markdown.paragraphs(
         markdown.table(("Self time of", "Good", "Bad", "Beyond the noise", "In the diff"), rows),

@@ -17,7 +17,6 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.writes import apply, approve, stage
 from perftriage.core.home import Home
-from perftriage.core.lab.profiling.stored import keep_profile
 from perftriage.core.model import job, profile
 from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders
 from perftriage.core.model.judgement import Effect
@@ -139,7 +138,7 @@ def finished_profile(desk):
     record = JobRecord(
         desk.journal, add_job(desk.journal, request, job.Budget(18, 2, 600), ends, now)
     )
-    keep_profile(record, profile.Profile(8, change(180, 451), functions))
+    record.remember(profile.PROFILE_NOTE, profile.Profile(8, change(180, 451), functions))
     summary = "Most of the added time is in LowLevelLifoSemaphore.Wait."
     record.finish(job.Result(job.Outcome.CONFIRMED, summary), now)
 

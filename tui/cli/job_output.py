@@ -8,17 +8,14 @@ import msgspec
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
-from perftriage.core.desk.jobs.disassemblies import disassembly_of
-from perftriage.core.desk.jobs.explanations import about_job, explanation_of
-from perftriage.core.desk.jobs.profiles import profile_of
+from perftriage.core.desk.jobs.kinds import about_job, explanation_of, product_of
 from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Culprit, Job, JobKind, JobState
+from perftriage.core.model.job import Culprit, Job, JobState
 from perftriage.core.text import one_line
-from perftriage.tui.cli import profile_output
-from perftriage.tui.cli.job_markdown import comment_text
+from perftriage.tui.cli.job_kinds import ON_COMMAND_LINE
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
-from perftriage.tui.text import disassemblies, jobs
+from perftriage.tui.text import jobs
 
 _OVER_LIMIT, _INTERRUPTED = 3, 130
 
@@ -46,15 +43,16 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: b
         )
         return _INTERRUPTED
     job = job_of(desk, job.id)
-    if markdown and job.request.kind is JobKind.VERIFY:
-        say(about_job(desk, job, comment_text(job, measured_commits(desk, job.id))))
-    elif markdown and job.result and job.result.outcome.is_answer:
+    own = ON_COMMAND_LINE[job.request.kind]
+    if markdown and own.comment:
+        say(about_job(desk, job, own.comment(job, measured_commits(desk, job.id))))
+    elif markdown and job.answer:
         say(explanation_of(desk, job.id))
     else:
         show(desk, job, args.json)
-    if profile := profile_of(desk, job):
-        profile_output.show_more(desk, job, profile, args)
-    if job.result is not None and job.result.outcome.is_answer:
+    if own.extras and (product := product_of(desk, job)):
+        own.extras(desk, job, product, args)
+    if job.answer:
         return _OVER_LIMIT if job.is_over_limit else 0
     why = job.result.summary if job.result else f"Run `perftriage jobs resume {job.id}`."
     warn(f"perftriage: job {job.id} {job.status}: {why}")
@@ -73,27 +71,23 @@ def wait(desk: Desk, job: Job) -> None:
 
 
 def show(desk: Desk, job: Job, as_json: bool) -> None:
-    profile = profile_of(desk, job)
-    disassembly = disassembly_of(desk, job)
+    own, product = ON_COMMAND_LINE[job.request.kind], product_of(desk, job)
     if as_json:
-        own: dict[str, Any] = {"profile": profile and profile_output.document(profile)}
-        own |= {"disasm": disassembly and disassemblies.document(disassembly)}
-        say_json(document(desk, job) | {k: v for k, v in own.items() if k == job.request.kind})
+        more = {job.request.kind.value: product and own.document(product)} if own.document else {}
+        say_json(document(desk, job) | more)
         return
     say(f"{jobs.ending(job)}, after {jobs.spent(job)}")
     if job.state is JobState.RUNNING:
         say(f"`perftriage jobs follow {job.id}` follows it.")
     for remote in job.progress.remote:
-        say(one_line(f"  {remote.id}  {remote.state}  {remote.machine}".rstrip()))
-    if (result := job.result) and result.outcome.is_answer:
+        say(one_line(f"  {remote}"))
+    if result := job.answer:
         say(one_line(f"{result.summary} {jobs.against_limit(job)}".rstrip()))
         for culprit in result.culprits:
             say(f"  {one_line(jobs.culprit_line(culprit))}")
         if result.range:
             say(f"  The change lies in {result.range}.")
-        if profile:
-            profile_output.show(profile)
-        for line in disassemblies.report(disassembly) if disassembly else ():
+        for line in own.lines(product) if own.lines and product else ():
             say(one_line(line))
         if result.out_of_budget:
             say(f"`perftriage jobs extend {job.id}` carries on.")

@@ -8,8 +8,8 @@ from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, JobState
 from perftriage.core.text import one_line
-from perftriage.tui.cli import profile_output
 from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.job_kinds import EXTRAS, check_extras
 from perftriage.tui.cli.job_output import document, follow_to_end, positive, show, wait
 from perftriage.tui.cli.output import say, say_json
 from perftriage.tui.text.jobs import issue_label, subject
@@ -25,14 +25,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--into-merges", action="store_true", help="resume goes on inside the blamed merge")
     add("--markdown", action="store_true", help="follow prints the result as a comment's text")
     add("--detach", action="store_true", help="do not wait for the job")
-    profile_output.add_arguments(parser)
+    for flag, option in EXTRAS.items():
+        add(flag, **option)
 
 
 def run(args: argparse.Namespace) -> int:
     desk = open_desk(args)
     is_followed = args.job and args.action not in ("list", "cancel")
     kind = job_of(desk, args.job).request.kind if is_followed else None
-    profile_output.check_arguments(args, kind)
+    check_extras(args, kind)
     if args.into_merges:
         if args.action != "resume" or args.job is None:
             raise InputError("--into-merges goes with `jobs resume JOB`.")
@@ -68,7 +69,7 @@ def _resume_all(desk: Desk, args: argparse.Namespace) -> int:
             wait(desk, job)
     jobs = [job_of(desk, job.id) for job in resumed]
     _list(desk, jobs, args.json)
-    return 0 if args.detach or all(j.result and j.result.outcome.is_answer for j in jobs) else 1
+    return 0 if args.detach or all(job.answer for job in jobs) else 1
 
 
 def _list(desk: Desk, jobs: list[Job], as_json: bool) -> int:
@@ -85,7 +86,7 @@ def _list(desk: Desk, jobs: list[Job], as_json: bool) -> int:
         cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         say(one_line("  ".join(cells).rstrip()))
         for remote in latest:
-            say(one_line(f"     {remote.id}  {remote.state}  {remote.machine}".rstrip()))
+            say(one_line(f"     {remote}"))
     if any(job.state is JobState.INTERRUPTED for job in jobs):
         say("`perftriage jobs resume` carries on with the interrupted ones.")
     return 0

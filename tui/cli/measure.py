@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.jobs.control import start
-from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue, prepare_range
+from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
 from perftriage.core.errors import InputError
-from perftriage.core.model.job import Commands, JobKind, parse_variables
+from perftriage.core.model.job import Commands, JobKind, JobSpec, parse_variables
 from perftriage.core.model.profile import ProfilerName
-from perftriage.tui.cli import profile_output
-from perftriage.tui.cli.context import open_desk, percent
+from perftriage.tui.cli.context import open_desk
+from perftriage.tui.cli.job_kinds import ON_COMMAND_LINE, check_extras
 from perftriage.tui.cli.job_output import follow_to_end, positive
 
 
@@ -30,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="runs the benchmark once, and prints a number or a tool's results",
     )
     add("--test", metavar="NAME", help="for $PERFTRIAGE_TEST; an issue's clearest by default")
-    if parser.get_default("command") != JobKind.BISECT:
-        add("--commit", metavar="REV", help="compare this suspect of ISSUE with its parent")
     add("--higher-is-better", action="store_true", help="a fall is the regression")
     reading = parser.add_mutually_exclusive_group().add_argument
     reading("--wall-clock", action="store_true", help="the sample is how long --run takes")
@@ -40,25 +38,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading("--bdn-json", metavar="PATTERN", help="the sample is in this BenchmarkDotNet report")
     for option, sides in (("--env", "every run"), ("--bad-env", "the bad side's runs")):
         add(option, metavar="NAME=VALUE", action="append", default=[], help=f"sets it in {sides}")
-    if parser.get_default("command") == JobKind.DISASM:
-        add("--method", metavar="PATTERN", action="append", help="such as Fold or Checksum:*")
     add("--host", metavar="H", help="a configured host, or any ssh destination")
     add("--max-runs", metavar="N", type=positive, help="the budget of runs")
     add("--detach", action="store_true", help="start the job and return")
-    if parser.get_default("command") == JobKind.BISECT:
-        add("--into-merges", action="store_true", help="go on inside a merge that is blamed")
-    if parser.get_default("command") == JobKind.VERIFY:
-        add("--fail-above", metavar="PERCENT", type=percent, help="exit with 3 above this")
     add("--markdown", action="store_true", help="print the result as a comment's text")
-    if parser.get_default("command") == JobKind.PROFILE:
-        add("--profiler", choices=list(ProfilerName), help="by default, the one that fits")
-        profile_output.add_arguments(parser)
+    for flag, details in ON_COMMAND_LINE[parser.get_default("command")].options.items():
+        add(flag, **details)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
     parser.set_defaults(into_merges=False, fail_above=None)
 
 
 def run(args: argparse.Namespace) -> int:
-    profile_output.check_arguments(args, JobKind(args.command))
+    check_extras(args, JobKind(args.command))
     if args.markdown and args.json:
         raise InputError("Choose one of --markdown and --json.")
     if args.detach and (args.markdown or args.fail_above is not None):
@@ -94,18 +85,9 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
             f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
         )
     commands = Commands(args.build or "", args.run, **_sample_options(args))
-    host = desk.settings.lab.host
-    may_be_one = bool(args.bad_env) or args.command == JobKind.PROFILE
-    return prepare_range(
-        JobKind(args.command),
-        args.clone,
-        args.good,
-        args.bad,
-        commands,
-        host,
-        args.test or "",
-        may_be_one=may_be_one,
-    )
+    kind, host, test = JobKind(args.command), desk.settings.lab.host, args.test or ""
+    bad_env = parse_variables(args.bad_env)
+    return prepare_range(kind, args.clone, args.good, args.bad, commands, host, test, bad_env)
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:

@@ -1,19 +1,15 @@
-"""Turns the planner's question into an ordinary job, or back into the one that began on it."""
-
-from collections.abc import Sequence
+"""Turns the planner's question into an ordinary job."""
 
 from msgspec.structs import replace
 
-from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
-from perftriage.core.desk.jobs.prepare import JobSpec, prepare_issue
+from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.model.filing import CommitRange, same_commit
-from perftriage.core.model.job import Budget, Job, JobKind
-from perftriage.core.store.jobs import JobRecord, add_job
+from perftriage.core.model.job import JobKind, JobSpec
 
 
 def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> JobSpec:
@@ -24,9 +20,8 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
         spec = _with_hint(spec, issue.event.range)
     test = find_test(issue, question.test)
     odds, step = odds_to_confirm(test, comparisons), step_to_seek(test)
-    return replace(
-        spec, job_commits=replace(spec.job_commits, least_odds=odds, step_percent=step)
-    ).on(host)
+    job_commits = replace(spec.job_commits, least_odds=odds, step_percent=step)
+    return JobSpec(spec.request, job_commits).on(host)
 
 
 def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:
@@ -41,27 +36,5 @@ def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:
     last = min(place(shared.compare, len(shas) - 1), place(own.compare, len(shas) - 1))
     if not 0 < last - first < len(shas) - 1:
         return spec
-    return replace(
-        spec, job_commits=replace(spec.job_commits, hint=CommitRange(shas[first], shas[last]))
-    )
-
-
-def can_go_on(job: Job) -> bool:
-    return job.resumable or bool(job.result and job.result.out_of_budget)
-
-
-def open_job(desk: Desk, spec: JobSpec, runs: int, jobs: Sequence[Job]) -> tuple[int, int]:
-    """Readies a job that may make this many more runs. Returns its id, and the runs that it has."""
-    lab, now = desk.settings.lab, desk.clock.now()
-    budget = Budget(runs, lab.max_builds, lab.max_minutes * MINUTE)
-    begun = next((job for job in jobs if can_go_on(job) and job.request == spec.request), None)
-    if begun is None:
-        return add_job(desk.journal, spec.request, budget, spec.job_commits, now), 0
-    record = JobRecord(desk.journal, begun.id)
-    if begun.result and begun.resumable:
-        record.forget_problems()
-    made = len(record.runs())
-    record.set_budget(replace(budget, runs=made + runs))
-    record.set_progress(replace(begun.progress, runs=made))
-    record.reopen(now)
-    return begun.id, made
+    hint = CommitRange(shas[first], shas[last])
+    return JobSpec(spec.request, replace(spec.job_commits, hint=hint))

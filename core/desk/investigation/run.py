@@ -24,11 +24,12 @@ from perftriage.core.desk.investigation.backlog import (
     question_of,
     why_undecided,
 )
-from perftriage.core.desk.investigation.questions import can_go_on, open_job, spec_for
+from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
 from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.control import can_go_on, open_job
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import PerftriageError, StoreError

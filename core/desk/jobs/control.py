@@ -1,19 +1,19 @@
 """Starting, cancelling, resuming and extending jobs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.jobs.prepare import JobSpec, check_budget, describe
+from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
+from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.status import has_process, job_of, list_jobs, log_path
 from perftriage.core.errors import InputError
-from perftriage.core.model.disassembly import LISTING_RUNS
-from perftriage.core.model.job import Budget, Job, JobKind, JobState
-from perftriage.core.model.profile import FEWEST_RUNS, USUAL_RUNS
+from perftriage.core.lab.observers import SilentObserver
+from perftriage.core.model.job import Budget, Job, JobKind, JobSpec, JobState
 from perftriage.core.store.jobs import JobRecord, add_job
 
 _FOLLOW_SECONDS = 0.1
@@ -21,39 +21,61 @@ _FOLLOW_SECONDS = 0.1
 
 def start(desk: Desk, spec: JobSpec, max_runs: int | None = None) -> Job:
     """Asking again for a job that is unfinished gives that job, resumed if it was interrupted."""
-    describe(desk, spec.request)
-    if spec.request.kind is JobKind.PROFILE and max_runs and max_runs < FEWEST_RUNS:
-        raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
-    if spec.request.kind is JobKind.DISASM and max_runs and max_runs < LISTING_RUNS:
-        raise InputError(f"A disassembly takes {LISTING_RUNS} runs. Raise --max-runs.")
-    budget = _allowance(desk, spec.request.kind, max_runs)
-    if spec.request.kind.is_search:
-        check_budget(desk, spec, budget)
-    if spec.request.kind is JobKind.BISECT and spec.request.bad_env:
-        raise InputError("A bisection has no bad side for --bad-env. Use --env, or `verify`.")
+    request, budget = spec.request, _allowance(desk, spec.request.kind, max_runs)
+    host = host_for(desk, request.host, request.clone, "", SilentObserver())
+    recipe_for(desk, request)  # a mistake in it is told now
+    KINDS[request.kind].check(spec, budget, host)
     with desk.journal.transaction():
-        twins = [job for job in list_jobs(desk) if job.request == spec.request and not job.result]
+        twins = [job for job in list_jobs(desk) if job.request == request and not job.result]
         twin = next((job for job in twins if not job.cancelling), None)
         if twin is None:
-            job_id = add_job(desk.journal, spec.request, budget, spec.job_commits, desk.clock.now())
+            job_id, _ = open_job(desk, spec, max_runs)
         elif spec.job_commits.into_merges:
             _allow_merges(JobRecord(desk.journal, twin.id))
     return resume(desk, twin.id) if twin else _spawn(desk, job_id)
 
 
+def can_go_on(job: Job) -> bool:
+    return job.resumable or bool(job.result and job.result.out_of_budget)
+
+
+def open_job(
+    desk: Desk, spec: JobSpec, runs: int | None = None, earlier: Sequence[Job] = ()
+) -> tuple[int, int]:
+    """Readies a job of any kind for `run.work`. Returns its id, and the runs that it has.
+
+    If one of `earlier` began on the same request and can go on, it gets `runs` more instead.
+    """
+    budget = _allowance(desk, spec.request.kind, runs)
+    begun = next((job for job in earlier if can_go_on(job) and job.request == spec.request), None)
+    if begun is None:
+        return add_job(desk.journal, spec.request, budget, spec.job_commits, desk.clock.now()), 0
+    record = _reopen(desk, begun)
+    made = len(record.runs())
+    record.set_budget(replace(budget, runs=made + budget.runs))
+    record.set_progress(replace(begun.progress, runs=made))
+    return begun.id, made
+
+
+def _reopen(desk: Desk, job: Job) -> JobRecord:
+    """A job that failed or was cancelled tries its commits again."""
+    record = JobRecord(desk.journal, job.id)
+    if job.result and job.resumable:
+        record.forget_problems()
+    record.reopen(desk.clock.now())
+    return record
+
+
 def resume(desk: Desk, job_id: int) -> Job:
-    """Carry on from the samples in the journal. A failed job tries its commits again."""
-    record = JobRecord(desk.journal, job_id)
+    """Carry on from the samples in the journal."""
     with desk.journal.transaction():
         job = job_of(desk, job_id)
         if job.result is None and has_process(desk, job_id):
             return job
-        if job.result is not None:
-            if not job.resumable:
-                advice = "Extend it" if job.extendable else "Start another"
-                raise InputError(f"Job {job_id} has ended as {job.status}. {advice} instead.")
-            record.forget_problems()
-        record.reopen(desk.clock.now())
+        if job.result and not job.resumable:
+            advice = "Extend it" if job.extendable else "Start another"
+            raise InputError(f"Job {job_id} has ended as {job.status}. {advice} instead.")
+        _reopen(desk, job)
     return _spawn(desk, job_id)
 
 
@@ -83,7 +105,6 @@ def extend(desk: Desk, job_id: int, runs: int | None = None) -> Job:
 
 def enter_merges(desk: Desk, job_id: int) -> Job:
     """Carry a bisection that blamed a merge on, inside the merged branch."""
-    record = JobRecord(desk.journal, job_id)
     with desk.journal.transaction():
         job = job_of(desk, job_id)
         if not job.can_enter_merge:
@@ -91,8 +112,7 @@ def enter_merges(desk: Desk, job_id: int) -> Job:
                 f"Job {job_id} has no merge to go into. That takes a bisection of a clone that "
                 "has blamed one."
             )
-        _allow_merges(record)
-        record.reopen(desk.clock.now())
+        _allow_merges(_reopen(desk, job))
     return _spawn(desk, job_id)
 
 
@@ -127,10 +147,9 @@ def follow(desk: Desk, job_id: int) -> Iterator[Job]:
 
 
 def _allowance(desk: Desk, kind: JobKind, runs: int | None) -> Budget:
-    """A search stops once it knows, but a profile makes all the runs that it is given."""
     lab = desk.settings.lab
-    usual = USUAL_RUNS if kind is JobKind.PROFILE else lab.max_runs
-    return Budget(runs or usual, lab.max_builds, lab.max_minutes * MINUTE)
+    runs = runs or KINDS[kind].runs or lab.max_runs
+    return Budget(runs, lab.max_builds, lab.max_minutes * MINUTE)
 
 
 def _spawn(desk: Desk, job_id: int) -> Job:

@@ -6,40 +6,41 @@ from functools import partial
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.ancestry import JobAncestry
 from perftriage.core.desk.jobs.profiles import fetch_diffs, profile_of
+from perftriage.core.desk.jobs.searches import search_task
 from perftriage.core.desk.jobs.status import list_jobs
-from perftriage.core.errors import PerftriageError
-from perftriage.core.lab.disassembly.disassembler import DISASSEMBLY, Disassembler, Leads
+from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.lab.disassembly.disassembler import Disassembler, Leads
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
-from perftriage.core.lab.protocols import Recipe
-from perftriage.core.model.disassembly import Disassembly
+from perftriage.core.lab.protocols import Host, Recipe
+from perftriage.core.model.disassembly import DISASSEMBLY_NOTE, LISTING_RUNS, Disassembly
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Job, JobKind, Outcome, Request, Result
+from perftriage.core.model.job import Budget, Job, JobKind, JobSpec, Outcome, Request, Result
 from perftriage.core.model.judgement import Effect
 from perftriage.core.store.jobs import JobRecord
 
 _HOT_SHARE = 0.05
 
 
+def check_disassembly(spec: JobSpec, budget: Budget, host: Host) -> None:
+    if budget.runs < LISTING_RUNS:
+        raise InputError(f"A disassembly takes {LISTING_RUNS} runs. Raise --max-runs.")
+
+
 def disassembly_task(
     desk: Desk, job: Job, recipe: Recipe, host: ShellHost, observer: JobObserver
 ) -> Callable[[], Result]:
-    from perftriage.core.lab.search_job import run_search
-
-    verify = replace(job.request, kind=JobKind.VERIFY)
-    search = partial(run_search, verify, recipe, host, observer, JobAncestry(desk, verify.clone))
-    return Disassembler(
-        job.request, recipe, host, observer, lambda: _fetch_leads(desk, job, observer), search
-    ).run
+    as_verify = replace(job, request=replace(job.request, kind=JobKind.VERIFY))
+    verify = search_task(desk, as_verify, recipe, host, observer)
+    leads = partial(_fetch_leads, desk, job, observer)
+    return Disassembler(job.request, recipe, host, observer, leads, verify).run
 
 
 def disassembly_of(desk: Desk, job: Job) -> Disassembly | None:
     """The job's disassembly, or None until the job has its answer."""
-    is_answered = job.result is not None and job.result.outcome.is_answer
     record = JobRecord(desk.journal, job.id)
-    return record.recall(DISASSEMBLY, Disassembly) if is_answered else None
+    return record.recall(DISASSEMBLY_NOTE, Disassembly) if job.answer else None
 
 
 def _fetch_leads(desk: Desk, job: Job, observer: JobObserver) -> Leads:

@@ -5,7 +5,7 @@ from functools import partial
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
-from perftriage.core.errors import InputError, SettingsError
+from perftriage.core.errors import SettingsError
 from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import Connection, LocalConnection
 from perftriage.core.lab.hosts.ssh import SshConnection
@@ -42,29 +42,21 @@ def _read_results(options: FileSettings, texts: Mapping[str, str]) -> list[Readi
 
 def host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> Host:
     """Makes a configured host or any ssh destination. `token` tags the job's processes."""
-    if queue := desk.settings.hosts.get(name, HostSettings()).helix_queue:
-        return _helix_host(desk, queue, clone, observer)
-    return shell_host_for(desk, name, clone, token, observer)
-
-
-def shell_host_for(desk: Desk, name: str, clone: str, token: str, observer: Observer) -> ShellHost:
-    lab = desk.settings.lab
+    lab, host = desk.settings.lab, desk.settings.hosts.get(name, HostSettings())
+    if host.helix_queue:
+        return _helix_host(desk, host.helix_queue, clone, observer)
     connection: Connection
     if name == LOCAL_HOST and name not in desk.settings.hosts:
         connection, root = LocalConnection(), str(desk.home.lab)
     else:
-        host = desk.settings.hosts.get(name, HostSettings())
-        if host.helix_queue:
-            raise InputError(f"{name} is a Helix queue, which gives no shell. Choose an SSH host.")
         connection = SshConnection(host.ssh_command or lab.ssh_command, host.ssh or name)
         root = host.remote_dir or lab.remote_dir
     return ShellHost(connection, root, clone, _limits(lab), token, observer)
 
 
 def _helix_host(desk: Desk, queue: str, clone: str, observer: Observer) -> Host:
-    from perftriage.core.lab.helix.credentials import Credentials
     from perftriage.core.lab.helix.host import HelixHost
-    from perftriage.core.lab.helix.http import HelixSession
+    from perftriage.core.lab.helix.http import Credentials, HelixSession
 
     helix, limits = desk.settings.lab.helix, _limits(desk.settings.lab)
     if not (helix.url and helix.storage):

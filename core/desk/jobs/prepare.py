@@ -4,13 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.ancestry import path_revisions, revisions
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
+from perftriage.core.desk.jobs.kinds import KINDS
+from perftriage.core.desk.jobs.searches import path_revisions, revisions
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import find_test
@@ -19,36 +19,21 @@ from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
-from perftriage.core.model.disassembly import LISTING_RUNS
 from perftriage.core.model.filing import CommitRange, same_commit
-from perftriage.core.model.job import Budget, Commands, JobCommits, JobKind, Request, Revision
-from perftriage.core.model.profile import USUAL_RUNS
+from perftriage.core.model.job import (
+    Commands,
+    Estimate,
+    Job,
+    JobCommits,
+    JobKind,
+    JobSpec,
+    Request,
+    Revision,
+    Variables,
+)
 from perftriage.core.settings import Settings
 from perftriage.core.store.decisions import PICKED_RANGES
 from perftriage.core.store.jobs import JobRecord
-from perftriage.core.text import counted
-
-
-class JobSpec(Struct, frozen=True):
-    request: Request
-    job_commits: JobCommits
-
-    def on(self, host: str) -> "JobSpec":
-        return replace(self, request=replace(self.request, host=host))
-
-    def with_commands(self, commands: Commands) -> "JobSpec":
-        return replace(self, request=replace(self.request, commands=commands))
-
-
-class Estimate(Struct, frozen=True):
-    builds: int
-    runs: int
-    seconds: float | None  # None until a job like it has run on that host
-
-
-def commands_of(settings: Settings) -> Commands:
-    lab = settings.lab
-    return Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json, lab.result, lab.match)
 
 
 def prepare_range(
@@ -59,19 +44,17 @@ def prepare_range(
     commands: Commands,
     host: str,
     test: str = "",
-    *,
-    may_be_one: bool = False,
+    bad_env: Variables = (),
 ) -> JobSpec:
     """A job on a bare clone. Raises InputError for commits that it cannot use."""
     source = Clone(Path(clone))
+    may_be_one = bad_env or KINDS[kind].takes_one_commit
     if may_be_one and source.resolve(good) == source.resolve(bad):
         job_commits = JobCommits(revisions([source.describe(good)] * 2))
     else:
         job_commits = _between(source, CommitRange(good, bad), kind)
-    request = Request(
-        kind, _ends(job_commits.commits), _absolute(clone), test, host, commands=commands
-    )
-    return JobSpec(request, job_commits)
+    request = Request(kind, _ends(job_commits.commits), _absolute(clone), test, host)
+    return JobSpec(request, job_commits).asking(commands=commands, bad_env=bad_env)
 
 
 def prepare_issue(
@@ -91,10 +74,10 @@ def prepare_issue(
     """
     settings = settings or desk.settings
     test = _chosen_test(assessment, test_id)
-    filed = test.filed
+    filed, lab = test.filed, settings.lab
     if reason := why_unequipped(settings):
         raise InputError(reason)
-    if filed.is_improvement and (kind is not JobKind.VERIFY or commit):
+    if filed.is_improvement and (commit or not KINDS[kind].takes_improvement):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     if not kind.is_search and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
@@ -119,8 +102,8 @@ def prepare_issue(
         _absolute(settings.code.clone),
         filed.name,
         suitable_host(settings, filed.config),
-        "" if settings.lab.run else settings.lab.recipe,
-        commands_of(settings),
+        "" if lab.run else lab.recipe,
+        Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json, lab.result, lab.match),
         filed.higher_is_better,
         assessment.key,
         filed.id,
@@ -149,47 +132,12 @@ def estimate(desk: Desk, spec: JobSpec) -> Estimate:
     records = [JobRecord(desk.journal, job.id) for job in earlier[:10]]
     builds = [build for record in records for build in record.builds() if not build.problem]
     runs = [run for record in records for run in record.runs() if not run.problem]
-    cost = _cost(spec, {run.commit for run in runs})
+    cost = KINDS[spec.request.kind].cost(spec, {run.commit for run in runs})
     if not runs:
         return cost
     seconds = cost.runs * fmean(run.seconds for run in runs)
     seconds += cost.builds * fmean(build.seconds for build in builds) if builds else 0
     return replace(cost, seconds=seconds)
-
-
-def check_budget(desk: Desk, spec: JobSpec, budget: Budget) -> None:
-    """Raises InputError for a search that would run out before it could say anything."""
-    from perftriage.core.lab.search.progress import fewest_runs
-    from perftriage.core.lab.search.results import to_problem
-
-    request = spec.request
-    host = host_for(desk, request.host, request.clone, "", SilentObserver())
-    problem = to_problem(request, spec.job_commits, cheap=())
-    fewest = fewest_runs(problem if host.warms_up else replace(problem, cold=frozenset()))
-    if budget.runs < fewest:
-        usual = _cost(spec, set()).runs
-        usually = f", and usually about {usual}" if usual > fewest else ""
-        raise InputError(
-            f"A budget of {counted(budget.runs, 'run')} is too small to decide anything. "
-            f"It takes at least {fewest}{usually}. "
-            "Raise --max-runs, or max_runs under [lab]."
-        )
-    if budget.builds < 2:
-        raise InputError(
-            f"A budget of {counted(budget.builds, 'build')} is too small to compare two commits. "
-            "Raise max_builds under [lab]."
-        )
-
-
-def _cost(spec: JobSpec, built: set[str]) -> Estimate:
-    if not spec.request.kind.is_search:
-        runs = USUAL_RUNS if spec.request.kind is JobKind.PROFILE else LISTING_RUNS
-        return Estimate(len(set(_pair(spec.request.range)) - built), runs, None)
-    from perftriage.core.lab.search.progress import expected_cost
-    from perftriage.core.lab.search.results import to_problem
-
-    cost = expected_cost(to_problem(spec.request, spec.job_commits, built))
-    return Estimate(cost.builds, cost.runs, None)
 
 
 def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
@@ -233,7 +181,7 @@ def _between(source: Clone | CommitSource, span: CommitRange, kind: JobKind) -> 
     """A bisection needs a line of commits. The other jobs can compare any two."""
     if isinstance(source, Clone):
         good, bad = source.describe(span.baseline), source.describe(span.compare)
-        if kind is not JobKind.BISECT and not source.git.is_ancestor(good.sha, bad.sha):
+        if not KINDS[kind].needs_line and not source.git.is_ancestor(good.sha, bad.sha):
             return JobCommits(revisions([good, bad]), apart=True)
         if base := source.merge_base(span):
             job_commits = _between(source, CommitRange(base, bad.sha), kind)
@@ -245,7 +193,7 @@ def _along(source: Clone | CommitSource, line: tuple[Revision, ...], kind: JobKi
     """If the good end is on a side branch, a bisection follows that branch to its merge."""
     if not isinstance(source, Clone) or source.describe(line[1].sha).parents[:1] == (line[0].sha,):
         return JobCommits(line)
-    if kind is JobKind.BISECT:
+    if KINDS[kind].needs_line:
         return JobCommits(path_revisions([source.describe(line[0].sha), *source.path(_ends(line))]))
     return JobCommits(line, apart=len(line) == 2)
 
@@ -284,3 +232,51 @@ def _with_parent(source: Clone | CommitSource, commit: str) -> tuple[Revision, .
     if not found.parents:
         raise InputError(f"{commit} has no parent to compare it with. Choose a later commit.")
     return revisions([_describe(source, found.parents[0]), found])
+
+
+def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobSpec:
+    """A job like this one, on a culprit and its parent, or else on the range that is left."""
+    job_commits, before = JobRecord(desk.journal, job.id).job_commits(), job.request
+    commits, shas = job_commits.commits, [commit.sha for commit in job_commits.commits]
+    if culprit and culprit not in shas:  # it lies inside a merge
+        commits = revisions([*map(Clone(Path(before.clone)).describe, (f"{culprit}^", culprit))])
+    elif culprit:
+        commits = commits[shas.index(culprit) - 1 :][:2]
+    elif (left := job.result and job.result.range) and {left.baseline, left.compare} <= {*shas}:
+        commits = commits[shas.index(left.baseline) : shas.index(left.compare) + 1]
+    request = replace(
+        before,
+        kind=kind,
+        range=_ends(commits),
+        of_suspect=bool(culprit) or before.of_suspect,
+        profiler=None,
+        fail_above=None,
+        methods=(),
+    )
+    return JobSpec(request, JobCommits(commits, apart=job_commits.apart))
+
+
+def on_both_sides(spec: JobSpec, variables: Variables) -> JobSpec:
+    """Asks whether the change survives these variables."""
+    return spec.asking(env=tuple(sorted(dict(spec.request.env + variables).items())))
+
+
+def on_the_bad_commit(spec: JobSpec, variables: Variables) -> JobSpec:
+    """Asks what these variables do to the bad commit alone. The filed change is no guide there."""
+    bad = spec.job_commits.commits[-1]
+    request = replace(
+        spec.request,
+        range=CommitRange(bad.sha, bad.sha),
+        bad_env=variables,
+        filed_percent=None,
+        of_suspect=False,
+    )
+    return JobSpec(request, JobCommits((bad, bad)))
+
+
+def job_for(desk: Desk, spec: JobSpec) -> Job | None:
+    """The newest job, on any host, that has answered this spec or is still at it."""
+    for job in list_jobs(desk, spec.request.issue):
+        if (job.answer or not job.result) and spec.on(job.request.host).request == job.request:
+            return job
+    return None

@@ -10,17 +10,22 @@ from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling.changed_functions import with_all_context
+from perftriage.core.lab.profiling.recorder import kept_pairs
 from perftriage.core.lab.profiling.recording import collapsed_stacks
-from perftriage.core.lab.profiling.stored import kept_pairs, kept_profile
 from perftriage.core.lab.profiling.symbols import brief_name
-from perftriage.core.lab.protocols import Recipe
+from perftriage.core.lab.protocols import Host, Recipe
 from perftriage.core.model.commit import FileDiff
-from perftriage.core.model.job import Job, Result
-from perftriage.core.model.profile import Function, Profile
+from perftriage.core.model.job import Budget, Job, JobSpec, Result
+from perftriage.core.model.profile import FEWEST_RUNS, PROFILE_NOTE, Function, Profile
 from perftriage.core.store.jobs import JobRecord
 
 _MOST_COMMITS_MARKED = 50
 _MOST_FILES_READ = 300
+
+
+def check_profile(spec: JobSpec, budget: Budget, host: Host) -> None:
+    if budget.runs < FEWEST_RUNS:
+        raise InputError(f"A profile needs {FEWEST_RUNS} runs to know its noise. Raise --max-runs.")
 
 
 def profile_task(
@@ -33,8 +38,7 @@ def profile_task(
 
 def profile_of(desk: Desk, job: Job) -> Profile | None:
     """The job's profile, or None until the job has its answer."""
-    is_answered = job.result is not None and job.result.outcome.is_answer
-    return kept_profile(JobRecord(desk.journal, job.id)) if is_answered else None
+    return JobRecord(desk.journal, job.id).recall(PROFILE_NOTE, Profile) if job.answer else None
 
 
 def find_function(profile: Profile, name: str) -> Function:

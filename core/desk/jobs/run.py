@@ -12,13 +12,10 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.assess import reassess
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.jobs.ancestry import JobAncestry
-from perftriage.core.desk.jobs.disassemblies import disassembly_task
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
-from perftriage.core.desk.jobs.profiles import profile_task
+from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
 from perftriage.core.desk.sources.owners import blame
-from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.free_samples import free_results, wanted_tests
@@ -26,9 +23,9 @@ from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
 from perftriage.core.lab.search.results import completed
-from perftriage.core.lab.search_job import on_host, run_search
+from perftriage.core.lab.search_job import on_host
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.job import Job, JobKind, Outcome, Result
+from perftriage.core.model.job import Job, Outcome, Result
 from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import Quantity
@@ -158,9 +155,8 @@ def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
 def _other_tests(desk: Desk, job: Job) -> list[str]:
     request = job.request
     issue = assessment_of(desk, request.issue) if request.issue and request.gives_evidence else None
-    return (
-        wanted_tests(request, JobRecord(desk.journal, job.id).job_commits(), issue) if issue else []
-    )
+    record = JobRecord(desk.journal, job.id)
+    return wanted_tests(request, record.job_commits(), issue) if issue else []
 
 
 def _until_cancelled(
@@ -168,17 +164,10 @@ def _until_cancelled(
 ) -> Result:
     try:
         observer.check()
-        if job.request.kind.is_search:
-            _rank_commits(desk, job, observer)
-            ancestry = JobAncestry(desk, job.request.clone)
-            task: Callable[[], Result] = partial(
-                run_search, job.request, recipe, host, observer, ancestry
-            )
-        elif isinstance(host, ShellHost):
-            make = profile_task if job.request.kind is JobKind.PROFILE else disassembly_task
-            task = make(desk, job, recipe, host, observer)
-        else:
+        traits = KINDS[job.request.kind]
+        if traits.needs_shell and not isinstance(host, ShellHost):
             return Result(Outcome.UNSUPPORTED, _NO_SHELL_ON_HELIX)
+        task = traits.task(desk, job, recipe, host, observer)
         result = on_host(host, recipe, observer, desk.clock, task)
         return completed(result, job.request, observer.record.job_commits(), observer.runs)
     except CancelledError:
@@ -187,19 +176,3 @@ def _until_cancelled(
         except PerftriageError as error:
             observer.note(str(error))
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")
-
-
-def _rank_commits(desk: Desk, job: Job, observer: JobObserver) -> None:
-    """The ranking is asked for once, so that a resumed search starts from the same prior."""
-    job_commits, request = observer.record.job_commits(), job.request
-    if job_commits.scores is not None or request.kind is not JobKind.BISECT or not request.issue:
-        return
-    observer.doing("Ranking the suspects")
-    scores = {}
-    try:
-        if assessment := assessment_of(desk, request.issue):
-            ranking = fetch_ranking(desk, assessment, request.test_id)
-            scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
-    except PerftriageError as error:
-        observer.note(f"Searching without a ranking: {error}")
-    observer.record.keep_job_commits(replace(job_commits, scores=scores))

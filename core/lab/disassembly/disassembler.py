@@ -17,12 +17,11 @@ from perftriage.core.lab.profiling.changed_functions import DiffPlaces
 from perftriage.core.lab.profiling.symbols import JIT, owner_and_name
 from perftriage.core.lab.protocols import Output, Recipe, UnmeasurableError, Workspace
 from perftriage.core.model.commit import FileDiff
-from perftriage.core.model.disassembly import LISTING_RUNS, Disassembly, Pointer
+from perftriage.core.model.disassembly import DISASSEMBLY_NOTE, LISTING_RUNS, Disassembly, Pointer
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Outcome, Request, Result, Run
 from perftriage.core.model.judgement import Effect
 
-DISASSEMBLY = "disassembly"
 _ATTEMPTS = 3
 _ROUND = -1  # before any of a search's
 _TYPE_ARGUMENTS = re.compile(r"<.*>")
@@ -56,8 +55,8 @@ class Disassembler:
 
     def run(self) -> Result:
         observer = self._observer
-        disassembly = observer.recall(DISASSEMBLY, Disassembly) or self._disassemble()
-        observer.remember(DISASSEMBLY, disassembly)
+        disassembly = observer.recall(DISASSEMBLY_NOTE, Disassembly) or self._disassemble()
+        observer.remember(DISASSEMBLY_NOTE, disassembly)
         times = None
         is_identical = disassembly.compared and needs_times(disassembly)
         if is_identical and not disassembly.effect and self._gives_samples:
@@ -65,7 +64,7 @@ class Disassembler:
             times = self._verify()
             if times.outcome is Outcome.CONFIRMED:
                 disassembly = replace(disassembly, effect=times.effect)
-                observer.remember(DISASSEMBLY, disassembly)
+                observer.remember(DISASSEMBLY_NOTE, disassembly)
         return conclude(disassembly, times)
 
     def _disassemble(self) -> Disassembly:
@@ -76,8 +75,7 @@ class Disassembler:
             for is_bad in (False, True) * (LISTING_RUNS // 2):
                 commit = commits[is_bad]
                 if commit not in workspaces:
-                    why = [b.problem for b in self._observer.builds if b.commit == commit][-1]
-                    raise _unlisted(commit, why)
+                    raise _unlisted(commit, self._observer.why_unbuilt(commit))
                 sides[is_bad].append(self._list(commit, workspaces[commit], is_bad))
                 if is_bad and not any(map(any, sides)):
                     raise LabError(self._why_nothing())

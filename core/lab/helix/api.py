@@ -10,9 +10,7 @@ from urllib.parse import quote
 import msgspec
 
 from perftriage.core.errors import AuthError, NotFoundError, ServiceError
-from perftriage.core.lab.helix.credentials import NO_TOKEN
-from perftriage.core.lab.helix.http import BRIEF, HelixSession
-from perftriage.core.lab.helix.queues import is_named_public
+from perftriage.core.lab.helix.http import BRIEF, NO_TOKEN, HelixSession
 from perftriage.core.secret import Secret
 from perftriage.core.text import decode
 
@@ -82,7 +80,8 @@ class HelixApi:
         self._queue = queue
         self._container: tuple[str, Secret, Secret] | None = None  # address, to read, to write
         self._credentials = session.credentials
-        self._credentials.is_public = is_named_public(queue)
+        # Most public queues are named like Ubuntu.2204.Amd64.Open.
+        self._credentials.is_public = "open" in queue.lower().split(".")
 
     def queue(self) -> QueueInfo:
         """What Helix knows of the queue. Its word on whether that is public outranks the name."""

@@ -16,7 +16,6 @@ from perftriage.core.lab.helix import payload
 from perftriage.core.lab.helix.api import HelixApi, JobReceipt, WorkItem
 from perftriage.core.lab.helix.http import HelixSession
 from perftriage.core.lab.helix.payload import Preparation
-from perftriage.core.lab.helix.queues import platform_in_name
 from perftriage.core.lab.hosts.host import HostLimits
 from perftriage.core.lab.protocols import (
     Observer,
@@ -26,7 +25,7 @@ from perftriage.core.lab.protocols import (
     Round,
     UnmeasurableError,
 )
-from perftriage.core.lab.systems import architecture
+from perftriage.core.lab.systems import architecture, platform_in_name
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
@@ -112,11 +111,11 @@ class HelixHost:
             if all(payload.build_step(commit) in outputs for commit in submission.round.commits):
                 # A machine without a name must not pass for any other.
                 self._report(recipe, submission, outputs, _machine(item) or job)
-                self._forget()
+                self._keep(None)
                 return
             self._observer.log(self._api.console(job)[-_CONSOLE_TAIL:])
             self._show(submission, "no results", _machine(item))
-            self._forget()
+            self._keep(None)
         raise LabError(
             f"{_ATTEMPTS} Helix jobs in a row left no results; the last was {job}. "
             "Read their console output in the job's log, then resume."
@@ -127,7 +126,7 @@ class HelixHost:
         if submission and submission.receipt:
             self._api.cancel(submission.receipt)
             self._show(submission, "cancelled")
-        self._forget()
+        self._keep(None)
 
     def close(self) -> None:
         self._session.close()
@@ -138,9 +137,6 @@ class HelixHost:
 
     def _keep(self, submission: _Submission | None) -> None:
         self._observer.remember(_NOTES, replace(self._notes, pending=submission))
-
-    def _forget(self) -> None:
-        self._keep(None)
 
     def _pending(self) -> _Submission | None:
         submission = self._notes.pending
@@ -201,7 +197,7 @@ class HelixHost:
             if details.errors and not item.has_ended:
                 said = one_line(self._session.redact(details.errors[0].message or ""))[:200]
                 self._show(submission, "failed")
-                self._forget()
+                self._keep(None)
                 raise LabError(f"Helix gave up on job {job} ({said}). Resume to submit it again.")
             if item.has_ended or details.finished:
                 return item

@@ -1,6 +1,8 @@
 """HTTP to Helix and to its blob storage. Each gets only its own credentials, and no message any."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO
 
@@ -9,8 +11,7 @@ import msgspec
 
 from perftriage.core.clock import HOUR, MINUTE, Clock
 from perftriage.core.errors import AuthError, NotFoundError, ServiceError
-from perftriage.core.http import open_client
-from perftriage.core.lab.helix.credentials import NO_TOKEN, Credentials
+from perftriage.core.http import checked_token, open_client, token_from_program
 from perftriage.core.lab.protocols import DisconnectedError, Observer
 from perftriage.core.secret import Secret
 from perftriage.core.settings.lab import HelixSettings
@@ -28,6 +29,60 @@ _CHUNK = 1024 * 1024
 _ACCOUNT = "[a-z0-9]+"
 _LIST_NOT_READY = "Provided Job List Uri is not accessible"
 _SIGNED = re.compile(r"(https?://[^\s?]+)\?\S+|\bsig=\S+")
+_VARIABLE = "HELIX_TOKEN"
+_AZURE_SECONDS = 60
+NO_TOKEN = f"Set {_VARIABLE}, or [lab.helix] entra_scope."
+
+
+class Credentials:
+    """Who we are to Helix: a personal token's owner, an Entra identity, or a named anonymous user.
+
+    A token is looked up when it is first needed, so a public queue needs none.
+    """
+
+    def __init__(self, entra_scope: str, user: str) -> None:
+        self._entra_scope = entra_scope
+        self._token: Secret | None = None
+        self.user = user
+        self.is_public = False  # Helix refuses a token for a public queue
+
+    @property
+    def remedy(self) -> str:
+        """What to do when Helix refuses the token."""
+        if self._entra_scope:
+            return (
+                "Run `az login` as an application that has a Helix role, "
+                f"or remove [lab.helix] entra_scope and set {_VARIABLE}."
+            )
+        return f"Renew {_VARIABLE}."
+
+    def header(self) -> Secret | None:
+        """The value of the Authorization header. None makes the request anonymous."""
+        if self.is_public:
+            return None
+        self._token = self._token or self._find_token()
+        scheme = "Bearer" if self._entra_scope else "token"
+        return self._token and Secret(f"{scheme} {self._token.reveal()}")
+
+    def renew(self) -> bool:
+        """Forget an Entra token, which a long job outlasts. False if there is no other to try."""
+        if self.is_public or not self._entra_scope:
+            return False
+        self._token = None
+        return True
+
+    def redact(self, text: str) -> str:
+        return text.replace(self._token.reveal(), "****") if self._token else text
+
+    def _find_token(self) -> Secret | None:
+        if not self._entra_scope:
+            return checked_token(Secret(os.environ.get(_VARIABLE, "").strip()), _VARIABLE)
+        request = [shutil.which("az") or "az", "account", "get-access-token"]
+        options = ["--scope", self._entra_scope, "--query", "accessToken", "--output", "tsv"]
+        token = token_from_program([*request, *options], _AZURE_SECONDS)
+        if token is None:
+            raise AuthError(f"The Azure CLI gave no token for Helix. {self.remedy}")
+        return token
 
 
 class _Refusal(msgspec.Struct, rename="pascal"):

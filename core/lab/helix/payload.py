@@ -14,8 +14,8 @@ from gzip import BadGzipFile
 from pathlib import Path
 from typing import IO
 
+from perftriage.core.lab.hosts.checkouts import Packer
 from perftriage.core.lab.hosts.host import HostLimits
-from perftriage.core.lab.hosts.pack import Packer
 from perftriage.core.lab.protocols import Command, Launch, Output, Platform
 from perftriage.core.secret import Secret
 

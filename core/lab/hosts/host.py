@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.builds import Builds
-from perftriage.core.lab.hosts.checkouts import Checkouts
-from perftriage.core.lab.hosts.pack import Packer
+from perftriage.core.lab.hosts.checkouts import Checkouts, Packer
 from perftriage.core.lab.hosts.shell import Connection, HostShell
 from perftriage.core.lab.protocols import (
     Command,
@@ -106,7 +105,7 @@ def _activity(places: Sequence[Run]) -> str:
     commits = ", ".join(dict.fromkeys(short_sha(place.commit) for place in places))
     if len(places) > 1:
         return f"Making {len(places)} runs of {commits}"
-    return f"{'Warming up' if places[0].position < 0 else 'Running'} {commits}"
+    return f"{'Warming up' if places[0].warm_up else 'Running'} {commits}"
 
 
 class ShellHost:
@@ -150,8 +149,8 @@ class ShellHost:
     def measure(self, recipe: Recipe, round_: Round) -> None:
         with self.reserve(recipe, round_.commits) as workspaces:
             places = [p for p in round_.places(self._platform.machine) if p.commit in workspaces]
-            # A new build is run once for its caches' sake. A negative position is not the round's.
-            cold = {p.commit: replace(p, position=-1 - p.position) for p in places}
+            # A new build is run once for its caches' sake, at a position that no round has.
+            cold = {p.commit: replace(p, position=-1 - p.position, warm_up=True) for p in places}
             warm_ups = [place for place in cold.values() if place.commit in self._cold]
             failed: set[str] = set()
             for launch in recipe.launches([*warm_ups, *places], self._observer):
@@ -188,10 +187,8 @@ class ShellHost:
         runs = recipe.read_launch(launch.places, output, self._observer)
         for run in runs:
             self._cold.discard(run.commit)
-            is_warm_up = run.position < 0 and not run.problem
-            self._observer.ran(
-                replace(run, value=None, unit=None, readings=()) if is_warm_up else run
-            )
+            unsampled = replace(run, value=None, unit=None, readings=())
+            self._observer.ran(unsampled if run.warm_up else run)
         return {run.commit for run in runs if run.problem}
 
     def _build(self, recipe: Recipe, commit: str) -> bool:

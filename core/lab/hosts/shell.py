@@ -111,9 +111,9 @@ class HostShell:
                 session.wait(lambda: bool(session.start), check, math.inf)
             if not session.start:
                 self.ask(":")
-                said = last_line(session.err.decode(errors="replace"))
-                if queue not in said and "mkfifo" not in said and "ticket" not in said:
+                if session.end is None:
                     raise self._lost(session)
+                said = _complaint(session)
                 raise LabError(
                     f"Cannot join the queue in {queue} on {self.connection.name} ({said}). "
                     f"Let every user write there, or set {_QUEUE_VARIABLE}."
@@ -140,7 +140,7 @@ class HostShell:
         if session.end is None:
             raise self._lost(session)
         if _status(session):
-            said = last_line(session.err.decode(errors="replace")) or "a command failed"
+            said = _complaint(session) or "a command failed"
             raise LabError(
                 f"On {self.connection.name}: {said}. Check that it has git, tar, free disk space "
                 "and a folder that you can write."
@@ -153,9 +153,13 @@ class HostShell:
             raise self._lost(session)
 
     def _lost(self, session: ShellSession) -> DisconnectedError:
-        said = last_line(session.err.decode(errors="replace"))
+        said = _complaint(session)
         detail = f" ({said[:200]})" if said else ""
         return DisconnectedError(f"Lost the shell on {self.connection.name}{detail}.")
+
+
+def _complaint(session: ShellSession) -> str:
+    return last_line(session.err.decode(errors="replace"))
 
 
 def _status(session: ShellSession) -> int:

@@ -3,9 +3,14 @@
 # A ticket is a numbered FIFO that its owner keeps open. Reading one ends when the owner is
 # gone, however it went, so no ticket is ever stale and any user can wait on any other.
 
+refuse() {
+    printf '\n%s end 1\n' "$mark"
+    exit 1
+}
+
 mkdir -p "${queue%/*}/" 2>/dev/null
 mkdir -m 777 "$queue" 2>/dev/null
-cd "$queue" || exit
+cd "$queue" || refuse
 
 exec 8<&0
 {
@@ -22,7 +27,7 @@ find_last() {
 }
 
 while :; do
-    mkfifo -m 666 "new.$mark" || exit
+    mkfifo -m 666 "new.$mark" || refuse
     exec 9<>"new.$mark"
     find_last
     mine=$((last + 1))
@@ -33,7 +38,7 @@ while :; do
     find_last
     if [ "$linked" = 0 ] && [ "$last" = "$mine" ]; then break; fi
     failures=$((${failures:-0} + 1))
-    if [ "$failures" -gt 100 ]; then echo "cannot link a ticket" >&2 && exit 1; fi
+    if [ "$failures" -gt 100 ]; then echo "cannot link a ticket" >&2 && refuse; fi
 done
 
 for ticket in [1-9]*; do

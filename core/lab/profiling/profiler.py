@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perftriage.core.errors import LabError, PerftriageError
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver
-from perftriage.core.lab.profiling import stored, symbols
+from perftriage.core.lab.profiling import symbols
 from perftriage.core.lab.profiling.caveats import GET_PY_SPY, is_mostly_python
 from perftriage.core.lab.profiling.changed_functions import mark_touched
 from perftriage.core.lab.profiling.compare import compare
@@ -20,7 +20,7 @@ from perftriage.core.lab.profiling.perf import (
     sampling_rate,
 )
 from perftriage.core.lab.profiling.py_spy import PySpyRecorder, find_py_spy
-from perftriage.core.lab.profiling.recorder import Recorder
+from perftriage.core.lab.profiling.recorder import Recorder, keep_pair, kept_pairs
 from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.protocols import (
     DisconnectedError,
@@ -35,6 +35,7 @@ from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Outcome, Request, Result, Run
 from perftriage.core.model.profile import (
     FEWEST_RUNS,
+    PROFILE_NOTE,
     WARM_UP_RUNS,
     Function,
     Instruction,
@@ -83,8 +84,7 @@ class Profiler:
         with self._host.reserve(self._recipe, commits) as workspaces:
             for side, commit in self._commits.items():
                 if commit not in workspaces:
-                    why = [b.problem for b in self._observer.builds if b.commit == commit][-1]
-                    raise self._unprofiled(side, why)
+                    raise self._unprofiled(side, self._observer.why_unbuilt(commit))
             try:
                 pairs = self._record_pairs(self._warm_up(workspaces))
                 profile = compare(pairs, higher_is_better=self._request.higher_is_better)
@@ -94,7 +94,7 @@ class Profiler:
                 with suppress(LabError):  # a lost host must not hide why the job stopped
                     self._set_recorders({})
         profile = self._marked(profile)
-        stored.keep_profile(self._observer.record, profile)
+        self._observer.remember(PROFILE_NOTE, profile)
         return conclude(profile, same_commit=len(commits) == 1 and not self._request.bad_env)
 
     def _check_profilers(self) -> None:
@@ -153,13 +153,13 @@ class Profiler:
     def _record_pairs(self, rate: int) -> list[Pair]:
         """At least one, since a resumed job has no recording left on the host to annotate."""
         record = self._observer.record
-        pairs = stored.kept_pairs(record)
+        pairs = kept_pairs(record)
         while True:
             self._observer.expect(2 * max(self._pairs_left(len(pairs)), 1), 0)
             # Thue and Morse's order: neither a drift nor a rhythm favours one commit.
             order = _SIDES[::-1] if len(pairs).bit_count() % 2 else _SIDES
             pair = Pair(**{side: self._record(side, len(pairs), rate) for side in order})
-            stored.keep_pair(record, len(pairs), pair)
+            keep_pair(record, len(pairs), pair)
             pairs.append(pair)
             if not self._pairs_left(len(pairs)):
                 break

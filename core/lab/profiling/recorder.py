@@ -1,13 +1,14 @@
-"""What every profiler's recorder has: a private folder on the host, and a way to clear it."""
+"""What every profiler's recorder has, and the recordings that a job keeps in the journal."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from shlex import quote
 
 from perftriage.core.lab.hosts.shell import HostShell
-from perftriage.core.lab.profiling.recording import Recording
+from perftriage.core.lab.profiling.recording import Pair, Recording
 from perftriage.core.lab.protocols import Command, Output, Workspace
-from perftriage.core.model.profile import Instruction
+from perftriage.core.model.profile import PROFILE_NOTE, Instruction
+from perftriage.core.store.jobs import JobRecord
 
 
 class Recorder(ABC):
@@ -55,3 +56,14 @@ class Recorder(ABC):
     def _ask(self, script: str) -> str:
         answer = self._shell.ask(f"cd {quote(self._folder)} || exit\n{script}")
         return answer.decode(errors="replace")
+
+
+def keep_pair(record: JobRecord, number: int, pair: Pair) -> None:
+    record.remember(f"{PROFILE_NOTE}/{number}", pair)
+
+
+def kept_pairs(record: JobRecord) -> list[Pair]:
+    pairs: list[Pair] = []
+    while pair := record.recall(f"{PROFILE_NOTE}/{len(pairs)}", Pair):
+        pairs.append(pair)
+    return pairs

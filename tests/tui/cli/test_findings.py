@@ -3,7 +3,7 @@
 import pytest
 
 from perftriage.core.desk.jobs.status import job_of, measured_commits
-from perftriage.tui.cli.job_markdown import comment_text
+from perftriage.tui.cli.job_kinds import comment_text
 from tests.support.lab import commit_speed
 
 

@@ -2,31 +2,26 @@
 
 import shlex
 from collections.abc import Callable
+from typing import Any
 
-from perftriage.core.desk.jobs.follow_ups import (
-    job_for,
-    on_both_sides,
-    on_the_bad_commit,
-    plan_after,
-)
+from perftriage.core.desk.jobs.prepare import job_for, on_both_sides, on_the_bad_commit, plan_after
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, JobKind, Variables, parse_variables, spell
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.screens.jobs.disassembly import DisassemblyScreen
 from perftriage.tui.screens.jobs.launch import offer
-from perftriage.tui.screens.jobs.profile import ProfileScreen
+from perftriage.tui.screens.jobs.products import ProductPage
 from perftriage.tui.shell import Shell
 from perftriage.tui.text import jobs
 
-_SCREENS = {JobKind.PROFILE: ProfileScreen, JobKind.DISASM: DisassemblyScreen}
 _BOTH, _BAD = "both", "bad"
 
 
-def explain(shell: Shell, job: Job, kind: JobKind) -> None:
+def explain(shell: Shell, job: Job, page: type[ProductPage[Any]]) -> None:
     """Shows the profile or the code of what this job found, and offers to make it if need be."""
+    kind = page.KIND
 
     def show(found: Job) -> None:
-        shell.open(_SCREENS[kind](found.id))
+        shell.open(page(found.id))
 
     async def show_or_offer(culprit: str | None) -> None:
         desk = shell.desk

@@ -13,13 +13,14 @@ from perftriage.core.clock import format_duration
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.hosts_and_recipes import host_names
-from perftriage.core.desk.jobs.prepare import Estimate, JobSpec, describe, estimate, prepare_issue
+from perftriage.core.desk.jobs.kinds import KINDS
+from perftriage.core.desk.jobs.prepare import describe, estimate, prepare_issue
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.recipes.samples import compile_match
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.job import Job, JobKind, spell
+from perftriage.core.model.job import Estimate, Job, JobKind, JobSpec, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
@@ -135,7 +136,7 @@ class LaunchDialog(Dialog):
                 result=pattern if source == "result" else "",
                 match=pattern if source == "match" else "",
             )
-            self._change(lambda plan: plan.with_commands(commands))
+            self._change(lambda plan: plan.asking(commands=commands))
 
         if source == "result":
             question = "Which files? A shell pattern, relative to the checkout."
@@ -202,7 +203,7 @@ def _facts(offer: _Offer) -> list[tuple[str, str]]:
         where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"
     else:
         where = f"{request.range}, {counted(len(commits) - 1, 'commit')}"
-        where += "; only its ends are measured" if request.kind is not JobKind.BISECT else ""
+        where += "" if KINDS[request.kind].needs_line else "; only its ends are measured"
     filed_on = " ".join(filter(None, (request.config.os, request.config.arch)))
     time = format_duration(max(cost.seconds, 1)) if cost.seconds is not None else ""
     work = f"about {counted(cost.builds, 'build')} and {counted(cost.runs, 'run')}"

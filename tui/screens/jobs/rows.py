@@ -4,8 +4,9 @@ from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
 from perftriage.core.desk.investigation.status import InvestigationStatus
+from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.model.investigation import IssueState
-from perftriage.core.model.job import Job, JobKind, JobState, Outcome, spell
+from perftriage.core.model.job import Job, JobState, Outcome, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
@@ -24,10 +25,6 @@ _LOOKS = {
     Outcome.FAILED: ("✗", look.CAUTION),
     Outcome.UNSUPPORTED: ("✗", look.CAUTION),
     Outcome.CANCELLED: ("-", look.QUIET),
-}
-_OPENED_BY = {
-    JobKind.PROFILE: ("profile", "opens the profile."),
-    JobKind.DISASM: ("disasm", "opens the code."),
 }
 _STATUS_WIDTH = 17
 _BAR_WIDTH = 20
@@ -57,8 +54,8 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(Text(f"The change lies in {job.result.range}."))
     for culprit in job.result.culprits if job.result else ():
         lines.append(Text(fit(f"▲ {jobs.culprit_line(culprit)}", width), look.BAD))
-    if job.result and job.result.outcome.is_answer and job.request.kind in _OPENED_BY:
-        lines.append(_offer(keymap, *_OPENED_BY[job.request.kind]))
+    if job.answer and (product := KINDS[job.request.kind].product):
+        lines.append(_offer(keymap, job.request.kind, f"opens the {product.noun}."))
     if job.resumable:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
     elif job.result and job.result.out_of_budget:
@@ -104,12 +101,6 @@ def investigation_lines(status: InvestigationStatus, keymap: Keymap, width: int)
     ]
 
 
-def title(what: str, job: Job, width: int) -> str:
-    """The top line of a screen that shows one job."""
-    start = f"{what} {job.request.range} · job {job.id} on {job.request.host} · "
-    return fit(start + short_name(jobs.subject(job), max(width - len(start), 8)), width)
-
-
 def details(job: Job) -> list[Text]:
     request, budget = job.request, job.budget
     allowed = f"{budget.builds} builds, {budget.runs} runs, {format_duration(budget.seconds)}"
@@ -147,7 +138,4 @@ def _offer(keymap: Keymap, action: str, what: str) -> Text:
 
 
 def _remote(job: Job) -> list[Text]:
-    return [
-        Text(f"{remote.id}  {remote.state}  {remote.machine}".rstrip(), look.QUIET)
-        for remote in job.progress.remote
-    ]
+    return [Text(str(remote), look.QUIET) for remote in job.progress.remote]

@@ -10,18 +10,19 @@ from textual.widget import Widget
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
-from perftriage.core.desk.jobs.explanations import explanation_of
+from perftriage.core.desk.jobs.kinds import explanation_of
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.investigation import Ending, Orders
-from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
+from perftriage.core.model.job import Job, JobState, Measured, Side
 from perftriage.tui import look
 from perftriage.tui.keys import ALL_JOBS, INVESTIGATING, JOBS
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.screens.jobs.dot_plot import DotPlot, Stretch, fold
 from perftriage.tui.screens.jobs.follow_ups import experiment, explain
 from perftriage.tui.screens.jobs.investigate import InvestigateDialog, ask_to_stop
+from perftriage.tui.screens.jobs.products import DisassemblyScreen, ProfileScreen
 from perftriage.tui.text.cells import fit, rule
 from perftriage.tui.widgets.bases import Page, Pane, title_bar
 from perftriage.tui.widgets.canvas import Canvas, wrap
@@ -105,10 +106,10 @@ class JobsPane(Pane):
         shell.open(Reader(f"Job {job.id}: {job.request.kind}", lines))
 
     async def action_profile(self) -> None:
-        explain(self.shell, await self._loaded(), JobKind.PROFILE)
+        explain(self.shell, await self._loaded(), ProfileScreen)
 
     async def action_disasm(self) -> None:
-        explain(self.shell, await self._loaded(), JobKind.DISASM)
+        explain(self.shell, await self._loaded(), DisassemblyScreen)
 
     async def action_experiment(self) -> None:
         experiment(self.shell, await self._loaded())

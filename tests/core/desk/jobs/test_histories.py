@@ -5,8 +5,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.desk.jobs.ancestry import JobAncestry
 from perftriage.core.desk.jobs.prepare import prepare_range
+from perftriage.core.desk.jobs.searches import JobAncestry
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.search.results import completed

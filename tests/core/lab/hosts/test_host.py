@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
@@ -24,7 +25,8 @@ class Listener(SilentObserver):
         self.builds.append(build)
 
     def ran(self, launch):
-        is_warm_up = launch.value is None and not launch.problem
+        is_warm_up = launch.warm_up and not launch.problem
+        assert not is_warm_up or launch.value is None
         (self.warm_ups if is_warm_up else self.launches).append(launch)
 
 
@@ -116,6 +118,17 @@ def test_a_run_leaves_nothing_behind_however_much_it_prints(lab):
     run = f"sleep 600 & echo $! >{lab.path('pids')}; seq 100000; printf 7"
     assert measure(lab, Commands(run=run), lab.plant(1)).launches[0].value == 7
     wait_for(lambda: not is_running(lab.lines("pids")[0]), seconds=10)
+
+
+@pytest.mark.parametrize("obstacle", ["queue", "mkfifo"])
+def test_a_queue_that_cannot_be_joined_is_no_lost_connection(tmp_path, monkeypatch, obstacle):
+    (tmp_path / obstacle).write_text("#!/bin/sh\necho verweigert >&2; exit 1\n")
+    (tmp_path / obstacle).chmod(0o755)
+    monkeypatch.setenv("PERFTRIAGE_QUEUE_DIR", str(tmp_path / "queue"))
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    shell = HostShell(LocalConnection(), token(), SilentObserver())
+    with pytest.raises(LabError, match="Cannot join the queue"), shell.turn():
+        pass
 
 
 def test_turns_never_overlap(lab):
