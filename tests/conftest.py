@@ -12,6 +12,7 @@ from tests.support.clock import FakeClock
 pytest_plugins = [
     "tests.support.lab",
     "tests.support.fleet",
+    "tests.support.night",
     "tests.support.runtime_repository",
     "tests.support.triage",
 ]

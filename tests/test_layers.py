@@ -14,6 +14,7 @@ SHARED = {"model", "settings"} | {path.stem for path in (ROOT / "core").glob("*.
 MAY_IMPORT = {
     "actions": {"store", "github"},
     "commits": {"github"},
+    "derive": {"actions", "analysis", "intake", "lab"},
     "lab": {"store"},
     "sandbox": {"intake", "history", "commits"},
 }

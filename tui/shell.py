@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from traceback import format_exc
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from rich.style import Style
 from rich.text import Text
@@ -18,14 +18,16 @@ from textual.message import Message
 from textual.screen import Screen
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.errors import PerftriageError
-from perftriage.core.model.filing import CommitRange
 from perftriage.core.text import one_line
 from perftriage.tui import keyboard, look, themes
 from perftriage.tui.keys import Action, Keymap
 from perftriage.tui.style_codes import with_short_styles
-from perftriage.tui.work import WorkingApp
+from perftriage.tui.work import Pending, WorkingApp
+
+T = TypeVar("T")
 
 _SHOWN_WHEN_COPIED = 200
 _PASTE_IGNORED = (
@@ -105,28 +107,25 @@ class Shell(WorkingApp, inherit_bindings=False):
 
     def record(self, work: Callable[[], str | None]) -> None:
         """Queue `work` on the stores, say the sentence that it returns, and show the result."""
-        from perftriage.core.desk.sources.commits import deferring_ranges, list_ranges
-
-        def run() -> str | None:
-            with deferring_ranges() as deferred:
-                try:
-                    return work()
-                finally:
-                    if deferred:  # the next sync groups again, if we quit before GitHub answers
-                        ranges.update(deferred)
-                        _mark_ungrouped(self.desk, self.scope)
 
         async def show(recording: Awaitable[str | None]) -> None:
             if sentence := await recording:
                 self.say(sentence)
             self.reload()
-            if not ranges:
-                return
-            if await self.network(lambda: list_ranges(self.desk, ranges)):
-                self.record(lambda: _mark_ungrouped(self.desk, self.scope, regroup=True))
 
-        ranges: set[CommitRange] = set()
-        self.start(show(self.store(run)))
+        self.start(show(self.store(work)))
+
+    def store(self, work: Callable[[], T]) -> Pending[T]:
+        """What the work wrote is derived from before the next key's work begins."""
+
+        def refreshing() -> T:
+            try:
+                return work()
+            finally:
+                if self.desk.journal.is_touched:
+                    refresh(self.desk)
+
+        return super().store(refreshing)
 
     def reload(self) -> asyncio.Future[None]:
         """Read the stores again. It ends when the screens show all that keys have stored."""
@@ -193,14 +192,6 @@ class Shell(WorkingApp, inherit_bindings=False):
         while self._opening:
             opening, self._opening = self._opening, None
             await opening
-
-
-def _mark_ungrouped(desk: Desk, scope: str, *, regroup: bool = False) -> None:
-    from perftriage.core.desk.issues import events
-
-    events.mark_ungrouped(desk, scope)
-    if regroup:
-        events.regroup(desk, scope)
 
 
 def _terminal_has_unicode() -> bool:

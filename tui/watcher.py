@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.background import Task, spawn
+from perftriage.core.desk.issues.refresh import fetch_lacking_ranges, refresh
 from perftriage.core.desk.snapshot import Snapshot, load_snapshot
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import JobState
@@ -93,8 +94,16 @@ class Watcher:
         before, started = self._shell.snapshot, time.monotonic()
         self._show(snapshot)
         self._announce(before, snapshot)
+        if snapshot.lacks_ranges and not before.lacks_ranges:
+            self._shell.start(self._fetch_ranges())
         self._reloaded_at = time.monotonic()
         self._rest_until = self._reloaded_at + (self._reloaded_at - started) / _RELOADING_SHARE
+
+    async def _fetch_ranges(self) -> None:
+        """Grouping had to do without some commits. If GitHub does not answer, a sync asks again."""
+        shell = self._shell
+        if not shell.is_syncing and await shell.network(lambda: fetch_lacking_ranges(shell.desk)):
+            shell.record(lambda: refresh(shell.desk))
 
     def _announce(self, before: Snapshot, after: Snapshot) -> None:
         # The investigation's jobs are many, so only its end is told.

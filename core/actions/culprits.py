@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.evidence import Blame, Evidence, Finding
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 
@@ -45,8 +45,7 @@ def blamed_commits(
     """
     found: list[BlamedCommit] = []
     for test in assessment.tests:
-        own = [record for record in test.culprits if record.level is not Level.GUESSED]
-        records = own or [record for record in inherited if record.test == test.filed.id]
+        records = test.firm_culprits or [one for one in inherited if one.test == test.filed.id]
         for record in records if test.verdict is Verdict.REGRESSION else ():
             if record.commit is None:
                 continue

@@ -12,6 +12,7 @@ from perftriage.core.actions import egorbot, plans, rules
 from perftriage.core.actions.comments import CommentWriter, mentions
 from perftriage.core.actions.culprits import handles, is_team
 from perftriage.core.actions.plans import plan_for, same_repo
+from perftriage.core.actions.rules.case import triaged
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import fit
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -79,7 +80,7 @@ def duplicate(
     wording = CommentWriter(assessment, settings)
     writes = (
         plans.comment(wording.duplicate(of, ())),
-        *rules.triaged(assessment, settings),
+        *triaged(assessment, settings),
         plans.close(CloseReason.DUPLICATE, of),
     )
     reason = f"A duplicate of {of}."

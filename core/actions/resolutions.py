@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from perftriage.core.actions import manual, plans, rules
+from perftriage.core.actions.rules.case import triaged
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import code
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
@@ -91,7 +92,7 @@ def resolve(
         text = manual.typed_text(wording.format(note=note, tests=_named(_open_tests(issue))))
     writes = (
         plans.comment(text),
-        *rules.triaged(issue, settings),
+        *triaged(issue, settings),
         *labels,
         plans.close(CloseReason(resolution.close_reason)),
     )

@@ -76,7 +76,7 @@ def regression_confidence(test: TestAssessment) -> Score:
 
 
 def _firm_level(test: TestAssessment) -> Level | None:
-    return next((c.level for c in test.culprits if c.level is not Level.GUESSED), None)
+    return next((record.level for record in test.firm_culprits), None)
 
 
 def _has(test: TestAssessment, finding: Finding) -> bool:

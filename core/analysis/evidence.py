@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.filing import Config, same_commit
+from perftriage.core.model.filing import Config, same_commit, same_range
 from perftriage.core.model.judgement import CaveatKind
 from perftriage.core.model.suspects import Shortlist
 
@@ -82,11 +82,7 @@ def _spans_the_step(record: Evidence, test: TestAssessment) -> bool:
     spans = [best, replace(filed, baseline=best.baseline), replace(filed, compare=best.compare)]
     if all(caveat.kind is not CaveatKind.OUTSIDE_FILED_RANGE for caveat in test.judgement.caveats):
         spans.append(filed)
-    return any(
-        same_commit(span.baseline, measured.baseline)
-        and same_commit(span.compare, measured.compare)
-        for span in spans
-    )
+    return any(same_range(span, measured) for span in spans)
 
 
 def _rules_out_half(record: Evidence, filed_percent: float | None) -> bool:
@@ -134,7 +130,7 @@ def _same_commit(one: Evidence, other: Evidence) -> bool:
 
 
 def _same_occasion(one: Evidence, other: Evidence) -> bool:
-    return one.job is not None and one.job == other.job
+    return one.job is not None and (one.job, one.job_token) == (other.job, other.job_token)
 
 
 def _share_blame(one: Evidence, other: Evidence) -> bool:

@@ -1,4 +1,4 @@
-"""What an issue's tests say about each other: among many, some look odd by chance."""
+"""An issue's verdict from those of its tests. Among many, some look odd by chance."""
 
 import math
 from collections import defaultdict
@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from perftriage.core.analysis.changepoints.chance import allowed_chance
 from perftriage.core.analysis.changepoints.classify import FEWEST_AT_LEVEL
-from perftriage.core.analysis.issue_verdict import doubted, rests_on_history
+from perftriage.core.analysis.evidence import reproduction
 from perftriage.core.model.assessment import TestAssessment
-from perftriage.core.model.judgement import EVEN_CHANCE, Verdict
+from perftriage.core.model.judgement import EVEN_CHANCE, Verdict, worst
 from perftriage.core.text import counted
 
 _MOST_LEEWAY = 2.0  # times the risk that one test may have
 _SURE = 2 / 3  # the chance that some test must have, for a young issue to be called a regression
+_SIBLING_ODDS = 10  # how much a step on another configuration raises the odds; a round figure
 _YOUNG = 20  # runs from the filed one on
 
 
@@ -61,3 +62,47 @@ def _may_be_chance(test: TestAssessment, limit: float) -> bool:
         return False
     no_step = test.verdict is Verdict.UNCLEAR and judgement.step_index is None
     return fell and no_step and rests_on_history(test) and judgement.chance < limit
+
+
+def issue_verdict(tests: Sequence[TestAssessment]) -> Verdict:
+    """The worst of its tests' verdicts, except that a doubtful gain does not hide a sure one."""
+    if any(test.verdict is Verdict.IMPROVEMENT for test in tests):
+        return worst(test.verdict for test in tests if not is_doubtful_gain(test))
+    return worst(test.verdict for test in tests)
+
+
+def is_doubtful_gain(test: TestAssessment) -> bool:
+    """Whether all that is unclear about the test is how much better it got."""
+    if test.verdict is not Verdict.UNCLEAR or test.override or not test.filed.is_improvement:
+        return False
+    if test.judgement.held:
+        return False
+    size = test.judgement.size
+    return not (size and (size.high < 0 if test.filed.higher_is_better else size.low > 0))
+
+
+def issue_chance(tests: Sequence[TestAssessment]) -> float:
+    """That of its likeliest test: tests that move together are one fact, so chances do not add."""
+    if chances := [_chance(test) for test in tests if not test.verdict.closable]:
+        return max(chances)
+    return round(fmean(map(_chance, tests)), 4) if tests else EVEN_CHANCE
+
+
+def rests_on_history(test: TestAssessment) -> bool:
+    """Whether no person has set its verdict or named its culprit, and no job saw the change."""
+    return not (test.override or test.firm_culprits or reproduction(test.evidence))
+
+
+def doubted(test: TestAssessment) -> TestAssessment:
+    """A step that is too weak to make its issue a regression."""
+    reason = f"{test.judgement.reason} That may yet be chance, as no test here is surer."
+    return replace(test, verdict=Verdict.UNCLEAR, reason=reason, is_weak_step=True)
+
+
+def _chance(test: TestAssessment) -> float:
+    chance = test.judgement.chance
+    if test.verdict is not Verdict.UNCLEAR and not rests_on_history(test):
+        return 0.0 if test.verdict.closable else 1.0
+    if test.corroborated_by:
+        return round(chance * _SIBLING_ODDS / (chance * _SIBLING_ODDS + 1 - chance), 4)
+    return chance

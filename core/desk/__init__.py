@@ -1,8 +1,7 @@
 """The use cases that both front ends call, and the Desk that they work on.
 
 A function that may use the network starts with `fetch`, `sync`, `apply` or `execute`, or has an
-`online` argument. That does not hold in `jobs`, `sources` and `doctor`. `regroup`, which every
-change to an assessment ends with, may also ask for commits, except inside `deferring_ranges`.
+`online` argument. That does not hold in `jobs`, `sources` and `doctor`.
 """
 
 from __future__ import annotations
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
     from perftriage.core.github.client import GitHub
     from perftriage.core.github.http import GitHubSession
-    from perftriage.core.model.filing import CommitRange
 
 
 class Desk:
@@ -48,9 +46,8 @@ class Desk:
         self.read_only = read_only
         self.clock = clock or Clock()
         self.settings: Settings = load_settings(home.config, repo)
-        self.journal = Journal(home.journal)
+        self.journal = Journal(home.journal, lambda: (self.user, self.clock.now()))
         self.cache = Cache(home.cache)
-        self.listed_ranges: dict[CommitRange, list[str]] = {}  # by hashes, so they never change
         self._transport = transport
 
     def use_clone(self, folder: str) -> None:

@@ -79,11 +79,6 @@ def closed_as_noise(desk: Desk, since: float) -> dict[str, float]:
     return outbox.closed_as_noise(desk.journal, origin(desk), since)
 
 
-def was_closed_as_noise(desk: Desk, key: str, since: float) -> bool:
-    """Whether `closed_as_noise` holds the issue, without reading the others."""
-    return outbox.was_closed_as_noise(desk.journal, key, origin(desk), since)
-
-
 def filed_as(desk: Desk, draft_key: str) -> IssueRef | None:
     """The issue that a draft became, whether we filed it or found it filed."""
     filings = (a.ref for a in entries_of(desk, draft_key) if a.plan.has(WriteKind.CREATE_ISSUE))

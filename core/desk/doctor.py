@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from perftriage.core.derive.unread import failures_of
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import fetch_filed_histories, filing_of, open_sources
+from perftriage.core.desk.issues.inputs import fetch_filed_histories, filing_of, open_sources
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, host_names
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.histories import keep_sample
 from perftriage.core.desk.sources.history_health import (
-    failures_of,
     health_of,
     health_warnings,
     history_health,
@@ -162,7 +162,7 @@ def _check_history(desk: Desk) -> Check:
             sample = replace(filing, tests=tuple(timed[:1]), odd_names=filing.odd_names[:1])
             is_linked = any(test.history_url for test in sample.tests)
             found = fetch_filed_histories([source] if is_linked else sources, sample)
-            reports.append(failures_of(desk, issue, sample, found))
+            reports.append(failures_of(desk.settings, issue, sample, found))
             read += [
                 f"read {counted(len(history.values), 'point')} from the page of {name}"
                 for name, history in found.items()

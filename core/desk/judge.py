@@ -29,7 +29,7 @@ class _Row(Struct, frozen=True):
     higher_is_better: bool | None = None
 
 
-class Judged(Struct, frozen=True):
+class JudgedRow(Struct, frozen=True):
     id: str | int | float  # the line's number, where it has none
     judgement: RawJudgement
 
@@ -39,14 +39,14 @@ class BadLine(Struct, frozen=True):
     problem: str
 
 
-def judge_file(name: str, risk: float) -> Iterator[Judged | BadLine]:
+def judge_file(name: str, risk: float) -> Iterator[JudgedRow | BadLine]:
     """One result for each line that is not blank, in order."""
     for number, line in enumerate(_read(name).split("\n"), 1):
         if line.strip():
             yield _judge_line(number, line, risk)
 
 
-def _judge_line(number: int, line: str, risk: float) -> Judged | BadLine:
+def _judge_line(number: int, line: str, risk: float) -> JudgedRow | BadLine:
     try:
         # Python writes a missing value as NaN, which is not JSON.
         written = json.loads(line, parse_constant=lambda _: None)
@@ -64,7 +64,7 @@ def _judge_line(number: int, line: str, risk: float) -> Judged | BadLine:
             "Indices start at 0.",
         )
     judgement = judge_values(row.values, row.alert_index, bool(row.higher_is_better), risk)
-    return Judged(number if row.id is None else row.id, judgement)
+    return JudgedRow(number if row.id is None else row.id, judgement)
 
 
 def _read(name: str) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.investigation.status import InvestigationStatus, investigation_status
 from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
+from perftriage.core.desk.issues.refresh import lacks_ranges
 from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
@@ -26,6 +27,7 @@ class Snapshot(Struct, frozen=True):
     approvals: Mapping[str, ApprovalState] = {}  # of each issue's latest approval
     histories: HistoryHealth = HistoryHealth()
     investigation: InvestigationStatus | None = None  # the latest
+    lacks_ranges: bool = False  # grouping had to do without some commits
     taken_at: float = 0.0
 
     @property
@@ -75,5 +77,6 @@ def _around(desk: Desk, scope: str, read_queue: Callable[[], Queue]) -> Snapshot
         approvals=audit.states(desk),
         queue=read_queue(),
         histories=history_health(desk, scope),
+        lacks_ranges=lacks_ranges(desk),
         taken_at=desk.clock.now(),
     )

@@ -24,7 +24,7 @@ from perftriage.core.model.row import Row
 from perftriage.core.model.view import View
 from perftriage.core.privacy import without_private_names
 from perftriage.core.queue.views import largest, view_of
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 

@@ -13,6 +13,7 @@ from perftriage.core.lab.recipes.dotnet.support import special_options, variant
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
 from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
+from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
@@ -39,8 +40,17 @@ def covers(settings: Settings, host: str, config: Config, found: str = "") -> bo
         return any(fnmatchcase(name.lower(), one.lower()) for one in patterns for name in names)
     found = found or _known_platform(settings, host)
     system, _, arch = found.partition("/")
-    is_built = _uses_recipe(settings) or not _special(config)
-    return bool(found) and fits(config, system, arch) and is_built
+    return bool(found) and fits(config, system, arch) and _can_build(settings, config)
+
+
+def counts_for(settings: Settings, record: Evidence, config: Config) -> bool:
+    """Whether the record was measured on a host whose measurements count for the configuration."""
+    return bool(record.host) and covers(settings, record.host, config, record.platform)
+
+
+def lacks_a_host(settings: Settings, config: Config) -> bool:
+    """Whether the lab is set up, and yet no host could count for the configuration."""
+    return not (why_unequipped(settings) or hosts_for(settings, config))
 
 
 def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:
@@ -52,8 +62,18 @@ def hosts_for(
     settings: Settings, config: Config, found: Mapping[str, str] | None = None
 ) -> list[str]:
     """The configured hosts that cover it. `found` has the platforms of `hosts_to_ask`."""
-    hosts, known = configured_hosts(settings), found or {}
-    return [host for host in hosts if covers(settings, host, config, known.get(host, ""))]
+    return [
+        host
+        for host in configured_hosts(settings)
+        if may_cover(settings, host, config, None if found is None else found.get(host, ""))
+    ]
+
+
+def may_cover(settings: Settings, host: str, config: Config, found: str | None) -> bool:
+    """With `found` None nobody has connected yet, and an SSH host of any platform may fit."""
+    if found is None and host in hosts_to_ask(settings):
+        return not why_unsupported(settings, config) and _can_build(settings, config)
+    return covers(settings, host, config, found or "")
 
 
 def hosts_to_ask(settings: Settings) -> list[str]:
@@ -77,6 +97,10 @@ def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | N
 
 def _uses_recipe(settings: Settings) -> bool:
     return not settings.lab.run and settings.lab.recipe in RECIPES
+
+
+def _can_build(settings: Settings, config: Config) -> bool:
+    return _uses_recipe(settings) or not _special(config)
 
 
 def _special(config: Config) -> list[str]:

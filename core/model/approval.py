@@ -6,9 +6,12 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.clock import DAY
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import CloseReason, Plan, WatchKind, Write, WriteKind
+
+WATCHED_AFTER_CLOSE = 30 * DAY
 
 
 class ApprovalState(StrEnum):
@@ -84,6 +87,7 @@ class Approval(Struct, frozen=True):
     note: str = ""  # why it is in that state
     ended_at: float | None = None
     ending: PlanEnding | None = None  # no more of its writes are sent
+    token: str = ""  # names it in any journal, which `id` does not
     finished_elsewhere: bool = False  # skipped, as someone else closed or moved the issue
 
     @property

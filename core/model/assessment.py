@@ -6,11 +6,12 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.model.evidence import Blame, Evidence, Override
+from perftriage.core.model.evidence import Blame, Evidence, Level, Override
 from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Judgement, Verdict
+from perftriage.core.model.plan import Plan
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
 from perftriage.core.units import Quantity
@@ -53,6 +54,13 @@ class TestAssessment(Struct, frozen=True):
     corroborated_by: str = ""  # the sibling whose step decided a verdict that was unclear
     history_unread: bool = False  # it has a history, which the latest fetch did not bring
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
+    why_unmeasurable: str = ""  # on any configured host
+    lacks_a_host: bool = False  # the lab is set up, but no host of it could count for this test
+
+    @property
+    def firm_culprits(self) -> tuple[Evidence, ...]:
+        """Those that were measured or confirmed."""
+        return tuple(record for record in self.culprits if record.level is not Level.GUESSED)
 
     @property
     def is_held(self) -> bool:
@@ -137,6 +145,20 @@ class Event(Struct, frozen=True):
     largest: str = ""  # the key of the issue with the largest change
     # (test id, sibling's key): unclear on its own, but it shows the step that lasts there.
     corroborations: tuple[tuple[str, str], ...] = ()
+    borrowed: tuple[Evidence, ...] = ()  # for this issue's tests, from other tests and issues
+
+
+class Dealings(Struct, frozen=True, omit_defaults=True):
+    """What our own plans have done to an issue, or are about to."""
+
+    watched_close: Plan | None = None  # the close that later points may overturn, without writes
+    told: tuple[str, ...] = ()  # the culprits that our comments on it name
+    told_outside_cause: bool = False
+    will_hand_over: bool = False  # a hand-over is staged or approved
+    moved_to: IssueRef | None = None  # by our transfer
+    filed_as: IssueRef | None = None  # of a draft
+    # None unless we transferred or filed it. Then, whether the rest of that plan was skipped.
+    arrived_untold: bool | None = None
 
 
 class CloseBlocker(Enum):
@@ -177,6 +199,8 @@ class Assessment(Struct, frozen=True):
     own_assignee: str = ""  # the triager's login, if it is assigned to them
     claimant: str = ""  # the colleague whose issue it is: assigned to them, and not to the triager
     hand_over: HandOver | None = None
+    dealings: Dealings = Dealings()
+    draft_body: str | None = None  # what filing it would post
 
     @property
     def ref(self) -> IssueRef | None:
@@ -253,3 +277,14 @@ class Assessment(Struct, frozen=True):
 
     def test(self, test_id: str) -> TestAssessment | None:
         return next((test for test in self.tests if test.filed.id == test_id), None)
+
+
+class Judged(Struct, frozen=True):
+    """An issue as its histories and its thread show it, and the facts still to be weighed."""
+
+    assessment: Assessment
+    evidence: tuple[Evidence, ...] = ()
+    overrides: dict[str, Override] = {}
+    joined_to: str | None = None  # an issue's key; "" when it was split off
+    former_key: str = ""  # under which we transferred or filed it
+    pending: bool = False  # its histories have not been fetched yet

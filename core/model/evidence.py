@@ -65,6 +65,8 @@ class Evidence(Struct, frozen=True):
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
     typical: Quantity | None = None  # the median of the runs, if they were made for this test
     processor: str = ""  # the host's model
+    job_token: str = ""  # names the job in any journal, which its number does not
+    source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said
 
 
 class Override(Struct, frozen=True):

@@ -36,6 +36,10 @@ def same_commit(one: str, other: str) -> bool:
     return bool(one) and (one == other or shortest >= 7 and one[:shortest] == other[:shortest])
 
 
+def same_range(one: CommitRange, other: CommitRange) -> bool:
+    return same_commit(one.baseline, other.baseline) and same_commit(one.compare, other.compare)
+
+
 class Config(Struct, frozen=True):
     os: str = ""  # as filed: "ubuntu 22.04"
     arch: str = ""

@@ -18,8 +18,7 @@ class RuleTraits(Struct, frozen=True):
     title: str  # its name in plain words, for people
     view: View | None = None  # where its rows show; None leaves that to the verdict
     closes_as_noise: bool = False  # the closed issue is watched, in case its step lasts
-    closes_on_own_grounds: bool = False  # it needs no override; `preconditions` checks the grounds
-    needs_lasting_step: bool = False  # its plan is dropped if the verdict turns closable
+    closes_on_own_grounds: bool = False  # it needs no override; its rule checks the grounds
     needs_lead: bool = False  # it rests on the assessment of its event's lead
     may_repeat: bool = False  # a person may want the same plan again after it was applied
 
@@ -40,10 +39,7 @@ class Rule(StrEnum):
         "R3_known_regression_duplicate",
         RuleTraits("duplicate", View.READY, closes_on_own_grounds=True, needs_lead=True),
     )
-    KNOWN_REGRESSION = (
-        "R4_known_regression_new",
-        RuleTraits("known cause", View.READY, needs_lasting_step=True),
-    )
+    KNOWN_REGRESSION = "R4_known_regression_new", RuleTraits("known cause", View.READY)
     OUTSIDE_CAUSE = "R5_outside_cause", RuleTraits("outside cause", View.READY)
     IMPROVEMENT = (
         "R6_improvement",
@@ -55,8 +51,8 @@ class Rule(StrEnum):
         "R9_not_reproduced",
         RuleTraits("not reproduced", View.READY, closes_as_noise=True),
     )
-    REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, needs_lasting_step=True, may_repeat=True)
-    FILE = "file", RuleTraits("file", needs_lasting_step=True)
+    REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, may_repeat=True)
+    FILE = "file", RuleTraits("file")
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)
     BY_EYE = "by_eye", RuleTraits("noise, by your eye", closes_as_noise=True, may_repeat=True)
     UNDO = "undo", RuleTraits("undo", closes_on_own_grounds=True, may_repeat=True)
@@ -145,6 +141,10 @@ class Plan(Struct, frozen=True):
     @property
     def is_undo(self) -> bool:
         return self.rule is Rule.UNDO
+
+    @property
+    def hands_over(self) -> bool:
+        return self.rule is Rule.KNOWN_REGRESSION
 
     @property
     def claims_fix(self) -> bool:

@@ -24,6 +24,9 @@ class NoHistory(Struct, frozen=True):
     brief: str = ""  # the reason in a word or two, such as "HTTP 403"
 
 
+NOT_FETCHED = NoHistory("The history has not been fetched yet.", transient=True)
+
+
 class PageVersion(Struct, frozen=True, array_like=True):
     """The page that a series was read from, and what to ask the host to learn if it changed."""
 
@@ -54,3 +57,20 @@ History = Series | NoHistory
 def failure_of(history: History) -> NoHistory | None:
     """Why the latest fetch gave no series, even if an older one was kept."""
     return history.kept_because if isinstance(history, Series) else history
+
+
+class Unread(Struct, frozen=True, array_like=True):
+    brief: str
+    reason: str
+
+
+class Failures(Struct, frozen=True, array_like=True):
+    """What went wrong in reading one report and its histories."""
+
+    tried: int  # the tests that should have a history
+    failed: int
+    lacks_links: bool = False
+    odd_name: str = ""  # the first
+    pages_not_understood: frozenset[str] = frozenset()
+    unread: dict[str, Unread] = {}  # each other history that failed, by its page or else its test
+    series_kept: int = 0

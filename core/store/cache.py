@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape, or when a reader reads the same text
 # differently. The old cache is then dropped.
-_FORMAT = 13
+_FORMAT = 20
 _SCHEMA = """
 CREATE TABLE notes (
     namespace TEXT,
@@ -31,6 +31,24 @@ CREATE TABLE issues (
     record BLOB NOT NULL
 );
 CREATE INDEX issues_by_scope ON issues (scope, repo, is_open, history_due, updated_at, key);
+CREATE TABLE filings (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    record BLOB NOT NULL
+);
+CREATE TABLE stale (key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE, stage INTEGER);
+CREATE INDEX stale_by_stage ON stale (stage);
+CREATE TABLE ungrouped (revision INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT UNIQUE, urgent);
+CREATE TABLE judged (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    former_key TEXT,
+    record BLOB NOT NULL
+);
+CREATE INDEX judged_by_former_key ON judged (former_key);
+CREATE TABLE events (
+    key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
+    hash BLOB NOT NULL,
+    record BLOB NOT NULL
+);
 CREATE TABLE assessments (
     key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
     record BLOB NOT NULL
@@ -45,7 +63,6 @@ CREATE INDEX rows_by_revision ON rows (scope, revision);
 CREATE TABLE digests (
     key TEXT PRIMARY KEY REFERENCES issues ON DELETE CASCADE,
     scope TEXT NOT NULL,
-    event_hash BLOB NOT NULL,
     record BLOB NOT NULL
 );
 CREATE TABLE open_members (
@@ -83,6 +100,11 @@ class Cache(Database):
         return CacheRebuiltError(
             "The cache was damaged and has been rebuilt. Your journal is intact; a sync refills it."
         )
+
+    def get(self, table: str, key: str, record_type: type[T]) -> T | None:
+        """Reads an issue's record from one of the tables that have one for each."""
+        record = self.value(f"SELECT record FROM {table} WHERE key = ?", (key,))
+        return None if record is None else self.decode(record, record_type)
 
     def decode(self, record: bytes, record_type: type[T]) -> T:
         return self.decode_all([(record,)], record_type)[0]

@@ -58,6 +58,10 @@ class Database:
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection().in_transaction
+
     def revision(self) -> int:
         """Changes when another thread or process commits. Compare it within one thread."""
         return int(self.value("PRAGMA data_version"))

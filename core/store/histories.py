@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct, msgpack
 from msgspec.structs import asdict
 
-from perftriage.core.model.series import History, NoHistory, PageVersion, Series
+from perftriage.core.model.series import Failures, History, NoHistory, PageVersion, Series
 from perftriage.core.store.cache import Cache
 from perftriage.core.store.notes import Namespace
 
@@ -27,23 +27,6 @@ class _Values(Struct, frozen=True, array_like=True):
     page: PageVersion | None = None
     fetched_at: float = 0.0
     kept_because: NoHistory | None = None
-
-
-class Unread(Struct, frozen=True, array_like=True):
-    brief: str
-    reason: str
-
-
-class Failures(Struct, frozen=True, array_like=True):
-    """What went wrong in reading one report and its histories."""
-
-    tried: int  # the tests that should have a history
-    failed: int
-    lacks_links: bool = False
-    odd_name: str = ""  # the first
-    pages_not_understood: frozenset[str] = frozenset()
-    unread: dict[str, Unread] = {}  # each other history that failed, by its page or else its test
-    series_kept: int = 0
 
 
 _BY_PAGE = Namespace("series by page", tuple[str, str])  # the issue and test that read it last
@@ -78,6 +61,11 @@ def drop_history(cache: Cache, key: str, test_id: str) -> None:
 def histories_of(cache: Cache, key: str) -> dict[str, History]:
     rows = cache.query(f"{_SELECT} WHERE key = ?", (key,))
     return {test: _read(cache, *stored) for test, *stored in rows}
+
+
+def tests_of(cache: Cache, key: str) -> set[str]:
+    """The ids of those whose history has been asked for."""
+    return {test for (test,) in cache.query("SELECT test FROM histories WHERE key = ?", (key,))}
 
 
 def get_history(cache: Cache, key: str, test_id: str) -> History | None:

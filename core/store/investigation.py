@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from perftriage.core.model.investigation import Investigation
-from perftriage.core.store.decisions import Decision
+from perftriage.core.store.facts import FactKind, never
 from perftriage.core.store.journal import Journal
 
-INVESTIGATIONS = Decision("investigation", Investigation)  # by repository, not by issue
+# By repository, not by issue.
+INVESTIGATIONS = FactKind("investigation", Investigation, personal=True, bears=never)
 
 
 def amend_investigation(journal: Journal, repo: str, **changes: object) -> None:

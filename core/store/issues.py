@@ -1,34 +1,46 @@
-"""Issues and their assessments in the cache.
+"""Issues and what they claim, in the cache. Storing one marks it for the next refresh.
 
 A scope is what one console shows and what is grouped into events together: a repository's
 reports, or a set of opened files.
 """
 
 import math
-from collections.abc import Iterable
 
 from msgspec import msgpack
 
-from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
+from perftriage.core.store import derived
 from perftriage.core.store.cache import Cache
 
 # Three due times are states: no history was fetched yet, they are due at once, or they never are.
 _UNFETCHED, _AT_ONCE, _NEVER = 0, 1, math.inf
 
 
-def put_issue(cache: Cache, issue: Issue, scope: str) -> None:
+def put_issue(cache: Cache, issue: Issue, scope: str, filing: Filing | None) -> None:
+    """`filing` is None if it is no regression report. Call it inside a transaction."""
+    if (left := scope_of(cache, issue.key)) not in (None, scope):
+        derived.mark_ungrouped(cache, str(left))
     cache.execute(
         "INSERT INTO issues VALUES (?, ?, ?, ?, ?, 0, ?) ON CONFLICT (key) DO UPDATE SET "
         "scope = excluded.scope, is_open = excluded.is_open, updated_at = excluded.updated_at, "
         "record = excluded.record",
         (issue.key, scope, issue.repo, issue.is_open, issue.updated_at, msgpack.encode(issue)),
     )
+    if filing is None:
+        cache.execute("DELETE FROM filings WHERE key = ?", (issue.key,))
+    else:
+        sql = "INSERT OR REPLACE INTO filings VALUES (?, ?)"
+        cache.execute(sql, (issue.key, msgpack.encode(filing)))
+    derived.mark(cache, issue.key)
 
 
 def get_issue(cache: Cache, key: str) -> Issue | None:
-    record = cache.value("SELECT record FROM issues WHERE key = ?", (key,))
-    return None if record is None else cache.decode(record, Issue)
+    return cache.get("issues", key, Issue)
+
+
+def get_filing(cache: Cache, key: str) -> Filing | None:
+    return cache.get("filings", key, Filing)
 
 
 def scope_of(cache: Cache, key: str) -> str | None:
@@ -38,6 +50,12 @@ def scope_of(cache: Cache, key: str) -> str | None:
 
 def keys_in(cache: Cache, scope: str) -> list[str]:
     return [key for (key,) in cache.query("SELECT key FROM issues WHERE scope = ?", (scope,))]
+
+
+def extent(cache: Cache, scope: str) -> tuple[int, float | None]:
+    """How many issues it has, and when one last changed."""
+    sql = "SELECT count(*), max(updated_at) FROM issues WHERE scope = ?"
+    return tuple(cache.query(sql, (scope,))[0])
 
 
 def open_keys(cache: Cache, repo: str) -> set[str]:
@@ -57,7 +75,7 @@ def departed_keys(cache: Cache, repo: str, before: float) -> set[str]:
 def due_keys(cache: Cache, scope: str, now: float) -> dict[str, bool]:
     """The reports whose histories are due, newest first, and whether each is open."""
     sql = (
-        "SELECT key, is_open FROM issues JOIN digests USING (key) "
+        "SELECT key, is_open FROM issues JOIN filings USING (key) "
         "WHERE issues.scope = ? AND history_due <= ? ORDER BY updated_at DESC"
     )
     return {key: bool(is_open) for key, is_open in cache.query(sql, (scope, now))}
@@ -104,54 +122,6 @@ def make_all_due(cache: Cache, scope: str) -> None:
 
 
 def drop_issue(cache: Cache, key: str) -> None:
+    if (scope := scope_of(cache, key)) and derived.drop(cache, key):
+        derived.mark_ungrouped(cache, scope)
     cache.execute("DELETE FROM issues WHERE key = ?", (key,))
-
-
-def put_assessment(cache: Cache, assessment: Assessment) -> None:
-    sql = "INSERT OR REPLACE INTO assessments VALUES (?, ?)"
-    cache.execute(sql, (assessment.key, msgpack.encode(assessment)))
-
-
-def get_assessment(cache: Cache, key: str) -> Assessment | None:
-    record = cache.value("SELECT record FROM assessments WHERE key = ?", (key,))
-    return None if record is None else cache.decode(record, Assessment)
-
-
-def drop_assessment(cache: Cache, key: str) -> None:
-    for table in ("assessments", "rows", "digests", "open_members"):
-        cache.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
-
-
-def put_digest(cache: Cache, key: str, scope: str, digest: bytes, event_hash: bytes) -> bytes:
-    """Keep what grouping needs of an issue. Returns what this scope kept before, or b""."""
-    kept = cache.value("SELECT record FROM digests WHERE key = ? AND scope = ?", (key, scope))
-    sql = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)"
-    cache.execute(sql, (key, scope, event_hash, digest))
-    return kept or b""
-
-
-def digests_in(cache: Cache, scope: str) -> list[tuple[str, bytes, bytes]]:
-    """(key, hash of the event it was last given, digest)"""
-    sql = "SELECT key, event_hash, record FROM digests WHERE scope = ? ORDER BY key"
-    return cache.query(sql, (scope,))
-
-
-def put_open_members(cache: Cache, scope: str, members: Iterable[tuple[str, str]]) -> None:
-    """Replace the scope's (key, event id) pairs, keeping their order and only open issues."""
-    cache.execute("DELETE FROM open_members WHERE scope = ?", (scope,))
-    sql = (
-        "INSERT OR REPLACE INTO open_members "
-        "SELECT key, scope, ?, ? FROM issues WHERE key = ? AND is_open"
-    )
-    for position, (key, event_id) in enumerate(members):
-        cache.execute(sql, (event_id, position, key))
-
-
-def drop_open_member(cache: Cache, key: str) -> None:
-    cache.execute("DELETE FROM open_members WHERE key = ?", (key,))
-
-
-def open_members(cache: Cache, event_id: str, limit: int) -> list[str]:
-    """The first open issues of an event that is too large for its issues to list each other."""
-    sql = "SELECT key FROM open_members WHERE event = ? ORDER BY position LIMIT ?"
-    return [key for (key,) in cache.query(sql, (event_id, limit))]

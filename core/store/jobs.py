@@ -139,11 +139,6 @@ class JobRecord:
             sql = f"DELETE FROM {table} WHERE job = ? AND json_extract(record, '$.problem') != ''"
             self._journal.execute(sql, (self.id,))
 
-    def withdraw_evidence(self, issue: str) -> None:
-        """What it concluded before it was resumed or extended."""
-        sql = "DELETE FROM evidence WHERE issue = ? AND json_extract(record, '$.job') = ?"
-        self._journal.execute(sql, (issue, self.id))
-
     def job_commits(self) -> JobCommits:
         return self.recall("course", JobCommits) or JobCommits(())
 

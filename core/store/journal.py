@@ -4,20 +4,49 @@ Format N is what the scripts in migrations/1 to migrations/N make. A released fo
 changes. Records are JSON, so a type stored here may gain fields only with defaults.
 """
 
+import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from perftriage.core.errors import StoreError
 from perftriage.core.store.database import Database
 
-FORMAT = 1
+FORMAT = 2
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
 
+def new_id() -> str:
+    """An identity that no other journal gives out."""
+    return os.urandom(12).hex()
+
+
 class Journal(Database):
-    def __init__(self, path: Path) -> None:
+    """`signature` says who is writing, and when."""
+
+    def __init__(
+        self, path: Path, signature: Callable[[], tuple[str, float]] = lambda: ("", time.time())
+    ) -> None:
         super().__init__(path)
+        self.signature = signature
+        self.is_touched = False  # by this process, since its last refresh
         if self._format() < FORMAT:
             self._migrate()
+
+    def touch(self, issue: str) -> None:
+        """Notes that what was derived for the issue may be out of date."""
+        self.execute("INSERT OR REPLACE INTO touches (issue) VALUES (?)", (issue,))
+        self.is_touched = True
+
+    def position(self) -> tuple[str, int]:
+        """Which journal this is, and the number of its latest touch."""
+        sql = "SELECT id, (SELECT coalesce(max(revision), 0) FROM touches) FROM identity"
+        position: tuple[str, int] = self.query(sql)[0]
+        return position
+
+    def touched_since(self, revision: int) -> list[str]:
+        rows = self.query("SELECT issue FROM touches WHERE revision > ?", (revision,))
+        return [issue for (issue,) in rows]
 
     def _format(self) -> int:
         found = int(self.value("PRAGMA user_version"))

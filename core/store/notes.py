@@ -5,10 +5,10 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from perftriage.core.model.approval import Permissions
+from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.scan import LastScan
 from perftriage.core.model.series import Series
-from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.view import ViewState
 from perftriage.core.store.cache import Cache
 
@@ -29,6 +29,10 @@ class Namespace(Generic[T]):
 
     def drop(self, cache: Cache, name: str) -> None:
         cache.execute("DELETE FROM notes WHERE namespace = ? AND name = ?", (self.kind, name))
+
+    def keep(self, cache: Cache, name: str, record: T) -> None:
+        """Stores the record, or drops the note if it is empty."""
+        return self.put(cache, name, record) if record else self.drop(cache, name)
 
     def names(self, cache: Cache) -> list[str]:
         rows = cache.query("SELECT name FROM notes WHERE namespace = ?", (self.kind,))
@@ -68,22 +72,19 @@ class SyncStatus(Struct, frozen=True):
     error: str = ""
 
 
+JOURNAL_READ = Namespace("journal read", tuple[str, int])  # its position at the last refresh
 # By scope.
 SYNC_STATUS = Namespace("sync status", SyncStatus)
 SETTINGS_HASHES = Namespace("settings", tuple[bytes, bytes])  # of its sources, and of its rules
 VIEW_STATE = Namespace("view state", ViewState)
 VISIBLE_KEYS = Namespace("visible", list[str])
-CHANGES = Namespace("changes", int)  # a count of the changes to its issues
-GROUPED_AT = Namespace("grouped", int)  # that count at its last regrouping
-URGENT_AT = Namespace("urgent change", int)  # and at its last change that could stop a close
+LACKING_RANGES = Namespace("lacking ranges", tuple[CommitRange, ...])  # for its last grouping
 LAST_SCAN = Namespace("last scan", LastScan)
 # By repository.
 BOOKMARK = Namespace("listing", Bookmark)
 NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its reports has a comment
 # By issue.
-SHORTLISTS = Namespace("shortlists", tuple[Shortlist, ...])
 UNREAD_COMMENTS = Namespace("unread comments", bool)
-EDITED = Namespace("edited", bool)  # while its close was staged
 FOLLOWED_READ_AT = Namespace("followed read", float)
 DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
 # By the API's address, and all but the first by repository too.

@@ -10,7 +10,7 @@ from perftriage.core.clock import HOUR
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.plan import WriteKind
-from perftriage.core.store.journal import Journal
+from perftriage.core.store.journal import Journal, new_id
 
 _DECODER = msgspec.json.Decoder(Approval)
 _ACTIVE = "state IN ('pending', 'started')"
@@ -31,7 +31,7 @@ def add(journal: Journal, approval: Approval) -> Approval:
             "SELECT (SELECT max(id) FROM approvals), (SELECT max(batch) FROM approvals), "
             f"EXISTS (SELECT 1 FROM approvals WHERE {_ACTIVE})"
         )[0]
-        added = replace(approval, id=(last_id or 0) + 1)
+        added = replace(approval, id=(last_id or 0) + 1, token=new_id())
         journal.execute(
             "INSERT INTO approvals VALUES (?, ?, ?, ?, '', 0, NULL, '')",
             (added.id, (batch or 0) + (not busy), added.origin, added.key),
@@ -56,6 +56,10 @@ def save(journal: Journal, approval: Approval) -> Approval:
                 approval.id,
             ),
         )
+        # A plan that merely waits changes nothing, unless it has the lead of a cause.
+        if approval.plan.hands_over or approval.state is not ApprovalState.PENDING:
+            for key in {approval.key, str(approval.ref or approval.key)}:
+                journal.touch(key)
     return approval
 
 
@@ -118,14 +122,6 @@ def latest_states(journal: Journal, origin: str) -> dict[str, ApprovalState]:
 def closed_as_noise(journal: Journal, origin: str, since: float) -> dict[str, float]:
     sql = "SELECT issue, closed_as_noise_at FROM approvals WHERE closed_as_noise_at >= ?"
     return dict(journal.query(f"{sql} AND origin = ? ORDER BY closed_as_noise_at", (since, origin)))
-
-
-def was_closed_as_noise(journal: Journal, key: str, origin: str, since: float) -> bool:
-    sql = (
-        "SELECT 1 FROM approvals INDEXED BY approvals_by_issue "
-        "WHERE issue = ? AND origin = ? AND closed_as_noise_at >= ?"
-    )
-    return bool(journal.query(sql, (key, origin, since)))
 
 
 def counts(journal: Journal) -> dict[ApprovalState, int]:

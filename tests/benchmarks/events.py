@@ -5,7 +5,8 @@ import time
 
 from msgspec import msgpack
 
-from perftriage.core.analysis.events.group import Digest, digest, group
+from perftriage.core.analysis.events.digests import Digest, digest
+from perftriage.core.analysis.events.group import into_events
 from tests.support.records import assessed, judged
 
 TESTS_PER_ISSUE = 5
@@ -36,7 +37,7 @@ def main():
     for size, one_event in ((2_000, False), (20_000, False), (20_000, True)):
         packed = msgpack.encode(list(queue(size, one_event)))
         digests, decoding = timed(msgpack.decode, packed, type=list[Digest])
-        events, grouping = timed(group, digests, {})
+        events, grouping = timed(into_events, digests, "", lambda commits, sha: None)
         count = len({event.id for event in events.values()})
         layout = "one event" if one_event else "spread"
         print(

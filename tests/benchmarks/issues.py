@@ -7,7 +7,6 @@ import random
 from collections import Counter, defaultdict
 from statistics import fmean, median
 
-from perftriage.core.analysis.assess import assess
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict, worst
@@ -17,6 +16,7 @@ from tests.benchmarks.data import folder_argument
 from tests.benchmarks.panels import PANEL_FILES
 from tests.benchmarks.step_peers import read_rows
 from tests.benchmarks.verdicts import WITHOUT
+from tests.support.records import assess
 
 POINTS = (5, 8, 12)
 MOST_TESTS, BEFORE, AFTER = 40, 100, 12

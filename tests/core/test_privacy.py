@@ -62,7 +62,7 @@ def test_a_measurement_is_told_by_platform_and_processor():
         Level.MEASURED, Finding.NOT_REPRODUCED, host="box", platform="Linux/x64", processor="Z 9"
     )
     text = CommentWriter(assessed(replace(judged(), ruled_out=record)), SETTINGS).not_reproduced()
-    assert "on Linux/x64 (Z 9), ruled out" in text and "box" not in text
+    assert "on Linux/x64 (Z 9), shows" in text and "box" not in text
 
 
 def test_commands_in_different_folders_keep_different_names():

@@ -1,13 +1,13 @@
 """Queues of any size in which some issues are approved for closing."""
 
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk.issues import assess
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.writes import approve
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.plan import WriteKind
-from perftriage.core.store.decisions import add_evidence
+from perftriage.core.store.facts import add_evidence
 from tests.support.world import FILED, REPO, sha, values
 
 
@@ -28,7 +28,7 @@ def confirm_culprit(world, ref):
     desk, commit = world.desk(), Blame(sha(FILED), "Rework the cart", 77, ("demo-dev",))
     evidence = Evidence(Level.CONFIRMED, Finding.CULPRIT, "", commit, at=world.clock.now())
     add_evidence(desk.journal, str(ref), evidence)
-    assess.reassess(desk, str(ref))
+    fresh_assessment(desk, str(ref))
 
 
 def approve_closes(world, refs):

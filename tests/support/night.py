@@ -2,6 +2,16 @@
 
 import json
 
+import pytest
+
+from perftriage.core.desk.investigation import control
+from perftriage.core.desk.investigation.run import investigate
+from perftriage.core.desk.investigation.status import investigation_status
+from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.status import job_of
+from perftriage.core.lab.protocols import Platform
+from perftriage.core.model.investigation import Orders
+from perftriage.core.model.job import Run
 from tests.support import world
 from tests.support.lab import make_history
 
@@ -33,3 +43,47 @@ class Night:
 
     def time_of(self, test, commit):
         return 130 if self.commits.index(commit) >= self.culprits.get(test, 9999) else 100
+
+
+class TableHost:
+    min_round, warms_up = 1, False
+
+    def __init__(self, night, name, test, observer):
+        self.night, self.name, self.test, self.observer = night, name, test, observer
+
+    def open(self):
+        self.night.on_open(self.name)
+        return Platform("Linux", "x64")
+
+    def built(self, recipe):
+        return ()
+
+    def measure(self, recipe, round_):
+        for position, commit in round_.launches:
+            self.night.runs.append((self.name, self.test))
+            value = self.night.time_of(self.test, commit)
+            self.observer.ran(Run(round_.number, position, commit, value, "ns"))
+
+    def cancel(self): ...
+
+    def close(self): ...
+
+
+@pytest.fixture(name="night")
+def tabled_night(world, lab, monkeypatch):
+    def host_for(desk, name, clone, token, observer):
+        return TableHost(made, name, job_of(desk, observer.record.id).request.test, observer)
+
+    made = Night(world, lab, monkeypatch)
+    made.runs, made.on_open = [], lambda name: None
+    made.configure()
+    monkeypatch.setattr(job_runner, "host_for", host_for)
+    monkeypatch.setattr(control, "spawn", lambda *_, **__: None)
+    return made
+
+
+def spend(night, **orders):
+    desk = night.world.desk()
+    control.start_investigation(desk, Orders(whole_queue=True, **orders))
+    investigate(desk)
+    return investigation_status(desk).record

@@ -2,14 +2,19 @@
 
 import hashlib
 
-from perftriage.core.analysis.causes import with_causes
-from perftriage.core.analysis.corroboration import with_event
-from perftriage.core.analysis.events.group import digest, group
+from perftriage.core.analysis.events.causes import with_causes
+from perftriage.core.analysis.events.digests import digest
+from perftriage.core.analysis.events.group import into_events
 from perftriage.core.clock import HOUR
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.derive.conclude import conclude, in_event
+from perftriage.core.derive.judge import judge
+from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.facts import IssueFacts
 from perftriage.core.model.filing import CommitRange, Config, FiledTest
-from perftriage.core.model.judgement import Judgement, Shape, Verdict, worst
+from perftriage.core.model.judgement import RISK, Judgement, Shape, Verdict, worst
+from perftriage.core.settings import Settings
+from perftriage.core.settings.actions import ActionSettings
 from perftriage.core.units import Quantity
 from tests.support.clock import START
 
@@ -87,9 +92,15 @@ def assessed(*tests, number=1, repo=ISSUES, **fields):
     )
 
 
-def grouped(*assessments, groupings=None, **options):
+def grouped(*assessments, groupings=None, holds=lambda commits, sha: None):
     """The same assessments, each with its event."""
-    digests = [digest(one) for one in assessments]
-    events = group(digests, groupings or {}, issues_repo=ISSUES, **options)
-    events = with_causes(digests, events, ISSUES, {})
-    return [with_event(one, events[one.key]) for one in assessments]
+    wishes = groupings or {}
+    digests = [digest(one, Judged(one, joined_to=wishes.get(one.key))) for one in assessments]
+    events = with_causes(digests, into_events(digests, ISSUES, holds), ISSUES, {})
+    return [in_event(one, events[one.key]) for one in assessments]
+
+
+def assess(issue, filing, histories, risk=RISK, **facts):
+    """The derivation of one issue alone."""
+    settings = Settings(actions=ActionSettings(closable_chance=risk))
+    return conclude(judge(issue, filing, histories, IssueFacts(**facts), settings, START), settings)

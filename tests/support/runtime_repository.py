@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import store_with_histories
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues.inputs import store_with_histories
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
@@ -137,7 +137,7 @@ def file_issue(desk, span, *names, config=ARM, number=1, histories=None, source_
     place = {"repo": ISSUES, "number": number, "labels": ("untriaged",)}
     issue = Issue(key, write_title(filing), write_body(filing), **place)
     store_with_histories(desk, issue, ISSUES, histories or {})
-    regroup(desk, ISSUES)
+    refresh(desk)
     return assessment_of(desk, key)
 
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import fresh_assessment, refresh
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.home import Home
@@ -22,7 +22,7 @@ from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue, IssueRef, IssueSource
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.model.series import Series
-from perftriage.core.store.decisions import add_evidence
+from perftriage.core.store.facts import add_evidence
 from perftriage.core.units import Quantity
 from tests.support.clock import START, FakeClock
 from tests.support.github import ControlledGitHub
@@ -117,8 +117,8 @@ class Triage:
         return "draft:1234abcd"
 
     def admit(self, issue, histories, scope=ISSUES):
-        assess.store_with_histories(self.desk, issue, scope, histories)
-        regroup(self.desk, scope)
+        inputs.store_with_histories(self.desk, issue, scope, histories)
+        refresh(self.desk)
 
     def becomes(self, ref, shape, **by_test):
         """New points change the history's shape."""
@@ -131,10 +131,11 @@ class Triage:
         commit = None if finding is Finding.OUTSIDE_CAUSE else blame
         evidence = Evidence(Level.CONFIRMED, finding, test, commit, at=self.clock.now())
         add_evidence(self.desk.journal, str(ref), evidence)
-        assess.reassess(self.desk, str(ref))
+        fresh_assessment(self.desk, str(ref))
         return ref
 
     def assessment(self, ref):
+        refresh(self.desk)
         return assessment_of(self.desk, str(ref))
 
     def proposal(self, ref, rule=None):

@@ -39,7 +39,7 @@ def test_the_recipe_on_helix_gets_variables_on_the_bad_side_and_gives_no_evidenc
     fleet.plant(100, 100)
     job = fleet.start(JobKind.VERIFY, bad_env=(("FACTOR", "2 x"),), issue="demo/issues#1")
     assert job.result.effect.percent == pytest.approx(100, abs=10)
-    assert fleet.desk().journal.value("SELECT count(*) FROM evidence") == 0
+    assert fleet.desk().journal.value("SELECT count(*) FROM facts WHERE kind = 'evidence'") == 0
 
 
 @pytest.mark.parametrize(

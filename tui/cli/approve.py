@@ -20,7 +20,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from perftriage.core.text import counted, one_line
 from perftriage.tui.cli.context import key_of, open_desk
 from perftriage.tui.cli.output import confirm, say, say_json, warn

@@ -42,7 +42,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.json:
         raise InputError("The console has no JSON. Use `perftriage list --json` or `report`.")
     args.demo |= args.command == "demo"
-    desk = open_desk(args, reset_demo=getattr(args, "reset", False))
+    desk = open_desk(args, reset_demo=getattr(args, "reset", False), refreshed=False)
     scope, notices = _open_files(desk, args) if args.command == "open" else (queue_repo(desk), [])
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The console needs a terminal. Try `perftriage list`, or `ssh -t`.")

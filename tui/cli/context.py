@@ -4,6 +4,7 @@ import argparse
 import re
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
@@ -11,7 +12,9 @@ from perftriage.core.model.issue import IssueSource
 from perftriage.tui.cli.output import warn
 
 
-def open_desk(args: argparse.Namespace, *, reset_demo: bool = False) -> Desk:
+def open_desk(
+    args: argparse.Namespace, *, reset_demo: bool = False, refreshed: bool = True
+) -> Desk:
     home = Home.locate()
     if args.demo:
         from perftriage.core.sandbox.demo import ensure_demo
@@ -21,6 +24,8 @@ def open_desk(args: argparse.Namespace, *, reset_demo: bool = False) -> Desk:
     desk = Desk(home, repo=args.repo, read_only=args.read_only, say_waiting=warn)
     for notice in desk.notices:
         warn(notice)
+    if refreshed:
+        refresh(desk)  # another process may have been killed between a fact and its refresh
     return desk
 
 

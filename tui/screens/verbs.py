@@ -1,13 +1,11 @@
 """The verbs that the queue and an issue share. None of them writes to GitHub."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from threading import Lock
 
 from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
 from perftriage.core.desk.audit import known_login
-from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.login import fetch_login
 from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
@@ -29,8 +27,6 @@ from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, menu, required_tex
 from perftriage.tui.dialogs.writes import CommentDialog, LabelPick, ask_resolution
 from perftriage.tui.screens.jobs.launch import launch
 from perftriage.tui.shell import Shell
-
-_REGROUPING = Lock()
 
 
 @dataclass
@@ -211,29 +207,14 @@ class Verbs:
 
     def action_join(self) -> None:
         self.before_staging()
-        self._regroup_after(lambda: decisions.join(self.shell.desk, self.shell.scope, self.targets))
+        self.shell.record(lambda: decisions.join(self.shell.desk, self.targets))
 
     def split_off(self, key: str) -> None:
-        self._regroup_after(lambda: decisions.split(self.shell.desk, self.shell.scope, key))
+        self.shell.record(lambda: decisions.split(self.shell.desk, key))
 
     def stage_closable(self, keys: list[str], remark: str) -> None:
         shell = self.shell
-        self._announce_staged(lambda: stage_closable(shell.desk, shell.scope, keys) + remark)
-
-    def _regroup_after(self, decide: Callable[[], str]) -> None:
-        """Store a decision, then group again. Grouping may ask GitHub for a range."""
-        shell = self.shell
-
-        def regroup_alone() -> None:
-            with _REGROUPING:
-                regroup(shell.desk, shell.scope)
-
-        async def show(deciding: Awaitable[str]) -> None:
-            shell.say(await deciding)
-            await shell.network(regroup_alone)
-            shell.reload()
-
-        shell.start(show(shell.store(decide)))
+        self._announce_staged(lambda: stage_closable(shell.desk, keys) + remark)
 
     def _announce_staged(self, work: Callable[[], str]) -> None:
         self.before_staging()

@@ -6,7 +6,7 @@ A less sure one may then attach itself to one cluster, but never joins two, so a
 either. Only the same test founds a cluster. A shared class merely attaches an issue that is alone.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from perftriage.core.analysis.events.digests import Digest, TestDigest, certainty
 from perftriage.core.analysis.events.timeline import IntervalIndex, Places, Timeline, common
@@ -38,11 +38,10 @@ class Member:
         return member
 
 
-def cluster(members: Sequence[Member], groupings: Mapping[str, str]) -> list[list[Member]]:
+def cluster(members: Sequence[Member]) -> list[list[Member]]:
     by_key = {member.digest.key: member for member in members}
-    placed = {
-        key: to for key, to in groupings.items() if key in by_key and (not to or to in by_key)
-    }
+    wishes = ((key, member.digest.joined_to) for key, member in by_key.items())
+    placed = {key: to for key, to in wishes if to is not None and (not to or to in by_key)}
     free = [m for m in members if m.digest.tests and m.digest.key not in placed]
     _join_by_culprit(free)
     founded: list[IntervalIndex[Member]] = []

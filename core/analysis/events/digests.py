@@ -1,23 +1,24 @@
 """The little of an assessment that grouping needs, so that a whole queue fits in memory."""
 
+import hashlib
 import math
 import re
 import textwrap
 from collections.abc import Sequence
 from os.path import commonprefix
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from perftriage.core.analysis.corroboration import leaning, with_event
-from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
+from perftriage.core.model.evidence import Evidence, Finding
 from perftriage.core.model.filing import CommitRange, method_of
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 
 _NAME_WIDTH = 48
 _PLAIN = 32  # margins of error: a step gets no clearer beyond this
+_LEAST_CHANCE = 0.2  # below it, a test's own history speaks against a sibling's step
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
@@ -63,11 +64,14 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     size: int = 0  # of its largest change
     has_remarks: bool = False
     text: str = ""  # a hash of its title and body, which a transfer keeps
+    joined_to: str | None = None  # by a person: an issue's key, or "" when it was split off
+    will_hand_over: bool = False  # new evidence must not take the lead from it
+    evidence: bytes = b""  # a hash of its measurements and confirmations, if it has any
+    detail: bytes = b""  # a hash of all else that lending and borrowing read
 
 
-def digest(assessment: Assessment) -> Digest:
-    """It leaves out what siblings decided, so that no issue comes to vouch for itself."""
-    alone = with_event(assessment, None)
+def digest(alone: Assessment, judged: Judged | None = None) -> Digest:
+    """`alone` lacks what siblings' steps decide, so that no issue comes to vouch for itself."""
     # A weak step is a step here: two of them on two configurations make each other sure.
     own = (replace(t, verdict=Verdict.REGRESSION) if t.is_weak_step else t for t in alone.tests)
     tests = sorted(own, key=_telling_first)
@@ -76,22 +80,45 @@ def digest(assessment: Assessment) -> Digest:
     windows: dict[ChangeWindow, int] = {}
     traces = [_trace(test, windows.setdefault(_window(test), len(windows))) for test in tests]
     return Digest(
-        assessment.key,
-        assessment.ref,
-        assessment.platform,
+        alone.key,
+        alone.ref,
+        alone.platform,
         alone.verdict,
-        assessment.is_open,
-        assessment.filed_at or 0.0,
-        _name(traces, traces[tests.index(largest)]) if largest else assessment.label,
+        alone.is_open,
+        alone.filed_at or 0.0,
+        _name(traces, traces[tests.index(largest)]) if largest else alone.label,
         tuple(windows),
         tuple(traces),
         frozenset(c.commit.sha for trace in traces for c in trace.culprits if c.commit),
-        any(test.seen_in_lab for test in assessment.tests),
+        any(test.seen_in_lab for test in alone.tests),
         max(map(_clarity, alike), default=0),
         _size(largest) if largest else 0,
-        has_remarks=bool(assessment.remarks),
-        text=assessment.version.text if assessment.version else "",
+        has_remarks=bool(alone.remarks),
+        text=alone.version.text if alone.version else "",
+        joined_to=judged.joined_to if judged else None,
+        will_hand_over=alone.dealings.will_hand_over,
+        evidence=_hash(judged.evidence) if judged and judged.evidence else b"",
+        detail=b"" if alone.verdict.closable else _hash((alone.tests, alone.dealings)),
     )
+
+
+def _hash(record: object) -> bytes:
+    return hashlib.blake2b(msgpack.encode(record), digest_size=8).digest()
+
+
+def leaning(test: TestAssessment) -> Verdict | None:
+    """The verdict that a sibling could give an unclear test: half its filed change must stand."""
+    judgement, filed = test.judgement, test.filed.change_percent
+    if test.is_weak_step and not test.ruled_out:
+        return Verdict.REGRESSION
+    undecided = judgement.verdict is Verdict.UNCLEAR and test.verdict is Verdict.UNCLEAR
+    if not (undecided and judgement.size and filed) or test.override or test.ruled_out:
+        return None
+    if judgement.held and test.filed.is_improvement:
+        return None  # a sibling's gain says nothing about the newest point here
+    if judgement.chance < _LEAST_CHANCE or judgement.size.percent / filed < 0.5:
+        return None
+    return Verdict.IMPROVEMENT if test.filed.is_improvement else Verdict.REGRESSION
 
 
 def former_keys(digests: Sequence[Digest], home: str) -> set[str]:
@@ -106,13 +133,9 @@ def certainty(verdict: Verdict) -> int:
     return 2 if verdict.closable else int(verdict is Verdict.UNCLEAR)
 
 
-def _firm(test: TestAssessment) -> tuple[Evidence, ...]:
-    return tuple(record for record in test.culprits if record.level is not Level.GUESSED)
-
-
 def _telling_first(test: TestAssessment) -> tuple[int, int, bool, int, int]:
     verdict = test.verdict
-    return certainty(verdict), verdict.rank, not _firm(test), -_clarity(test), -_size(test)
+    return certainty(verdict), verdict.rank, not test.firm_culprits, -_clarity(test), -_size(test)
 
 
 def _clarity(test: TestAssessment) -> int:
@@ -144,7 +167,7 @@ def _trace(test: TestAssessment, window: int) -> TestDigest:
         window,
         test.verdict,
         test.override is not None,
-        () if test.verdict.closable else _firm(test),
+        () if test.verdict.closable else test.firm_culprits,
         tuple(cleared),
         test.ruled_out is not None,
         leaning(test),

@@ -8,15 +8,13 @@ from msgspec.structs import replace
 
 from perftriage.core.analysis.events.agreement import agreed_range
 from perftriage.core.analysis.events.clusters import Member, cluster
-from perftriage.core.analysis.events.digests import Digest, TestDigest, digest, former_keys
+from perftriage.core.analysis.events.digests import Digest, TestDigest, former_keys
 from perftriage.core.analysis.events.timeline import Timeline
 from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
 from perftriage.core.model.assessment import Event, Sibling
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, method_of, same_commit
 from perftriage.core.model.judgement import Verdict
-
-__all__ = ["MOST_SIBLINGS", "Digest", "Holds", "digest", "group"]
 
 MOST_SIBLINGS = 25
 # Whether a range holds a commit; None when that is not known.
@@ -25,13 +23,7 @@ Holds = Callable[[CommitRange, str], bool | None]
 _CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
 
 
-def group(
-    digests: Iterable[Digest],
-    groupings: Mapping[str, str],
-    *,
-    issues_repo: str = "",
-    holds: Holds = lambda commits, sha: None,
-) -> dict[str, Event]:
+def into_events(digests: Iterable[Digest], issues_repo: str, holds: Holds) -> dict[str, Event]:
     """Each issue's event. An issue outside `issues_repo` (or the commonest one) was transferred."""
     ordered = sorted(digests, key=lambda one: (one.filed_at, len(one.key), one.key))
     timeline = Timeline([window for one in ordered for window in one.windows])
@@ -40,7 +32,7 @@ def group(
     steps = LastingSteps(members, timeline)
     former = former_keys(ordered, home)
     events = {}
-    for issues in cluster(members, groupings):
+    for issues in cluster(members):
         event_id = issues[0].digest.key
         if len(issues) > 1:
             issues.sort(key=lambda member: _lead_first(member.digest, home))
@@ -61,7 +53,7 @@ def group(
                 lead,
                 tuple([one for one in listed if one.key != key][:MOST_SIBLINGS]),
                 shared,
-                tuple(blame.explain(member, bool(groupings.get(key)))) if blame and place else (),
+                tuple(blame.explain(member)) if blame and place else (),
                 tuple(steps.contradictions(member, regressed)),
                 largest=largest.key,
                 corroborations=tuple((test.id, other) for test, other in backed.get(key, ())),
@@ -125,7 +117,8 @@ class _LeadBlame:
                     found.setdefault(record.commit.sha, (record, test.window))
                     self._all.setdefault(record.commit.sha, (record, test.window))
 
-    def explain(self, member: Member, joined_by_hand: bool) -> Iterator[Evidence]:
+    def explain(self, member: Member) -> Iterator[Evidence]:
+        joined_by_hand = member.digest.joined_to
         for test in member.digest.tests:
             if test.verdict in _CLOSABLE:
                 continue

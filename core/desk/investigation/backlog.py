@@ -1,7 +1,7 @@
 """Gathers what the planner needs from the stores, and says what its plan would cost."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from statistics import fmean, median
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.queue import Queue, load_queue
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, queue_repo
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import Containment
@@ -18,7 +19,6 @@ from perftriage.core.lab.investigation.open_tests import Reach, open_tests
 from perftriage.core.lab.investigation.planner import Agenda, Question, is_too_costly, plan
 from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import Config
 from perftriage.core.model.investigation import Orders, Workload
 from perftriage.core.model.job import LOCAL_HOST, Job, Outcome, Request, Result
@@ -44,8 +44,7 @@ class Forecast(Struct, frozen=True):
 def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
     """May run git. It connects to no host, so it takes an SSH host of unknown platform to fit."""
     check_orders(desk, orders)
-    unknown = dict.fromkeys(platforms.hosts_to_ask(desk.settings), "/")
-    backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), unknown), list_jobs(desk)
+    backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), None), list_jobs(desk)
     issues, known = backlog.load(orders)
     agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
     keys, no_host = [one.question.issue for one in agenda.candidates], backlog.no_host(issues)
@@ -102,17 +101,20 @@ def why_undecided(issue: Assessment, jobs: Sequence[Job]) -> str:
 class Backlog:
     """The queue as the planner sees it. It reads again only the issues that have changed."""
 
-    def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str]) -> None:
+    def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str] | None) -> None:
         self._desk, self._found = desk, found
         self.hosts = list(hosts)  # a host that fails is taken out
         self._queue = Queue()
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
-        self._covers = cache(self._host_covers)
-        self.reach = Reach(self._hosts_for, self._counts, cache(Containment(desk)))
+        self._covers = cache(partial(platforms.may_cover, desk.settings))
+        self.reach = Reach(
+            self._hosts_for, partial(platforms.counts_for, desk.settings), cache(Containment(desk))
+        )
 
     def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
         """The issues to work on; and those with every other whose evidence may help them."""
         desk = self._desk
+        refresh(desk)
         queue = self._queue = load_queue(desk, desk.settings.github.issues, self._queue)
         known = {key: found for key, row in queue.rows.items() if (found := self._assessed(row))}
         keys = [*orders.issues, *(self._untriaged(known) if orders.whole_queue else ())]
@@ -189,14 +191,13 @@ class Backlog:
             if key not in approvals or approvals[key].ended
         ]
 
-    def _host_covers(self, host: str, config: Config, platform: str) -> bool:
-        return platforms.covers(self._desk.settings, host, config, platform)
-
     def _hosts_for(self, config: Config) -> list[str]:
-        return [h for h in self.hosts if self._covers(h, config, self._found.get(h, ""))]
-
-    def _counts(self, record: Evidence, config: Config) -> bool:
-        return bool(record.host) and self._covers(record.host, config, record.platform)
+        found = self._found
+        return [
+            h
+            for h in self.hosts
+            if self._covers(h, config, found if found is None else found.get(h, ""))
+        ]
 
     def _seconds(self, workload: Workload, jobs: Sequence[Job]) -> float | None:
         """Times the work by the latest jobs on these hosts."""

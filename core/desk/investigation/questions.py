@@ -6,8 +6,8 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.triage.suspects import find_test
+from perftriage.core.lab.investigation.open_tests import odds_to_confirm, step_to_seek
 from perftriage.core.lab.investigation.planner import Question
-from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import JobKind, JobSpec
 

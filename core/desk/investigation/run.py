@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from functools import cache, partial
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
@@ -26,7 +25,6 @@ from perftriage.core.desk.investigation.backlog import (
 )
 from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
-from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.control import can_go_on, open_job
@@ -35,14 +33,11 @@ from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
-from perftriage.core.lab.investigation.shared_evidence import shared_evidence
 from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.platforms import are_run_alike, hosts_to_ask
+from perftriage.core.lab.platforms import hosts_to_ask
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders, Workload
 from perftriage.core.model.job import Job, JobState, Outcome
-from perftriage.core.store.decisions import add_evidence
 from perftriage.core.store.investigation import INVESTIGATIONS, amend_investigation
 from perftriage.core.store.jobs import JobRecord
 
@@ -81,7 +76,6 @@ class _Investigator:
         self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
         self._reasons: dict[str, str] = {}  # why a job could not be made, by issue
-        self._shared: set[tuple[str, Evidence]] = set()
         self._synced_at: float | None = None
         self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in self._hosts))
 
@@ -113,7 +107,7 @@ class _Investigator:
         if ending := self._interruption(record):
             return self._end(ending)
         jobs = list_jobs(self._desk)
-        issues, known = self._load(record.orders)
+        issues, known = self._backlog.load(record.orders)
         agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
@@ -177,21 +171,6 @@ class _Investigator:
         except PerftriageError as error:
             self._complain(f"The sync failed, so it works on the stored queue. {error}")
         self._synced_at = self._desk.clock.now()
-
-    def _load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
-        """Loads the issues, once each has every record that the others' measurements give it."""
-        desk = self._desk
-        alike = cache(partial(are_run_alike, desk.settings))
-        while True:
-            issues, known = self._backlog.load(orders)
-            found = shared_evidence(issues, known, self._backlog.reach, alike)
-            if not (news := [one for one in found if one not in self._shared]):
-                return issues, known
-            self._shared.update(news)
-            with desk.journal.transaction():
-                for key, record in news:
-                    add_evidence(desk.journal, key, record)
-            reassess_many(desk, dict(news))
 
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
         """What failed is tried on each other host that covers it, and then on another night."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
 from perftriage.core.github.errors import RefusedError, UnclearError
@@ -59,6 +60,7 @@ def fetch_unread_comments(desk: Desk, github: GitHub, scope: str) -> Iterator[li
     for batch in with_comments(github, _unread(desk, scope)):
         with desk.cache.transaction():
             stored = [issue.key for issue in batch if _store(desk, issue, scope)]
+            refresh(desk, regroup=False)
         yield stored
 
 
@@ -74,8 +76,6 @@ def _store(desk: Desk, read: Issue, scope: str) -> bool:
     if latest is None or replace(latest, comments=read.comments) != read:
         return False  # another process has changed it meanwhile, so it stays unread
     notes.UNREAD_COMMENTS.drop(desk.cache, read.key)
-    if issues.awaits_histories(desk.cache, read.key):
-        issues.put_issue(desk.cache, read, scope)  # it is judged when its histories arrive
-    elif latest != read:
-        assess.store(desk, read, scope)
+    if latest != read:
+        inputs.store_issue(desk, read, scope)
     return True

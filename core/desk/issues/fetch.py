@@ -7,21 +7,14 @@ do not fight over the interpreter or the cache's write lock.
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import NamedTuple
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.queue import visible_keys
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.history.source import HistorySource
-from perftriage.core.model.filing import Filing
-from perftriage.core.model.issue import Issue
 from perftriage.core.model.series import History
 from perftriage.core.store import issues
-
-
-class _Fetched(NamedTuple):
-    filing: Filing | None
-    histories: dict[str, History] | None
 
 
 class Fetcher:
@@ -30,7 +23,7 @@ class Fetcher:
         self._width = desk.settings.history.connections
         self._pool = ThreadPoolExecutor(self._width, "fetcher")
         self._waiting: OrderedDict[str, None] = OrderedDict()
-        self._running: dict[Future[_Fetched], Issue] = {}
+        self._running: dict[Future[dict[str, History]], str] = {}
         self.taken: set[str] = set()
 
     @property
@@ -55,8 +48,9 @@ class Fetcher:
         self._start()
         if arrivals:
             with self._desk.cache.transaction():
-                for asked_about, fetched in arrivals:
-                    self._store(asked_about, fetched)
+                for key, fetched in arrivals:
+                    inputs.store_histories(self._desk, key, fetched)
+                refresh(self._desk, regroup=False)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -68,20 +62,7 @@ class Fetcher:
                 self._waiting.move_to_end(key, last=False)
         while self._waiting and len(self._running) < self._width:
             key, _ = self._waiting.popitem(last=False)
-            if issue := issues.get_issue(cache, key):
-                due = issues.is_due(cache, key, self._desk.clock.now())
-                self._running[self._pool.submit(self._fetch, issue, due)] = issue
-
-    def _fetch(self, issue: Issue, due: bool) -> _Fetched:
-        filing = assess.filing_of(issue)
-        return _Fetched(
-            filing, assess.fetch_filed_histories(self._sources, filing) if filing and due else None
-        )
-
-    def _store(self, asked_about: Issue, fetched: _Fetched) -> None:
-        key = asked_about.key
-        latest = issues.get_issue(self._desk.cache, key)
-        if latest is None:
-            return
-        filing = fetched.filing if latest == asked_about else None
-        assess.store(self._desk, latest, self._scope, fetched.histories, filing)
+            filing = issues.get_filing(cache, key)
+            if filing and issues.is_due(cache, key, self._desk.clock.now()):
+                fetch = self._pool.submit(inputs.fetch_filed_histories, self._sources, filing)
+                self._running[fetch] = key

@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from perftriage.core.actions.plans import among
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.assess import reassess_many
 from perftriage.core.desk.issues.listing import RECENT
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.store import issues, notes, rows
-from perftriage.core.store.decisions import ACKNOWLEDGED, MARKS
+from perftriage.core.store.facts import ACKNOWLEDGED, MARKS
 from perftriage.core.text import counted
 
 _MOST_READS = 5  # at one sync
@@ -57,7 +56,6 @@ def acknowledge(desk: Desk, shown: Mapping[str, HandOver]) -> str:
             ACKNOWLEDGED.put(desk.journal, key, hand_over.acknowledgement(now))
         for key in shown:
             MARKS.drop(desk.journal, key)
-    reassess_many(desk, with_news)
     return f"Acknowledged the news of {counted(len(with_news), 'issue')}."
 
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.errors import ServiceError
-from perftriage.core.store import issues, notes
+from perftriage.core.store import derived, issues, notes
 
 
 def fetch_login(desk: Desk) -> str:
@@ -15,7 +15,10 @@ def fetch_login(desk: Desk) -> str:
         notes.LOGIN.put(desk.cache, audit.origin(desk), login)
         keys = issues.keys_in(desk.cache, desk.settings.github.issues)
         stored = (issues.get_issue(desk.cache, key) for key in keys)
-        assess.reassess_many(desk, [one.key for one in stored if one and one.assignees])
+        with desk.cache.transaction():
+            for issue in (one for one in stored if one and one.assignees):
+                derived.mark(desk.cache, issue.key)
+        refresh(desk)
     return login
 
 

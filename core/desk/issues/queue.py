@@ -14,7 +14,7 @@ from perftriage.core.model.row import Row
 from perftriage.core.model.view import ViewState
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import Fold, arrange
-from perftriage.core.store import decisions, notes, rows
+from perftriage.core.store import facts, notes, rows
 
 LONG_QUEUE = 3000  # rows; reading more would delay the first frame
 _FIRST_SCREEN = 60
@@ -53,11 +53,11 @@ def load_queue(desk: Desk, scope: str, known: Queue | None = None) -> Queue:
     def is_shown(key: str) -> bool:
         return key in found or key in followed
 
-    staged = decisions.STAGED.of_all(desk.journal)
+    staged = facts.STAGED.of_all(desk.journal)
     return Queue(
         found,
         revision,
-        frozenset(key for key in decisions.MARKS.of_all(desk.journal) if is_shown(key)),
+        frozenset(key for key in facts.MARKS.of_all(desk.journal) if is_shown(key)),
         {key: plan for key, plan in staged.items() if is_shown(key) or _belongs(plan, scope)},
         _snoozes(desk, found),
         followed=followed,
@@ -68,10 +68,10 @@ def _snoozes(desk: Desk, found: Mapping[str, Row]) -> dict[str, int]:
     """The points that each snoozed issue waits for, unless it has been decided meanwhile."""
     decided = {
         key
-        for key, then in decisions.SNOOZED_AS.of_all(desk.journal).items()
+        for key, then in facts.SNOOZED_AS.of_all(desk.journal).items()
         if key in found and found[key].verdict not in (then, Verdict.UNCLEAR)
     }
-    snoozes = decisions.SNOOZES.of_all(desk.journal)
+    snoozes = facts.SNOOZES.of_all(desk.journal)
     return {key: points for key, points in snoozes.items() if key not in decided}
 
 
@@ -96,7 +96,7 @@ def _rows_in(desk: Desk, scope: str, filter_text: str) -> list[Row]:
 
 def still_staged(desk: Desk, plans: Iterable[Plan]) -> list[Plan]:
     """The plans that no key, and no other console, has taken back or changed."""
-    staged = decisions.STAGED.of_all(desk.journal)
+    staged = facts.STAGED.of_all(desk.journal)
     return [plan for plan in plans if staged.get(plan.key) == plan]
 
 
@@ -104,9 +104,9 @@ def set_marks(desk: Desk, keys: Iterable[str], marked: bool) -> None:
     with desk.journal.transaction():
         for key in keys:
             if marked:
-                decisions.MARKS.put(desk.journal, key, True)
+                facts.MARKS.put(desk.journal, key, True)
             else:
-                decisions.MARKS.drop(desk.journal, key)
+                facts.MARKS.drop(desk.journal, key)
 
 
 def recall_view(desk: Desk, scope: str) -> ViewState:

@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import fetch_and_refresh, fresh_assessment, refresh
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.intake.parse import read_filing
@@ -20,14 +20,14 @@ from perftriage.core.store import issues, notes
 
 def fetch_for_file(desk: Desk, path: Path) -> Assessment:
     issue = _checked(read_saved(path))
-    return _fetch_and_regroup(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
+    return _fetch_histories(desk, issue, issues.scope_of(desk.cache, issue.key) or issue.key)
 
 
 def fetch_issue(desk: Desk, ref: IssueRef) -> Assessment:
     issue = desk.github.issue(ref)
     if issue.comment_count and issue.ref:
         issue = replace(issue, comments=desk.github.comments(issue.ref))
-    return _fetch_and_regroup(desk, _checked(issue), scope_for(desk, issue.repo))
+    return _fetch_histories(desk, _checked(issue), scope_for(desk, issue.repo))
 
 
 def scope_for(desk: Desk, repo: str) -> str:
@@ -52,8 +52,8 @@ def open_saved(desk: Desk, paths: Sequence[Path]) -> tuple[str, list[str]]:
     keys = "\n".join(sorted(issue.key for issue in readable))
     scope = "files:" + hashlib.sha256(keys.encode(errors="replace")).hexdigest()[:12]
     for issue in readable:
-        assess.store(desk, issue, scope)
-    regroup(desk, scope)
+        inputs.store_issue(desk, issue, scope)
+    refresh(desk)
     return scope, problems
 
 
@@ -62,13 +62,16 @@ def _checked(issue: Issue) -> Issue:
     return issue
 
 
-def _fetch_and_regroup(desk: Desk, issue: Issue, scope: str) -> Assessment:
-    assess.store(desk, issue, scope)
-    assess.fetch_if_due(desk, issue.key)
-    regroup(desk, scope)
-    assessment = assessment_of(desk, issue.key)
-    assert assessment is not None
-    return assessment
+def _fetch_histories(desk: Desk, issue: Issue, scope: str) -> Assessment:
+    inputs.store_issue(desk, issue, scope)
+    return fetch_due(desk, issue.key)
+
+
+def fetch_due(desk: Desk, key: str) -> Assessment:
+    """A stored issue's assessment, on histories fetched again if they are due."""
+    inputs.fetch_if_due(desk, key)
+    fetch_and_refresh(desk)
+    return fresh_assessment(desk, key)
 
 
 def fetch_assessment(desk: Desk, text: str) -> Assessment:
@@ -88,9 +91,8 @@ def fetch_assessment(desk: Desk, text: str) -> Assessment:
 
 
 def _fetch_unless_stored(desk: Desk, ref: IssueRef) -> Assessment:
-    stored = assessment_of(desk, str(ref))
-    if stored is not None and not issues.awaits_histories(desk.cache, stored.key):
-        return stored
-    return (assess.fetch_and_reassess(desk, stored.key) if stored else None) or fetch_issue(
-        desk, ref
+    if (stored := assessment_of(desk, str(ref))) is None:
+        return fetch_issue(desk, ref)
+    return (
+        fetch_due(desk, stored.key) if issues.awaits_histories(desk.cache, stored.key) else stored
     )

@@ -9,10 +9,8 @@ from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.issue import Issue, IssueRef
 from perftriage.core.model.row import Row
-from perftriage.core.model.series import History, NoHistory
-from perftriage.core.store import histories, issues
-
-NOT_FETCHED = NoHistory("The history has not been fetched yet.", transient=True)
+from perftriage.core.model.series import NOT_FETCHED, History
+from perftriage.core.store import derived, histories, issues
 
 _REFERENCE = re.compile(r"(?:(?:([\w.-]+/[\w.-]+))?#)?([0-9]{1,12})")
 _ADDRESS = re.compile(r"https?://[^/]+/(?:.*/)?([\w.-]+/[\w.-]+)/issues/([0-9]{1,12})/?([#?].*)?")
@@ -31,7 +29,7 @@ def issue_of(desk: Desk, key: str) -> Issue | None:
 
 
 def assessment_of(desk: Desk, key: str) -> Assessment | None:
-    return issues.get_assessment(desk.cache, key)
+    return derived.get_assessment(desk.cache, key)
 
 
 def queued_assessment(desk: Desk, key: str) -> Assessment:

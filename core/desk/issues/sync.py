@@ -14,20 +14,20 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues import assess, comments
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues import comments, inputs
 from perftriage.core.desk.issues.fetch import Fetcher
 from perftriage.core.desk.issues.followed import fetch_unlisted
 from perftriage.core.desk.issues.listing import RECENT, Listing
 from perftriage.core.desk.issues.login import fetch_login_if_possible
-from perftriage.core.desk.issues.proposals import WATCHED_AFTER_CLOSE
+from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.desk.issues.sync_status import lock_path, record_status, sync_status
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
+from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.issue import Issue
-from perftriage.core.store import histories, issues, notes
+from perftriage.core.store import derived, facts, histories, issues, notes
 
 Progress = Callable[[int, int], None]
 
@@ -69,7 +69,7 @@ def _syncing(desk: Desk, github: GitHub, scope: str, progress: Progress) -> Iter
     with holding(lock_path(desk, scope), f"another sync of {scope}", desk.say_waiting):
         try:
             with (
-                assess.open_sources(desk) as sources,
+                inputs.open_sources(desk) as sources,
                 closing(Fetcher(desk, scope, sources)) as fetcher,
             ):
                 yield _Sync(desk, github, scope, fetcher, progress)
@@ -87,6 +87,12 @@ class _Sync:
         self._github = github
         self._status = replace(sync_status(desk, scope), done=0, total=0, error="")
         self._watched = audit.closed_as_noise(desk, desk.clock.now() - WATCHED_AFTER_CLOSE)
+        closes = facts.CLOSED_AT.of_all(desk.journal).items()
+        # Closed issues that the journal has a use for: to watch them, or for what they lend.
+        self._kept = {
+            *self._watched,
+            *(key for key, at in closes if at > desk.clock.now() - RECENT),
+        }
         self._listed_any = self._met_assignee = False
         self._skipped: list[str] = []
         self._notes: list[str] = []
@@ -129,7 +135,7 @@ class _Sync:
         self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope), again=True)
         self._drain()
         self._tidy()
-        regroup(desk, scope)
+        fetch_and_refresh(desk)
         return self._conclude()
 
     def _fetch_comments(self) -> None:
@@ -155,10 +161,9 @@ class _Sync:
         kept = notes.SETTINGS_HASHES.get(desk.cache, self._scope) or (sources, rules)
         if full or kept[0] != sources:
             issues.make_all_due(desk.cache, self._scope)
-        elif kept[1] != rules:
-            for key in issues.keys_in(desk.cache, self._scope):
-                if issue := issues.get_issue(desk.cache, key):
-                    assess.store(desk, issue, self._scope)
+        if kept[1] != rules:
+            derived.mark_scope(desk.cache, self._scope)
+            derived.mark_ungrouped(desk.cache, self._scope)
         notes.SETTINGS_HASHES.put(desk.cache, self._scope, (sources, rules))
 
     def _list(self, full: bool, follow: bool) -> None:
@@ -167,13 +172,14 @@ class _Sync:
         for page in chain(listing.pages(), self._forgotten_closes(), unlisted):
             with self._desk.cache.transaction():
                 self._fetcher.add([issue.key for issue in page if self._take(issue)])
+                refresh(self._desk, regroup=False)
             self._listed_any |= bool(page)
             self._advance(0)
         self._status = replace(self._status, synced_at=self._desk.clock.now())
 
     def _forgotten_closes(self) -> Iterator[list[Issue]]:
-        """Issues that we closed as noise and still watch, but that a deleted cache has lost."""
-        for key in self._watched:
+        """The closed issues to keep that a deleted cache has lost."""
+        for key in sorted(self._kept):
             ref = parse_reference(self._desk, key)
             if ref and ref.repo == self._scope and not issues.scope_of(self._desk.cache, key):
                 try:
@@ -186,14 +192,14 @@ class _Sync:
         desk, key = self._desk, listed.key
         stored, owner = issues.get_issue(desk.cache, key), issues.scope_of(desk.cache, key)
         in_queue = listed.repo == self._scope
-        if stored is None and in_queue and not listed.is_open and key not in self._watched:
+        if stored is None and in_queue and not listed.is_open and key not in self._kept:
             return False
         if not in_queue and owner not in (None, self._scope):
             return False  # that repository has a queue of its own
         issue = replace(listed, comments=stored.comments if stored and listed.comment_count else ())
         if issue == stored and owner == self._scope:
             return False
-        if not assess.store(desk, issue, self._scope):
+        if not inputs.store_issue(desk, issue, self._scope):
             if in_queue and issue.is_open:
                 self._skipped.append(f"#{issue.number}")
             return False
@@ -213,7 +219,7 @@ class _Sync:
         record_status(self._desk, self._scope, self._status)
         self._progress(fetcher.done, len(fetcher.taken))
         if now >= self._next_regroup:
-            regroup(self._desk, self._scope)
+            refresh(self._desk)
             self._next_regroup = now + max(2.0, (time.monotonic() - now) / _REGROUPING_SHARE)
 
     def _tidy(self) -> None:
@@ -221,7 +227,7 @@ class _Sync:
         if desk.is_repository(self._scope):
             departed = issues.departed_keys(desk.cache, self._scope, desk.clock.now() - 2 * RECENT)
             for key in departed - self._watched.keys():
-                assess.forget(desk, key)
+                inputs.forget(desk, key)
         if self._fetcher.done:
             histories.drop_unused_axes(desk.cache)
 

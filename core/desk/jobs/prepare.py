@@ -32,7 +32,7 @@ from perftriage.core.model.job import (
     Variables,
 )
 from perftriage.core.settings import Settings
-from perftriage.core.store.decisions import PICKED_RANGES
+from perftriage.core.store.facts import PICKED_RANGES
 from perftriage.core.store.jobs import JobRecord
 
 

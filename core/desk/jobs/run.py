@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.refresh import fetch_and_refresh
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.kinds import KINDS
@@ -26,7 +26,7 @@ from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.job import Job, Outcome, Result
-from perftriage.core.store.decisions import add_evidence
+from perftriage.core.store.facts import add_evidence, withdraw_evidence
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import Quantity
 
@@ -48,10 +48,11 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     records = [replace(record, typical=typical) for record in own]
     records += _free_evidence(desk, job, result)
     with desk.journal.transaction():
-        JobRecord(desk.journal, job.id).withdraw_evidence(issue)
+        token = JobRecord(desk.journal, job.id).token()
+        withdraw_evidence(desk.journal, issue, token)
         for record in records:
-            add_evidence(desk.journal, issue, record)
-    reassess(desk, issue)
+            add_evidence(desk.journal, issue, replace(record, job_token=token))
+    fetch_and_refresh(desk)
 
 
 def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings, machine_warnings
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.scan.find import Scan, inputs_of, scan, scope_of
 from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.errors import InputError
@@ -23,7 +23,7 @@ from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.scan import LastScan, ScanOptions
 from perftriage.core.model.series import Series
 from perftriage.core.privacy import public_test
-from perftriage.core.store import decisions, histories, issues, notes
+from perftriage.core.store import facts, histories, issues, notes
 from perftriage.core.store.notes import DismissedDraft
 from perftriage.core.text import counted, printable
 
@@ -97,13 +97,14 @@ def _keep_drafts(
     drafts = [group for group in groups if group.is_draft]
     gone = (ledger.met | set(issues.keys_in(desk.cache, scope))) - {d.claim.key for d in drafts}
     for key in gone:
-        assess.forget(desk, key)
+        inputs.forget(desk, key)
     for done in range(0, len(drafts), _BATCH):
         progress("Writing drafts", done, len(drafts))
         with desk.cache.transaction():
             for draft in drafts[done : done + _BATCH]:
                 _store(desk, draft, scope)
-    regroup(desk, scope)
+            refresh(desk, regroup=False)
+    refresh(desk)
     return groups
 
 
@@ -121,31 +122,31 @@ def tally(groups: Sequence[DraftGroup]) -> str:
 def dismiss(desk: Desk, key: str) -> None:
     """Take the draft out of the queue, and keep its steps out of every later scan's drafts."""
     issue, scope = issues.get_issue(desk.cache, key), issues.scope_of(desk.cache, key)
-    if decisions.DISMISSED.get(desk.journal, key) is not None and issue is None:
+    if facts.DISMISSED.get(desk.journal, key) is not None and issue is None:
         return
     if issue is None or scope is None or issue.source is not IssueSource.DRAFT:
         raise InputError(f"{key} is not a draft. `perftriage scan PATH` lists the drafts.")
     with desk.journal.transaction():
-        decisions.STAGED.drop(desk.journal, key)
+        facts.STAGED.drop(desk.journal, key)
         if claim_of(desk, key).fate is Fate.PENDING:
             raise InputError(f"{key} is approved for filing. Withdraw it with `undo` first.")
-        decisions.MARKS.drop(desk.journal, key)
-        decisions.DISMISSED.put(desk.journal, key, issue.title)
+        facts.MARKS.drop(desk.journal, key)
+        facts.DISMISSED.put(desk.journal, key, issue.title)
     stored = histories.histories_of(desk.cache, key).items()
     series = {test: history for test, history in stored if isinstance(history, Series)}
     notes.DISMISSED_DRAFTS.put(desk.cache, key, DismissedDraft(scope, issue, series))
-    assess.forget(desk, key)
-    regroup(desk, scope)
+    inputs.forget(desk, key)
+    refresh(desk)
 
 
 def restore(desk: Desk, key: str) -> None:
     """Undo a dismissal. If the cache has been deleted since, the next scan brings the draft."""
-    if decisions.DISMISSED.get(desk.journal, key) is None:
+    if facts.DISMISSED.get(desk.journal, key) is None:
         raise InputError(f"{key} is not a dismissed draft. `perftriage scan PATH` lists them.")
-    decisions.DISMISSED.drop(desk.journal, key)
+    facts.DISMISSED.drop(desk.journal, key)
     if kept := notes.DISMISSED_DRAFTS.get(desk.cache, key):
-        assess.store_with_histories(desk, kept.issue, kept.scope, kept.series)
-        regroup(desk, kept.scope)
+        inputs.store_with_histories(desk, kept.issue, kept.scope, kept.series)
+        refresh(desk)
         notes.DISMISSED_DRAFTS.drop(desk.cache, key)
 
 
@@ -185,6 +186,6 @@ def _store(desk: Desk, draft: DraftGroup, scope: str) -> None:
     # By the ids that the reader gives, which tell apart names that are printed alike.
     read = read_filing(issue)
     tests = zip(read.tests, draft.findings, strict=True)
-    assess.store_with_histories(
+    inputs.store_with_histories(
         desk, issue, scope, {test.id: finding.series for test, finding in tests}, read
     )

@@ -25,7 +25,7 @@ from perftriage.core.history.files.read import (
 from perftriage.core.history.files.series import TestSeries
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.settings.history import FileSettings
-from perftriage.core.store import notes
+from perftriage.core.store import issues, notes
 from perftriage.core.text import counted
 
 _FEWEST_POINTS = 10
@@ -48,7 +48,7 @@ def scope_of(paths: Sequence[Path]) -> str:
 
 def inputs_of(desk: Desk, paths: Sequence[Path]) -> bytes:
     """A hash of the files, the settings, and the synced issues that may hold a step already."""
-    synced = notes.CHANGES.get(desk.cache, desk.settings.github.issues)
+    synced = issues.extent(desk.cache, desk.settings.github.issues)
     inputs = (stamps_under(paths), desk.settings.history, desk.settings.code.clone, synced)
     return hashlib.sha256(ascii(inputs).encode()).digest()
 

@@ -21,9 +21,9 @@ from perftriage.core.history.files.formats.benchmark_dotnet import own_job_name
 from perftriage.core.history.files.formats.go_test import read_otherwise
 from perftriage.core.history.files.source import fits
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.store import decisions, issues, outbox
+from perftriage.core.store import derived, facts, issues, outbox
 
-_LANDMARKS = decisions.Decision("draft", tuple[Fingerprint, ...])
+_LANDMARKS = facts.FactKind("draft", tuple[Fingerprint, ...], bears=facts.never)
 
 
 class Fate(StrEnum):
@@ -77,7 +77,7 @@ class Ledger:
     def _by_issues(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
         cache = self._desk.cache
         for key in issues.keys_in(cache, self._desk.settings.github.issues):
-            assessment = issues.get_assessment(cache, key)
+            assessment = derived.get_assessment(cache, key)
             if assessment is None or assessment.ref is None:
                 continue
             landmarks = (
@@ -107,7 +107,7 @@ def _as_named_now(mark: Fingerprint) -> Iterator[Fingerprint]:
 def claim_of(desk: Desk, key: str) -> Claim:
     if ref := audit.filed_as(desk, key):
         return Claim(key, Fate.FILED, ref)
-    if decisions.STAGED.get(desk.journal, key) or outbox.unfinished_of_issue(desk.journal, key):
+    if facts.STAGED.get(desk.journal, key) or outbox.unfinished_of_issue(desk.journal, key):
         return Claim(key, Fate.PENDING)
-    dismissed = decisions.DISMISSED.get(desk.journal, key) is not None
+    dismissed = facts.DISMISSED.get(desk.journal, key) is not None
     return Claim(key, Fate.DISMISSED if dismissed else Fate.OPEN)

@@ -1,10 +1,9 @@
 """Where commits come from: the clone if there is one, or else the API through the cache."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -87,6 +86,18 @@ class CommitSource:
             return commits
 
         return self._either(lambda clone: clone.commits(span), from_api)
+
+    def hashes(self, span: CommitRange, *, ask: bool = True) -> list[str]:
+        """Every commit of the range that is known, as a culprit may be inside a merge."""
+        name = f"{span.baseline}..{span.compare} {bool(self.clone)}"
+        if (shas := self._recall("hashes", name, list[str])) is None:
+            listed = self.commits(span, ask=ask)
+            shas = [commit.sha for commit in listed]
+            if self.clone and any(len(commit.parents) > 1 for commit in listed):
+                shas = self.clone.hashes(span)
+            if HASH.fullmatch(span.baseline) and HASH.fullmatch(span.compare):
+                self._remember("hashes", name, shas)
+        return shas
 
     def with_files(self, commits: Sequence[Commit], *, ask: bool = True) -> list[Commit]:
         """The commits with as many files as can be had. `ask` allows asking the API."""
@@ -238,63 +249,40 @@ class CommitSource:
         return f"{self._desk.settings.github.api_url} {self._repo} {name}"
 
 
-_deferred: ContextVar[set[CommitRange] | None] = ContextVar("deferred ranges", default=None)
-
-
-@contextmanager
-def deferring_ranges() -> Iterator[set[CommitRange]]:
-    """Keep every grouping inside off the network. Gives the ranges that it had to do without."""
-    ranges: set[CommitRange] = set()
-    token = _deferred.set(ranges)
-    try:
-        yield ranges
-    finally:
-        _deferred.reset(token)
-
-
-def list_ranges(desk: Desk, ranges: Iterable[CommitRange]) -> bool:
-    """Ask GitHub for deferred ranges. True when a grouping would now know more."""
+def fetch_ranges(desk: Desk, ranges: Sequence[CommitRange]) -> tuple[bool, tuple[CommitRange, ...]]:
+    """Asks GitHub for them. Returns whether any is now known, and those to ask for again."""
     repository, learnt = CommitSource.of_code(desk), False
-    for commits in ranges:
+    for done, commits in enumerate(ranges):
         try:
-            repository.commits(commits)
-            repository.commits(commits, ask=False)  # a range between branch names is not kept
+            repository.hashes(commits)
+            repository.hashes(commits, ask=False)  # a range between branch names is not kept
         except (OfflineError, RateLimitError):
-            break
+            return learnt, tuple(ranges[done:])
         except PerftriageError:
             continue
         learnt = True
-    return learnt
+    return learnt, ()
 
 
 class Containment:
-    """Tells whether a range holds a commit. It lists each once, from the clone or the API."""
+    """Tells whether a range holds a commit, by the clone and the cache. It never asks GitHub."""
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._listed: dict[CommitRange, list[str] | None] = {}
-        self._unreachable = False
+        self._listed: dict[CommitRange, list[str]] = {}
+        self.lacking: list[CommitRange] = []
 
     def __call__(self, commits: CommitRange, sha: str) -> bool | None:
         if commits not in self._listed:
-            known = self._desk.listed_ranges.get(commits)
-            self._listed[commits] = known or (None if self._unreachable else self._list(commits))
+            try:
+                self._listed[commits] = self._source.hashes(commits, ask=False)
+            except PerftriageError:
+                self._listed[commits] = []
+                self.lacking.append(commits)
+                del self._source  # it has set its clone aside, which may hold the next range
         listed = self._listed[commits]
         return any(same_commit(sha, one) for one in listed) if listed else None
 
-    def _list(self, commits: CommitRange) -> list[str] | None:
-        deferred = _deferred.get()
-        source = CommitSource.of_code(self._desk)
-        try:
-            listed = source.commits(commits, ask=deferred is None)
-        except PerftriageError as error:
-            if deferred is not None:
-                deferred.add(commits)
-            self._unreachable = isinstance(error, OfflineError | RateLimitError)
-            return None
-        shas = [commit.sha for commit in listed]
-        if source.clone and any(len(commit.parents) > 1 for commit in listed):
-            shas = source.clone.hashes(commits)  # a culprit may be inside a merge
-        if HASH.fullmatch(commits.baseline) and HASH.fullmatch(commits.compare):
-            self._desk.listed_ranges[commits] = shas
-        return shas
+    @cached_property
+    def _source(self) -> CommitSource:
+        return CommitSource.of_code(self._desk)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from perftriage.core.actions.resolutions import check_as_seen, noise_by_eye, without_close
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.triage.decisions import USUAL_SNOOZE, snooze
 from perftriage.core.desk.writes.stage import stage, unstage
@@ -14,7 +14,7 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Override
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, WriteKind
-from perftriage.core.store.decisions import MARKS, OVERRIDES, SNOOZES, STAGED
+from perftriage.core.store.facts import MARKS, OVERRIDES, SNOOZES, STAGED
 
 
 class EyeCall(StrEnum):
@@ -38,6 +38,7 @@ def call_issue(desk: Desk, seen: Assessment, test_id: str | None, call: EyeCall)
     if call is EyeCall.NOISE:
         noise_by_eye(staged, now, desk.settings, desk.user)  # refuse before anything is undone
     _withdraw(desk, now)
+    refresh(desk)
     if call is EyeCall.NOISE:
         stage(desk, [now.key], lambda plan, it: noise_by_eye(plan, it, desk.settings, desk.user))
     elif call is EyeCall.LATER:
@@ -71,7 +72,6 @@ def call_tests(desk: Desk, key: str, test_ids: Sequence[str], call: EyeCall) -> 
                 replaces=written,
             )
             OVERRIDES.put(desk.journal, key, override, test.filed.id)
-    reassess(desk, key)
 
 
 def take_back_tests(desk: Desk, key: str, test_ids: Sequence[str]) -> None:
@@ -84,7 +84,6 @@ def take_back_tests(desk: Desk, key: str, test_ids: Sequence[str]) -> None:
                 OVERRIDES.put(desk.journal, key, override.replaces, test_id)
             else:
                 OVERRIDES.drop(desk.journal, key, test_id)
-    reassess(desk, key)
 
 
 def call_on_issue(desk: Desk, issue: Assessment) -> EyeCall | None:

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import reassess
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.sources.owners import blame_commit
@@ -19,7 +20,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.store import issues, rows
-from perftriage.core.store.decisions import add_evidence
+from perftriage.core.store.facts import add_evidence
 from perftriage.core.text import counted
 
 _MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
@@ -43,7 +44,8 @@ def fetch_and_confirm(
     tests = [test] if test else _in_reach(repository, assessment, commit.sha)
     if tests and not test:
         warning = f"It is recorded for {counted(len(tests), 'test')}; the others' range lacks it."
-    return Attribution(_record(desk, assessment, Finding.CULPRIT, blame, tests), blame, warning)
+    _record(desk, assessment.key, Finding.CULPRIT, blame, tests)
+    return Attribution(fresh_assessment(desk, assessment.key), blame, warning)
 
 
 def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Attribution:
@@ -64,11 +66,12 @@ def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Att
             "To record it anyway, confirm it for one test or issue."
         )
     for issue, tests in explained:
-        _record(desk, issue, Finding.CULPRIT, blame, tests)
+        source = "" if issue.key == assessment.key else assessment.key
+        _record(desk, issue.key, Finding.CULPRIT, blame, tests, source)
     if left_out:
         why = "its range lacks the commit, or other evidence stands"
         warning = f"{warning} Left out {counted(left_out, 'test')}: {why}.".strip()
-    latest = assessment_of(desk, assessment.key) or assessment
+    latest = fresh_assessment(desk, assessment.key)
     return Attribution(latest, blame, warning, tuple(issue.label for issue, _ in explained))
 
 
@@ -78,8 +81,8 @@ def fetch_and_rule_out(
     test = find_test(assessment, test_id) if test_id else None
     commit, warning = _look_up(CommitSource.of_code(desk), assessment, test, sha)
     blame = Blame(commit.sha, commit.title, commit.pull)
-    tests = [test] if test else []
-    return Attribution(_record(desk, assessment, Finding.CLEARED, blame, tests), blame, warning)
+    _record(desk, assessment.key, Finding.CLEARED, blame, [test] if test else [])
+    return Attribution(fresh_assessment(desk, assessment.key), blame, warning)
 
 
 def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> list[TestAssessment]:
@@ -123,16 +126,13 @@ def _is_known_otherwise(test: TestAssessment, sha: str) -> bool:
 
 
 def _record(
-    desk: Desk, assessment: Assessment, finding: Finding, blame: Blame, tests: list[TestAssessment]
-) -> Assessment:
+    desk: Desk, key: str, said: Finding, blame: Blame, tests: list[TestAssessment], source: str = ""
+) -> None:
     """Adds the evidence for each test, or with no tests for the whole issue."""
+    whole = Evidence(Level.CONFIRMED, said, "", blame, by=desk.user, at=desk.clock.now())
     with desk.journal.transaction():
         for test_id in [test.filed.id for test in tests] or [""]:
-            said = Evidence(
-                Level.CONFIRMED, finding, test_id, blame, by=desk.user, at=desk.clock.now()
-            )
-            add_evidence(desk.journal, assessment.key, said)
-    return reassess(desk, assessment.key) or assessment
+            add_evidence(desk.journal, key, replace(whole, test=test_id, source=source))
 
 
 def _look_up(

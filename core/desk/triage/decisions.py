@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import reassess
-from perftriage.core.desk.issues.events import mark_ungrouped
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import history_of, queued_assessment
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
-from perftriage.core.store.decisions import (
+from perftriage.core.store.facts import (
     GROUPINGS,
     MARKS,
     OVERRIDES,
@@ -76,7 +75,6 @@ def record_outside_cause(desk: Desk, keys: Sequence[str], note: str) -> str:
     )
     for key in keys:
         add_evidence(desk.journal, key, said)
-        reassess(desk, key)
     return f"Recorded an outside cause for {counted(len(keys), 'issue')}."
 
 
@@ -100,11 +98,8 @@ def wake(desk: Desk, keys: Sequence[str]) -> str:
     return f"Woke {counted(len(keys), 'issue')}."
 
 
-def split(desk: Desk, scope: str, key: str) -> str:
-    """Splitting an issue that was split off gives it back to the grouping.
-
-    Like `join`, this only records: `regroup`, which may ask GitHub, makes it show.
-    """
+def split(desk: Desk, key: str) -> str:
+    """Splitting an issue that was split off gives it back to the grouping."""
     assessment = queued_assessment(desk, key)
     if assessment.event and assessment.event.siblings:
         GROUPINGS.put(desk.journal, key, "")
@@ -114,11 +109,10 @@ def split(desk: Desk, scope: str, key: str) -> str:
         sentence = f"{assessment.label} is grouped by its evidence again."
     else:
         raise InputError(f"{assessment.label} is not part of an event.")
-    mark_ungrouped(desk, scope)
     return sentence
 
 
-def join(desk: Desk, scope: str, keys: Sequence[str]) -> str:
+def join(desk: Desk, keys: Sequence[str]) -> str:
     if len(keys) < 2:
         raise InputError("Mark two or more issues to join them.")
     with desk.journal.transaction():
@@ -126,10 +120,9 @@ def join(desk: Desk, scope: str, keys: Sequence[str]) -> str:
             MARKS.drop(desk.journal, key)
         for key in keys[1:]:
             GROUPINGS.put(desk.journal, key, keys[0])
-    mark_ungrouped(desk, scope)
     return f"Joined {len(keys)} issues into one event."
 
 
 def _issue_verdict(desk: Desk, key: str) -> str:
-    assessment = reassess(desk, key)
-    return f"{assessment.label} is now: {assessment.verdict}." if assessment else ""
+    assessment = fresh_assessment(desk, key)
+    return f"{assessment.label} is now: {assessment.verdict}."

@@ -11,7 +11,7 @@ from perftriage.core.commits.ranking import KnownRange, advise, positions, rank
 from perftriage.core.commits.signals import Situation
 from perftriage.core.commits.words import family
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.assess import keep_shortlist
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.benchmarks import benchmark_source
 from perftriage.core.desk.sources.commits import CommitSource
@@ -21,6 +21,8 @@ from perftriage.core.model.commit import Commit, Ranking
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import CommitRange, merge_base_note, same_commit
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, CaveatKind, Verdict
+from perftriage.core.model.suspects import Shortlist
+from perftriage.core.store.facts import SHORTLISTS
 from perftriage.core.text import counted
 
 _LASTING = (Verdict.REGRESSION, Verdict.IMPROVEMENT)
@@ -77,8 +79,17 @@ def fetch_ranking(
         shortlist = ranking.shortlist()
         if test.range and (part := positions(commits, test.range)):
             shortlist = replace(shortlist, range=test.range, range_size=len(part))
-        keep_shortlist(desk, assessment.key, shortlist)
+        _keep_shortlist(desk, assessment.key, shortlist)
     return ranking
+
+
+def _keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:
+    with desk.journal.transaction():
+        kept = SHORTLISTS.get(desk.journal, key) or ()
+        if shortlist not in kept:
+            others = [other for other in kept if not set(other.tests) & set(shortlist.tests)]
+            SHORTLISTS.put(desk.journal, key, (*others, shortlist))
+    refresh(desk)
 
 
 def rank_clone(desk: Desk, clone: Clone, span: CommitRange, test: str) -> Ranking:

@@ -14,7 +14,8 @@ from perftriage.core.actions.outbox.handlers import GitHubAccess
 from perftriage.core.actions.outbox.plan_runner import RunContext
 from perftriage.core.actions.outbox.rate_limit import Throttle, WriteLimits
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.sources.history_health import stored_series_note
 from perftriage.core.desk.writes.outbox import OutboxStatus, check_writable, lock_path, status
 from perftriage.core.desk.writes.recheck import Recheck
@@ -23,7 +24,7 @@ from perftriage.core.github.client import GitHub
 from perftriage.core.github.writer import Writer
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.issue import Issue
-from perftriage.core.store import decisions, histories, issues, outbox
+from perftriage.core.store import facts, histories, issues, outbox
 
 _LOCK_POLL_SECONDS = 0.5
 _LOCK_POLLS_IN_BACKGROUND = 6
@@ -59,7 +60,7 @@ def connect_outbox(desk: Desk) -> tuple[GitHub, Writer]:
 
 
 def execute(desk: Desk, on_progress: Callable[[], None]) -> ApplyResult:
-    with assess.open_sources(desk) as sources:
+    with inputs.open_sources(desk) as sources:
         run = _Run(desk, Recheck(desk, sources), on_progress)
         run.until_idle(lock_polls=None, offline_pauses=())
     return run.outcome()
@@ -67,7 +68,7 @@ def execute(desk: Desk, on_progress: Callable[[], None]) -> ApplyResult:
 
 def execute_in_background(desk: Desk) -> None:
     """Leaves the work to an executor that is running already, and sits out a lost network."""
-    with assess.open_sources(desk) as sources:
+    with inputs.open_sources(desk) as sources:
         run = _Run(desk, Recheck(desk, sources), lambda: None)
         run.until_idle(_LOCK_POLLS_IN_BACKGROUND, _OFFLINE_PAUSES)
     if problem := run.outcome().problem:
@@ -141,6 +142,7 @@ class _Run:
             outbox.note_run(self._desk.journal, began=True)
             self._on_progress()
             yield
+            refresh(self._desk)
             held = (f"{a.key}: {a.note}" for a in self._left() if a.state.active and a.note)
             problem = self._problem or next(held, "")
             outbox.note_run(self._desk.journal, began=False, problem=problem)
@@ -150,12 +152,10 @@ class _Run:
 
 def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
     """Bring the cache up to date with GitHub, so that the queue is right without a sync."""
-    if approval.plan.issue is None:
-        assess.reassess(desk, approval.key)
-    elif issue.key != str(approval.plan.issue):
+    if approval.plan.issue and issue.key != str(approval.plan.issue):
         _carry_over(desk, approval.key, issue)
-        assess.amend_issue(desk, approval.key, is_open=False, labels=issue.labels)
-    assess.amend_issue(
+        inputs.amend_issue(desk, approval.key, is_open=False, labels=issue.labels)
+    inputs.amend_issue(
         desk,
         issue.key,
         title=issue.title,
@@ -168,16 +168,18 @@ def _observe(desk: Desk, approval: Approval, issue: Issue) -> None:
         comments=issue.comments,
         comment_count=issue.comment_count,
     )
+    refresh(desk)
 
 
 def _carry_over(desk: Desk, old_key: str, moved: Issue) -> None:
     """Store it under its new number, so that its duplicates still find their lead."""
     journal = desk.journal
     with journal.transaction():
-        if picked := decisions.PICKED_RANGES.get(journal, old_key):
-            decisions.PICKED_RANGES.put(journal, moved.key, picked)
-        if (joined_to := decisions.GROUPINGS.get(journal, old_key)) is not None:
-            decisions.GROUPINGS.put(journal, moved.key, joined_to)
+        if picked := facts.PICKED_RANGES.get(journal, old_key):
+            facts.PICKED_RANGES.put(journal, moved.key, picked)
+        if (joined_to := facts.GROUPINGS.get(journal, old_key)) is not None:
+            facts.GROUPINGS.put(journal, moved.key, joined_to)
     scope = issues.scope_of(desk.cache, old_key)
     if scope and not issues.scope_of(desk.cache, moved.key):
-        assess.store(desk, moved, scope, histories.histories_of(desk.cache, old_key))
+        inputs.store_issue(desk, moved, scope)
+        inputs.store_histories(desk, moved.key, histories.histories_of(desk.cache, old_key))

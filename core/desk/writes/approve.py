@@ -10,7 +10,6 @@ from perftriage.core.actions.outbox.preconditions import (
     missing_right,
     overtaken,
     repos_needing_rights,
-    why_not_closable_by,
 )
 from perftriage.core.actions.outbox.preview import (
     WritePreview,
@@ -19,6 +18,7 @@ from perftriage.core.actions.outbox.preview import (
 )
 from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
+from perftriage.core.actions.rules import why_not_closable_by
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.login import fetch_login
@@ -36,7 +36,7 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.store import notes, outbox
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 
 _LABELS_FRESH_FOR = 10 * MINUTE
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 
-from perftriage.core.actions.outbox.preconditions import objection, other_leads
+from perftriage.core.actions.rules import objection
+from perftriage.core.analysis.events.group import MOST_SIBLINGS
 from perftriage.core.clock import MINUTE
-from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues import assess
-from perftriage.core.desk.issues.events import nearest_siblings
-from perftriage.core.desk.issues.resolve import fetch_issue, scope_for
+from perftriage.core.desk import Desk
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
+from perftriage.core.desk.issues.resolve import fetch_due, fetch_issue, scope_for
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.desk.issues.sync import sync_new_issues
 from perftriage.core.errors import InputError
 from perftriage.core.history.source import HistorySource
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.plan import Plan, WriteKind
+from perftriage.core.store import derived
 
 _FRESH_FOR = 5 * MINUTE
 
@@ -40,12 +42,7 @@ class Recheck:
             assessment = self._fetch_newest(plan.key, needed=closes)
         except InputError:
             return "it is no longer a regression report"
-        if assessment is None:
-            return ""
-        for other in other_leads(plan, assessment):
-            if audit.former_key(self._desk, other) != plan.key:  # not itself, once transferred
-                return f"{other} now leads its cause"
-        return objection(plan, assessment, lead)
+        return objection(plan, assessment, lead) if assessment else ""
 
     def _is_stale(self, name: str) -> bool:
         return self._desk.clock.now() - self._read_at.get(name, 0) > _FRESH_FOR
@@ -57,16 +54,20 @@ class Recheck:
 
     def _fetch(self, key: str) -> None:
         if self._is_stale(key):
-            assess.fetch_now(self._desk, self._sources, key)
+            inputs.fetch_now(self._desk, self._sources, key)
             self._read_at[key] = self._desk.clock.now()
 
     def _witnesses(self, key: str) -> list[str]:
         """The siblings in which new points could change what a test here is taken for."""
+        refresh(self._desk)
         own = assessment_of(self._desk, key)
         if own is None or own.event is None:
             return []
         doubted = {t.filed.id for t in own.tests if t.verdict.closable or t.corroborated_by}
-        stale = filter(self._is_stale, nearest_siblings(self._desk, own))
+        # With those that postponed closes are about to move into its list.
+        next_up = derived.open_members(self._desk.cache, own.event.id, MOST_SIBLINGS + 1)
+        nearest = dict.fromkeys([*(sibling.key for sibling in own.event.siblings), *next_up])
+        stale = filter(self._is_stale, nearest)
         siblings = (assessment_of(self._desk, sibling) for sibling in stale)
         return [
             one.key for one in siblings if one and any(t.filed.id in doubted for t in one.tests)
@@ -75,6 +76,6 @@ class Recheck:
     def _fetch_newest(self, key: str, *, needed: bool) -> Assessment | None:
         """A close is never sent unassessed, even after the cache was deleted."""
         if assessment_of(self._desk, key):
-            return assess.fetch_and_reassess(self._desk, key)
+            return fetch_due(self._desk, key)
         ref = parse_reference(self._desk, key) if needed else None
         return fetch_issue(self._desk, ref) if ref else None

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from perftriage.core.actions.manual import after_claim, only_claims
 from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues.events import regroup
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, queued_assessment
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan
-from perftriage.core.store.decisions import MARKS, STAGED, UNSENT_TEXTS
+from perftriage.core.store.facts import MARKS, STAGED, UNSENT_TEXTS
 from perftriage.core.text import counted
 
 Edit = Callable[[Plan | None, Assessment], Plan]
@@ -50,10 +50,10 @@ def stage_proposals(desk: Desk, keys: Sequence[str]) -> str:
     return stage(desk, keys, lambda staged, assessment: _proposal(desk, staged, assessment))
 
 
-def stage_closable(desk: Desk, scope: str, keys: Sequence[str]) -> str:
+def stage_closable(desk: Desk, keys: Sequence[str]) -> str:
     """Stage the closes of the closable issues. What is staged already stays as it is."""
     # A sibling that was judged a moment ago may contradict a close.
-    regroup(desk, scope)
+    refresh(desk)
     taken = {k for k, plan in STAGED.of_all(desk.journal).items() if not only_claims(plan)}
     found = (assessment_of(desk, key) for key in keys if key not in taken)
     closable = [assessment.key for assessment in found if assessment and _is_noise(assessment)]

@@ -17,7 +17,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.plan import Plan
 from perftriage.core.store import outbox
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from perftriage.core.text import counted
 
 _MOST_REMARKS = 3

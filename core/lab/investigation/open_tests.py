@@ -1,4 +1,4 @@
-"""The tests that keep an issue open, and what the lab can do about them."""
+"""The tests that keep an issue open, and what a measurement of them must show."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,6 +10,9 @@ from perftriage.core.model.filing import CommitRange, Config, method_of, same_co
 from perftriage.core.model.judgement import Verdict
 
 LIKELY = 0.5
+_FALSE_ALARMS_A_NIGHT = 0.1  # expected, at most
+_LEAST_DOUBT = 0.05  # however clear its history, a step may have another cause
+_SMALLEST_PERCENT = 5.0
 
 
 class Reach(Struct, frozen=True):
@@ -39,7 +42,7 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
 
 
 def _is_answered(test: TestAssessment) -> bool:
-    return bool(test.ruled_out or firm_culprits(test)) or any(
+    return bool(test.ruled_out or test.firm_culprits) or any(
         record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED
         for record in test.evidence
     )
@@ -53,10 +56,6 @@ def family_of(test: TestAssessment) -> str:
     """Its benchmark class and counter. A name without a class is a family of its own."""
     method = method_of(test.filed.name)
     return f"{method.rpartition('.')[0] or method} {test.filed.counter}"
-
-
-def firm_culprits(test: TestAssessment) -> list[Evidence]:
-    return [record for record in test.culprits if record.level is not Level.GUESSED]
 
 
 def own_measurements(test: TestAssessment, finding: Finding) -> Iterator[Evidence]:
@@ -100,3 +99,24 @@ def clearest_first(test: TestAssessment) -> tuple[bool, int, float]:
     size = test.judgement.size
     clarity = abs(size.percent) / (size.high - size.low + 1) if size else 0.0
     return test.filed.is_improvement, test.verdict.rank, -clarity * chance_of(test)
+
+
+def odds_to_confirm(test: TestAssessment, comparisons: int) -> float:
+    """Gives each of the night's comparisons an equal share of its false alarms.
+
+    A test that did not change reaches odds of x with a chance of at most 1/x. So the likelier it
+    is that it did not, the higher its odds must be.
+    """
+    doubt = max(1 - chance_of(test), _LEAST_DOUBT)
+    return doubt * comparisons / _FALSE_ALARMS_A_NIGHT
+
+
+def step_to_seek(test: TestAssessment) -> float | None:
+    """The lasting step in percent, where it is smaller than filed.
+
+    Ruling out half of a filed spike would say nothing of the step beneath it.
+    """
+    if test.verdict is not Verdict.REGRESSION:
+        return None
+    step = max(likely_percent(test), _SMALLEST_PERCENT)
+    return step if step < abs(test.filed.change_percent or 0.0) else None

@@ -16,14 +16,11 @@ from perftriage.core.lab.investigation.open_tests import (
     chance_of,
     event_of,
     family_of,
-    firm_culprits,
     likely_percent,
     may_be_cause,
     open_tests,
-    own_measurements,
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Finding
 from perftriage.core.model.investigation import Workload
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
@@ -80,10 +77,7 @@ def plan(
             for sha in _culprits_of(test):
                 suspects[event_of(issue)].append(sha)
                 suspects[test.filed.id].append(sha)
-    disputed = _disputed_tests(issues, known)
-    waiting = {
-        issue.key: tests for issue in issues if (tests := open_tests(issue) + disputed[issue.key])
-    }
+    waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue))}
     stakes: dict[str, float] = defaultdict(float)
     for issue in issues:
         stakes[event_of(issue)] += _stake(waiting.get(issue.key, []))
@@ -109,26 +103,7 @@ def plan(
 
 
 def _culprits_of(test: TestAssessment) -> Iterator[str]:
-    return (record.commit.sha for record in firm_culprits(test) if record.commit)
-
-
-def _disputed_tests(
-    issues: Sequence[Assessment], known: Sequence[Assessment]
-) -> dict[str, list[TestAssessment]]:
-    """By issue, the tests that a stand-in explains with a commit that they cleared elsewhere."""
-    cleared = {
-        (test.filed.id, record.commit.sha)
-        for issue in known
-        for test in issue.tests
-        for record in own_measurements(test, Finding.CLEARED)
-        if record.commit
-    }
-
-    def is_disputed(test: TestAssessment) -> bool:
-        stood_in = (r.commit.sha for r in firm_culprits(test) if r.stand_in and r.commit)
-        return any((test.filed.id, sha) in cleared for sha in stood_in)
-
-    return {issue.key: list(filter(is_disputed, issue.tests)) for issue in issues}
+    return (record.commit.sha for record in test.firm_culprits if record.commit)
 
 
 def _next_question(
@@ -174,7 +149,7 @@ def _questions(
     if test.verdict is Verdict.REGRESSION:
         return [*checks, Question(key, test_id, JobKind.BISECT)]
     # Beside a test that a commit is known to have slowed, it is likely to be that commit too.
-    is_likely = chance_of(test) >= LIKELY or any(map(firm_culprits, issue.tests))
+    is_likely = chance_of(test) >= LIKELY or any(other.firm_culprits for other in issue.tests)
     return [*checks, ends] if is_likely else [ends, *checks]
 
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.preconditions import objection
+from perftriage.core.actions.rules import objection
 from perftriage.core.model.plan import Rule
 
 

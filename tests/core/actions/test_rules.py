@@ -5,7 +5,7 @@ from perftriage.core.actions import rules
 from perftriage.core.actions.outbox.preview import describe, summarise
 from perftriage.core.errors import SettingsError
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.issue import Issue, IssueSource
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Caveat, CaveatKind
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.settings.load import load_settings
@@ -26,8 +26,8 @@ def configured(home_dir):
 
 @pytest.fixture
 def propose(configured):
-    def run(assessment, config="", unmeasurable=""):
-        return rules.propose(assessment, configured(config), lambda _: unmeasurable)
+    def run(assessment, config=""):
+        return rules.propose(assessment, configured(config))
 
     return run
 
@@ -181,7 +181,7 @@ def test_a_partial_explanation_links_and_goes_on(propose, issue, summary):
 
 
 def test_waiting_says_what_is_missing(propose):
-    plan = propose(assessed(judged()), unmeasurable="Set [lab] run.")
+    plan = propose(assessed(judged(why_unmeasurable="Set [lab] run.")))
     assert plan.rule is Rule.WAIT
     assert plan.reason.endswith("Set [lab] run.")
 
@@ -199,9 +199,9 @@ def test_a_saved_file_has_a_plan_but_no_target(propose):
     assert (plan.rule, plan.issue) == (Rule.NOISE, None)
 
 
-def test_a_draft_is_filed_as_it_was_written(configured):
-    draft = Issue("draft:1", "A title", "A body", IssueSource.DRAFT)
-    (step,) = rules.filing(assessed(judged(), source=IssueSource.DRAFT), draft, configured()).steps
+def test_a_draft_is_filed_as_it_was_written(propose):
+    draft = assessed(judged(), source=IssueSource.DRAFT, title="A title", draft_body="A body")
+    (step,) = propose(draft).steps
     assert (step.repo, step.title, step.text) == (ISSUES, "A title", "A body")
     assert step.names == ("untriaged", "perf-regression")
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.analysis.evidence import with_lab_results
-from perftriage.core.analysis.issue_verdict import issue_verdict
+from perftriage.core.analysis.whole_issue import issue_verdict
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.judgement import Effect, Verdict
 from tests.support.records import NAME, commits, filed, judged

@@ -3,9 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.analysis.assess import assess
 from perftriage.core.analysis.changepoints.chance import allowed_chance
-from perftriage.core.analysis.corroboration import leaning
+from perftriage.core.analysis.events.digests import leaning
 from perftriage.core.analysis.evidence import with_lab_results
 from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.raw_series import judge_values
@@ -15,6 +14,7 @@ from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Effect, Verdict
 from tests.support.charts import FILED, filed, history, hopping, judged, runs, spike
+from tests.support.records import assess
 
 PASSING = {
     "noise": (spike, filed(), Verdict.NOISE),

@@ -1,16 +1,13 @@
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.actions.outbox.preconditions import objection
-from perftriage.core.actions.rules import propose
-from perftriage.core.analysis.corroboration import with_event
-from perftriage.core.analysis.issue_verdict import issue_chance, issue_verdict
-from perftriage.core.analysis.whole_issue import weigh_together
+from perftriage.core.actions.rules import objection, propose
+from perftriage.core.analysis.whole_issue import issue_chance, issue_verdict, weigh_together
+from perftriage.core.derive.row import to_row
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.evidence import Override
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.plan import Rule
-from perftriage.core.queue.rows import to_row
 from perftriage.core.settings import Settings
 from perftriage.core.units import Quantity
 from tests.support.records import NAME, assessed, blamed, grouped, judged
@@ -34,7 +31,7 @@ def whole(*tests, number=1, risk=0.06):
 
 
 def proposal(issue):
-    return propose(issue, Settings(), lambda config: "")
+    return propose(issue, Settings())
 
 
 @pytest.mark.parametrize(
@@ -96,8 +93,6 @@ def test_weak_steps_on_two_configurations_make_each_other_sure():
     assert grouped(pair[0])[0].verdict == "unclear"
     together = grouped(*pair)
     assert [(issue.verdict, issue.chance > 0.9) for issue in together] == [("regression", True)] * 2
-    alone = with_event(together[0], None)
-    assert (alone.verdict, alone.tests[0].reason) == ("unclear", pair[0].tests[0].reason)
 
 
 def test_tests_that_move_together_do_not_add_their_chances():
@@ -123,5 +118,6 @@ def test_an_improvement_closes_over_doubtful_gains_only(other, closes):
 
 def test_a_row_has_the_fitted_step_and_counts_the_steps():
     steps = [one("regression", 0.9, f"A.B.Test{n}", percent=19 - n) for n in range(2)]
-    row = to_row(whole(*steps, *quiet(38)), Rule.WAIT, "", False)
+    issue = whole(*steps, *quiet(38))
+    row = to_row(issue, propose(issue, Settings()), False)
     assert (row.change, row.steps_of_tests, row.chance) == (19, "2 of 40 stepped", 0.9)

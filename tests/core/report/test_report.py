@@ -116,9 +116,7 @@ def test_an_inconclusive_job_is_no_success():
 
 def test_the_second_opinion_stays_apart():
     bisection = OpinionBisection(NAME, "Success", sha(8))
-    issue = assessed(
-        judged(), second_opinion=SecondOpinion("", None, 5, 5, sha(8), (), (bisection,))
-    )
+    issue = assessed(judged(), second_opinion=SecondOpinion("", 5, 5, sha(8), (), (bisection,)))
     found = document(issue)
     assert found.pop("secondOpinion")["likelyCommit"] == sha(8)
     assert sha(8) not in json.dumps(found)

@@ -12,16 +12,18 @@ from perftriage.core.desk.jobs import status
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.home import Home
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.store import decisions
+from perftriage.core.model.plan import Rule
+from perftriage.core.store import facts
 from perftriage.core.store.jobs import JobRecord
+from tests.support.night import STEP, YOUNG
 
 DUMP = Path(__file__).with_name("journal-format-1.sql")
 REPO = "demo/perf-reports"
 
 
-def load(path):
+def load(path, dump=DUMP):
     connection = sqlite3.connect(path)
-    connection.executescript(DUMP.read_text(encoding="utf-8"))
+    connection.executescript(dump.read_text(encoding="utf-8"))
     return connection
 
 
@@ -48,7 +50,7 @@ def test_every_record_is_read_whole(desk):
     read = {
         "record FROM approvals ORDER BY id": audit.entries(desk),
         "record FROM evidence ORDER BY id": [
-            record for key in issues for record in decisions.evidence_of(journal, key)
+            record for key in issues for record in facts.evidence_of(journal, key)
         ],
         "request FROM jobs ORDER BY id": [job.request for job in all_jobs],
         "result FROM jobs ORDER BY id": [job.result for job in all_jobs],
@@ -59,7 +61,7 @@ def test_every_record_is_read_whole(desk):
             JobRecord(journal, 1).job_commits()
         ],
         "record FROM job_notes WHERE name = 'profile'": [profile_of(desk, all_jobs[1])],
-        "record FROM decisions WHERE kind = 'staged'": [*decisions.STAGED.of_all(journal).values()],
+        "record FROM decisions WHERE kind = 'staged'": [*facts.STAGED.of_all(journal).values()],
     }
     original = load(":memory:")
 
@@ -71,17 +73,36 @@ def test_every_record_is_read_whole(desk):
 def test_decisions_still_mean_the_same(desk):
     journal = desk.journal
 
-    [override] = decisions.OVERRIDES.of_issue(journal, f"{REPO}#7440").values()
+    [override] = facts.OVERRIDES.of_issue(journal, f"{REPO}#7440").values()
     assert (override.verdict, override.note) == ("noise", "A known flake.")
-    assert isinstance(decisions.PICKED_RANGES.get(journal, f"{REPO}#7438"), CommitRange)
-    assert decisions.SNOOZES.of_all(journal) == {f"{REPO}#7443": 10}
-    assert decisions.GROUPINGS.of_all(journal) == {f"{REPO}#7436": ""}
-    assert decisions.MARKS.of_all(journal) == {f"{REPO}#7405": True}
-    assert decisions.UNSENT_TEXTS.get(journal, f"{REPO}#7405", "comment") == "Half a thought"
-    assert len(decisions.DISMISSED.of_all(journal)) == 1
+    assert isinstance(facts.PICKED_RANGES.get(journal, f"{REPO}#7438"), CommitRange)
+    assert facts.SNOOZES.of_all(journal) == {f"{REPO}#7443": 10}
+    assert facts.GROUPINGS.of_all(journal) == {f"{REPO}#7436": ""}
+    assert facts.MARKS.of_all(journal) == {f"{REPO}#7405": True}
+    assert facts.UNSENT_TEXTS.get(journal, f"{REPO}#7405", "comment") == "Half a thought"
+    assert len(facts.DISMISSED.of_all(journal)) == 1
 
 
 def test_the_commands_read_it(desk, cli):
     assert [entry["state"] for entry in cli("log", "--json").json] == ["done", "done", "pending"]
     assert [job["kind"] for job in cli("jobs", "--json").json] == ["profile", "bisect"]
     assert f"{REPO}#7433" in cli("summary", "--all", "--since", "9999d").out
+
+
+def test_a_night_of_format_1_gives_the_same_proposals_without_its_copies(night):
+    world = night.world
+    load(world.home.journal, DUMP.with_name("journal-format-1-after-a-night.sql")).close()
+    world.file({f"Shop.Cart.Case{n}": STEP for n in range(4)})
+    world.file({"Shop.Cart.Case0": STEP}, arch="arm64")
+    closed, _ = (world.file({"Mail.Inbox.Sort": YOUNG}, arch=arch) for arch in ("x64", "arm64"))
+    world.github.edit(closed, is_open=False, state_reason="not_planned")
+
+    world.sync()
+
+    desk = world.desk()
+    proposed = {number: row.rule for number, row in world.rows().items()}
+    assert proposed == {1: Rule.KNOWN_REGRESSION, 2: Rule.DUPLICATE, 4: Rule.NOT_REPRODUCED}
+    stored = [facts.evidence_of(desk.journal, f"demo/reports#{number}") for number in (1, 2, 3, 4)]
+    assert [len(records) for records in stored] == [2, 0, 1, 0]
+    assert stored[0][0].job_token == JobRecord(desk.journal, 1).token()
+    assert all(approval.token for approval in audit.entries(desk))

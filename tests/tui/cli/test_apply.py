@@ -12,7 +12,7 @@ from perftriage.core.clock import Clock
 from perftriage.core.desk.writes import outbox
 from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from tests.support.commands import PROGRAM
 from tests.support.github import Fault
 from tests.support.server import serve

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.audit import origin
-from perftriage.core.desk.issues.assess import amend_issue, store_with_histories
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues.inputs import amend_issue, store_with_histories
 from perftriage.core.desk.issues.proposals import people_to_ping, propose, with_egorbot
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Containment
@@ -25,7 +25,7 @@ from perftriage.core.model.job import Budget, JobCommits, JobKind, Outcome, Requ
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.model.series import Series
 from perftriage.core.store import outbox
-from perftriage.core.store.decisions import SNOOZES, add_evidence
+from perftriage.core.store.facts import SNOOZES, add_evidence
 from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.records import CODE, ISSUES, blamed, date, filed, sha
 
@@ -48,7 +48,7 @@ def store(desk, number, later, **state):
     places = range(len(values))
     series = Series(values, "ns", tuple(map(date, places)), tuple(map(sha, places)))
     store_with_histories(desk, issue, ISSUES, {test.id: series})
-    regroup(desk, ISSUES)
+    refresh(desk)
     return assessment_of(desk, issue.key)
 
 

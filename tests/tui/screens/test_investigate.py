@@ -68,7 +68,7 @@ async def test_a_night_from_its_plan_to_one_approval(lab, desk):
         assert "[Actions]" in user.lines[1] and "✓" in user.lines[1]
         await user.press("escape", "escape")
         await user.find("Blazor")
-        assert "no host" in user.cursor_line and "No host speaks" in user.lines[-2]
+        assert "no host" in user.cursor_line and "No host covers" in user.lines[-2]
 
         await user.find("-verdict:improvement")
         await user.press("]", "j")

@@ -6,7 +6,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.store.decisions import SNOOZES, STAGED
+from perftriage.core.store.facts import SNOOZES, STAGED
 from perftriage.tui.screens.wall.calls import SeenGuard
 from tests.support.console import console
 from tests.support.world import REPO, values

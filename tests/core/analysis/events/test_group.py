@@ -6,8 +6,8 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from perftriage.core.analysis.corroboration import with_event
-from perftriage.core.analysis.events.group import MOST_SIBLINGS, Digest, digest
+from perftriage.core.analysis.events.digests import Digest, digest
+from perftriage.core.analysis.events.group import MOST_SIBLINGS
 from perftriage.core.model.evidence import Finding, Level, Override
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
@@ -150,13 +150,12 @@ def test_the_same_step_elsewhere_decides_an_unclear_test(test, verdict):
     assert grouped(*issues([judged()], [test]))[1].verdict == verdict
 
 
-def test_what_a_sibling_decided_is_no_evidence_and_goes_with_it():
+def test_what_a_sibling_decided_goes_with_it():
     step, unclear = issues([judged()], [judged("unclear", judgement=fitted(25))])
     lead, decided = grouped(step, unclear)
     assert decided.tests[0].reason.endswith("steps at these commits in #1.")
     assert lead.event.siblings[0].verdict == "regression"
-    assert digest(decided) == digest(unclear)
-    alone = with_event(decided, None)
+    (alone,) = grouped(unclear)
     assert (alone.verdict, alone.tests[0].reason) == ("unclear", unclear.tests[0].reason)
 
 

@@ -10,60 +10,12 @@ from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.run import investigate
 from perftriage.core.desk.investigation.status import deadline, investigation_status
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.jobs import run as job_runner
-from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError, LabError
-from perftriage.core.lab.protocols import Platform
 from perftriage.core.model.investigation import Ending, IssueState, Orders
-from perftriage.core.model.job import Run
-from tests.support.night import FIRST, STEP, YOUNG, Night
+from tests.support.night import FIRST, STEP, YOUNG, spend
 from tests.support.world import REPO
 
 BOXES = '[hosts.one]\nplatforms = ["Linux/x64"]\n[hosts.two]\nplatforms = ["Linux/{}"]'
-
-
-class TableHost:
-    min_round, warms_up = 1, False
-
-    def __init__(self, night, name, test, observer):
-        self.night, self.name, self.test, self.observer = night, name, test, observer
-
-    def open(self):
-        self.night.on_open(self.name)
-        return Platform("Linux", "x64")
-
-    def built(self, recipe):
-        return ()
-
-    def measure(self, recipe, round_):
-        for position, commit in round_.launches:
-            self.night.runs.append((self.name, self.test))
-            value = self.night.time_of(self.test, commit)
-            self.observer.ran(Run(round_.number, position, commit, value, "ns"))
-
-    def cancel(self): ...
-
-    def close(self): ...
-
-
-@pytest.fixture
-def night(world, lab, monkeypatch):
-    def host_for(desk, name, clone, token, observer):
-        return TableHost(made, name, job_of(desk, observer.record.id).request.test, observer)
-
-    made = Night(world, lab, monkeypatch)
-    made.runs, made.on_open = [], lambda name: None
-    made.configure()
-    monkeypatch.setattr(job_runner, "host_for", host_for)
-    monkeypatch.setattr(control, "spawn", lambda *_, **__: None)
-    return made
-
-
-def spend(night, **orders):
-    desk = night.world.desk()
-    control.start_investigation(desk, Orders(whole_queue=True, **orders))
-    investigate(desk)
-    return investigation_status(desk).record
 
 
 def test_a_night_keeps_to_its_runs_and_the_next_goes_on_from_there(night):

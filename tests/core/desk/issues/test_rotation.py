@@ -8,10 +8,11 @@ from perftriage.core.actions.outbox.culprit_marker import marked_evidence
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.backlog import Backlog
-from perftriage.core.desk.issues.assess import amend_issue, reassess
 from perftriage.core.desk.issues.followed import acknowledge
+from perftriage.core.desk.issues.inputs import amend_issue
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.summary import entries, overview, overview_in_markdown
@@ -28,7 +29,7 @@ from perftriage.core.model.plan import Rule
 from perftriage.core.model.view import View
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import view_of
-from perftriage.core.store.decisions import STAGED, add_evidence
+from perftriage.core.store.facts import STAGED, add_evidence
 from tests.support.clock import FakeClock
 from tests.support.world import CODE, FILED, REPO, World, sha, values
 
@@ -74,7 +75,7 @@ class Triager:
         self.sync()
         record = Evidence(Level.MEASURED, Finding.CULPRIT, ADD, Blame(sha(FILED), "Rework"))
         add_evidence(self.desk.journal, str(ref), record)
-        reassess(self.desk, str(ref))
+        fresh_assessment(self.desk, str(ref))
         return self.execute(self.proposal(ref))
 
     def news(self, ref):
@@ -115,7 +116,7 @@ def test_a_claimed_issue_is_its_holders_alone(world, ann, bob):
     assert [matching(theirs, term) for term in terms] == [0, 0, 2, 2]
     assert {view_of(row, {}) for row in theirs.rows.values()} == {View.ALL}
     with pytest.raises(InputError):
-        stage_closable(bob.desk, REPO, [str(noise)])
+        stage_closable(bob.desk, [str(noise)])
     backlog = Backlog(bob.desk, [], {})
     assert backlog.load(Orders(whole_queue=True))[0] == []
     assert len(backlog.load(Orders((str(step),)))[0]) == 1
@@ -145,7 +146,7 @@ def test_ones_own_claim_is_in_nobodys_way(world, ann):
     ann.execute(ann.claim(sent), ann.claim(step))
     ann.execute(close)
     stage(ann.desk, [str(staged)], lambda plan, issue: manual.claim(plan, issue, ann.login))
-    stage_closable(ann.desk, REPO, [str(staged)])
+    stage_closable(ann.desk, [str(staged)])
     assert STAGED.get(ann.desk.journal, str(staged)).rule is Rule.NOISE
     assert world.github.issue(ann.hand_over(step)).assignees == ()
 
@@ -193,7 +194,8 @@ def test_a_fitting_marker_of_an_untrusted_author_is_reported(world, ann, bob):
     [comment] = bob.desk.github.comments(moved)
 
     def seen(**changes):
-        found = amend_issue(bob.desk, str(moved), comments=(replace(comment, **changes),))
+        amend_issue(bob.desk, str(moved), comments=(replace(comment, **changes),))
+        found = fresh_assessment(bob.desk, str(moved))
         said = any("demo-ann's hand-over comment is ignored" in note for note in found.notes)
         return said, bool(found.tests[0].culprits)
 
@@ -311,7 +313,7 @@ def test_an_approved_hand_over_gives_way_to_a_colleagues_of_the_same_cause(world
     bob.sync()
     record = Evidence(Level.MEASURED, Finding.CULPRIT, ADD, Blame(sha(FILED), "Rework"))
     add_evidence(bob.desk.journal, str(his), record)
-    reassess(bob.desk, str(his))
+    fresh_assessment(bob.desk, str(his))
     approve.approve(bob.desk, [bob.proposal(his)])
     moved = ann.hand_over(hers)
 

@@ -21,7 +21,7 @@ from perftriage.core.model.job import (
     Result,
 )
 from perftriage.core.sandbox.demo import plants
-from perftriage.core.store.decisions import PICKED_RANGES
+from perftriage.core.store.facts import PICKED_RANGES
 from tests.support.lab import git
 from tests.support.lab_demo import demo_with_issue, read_knob
 

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, issue_of
 from perftriage.core.desk.scan import drafts
 from perftriage.core.desk.scan.ledger import Ledger
@@ -18,7 +19,7 @@ from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.settings.history import FileSettings
-from perftriage.core.store import decisions, issues
+from perftriage.core.store import facts, issues
 from tests.support.github import ControlledGitHub
 from tests.support.lab import make_history
 from tests.support.results import HEADER, rows_of, sha, stepping, table, write
@@ -125,7 +126,7 @@ def test_a_dismissed_draft_can_be_restored(lab, cli):
 
 def test_a_staged_draft_takes_no_tests_that_its_text_lacks(lab):
     (key,) = lab.scan(a=stepping())
-    decisions.STAGED.put(lab.desk.journal, key, propose(lab.desk, assessment_of(lab.desk, key)))
+    facts.STAGED.put(lab.desk.journal, key, propose(lab.desk, assessment_of(lab.desk, key)))
     found = lab.scan(a=stepping(), b=stepping())
     assert found.pop(key) == ["a"]
     assert list(found.values()) == [["b"]]
@@ -144,7 +145,8 @@ def test_a_step_that_someone_else_filed_is_no_draft(lab):
     (key,) = lab.scan(a=stepping())
     draft = issue_of(lab.desk, key)
     theirs = draft.body.replace(sha(19), sha(10)).replace(sha(20), sha(30))
-    assess.store(lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO)
+    inputs.store_issue(lab.desk, Issue(f"{REPO}#7", draft.title, theirs, repo=REPO, number=7), REPO)
+    refresh(lab.desk)
     assert list(lab.scan(a=stepping(), b=stepping()).values()) == [["b"]]
 
 
@@ -156,7 +158,7 @@ def test_a_draft_is_filed_once_and_comes_back_with_its_history(lab, cli, clock, 
         lab.configure(url)
         (key,) = lab.scan(a=stepping())
         found_out = Evidence(Level.MEASURED, Finding.CULPRIT, "a", Blame(sha(20)))
-        decisions.add_evidence(lab.desk.journal, key, found_out)
+        facts.add_evidence(lab.desk.journal, key, found_out)
         assert cli("approve", key, "--yes").status == 0
         assert cli("apply").status == 0
         lab.lose_cache()
@@ -230,7 +232,8 @@ def test_a_draft_names_no_machine_or_path_and_is_known_again_once_filed(lab, for
     filed = Issue(f"{REPO}#1", filing.title, filing.text, repo=REPO, number=1)
     (history,) = FileSource([lab.path], FileSettings(), None, {}).fetch(read_filing(filed).tests)
     assert history.values == group.findings[0].series.values
-    assess.store(lab.desk, filed, REPO)
+    inputs.store_issue(lab.desk, filed, REPO)
+    refresh(lab.desk)
     assert Ledger(lab.desk, found.findings).claims[found.findings[0]].issue == filed.ref
 
 

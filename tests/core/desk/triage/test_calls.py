@@ -7,8 +7,8 @@ from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import noise_by_eye, offered, read_typed, resolve
 from perftriage.core.clock import DAY
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.reports import markdown_report
-from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.summary import full_summary
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_tests, take_back_issue
 from perftriage.core.desk.triage.decisions import override_verdict, record_outside_cause
@@ -18,7 +18,7 @@ from perftriage.core.errors import InputError, SettingsError
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from tests.support.world import REPO, values
 
 KEY, TEST = f"{REPO}#1", "Shop.Cart.Add"
@@ -29,7 +29,7 @@ def filed(world, history, name=TEST):
     world.file({name: history})
     world.sync()
     desk = world.desk()
-    return desk, assessment_of(desk, KEY)
+    return desk, fresh_assessment(desk, KEY)
 
 
 def later(world, history):
@@ -118,10 +118,10 @@ def test_a_resolution_cannot_hide_another_by_its_title(world):
 def test_links_in_an_outside_cause_and_an_override_stay_links(world):
     desk, _ = filed(world, STEP)
     record_outside_cause(desk, [KEY], "New firmware, see a/b#7.")
-    assert "see a/b#7." in propose(desk, assessment_of(desk, KEY)).steps[0].text
+    assert "see a/b#7." in propose(desk, fresh_assessment(desk, KEY)).steps[0].text
 
     override_verdict(desk, KEY, [TEST], Verdict.NOISE, "As in a/b#8.")
-    assert "As in a/b#8." in propose(desk, assessment_of(desk, KEY)).steps[0].text
+    assert "As in a/b#8." in propose(desk, fresh_assessment(desk, KEY)).steps[0].text
 
 
 def test_resolutions_are_settings(world):
@@ -162,12 +162,12 @@ def test_taking_a_call_back_restores_what_was_there(world):
     override_verdict(desk, KEY, [TEST], Verdict.UNCLEAR, "Ask the owner.")
     stage(desk, [KEY], lambda plan, it: manual.comment(plan, it, "Hello."))
     for call in (EyeCall.NOISE, EyeCall.REAL, EyeCall.LATER, EyeCall.NOISE):
-        call_issue(desk, assessment_of(desk, KEY), TEST, call)
+        call_issue(desk, fresh_assessment(desk, KEY), TEST, call)
 
     take_back_issue(desk, KEY)
 
     assert [write.text for write in STAGED.get(desk.journal, KEY).steps] == ["Hello."]
-    assert assessment_of(desk, KEY).tests[0].override.note == "Ask the owner."
+    assert fresh_assessment(desk, KEY).tests[0].override.note == "Ask the owner."
 
 
 def test_a_comment_that_the_tile_did_not_show_stops_the_call(world):
@@ -181,11 +181,11 @@ def test_a_comment_that_the_tile_did_not_show_stops_the_call(world):
 def test_a_test_called_noise_gives_way_when_its_step_lasts(world):
     desk, _ = filed(world, YOUNG)
     call_tests(desk, KEY, [TEST], EyeCall.NOISE)
-    assert assessment_of(desk, KEY).closable
+    assert fresh_assessment(desk, KEY).closable
 
     later(world, STEP)
 
-    assert assessment_of(desk, KEY).verdict is Verdict.REGRESSION
+    assert fresh_assessment(desk, KEY).verdict is Verdict.REGRESSION
 
 
 def test_markdown_for_pasting_has_no_login_and_no_failed_jobs_words(world):

@@ -13,7 +13,7 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Caveat, CaveatKind
 from perftriage.core.model.series import Series
 from perftriage.core.sandbox.github.commits import CommitRoutes
-from perftriage.core.store.decisions import evidence_of
+from perftriage.core.store.facts import evidence_of
 from tests.support.history_builder import HistoryBuilder
 from tests.support.runtime_repository import (
     ARCHIVE,

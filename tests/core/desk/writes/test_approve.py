@@ -13,7 +13,7 @@ from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import CloseReason, Rule, Write, WriteKind
 from perftriage.core.sandbox.github.api import TRIAGER
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from tests.support.github import Fault
 from tests.support.triage import API, CODE, PULL
 

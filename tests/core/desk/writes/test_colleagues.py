@@ -3,7 +3,7 @@
 import pytest
 
 from perftriage.core.desk import audit
-from perftriage.core.desk.issues.assess import amend_issue
+from perftriage.core.desk.issues.inputs import amend_issue
 from perftriage.core.desk.summary import entries
 from perftriage.core.desk.writes import outbox, undo
 from perftriage.core.model.approval import ApprovalState

@@ -4,7 +4,11 @@ from collections import Counter
 
 import pytest
 
-from perftriage.core.desk.issues import assess, events
+from perftriage.core.analysis.events.group import MOST_SIBLINGS
+from perftriage.core.derive import group, row
+from perftriage.core.desk import audit
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.writes.apply import apply
 from perftriage.core.model.approval import ApprovalState
@@ -25,8 +29,8 @@ def count_work(world, monkeypatch, refs):
     counts = Counter()
 
     def count(name):
-        real = getattr(events, name)
-        monkeypatch.setattr(events, name, lambda *a, **k: counts.update([name]) or real(*a, **k))
+        real = getattr(group, name)
+        monkeypatch.setattr(group, name, lambda *a, **k: counts.update([name]) or real(*a, **k))
 
     approve_closes(world, refs)
     count("group")
@@ -42,8 +46,8 @@ def test_slow_closes_share_their_regrouping_and_leave_other_issues_alone(world, 
     refs = file_apart(world, 6, "spike", "Goes")
     world.sync()
     published = []
-    row = events.to_row
-    monkeypatch.setattr(events, "to_row", lambda one, *a: published.append(one.ref) or row(one, *a))
+    real = row.to_row
+    monkeypatch.setattr(row, "to_row", lambda one, *a: published.append(one.ref) or real(one, *a))
 
     assert count_work(world, monkeypatch, refs)["group"] <= 2
 
@@ -91,15 +95,16 @@ def test_closing_a_lead_that_lends_its_culprit_regroups_at_once(world, monkeypat
     confirm_culprit(world, lead)
     desk = world.desk()
     assert assessment_of(desk, other).event.lead_culprits
-    monkeypatch.setattr(events.audit, "has_more_to_run", lambda desk: True)
+    monkeypatch.setattr(audit, "has_more_to_run", lambda desk: True)
 
-    assess.amend_issue(desk, lead, is_open=False)
+    inputs.amend_issue(desk, lead, is_open=False)
+    refresh(desk)
 
     assert not assessment_of(desk, other).event.lead_culprits
 
 
 def test_a_step_in_a_sibling_too_far_down_to_be_listed_still_stops_later_closes(world):
-    *refs, unlisted = file_event(world, events.MOST_SIBLINGS + 3, "spike")
+    *refs, unlisted = file_event(world, MOST_SIBLINGS + 3, "spike")
     world.sync()
     approve_closes(world, refs[:4])
     world.publish(TEST, values("step"), Config("ubuntu 22.04", f"cpu{len(refs)}", "DemoQueue"))

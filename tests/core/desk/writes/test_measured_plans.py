@@ -2,8 +2,9 @@
 
 import pytest
 
-from perftriage.core.desk.issues import assess
+from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.queue import stored_rows
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.triage.culprits import fetch_and_confirm_event
 from perftriage.core.desk.writes import approve
 from perftriage.core.desk.writes.stage import stage_closable, stage_proposals
@@ -18,7 +19,7 @@ from perftriage.core.model.reading import Allocation, AllocationChange
 from perftriage.core.model.view import View
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import arrange, closes_in_bulk, view_of
-from perftriage.core.store.decisions import GROUPINGS, PICKED_RANGES, STAGED, add_evidence
+from perftriage.core.store.facts import GROUPINGS, PICKED_RANGES, STAGED, add_evidence
 from perftriage.core.units import Quantity
 from tests.support.records import sha
 from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, SHAPES, report
@@ -33,7 +34,7 @@ def measure(triage, ref, test, finding=Finding.NOT_REPRODUCED, **fields):
     known |= FLAT if finding is Finding.NOT_REPRODUCED else {"effect": Effect(30, 28, 32)}
     record = Evidence(Level.MEASURED, finding, test, **known | fields)
     add_evidence(triage.desk.journal, str(ref), record)
-    assess.reassess(triage.desk, str(ref))
+    fresh_assessment(triage.desk, str(ref))
     return ref
 
 
@@ -47,7 +48,7 @@ def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
     triage.execute(triage.proposal(ref, Rule.NOT_REPRODUCED))
     closed = triage.github.issue(ref)
     assert (closed.state_reason, "untriaged" in closed.labels) == ("not_planned", False)
-    assert all(part in closed.comments[0].body for part in (ADD, "box", "Linux/x64", "| 4"))
+    assert all(part in closed.comments[0].body for part in (ADD, "Linux/x64", "| 4"))
     triage.becomes(ref, "regression")
     triage.proposal(ref, Rule.REOPEN)
     triage.execute(undo_plan(triage.desk, str(ref)).plan)
@@ -73,7 +74,7 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
         (View.READY, False),
         (View.READY, True),
     ]
-    stage_closable(triage.desk, ISSUES, [str(unclear), str(step)])
+    stage_closable(triage.desk, [str(unclear), str(step)])
     assert list(STAGED.of_all(triage.desk.journal)) == [str(unclear)]
     assert triage.execute(step).state is ApprovalState.DONE
     triage.proposal(step, Rule.WAIT)
@@ -103,7 +104,7 @@ def test_a_step_that_moves_out_of_the_measured_range_is_not_ruled_out(triage, mo
         triage.becomes(ref, "later")
     else:
         PICKED_RANGES.put(triage.desk.journal, str(ref), CommitRange(sha(FILED - 9), sha(FILED)))
-    (test,) = assess.reassess(triage.desk, str(ref)).tests
+    (test,) = fresh_assessment(triage.desk, str(ref)).tests
     assert not test.verdict.closable and triage.proposal(ref).rule is not Rule.NOT_REPRODUCED
     start = FILED - (1 if mover == "history" else 9)
     measure(triage, ref, ADD, range=CommitRange(sha(start), test.range.compare))
@@ -232,7 +233,7 @@ def test_the_largest_change_leads_unless_another_is_on_its_way(triage, monkeypat
 
 def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
     moved = triage.execute(blame(triage, triage.file("regression", ADD), ADD)).ref
-    assess.forget(triage.desk, str(moved))
+    inputs.forget(triage.desk, str(moved))
     late = blame(triage, triage.file("regression", SEND), SEND)
     assert triage.proposal(late, Rule.DUPLICATE).waits_for == str(moved)
 

@@ -5,7 +5,7 @@ import pytest
 
 from perftriage.core.clock import DAY, MINUTE
 from perftriage.core.desk.issues.queue import stored_rows
-from perftriage.core.desk.sources.commits import Containment, deferring_ranges
+from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.desk.writes import apply, approve, undo
 from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState
@@ -14,7 +14,7 @@ from perftriage.core.model.plan import Write, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.store import outbox
-from perftriage.core.store.decisions import STAGED
+from perftriage.core.store.facts import STAGED
 from tests.core.desk.writes.test_apply import after
 from tests.support.github import Fault
 from tests.support.records import sha
@@ -111,10 +111,10 @@ def test_what_keys_do_asks_github_nothing(triage):
     plan, span = triage.proposal(triage.file("noise")), CommitRange(sha(1), sha(3))
     approve.preview(triage.desk, [plan])
     asked = len(triage.github.requests())
-    with deferring_ranges() as ranges:
-        assert Containment(triage.desk)(span, sha(2)) is None
+    holds = Containment(triage.desk)
+    assert holds(span, sha(2)) is None
     assert approve.approve(triage.desk, [plan], online=False).approved
-    assert ranges == {span} and len(triage.github.requests()) == asked
+    assert holds.lacking == [span] and len(triage.github.requests()) == asked
 
 
 @pytest.mark.parametrize("author", ["demo-owner", "policy[bot]"])

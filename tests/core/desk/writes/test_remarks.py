@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from perftriage.core.actions import manual
 from perftriage.core.actions.outbox.markers import marked_body
 from perftriage.core.desk import audit
-from perftriage.core.desk.issues import assess
-from perftriage.core.desk.issues.events import regroup
+from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.writes import approve, stage, undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import CloseBlocker
@@ -30,8 +30,8 @@ DEEDS = {
 
 
 def read_again(triage, ref, **changes):
-    assess.store(triage.desk, replace(triage.github.issue(ref), **changes), ISSUES)
-    regroup(triage.desk, ISSUES)
+    inputs.store_issue(triage.desk, replace(triage.github.issue(ref), **changes), ISSUES)
+    refresh(triage.desk)
 
 
 def filed_for(triage, rule):

@@ -5,10 +5,9 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from perftriage.core.lab.investigation.open_tests import Reach
+from perftriage.core.derive.borrowed import Lenders
+from perftriage.core.lab.investigation.open_tests import Reach, odds_to_confirm, step_to_seek
 from perftriage.core.lab.investigation.planner import Question, plan
-from perftriage.core.lab.investigation.shared_evidence import shared_evidence
-from perftriage.core.lab.investigation.standards import odds_to_confirm, step_to_seek
 from perftriage.core.lab.platforms import are_run_alike
 from perftriage.core.model.assessment import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level
@@ -56,7 +55,7 @@ def questions(issues, asked=()):
 
 def shared(issues, **lab):
     alike = partial(are_run_alike, Settings(lab=LabSettings(recipe="dotnet", **lab)))
-    return [record for _, record in shared_evidence(issues, issues, REACH, alike)]
+    return [record for one in issues for record in Lenders(issues, REACH, alike).lend_to(one)]
 
 
 def test_large_and_widespread_regressions_come_first():
@@ -110,13 +109,11 @@ def test_one_test_alone_stands_for_no_other():
     assert shared([assessed(measured("A.One"), step("A.Two"), step("A.Three"))]) == []
 
 
-def test_a_test_that_was_stood_in_for_is_measured_once_it_clears_the_commit_elsewhere():
-    (record,) = shared([assessed(*PAIR, step("A.Two"))])
-    lead = assessed(*PAIR, step("A.Two", evidence=[record]), number=1)
-    assert questions([lead]) == []
+def test_a_test_that_was_stood_in_for_is_no_longer_once_it_clears_the_commit_elsewhere():
+    lead = assessed(*PAIR, step("A.Two"), number=1)
+    assert [(record.stand_in, record.source) for record in shared([lead])] == [("A.One", lead.key)]
     elsewhere = assessed(measured("A.Two", Finding.CLEARED), number=2)
-    (candidate,) = plan([lead], [lead, elsewhere], (), REACH).candidates
-    assert candidate.question == Question(lead.key, "A.Two", JobKind.VERIFY, record.commit.sha)
+    assert [record.finding for record in shared([lead, elsewhere])] == [Finding.CLEARED]
 
 
 def test_stand_ins_alone_explain_no_issue():

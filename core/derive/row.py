@@ -1,15 +1,47 @@
-"""An assessment and its plan, boiled down to a row."""
+"""The last stage: whether the queue shows an issue, and its row."""
 
 import math
 
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.preview import summarise
+from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.filing import Config
-from perftriage.core.model.plan import Rule
+from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
 
 
-def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Row:
+def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: float) -> Row | None:
+    """None if it has left the queue. The row of one that is only followed has its hand-over."""
+    # An issue with an outside cause stays open once we have said so.
+    is_dealt_with = plan.rule is Rule.OUTSIDE_CAUSE and assessment.dealings.told_outside_cause
+    in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with
+    is_local = assessment.source is not IssueSource.GITHUB
+    is_back = assessment.repo != scope and _awaits_its_culprit(assessment, plan)
+    is_queued = in_queue or is_back or is_local or plan.has(WriteKind.REOPEN)
+    hand_over = None if is_queued and plan.steps else assessment.hand_over
+    if hand_over and not hand_over.is_finished(now):
+        return replace(to_row(assessment, plan, pending), is_transferred=True, hand_over=hand_over)
+    if not is_queued:
+        return None
+    waiting = [] if plan.steps else open_tests(assessment)
+    no_host = bool(waiting) and all(test.lacks_a_host for test in waiting)
+    return replace(to_row(assessment, plan, pending), is_transferred=is_back, no_host=no_host)
+
+
+def _awaits_its_culprit(assessment: Assessment, plan: Plan) -> bool:
+    """Whether it has yet to be told its cause, after another's transfer or our skipped plan."""
+    if not plan.hands_over or assessment.ref is None:
+        return False
+    if (untold := assessment.dealings.arrived_untold) is not None:
+        return untold
+    return bool(assessment.event and any(cause.related for cause in assessment.event.causes))
+
+
+def to_row(assessment: Assessment, plan: Plan, pending: bool) -> Row:
     worst, event = assessment.worst_test, assessment.event
     others = [test for test in assessment.tests if test is not worst]
     records = (record for test in assessment.tests for record in test.evidence)
@@ -33,8 +65,8 @@ def to_row(assessment: Assessment, rule: Rule, action: str, pending: bool) -> Ro
         later_points=worst.judgement.later_points if worst else 0,
         pending=pending,
         troubled=bool(assessment.problems),
-        rule=rule,
-        action=action,
+        rule=plan.rule,
+        action=summarise(plan),
         event=event.id if event else assessment.key,
         event_name=event.name if event else "",
         event_detail=_event_detail(assessment),

@@ -4,7 +4,7 @@ It looks across events, so that a cause is handed over once however its issues w
 lead's comment and its siblings' plans both read this one answer.
 """
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -23,13 +23,8 @@ def with_causes(
     events: Mapping[str, Event],
     issues_repo: str,
     handed_over: Mapping[str, IssueRef],
-    promised: Container[str] = (),
 ) -> dict[str, Event]:
-    """Adds the causes to each issue's event. `handed_over` has our earlier leads, by hash.
-
-    `promised` are the issues whose hand-over is staged or approved, which new evidence must not
-    take from them.
-    """
+    """Adds the causes to each issue's event. `handed_over` has our earlier leads, by hash."""
     by_key = {one.key: one for one in digests if one.key in events}
     result = dict(events)
     for key, event in events.items():
@@ -41,7 +36,7 @@ def with_causes(
         return bool(issues_repo and one.ref and one.ref.repo.lower() != issues_repo.lower())
 
     def lead_first(one: Digest) -> tuple[tuple[bool, ...], float, str]:
-        claims = is_transferred(one), one.key in promised, events[one.key].lead == one.key
+        claims = is_transferred(one), one.will_hand_over, events[one.key].lead == one.key
         return tuple(not claim for claim in claims), one.filed_at, one.key
 
     blamed = (one for one in by_key.values() if one.culprits or result[one.key].lead_culprits)

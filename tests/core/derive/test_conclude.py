@@ -2,14 +2,13 @@ import random
 
 import pytest
 
-from perftriage.core.analysis.assess import assess
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.series import NoHistory, Series
 from perftriage.core.model.suspects import Shortlist, Suspect
-from tests.support.records import NAME, blamed, commits, date, filed, sha
+from tests.support.records import NAME, assess, blamed, commits, date, filed, sha
 
 ISSUE = Issue("lab/reports#1", "A title", "", repo="lab/reports", number=1)
 TEST = filed(between=(79, 80))

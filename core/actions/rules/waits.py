@@ -1,0 +1,114 @@
+"""The rules that write nothing: what to measure, or else what the issue waits for."""
+
+from itertools import chain
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.plans import plan_for
+from perftriage.core.actions.rules.case import BaseRule, Case
+from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
+from perftriage.core.model.evidence import Finding, Level
+from perftriage.core.model.filing import short_sha
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Measurement, Plan, Rule
+from perftriage.core.text import counted
+
+_DEAD_ENDS = {
+    Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
+    Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
+    Finding.INCONCLUSIVE: "A measurement gave no answer.",
+}
+
+
+class MeasureRule(BaseRule):
+    makes = (Rule.NEEDS_MEASUREMENT,)
+    links_siblings = True
+
+    def propose(self, case: Case) -> Plan | None:
+        test = next((t for t in case.regressions if not _why_not_measure(case.issue, t)), None)
+        if test is None:
+            return None
+        suspect = test.culprits[0].commit if test.culprits else None
+        if suspect and not any(r.level is Level.MEASURED and r.commit for r in test.evidence):
+            job = Measurement("verify", test.filed.id, suspect.sha)
+            reason = f"Verify {short_sha(suspect.sha)}, the top suspect for {test.filed.id}."
+        else:
+            job = Measurement("bisect", test.filed.id)
+            reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
+        plan = plan_for(case.issue, Rule.NEEDS_MEASUREMENT, reason)
+        return replace(plan, measurement=job, about=test.filed.id)
+
+
+class WaitRule(BaseRule):
+    """It always matches."""
+
+    makes = (Rule.WAIT,)
+    links_siblings = True
+
+    def propose(self, case: Case) -> Plan:
+        issue, left = case.issue, [test for test in case.unexplained if not test.ruled_out]
+        if case.unexplained and not left:
+            seen = f"A measurement of {issue.seen_in_lab} shows a change. Compare them."
+            return case.wait(f"It did not reproduce here. {_way_past(issue) or seen}")
+        done = len(case.unexplained) - len(left)
+        tally = f"The lab ruled out {done} of {len(case.unexplained)} open tests. " if done else ""
+        unclear = [test for test in left if test.verdict is Verdict.UNCLEAR]
+        # A test that was measured in vain comes first, as measuring the rest would not close it.
+        regressions = (test for test in case.regressions if not test.ruled_out)
+        holdout = next(chain(regressions, filter(_after_measuring, unclear), unclear), None)
+        if holdout is None:
+            why = _way_past(issue) or "Some tests improved for a reason that is not known."
+            return case.wait(tally + why)
+        plan = case.wait(tally + _what_keeps_open(issue, holdout, len(unclear)))
+        return replace(plan, about=holdout.filed.id)
+
+
+def _what_keeps_open(issue: Assessment, test: TestAssessment, unclear: int) -> str:
+    if test.verdict is Verdict.REGRESSION:
+        why = _why_not_measure(issue, test)
+        return f"The regression needs a measured or confirmed culprit. {why}"
+    remedy = test.judgement.would_settle if test.judgement.verdict is test.verdict else ""
+    remedy = _after_measuring(test) or (remedy and f"What would decide it: {remedy}")
+    count = f"{counted(unclear, 'test is', 'tests are')} unclear."
+    return " ".join(filter(None, (count, test.reason, remedy, _way_past(issue))))
+
+
+def _way_past(issue: Assessment) -> str:
+    """The close blocker with its remedy, unless it is only the verdict."""
+    if issue.close_blocker is CloseBlocker.UNREAD:
+        return " ".join(issue.problems) or "No test could be read."
+    if issue.close_blocker is CloseBlocker.HISTORY and (unread := issue.unread_history):
+        return f"The history of {unread.filed.id} could not be read, so no rule closes it."
+    if issue.close_blocker is CloseBlocker.CONTRADICTED and issue.event:
+        test, sibling = issue.event.contradictions[0]
+        return f"{sibling} shows a lasting step in {test}. Compare them, or set its verdict."
+    return ""
+
+
+def _why_not_measure(issue: Assessment, test: TestAssessment) -> str:
+    """One try at a whole range counts for all its tests. A try at one suspect does not."""
+    tried = (
+        _DEAD_ENDS[record.finding]
+        for other in (test, *issue.tests)
+        if other.evidence and other.filed.range == test.filed.range
+        for record in reversed(other.evidence)
+        if record.level is Level.MEASURED and record.finding in _DEAD_ENDS
+        if record.commit is None
+    )
+    if test.range is None:
+        return "It has no commit range."
+    return next(tried, "") or test.why_unmeasurable
+
+
+def _after_measuring(test: TestAssessment) -> str:
+    """Why measuring the whole range did not decide it, or "" if that was not tried."""
+    tries = (r for r in reversed(test.evidence) if r.level is Level.MEASURED and not r.commit)
+    if (record := next(tries, None)) is None:
+        return ""
+    if record.finding is not Finding.NOT_REPRODUCED:
+        return "A measurement gave no answer. Decide by its chart, or wait for more points."
+    return (
+        "A measurement did not reproduce it. To close it, one must show that any change here is "
+        "less than half of what was filed, in its present range and on a host that covers it "
+        "([lab] platforms). None may have seen the change. Decide by its chart."
+    )

@@ -1,0 +1,95 @@
+"""The second stage: what the issues of one queue say about each other."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+
+from msgspec.structs import replace
+
+from perftriage.core.analysis.events.causes import with_causes
+from perftriage.core.analysis.events.digests import Digest, digest, former_keys
+from perftriage.core.analysis.events.group import Holds, into_events
+from perftriage.core.derive.borrowed import Lenders
+from perftriage.core.derive.conclude import weigh
+from perftriage.core.lab.investigation.open_tests import Reach
+from perftriage.core.lab.platforms import are_run_alike, counts_for
+from perftriage.core.model.assessment import Event, Judged
+from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.filing import same_commit
+from perftriage.core.model.issue import IssueRef
+from perftriage.core.settings import Settings
+
+Load = Callable[[str], Judged | None]
+
+
+def digest_of(judged: Judged, settings: Settings, borrowed: Sequence[Evidence] = ()) -> Digest:
+    return digest(weigh(judged, settings, borrowed), judged)
+
+
+def is_urgent(old: Digest | None, new: Digest, event: Event | None) -> bool:
+    """Whether the change could stop a close, so that grouping must not wait.
+
+    A close moves no issue to another event and ends no contradiction. It only changes the order
+    within its event, which matters when the others' duplicates rest on its culprits.
+    """
+    if old is None:
+        return True
+    lends_culprits = bool(event and any(cause.related for cause in event.causes))
+    was_closed = old.is_open and not new.is_open and not lends_culprits
+    return replace(old, detail=new.detail, is_open=old.is_open and not was_closed) != new
+
+
+def group(
+    digests: Sequence[Digest],
+    load: Load,
+    settings: Settings,
+    repo: str,
+    holds: Holds,
+    handed_over: Mapping[str, IssueRef],
+) -> dict[str, Event]:
+    """Each issue's event. Only the few issues that lend or borrow evidence are loaded whole.
+
+    `repo` is the queue's, or "" for files and drafts. `handed_over` has our leads, by culprit.
+    """
+    borrowed, informed = {}, {one.key: one for one in digests}
+    for judged, records in _borrowed(digests, cache(load), settings, repo, holds):
+        key = judged.assessment.key
+        borrowed[key], informed[key] = records, digest_of(judged, settings, records)
+    digests = list(informed.values())
+    events = with_causes(digests, into_events(digests, repo, holds), repo, handed_over)
+    return events | {key: replace(events[key], borrowed=lent) for key, lent in borrowed.items()}
+
+
+def _borrowed(
+    digests: Sequence[Digest], load: Load, settings: Settings, repo: str, holds: Holds
+) -> Iterator[tuple[Judged, tuple[Evidence, ...]]]:
+    if not any(one.evidence for one in digests):
+        return
+    # What is said of a transferred issue is said under its new number.
+    former = former_keys(digests, repo.lower())
+    present = [one for one in digests if one.key not in former]
+    measured = [one for one in present if one.evidence]
+    families = {test.family or test.id for one in measured for test in one.tests}
+    concerned = (o for o in present if any((t.family or t.id) in families for t in o.tests))
+    loaded = {one.key: judged for one in concerned if (judged := load(one.key))}
+    own = {key: weigh(judged, settings) for key, judged in loaded.items()}
+    reach = Reach(lambda config: (), partial(counts_for, settings), cache(holds))
+    lenders = Lenders(list(own.values()), reach, cache(partial(are_run_alike, settings)))
+    by_any_key = {j.former_key: j for j in loaded.values()} | loaded
+    for key, judged in loaded.items():
+        said = [r for r in judged.evidence if r.source and _stands(r, by_any_key.get(r.source))]
+        issue = weigh(judged, settings, said) if said else own[key]
+        if records := (*said, *lenders.lend_to(issue)):
+            yield judged, records
+
+
+def _stands(confirmed: Evidence, source: Judged | None) -> bool:
+    """A culprit named for a whole event falls if it is ruled out where it was named."""
+    words = [
+        record.finding
+        for record in (source.evidence if source else ())
+        if record.level is Level.CONFIRMED and record.at >= confirmed.at
+        if record.commit
+        and confirmed.commit
+        and same_commit(record.commit.sha, confirmed.commit.sha)
+    ]
+    return words[-1:] != [Finding.CLEARED]

@@ -1,0 +1,128 @@
+"""What people have said and done on an issue, told apart from what programs have."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.actions.outbox.culprit_marker import distrust_note, marked_evidence
+from perftriage.core.actions.outbox.markers import is_edited, is_generated, is_marked
+from perftriage.core.actions.plans import among, outside, same_repo
+from perftriage.core.intake.agent_comment import is_only_the_agents
+from perftriage.core.markdown import HIDDEN, without_marks
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.evidence import Evidence, Finding
+from perftriage.core.model.facts import IssueFacts
+from perftriage.core.model.filing import FiledTest, same_commit
+from perftriage.core.model.hand_over import Acknowledgement, HandOver
+from perftriage.core.model.issue import Comment, Issue, IssueSource, is_signed_by
+from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.thread import IssueVersion, Remark, RemarkKind
+from perftriage.core.settings import Settings
+from perftriage.core.text import one_line
+
+_BOTS_WITH_USER_ACCOUNTS = frozenset({"egorbot", "dotnet-bot"})
+_LONGEST_EXCERPT = 240
+_FENCE = re.compile(r"(`{3,}|~{3,})[\w#+ -]*")
+
+
+def with_thread(
+    assessment: Assessment, issue: Issue, facts: IssueFacts, settings: Settings
+) -> Assessment:
+    """Adds the issue's version, its remarks, whose it is and its hand-over."""
+    if issue.source is not IssueSource.GITHUB:
+        return assessment  # a file does not say who is a bot
+    tests, keys = [test.filed for test in assessment.tests], (issue.key, facts.former_key)
+    said = {one: remark for one in issue.comments if (remark := _remark_in(one, keys, tests))}
+    version = IssueVersion.of(issue, len(tests))
+    me = among([facts.login], issue.assignees)
+    others = [name for name in outside(issue.assignees, me) if not _is_bot(name)]
+    assigned = (Remark(RemarkKind.ASSIGNED, name) for name in others)
+    # In the code repository an assignee is the engineer who got it, not a triager.
+    is_claimed = others and not me and same_repo(issue.repo, settings.github.issues)
+    ignored = dict.fromkeys(filter(None, (distrust_note(one, tests) for one in issue.comments)))
+    return replace(
+        assessment,
+        version=version,
+        remarks=(*reversed(said.values()), *assigned, *_deeds(assessment, version, facts)),
+        own_assignee=me[0] if me else "",
+        claimant=others[0] if is_claimed and issue.is_open else "",
+        hand_over=_hand_over(issue, tests, said, facts),
+        notes=(*assessment.notes, *ignored),
+    )
+
+
+def with_marked_evidence(
+    own: Sequence[Evidence], issue: Issue, tests: Sequence[FiledTest]
+) -> tuple[Evidence, ...]:
+    """Our evidence, with what hand-over comments add to it, in order of time."""
+    known = [(r.test, r.commit.sha) for r in own if r.finding is Finding.CULPRIT and r.commit]
+    added = [
+        record
+        for comment in issue.comments
+        for record in marked_evidence(comment, tests)
+        if record.commit
+        if not any(t in ("", record.test) and same_commit(s, record.commit.sha) for t, s in known)
+    ]
+    return tuple(sorted([*added, *own], key=lambda record: record.at) if added else own)
+
+
+def _remark_in(comment: Comment, keys: Sequence[str], tests: Sequence[FiledTest]) -> Remark | None:
+    """None if a program wrote all of it. In doubt, it is a person's."""
+    if comment.by_bot or _is_bot(comment.author):
+        return None
+    if is_marked(comment.body):
+        if is_generated(comment, filter(None, keys), tests):
+            return None
+    elif not is_edited(comment) and is_only_the_agents(comment.body):
+        return None
+    return Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
+
+
+def _deeds(issue: Assessment, version: IssueVersion, facts: IssueFacts) -> Iterator[Remark]:
+    # Older servers give no state_reason, so our own record of a close counts too.
+    if issue.is_open and (version.reopened or issue.dealings.watched_close):
+        yield Remark(RemarkKind.REOPENED)
+    elif issue.is_open and facts.was_edited:
+        yield Remark(RemarkKind.EDITED)
+
+
+def _hand_over(
+    issue: Issue, tests: Sequence[FiledTest], said: dict[Comment, Remark], facts: IssueFacts
+) -> HandOver | None:
+    """The hand-over that a member's comment, or a transfer in our journal, shows."""
+    told = {c: found for c in issue.comments if (found := list(marked_evidence(c, tests)))}
+    moves = [(one, done) for one in facts.makers if (done := one.did(WriteKind.TRANSFER))]
+    if first := next(iter(told), None):
+        shas = (record.commit.sha for found in told.values() for record in found if record.commit)
+        start = HandOver(first.author, first.created_at or 0.0, tuple(dict.fromkeys(shas)))
+        later = [c for c in issue.comments[issue.comments.index(first) + 1 :] if c in said]
+    elif moves:
+        approval, transfer = moves[0]
+        start = HandOver(approval.login, transfer.at or approval.approved_at)
+        later = [comment for comment in said if (comment.created_at or 0) >= int(start.at)]
+    else:
+        return None
+    hand_over = replace(
+        start,
+        last_word_at=max([start.at, *(comment.created_at or 0 for comment in later)]),
+        closed_as="" if issue.is_open else issue.state_reason.replace("_", " ") or "completed",
+        seen=facts.acknowledged or Acknowledgement(),
+    )
+    if later and not is_signed_by(later[-1], facts.login):
+        return replace(hand_over, reply=said[later[-1]], reply_id=later[-1].id)
+    return hand_over
+
+
+def _is_bot(login: str) -> bool:
+    return login.endswith("[bot]") or login.lower() in _BOTS_WITH_USER_ACCOUNTS
+
+
+def _excerpt(comment: Comment) -> str:
+    """The author's own words, without what they quote."""
+    shown = (line.strip() for line in HIDDEN.sub("", comment.body).splitlines())
+    lines = [line for line in shown if line and not _FENCE.fullmatch(line)]
+    own = [line for line in lines if not line.startswith(">")]
+    text = one_line(" ".join(" ".join(map(without_marks, own or lines)).split()))
+    text = text or ("(an image)" if "<img" in comment.body else "")
+    return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"

@@ -1,0 +1,26 @@
+"""What the journal holds about one issue, as the derivation reads it."""
+
+from msgspec import Struct
+
+from perftriage.core.model.approval import Approval
+from perftriage.core.model.evidence import Evidence, Override
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.hand_over import Acknowledgement
+from perftriage.core.model.plan import Plan
+from perftriage.core.model.suspects import Shortlist
+
+
+class IssueFacts(Struct, frozen=True):
+    evidence: tuple[Evidence, ...] = ()  # oldest first
+    overrides: dict[str, Override] = {}  # by test
+    picked: CommitRange | None = None
+    joined_to: str | None = None  # an issue's key; "" when it was split off
+    shortlists: tuple[Shortlist, ...] = ()
+    acknowledged: Acknowledgement | None = None
+    was_edited: bool = False  # while its close was pending
+    staged: Plan | None = None
+    approvals: tuple[Approval, ...] = ()  # oldest first, without the withdrawn
+    former_key: str = ""  # under which we transferred or filed it
+    former_approvals: tuple[Approval, ...] = ()
+    makers: tuple[Approval, ...] = ()  # those whose transfer or filing gave it its number
+    login: str = ""  # the triager's
