@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.investigation.status import InvestigationStatus, investigation_status
-from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue
+from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue, sync_status
 from perftriage.core.desk.issues.refresh import lacks_ranges
-from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
 from perftriage.core.desk.writes.outbox import OutboxStatus, status

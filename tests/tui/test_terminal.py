@@ -4,8 +4,7 @@ import re
 import sys
 import time
 
-from perftriage.core.desk.issues.queue import load_queue
-from perftriage.core.desk.issues.sync_status import sync_status
+from perftriage.core.desk.issues.queue import load_queue, sync_status
 from tests.support.commands import PROGRAM
 from tests.support.terminal import Terminal
 from tests.support.world import REPO, values

@@ -7,9 +7,9 @@ from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
 from perftriage.core.desk.audit import known_login
 from perftriage.core.desk.issues.followed import acknowledge
-from perftriage.core.desk.issues.login import fetch_login
 from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
+from perftriage.core.desk.issues.resolve import fetch_login
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
 from perftriage.core.desk.scan.drafts import dismiss
 from perftriage.core.desk.triage import decisions

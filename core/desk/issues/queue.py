@@ -1,6 +1,7 @@
 """The stored queue, and everything in the journal that its screen shows. No network, no numpy."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from perftriage.core.model.view import ViewState
 from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import Fold, arrange
 from perftriage.core.store import facts, notes, rows
+from perftriage.core.store.notes import SyncStatus
 
 LONG_QUEUE = 3000  # rows; reading more would delay the first frame
 _FIRST_SCREEN = 60
@@ -144,3 +146,16 @@ def open_assessments(desk: Desk) -> list[Assessment]:
     """The stored queue, worst first."""
     found = (assessment_of(desk, row.key) for row in stored_rows(desk))
     return [assessment for assessment in found if assessment is not None]
+
+
+def sync_status(desk: Desk, scope: str) -> SyncStatus:
+    return notes.SYNC_STATUS.get(desk.cache, scope) or SyncStatus()
+
+
+def record_status(desk: Desk, scope: str, status: SyncStatus) -> None:
+    notes.SYNC_STATUS.put(desk.cache, scope, status)
+
+
+def lock_path(desk: Desk, scope: str) -> Path:
+    name = "".join(letter if letter.isalnum() else "-" for letter in scope)
+    return desk.home.cache_dir / f"sync-{name[-80:]}.lock"

@@ -1,21 +1,22 @@
-"""Issues that arrive one at a time, not by a sync: a saved file, or a number."""
+"""What is asked for by itself, not by a sync: an issue's file or number, and whose token it is."""
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from perftriage.core.desk import Desk
+from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.refresh import fetch_and_refresh, fresh_assessment, refresh
 from perftriage.core.desk.issues.stored import assessment_of, parse_reference
-from perftriage.core.errors import InputError
+from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import read_saved
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue, IssueRef, IssueSource
-from perftriage.core.store import issues, notes
+from perftriage.core.store import derived, issues, notes
 
 
 def fetch_for_file(desk: Desk, path: Path) -> Assessment:
@@ -96,3 +97,23 @@ def _fetch_unless_stored(desk: Desk, ref: IssueRef) -> Assessment:
     return (
         fetch_due(desk, stored.key) if issues.awaits_histories(desk.cache, stored.key) else stored
     )
+
+
+def fetch_login(desk: Desk) -> str:
+    """Ask GitHub, and keep the answer. A new one changes whose the assigned issues are."""
+    login = desk.github.login()
+    if login != audit.known_login(desk):
+        notes.LOGIN.put(desk.cache, audit.origin(desk), login)
+        keys = issues.keys_in(desk.cache, desk.settings.github.issues)
+        stored = (issues.get_issue(desk.cache, key) for key in keys)
+        with desk.cache.transaction():
+            for issue in (one for one in stored if one and one.assignees):
+                derived.mark(desk.cache, issue.key)
+        refresh(desk)
+    return login
+
+
+def fetch_login_if_possible(desk: Desk) -> None:
+    """Without it every assignee counts as a colleague, which is the safe side."""
+    with suppress(ServiceError):
+        fetch_login(desk)

@@ -18,10 +18,10 @@ from perftriage.core.desk.issues import comments, inputs
 from perftriage.core.desk.issues.fetch import Fetcher
 from perftriage.core.desk.issues.followed import fetch_unlisted
 from perftriage.core.desk.issues.listing import RECENT, Listing
-from perftriage.core.desk.issues.login import fetch_login_if_possible
+from perftriage.core.desk.issues.queue import lock_path, record_status, sync_status
 from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
+from perftriage.core.desk.issues.resolve import fetch_login_if_possible
 from perftriage.core.desk.issues.stored import parse_reference
-from perftriage.core.desk.issues.sync_status import lock_path, record_status, sync_status
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding

@@ -21,7 +21,7 @@ from perftriage.core.actions.outbox.reverse import latest_undoable
 from perftriage.core.actions.rules import why_not_closable_by
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.login import fetch_login
+from perftriage.core.desk.issues.resolve import fetch_login
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import AuthError, InputError, PerftriageError, ServiceError
 from perftriage.core.github.errors import ReadOnlyError

@@ -4,8 +4,8 @@ import pytest
 from filelock import FileLock
 
 from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.queue import lock_path
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.issues.sync_status import lock_path
 from perftriage.core.desk.writes import approve, outbox
 from perftriage.core.store.outbox import note_run
 from tests.support.world import REPO, values

@@ -2,9 +2,8 @@ import pytest
 
 from perftriage.core.clock import DAY, HOUR
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import remember_view
+from perftriage.core.desk.issues.queue import remember_view, sync_status
 from perftriage.core.desk.issues.stored import assessment_of, history_of, issue_of
-from perftriage.core.desk.issues.sync_status import sync_status
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.errors import OfflineError
 from perftriage.core.model.judgement import Verdict
