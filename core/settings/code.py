@@ -5,14 +5,6 @@ import re
 from perftriage.core.settings.section import Repo, SettingsTable
 
 
-def _check(**patterns: str) -> None:
-    for key, pattern in patterns.items():
-        try:
-            re.compile(pattern)
-        except re.error as error:
-            raise ValueError(f"{key} is not a regular expression ({error})") from error
-
-
 class CodeSettings(SettingsTable, frozen=True):
     clone: str = ""
     benchmarks: Repo = ""
@@ -33,13 +25,6 @@ class Area(SettingsTable, frozen=True):
     message: str = ""  # a pattern that the commit's message must hold too
     title: str = ""  # a pattern that shows the area in a title, when the files are not known
 
-    def __post_init__(self) -> None:
-        _check(paths=self.paths, message=self.message, title=self.title)
-        try:
-            re.sub(self.paths, self.name + self.label, "")
-        except (re.error, IndexError) as error:
-            raise ValueError(f"name or label does not fit paths ({error})") from error
-
 
 class Scope(SettingsTable, frozen=True):
     """Code that only some configurations run.
@@ -52,9 +37,6 @@ class Scope(SettingsTable, frozen=True):
     when: str = ""
     unless: str = ""
     title: str = ""  # a pattern that shows it in a title or label, when the files are not known
-
-    def __post_init__(self) -> None:
-        _check(paths=self.paths, when=self.when, unless=self.unless, title=self.title)
 
 
 class RankingSettings(SettingsTable, frozen=True):
@@ -73,5 +55,21 @@ class RankingSettings(SettingsTable, frozen=True):
     areas: tuple[Area, ...] = ()  # the first that matches a path is its area
     scopes: tuple[Scope, ...] = ()
 
-    def __post_init__(self) -> None:
-        _check(benchmarks=self.benchmarks, tests=self.tests, docs=self.docs, ci=self.ci)
+    def fault(self) -> str:
+        """The first pattern that cannot be used, or "". Compiling them all takes a while."""
+        tables: list[tuple[str, SettingsTable, str]] = [("", self, "benchmarks tests docs ci")]
+        tables += ((f".areas[{n}]", a, "paths message title") for n, a in enumerate(self.areas))
+        tables += (
+            (f".scopes[{n}]", s, "paths when unless title") for n, s in enumerate(self.scopes)
+        )
+        for place, table, keys in tables:
+            try:
+                for key in keys.split():
+                    problem = f"{key} is not a regular expression"
+                    re.compile(getattr(table, key))
+                if isinstance(table, Area):
+                    problem = "name or label does not fit paths"
+                    re.sub(table.paths, table.name + table.label, "")
+            except (re.error, IndexError) as error:
+                return f"ranking{place}: {problem} ({error})"
+        return ""

@@ -39,21 +39,23 @@ def load_settings(config: Path, repo: str | None = None) -> Settings:
             raise SettingsError(f"--repo takes OWNER/NAME, not {repo!r}.")
         table = _overlay(table, {"github": {"issues": repo}})
     try:
-        return msgspec.convert(table, Settings)
+        settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(f"{config}: {_explain(str(error), table)}") from error
+    # The patterns that we ship are tested, and need not delay every launch.
+    if own.keys() & {"ranking", "profile"} and (fault := settings.ranking.fault()):
+        raise SettingsError(f"{config}: {fault}. See docs/settings.md.")
+    return settings
 
 
 def _read_profile(name: object, config: Path) -> dict[str, Any]:
     if name == _NO_PROFILE:
         return {}
     if isinstance(name, str):
-        for path in (
-            Path(__file__).parent / f"{name}.toml",
-            config.parent / Path(name).expanduser(),
-        ):
-            if path.is_file():
-                return _read_table(path)
+        if (shipped := Path(__file__).parent / f"{name}.toml").is_file():
+            return _parse_table(shipped, shipped.read_text(encoding="utf-8"))
+        if (path := config.parent / Path(name).expanduser()).is_file():
+            return _read_table(path)
     raise SettingsError(
         f'{config}: profile: {name!r} is not "dotnet", "{_NO_PROFILE}" or a TOML file\'s path.'
     )
