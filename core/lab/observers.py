@@ -31,8 +31,7 @@ class UnreadOutputError(LabError):
     """A job's first run worked and gave no sample, so its commands need mending."""
 
     def __init__(self, run: Run, commands: Commands) -> None:
-        has_chosen = commands.match or commands.result or commands.bdn_json
-        advice = "" if has_chosen else f" {_WAYS_TO_READ}"
+        advice = "" if commands.match or commands.result else f" {_WAYS_TO_READ}"
         super().__init__(f"At {short_sha(run.commit)}, {run.problem}.{advice}")
         self.output = run.unread or ""
 

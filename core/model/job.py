@@ -72,8 +72,7 @@ class Commands(Struct, frozen=True):
     build: str = ""
     run: str = ""
     wall_clock: bool = False
-    bdn_json: str = ""  # a pattern, relative to the checkout
-    result: str = ""  # the same, for files in any format
+    result: str = ""  # a pattern for files in any format, relative to the checkout
     match: str = ""  # a regular expression for the output
 
 

@@ -59,7 +59,6 @@ class LabSettings(SettingsTable, frozen=True):
     build: str = ""
     run: str = ""
     wall_clock: bool = False
-    bdn_json: str = ""
     result: str = ""
     match: str = ""
     recipe: str = ""
@@ -79,9 +78,5 @@ class LabSettings(SettingsTable, frozen=True):
     helix: HelixSettings = HelixSettings()
 
     def __post_init__(self) -> None:
-        if (self.result or self.match) and sum(
-            map(bool, (self.result, self.match, self.wall_clock, self.bdn_json))
-        ) > 1:
-            raise ValueError(
-                "a sample comes from only one of result, match, wall_clock and bdn_json"
-            )
+        if sum(map(bool, (self.result, self.match, self.wall_clock))) > 1:
+            raise ValueError("a sample comes from only one of result, match and wall_clock")

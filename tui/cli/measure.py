@@ -1,7 +1,6 @@
 """`verify`, `bisect`, `profile` and `disasm`: start a job and follow it."""
 
 import argparse
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -35,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading("--wall-clock", action="store_true", help="the sample is how long --run takes")
     reading("--result", metavar="PATTERN", help="the sample is in this file, which --run writes")
     reading("--match", metavar="REGEX", help="the sample is the first group of its last match")
-    reading("--bdn-json", metavar="PATTERN", help="the sample is in this BenchmarkDotNet report")
     for option, sides in (("--env", "every run"), ("--bad-env", "the bad side's runs")):
         add(option, metavar="NAME=VALUE", action="append", default=[], help=f"sets it in {sides}")
     add("--host", metavar="H", help="a configured host, or any ssh destination")
@@ -45,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, details in ON_COMMAND_LINE[parser.get_default("command")].options.items():
         add(flag, **details)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
-    parser.set_defaults(into_merges=False, fail_above=None)
+    parser.set_defaults(into_merges=False, fail_above=None, result="", match="")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -72,11 +70,6 @@ def run(args: argparse.Namespace) -> int:
     return follow_to_end(desk, start(desk, spec, args.max_runs), args, markdown=args.markdown)
 
 
-def _sample_options(args: argparse.Namespace) -> dict[str, Any]:
-    patterns = {name: getattr(args, name) or "" for name in ("bdn_json", "result", "match")}
-    return {"wall_clock": args.wall_clock, **patterns}
-
-
 def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
@@ -84,7 +77,7 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
         raise InputError(
             f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
         )
-    commands = Commands(args.build or "", args.run, **_sample_options(args))
+    commands = Commands(args.build or "", args.run, args.wall_clock, args.result, args.match)
     kind, host, test = JobKind(args.command), desk.settings.lab.host, args.test or ""
     bad_env = parse_variables(args.bad_env)
     return prepare_range(kind, args.clone, args.good, args.bad, commands, host, test, bad_env)
@@ -95,8 +88,8 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
     assessment = fetch_assessment(desk, args.issue)  # first, since a draft brings its clone
     lab, code = desk.settings.lab, desk.settings.code
-    if any((options := _sample_options(args)).values()):
-        lab = replace(lab, **options)
+    if args.wall_clock or args.result or args.match:
+        lab = replace(lab, wall_clock=args.wall_clock, result=args.result, match=args.match)
     settings = replace(
         desk.settings,
         lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),

@@ -103,7 +103,7 @@ def prepare_issue(
         filed.name,
         suitable_host(settings, filed.config),
         "" if lab.run else lab.recipe,
-        Commands(lab.build, lab.run, lab.wall_clock, lab.bdn_json, lab.result, lab.match),
+        Commands(lab.build, lab.run, lab.wall_clock, lab.result, lab.match),
         filed.higher_is_better,
         assessment.key,
         filed.id,

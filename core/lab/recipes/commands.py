@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
-from perftriage.core.benchmarkdotnet import Benchmark, parse_report
 from perftriage.core.errors import InputError
 from perftriage.core.lab.protocols import (
     Command,
@@ -24,9 +23,9 @@ from perftriage.core.lab.recipes.samples import (
     last_match,
 )
 from perftriage.core.model.job import Commands, Request, Run
-from perftriage.core.model.reading import Allocation, Reading
+from perftriage.core.model.reading import Reading
 from perftriage.core.text import decode, without_colour
-from perftriage.core.units import NANOSECONDS, Quantity, parse_quantity, quantity
+from perftriage.core.units import Quantity, parse_quantity, quantity
 
 _TEST_VARIABLE = "PERFTRIAGE_TEST"
 
@@ -37,7 +36,7 @@ class OwnCommands:
     def __init__(self, request: Request, read_results: ReadResults) -> None:
         self._request, self._read_results = request, read_results
         self._commands, self._test = request.commands, request.test
-        self._files = request.commands.result or request.commands.bdn_json
+        self._files = request.commands.result
         compile_match(request.commands.match)  # a mistake in it is told before anything is built
 
     @property
@@ -87,8 +86,6 @@ class OwnCommands:
 
     def read(self, output: Output) -> Quantity:
         output.require_success("the run")
-        if self._commands.bdn_json:
-            return read_bdn_sample(output, self._test)
         if self._commands.wall_clock:
             return quantity(output.seconds, "s")
         if self._commands.match:
@@ -103,11 +100,8 @@ class OwnCommands:
     def readings(self, output: Output) -> tuple[Reading, ...]:
         if self._commands.wall_clock or self._commands.match or self._last_number(output):
             return ()
-        try:
-            reported = self._reported(output)
-            own = choose(reported, self._request)
-        except UnmeasurableError:
-            return ()  # --bdn-json has its own way to choose
+        reported = self._reported(output)
+        own = choose(reported, self._request)
         return (own, *(each for each in reported if each != own))
 
     def _last_number(self, output: Output) -> Quantity | None:
@@ -156,36 +150,3 @@ def _source(commands: Commands) -> str:
     if commands.match:
         return f"the last match of {commands.match}"
     return "the wall clock" if commands.wall_clock else "what it prints"
-
-
-def read_bdn_sample(output: Output, test: str) -> Quantity:
-    return Quantity(read_bdn_reading(output, test).value or 0.0, NANOSECONDS)
-
-
-def read_bdn_reading(output: Output, test: str) -> Reading:
-    """The mean of the benchmark with exactly this full name, or of the only one."""
-    own = find_benchmark(read_bdn_reports(output), test)
-    if own.mean is None:
-        raise UnmeasurableError("the report says that the benchmark failed")
-    allocation = None if own.allocated is None else Allocation(own.allocated)
-    return Reading(own.full_name, own.mean, NANOSECONDS, allocation=allocation)
-
-
-def read_bdn_reports(output: Output) -> set[Benchmark]:
-    """A set, because a full and a compressed report of one run say the same thing twice."""
-    if not output.files:
-        raise UnmeasurableError("the run wrote no BenchmarkDotNet report", unclear=True)
-    try:
-        return {b for data in output.files.values() for b in parse_report(decode(data))}
-    except InputError as error:
-        raise UnmeasurableError(f"its report cannot be read ({error})") from error
-
-
-def find_benchmark(benchmarks: Collection[Benchmark], test: str) -> Benchmark:
-    found = {benchmark for benchmark in benchmarks if test in ("", benchmark.full_name)}
-    if not found:
-        raise UnmeasurableError(f"the report has no benchmark named {test!r}", final=True)
-    if len(found) > 1:
-        remedy = "run it as one job" if test else "name one with --test"
-        raise UnmeasurableError(f"the report has {len(found)} results; {remedy}", final=True)
-    return found.pop()

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -10,8 +11,10 @@ import pytest
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.jobs import status
 from perftriage.core.desk.jobs.profiles import profile_of
+from perftriage.core.desk.jobs.run import work
 from perftriage.core.home import Home
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import Commands
 from perftriage.core.model.plan import Rule
 from perftriage.core.store import facts
 from perftriage.core.store.jobs import JobRecord
@@ -66,7 +69,8 @@ def test_every_record_is_read_whole(desk):
     original = load(":memory:")
 
     for query, records in read.items():
-        stored = [json.loads(text) for (text,) in original.execute(f"SELECT {query}")]
+        texts = (text for (text,) in original.execute(f"SELECT {query}"))
+        stored = [json.loads(text.replace(',"bdn_json":""', "")) for text in texts]
         assert stored and holds(json.loads(msgspec.json.encode(records)), stored), query
 
 
@@ -106,3 +110,34 @@ def test_a_night_of_format_1_gives_the_same_proposals_without_its_copies(night):
     assert [len(records) for records in stored] == [2, 0, 1, 0]
     assert stored[0][0].job_token == JobRecord(desk.journal, 1).token()
     assert all(approval.token for approval in audit.entries(desk))
+
+
+@pytest.mark.parametrize("wall_clock", [False, True])
+def test_a_job_that_read_bdn_json_resumes_with_its_samples(lab, wall_clock):
+    good, bad = lab.plant(100, 130)
+    report = '{"Benchmarks": [{"FullName": "T", "Statistics": {"Mean": %s}}]}'
+    run = f"printf '{report}' $(cat speed) >r.json; echo 7"
+    request = {
+        "kind": "verify",
+        "range": {"baseline": good, "compare": bad},
+        "clone": str(lab.clone),
+        "test": "T",
+        "commands": {"build": "", "run": run, "wall_clock": wall_clock, "bdn_json": "*.json"},
+    }
+    commits = {"commits": [{"sha": good}, {"sha": bad}]}
+    kept = {"round": 0, "position": 0, "commit": good, "value": 101, "unit": "ns"}
+    with closing(load(Home.under(lab.home).journal)) as old, old:
+        old.execute(
+            "INSERT INTO jobs SELECT 3, '', 'a1', ?, budget, '{}', NULL, 0, NULL, NULL, 0 "
+            "FROM jobs WHERE id = 1",
+            (json.dumps(request),),
+        )
+        old.execute("INSERT INTO job_notes VALUES (3, 'course', ?)", (json.dumps(commits),))
+        old.execute("INSERT INTO job_launches VALUES (3, 0, 0, ?)", (json.dumps(kept),))
+    desk = lab.desk()
+
+    work(desk, "3")
+
+    job = status.job_of(desk, 3)
+    assert (job.request.commands, job.status) == (Commands(run=run, result="*.json"), "confirmed")
+    assert {run.value for run in JobRecord(desk.journal, 3).runs()} - {None} == {100, 101, 130}

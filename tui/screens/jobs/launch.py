@@ -132,7 +132,6 @@ class LaunchDialog(Dialog):
             commands = replace(
                 old,
                 wall_clock=source == "wall_clock",
-                bdn_json="",
                 result=pattern if source == "result" else "",
                 match=pattern if source == "match" else "",
             )
@@ -140,7 +139,7 @@ class LaunchDialog(Dialog):
 
         if source == "result":
             question = "Which files? A shell pattern, relative to the checkout."
-            self.shell.open(Ask(question, read_by, value=old.result or old.bdn_json))
+            self.shell.open(Ask(question, read_by, value=old.result))
         elif source == "match":
             question = "Which regular expression? The first group of its last match is the sample."
             self.shell.open(Ask(question, read_by, value=old.match, check=compile_match))

@@ -15,11 +15,12 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from perftriage.core.benchmarkdotnet import Benchmark
+from perftriage.core.benchmarkdotnet import Benchmark, parse_report
+from perftriage.core.errors import InputError
 from perftriage.core.lab.protocols import Output, UnmeasurableError, with_sample
-from perftriage.core.lab.recipes.commands import find_benchmark, read_bdn_reports
 from perftriage.core.model.job import Run
 from perftriage.core.model.reading import Allocation, Reading
+from perftriage.core.text import decode
 from perftriage.core.units import NANOSECONDS, Quantity
 
 RESULTS = "bdn/results/*.json"
@@ -39,13 +40,37 @@ def cut_round(places: Sequence[Run], allocated: Collection[tuple[str, bool]]) ->
     return [list(places[start:end]) for start, end in pairwise(ends)]
 
 
-def require_report(output: Output) -> Output:
-    """The output with only its reports. Raises UnmeasurableError if the script failed outright."""
-    reports = {name: data for name, data in output.files.items() if "-report-full" in name}
+def _reported(output: Output) -> set[Benchmark]:
+    """A set, because a full and a compressed report of one run say the same thing twice."""
+    reports = [data for name, data in output.files.items() if "-report-full" in name]
     # benchmarks_ci.py exits with 1 when anything failed, even if this benchmark did not.
     if not (output.status == 1 and reports):
         output.require_success("benchmarks_ci.py")
-    return replace(output, files=reports)
+    if not reports:
+        raise UnmeasurableError("the run wrote no BenchmarkDotNet report", unclear=True)
+    try:
+        return {benchmark for data in reports for benchmark in parse_report(decode(data))}
+    except InputError as error:
+        raise UnmeasurableError(f"its report cannot be read ({error})") from error
+
+
+def _find(benchmarks: Collection[Benchmark], test: str) -> Benchmark:
+    """The one with exactly this full name, or the only one."""
+    found = {benchmark for benchmark in benchmarks if test in ("", benchmark.full_name)}
+    if not found:
+        raise UnmeasurableError(f"the report has no benchmark named {test!r}", final=True)
+    if len(found) > 1:
+        remedy = "run it as one job" if test else "name one with --test"
+        raise UnmeasurableError(f"the report has {len(found)} results; {remedy}", final=True)
+    return found.pop()
+
+
+def read_single_run(output: Output, test: str) -> Reading:
+    own = _find(_reported(output), test)
+    if own.mean is None:
+        raise UnmeasurableError("the report says that the benchmark failed")
+    allocation = None if own.allocated is None else Allocation(own.allocated)
+    return Reading(own.full_name, own.mean, NANOSECONDS, allocation=allocation)
 
 
 def read_pin(output: Output) -> Pin:
@@ -62,8 +87,8 @@ def read_runs(
 
     `limit` is the seconds after which the dispatcher ends a process.
     """
-    reported = read_bdn_reports(require_report(output))
-    own, durations = find_benchmark(reported, test), _durations(output)
+    reported = _reported(output)
+    own, durations = _find(reported, test), _durations(output)
     made = len(own.launch_means)
     if not _is_in_order(own, min(len(places), len(durations))) or (own.mean and not made):
         raise UnmeasurableError("its report does not match the processes that ran", final=True)

@@ -26,7 +26,6 @@ from perftriage.core.lab.protocols import (
     UnmeasurableError,
     Workspace,
 )
-from perftriage.core.lab.recipes.commands import read_bdn_reading, read_bdn_sample
 from perftriage.core.lab.recipes.dotnet import core_root, launch, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.lab.systems import filed_platform, fits
@@ -198,10 +197,10 @@ class DotnetRecipe:
         return runs
 
     def read(self, output: Output) -> Quantity:
-        return read_bdn_sample(launch.require_report(output), self._request.test)
+        return Quantity(self.readings(output)[0].value or 0.0, NANOSECONDS)
 
     def readings(self, output: Output) -> tuple[Reading, ...]:
-        return (read_bdn_reading(launch.require_report(output), self._request.test),)
+        return (launch.read_single_run(output, self._request.test),)
 
     @property
     def _sampling_settings(self) -> str:

@@ -258,7 +258,7 @@ def test_reports_come_back_from_a_work_item(fleet, lab):
     commits = fleet.plant(100, 130)
     report = '{"Benchmarks": [{"FullName": "T", "Statistics": {"Mean": %s}}]}'
     run = f"mkdir -p 'a b'; printf '{report}' $(cat speed) >'a b/r.json'"
-    commands = Commands(run=run, bdn_json="a b/*.json")
+    commands = Commands(run=run, result="a b/*.json")
     plan = prepare_range(JobKind.VERIFY, lab.clone, *commits, commands, "fleet", "T")
     job = control.start(fleet.desk(), plan)
     launches = JobRecord(fleet.desk().journal, job.id).runs()

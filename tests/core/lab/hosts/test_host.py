@@ -11,6 +11,7 @@ from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
+from perftriage.core.lab.recipes.dotnet.launch import read_single_run
 from perftriage.core.lab.search.results import unmeasurable
 from perftriage.core.model.job import Commands, Run
 from perftriage.core.units import Quantity
@@ -107,10 +108,10 @@ def test_a_report_is_read_by_full_name_and_never_twice(lab):
     (lab.folder / "report").write_text(report(Sort=12.5, SortAll=99))
     run = f"test -d out || {{ mkdir out; cp {lab.path('report')} 'out/a b.json'; }}"
     run = f"{run}; test -e warm || {{ touch warm; mv out new; }}"
-    heard = measure(lab, Commands(run=run, bdn_json="[on]*/*.json"), lab.plant(1) * 2, test="Sort")
+    heard = measure(lab, Commands(run=run, result="[on]*/*.json"), lab.plant(1) * 2, test="Sort")
     assert [(launch.value, launch.problem) for launch in heard.launches] == [
         (12.5, ""),
-        (None, "the run wrote no BenchmarkDotNet report"),
+        (None, "the run wrote no file that matches [on]*/*.json"),
     ]
 
 
@@ -169,7 +170,7 @@ def test_the_last_line_is_the_sample(printed, sample):
 )
 def test_a_report_without_one_clear_sample(test, text, complaint):
     with pytest.raises(UnmeasurableError, match=complaint):
-        own_commands(Commands(bdn_json="*"), test).read(Output(0, files={"r": text.encode()}))
+        read_single_run(Output(0, files={"T-report-full.json": text.encode()}), test)
 
 
 def test_a_stray_failure_does_not_skip_a_commit():
