@@ -1,11 +1,13 @@
-"""The docs' paths exist, their links resolve, and they list every command."""
+"""The docs' paths exist, their links resolve, and they list every setting and command."""
 
 import re
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from msgspec import inspect
 
+from perftriage.core.settings import Settings
 from perftriage.tui.cli import _COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -61,9 +63,25 @@ def test_modules_to_run_exist(page):
     ] == []
 
 
+def setting_names(node):
+    match node:
+        case inspect.StructType():
+            for field in node.fields:
+                yield field.name
+                yield from setting_names(field.type)
+        case inspect.DictType():
+            yield from setting_names(node.value_type)
+        case inspect.VarTupleType():
+            yield from setting_names(node.item_type)
+
+
 def names_in_code(page):
     code = re.findall(r"(?s)```.*?```|`[^`]+`", (ROOT / "docs" / page).read_text(encoding="utf-8"))
     return set(re.findall(r"\w+", " ".join(code)))
+
+
+def test_the_settings_page_names_every_setting():
+    assert set(setting_names(inspect.type_info(Settings))) - names_in_code("settings.md") == set()
 
 
 def test_the_commands_page_names_every_command():
