@@ -56,8 +56,9 @@ def save(journal: Journal, approval: Approval) -> Approval:
                 approval.id,
             ),
         )
-        # A plan that merely waits changes nothing, unless it has the lead of a cause.
-        if approval.plan.hands_over or approval.state is not ApprovalState.PENDING:
+        # A plan counts once it has stopped. One that moves its issue, or leads a cause, at once.
+        moved = approval.ref != approval.plan.issue
+        if approval.plan.hands_over or moved or not approval.state.active:
             for key in {approval.key, str(approval.ref or approval.key)}:
                 journal.touch(key)
     return approval
