@@ -140,6 +140,9 @@ class JobCommits(Struct, frozen=True):
     merge_base: str = ""
     into_merges: bool = False
     branches: dict[str, tuple[Revision, ...]] = {}  # by the merge that was entered: its own commits
+    scatter_percent: float | None = None  # of the history's points, each a build of its own
+    earlier: tuple[Revision, ...] = ()  # the few commits just before the range, oldest first
+    later: tuple[Revision, ...] = ()  # and those just after it
 
 
 class JobSpec(Struct, frozen=True):
@@ -269,6 +272,8 @@ class Result(Struct, frozen=True):
     output: str = ""  # of the run that ended the job, because it was not understood
     allocation: AllocationChange | None = None  # between the ends
     processor: str = ""  # the host's model
+    # Worse than their parents, but too small to be the filed change, or to tell from other builds.
+    suspects: tuple[Culprit, ...] = ()
 
     @property
     def merge_to_enter(self) -> Culprit | None:
