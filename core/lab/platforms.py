@@ -5,6 +5,7 @@ This limits what is measured unattended and what closes an issue, never a job th
 
 import platform
 from collections.abc import Mapping
+from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -13,13 +14,21 @@ from perftriage.core.lab.recipes.dotnet.support import special_options, variant
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
 from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
-from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.evidence import Conditions, Evidence
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
 
 # Options from Go's and JMH's results. They tell benchmarks apart, and ask nothing of a build.
 _OF_THE_BENCHMARK = ("Package", "Procs", "Mode", "Threads")
+
+
+class Coverage(IntEnum):
+    """What a host's measurements may decide. Any host may find a culprit."""
+
+    NONE = 0
+    ALIKE = 1  # the same system and architecture: it may clear a change that has gone again
+    DECLARED = 2  # for that kind of machine: it may clear a lasting step
 
 
 def configured_hosts(settings: Settings) -> list[str]:
@@ -33,19 +42,43 @@ def covers(settings: Settings, host: str, config: Config, found: str = "") -> bo
     `found` is what the host said it is, such as "Linux/x64". Without it or patterns, an SSH host
     covers nothing, as only connecting tells what it is.
     """
-    if why_unsupported(settings, config):
-        return False
-    if (patterns := _patterns(settings, host)) is not None:
-        names = (filed_platform(config), config.queue, str(config))
-        return any(fnmatchcase(name.lower(), one.lower()) for one in patterns for name in names)
     found = found or _known_platform(settings, host)
-    system, _, arch = found.partition("/")
-    return bool(found) and fits(config, system, arch) and _can_build(settings, config)
+    return _coverage(settings, declared_for(settings, host), found, config) is not Coverage.NONE
 
 
 def counts_for(settings: Settings, record: Evidence, config: Config) -> bool:
-    """Whether the record was measured on a host whose measurements count for the configuration."""
-    return bool(record.host) and covers(settings, record.host, config, record.platform)
+    """Whether the record was measured on a host that covers the configuration."""
+    return coverage_of(settings, record, config) is not Coverage.NONE
+
+
+def coverage_of(settings: Settings, record: Evidence, config: Config) -> Coverage:
+    """Our own hosts go by today's settings, and a colleague's by what they had declared."""
+    if record.colleague:
+        return _coverage(settings, record.conditions, record.platform, config)
+    if not record.host:
+        return Coverage.NONE
+    found = record.platform or _known_platform(settings, record.host)
+    return _coverage(settings, declared_for(settings, record.host), found, config)
+
+
+def declared_for(settings: Settings, host: str) -> Conditions:
+    queue = settings.hosts[host].helix_queue if host in settings.hosts else ""
+    platforms = _patterns(settings, host)
+    return Conditions(platforms=platforms, helix_queue=settings.lab.helix.queue(queue))
+
+
+def _coverage(settings: Settings, host: Conditions, found: str, config: Config) -> Coverage:
+    if why_unsupported(settings, config):
+        return Coverage.NONE
+    if host.platforms is not None:
+        names = (filed_platform(config), config.queue, str(config))
+        named = (fnmatchcase(name.lower(), one.lower()) for one in host.platforms for name in names)
+        return Coverage.DECLARED if any(named) else Coverage.NONE
+    system, _, arch = found.partition("/")
+    if not (found and fits(config, system, arch) and _can_build(settings, config)):
+        return Coverage.NONE
+    is_its_own = host.helix_queue and host.helix_queue == settings.lab.helix.queue(config.queue)
+    return Coverage.DECLARED if is_its_own else Coverage.ALIKE
 
 
 def lacks_a_host(settings: Settings, config: Config) -> bool:

@@ -4,8 +4,9 @@ import platform
 
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
+from perftriage.core.model.evidence import setup_of
 from perftriage.core.model.filing import Config
-from perftriage.core.model.job import LOCAL_HOST
+from perftriage.core.model.job import LOCAL_HOST, Commands
 from perftriage.core.settings import Settings
 
 
@@ -64,3 +65,14 @@ def _fits(settings: Settings, name: str, config: Config) -> bool:
         return True
     system, arch = platform_in_name(settings.lab.helix.queue(host.helix_queue))
     return system == "Linux" and fits(config, system, arch)
+
+
+def recipe_and_commands(settings: Settings) -> tuple[str, Commands]:
+    """What the settings measure an issue with."""
+    lab = settings.lab
+    commands = Commands(lab.build, lab.run, lab.wall_clock, lab.result, lab.match)
+    return "" if lab.run else lab.recipe, commands
+
+
+def current_setup(settings: Settings) -> str:
+    return setup_of(*recipe_and_commands(settings))

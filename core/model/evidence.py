@@ -1,8 +1,10 @@
 """What is known about a cause, and how well. These types are stored in the journal."""
 
+import hashlib
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
+from msgspec.structs import asdict
 
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
@@ -30,6 +32,40 @@ class Finding(StrEnum):
     NOT_REPRODUCED = "not_reproduced"
     INCONCLUSIVE = "inconclusive"  # also a measurement that failed or is unsupported
     OUTSIDE_CAUSE = "outside_cause"
+    SUSPECT = "suspect"  # worse than its parent, but not shown to be the change that was filed
+    STILL_THERE = "still_there"  # at the newest commit, against the baseline
+    GONE = "gone"
+
+
+class Check(StrEnum):
+    """A measurement that reaches beyond a test's range."""
+
+    NEWEST = "newest"  # its baseline against the newest commit
+    WIDER = "wider"  # a range around its own
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """What a job asked, so that it is not asked again."""
+
+    kind: str  # a JobKind
+    commit: str = ""  # the one that it compared with its parent
+    check: Check | None = None
+    is_final: bool = True  # not if a night's budget or failed builds cut it short
+
+
+class Conditions(Struct, frozen=True, omit_defaults=True):
+    """What a measurement was made with, in terms that hold in a colleague's journal too."""
+
+    setup: str = ""  # a hash of the commands or the recipe
+    by_flags: bool = False  # a person gave those for this job, in place of the settings'
+    platforms: tuple[str, ...] | None = None  # the patterns that its host was declared for
+    helix_queue: str = ""
+
+
+def setup_of(recipe: str, commands: Struct) -> str:
+    """Names a way of measuring without giving its commands away."""
+    given = sorted((name, value) for name, value in asdict(commands).items() if value)
+    return hashlib.sha256(json.encode((recipe, given))).hexdigest()[:16]
 
 
 class Blame(Struct, frozen=True):
@@ -65,6 +101,9 @@ class Evidence(Struct, frozen=True):
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
     typical: Quantity | None = None  # the median of the runs, if they were made for this test
     processor: str = ""  # the host's model
+    conditions: Conditions = Conditions()
+    attempt: Attempt | None = None  # None if the job failed, or ran for another test
+    colleague: str = ""  # who measured it, if it came from the team's record
     job_token: str = ""  # names the job in any journal, which its number does not
     source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said
 

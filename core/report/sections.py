@@ -41,6 +41,9 @@ _OUTCOMES = {
     Finding.NOT_REPRODUCED: "Not reproduced",
     Finding.INCONCLUSIVE: "Inconclusive",
     Finding.OUTSIDE_CAUSE: "Outside cause",
+    Finding.SUSPECT: "Not blamed",
+    Finding.STILL_THERE: "Still there",
+    Finding.GONE: "Gone",
 }
 
 

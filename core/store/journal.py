@@ -9,7 +9,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
+
 from perftriage.core.errors import StoreError
+from perftriage.core.model.evidence import setup_of
+from perftriage.core.model.job import Request
 from perftriage.core.store.database import Database
 
 FORMAT = 2
@@ -60,12 +64,18 @@ class Journal(Database):
 
     def _migrate(self) -> None:
         self.share()
+        self._connection().create_function("setup_of", 1, _setup_of)
         with self.transaction():
             # Asked again under the lock: another console may have migrated meanwhile.
             for number in range(self._format() + 1, FORMAT + 1):
                 for script in sorted((_MIGRATIONS / str(number)).glob("*.sql")):
                     self.run_script(script.read_text(encoding="utf-8"))
             self.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _setup_of(request: str) -> str:
+    asked = msgspec.json.decode(request, type=Request)
+    return setup_of(asked.recipe, asked.commands)
 
 
 _NETWORK_KINDS = ("nfs", "cifs", "smb", "afs", "ceph", "lustre", "gpfs", "9p", "sshfs", "glusterfs")

@@ -21,11 +21,21 @@ from perftriage.core.home import private_file, private_folder
 from perftriage.core.lab.free_samples import free_results, wanted_tests
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
+from perftriage.core.lab.platforms import declared_for
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host
-from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.job import Job, Outcome, Result
+from perftriage.core.model.evidence import (
+    Attempt,
+    Blame,
+    Conditions,
+    Evidence,
+    Finding,
+    Level,
+    setup_of,
+)
+from perftriage.core.model.job import Job, Outcome, Request, Result
 from perftriage.core.store.facts import add_evidence, withdraw_evidence
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import Quantity
@@ -45,14 +55,36 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
     typical = Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
     own = evidence_from(job, result, partial(blame, desk), desk.clock.now(), len(samples))
-    records = [replace(record, typical=typical) for record in own]
+    attempt, conditions = _attempt_of(desk, job, result), _conditions_of(desk, job.request)
+    records = [replace(record, typical=typical, attempt=attempt) for record in own]
     records += _free_evidence(desk, job, result)
     with desk.journal.transaction():
         token = JobRecord(desk.journal, job.id).token()
         withdraw_evidence(desk.journal, issue, token)
         for record in records:
-            add_evidence(desk.journal, issue, replace(record, job_token=token))
+            add_evidence(
+                desk.journal, issue, replace(record, job_token=token, conditions=conditions)
+            )
     fetch_and_refresh(desk)
+
+
+def _conditions_of(desk: Desk, request: Request) -> Conditions:
+    setup, declared = (
+        setup_of(request.recipe, request.commands),
+        declared_for(desk.settings, request.host),
+    )
+    return replace(declared, setup=setup, by_flags=setup != current_setup(desk.settings))
+
+
+def _attempt_of(desk: Desk, job: Job, result: Result) -> Attempt | None:
+    if not result.outcome.is_answer:
+        return None
+    request, builds = job.request, JobRecord(desk.journal, job.id).builds()
+    lacked_runs = result.out_of_budget and job.budget.runs < desk.settings.lab.max_runs
+    is_open = result.outcome in (Outcome.NARROWED, Outcome.INCONCLUSIVE)
+    lacked_builds = is_open and any(build.problem for build in builds)
+    commit = request.range.compare if request.of_suspect else ""
+    return Attempt(request.kind, commit, is_final=not (lacked_runs or lacked_builds))
 
 
 def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:

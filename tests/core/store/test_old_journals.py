@@ -13,6 +13,7 @@ from perftriage.core.desk.jobs import status
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.desk.jobs.run import work
 from perftriage.core.home import Home
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Commands
 from perftriage.core.model.plan import Rule
@@ -109,6 +110,8 @@ def test_a_night_of_format_1_gives_the_same_proposals_without_its_copies(night):
     stored = [facts.evidence_of(desk.journal, f"demo/reports#{number}") for number in (1, 2, 3, 4)]
     assert [len(records) for records in stored] == [2, 0, 1, 0]
     assert stored[0][0].job_token == JobRecord(desk.journal, 1).token()
+    assert {record.conditions.setup for record in stored[0]} == {current_setup(desk.settings)}
+    assert [record.attempt.kind for record in stored[0]] == ["bisect", "verify"]
     assert all(approval.token for approval in audit.entries(desk))
 
 
