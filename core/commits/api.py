@@ -127,6 +127,14 @@ class CommitApi:
             return None
         return pull if pull.merged and pull.merge_commit_sha in (None, commit.sha) else None
 
+    def landed_as(self, number: int) -> str | None:
+        """The commit that holds all of a merged pull request. One that was rebased has none."""
+        pull = _read(self._github.get_json(self._path(f"pulls/{number}")), Pull)
+        if not (pull.merged and pull.merge_commit_sha):
+            return None
+        commit, _ = self.commit(pull.merge_commit_sha)
+        return commit.sha if len(commit.parents) > 1 or commit.pull == number else None
+
     def read(self, path: str, revision: str = "HEAD") -> str | None:
         """A file's text; None when it is not there."""
         address = self._path("contents/" + "/".join(map(_segment, path.split("/"))))

@@ -248,6 +248,11 @@ def fetch_missing(clone: Clone, span: CommitRange, repo: str = "") -> None:
         raise GitError(f"{error}. Check that `git fetch {remote}` works there.") from error
 
 
+def fetch_refs(clone: Clone, repo: str, *refspecs: str) -> None:
+    """Fetches from the remote that names `repo`, or else from origin."""
+    clone.git.text(*_FETCH, "--", _remote(clone.git, repo), *refspecs, online=True)
+
+
 def _remote(git: Git, repo: str) -> str:
     addresses = git.remotes()
     if not addresses:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import CommitRange, Config
+from perftriage.core.model.fix import Fix, Recovery
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.profile import ProfilerName
 from perftriage.core.model.reading import Allocation, AllocationChange, Reading
@@ -38,6 +39,7 @@ class JobKind(StrEnum):
     BISECT = "bisect"
     PROFILE = "profile"
     DISASM = "disasm"
+    FIX = "fix"
 
     @property
     def is_search(self) -> bool:
@@ -56,6 +58,7 @@ class Outcome(StrEnum):
     CONFIRMED = "confirmed"
     NARROWED = "narrowed"
     NOT_REPRODUCED = "not_reproduced"
+    MEASURED = "measured"  # of a fix: its share is known
     INCONCLUSIVE = "inconclusive"
     FAILED = "failed"
     UNSUPPORTED = "unsupported"
@@ -105,6 +108,7 @@ class Request(Struct, frozen=True):
     bad_env: Variables = ()  # for the runs of the bad end, which may then be the good one's commit
     methods: tuple[str, ...] = ()  # patterns of those to disassemble
     fail_above: float | None = None  # percent: the regression that a verify tolerates
+    fix: Fix | None = None  # what is measured against the regression in `range`
 
     def variables(self, bad_env: bool) -> dict[str, str]:
         return dict(self.env + self.bad_env if bad_env else self.env)
@@ -274,6 +278,7 @@ class Result(Struct, frozen=True):
     processor: str = ""  # the host's model
     # Worse than their parents, but too small to be the filed change, or to tell from other builds.
     suspects: tuple[Culprit, ...] = ()
+    recovery: Recovery | None = None  # of a fix
 
     @property
     def merge_to_enter(self) -> Culprit | None:

@@ -149,6 +149,7 @@ class KindOnCommandLine(msgspec.Struct, frozen=True):
 
 
 _COMMIT = {"--commit": {"metavar": "REV", "help": "compare this suspect of ISSUE with its parent"}}
+_FIX = {"metavar": "REF", "help": "measure this commit, branch or #PULL against the regression"}
 _FAIL_ABOVE = {"metavar": "PERCENT", "type": percent, "help": "exit with 3 above this"}
 _INTO_MERGES = {"action": "store_true", "help": "go on inside a merge that is blamed"}
 _PROFILER = {"choices": list(ProfilerName), "help": "by default, the one that fits"}
@@ -159,8 +160,9 @@ EXTRAS: dict[str, dict[str, Any]] = {
 }
 ON_COMMAND_LINE = {
     JobKind.VERIFY: KindOnCommandLine(
-        {**_COMMIT, "--fail-above": _FAIL_ABOVE}, comment=comment_text
+        {**_COMMIT, "--fix": _FIX, "--fail-above": _FAIL_ABOVE}, comment=comment_text
     ),
+    JobKind.FIX: KindOnCommandLine({}),  # it is `verify --fix`
     JobKind.BISECT: KindOnCommandLine({"--into-merges": _INTO_MERGES}),
     JobKind.PROFILE: KindOnCommandLine(
         {**_COMMIT, "--profiler": _PROFILER, **EXTRAS},

@@ -150,4 +150,23 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "remote": msgspec.to_builtins(job.progress.remote),
         "startedAt": format_iso(job.created_at),
         "log": str(log_path(desk, job.id)),
+        **_fix(job),
+    }
+
+
+def _fix(job: Job) -> dict[str, Any]:
+    if (fix := job.request.fix) is None:
+        return {}
+    recovery = job.result.recovery if job.result else None
+    return {
+        "recovered": recovery and recovery.share.value,
+        "recoveredLow": recovery and recovery.share.low,
+        "recoveredHigh": recovery and recovery.share.high,
+        "fix": {
+            "sha": fix.range.compare,
+            "base": fix.range.baseline,
+            "pull": fix.pull,
+            "effect": msgspec.to_builtins(recovery and recovery.own),
+            "left": msgspec.to_builtins(recovery and recovery.left),
+        },
     }

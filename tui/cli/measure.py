@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, JobKind, JobSpec, parse_variables
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, details in ON_COMMAND_LINE[parser.get_default("command")].options.items():
         add(flag, **details)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
-    parser.set_defaults(into_merges=False, fail_above=None, result="", match="")
+    parser.set_defaults(into_merges=False, fix=None, fail_above=None, result="", match="")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -71,6 +72,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
+    if args.fix is not None:
+        raise InputError("--fix needs an ISSUE, whose regression it is measured against.")
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
     if missing := [name for name in ("clone", "good", "bad", "run") if not getattr(args, name)]:
@@ -86,6 +89,8 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
     if args.good or args.bad:
         raise InputError("An ISSUE has its own range. Drop --good and --bad, or drop the ISSUE.")
+    if args.commit and args.fix is not None:
+        raise InputError("Choose one of --commit and --fix.")
     assessment = fetch_assessment(desk, args.issue)  # first, since a draft brings its clone
     lab, code = desk.settings.lab, desk.settings.code
     if args.wall_clock or args.result or args.match:
@@ -95,4 +100,6 @@ def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:
         lab=replace(lab, build=args.build or lab.build, run=args.run or lab.run),
         code=replace(code, clone=args.clone or code.clone),
     )
+    if args.fix is not None:
+        return prepare_fix(desk, assessment, args.fix, args.test, settings)
     return prepare_issue(desk, assessment, JobKind(args.command), args.test, args.commit, settings)

@@ -79,7 +79,7 @@ def prepare_issue(
         raise InputError(reason)
     if filed.is_improvement and (commit or not KINDS[kind].takes_improvement):
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
-    if not kind.is_search and not commit:
+    if KINDS[kind].product and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
@@ -238,7 +238,9 @@ def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobS
     """A job like this one, on a culprit and its parent, or else on the range that is left."""
     job_commits, before = JobRecord(desk.journal, job.id).job_commits(), job.request
     commits, shas = job_commits.commits, [commit.sha for commit in job_commits.commits]
-    if culprit and culprit not in shas:  # it lies inside a merge
+    if before.fix:  # the regression's ends come first
+        commits = commits[:2]
+    elif culprit and culprit not in shas:  # it lies inside a merge
         commits = revisions([*map(Clone(Path(before.clone)).describe, (f"{culprit}^", culprit))])
     elif culprit:
         commits = commits[shas.index(culprit) - 1 :][:2]
@@ -252,6 +254,7 @@ def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobS
         profiler=None,
         fail_above=None,
         methods=(),
+        fix=None,
     )
     return JobSpec(request, JobCommits(commits, apart=job_commits.apart))
 

@@ -22,6 +22,7 @@ _LOOKS = {
     Outcome.NARROWED: ("?", look.CAUTION),
     Outcome.INCONCLUSIVE: ("?", look.CAUTION),
     Outcome.NOT_REPRODUCED: ("~", look.GOOD),
+    Outcome.MEASURED: ("=", look.ACCENT),
     Outcome.FAILED: ("✗", look.CAUTION),
     Outcome.UNSUPPORTED: ("✗", look.CAUTION),
     Outcome.CANCELLED: ("-", look.QUIET),
