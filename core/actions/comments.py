@@ -96,6 +96,23 @@ class CommentWriter:
             _listed("Decided by history:", rest),
         )
 
+    def too_small(self) -> str:
+        tests = self._issue.tests
+        small, rest = [t for t in tests if t.too_small], [t for t in tests if not t.too_small]
+        why = f"What remains is under {self._templates.smallest_change:g}%."
+        opening = self._templates.too_small_comment.format(why=why)
+        unseen = [code(t.filed.id) for t in rest if t.ruled_out and t.verdict in _MAY_BE_WORSE]
+        return self._comment(
+            opening,
+            _remains(small),
+            bullets("Did not reproduce:", unseen, _MOST_LISTED),
+            _listed("Not regressions:", [t for t in rest if t.verdict not in _MAY_BE_WORSE]),
+        )
+
+    def grown(self, tests: Sequence[TestAssessment]) -> str:
+        why = f"It is no longer under {self._templates.smallest_change:g}%."
+        return self._comment(self._templates.grown_comment.format(why=why), _remains(tests))
+
     def duplicate(self, lead: IssueRef, causes: Sequence[Cause]) -> str:
         if not causes:
             return f"Duplicate of {lead}"
@@ -228,8 +245,10 @@ class CommentWriter:
         """Lists the tests that no culprit explains."""
         rest = [test for test in self._issue.tests if test.filed.id not in explained]
         moved = [test for test in rest if test.verdict in _MAY_BE_WORSE]
+        small, moved = [t for t in moved if t.too_small], [t for t in moved if not t.too_small]
         return (
             _listed("Not explained yet:", [test for test in moved if not test.ruled_out]),
+            bullets("Too small to pursue:", [code(t.filed.id) for t in small], _MOST_LISTED),
             bullets(
                 "Did not reproduce:", [code(t.filed.id) for t in moved if t.ruled_out], _MOST_LISTED
             ),
@@ -302,6 +321,16 @@ def _detectable(record: Evidence) -> float | None:
 def _interval(effect: Effect) -> str:
     low, high = format_percent(effect.low), format_percent(effect.high)
     return f"{format_percent(effect.percent)} ({low} to {high})"
+
+
+def _remains(tests: Sequence[TestAssessment]) -> str:
+    found = [(test.filed, left) for test in tests if (left := test.judgement.remains)]
+    items = [
+        f"{code(filed.id)}: {_interval(left.size)} over the last {left.points} points, "
+        f"filed at {format_percent(filed.change_percent)}"
+        for filed, left in sorted(found, key=lambda pair: -pair[1].at_most)
+    ]
+    return bullets("", items, _MOST_LISTED)
 
 
 def mentions(people: Iterable[str]) -> str:

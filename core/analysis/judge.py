@@ -13,6 +13,7 @@ from perftriage.core.analysis.changepoints.segments import fit_segments, plausib
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.analysis.filed_point import FiledPoint
 from perftriage.core.analysis.reasons import ReasonWriter, would_settle
+from perftriage.core.analysis.remainder import remainder
 from perftriage.core.model.filing import CommitRange, FiledTest
 from perftriage.core.model.judgement import (
     EVEN_CHANCE,
@@ -65,6 +66,10 @@ def judge_test(
             chance=EVEN_CHANCE,
             would_settle=f"The history that the report was made from, {_MEASURE}",
         )
+    elif not (judgement.verdict.closable or filed_point.is_foreign(series, test)):
+        higher_is_better = test.higher_is_better or series.higher_is_better
+        left = remainder(series.values, judgement, higher_is_better)
+        judgement = structs.replace(judgement, remains=left)
     return judgement if series is history else _reindexed(judgement, origins, len(history.values))
 
 

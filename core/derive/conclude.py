@@ -14,6 +14,7 @@ from perftriage.core.analysis.evidence import (
     standing,
     with_lab_results,
 )
+from perftriage.core.analysis.remainder import with_too_small
 from perftriage.core.analysis.whole_issue import issue_chance, issue_verdict, weigh_together
 from perftriage.core.lab.platforms import counts_for
 from perftriage.core.model.assessment import Assessment, Event, Judged, TestAssessment
@@ -40,6 +41,8 @@ def weigh(judged: Judged, settings: Settings, borrowed: Sequence[Evidence] = ())
     tests = weigh_together(tests, settings.actions.closable_chance)
     if evidence:
         tests = [with_lab_results(test, evidence, partial(counts_for, settings)) for test in tests]
+    if issue.draft_body is None:  # a scan has its own threshold
+        tests = with_too_small(tests, settings.actions.smallest_change)
     notes = issue.notes + _unused_attributions(evidence, tests)
     return replace(issue, tests=tuple(tests), verdict=issue_verdict(tests), notes=notes)
 
@@ -47,9 +50,11 @@ def weigh(judged: Judged, settings: Settings, borrowed: Sequence[Evidence] = ())
 def in_event(issue: Assessment, event: Event | None) -> Assessment:
     """The final assessment. The same step on another configuration decides an unclear test."""
     witnesses = dict(event.corroborations) if event else {}
+    larger = dict(event.larger_elsewhere) if event else {}
+    own = (replace(t, too_small=False) if t.filed.id in larger else t for t in issue.tests)
     tests = tuple(
         with_confidence(_corroborated(test, witnesses.get(test.filed.id, ""), issue.repo))
-        for test in issue.tests
+        for test in own
     )
     return replace(
         issue,

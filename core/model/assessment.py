@@ -56,6 +56,8 @@ class TestAssessment(Struct, frozen=True):
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
     why_unmeasurable: str = ""  # on any configured host
     lacks_a_host: bool = False  # the lab is set up, but no host of it could count for this test
+    too_small: bool = False  # it has settled under the smallest change of interest
+    surely_large: bool = False  # its settled level, or the lab, puts it over that
 
     @property
     def firm_culprits(self) -> tuple[Evidence, ...]:
@@ -70,6 +72,8 @@ class TestAssessment(Struct, frozen=True):
     @property
     def change_percent(self) -> float | None:
         """The fitted step. Where no lasting step is in question, or none was fitted, as filed."""
+        if self.too_small and self.judgement.remains:
+            return self.judgement.remains.size.percent
         size, said = self.judgement.size, self.judgement.held or self.judgement.verdict
         if size is None or self.verdict.closable or said.closable:
             return self.filed.change_percent
@@ -146,6 +150,8 @@ class Event(Struct, frozen=True):
     # (test id, sibling's key): unclear on its own, but it shows the step that lasts there.
     corroborations: tuple[tuple[str, str], ...] = ()
     borrowed: tuple[Evidence, ...] = ()  # for this issue's tests, from other tests and issues
+    # (test id, sibling's key): too small to pursue here, but not there.
+    larger_elsewhere: tuple[tuple[str, str], ...] = ()
 
 
 class Dealings(Struct, frozen=True, omit_defaults=True):
@@ -258,11 +264,12 @@ class Assessment(Struct, frozen=True):
         return all(test.verdict.closable or test.ruled_out for test in self.tests)
 
     def unexplained(self, explained: Container[str]) -> list[TestAssessment]:
-        """The other tests that keep it open: not noise, recovered, or ruled out by the lab."""
+        """The other tests that keep it open: not closable, too small, or ruled out by the lab."""
         return [
             test
             for test in self.tests
             if not (test.verdict.closable or test.ruled_out or test.filed.id in explained)
+            if not test.too_small
         ]
 
     def without_remarks(self) -> "Assessment":

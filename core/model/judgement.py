@@ -53,6 +53,16 @@ class Effect(Struct, frozen=True):
     high: float
 
 
+class Remainder(Struct, frozen=True):
+    """The level that a test holds today, against the one before the filed change."""
+
+    size: Effect
+    points: int  # that `size` rests on
+    at_least: float  # how much worse it is, in percent
+    at_most: float
+    may_be_rising: bool = False  # its newest point stands out
+
+
 class Segment(Struct, frozen=True):
     start: int
     stop: int  # exclusive
@@ -112,6 +122,7 @@ class Judgement(Struct, frozen=True):
     scatter: float = 0.0  # of one point before the change, in least changes that count
     # While an unusually bad newest point makes it unclear: the verdict that it would have had.
     held: Verdict | None = None
+    remains: Remainder | None = None
 
     @property
     def has_chance(self) -> bool:

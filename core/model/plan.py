@@ -51,6 +51,7 @@ class Rule(StrEnum):
         "R9_not_reproduced",
         RuleTraits("not reproduced", View.READY, closes_as_noise=True),
     )
+    TOO_SMALL = "too_small", RuleTraits("too small", View.READY, closes_as_noise=True)
     REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, may_repeat=True)
     FILE = "file", RuleTraits("file")
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)

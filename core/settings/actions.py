@@ -21,6 +21,8 @@ _PLACEHOLDERS = {
     "pull_comment": ("issue", "how", "tests"),
     "outside_cause_comment": ("why",),
     "not_reproduced_comment": ("why",),
+    "too_small_comment": ("why",),
+    "grown_comment": ("why",),
     "reopen_comment": ("why",),
     "not_fixed_comment": ("why",),
 }
@@ -28,6 +30,7 @@ _PLACEHOLDERS = {
 
 class ActionSettings(SettingsTable, frozen=True):
     closable_chance: Annotated[float, Meta(ge=0, le=EVEN_CHANCE)] = RISK
+    smallest_change: Annotated[float, Meta(ge=0, le=100)] = 0.0  # of interest, in percent
     untriaged_label: str = ""
     regression_labels: tuple[str, ...] = ()  # added after a transfer
     outside_cause_label: str = ""
@@ -45,6 +48,8 @@ class ActionSettings(SettingsTable, frozen=True):
     pull_comment: str = "This change looks to have regressed {tests}, {how}. See {issue}."
     outside_cause_comment: str = "This does not look to come from a change in the code. {why}"
     not_reproduced_comment: str = "This did not reproduce. {why}"
+    too_small_comment: str = "This is too small to pursue. {why}"
+    grown_comment: str = "Reopening: this was closed as too small, but it has grown. {why}"
     reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
     not_fixed_comment: str = "Reopening: this was closed as fixed, but it has not recovered. {why}"
 

@@ -39,6 +39,11 @@ SHAPES = {
     "regression": [100] * FILED + [130] * 20,
     "unclear": [100] * FILED + [130],
     "improvement": [100] * FILED + [70] * 20,
+    "small": [100] * FILED + [130] + [103] * 24,
+    "small, young": [100] * FILED + [130] + [103] * 5,
+    "small, bad newest": [100] * FILED + [130] + [103] * 24 + [140],
+    "small, grown": [100] * FILED + [130] + [103] * 24 + [112] * 12,
+    "small, wavering": [100] * FILED + [130] + [103] * 24 + [104.9] * 12,
 }
 
 

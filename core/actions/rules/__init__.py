@@ -17,6 +17,7 @@ from perftriage.core.actions.rules.closes import (
     NotReproducedRule,
     ReopenRule,
 )
+from perftriage.core.actions.rules.too_small import TooSmallRule
 from perftriage.core.actions.rules.waits import MeasureRule, WaitRule
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.filing import same_commit, short_sha
@@ -33,6 +34,7 @@ RULES = (
     DuplicateRule(),
     HandOverRule(),
     OutsideCauseRule(),
+    TooSmallRule(),
     NotReproducedRule(),
     MeasureRule(),
     WaitRule(),

@@ -26,7 +26,7 @@ class Case:
         self.unexplained = [
             test
             for test in assessment.tests
-            if not test.verdict.closable and test.filed.id not in self.explained
+            if not (test.verdict.closable or test.too_small or test.filed.id in self.explained)
         ]
         self.regressions = sorted(
             (test for test in self.unexplained if test.verdict is Verdict.REGRESSION),

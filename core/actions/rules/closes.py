@@ -91,19 +91,33 @@ class ReopenRule(BaseRule):
         issue, close = case.issue, case.issue.dealings.watched_close
         if issue.is_open:
             return None
-        if not (close and issue.verdict is Verdict.REGRESSION and _is_news(close, issue)):
+        smallest = case.settings.actions.smallest_change
+        if not (close and _is_overturned(close, issue)):
             return case.wait("It has been closed or moved.")
+        if close.rule is Rule.TOO_SMALL:
+            text = case.wording.grown([t for t in issue.tests if t.surely_large])
+            reason = f"It was closed as too small, but has grown past {smallest:g}%."
+        else:
+            text = case.wording.reopen(close.claims_fix)
+            closed_as = "fixed" if close.claims_fix else "noise"
+            reason = f"It was closed as {closed_as}, but the step has lasted."
         writes = (
             Write(WriteKind.REOPEN),
-            plans.comment(case.wording.reopen(close.claims_fix)),
+            plans.comment(text),
             *plans.add_labels([case.settings.actions.untriaged_label], issue.labels),
         )
-        closed_as = "fixed" if close.claims_fix else "noise"
-        reason = f"It was closed as {closed_as}, but the step has lasted."
         return plans.plan_for(issue, Rule.REOPEN, reason, writes)
 
     def recheck(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
-        return turned_closable(plan, issue)
+        is_small = all(test.verdict.closable or test.too_small for test in issue.tests)
+        return turned_closable(plan, issue) or ("it is too small to pursue" if is_small else "")
+
+
+def _is_overturned(close: Plan, issue: Assessment) -> bool:
+    if close.rule is Rule.TOO_SMALL:
+        return any(test.surely_large for test in issue.tests)
+    matters = any(t.verdict is Verdict.REGRESSION and not t.too_small for t in issue.tests)
+    return matters and _is_news(close, issue)
 
 
 def _is_news(close: Plan, issue: Assessment) -> bool:

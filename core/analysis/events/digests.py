@@ -45,6 +45,7 @@ class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     ruled_out: bool = False
     leaning: Verdict | None = None  # what a sibling's step would make of an unclear verdict
     filed_better: bool = False
+    too_small: bool = False
 
 
 class Digest(Struct, frozen=True, array_like=True, gc=False):
@@ -172,6 +173,7 @@ def _trace(test: TestAssessment, window: int) -> TestDigest:
         test.ruled_out is not None,
         leaning(test),
         test.filed.is_improvement,
+        test.too_small,
     )
 
 

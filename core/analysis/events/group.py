@@ -57,6 +57,7 @@ def into_events(digests: Iterable[Digest], issues_repo: str, holds: Holds) -> di
                 tuple(steps.contradictions(member, regressed)),
                 largest=largest.key,
                 corroborations=tuple((test.id, other) for test, other in backed.get(key, ())),
+                larger_elsewhere=tuple(steps.larger_elsewhere(member, regressed)),
             )
     return events
 

@@ -1,6 +1,6 @@
 """What the same test shows in other issues: against a closable verdict, or for an unclear one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from perftriage.core.analysis.events.clusters import Member
 from perftriage.core.analysis.events.digests import TestDigest
@@ -17,7 +17,7 @@ def regressed_in(issues: Sequence[Member]) -> dict[str, str]:
         test.id: member.digest.key
         for member in reversed(issues)
         for test in member.digest.tests
-        if test.verdict is Verdict.REGRESSION
+        if test.verdict is Verdict.REGRESSION and not test.too_small
     }
 
 
@@ -42,7 +42,7 @@ def corroborations(issues: Sequence[Member]) -> dict[str, list[tuple[TestDigest,
 
 
 class LastingSteps:
-    """Every lasting step in a test that some issue calls closable, whatever its event."""
+    """Every lasting step that matters, in a test that some issue would close, in any event."""
 
     def __init__(self, members: Sequence[Member], timeline: Timeline) -> None:
         self._timeline = timeline
@@ -52,10 +52,12 @@ class LastingSteps:
         # A gain elsewhere is no reason to keep the report of a gain open.
         doubted = {(test.id, Verdict.REGRESSION) for test in closable}
         doubted |= {(test.id, Verdict.IMPROVEMENT) for test in closable if not test.filed_better}
+        small = (t for m in members for t in m.digest.tests if t.too_small)
+        doubted |= {(test.id, Verdict.REGRESSION) for test in small}
         for member in members:
             one = member.digest
             for test in one.tests:
-                if (test.id, test.verdict) in doubted:
+                if (test.id, test.verdict) in doubted and not test.too_small:
                     self._by_time.add((test.id,), member.intervals[test.window], one.key)
                     seen = self._by_hash.setdefault(test.id, {})
                     for end in timeline.ends(one.windows[test.window]):
@@ -64,8 +66,19 @@ class LastingSteps:
     def contradictions(
         self, member: Member, in_event: Mapping[str, str]
     ) -> Iterator[tuple[str, str]]:
-        for test in member.digest.tests:
-            if test.id in self._by_hash and test.verdict in _CLOSABLE and not test.overridden:
+        closable = (t for t in member.digest.tests if t.verdict in _CLOSABLE and not t.overridden)
+        return self._witnessed(member, closable, in_event)
+
+    def larger_elsewhere(
+        self, member: Member, in_event: Mapping[str, str]
+    ) -> Iterator[tuple[str, str]]:
+        return self._witnessed(member, (t for t in member.digest.tests if t.too_small), in_event)
+
+    def _witnessed(
+        self, member: Member, tests: Iterable[TestDigest], in_event: Mapping[str, str]
+    ) -> Iterator[tuple[str, str]]:
+        for test in tests:
+            if test.id in self._by_hash:
                 key = in_event.get(test.id) or self._elsewhere(member, test)
                 if key:
                     yield test.id, key

@@ -63,7 +63,9 @@ class Recheck:
         own = assessment_of(self._desk, key)
         if own is None or own.event is None:
             return []
-        doubted = {t.filed.id for t in own.tests if t.verdict.closable or t.corroborated_by}
+        doubted = {
+            t.filed.id for t in own.tests if t.verdict.closable or t.corroborated_by or t.too_small
+        }
         # With those that postponed closes are about to move into its list.
         next_up = derived.open_members(self._desk.cache, own.event.id, MOST_SIBLINGS + 1)
         nearest = dict.fromkeys([*(sibling.key for sibling in own.event.siblings), *next_up])

@@ -42,7 +42,7 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
 
 
 def _is_answered(test: TestAssessment) -> bool:
-    return bool(test.ruled_out or test.firm_culprits) or any(
+    return bool(test.ruled_out or test.firm_culprits or test.too_small) or any(
         record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED
         for record in test.evidence
     )
