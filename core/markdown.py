@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from perftriage.core.text import counted, one_line
 
@@ -43,6 +43,17 @@ def code_block(text: str, language: str = "") -> str:
     text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", "\n".join(map(one_line, text.split("\n"))))
     fence = "`" * max(max(map(len, re.findall("`+", text)), default=0) + 1, 3)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def inert_in_shell(quoted: str) -> str:
+    """The same word in single quotes, parted wherever `code_block` would put in a break."""
+    return _ACTIVE_ANYWHERE.sub(r"\g<0>''", quoted)
+
+
+def link(label: str, address: str) -> str:
+    """The label, which is Markdown already. It is a link if there is an address."""
+    safe = quote(address, safe="%/:?#=&+,;", errors="replace")
+    return f"[{label}]({safe})" if address else label
 
 
 def plain(text: str) -> str:

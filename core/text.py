@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -39,6 +40,14 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or "a, b and 3 more"."""
+    shown = list(items[:most])
+    if len(items) > len(shown):
+        shown.append(f"{len(items) - len(shown)} more")
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def decode(data: bytes, encoding: str = "utf-8-sig") -> str:

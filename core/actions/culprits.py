@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Blame, Evidence, Finding
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 
@@ -17,7 +17,14 @@ class BlamedCommit(NamedTuple):
 
     commit: Blame
     evidence: Evidence
-    tests: list[TestAssessment]
+    tests: list[TestAssessment]  # the one that stands for them first
+
+    @property
+    def parent(self) -> str:
+        """The commit that it was measured against, or else a name for its first parent."""
+        compared = (r.levels for t in self.tests if (r := self.measurement_of(t)))
+        measured = next((both.good.sha for both in compared if both), "")
+        return measured or self.commit.parent or f"{self.commit.sha}~1"
 
     @property
     def people(self) -> tuple[str, ...]:
@@ -26,14 +33,24 @@ class BlamedCommit(NamedTuple):
     @property
     def measurement(self) -> Evidence | None:
         """A measurement against its parent, which a later confirmation does not replace."""
-        measured = (
-            record
-            for test in self.tests
-            for record in test.evidence
-            if record.finding is Finding.CULPRIT and record.effect and record.commit
-            if same_commit(record.commit.sha, self.commit.sha)
+        records = [self.evidence, *(record for test in self.tests for record in test.evidence)]
+        return min(filter(self._blames, records), key=lambda r: bool(r.stand_in), default=None)
+
+    def measurement_of(self, test: TestAssessment) -> Evidence | None:
+        """That of this very test, on this issue or another. A stand-in's is none."""
+        own = (r for r in reversed(test.evidence) if self._blames(r) and not r.stand_in)
+        return next((record for record in own if record.effect or record.levels), None)
+
+    def percent_of(self, test: TestAssessment) -> float | None:
+        """What it measured for the test, or else the test's lasting change."""
+        record = self.measurement_of(test)
+        return record.effect.percent if record and record.effect else test.change_percent
+
+    def _blames(self, record: Evidence) -> bool:
+        is_measured = record.level is Level.MEASURED and record.finding is Finding.CULPRIT
+        return is_measured and bool(
+            record.commit and same_commit(record.commit.sha, self.commit.sha)
         )
-        return min(measured, key=lambda record: bool(record.stand_in), default=None)
 
 
 def blamed_commits(
@@ -44,7 +61,7 @@ def blamed_commits(
     `inherited` are a sibling's, for the tests that have none of their own.
     """
     found: list[BlamedCommit] = []
-    for test in assessment.tests:
+    for test in assessment.ranked_tests:
         records = test.firm_culprits or [one for one in inherited if one.test == test.filed.id]
         for record in records if test.verdict is Verdict.REGRESSION else ():
             if record.commit is None:
@@ -61,7 +78,15 @@ def _best_known(commit: Blame, test: TestAssessment) -> Blame:
     """A confirmation made offline lacks the people that an earlier measurement looked up."""
     named = (record.commit for record in test.evidence if record.commit)
     same = [commit, *(other for other in named if same_commit(other.sha, commit.sha))]
-    return max(same, key=lambda one: (bool(one.authors), bool(one.area_owners), bool(one.pull)))
+    return max(
+        same,
+        key=lambda one: (
+            bool(one.authors),
+            bool(one.area_owners),
+            bool(one.pull),
+            bool(one.parent),
+        ),
+    )
 
 
 def handles(names: Iterable[str]) -> tuple[str, ...]:

@@ -23,7 +23,6 @@ _PROCESSORS = {
     ("ampere", "arm64"): "ampere",
 }
 _AZURE_SYSTEMS = {"Linux": "ubuntu24", "Windows": "windows"}
-_DEFAULT_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
 
 
 def request(test: TestAssessment) -> str:
@@ -44,11 +43,7 @@ def disarm(text: str) -> str:
 
 def _target(config: Config) -> str:
     target = _TARGETS.get((config.os_family, config.arch.lower()))
-    unusual = [
-        f"{name}:{value}"
-        for name, value in config.options
-        if value.lower() != _DEFAULT_OPTIONS.get(name.lower(), "false")
-    ]
+    unusual = [f"{name}:{value}" for name, value in config.unusual_options]
     if target is None or unusual:
         what = ", ".join(unusual) or f"{config.os} {config.arch}".strip() or "an unknown platform"
         raise InputError(f"EgorBot cannot run {what}. Measure it on a host of your own.")

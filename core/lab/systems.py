@@ -1,8 +1,6 @@
 """Matches the platform that a test was filed on with a host's."""
 
-from perftriage.core.model.filing import Config
-
-_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
+from perftriage.core.model.filing import Config, architecture
 
 
 def fits(config: Config, system: str, arch: str) -> bool:
@@ -12,11 +10,7 @@ def fits(config: Config, system: str, arch: str) -> bool:
 
 
 def filed_platform(config: Config) -> str:
-    return "/".join(filter(None, (config.os_family, architecture(config.arch))))
-
-
-def architecture(spelling: str) -> str:
-    return _ARCHITECTURES.get(spelling.lower(), spelling.lower())
+    return config.platform
 
 
 def platform_in_name(queue: str) -> tuple[str, str]:

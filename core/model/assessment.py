@@ -6,17 +6,19 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.model.evidence import Blame, Evidence, Level, Override
-from perftriage.core.model.filing import CommitRange, FiledTest, SecondOpinion
+from perftriage.core.model.diagnosis import Diagnosis
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level, Override
+from perftriage.core.model.filing import CommitRange, Config, FiledTest, SecondOpinion
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
-from perftriage.core.model.judgement import Judgement, Verdict
+from perftriage.core.model.judgement import Effect, Judgement, Verdict
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
 from perftriage.core.units import Quantity
 
 LASTING = frozenset({Verdict.REGRESSION, Verdict.IMPROVEMENT})
+_SHOWS_ITS_SIZE = (Finding.CULPRIT, Finding.REPRODUCED, Finding.NARROWED)
 _MACHINES_DIFFER = 20  # in speed, by a factor of at most this
 
 
@@ -70,14 +72,24 @@ class TestAssessment(Struct, frozen=True):
         return self.verdict is Verdict.UNCLEAR and self.judgement.held is not None
 
     @property
-    def change_percent(self) -> float | None:
-        """The fitted step. Where no lasting step is in question, or none was fitted, as filed."""
+    def lasting_step(self) -> Effect | None:
+        """What its history shows, where a lasting step is in question and one was fitted."""
         if self.too_small and self.judgement.remains:
-            return self.judgement.remains.size.percent
-        size, said = self.judgement.size, self.judgement.held or self.judgement.verdict
-        if size is None or self.verdict.closable or said.closable:
-            return self.filed.change_percent
-        return size.percent
+            return self.judgement.remains.size
+        said = self.judgement.held or self.judgement.verdict
+        return None if self.verdict.closable or said.closable else self.judgement.size
+
+    @property
+    def measured_effect(self) -> Effect | None:
+        """The latest measurement that showed its change."""
+        shown = (r for r in reversed(self.evidence) if r.finding in _SHOWS_ITS_SIZE and r.effect)
+        return None if self.verdict.closable else next((record.effect for record in shown), None)
+
+    @property
+    def change_percent(self) -> float | None:
+        """The lasting size, or else the measured one. Without either, as filed."""
+        size = self.lasting_step or self.measured_effect
+        return size.percent if size else self.filed.change_percent
 
     @property
     def odd_level(self) -> Quantity | None:
@@ -89,9 +101,13 @@ class TestAssessment(Struct, frozen=True):
         return None if low / _MACHINES_DIFFER < seen.value < high * _MACHINES_DIFFER else seen
 
 
-def worst_first(test: TestAssessment) -> tuple[int, float]:
-    """A sort key: by verdict, then by the size of the change."""
-    return test.verdict.rank, -abs(test.change_percent or 0)
+def worst_first(test: TestAssessment) -> tuple[float, ...]:
+    """A sort key: by verdict, then by how well its change is established, then by its size."""
+    is_blamed = bool(test.firm_culprits)
+    is_measured = is_blamed and test.measured_effect is not None
+    is_doubted = bool(test.ruled_out or test.too_small or test.is_weak_step)
+    size = abs(test.change_percent or 0)
+    return test.verdict.rank, not is_measured, not is_blamed, is_doubted, -size
 
 
 def stepped_of(stepped: int, tests: int) -> str:
@@ -105,6 +121,7 @@ class Sibling(Struct, frozen=True):
     platform: str
     verdict: Verdict
     ruled_out: bool = False  # the lab reproduced none of the tests that keep it open
+    configs: tuple[Config, ...] = ()
 
 
 class RelatedTest(Struct, frozen=True, array_like=True):
@@ -120,6 +137,7 @@ class RelatedIssue(Struct, frozen=True):
     ref: IssueRef
     platform: str
     tests: tuple[RelatedTest, ...]
+    configs: tuple[Config, ...] = ()
 
 
 class Cause(Struct, frozen=True):
@@ -197,6 +215,7 @@ class Assessment(Struct, frozen=True):
     problems: tuple[str, ...] = ()  # unread rows or comments, a count unlike the title's
     notes: tuple[str, ...] = ()
     second_opinion: SecondOpinion | None = None
+    diagnoses: tuple[Diagnosis, ...] = ()  # oldest first
     shortlists: tuple[Shortlist, ...] = ()
     event: Event | None = None
     version: IssueVersion | None = None  # None when it is not on GitHub
@@ -277,10 +296,21 @@ class Assessment(Struct, frozen=True):
         return replace(self, remarks=()) if self.remarks else self
 
     @property
+    def ranked_tests(self) -> list[TestAssessment]:
+        """Those with the issue's verdict first, and of those, what no other issue hands over."""
+        causes = self.event.causes if self.event else ()
+        theirs = {test for cause in causes if cause.lead for test in cause.tests}
+
+        def order(test: TestAssessment) -> tuple[float, ...]:
+            verdict, *rest = worst_first(test)
+            return test.verdict is not self.verdict, verdict, test.filed.id in theirs, *rest
+
+        return sorted(self.tests, key=order)
+
+    @property
     def worst_test(self) -> TestAssessment | None:
-        """The largest change among the tests with the issue's verdict."""
-        alike = [test for test in self.tests if test.verdict is self.verdict]
-        return min(alike or self.tests, key=worst_first, default=None)
+        """The one test that stands for the issue, on every screen and in its comments."""
+        return next(iter(self.ranked_tests), None)
 
     def test(self, test_id: str) -> TestAssessment | None:
         return next((test for test in self.tests if test.filed.id == test_id), None)

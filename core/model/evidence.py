@@ -68,6 +68,29 @@ def setup_of(recipe: str, commands: Struct) -> str:
     return hashlib.sha256(json.encode((recipe, given))).hexdigest()[:16]
 
 
+class Reversal(Struct, frozen=True, omit_defaults=True):
+    """What a commit's title says that it reverts or reapplies."""
+
+    reapplies: bool = False
+    partly: bool = False
+    pull: int | None = None  # what it undoes; for a reapply, that is the revert
+
+
+class CommitLevel(Struct, frozen=True, array_like=True):
+    sha: str
+    median: float
+    runs: int
+
+
+class MeasuredLevels(Struct, frozen=True, omit_defaults=True):
+    """The levels that a job measured for one test."""
+
+    good: CommitLevel
+    bad: CommitLevel
+    unit: str | None = None
+    line: tuple[CommitLevel, ...] = ()  # of a search: each measured commit, the oldest first
+
+
 class Blame(Struct, frozen=True):
     """A commit, and whom to tell about it."""
 
@@ -78,6 +101,8 @@ class Blame(Struct, frozen=True):
     area_owners: tuple[str, ...] = ()  # logins or org/team, for when there is no author
     area_label: str = ""
     merge: bool = False
+    parent: str = ""  # the one that it is compared with
+    reversal: Reversal | None = None
 
 
 class Evidence(Struct, frozen=True):
@@ -101,6 +126,9 @@ class Evidence(Struct, frozen=True):
     remarks: tuple[str, ...] = ()  # the sentences of `note` that a hand-over repeats
     typical: Quantity | None = None  # the median of the runs, if they were made for this test
     processor: str = ""  # the host's model
+    levels: MeasuredLevels | None = None  # of a culprit with its parent
+    benchmark: str = ""  # where its source is, below GitHub's address: "owner/name/blob/…"
+    used_symbol: str = ""  # what a culprit changes that the benchmark's source names
     conditions: Conditions = Conditions()
     attempt: Attempt | None = None  # None if the job failed, or ran for another test
     colleague: str = ""  # who measured it, if it came from the team's record

@@ -7,6 +7,9 @@ from msgspec import Struct
 from perftriage.core.units import Quantity, percent_change
 
 _TYPE_ARGUMENTS = re.compile(r"<.*>")
+_ARCHITECTURES = {"amd64": "x64", "x86_64": "x64", "aarch64": "arm64", "i686": "x86", "i386": "x86"}
+# Any other option is off in a plain build and run.
+_PLAIN_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
 
 
 class CommitRange(Struct, frozen=True):
@@ -40,6 +43,10 @@ def same_range(one: CommitRange, other: CommitRange) -> bool:
     return same_commit(one.baseline, other.baseline) and same_commit(one.compare, other.compare)
 
 
+def architecture(spelling: str) -> str:
+    return _ARCHITECTURES.get(spelling.lower(), spelling.lower())
+
+
 class Config(Struct, frozen=True):
     os: str = ""  # as filed: "ubuntu 22.04"
     arch: str = ""
@@ -56,6 +63,17 @@ class Config(Struct, frozen=True):
         if name.startswith(("ubuntu", "debian", "alpine", "mariner")) or "linux" in name:
             return "Linux"
         return self.os
+
+    @property
+    def platform(self) -> str:
+        """Such as "Linux/x64"."""
+        return "/".join(filter(None, (self.os_family, architecture(self.arch))))
+
+    @property
+    def unusual_options(self) -> list[tuple[str, str]]:
+        """Those that a plain build and run would not have."""
+        plain = _PLAIN_OPTIONS
+        return [(k, v) for k, v in self.options if v.lower() != plain.get(k.lower(), "false")]
 
     def option(self, name: str) -> str:
         """The option's value in lower case, or ""."""

@@ -16,9 +16,9 @@ _PLACEHOLDERS = {
     "improvement_comment": ("why",),
     "duplicate_comment": ("lead", "culprit"),
     "related_comment": ("issue", "culprit"),
-    "culprit_comment": ("culprit", "how", "tests"),
+    "culprit_comment": ("headline", "culprit", "how", "tests"),
     "ping_comment": ("people",),
-    "pull_comment": ("issue", "how", "tests"),
+    "pull_comment": ("headline", "issue", "how", "tests"),
     "outside_cause_comment": ("why",),
     "not_reproduced_comment": ("why",),
     "too_small_comment": ("why",),
@@ -26,6 +26,14 @@ _PLACEHOLDERS = {
     "reopen_comment": ("why",),
     "not_fixed_comment": ("why",),
 }
+_IN_REPRO = ("good", "bad", "test", "filter", "options", "framework")
+
+
+class NamedConfiguration(SettingsTable, frozen=True):
+    """What comments call the configurations with these options."""
+
+    options: dict[str, str]
+    repro: str | None = None  # fills {options} in a repro command; unset, there is no command
 
 
 class ActionSettings(SettingsTable, frozen=True):
@@ -43,9 +51,9 @@ class ActionSettings(SettingsTable, frozen=True):
     improvement_comment: str = "This is an improvement, so there is nothing to fix. {why}"
     duplicate_comment: str = "Duplicate of {lead}\n\nThe cause looks to be the same, {culprit}."
     related_comment: str = "Related to {issue}, likely through {culprit}."
-    culprit_comment: str = "The regression in {tests} looks to be from {culprit}, {how}."
+    culprit_comment: str = "{headline} since {culprit}."
     ping_comment: str = "{people}, could you take a look?"
-    pull_comment: str = "This change looks to have regressed {tests}, {how}. See {issue}."
+    pull_comment: str = "{headline} since this change. The details are in {issue}."
     outside_cause_comment: str = "This does not look to come from a change in the code. {why}"
     not_reproduced_comment: str = "This did not reproduce. {why}"
     too_small_comment: str = "This is too small to pursue. {why}"
@@ -53,10 +61,14 @@ class ActionSettings(SettingsTable, frozen=True):
     reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
     not_fixed_comment: str = "Reopening: this was closed as fixed, but it has not recovered. {why}"
 
+    repro_commands: dict[str, str] = {}  # by code repository
+    configurations: dict[str, NamedConfiguration] = {}
     resolutions: dict[str, ResolutionSettings] = {}
 
     def __post_init__(self) -> None:
         templates = [(key, getattr(self, key), allowed) for key, allowed in _PLACEHOLDERS.items()]
+        commands = ((repo, text) for repo, text in self.repro_commands.items() if text)
+        templates += [(f'repro_commands."{repo}"', text, _IN_REPRO) for repo, text in commands]
         for name, resolution in self.resolutions.items():
             key = f"resolutions.{name}.comment"
             if name not in BUILT_IN and resolution.comment is None:

@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions.comments import CommentWriter
+from perftriage.core.actions.culprits import blamed_commits
 from perftriage.core.markdown import plain
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.privacy import public_test, without_private_names
@@ -52,7 +53,8 @@ def test_a_comment_keeps_a_tests_name_and_a_typed_note_but_not_a_jobs_words():
     issue = assessed(judged(name="GET /api/users", evidence=[record, typed]))
     wording = CommentWriter(issue, SETTINGS)
 
-    assert "It hung in (local path) on a lab machine." in wording.known_regression([])
+    hand_over = wording.known_regression(blamed_commits(issue))
+    assert "It hung in (local path) on a lab machine." in hand_over
     assert note in wording.outside_cause(note)
     assert "`GET /api/users`" in wording.outside_cause(note)
 

@@ -19,7 +19,7 @@ from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.jobs.run import work
 from perftriage.core.desk.jobs.status import job_of, log_path
 from perftriage.core.home import Home
-from perftriage.core.lab.systems import architecture
+from perftriage.core.model.filing import architecture
 from perftriage.core.model.job import Commands, JobKind
 from perftriage.core.store.jobs import JobRecord
 from tests.support import helix

@@ -111,4 +111,4 @@ def _regressed_by(one: Digest, inherited: Sequence[Evidence]) -> Iterator[str]:
 
 def _related(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:
     tests = (RelatedTest(t.id, t.verdict, t.id in explained, t.ruled_out) for t in one.tests)
-    return RelatedIssue(ref, one.platform, tuple(tests))
+    return RelatedIssue(ref, one.platform, tuple(tests), one.configs)

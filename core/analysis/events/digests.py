@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding
-from perftriage.core.model.filing import CommitRange, method_of
+from perftriage.core.model.filing import CommitRange, Config, method_of
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 
@@ -68,6 +68,7 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     joined_to: str | None = None  # by a person: an issue's key, or "" when it was split off
     will_hand_over: bool = False  # new evidence must not take the lead from it
     evidence: bytes = b""  # a hash of its measurements and confirmations, if it has any
+    configs: tuple[Config, ...] = ()
     detail: bytes = b""  # a hash of all else that lending and borrowing read
 
 
@@ -94,6 +95,7 @@ def digest(alone: Assessment, judged: Judged | None = None) -> Digest:
         any(test.seen_in_lab for test in alone.tests),
         max(map(_clarity, alike), default=0),
         _size(largest) if largest else 0,
+        configs=tuple(dict.fromkeys(test.filed.config for test in tests)),
         has_remarks=bool(alone.remarks),
         text=alone.version.text if alone.version else "",
         joined_to=judged.joined_to if judged else None,

@@ -101,7 +101,7 @@ def _sibling(one: Digest, backed: Mapping[str, Sequence[tuple[TestDigest, str]]]
         verdict = Verdict.REGRESSION if verdict is Verdict.REGRESSION else Verdict.IMPROVEMENT
     moved = [test for test in one.tests if test.verdict not in _CLOSABLE]
     ruled_out = bool(moved) and all(test.ruled_out for test in moved)
-    return Sibling(one.key, one.ref, one.platform, verdict, ruled_out)
+    return Sibling(one.key, one.ref, one.platform, verdict, ruled_out, one.configs)
 
 
 class _LeadBlame:

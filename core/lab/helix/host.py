@@ -25,8 +25,8 @@ from perftriage.core.lab.protocols import (
     Round,
     UnmeasurableError,
 )
-from perftriage.core.lab.systems import architecture, platform_in_name
-from perftriage.core.model.filing import short_sha
+from perftriage.core.lab.systems import platform_in_name
+from perftriage.core.model.filing import architecture, short_sha
 from perftriage.core.model.job import Build, RemoteJob, Run
 from perftriage.core.text import one_line
 

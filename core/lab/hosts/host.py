@@ -25,8 +25,7 @@ from perftriage.core.lab.protocols import (
     Round,
     UnmeasurableError,
 )
-from perftriage.core.lab.systems import architecture
-from perftriage.core.model.filing import short_sha
+from perftriage.core.model.filing import architecture, short_sha
 from perftriage.core.model.job import Build, Run
 
 _SYSTEMS = {"Darwin": "macOS"}

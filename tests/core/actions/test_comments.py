@@ -41,7 +41,7 @@ def test_an_oversized_comment_is_shortened_in_the_open():
     text = CommentWriter(assessed(*tests), Settings()).noise()
     *_, last_row, closer, note = (line for line in text.split("\n") if line)
     assert len(text) <= LONGEST_COMMENT
-    assert last_row.endswith("noise. |")
+    assert last_row.endswith("130.00 ns).")
     assert closer == "</details>"
     assert "Shortened" in note
 
@@ -59,5 +59,5 @@ def test_a_hand_over_calls_a_merge_a_merge_and_repeats_what_else_was_found():
     record = Evidence(Level.MEASURED, Finding.CULPRIT, commit=merge, remarks=("b is undone.",))
     issue = assessed(judged(evidence=[record]), judged(name="Other", evidence=[record]))
     comment = CommentWriter(issue, Settings()).known_regression(blamed_commits(issue))
-    assert "from the merge " in comment and "@writer" in comment
-    assert comment.count("- b is undone.") == 1
+    assert "since the merge " in comment and "@writer" in comment
+    assert comment.count("b is undone.") == 1

@@ -78,9 +78,9 @@ def test_noise_is_closed_with_one_comment(propose):
 
 def test_a_recovery_says_when_and_which_tests(propose):
     back = judged("recovered", judgement={"recovered_at": date(200), "recovered_commit": sha(9)})
-    opening = text(propose(assessed(back, judged("noise", OTHER)))).partition("<details>")[0]
+    opening, rest = text(propose(assessed(back, judged("noise", OTHER)))).split("<details>")
     assert "2026-06-11" in opening and sha(9) in opening
-    assert f"- `{OTHER}`: noise" in opening
+    assert f"- `{OTHER}`<br>**Noise.**" in rest and "1 recovered, 1 noise" in rest
 
 
 @pytest.mark.parametrize("verdict", ["noise", "recovered", "improvement"])
@@ -110,8 +110,8 @@ def test_a_known_regression_is_handed_over_with_its_siblings(propose):
         f"comment on {CODE}#77",
     ]
     assert f"{CODE}#77" in text(plan) and "@demo-dev" in text(plan)
-    assert f"Not explained yet:\n\n- `{OTHER}`" in text(plan)
-    assert f"Related regressions:\n\n- {ISSUES}#2" in text(plan)
+    assert f"does not explain: unclear</summary>\n\n- `{OTHER}`" in text(plan)
+    assert f"With the same cause:\n\n- {ISSUES}#2" in text(plan)
     assert lead.key in plan.steps[-1].text
     assert plan.culprits == (sha(15),)
 

@@ -49,4 +49,4 @@ async def test_a_comment_is_rendered_and_its_exact_text_is_one_key_away(world):
             assert "Sort<T>.Run" in screen.text and "<details>" not in screen.text
 
             await screen.press("U")
-            assert "<details>" in screen.text and "| `Sort<T>.Run` |" in screen.text
+            assert "<details>" in screen.text and "`Sort<T>.Run`" in screen.text

@@ -48,7 +48,7 @@ def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
     triage.execute(triage.proposal(ref, Rule.NOT_REPRODUCED))
     closed = triage.github.issue(ref)
     assert (closed.state_reason, "untriaged" in closed.labels) == ("not_planned", False)
-    assert all(part in closed.comments[0].body for part in (ADD, "Linux/x64", "| 4"))
+    assert all(part in closed.comments[0].body for part in (ADD, "Linux/x64", "in 4"))
     triage.becomes(ref, "regression")
     triage.proposal(ref, Rule.REOPEN)
     triage.execute(undo_plan(triage.desk, str(ref)).plan)
@@ -156,8 +156,8 @@ def test_a_cause_is_handed_over_once_across_events_and_days(triage):
 
     moved = triage.github.issue(lead)
     (comment,) = moved.comments
-    assert f"{sibling} (Linux/x64): explains 1 of 2" in comment.body and str(apart) in comment.body
-    assert "did not reproduce" in comment.body
+    assert f"{sibling}, Linux/x64: `{ADD}`." in comment.body and str(apart) in comment.body
+    assert "does not explain 1 other test there" not in comment.body
     triage.proposal(moved.ref, Rule.WAIT)
     assert {triage.github.original_of(ref) for ref in (sibling, apart, late)} == {moved.ref}
     assert len(triage.github.issue(PULL).comments) == 1
@@ -192,7 +192,7 @@ def test_an_issue_that_a_colleague_transferred_is_told_the_cause_and_no_other_mo
     triage.execute(sibling, moved)
 
     (comment,) = triage.github.issue(moved).comments
-    assert f"@{AUTHOR}" in comment.body and f"{sibling} (Linux/x64): explains 1" in comment.body
+    assert f"@{AUTHOR}" in comment.body and f"{sibling}, Linux/x64: `" in comment.body
     assert "measured at +30%" in comment.body and "a related issue" in comment.body
     assert triage.github.original_of(sibling) == moved and stored_rows(triage.desk) == []
     assert len(triage.github.issue(PULL).comments) == 1
@@ -203,8 +203,8 @@ def test_a_sibling_that_did_not_reproduce_is_not_called_a_regression(triage):
     sibling = triage.file("regression", ADD, arch="arm64")
     measure(triage, sibling, ADD, platform="Linux/arm64")
     (comment,) = triage.github.issue(triage.execute(lead).ref).comments
-    assert f"did not reproduce:\n- {sibling}" in comment.body.replace("\n\n", "\n")
-    assert "Related regressions" not in comment.body
+    assert f"Did not reproduce:\n- {sibling}" in comment.body.replace("\n\n", "\n")
+    assert "With the same cause" not in comment.body
 
 
 def test_a_transferred_issue_is_not_its_own_sibling(triage):
@@ -271,7 +271,7 @@ def test_a_person_explains_an_event_and_the_measurement_stays(triage):
     assert said.issues == ("#1", "#2")
     triage.proposal(sibling, Rule.DUPLICATE)
     text = next(write.text for write in triage.proposal(lead).steps if write.text)
-    assert "measured at +30%" in text and "confirmed in triage" in text
+    assert "**30% slower**" in text and "Measured on Linux/x64, and confirmed" in text
     with pytest.raises(InputError, match="no unexplained test"):
         fetch_and_confirm_event(triage.desk, triage.assessment(lead), sha(FILED + 1))
 
@@ -289,4 +289,4 @@ def test_the_hand_over_says_that_the_culprit_allocates_more(triage):
     found = {"commit": Blame(sha(FILED), "Rework the basket"), "allocation": boxing}
     ref = measure(triage, triage.file("regression", ADD), ADD, Finding.CULPRIT, **found)
     text = next(write.text for write in triage.proposal(ref).steps if write.text)
-    assert "allocating 12 KB an operation, up from 0 B" in text
+    assert "allocates 12 KB, up from 0 B" in text

@@ -25,7 +25,7 @@ def test_it_is_closed_with_what_remains_and_reopened_only_once_it_has_grown(tria
     triage.execute(triage.proposal(ref, Rule.TOO_SMALL))
     closed = triage.github.issue(ref)
     assert closed.state_reason == "not_planned"
-    assert f"under 5%.\n\n- `{ADD}`: +3." in closed.comments[0].body
+    assert all(part in closed.comments[0].body for part in ("under 5%.", ADD, "It is +3."))
     for shape in ("small, wavering", "small, bad newest"):
         triage.becomes(ref, shape)
         triage.proposal(ref, Rule.WAIT)

@@ -1,0 +1,43 @@
+"""Configurations and hosts, as an author knows them."""
+
+from collections.abc import Iterable
+
+from perftriage.core.markdown import plain
+from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.filing import Config
+from perftriage.core.privacy import measured_on
+from perftriage.core.settings.actions import ActionSettings, NamedConfiguration
+from perftriage.core.text import listed
+
+_MOST_NAMED = 6
+
+
+def known_as(config: Config, settings: ActionSettings) -> tuple[str, NamedConfiguration, list[str]]:
+    """The entry that has most of its options, with its name, and the unusual options left over."""
+    entries = [
+        (name, entry)
+        for name, entry in settings.configurations.items()
+        if all(config.option(key) == value.lower() for key, value in entry.options.items())
+    ]
+    nothing = "", NamedConfiguration({})
+    name, entry = max(reversed(entries), key=lambda one: len(one[1].options), default=nothing)
+    covered = {key.lower() for key in entry.options}
+    rest = [f"{key}:{value}" for key, value in config.unusual_options if key.lower() not in covered]
+    return name if covered else "", entry, rest
+
+
+def configuration_name(config: Config, settings: ActionSettings) -> str:
+    """Such as "Linux/x64", or "Mono interpreter on Linux/x64"."""
+    name, _, rest = known_as(config, settings)
+    where = " on ".join(filter(None, (name, config.platform)))
+    return plain(f"{where} ({', '.join(rest)})" if where and rest else where or ", ".join(rest))
+
+
+def configuration_names(configs: Iterable[Config], settings: ActionSettings) -> str:
+    """Each once, in a sentence's list. Empty if none is known."""
+    names = dict.fromkeys(configuration_name(config, settings) for config in configs)
+    return listed([name for name in names if name], _MOST_NAMED)
+
+
+def host_of(record: Evidence) -> str:
+    return plain(measured_on(record.platform, record.processor))
