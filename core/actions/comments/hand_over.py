@@ -116,8 +116,9 @@ class HandOverComments(Wording):
             return "A measurement found this commit" + ", and a triager agreed" * confirmed + "."
         hosts = listed(list(dict.fromkeys(host_of(r) for _, r in own)) or [host_of(record)])
         if not own:
-            what = code(record.stand_in) if record.stand_in else "A related test"
-            return f"{what} was measured on {hosts}, and stepped as this did."
+            what = code(record.stand_in) if record.stand_in else "A test of a related issue"
+            size = f" at {interval(record.effect)}" if record.effect else ""
+            return f"{what} stepped alike, and was measured{size} on {hosts}. This one was not."
         filed = own[0][0].filed.config.platform
         is_other = filed and filed.lower() != record.platform.lower()
         elsewhere = (

@@ -48,7 +48,7 @@ def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
     triage.execute(triage.proposal(ref, Rule.NOT_REPRODUCED))
     closed = triage.github.issue(ref)
     assert (closed.state_reason, "untriaged" in closed.labels) == ("not_planned", False)
-    assert all(part in closed.comments[0].body for part in (ADD, "Linux/x64", "in 4"))
+    assert all(part in closed.comments[0].body for part in (ADD, "Linux/x64", "A change of 4"))
     triage.becomes(ref, "regression")
     triage.proposal(ref, Rule.REOPEN)
     triage.execute(undo_plan(triage.desk, str(ref)).plan)
