@@ -98,8 +98,10 @@ TRIAGE = _group(
     Action("unstage", "u", "Unstage, withdraw an approval, or stage an undo"),
     Action("verify", "V", "Verify the change by measuring the range's ends"),
     Action("bisect", "b", "Bisect the range", "bisect"),
+    Action("verify_fix", "F", "Measure a commit, branch or pull request that should fix it"),
     Action("outside_cause", "M", "Record that the machine or benchmark changed, not the code"),
     Action("snooze", "w", "Snooze until there are more points, or wake"),
+    Action("browse", "ctrl+o", "Open the issue, its culprit or the lab's chart in a browser"),
     Action("copy", "y", "Copy the issue's address"),
     Action("copy_report", "Y", "Copy the analysis as Markdown"),
 )
@@ -191,6 +193,7 @@ COMMIT = _group(
     Action("rule_out", "X", "Rule the commit out", "rule out"),
     Action("commit_details", "i", "Read its reasons, owners, message and files", "info"),
     Action("benchmark_source", "B", "Read the benchmark's source", "source"),
+    Action("browse_commit", "ctrl+o", "Open the commit or its pull request in a browser"),
     Action("copy_commit", "y", "Copy the commit's hash"),
 )
 
@@ -237,6 +240,7 @@ JOBS = _group(
     Action("disasm", "d", "Compare the JIT's code for the culprit, or the ends", "disasm"),
     Action("experiment", "e", "Measure again under other variables", "experiment"),
     Action("copy_answer", "y", "Copy the job's answer, for the hand-over comment"),
+    Action("stage_answer", "C", "Stage the job's answer as a comment"),
     Action("cancel_job", "X", "Cancel the job; its samples are kept", "cancel"),
     Action("resume_job", "ctrl+r", "Resume an interrupted, cancelled or failed job", "resume"),
     Action("extend_job", "+", "Extend the job's budget, and carry on", "extend"),
@@ -305,6 +309,7 @@ REVIEW = _group(
     Action("remove", "u", "Remove the issue from Review", "remove"),
     Action("edit_plan", "e", "Open the issue's plan to edit it", "edit"),
     Action("read_all", "enter", "Read every write in full", "read all"),
+    Action("browse_plan", "ctrl+o", "Open the issue, its culprit or the lab's chart", "browse"),
 )
 
 OUTBOX = _group(

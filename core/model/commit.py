@@ -1,5 +1,6 @@
 """Commits, their diffs, and a ranking of them."""
 
+from collections import Counter
 from enum import StrEnum
 
 from msgspec import Struct
@@ -91,6 +92,13 @@ class Ranking(Struct, frozen=True):
     outside: tuple[str, ...] = ()  # suspects outside the range, a sentence each
     notes: tuple[str, ...] = ()  # what could not be read
     can_fetch: bool = False  # the clone lacks something that a fetch would bring
+
+    @property
+    def usual_mark(self) -> str:
+        """The guess that most of its commits share, which says nothing of any one. Or ""."""
+        guesses = Counter(c.mark for c in self.candidates if c.standing is SuspectStatus.GUESSED)
+        most = max(len(self.candidates) / 2, 2)
+        return next((mark for mark, count in guesses.items() if count > most), "")
 
     def shortlist(self) -> Shortlist:
         open_ones = [

@@ -4,8 +4,8 @@ import argparse
 import re
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.numbers import locate
 from perftriage.core.desk.issues.refresh import refresh
-from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.errors import InputError
 from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueSource
@@ -33,7 +33,7 @@ def key_of(desk: Desk, text: str) -> str:
     """The journal answers for an issue that is no longer in the cache, or on GitHub."""
     if IssueSource.of_key(text) is IssueSource.DRAFT:
         return text
-    if (ref := parse_reference(desk, text)) is None:
+    if (ref := locate(desk, text)) is None:
         raise InputError(f"{text} is not an issue on GitHub. Give its number or its URL.")
     return str(ref)
 

@@ -150,6 +150,7 @@ class KindOnCommandLine(msgspec.Struct, frozen=True):
 
 _COMMIT = {"--commit": {"metavar": "REV", "help": "compare this suspect of ISSUE with its parent"}}
 _FIX = {"metavar": "REF", "help": "measure this commit, branch or #PULL against the regression"}
+_STAGE = {"action": "store_true", "help": "stage the answer as a comment on ISSUE"}
 _FAIL_ABOVE = {"metavar": "PERCENT", "type": percent, "help": "exit with 3 above this"}
 _INTO_MERGES = {"action": "store_true", "help": "go on inside a merge that is blamed"}
 _PROFILER = {"choices": list(ProfilerName), "help": "by default, the one that fits"}
@@ -160,7 +161,8 @@ EXTRAS: dict[str, dict[str, Any]] = {
 }
 ON_COMMAND_LINE = {
     JobKind.VERIFY: KindOnCommandLine(
-        {**_COMMIT, "--fix": _FIX, "--fail-above": _FAIL_ABOVE}, comment=comment_text
+        {**_COMMIT, "--fix": _FIX, "--stage": _STAGE, "--fail-above": _FAIL_ABOVE},
+        comment=comment_text,
     ),
     JobKind.FIX: KindOnCommandLine({}),  # it is `verify --fix`
     JobKind.BISECT: KindOnCommandLine({"--into-merges": _INTO_MERGES}),

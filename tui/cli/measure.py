@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.jobs.answers import stage_answer
 from perftriage.core.desk.jobs.control import start
 from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
+from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Commands, JobKind, JobSpec, parse_variables
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_kinds import ON_COMMAND_LINE, check_extras
 from perftriage.tui.cli.job_output import follow_to_end, positive
+from perftriage.tui.cli.output import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, details in ON_COMMAND_LINE[parser.get_default("command")].options.items():
         add(flag, **details)
     parser.set_defaults(commit=None, annotate=None, export=None, profiler=None, method=None)
-    parser.set_defaults(into_merges=False, fix=None, fail_above=None, result="", match="")
+    parser.set_defaults(
+        into_merges=False, fix=None, stage=False, fail_above=None, result="", match=""
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -53,6 +58,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("Choose one of --markdown and --json.")
     if args.detach and (args.markdown or args.fail_above is not None):
         raise InputError("--fail-above and --markdown need the result. Drop --detach.")
+    if args.stage and (args.detach or not args.issue):
+        raise InputError("--stage needs an ISSUE and the result. Name one, and drop --detach.")
     desk = open_desk(args)
     plan = _plan_issue(desk, args) if args.issue else _plan_range(desk, args)
     request = replace(
@@ -68,7 +75,11 @@ def run(args: argparse.Namespace) -> int:
     if args.into_merges and not request.clone:
         raise InputError("--into-merges needs a clone. Pass --clone, or set clone under [code].")
     spec = JobSpec(request, replace(plan.job_commits, into_merges=args.into_merges))
-    return follow_to_end(desk, start(desk, spec, args.max_runs), args, markdown=args.markdown)
+    job = start(desk, spec, args.max_runs)
+    status = follow_to_end(desk, job, args, markdown=args.markdown)
+    if args.stage and job_of(desk, job.id).answer:
+        warn(f"{stage_answer(desk, job.id)} `perftriage approve {request.issue}` shows it.")
+    return status
 
 
 def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:

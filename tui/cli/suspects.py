@@ -73,10 +73,13 @@ def _document(candidate: RankedCommit) -> dict[str, object]:
 def _show(ranking: Ranking) -> None:
     say(one_line(f"{counted(len(ranking.candidates), 'commit')} for {ranking.tests[0]}"))
     say(ranking.advice)
+    if usual := ranking.usual_mark:
+        say(f"Unless marked: {usual}.")
     say()
     for number, candidate in enumerate(ranking.candidates, 1):
         commit = candidate.commit
-        say(f"{number:>3} {commit.sha[:10]} {candidate.mark:<11} {one_line(commit.title)}")
+        mark = "" if candidate.mark == usual else candidate.mark
+        say(f"{number:>3} {commit.sha[:10]} {mark:<11} {one_line(commit.title)}")
         say(f"{'':>15}{one_line('; '.join(candidate.reasons))}")
     if ranking.outside:
         say("\nOutside the range:")

@@ -7,10 +7,11 @@ from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
 from perftriage.core.desk.audit import known_login
 from perftriage.core.desk.issues.followed import acknowledge
+from perftriage.core.desk.issues.numbers import locate
 from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.resolve import fetch_login
-from perftriage.core.desk.issues.stored import assessment_of, parse_reference
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.scan.drafts import dismiss
 from perftriage.core.desk.triage import decisions
 from perftriage.core.desk.writes.stage import stage, stage_closable, stage_proposals
@@ -23,9 +24,10 @@ from perftriage.core.model.plan import Plan, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.text import counted
+from perftriage.tui.dialogs.browse import browse
 from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, menu, required_text
 from perftriage.tui.dialogs.writes import CommentDialog, LabelPick, ask_resolution
-from perftriage.tui.screens.jobs.launch import launch
+from perftriage.tui.screens.jobs.launch import launch, launch_fix
 from perftriage.tui.shell import Shell
 
 
@@ -145,7 +147,7 @@ class Verbs:
         keys = [key for key in self._keys() if not event or key != event.lead] or self._keys()
 
         def original(text: str) -> IssueRef:
-            if (ref := parse_reference(desk, text)) is None:
+            if (ref := locate(desk, text)) is None:
                 raise InputError("Give a number, owner/name#number or an issue's address.")
             return ref
 
@@ -175,6 +177,13 @@ class Verbs:
         issue = self._only("bisect")
         agreed = issue.event.range if issue.event and len(self.targets) > 1 else None
         launch(self.shell, issue, "bisect", self.test_id, within=agreed)
+
+    def action_verify_fix(self) -> None:
+        launch_fix(self.shell, self._only("measure a fix of"), self.test_id)
+
+    def action_browse(self) -> None:
+        issue = self._only("open the pages of")
+        browse(self.shell, issue, issue.test(self.test_id or ""))
 
     def action_outside_cause(self) -> None:
         keys, shell = self._keys(), self.shell

@@ -48,6 +48,8 @@ def status(job: Job) -> str:
         return "spread out"
     if result and result.outcome is Outcome.NARROWED and result.timeouts:
         return "times out"
+    if result and result.recovery:
+        return f"{result.recovery.share.value:z.0%} back"
     return job.status.replace("_", " ")
 
 

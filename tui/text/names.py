@@ -11,6 +11,8 @@ from rich.cells import cell_len, set_cell_size
 _CALL = re.compile(r"(.*?)(?:(?<! )\((.*?)\))?((?: - [^()]*)?(?: \(\d+\))?)", re.DOTALL)
 _SCOPE = re.compile(r"(?<=::)|(?<=\.)(?=[^\W\d])(?!\w+::|[^<]*>|[^\[]*\])")
 _PARAMETER_NAME = re.compile(r"^\w+: ")
+_ELIDED = re.compile(r"^(?:\.\.\.|…)(?=\w+: )")  # a pasted report leaves parameters out
+_TRUTH = re.compile(r"\b(?:([Tt])rue|([Ff])alse)\b")
 _BOILERPLATE = re.compile(r"^Perf_(?=\w)|(?<=\w)_?(?:Tests?|Benchmarks?)(?=[.<])")
 _WORD_START = re.compile(r"(?<=[a-z])[A-Z]|(?<![^\W_])[^\W_]")
 _LEAST_OWNER = 5
@@ -26,6 +28,15 @@ class _Name(NamedTuple):
     @property
     def values(self) -> list[str]:
         return [_PARAMETER_NAME.sub("", parameter) for parameter in self.parameters]
+
+    @property
+    def initialled(self) -> list[str]:
+        """Such as "USP:True" for "UseSharedPool: True"."""
+        return [_PARAMETER_NAME.sub(_initials, parameter) for parameter in self.parameters]
+
+
+def _initials(name: re.Match[str]) -> str:
+    return "".join(_WORD_START.findall(name[0])) + ":"
 
 
 def short_name(name: str, width: int, others: Sequence[str] = ()) -> str:
@@ -49,6 +60,7 @@ def _parse(name: str) -> _Name:
     call = _CALL.fullmatch(name)
     head, inside, suffix = call.groups("") if call else (name, "", "")
     *scopes, method = _SCOPE.split(head)
+    inside = _ELIDED.sub("", inside)
     parameters = re.split(r", (?=\w+: )" if _PARAMETER_NAME.match(inside) else ", ", inside)
     return _Name(tuple(scopes), method, tuple(filter(None, parameters)), suffix)
 
@@ -82,11 +94,16 @@ def _forms(name: _Name, rivals: Sequence[_Name], width: int) -> Iterator[str]:
     room = width - cell_len(owner)
     least = min(cell_len(name.method), max(room // 2, _LEAST_METHOD))
     if cell_len(call) > room - least:
-        call = _cut(
-            call, room - least, [_calls(rival, [name, *namesakes])[-1] for rival in namesakes]
-        )
+        call = _tight(call)
+    if cell_len(call) > room - least:
+        theirs = [_tight(_calls(rival, [name, *namesakes])[-1]) for rival in namesakes]
+        call = _cut(call, room - least, theirs)
     methods = [rival.method for rival in rivals]
     yield owner + _cut(name.method, room - cell_len(call), methods) + call
+
+
+def _tight(call: str) -> str:
+    return _TRUTH.sub(r"\1\2", call.replace(", ", ",").replace("(…", "("))
 
 
 def _calls(name: _Name, namesakes: Sequence[_Name]) -> list[str]:
@@ -100,8 +117,15 @@ def _calls(name: _Name, namesakes: Sequence[_Name]) -> list[str]:
     ]
     gap = "…" * (len(telling) < len(name.parameters))
     lists = [", ".join(name.parameters)]
-    lists += (gap + ", ".join(own[at] for at in telling) for own in (name.parameters, name.values))
+    # Values alone would mislead where a namesake has other parameters in their places.
+    is_ragged = any(_labels(other) != _labels(name) for other in namesakes)
+    briefest = name.initialled if is_ragged else name.values
+    lists += (gap + ", ".join(own[at] for at in telling) for own in (name.parameters, briefest))
     return [f"({inside}){name.suffix}" for inside in (*lists, *([] if namesakes else ["…"]))]
+
+
+def _labels(name: _Name) -> list[str]:
+    return [parameter.partition(": ")[0] for parameter in name.parameters if ": " in parameter]
 
 
 def _cut_owner(owner: str, width: int, rivals: Sequence[str]) -> str:

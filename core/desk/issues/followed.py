@@ -12,6 +12,7 @@ from perftriage.core.actions.plans import among
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.listing import RECENT
+from perftriage.core.desk.issues.resolve import MOVED_OR_DELETED
 from perftriage.core.errors import NotFoundError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.hand_over import HandOver
@@ -42,7 +43,7 @@ def fetch_unlisted(desk: Desk, github: GitHub, scope: str) -> Iterator[list[Issu
         except NotFoundError:
             found = []
         if stored and not any(issue.ref == ref for issue in found):
-            found = [replace(stored, is_open=False, state_reason="moved_or_deleted")]
+            found = [replace(stored, is_open=False, state_reason=MOVED_OR_DELETED)]
         yield found
         notes.FOLLOWED_READ_AT.put(desk.cache, str(ref), now)
 

@@ -9,14 +9,17 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import inputs
+from perftriage.core.desk.issues.numbers import candidates, locate
 from perftriage.core.desk.issues.refresh import fetch_and_refresh, fresh_assessment, refresh
-from perftriage.core.desk.issues.stored import assessment_of, parse_reference
-from perftriage.core.errors import InputError, ServiceError
+from perftriage.core.desk.issues.stored import assessment_of, issue_of
+from perftriage.core.errors import InputError, NotFoundError, ServiceError
 from perftriage.core.intake.parse import read_filing
 from perftriage.core.intake.saved import read_saved
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue, IssueRef, IssueSource
 from perftriage.core.store import derived, issues, notes
+
+MOVED_OR_DELETED = "moved_or_deleted"  # in place of a reason for closing
 
 
 def fetch_for_file(desk: Desk, path: Path) -> Assessment:
@@ -77,8 +80,15 @@ def fetch_due(desk: Desk, key: str) -> Assessment:
 
 def fetch_assessment(desk: Desk, text: str) -> Assessment:
     """The assessment of an ISSUE argument. The store answers when it can."""
-    if ref := parse_reference(desk, text):
-        return _fetch_unless_stored(desk, ref)
+    if ref := locate(desk, text):
+        others = candidates(desk, text)
+        try:
+            return _fetch_unless_stored(desk, ref)
+        except NotFoundError as missing:
+            for other in others[1:] if ref == others[0] else ():
+                with suppress(NotFoundError, InputError):
+                    return fetch_issue(desk, other)
+            raise missing from None
     if IssueSource.of_key(text) is IssueSource.DRAFT:
         draft = assessment_of(desk, text)
         if draft is None:
@@ -94,9 +104,22 @@ def fetch_assessment(desk: Desk, text: str) -> Assessment:
 def _fetch_unless_stored(desk: Desk, ref: IssueRef) -> Assessment:
     if (stored := assessment_of(desk, str(ref))) is None:
         return fetch_issue(desk, ref)
+    if not stored.is_open and (moved := _fetch_new_place(desk, ref)):
+        return _fetch_unless_stored(desk, moved)
     return (
         fetch_due(desk, stored.key) if issues.awaits_histories(desk.cache, stored.key) else stored
     )
+
+
+def _fetch_new_place(desk: Desk, ref: IssueRef) -> IssueRef | None:
+    """Where someone else has transferred an issue that left its list with no reason given."""
+    stored = issue_of(desk, str(ref))
+    if stored is None or stored.state_reason not in ("", MOVED_OR_DELETED):
+        return None
+    with suppress(ServiceError):
+        if (found := desk.github.issue(ref).ref) != ref:
+            return found
+    return None
 
 
 def fetch_login(desk: Desk) -> str:

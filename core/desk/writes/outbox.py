@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.background import Task, spawn
+from perftriage.core.desk.issues.numbers import keys_of
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
 from perftriage.core.model.approval import Approval, ApprovalState
@@ -95,7 +96,8 @@ def left_off(approval: Approval) -> str:
 
 
 def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
-    for approval in outbox.unfinished_of_issue(desk.journal, key):
+    names = reversed(keys_of(desk, key))
+    for approval in (a for name in names for a in outbox.unfinished_of_issue(desk.journal, name)):
         if approval.state is ApprovalState.UNKNOWN:
             return approval
         # A plan that is being executed has a write in flight, whose outcome must be recorded.

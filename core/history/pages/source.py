@@ -89,6 +89,13 @@ def _parse(address: str) -> httpx.URL | None:
         return None
 
 
+def allowed_link(settings: HistorySettings, address: str) -> str:
+    """A row's link, normalised, if it leads to one of the lab's own sites. Otherwise ""."""
+    url, sites = _parse(address), filter(None, map(_parse, settings.origins))
+    is_plain = url is not None and bool(url.raw_host) and not url.userinfo
+    return str(url) if url and is_plain and _origin(url) in map(_origin, sites) else ""
+
+
 class _Page(NamedTuple):
     content: bytes | None  # None: it has not changed
     address: str

@@ -39,7 +39,8 @@ async def test_the_likeliest_commit_comes_first_with_its_reasons(api_desk, runti
         assert "#106 · Demo Dev" in ui.text
         assert "Header.cs" in ui.line_with("●")
         await ui.until("+ public class LongNameRecord")
-        assert "unrelated" in ui.line_with("Run [/x] nightly ␛[31m")
+        assert "unmarked: unrelated" in ui.line_with("affects")
+        assert "unrelated" not in ui.line_with("Run [/x] nightly ␛[31m")
         await ui.press("i")
         assert "demo-tar-dev" in ui.line_with("Owners")
         await ui.press("escape", "s", "g")

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from perftriage.tui.text.names import short_name, with_short_names
 
 BIG = "System.Numerics.Tests.Perf_BigInteger"
+TRUTHS = (True, False)
 PRODUCTS = [f"{BIG}.Multiply(arguments: {bits} bits)" for bits in ("1024,1024", "16,16")]
 
 
@@ -64,3 +65,19 @@ def test_a_sentence_names_a_long_test_briefly():
     name = "System.Buffers.Tests.PoolTests.Cycle(Size: 4096)"
 
     assert with_short_names(f"Bisect {name}.", [name], 30) == "Bisect PoolTests.Cycle(Size: 4096)."
+
+
+@pytest.mark.parametrize("width", [26, 30, 37, 46])
+def test_names_whose_parameters_were_elided_are_told_apart(width):
+    calls = [f"...Buffered: {one}, UseDirectAccess: {two}" for one in TRUTHS for two in TRUTHS]
+    calls += [f"...FlushEachWrite: {one}, Buffered: False" for one in TRUTHS]
+    names = [
+        f"OpenAndCloseStreamTests<{kind}>.WriterAndReader({call})"
+        for kind in ("Char", "String")
+        for call in calls
+    ]
+
+    short = [short_name(name, width, names) for name in names]
+
+    assert len(set(short)) == len(names), short
+    assert max(map(len, short)) <= width

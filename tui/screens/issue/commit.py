@@ -14,9 +14,11 @@ from perftriage.core.desk.triage import culprits
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
+from perftriage.core.model.evidence import Blame
 from perftriage.core.model.job import Measured
 from perftriage.core.text import counted
 from perftriage.tui import look
+from perftriage.tui.dialogs.browse import browse
 from perftriage.tui.dialogs.prompts import Choice, Pick
 from perftriage.tui.keys import COMMIT, DIFF
 from perftriage.tui.screens.code_view import DiffPage, SourceScreen
@@ -54,6 +56,11 @@ class CommitActions(ConsolePart):
 
     def action_rule_out(self) -> None:
         self._ask_for_which_tests("Rule {} out for", _rule_out)
+
+    def action_browse_commit(self) -> None:
+        subject = self.subject()
+        commit = Blame(subject.candidate.commit.sha, pull=subject.candidate.commit.pull)
+        browse(self.shell, subject.assessment, subject.test, [commit])
 
     def action_copy_commit(self) -> None:
         self.shell.copy(self.subject().candidate.commit.sha)

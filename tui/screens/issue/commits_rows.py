@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import median
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -47,41 +48,59 @@ def _value(measured: Measured | None) -> str:
     return format_value(median(measured.values), measured.unit) if measured else ""
 
 
+class Layout(NamedTuple):
+    """What all rows share."""
+
+    has_values: bool = False
+    usual_mark: str = ""  # it is said once, above the titles, and left out of the rows
+    has_marks: bool = True
+
+    @classmethod
+    def of(cls, ranking: Ranking | None, has_values: bool) -> "Layout":
+        usual = ranking.usual_mark if ranking else ""
+        others = any(one.mark != usual for one in ranking.candidates) if ranking else True
+        return cls(has_values, usual, others)
+
+
 def _columns(
-    cells: Sequence[str | Text], width: int, has_values: bool, style: str = "", mark_style: str = ""
+    cells: Sequence[str | Text], width: int, layout: Layout, style: str = "", mark_style: str = ""
 ) -> Text:
     rank, sha, mark, title, author, areas, size, value = cells
-    left = Text.assemble(f"{rank:>3} ", (f"{sha:<7} ", look.QUIET), (f"{mark:<12}", mark_style))
+    mark_cell = f"{mark:<12}" if layout.has_marks else ""
+    left = Text.assemble(f"{rank:>3} ", (f"{sha:<7} ", look.QUIET), (mark_cell, mark_style))
     left.append(one_line(str(title)))
     right = Text()
     if width >= _WIDE:
         right.append(f" {fit(str(author), _AUTHOR)} {fit(str(areas), _AREAS)}", look.QUIET)
     right = Text.assemble(right, " " * (_SIZE - len(size)), size)
-    if has_values:
+    if layout.has_values:
         right.append(f"{value:>{_VALUE}}")
     line = spread(left, right, width)
     line.stylize(style or "none")
     return line
 
 
-def column_titles(width: int, has_values: bool) -> Text:
-    titles = ("#", "commit", "affects", "title", "author", "areas", "size", "measured")
-    return Text.assemble(" ", _columns(titles, width, has_values, look.QUIET))
+def column_titles(width: int, layout: Layout) -> Text:
+    which = "unmarked" if layout.has_marks else "all"
+    title = f"title ({which}: {layout.usual_mark})" if layout.usual_mark else "title"
+    titles = ("#", "commit", "affects", title, "author", "areas", "size", "measured")
+    return Text.assemble(" ", _columns(titles, width, layout, look.QUIET))
 
 
 def row_line(
-    candidate: RankedCommit, rank: int, width: int, measured: Measured | None, has_values: bool
+    candidate: RankedCommit, rank: int, width: int, measured: Measured | None, layout: Layout
 ) -> Text:
     commit = candidate.commit
     mark = (
         candidate.relevance if candidate.standing is SuspectStatus.GUESSED else candidate.standing
     )
+    shown = "" if candidate.mark == layout.usual_mark else candidate.mark
     cells = (
-        *(str(rank), commit.sha[:7], candidate.mark, commit.title, commit.login or commit.author),
+        *(str(rank), commit.sha[:7], shown, commit.title, commit.login or commit.author),
         *(", ".join(candidate.areas), _size(commit.files), _value(measured)),
     )
     unlikely = mark in (Relevance.IRRELEVANT, SuspectStatus.OUTSIDE, SuspectStatus.CLEARED)
-    return _columns(cells, width, has_values, look.QUIET * unlikely, _MARK_STYLES.get(mark, ""))
+    return _columns(cells, width, layout, look.QUIET * unlikely, _MARK_STYLES.get(mark, ""))
 
 
 def heading(ranking: Ranking, test: str, by_date: bool, width: int) -> Text:

@@ -48,6 +48,7 @@ class CommitsPane(Pane, CommitActions):
         self._ranking: Ranking | None = None
         self._ranks: dict[str, int] = {}
         self._measured: dict[str, Measured] = {}
+        self._layout = commits_rows.Layout()
         self._by_date = False
         self._busy = ""
         self._heading = Canvas(self._draw_heading, classes="note")
@@ -160,6 +161,7 @@ class CommitsPane(Pane, CommitActions):
 
     def _show_ranking(self, ranking: Ranking | None, empty: str) -> None:
         self._ranking = ranking
+        self._layout = commits_rows.Layout.of(ranking, bool(self._measured))
         ranked = enumerate(ranking.candidates if ranking else (), 1)
         self._ranks = {candidate.commit.sha: rank for rank, candidate in ranked}
         candidates = self._ordered()
@@ -187,6 +189,7 @@ class CommitsPane(Pane, CommitActions):
         measured = await self.shell.store(lambda: measured_values(desk, key, test_id))
         if measured != self._measured:
             self._measured = measured
+            self._layout = self._layout._replace(has_values=bool(measured))
             self._list.redraw()
             self._redraw()
 
@@ -221,12 +224,12 @@ class CommitsPane(Pane, CommitActions):
     def _draw_titles(self, width: int, height: int) -> list[Text]:
         if not self._list.items:
             return []
-        return [commits_rows.column_titles(width - 2, bool(self._measured))]
+        return [commits_rows.column_titles(width - 2, self._layout)]
 
     def _draw_row(self, candidate: RankedCommit, width: int) -> Text:
         sha, measured = candidate.commit.sha, self._measured
         rank = self._ranks[sha]
-        return commits_rows.row_line(candidate, rank, width, measured.get(sha), bool(measured))
+        return commits_rows.row_line(candidate, rank, width, measured.get(sha), self._layout)
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
         if (candidate := self._list.current) is None:

@@ -8,7 +8,9 @@ from rich.text import Text
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.units import display_scale, format_chance, format_percent, format_value
+from perftriage.core.report.chance import chance_in_words
+from perftriage.core.settings import Settings
+from perftriage.core.units import display_scale, format_percent, format_value
 from perftriage.tui import look
 from perftriage.tui.text.cells import (
     SPARK_WIDTH,
@@ -24,7 +26,7 @@ from perftriage.tui.text.names import short_name
 # The earlier agent's statistics, and the order in which they get a column as the width grows.
 _FIGURES = {"baseline": 10, "compare": 11, "mean": 11, "sd": 10, "n": 5, "z": 7, "thresh": 8}
 _FIRST_SHOWN = (("baseline", "compare"), ("z", "thresh"), ("mean", "sd", "n"))
-_CHANCE_WIDTH, _CHANGE_WIDTH = 5, 7
+_CHANCE_WIDTH, _CHANGE_WIDTH = 6, 7
 _LEAST_NAME, _FAIR_NAME = 8, 40
 
 
@@ -55,22 +57,22 @@ def column_titles(width: int) -> Text:
     columns = _columns(width)
     figures = "".join(title.rjust(_FIGURES[title]) for title in columns.figures)
     return Text(
-        f" {'verdict':<{VERDICT_WIDTH}}real {'test':<{columns.name}} change "
+        f" {'verdict':<{VERDICT_WIDTH}} real {'test':<{columns.name}} change "
         f"{'history':<{columns.spark}}{figures}",
         look.QUIET,
     )
 
 
 def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
-    columns, judgement, figures = _columns(width), test.judgement, _figures(test)
-    verdict, style = verdict_cell(test.verdict)
+    columns, figures = _columns(width), _figures(test)
+    verdict, style = verdict_cell(test.verdict, 0)
     if test.override:
-        verdict = f"{verdict.rstrip()}*".ljust(VERDICT_WIDTH)
-    chance = format_chance(judgement.chance) if judgement.has_chance else ""
+        verdict += "*"
+    chance = chance_in_words(test, unit="")
     cells = (f" {figures[t]}".rjust(_FIGURES[t]) for t in columns.figures if t in figures)
     line = Text.assemble(
         (verdict, style),
-        (f"{chance} ".rjust(_CHANCE_WIDTH), look.QUIET),
+        (f"{chance} ".rjust(VERDICT_WIDTH + _CHANCE_WIDTH - len(verdict)), look.QUIET),
         fit(short_name(test.filed.id, columns.name, names), columns.name),
         (f"{format_percent(test.change_percent):>{_CHANGE_WIDTH}} ", style),
         sparkline(test.spark, test.verdict, columns.spark),
@@ -138,15 +140,13 @@ def size_of(test: TestAssessment) -> str:
     return f"{test.judgement.shape} {format_percent(size.percent)} ({low} to {high})"
 
 
-def details(assessment: Assessment, test: TestAssessment) -> list[Text]:
-    filed, judgement, override = test.filed, test.judgement, test.override
+def details(assessment: Assessment, test: TestAssessment, settings: Settings) -> list[Text]:
+    from perftriage.core.history.pages.source import allowed_link  # slow to load
+
+    filed, override = test.filed, test.override
     facts = {
         "Verdict": Text.assemble(verdict_cell(test.verdict, 0), f", {size_of(test)}"),
-        "Chance": Text(
-            f"{format_chance(judgement.chance)} that the change lasts"
-            if judgement.has_chance
-            else ""
-        ),
+        "Chance": Text(chance_in_words(test, unit=" that the change lasts")),
         "Filed": Text(
             f"{filed.baseline} → {filed.compare}, {format_percent(filed.change_percent)}"
         ),
@@ -155,7 +155,7 @@ def details(assessment: Assessment, test: TestAssessment) -> list[Text]:
         "Best range": Text(str(test.range) if test.range and test.range != filed.range else ""),
         "History": link(
             test.history_problem or f"{test.points} points from {test.history_source}",
-            filed.history_url,
+            allowed_link(settings.history, filed.history_url),
         ),
         "Finding": Text(f"{test.finding_confidence}/5  {test.finding_rationale}"),
         "Regression": Text(f"{test.regression_confidence}/5  {test.regression_rationale}"),

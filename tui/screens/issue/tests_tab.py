@@ -89,7 +89,7 @@ class TestsPane(Pane):
         self._list.show(self._list.items, empty=_NO_TESTS)
 
     def action_test_details(self) -> None:
-        lines = tests_rows.details(self._assessment, self._test())
+        lines = tests_rows.details(self._assessment, self._test(), self.shell.desk.settings)
         self.shell.open(Reader(f"{self._assessment.label}  {self._assessment.title}", lines))
 
     def action_earlier_point(self) -> None:

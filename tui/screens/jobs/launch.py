@@ -12,6 +12,7 @@ from textual.containers import Vertical
 from perftriage.core.clock import format_duration
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.hosts_and_recipes import host_names
 from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.prepare import describe, estimate, prepare_issue
@@ -23,7 +24,7 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Estimate, Job, JobKind, JobSpec, spell
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
-from perftriage.tui.dialogs.prompts import Ask, Choice, Pick
+from perftriage.tui.dialogs.prompts import Ask, Choice, Pick, required_text
 from perftriage.tui.keys import DIALOG, LAUNCHING, SAMPLING
 from perftriage.tui.shell import Shell
 from perftriage.tui.widgets.bases import Dialog
@@ -61,6 +62,18 @@ def launch(
         return planned
 
     offer(app, f"{kind.capitalize()} {assessment.label}", plan)
+
+
+def launch_fix(app: Shell, assessment: Assessment, test_id: str | None) -> None:
+    def named(ref: str) -> None:
+        title = f"Is {assessment.label} fixed?"
+        offer(app, title, lambda: prepare_fix(app.desk, assessment, ref, test_id))
+
+    question = (
+        f"What should fix {assessment.label}? Give a commit, a branch, or a pull request as "
+        "#NUMBER. Its code will be built and run."
+    )
+    app.open(Ask(question, named, check=required_text("Name the fix, or cancel.")))
 
 
 def offer(
@@ -196,7 +209,10 @@ async def _announce(
 
 def _facts(offer: _Offer) -> list[tuple[str, str]]:
     request, commits, cost = offer.plan.request, offer.plan.job_commits.commits, offer.cost
-    if request.range.baseline == request.range.compare:
+    if fix := request.fix:
+        where = f"{fix.name} against {fix.range.baseline[:7]}: {commits[-1].title}. "
+        where += f"For the regression, {request.range}"
+    elif request.range.baseline == request.range.compare:
         where = f"{commits[-1].sha[:7]} on both sides: {commits[-1].title}"
     elif request.of_suspect:
         where = f"{commits[-1].sha[:7]} against its parent: {commits[-1].title}"

@@ -57,6 +57,8 @@ def summary(job: Job, keymap: Keymap, width: int) -> list[Text]:
         lines.append(Text(fit(f"▲ {jobs.culprit_line(culprit)}", width), look.BAD))
     if job.answer and (product := KINDS[job.request.kind].product):
         lines.append(_offer(keymap, job.request.kind, f"opens the {product.noun}."))
+    if job.result and job.result.recovery:
+        lines.append(_offer(keymap, "stage_answer", "stages the answer as a comment."))
     if job.resumable:
         lines.append(_offer(keymap, "resume_job", "resumes it without measuring again."))
     elif job.result and job.result.out_of_budget:
@@ -108,6 +110,7 @@ def details(job: Job) -> list[Text]:
     facts = {
         "Test": request.test_id or request.test,
         "Commits": str(request.range),
+        "Fix": f"{request.fix.name}, from {request.fix.range.baseline[:7]}" if request.fix else "",
         "Recipe": request.recipe,
         "Build": request.commands.build,
         "Run": request.commands.run,

@@ -9,8 +9,9 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.answers import stage_answer
 from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
-from perftriage.core.desk.jobs.kinds import explanation_of
+from perftriage.core.desk.jobs.kinds import KINDS, explanation_of
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -50,7 +51,7 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
         return _Reading(issue, [], None, [], [])
     job = next((job for job in jobs if job.id == job_id), jobs[0])
     log = log_tail(desk, job.id)[-_LOG_LINES:]
-    commits = measured_commits(desk, job.id) if job.request.kind.is_search else []
+    commits = [] if KINDS[job.request.kind].product else measured_commits(desk, job.id)
     return _Reading(issue, jobs, job, commits, log)
 
 
@@ -117,6 +118,11 @@ class JobsPane(Pane):
     async def action_copy_answer(self) -> None:
         job, shell = await self._loaded(), self.shell
         shell.copy(await shell.store(lambda: explanation_of(shell.desk, job.id)))
+
+    async def action_stage_answer(self) -> None:
+        job, shell = await self._loaded(), self.shell
+        review = shell.keymap.name("review")
+        shell.record(lambda: f"{stage_answer(shell.desk, job.id)} {review} reviews.")
 
     async def _loaded(self) -> Job:
         if self._shown is None:  # the key came before the jobs were read

@@ -11,8 +11,9 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.model.assessment import Assessment, TestAssessment, stepped_of, worst_first
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.series import History, Series
+from perftriage.core.report.chance import chance_in_words
 from perftriage.core.text import counted
-from perftriage.core.units import format_chance, format_percent
+from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.text.cells import rule, spread, verdict_cell
 from perftriage.tui.text.names import short_name, with_short_names
@@ -70,8 +71,7 @@ def _draw(
 
 def _test_line(test: TestAssessment, is_charted: bool, names: list[str], width: int) -> Text:
     sign = f"{look.VERDICT_SIGNS[test.verdict]} {format_percent(test.change_percent):>6} "
-    judgement = test.judgement
-    chance = f"{format_chance(judgement.chance):>3} real " if judgement.has_chance else ""
+    chance = f"{chance_in_words(test):>9} " if test.judgement.has_chance else ""
     name = short_name(test.filed.id, width - len(sign) - len(chance), names)
     style = look.VERDICT_STYLES[test.verdict]
     return Text.assemble((sign, style), (chance, look.QUIET), (name, look.STRONG * is_charted))

@@ -10,6 +10,7 @@ from textual.containers import Container, Vertical
 
 from perftriage.core.clock import format_duration
 from perftriage.core.desk.issues.queue import still_staged
+from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.writes import outbox
 from perftriage.core.desk.writes.approve import (
     ApprovalReceipt,
@@ -25,6 +26,7 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.plan import Plan, Rule
 from perftriage.core.text import counted
 from perftriage.tui import look
+from perftriage.tui.dialogs.browse import browse
 from perftriage.tui.keys import COMMENT_TEXT, REVIEW
 from perftriage.tui.screens.issue.screen import open_issue
 from perftriage.tui.screens.review.rows import in_full, plan_line, read_chart
@@ -153,6 +155,9 @@ class ReviewScreen(Page):
 
     def action_edit_plan(self) -> None:
         open_issue(self.shell, self._chosen().plan.key, "Actions")
+
+    def action_browse_plan(self) -> None:
+        browse(self.shell, queued_assessment(self.shell.desk, self._chosen().plan.key))
 
     def action_exact_text(self) -> None:
         self._is_exact = not self._is_exact
@@ -314,7 +319,7 @@ class ReviewScreen(Page):
             return Text.assemble(
                 (item.traits.title.capitalize(), look.HEADING), (f" · {count}", look.QUIET)
             )
-        return plan_line(item, self.shell.snapshot.queue.rows.get(item.plan.key), width)
+        return plan_line(item, self.shell.snapshot.queue.row(item.plan.key), width)
 
 
 def _identify(item: Rule | PlanPreview) -> str:

@@ -8,8 +8,9 @@ from perftriage.core.analysis.recent import change_now
 from perftriage.core.desk.triage.calls import EyeCall
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.series import History, Series
+from perftriage.core.report.chance import chance_in_words
 from perftriage.core.text import counted, one_line
-from perftriage.core.units import format_chance, format_percent
+from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.plots import history_plot
@@ -99,6 +100,6 @@ def _figures(tile: Tile, width: int) -> Text:
     if not isinstance(tile.history, Series) or judgement.filed_index is None:
         return Text(changes)
     changes += f", {format_percent(change_now(tile.history, judgement))} now"
-    chance = f"{format_chance(judgement.chance)} real"
-    figures = f"{changes} · {counted(judgement.later_points, 'point')} · {chance}"
-    return Text(figures if len(figures) <= width else f"{changes} · {chance}")
+    chance = (words := chance_in_words(test)) and f" · {words}"
+    figures = f"{changes} · {counted(judgement.later_points, 'point')}{chance}"
+    return Text(figures if len(figures) <= width else changes + chance)
