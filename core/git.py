@@ -2,11 +2,14 @@
 
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import threading
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from perftriage.core.errors import GitError, InputError
 
@@ -28,15 +31,16 @@ _ENVIRONMENT = {
 }
 # A partial clone fetches what it lacks without asking. Older gits know only the second switch.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_CHECKS = 10  # of a silent command, before it is ended
 _FOUND = re.compile(r"([0-9a-f]{40,64}) commit \d+")
 
 
 class GitFailedError(GitError):
     """A git command ended with an error."""
 
-    def __init__(self, folder: Path, cause: str) -> None:
+    def __init__(self, folder: Path, cause: str, complaints: Sequence[str] = ()) -> None:
         super().__init__(f"git failed in {folder}: {cause}")
-        self.cause = cause
+        self.cause, self.complaints = cause, complaints
 
 
 def run_git(
@@ -46,8 +50,13 @@ def run_git(
     online: bool = False,
     environment: Mapping[str, str] = os.environ,
     seconds: float | None = None,
+    patience: float | None = None,
 ) -> Generator[bytes, None, None]:
-    """Runs one command and yields its lines as they come. Raises GitFailedError after the last."""
+    """Runs one command and yields its lines as they come. Raises GitFailedError after the last.
+
+    `seconds` limits its whole time. `patience` limits its silences, for one that is online and
+    reports its progress.
+    """
     kept = {name: value for name, value in environment.items() if not REDIRECTIONS.fullmatch(name)}
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.write(feed)
@@ -66,13 +75,18 @@ def run_git(
         except OSError as error:
             raise GitError(f"Cannot start git ({error}). Install git.") from error
         deadline = threading.Timer(seconds or 0, process.kill)
+        ended = threading.Event()
         with process:
             try:
+                if patience:
+                    watch = (process, errors, patience, ended)
+                    threading.Thread(target=_end_if_silent, args=watch, daemon=True).start()
                 if seconds:
                     deadline.start()
                 yield from process.stdout or ()
                 process.wait()
             finally:
+                ended.set()
                 deadline.cancel()
                 process.kill()
         errors.seek(0)
@@ -80,7 +94,21 @@ def run_git(
     if process.returncode:
         fatal = [line for line in complaints if line.startswith(("fatal:", "error:"))]
         cause = (fatal or complaints or ["no answer"])[0].removeprefix("fatal: ")
-        raise GitFailedError(folder, cause)
+        raise GitFailedError(folder, cause, complaints)
+
+
+def _end_if_silent(
+    process: subprocess.Popen[bytes], errors: IO[bytes], patience: float, ended: threading.Event
+) -> None:
+    """Ends its ssh or its helper too."""
+    heard, silent_checks = 0, 0
+    with suppress(OSError, ValueError):  # it has just ended
+        while not ended.wait(patience / _CHECKS):
+            size = os.fstat(errors.fileno()).st_size
+            heard, silent_checks = size, silent_checks + 1 if size == heard else 0
+            if silent_checks >= _CHECKS:
+                is_first = silent_checks == _CHECKS
+                os.killpg(process.pid, signal.SIGTERM if is_first else signal.SIGKILL)
 
 
 def run_isolated(folder: Path, *arguments: str, feed: bytes = b"") -> bytes:

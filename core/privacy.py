@@ -6,6 +6,7 @@ for what errors and tools wrote. It runs before a person reads the text, and nev
 """
 
 import hashlib
+import os
 import platform
 import re
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,7 @@ from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
 
-_A_MACHINE, _A_PATH = "a lab machine", "(local path)"
+A_MACHINE, _A_PATH = "a lab machine", "(local path)"
 _MARKS = r"[\\\u200b]*"  # what safe Markdown puts into a name
 _IN_NAME = r"[\w.+~@\\\u200b-]"
 _REST_OF_PATH = rf"(?:{_IN_NAME}|/)*(?<!\.)"
@@ -46,11 +47,15 @@ _PUBLIC_VALUE = re.compile(
     r"|arm64|aarch64|gcc|clang|msvc|jdk|python|debug|release|latest)[\d.]*(?:[-_/ ][\d.]*|$))+",
     re.IGNORECASE,
 )
+_TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{16,}|\beyJ[\w-]{8,}\.[\w.-]{16,}")
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
+_SECRET_VARIABLE = re.compile(r"TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_SHORTEST_SECRET = 8
 
 
 def measured_on(system: str, processor: str) -> str:
     """A host as others may know it: "Linux/x64 (AMD EPYC 9124)"."""
-    return (system or _A_MACHINE) + (f" ({processor})" if processor else "")
+    return (system or A_MACHINE) + (f" ({processor})" if processor else "")
 
 
 def is_private_label(name: str, value: str) -> bool:
@@ -102,9 +107,23 @@ def without_private_names(
     def hidden(found: re.Match[str]) -> str:
         if _unmarked(found[0]) in spared:
             return found[0]
-        return _A_PATH if found["path"] else _A_MACHINE
+        return _A_PATH if found["path"] else A_MACHINE
 
     return private.sub(hidden, text)
+
+
+def known_secrets(address: str) -> list[str]:
+    """The environment's tokens, and the credentials in this address."""
+    given = [part for found in _CREDENTIALS.findall(address) for part in found.split(":")]
+    given += (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
+    return [secret for secret in given if len(secret) >= _SHORTEST_SECRET]
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Also hides what looks like a token, and the credentials in any address."""
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return _TOKEN.sub("***", _CREDENTIALS.sub("***", text))
 
 
 def about_issue(text: str, settings: Settings, issue: Assessment) -> str:

@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.support.fleet",
     "tests.support.night",
     "tests.support.runtime_repository",
+    "tests.support.team",
     "tests.support.triage",
 ]
 

@@ -130,7 +130,10 @@ def _same_commit(one: Evidence, other: Evidence) -> bool:
 
 
 def _same_occasion(one: Evidence, other: Evidence) -> bool:
-    return one.job is not None and (one.job, one.job_token) == (other.job, other.job_token)
+    """A colleague's record has only its job's token."""
+    if one.job_token or other.job_token:
+        return one.job_token == other.job_token
+    return one.job is not None and one.job == other.job
 
 
 def _share_blame(one: Evidence, other: Evidence) -> bool:

@@ -10,8 +10,9 @@ from perftriage.core.derive.thread import with_marked_evidence, with_thread
 from perftriage.core.derive.unread import describe_kept, unread_histories
 from perftriage.core.lab.platforms import lacks_a_host
 from perftriage.core.lab.requirements import why_unmeasurable
-from perftriage.core.model.approval import WATCHED_AFTER_CLOSE, Approval, ApprovalState
+from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.assessment import Assessment, Dealings, Judged, Spark, TestAssessment
+from perftriage.core.model.deed import Deed
 from perftriage.core.model.facts import IssueFacts
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_range
 from perftriage.core.model.issue import Issue, IssueSource
@@ -125,29 +126,28 @@ def _problems(issue: Issue, filing: Filing) -> tuple[str, ...]:
 
 
 def _dealings(facts: IssueFacts, now: float) -> Dealings:
-    own, watched = facts.approvals, None
-    for approval in own:
-        if (approval.closed_as_noise_at or 0) >= now - WATCHED_AFTER_CLOSE:
-            watched = replace(approval.plan, steps=())
-        elif approval.did(WriteKind.REOPEN):
+    own, watched = facts.deeds, None
+    for deed in own:
+        if (deed.watched_since or 0) >= now - WATCHED_AFTER_CLOSE:
+            watched = deed.grounds
+        elif WriteKind.REOPEN in deed.did:
             watched = None
-    pending = [facts.staged, *(one.plan for one in own if not one.state.ended)]
-    posted = _posted(facts.former_approvals + own)
-    moves = (one.did(WriteKind.TRANSFER) for one in own)
-    filings = (one.ref for one in own if one.plan.has(WriteKind.CREATE_ISSUE))
-    skipped = [one.state is ApprovalState.SKIPPED for one in facts.makers]
+    pending = [facts.staged, *(one.plan for one in facts.approvals if not one.state.ended)]
+    posted = _posted(facts.former_deeds + own)
+    is_draft = any(IssueSource.of_key(deed.issue) is IssueSource.DRAFT for deed in own)
+    skipped = [deed.was_skipped for deed in facts.makers]
     return Dealings(
         watched_close=watched,
         told=tuple(sha for plan in posted if plan.hands_over for sha in plan.culprits),
         told_outside_cause=any(plan.rule is Rule.OUTSIDE_CAUSE for plan in _posted(own)),
         will_hand_over=any(plan and plan.hands_over for plan in pending),
-        moved_to=next((move.result for move in moves if move), None),
-        filed_as=next(filter(None, filings), None),
+        moved_to=next((deed.became for deed in own if WriteKind.TRANSFER in deed.did), None),
+        filed_as=next((deed.became for deed in own if is_draft and deed.became), None),
         arrived_untold=any(skipped) if skipped else None,
     )
 
 
-def _posted(approvals: Sequence[Approval]) -> list[Plan]:
-    """The plans whose comment we have posted, and not undone."""
-    undone = {one.undoes for one in approvals if one.did(WriteKind.DELETE_COMMENT)}
-    return [one.plan for one in approvals if one.did(WriteKind.COMMENT) and one.id not in undone]
+def _posted(deeds: Sequence[Deed]) -> list[Plan]:
+    """The plans whose comment was posted, and not undone."""
+    undone = {deed.undoes for deed in deeds if WriteKind.DELETE_COMMENT in deed.did}
+    return [d.grounds for d in deeds if WriteKind.COMMENT in d.did and d.token not in undone]

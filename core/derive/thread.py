@@ -92,14 +92,13 @@ def _hand_over(
 ) -> HandOver | None:
     """The hand-over that a member's comment, or a transfer in our journal, shows."""
     told = {c: found for c in issue.comments if (found := list(marked_evidence(c, tests)))}
-    moves = [(one, done) for one in facts.makers if (done := one.did(WriteKind.TRANSFER))]
+    moves = [deed for deed in facts.makers if WriteKind.TRANSFER in deed.did]
     if first := next(iter(told), None):
         shas = (record.commit.sha for found in told.values() for record in found if record.commit)
         start = HandOver(first.author, first.created_at or 0.0, tuple(dict.fromkeys(shas)))
         later = [c for c in issue.comments[issue.comments.index(first) + 1 :] if c in said]
     elif moves:
-        approval, transfer = moves[0]
-        start = HandOver(approval.login, transfer.at or approval.approved_at)
+        start = HandOver(moves[0].by, moves[0].did[WriteKind.TRANSFER])
         later = [comment for comment in said if (comment.created_at or 0) >= int(start.at)]
     else:
         return None

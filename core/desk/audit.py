@@ -1,10 +1,16 @@
-"""The audit log: who approved what, when, on which evidence, and what came of it."""
+"""The audit log: who approved what, when, on which evidence, and what came of it.
+
+Approvals are personal. What came of them is a deed, and deeds are the whole team's.
+"""
+
+from collections.abc import Iterable
 
 from perftriage.core.desk import Desk
 from perftriage.core.model.approval import Approval, ApprovalState
+from perftriage.core.model.deed import Deed, deed_of
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.plan import Rule, WriteKind
-from perftriage.core.store import notes, outbox
+from perftriage.core.store import facts, notes, outbox, shared
 
 
 def origin(desk: Desk) -> str:
@@ -27,33 +33,78 @@ def entries_of(desk: Desk, key: str) -> list[Approval]:
     return outbox.of_issue(desk.journal, key, origin(desk))
 
 
+def own_deeds(desk: Desk, approvals: Iterable[Approval]) -> list[Deed]:
+    found = (
+        deed_of(one, outbox.get(desk.journal, one.undoes).token if one.undoes else "")
+        for one in approvals
+        if one.origin == origin(desk)
+    )
+    return [deed for deed in found if deed]
+
+
+def _with_own(desk: Desk, stored: Iterable[Deed], approvals: Iterable[Approval]) -> list[Deed]:
+    """Each deed once, oldest first. Our approvals are newer than the copies that we have shared."""
+    own = own_deeds(desk, approvals)
+    tokens = {deed.token for deed in own}
+    others = {deed.token: deed for deed in stored if deed.token not in tokens}
+    return sorted([*others.values(), *own], key=lambda deed: deed.at) if others else own
+
+
+def deeds_among(
+    desk: Desk, key: str, approvals: Iterable[Approval], known: facts.Facts
+) -> list[Deed]:
+    """As `deeds_of`, for a caller that has read the issue's approvals and facts."""
+    stored = facts.DEEDS.among(known).values()
+    return _with_own(desk, (deed for deed in stored if deed.issue == key), approvals)
+
+
+def deeds_of(desk: Desk, key: str) -> list[Deed]:
+    """What anyone on the team did to the issue while it had this key, oldest first."""
+    return deeds_among(desk, key, entries_of(desk, key), facts.read_facts(desk.journal, key))
+
+
+def deeds_since(desk: Desk, since: float) -> list[Deed]:
+    """The whole team's, oldest first."""
+    found = _with_own(desk, _stored_since(desk, since), entries(desk, since))
+    return [deed for deed in found if deed.at >= since]
+
+
+def _stored_since(desk: Desk, since: float) -> list[Deed]:
+    return [deed for *_, deed in facts.DEEDS.since(desk.journal, since)]
+
+
 def former_key(desk: Desk, ref: IssueRef | None) -> str | None:
-    """The key under which we transferred or filed this issue."""
+    """The key under which this issue was transferred or filed."""
     makers = that_made(desk, ref) if ref else []
-    return makers[0].key if makers else None
+    return makers[0].issue if makers else None
 
 
-def that_made(desk: Desk, ref: IssueRef) -> list[Approval]:
-    """The approvals whose transfer or filing gave the issue its number."""
-    return outbox.that_led_to(desk.journal, ref, origin(desk))
+def that_made(desk: Desk, ref: IssueRef) -> list[Deed]:
+    """The deeds whose transfer or filing gave the issue its number."""
+    stored = (d for d in facts.DEEDS.of_issue(desk.journal, str(ref)).values() if d.became == ref)
+    return _with_own(desk, stored, outbox.that_led_to(desk.journal, ref, origin(desk)))
 
 
 def transferred_since(desk: Desk, since: float) -> list[IssueRef]:
-    """Where the issues that we transferred went."""
-    moves = (one.did(WriteKind.TRANSFER) for one in outbox.with_results(desk.journal, origin(desk)))
-    return [move.result for move in moves if move and move.result and (move.at or 0) >= since]
+    """Where the issues that the team transferred went."""
+    own = outbox.with_results(desk.journal, origin(desk))
+    deeds = _with_own(desk, _stored_since(desk, since), own)
+    return [d.became for d in deeds if d.became and d.did.get(WriteKind.TRANSFER, -1) >= since]
 
 
 def handed_over(desk: Desk) -> dict[str, IssueRef]:
-    """Where the issue is now in which we first handed over each culprit, by its hash."""
-    undos = outbox.of_rule(desk.journal, Rule.UNDO, origin(desk))
-    undone = {one.undoes for one in undos if one.state is ApprovalState.DONE}
+    """Where the issue is now in which the team first handed over each culprit, by its hash."""
+    journal, rules = desk.journal, (Rule.KNOWN_REGRESSION, Rule.UNDO)
+    own = (one for rule in rules for one in outbox.of_rule(journal, rule, origin(desk)))
+    deeds = _with_own(desk, shared.deeds_with_culprits(journal), own)
+    undone = {deed.undoes for deed in deeds if deed.is_done}
     return {
-        sha: one.ref
-        for one in reversed(outbox.of_rule(desk.journal, Rule.KNOWN_REGRESSION, origin(desk)))
-        if one.ref and one.id not in undone
-        if one.did(WriteKind.TRANSFER) or one.state is ApprovalState.DONE
-        for sha in one.plan.culprits
+        sha: ref
+        for deed in reversed(deeds)
+        if deed.rule is Rule.KNOWN_REGRESSION and deed.token not in undone
+        if WriteKind.TRANSFER in deed.did or deed.is_done
+        if (ref := deed.became or IssueRef.of_key(deed.issue))
+        for sha in deed.culprits
     }
 
 
@@ -75,11 +126,17 @@ def states(desk: Desk) -> dict[str, ApprovalState]:
 
 
 def closed_as_noise(desk: Desk, since: float) -> dict[str, float]:
-    """When we closed each issue as noise or recovered, unless we have reopened it."""
-    return outbox.closed_as_noise(desk.journal, origin(desk), since)
+    """When the team closed each issue as noise or recovered, unless it has reopened it."""
+    closed = outbox.closed_as_noise(desk.journal, origin(desk), since)
+    if stored := _stored_since(desk, since):
+        for deed in _with_own(desk, stored, entries(desk, since)):
+            if deed.watched_since and deed.watched_since >= since:
+                closed[deed.issue] = deed.watched_since
+            elif WriteKind.REOPEN in deed.did:
+                closed.pop(deed.issue, None)
+    return closed
 
 
 def filed_as(desk: Desk, draft_key: str) -> IssueRef | None:
-    """The issue that a draft became, whether we filed it or found it filed."""
-    filings = (a.ref for a in entries_of(desk, draft_key) if a.plan.has(WriteKind.CREATE_ISSUE))
-    return next(filter(None, filings), None)
+    """The issue that a draft became, whether the team filed it or found it filed."""
+    return next((deed.became for deed in deeds_of(desk, draft_key) if deed.became), None)

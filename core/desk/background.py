@@ -18,6 +18,7 @@ class Task(StrEnum):
 
     SYNC = "sync"
     OUTBOX = "outbox"
+    RECORD = "record"
     JOB = "job"
     INVESTIGATION = "investigation"
 

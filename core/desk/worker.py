@@ -21,6 +21,10 @@ def _function_of(task: Task) -> Callable[..., None]:
             from perftriage.core.desk.writes.apply import execute_in_background
 
             return execute_in_background
+        case Task.RECORD:
+            from perftriage.core.desk.issues.sync import sync_record
+
+            return sync_record
         case Task.JOB:
             from perftriage.core.desk.jobs.run import work
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from perftriage.core.model.approval import Approval
+from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.hand_over import Acknowledgement
@@ -20,7 +21,8 @@ class IssueFacts(Struct, frozen=True):
     was_edited: bool = False  # while its close was pending
     staged: Plan | None = None
     approvals: tuple[Approval, ...] = ()  # oldest first, without the withdrawn
-    former_key: str = ""  # under which we transferred or filed it
-    former_approvals: tuple[Approval, ...] = ()
-    makers: tuple[Approval, ...] = ()  # those whose transfer or filing gave it its number
+    deeds: tuple[Deed, ...] = ()  # ours and the team's, oldest first
+    former_key: str = ""  # under which it was transferred or filed
+    former_deeds: tuple[Deed, ...] = ()
+    makers: tuple[Deed, ...] = ()  # those whose transfer or filing gave it its number
     login: str = ""  # the triager's

@@ -1,5 +1,6 @@
 """An issue as GitHub, a saved file or a scan gave it."""
 
+import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -11,6 +12,12 @@ class IssueRef(Struct, frozen=True, order=True):
 
     def __str__(self) -> str:
         return f"{self.repo}#{self.number}"
+
+    @classmethod
+    def of_key(cls, key: str) -> "IssueRef | None":
+        """None for a draft or a file."""
+        found = re.fullmatch(r"([\w.-]+/[\w.-]+)#(\d{1,12})", key, re.ASCII)
+        return cls(found[1], int(found[2])) if found else None
 
 
 class IssueSource(StrEnum):

@@ -7,6 +7,7 @@ from perftriage.core.settings.code import CodeSettings, RankingSettings
 from perftriage.core.settings.history import HistorySettings
 from perftriage.core.settings.lab import HostSettings, LabSettings
 from perftriage.core.settings.section import PositiveInt, Repo, SettingsTable, Url
+from perftriage.core.settings.team import TeamSettings
 
 
 class GitHubSettings(SettingsTable, frozen=True):
@@ -38,5 +39,6 @@ class Settings(SettingsTable, frozen=True):
     actions: ActionSettings = ActionSettings()
     lab: LabSettings = LabSettings()
     hosts: dict[str, HostSettings] = {}
+    team: TeamSettings = TeamSettings()
     console: ConsoleSettings = ConsoleSettings()
     keys: dict[str, str] = {}

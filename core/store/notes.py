@@ -85,6 +85,7 @@ BOOKMARK = Namespace("listing", Bookmark)
 NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its reports has a comment
 # By issue.
 UNREAD_COMMENTS = Namespace("unread comments", bool)
+UNLISTABLE = Namespace("unlistable", bool)  # it was closed, and then deleted or moved
 FOLLOWED_READ_AT = Namespace("followed read", float)
 DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
 # By the API's address, and all but the first by repository too.

@@ -34,7 +34,9 @@ def run(args: argparse.Namespace) -> int:
     if troubled:
         warn(f"Not read in full: {some_of(troubled)}. `perftriage report ISSUE` says why.")
     health = history_health(desk, repo)
-    for line in (*health_warnings(desk, health), *result.notes, *result.errors):
+    record = result.record
+    lines = (*health_warnings(desk, health), *result.notes, *record.notices, record.error)
+    for line in filter(None, (*lines, *result.errors)):
         warn(line)
     if args.json:
         say_json(
@@ -43,8 +45,16 @@ def run(args: argparse.Namespace) -> int:
                 "assessed": result.assessed,
                 "errors": result.errors,
                 "pagesNotUnderstood": health.pages_not_understood,
+                "record": {
+                    "received": record.received,
+                    "sent": record.sent,
+                    "notices": record.notices,
+                    "error": record.error or None,
+                },
             }
         )
     else:
         say(f"{repo}: {counted(len(rows), 'issue')} in the queue, {result.assessed:,} assessed.")
+        if record.received or record.sent:
+            say(f"Team record: {counted(record.received, 'fact')} received, {record.sent:,} sent.")
     return 1 if result.errors or is_mostly_unread(desk, repo) else 0

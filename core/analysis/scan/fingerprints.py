@@ -3,27 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.model.filing import Config, FiledTest, same_commit
+from perftriage.core.model.scan import Fingerprint
 from perftriage.core.model.series import Series
 from perftriage.core.privacy import public_test
 
 _DRIFT_POINTS = 3
-
-
-class Fingerprint(Struct, frozen=True):
-    """Where a step was. It is kept in the journal."""
-
-    test: str
-    config: Config
-    rose: bool
-    commit: str = ""  # the first of the new level
-    since: str = ""  # for a filed range, the last commit known to be at the old level
-    date: float | None = None
-    index: int | None = None
 
 
 def landmark_of(finding: ScanHit) -> Fingerprint:

@@ -13,6 +13,7 @@ from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, queue_repo
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import Containment
+from perftriage.core.desk.team.holds import not_held
 from perftriage.core.errors import InputError
 from perftriage.core.lab import platforms
 from perftriage.core.lab.investigation.open_tests import Reach, open_tests
@@ -47,6 +48,10 @@ def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
     backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), None), list_jobs(desk)
     issues, known = backlog.load(orders)
     agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
+    if len(free := not_held(desk, agenda.candidates)) < len(agenda.candidates):
+        held = {one.question.issue for one in agenda.candidates if one not in free}
+        issues = [issue for issue in issues if issue.key not in held]
+        agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
     keys, no_host = [one.question.issue for one in agenda.candidates], backlog.no_host(issues)
     needless = len(issues) - len(keys) - len(no_host)
     return Forecast(tuple(keys), no_host, needless, tuple(backlog.hosts), agenda.workload)

@@ -25,11 +25,13 @@ from perftriage.core.desk.investigation.backlog import (
 )
 from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
+from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.control import can_go_on, open_job
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for
 from perftriage.core.desk.jobs.status import job_of, list_jobs
+from perftriage.core.desk.team.holds import NightHolds
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
@@ -72,6 +74,7 @@ class _Investigator:
         self._found: dict[str, str] = {}
         self._hosts = hosts_in_use(desk, self._record.orders)
         self._backlog = Backlog(desk, self._hosts, self._found)
+        self._holds = NightHolds(desk, self._complain)
         self._busy: list[_Assignment] = []
         self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
@@ -91,6 +94,7 @@ class _Investigator:
             self._greet_hosts()
             while not self._record.ending:
                 self._turn()
+            refresh(self._desk)  # its last push may have brought a colleague's facts
         except Exception as error:
             traceback.print_exc()
             known = isinstance(error, PerftriageError)
@@ -106,17 +110,20 @@ class _Investigator:
             record = self._record
         if ending := self._interruption(record):
             return self._end(ending)
+        self._holds.before_planning()
         jobs = list_jobs(self._desk)
         issues, known = self._backlog.load(record.orders)
         agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
-        free = [one for one in agenda.candidates if one.question.issue not in running]
+        available = self._holds.available(agenda.candidates)
+        free = [one for one in available if one.question.issue not in running]
         refused = len(self._refused)
         self._assign(record, free, jobs, agenda.workload)
         self._publish(issues, agenda, running, jobs)
-        if len(self._refused) > refused:
+        if len(self._refused) > refused or self._holds.must_plan_again:
             return None
+        self._holds.keep_only(one.candidate for one in self._busy)
         if not self._busy and free:
             if not record.jobs:
                 self._complain(f"No job can be answered in fewer than {_FEWEST_RUNS} runs.")
@@ -124,6 +131,7 @@ class _Investigator:
         if not (self._busy or agenda.candidates or record.orders.watch):
             short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
             ending = Ending.OUT_OF_RUNS if short else Ending.DONE
+            self._holds.end()  # here, as the journal must not be locked during a push
             with self._desk.journal.transaction():  # unless more was asked for meanwhile
                 return self._end(ending) if self._record.orders == record.orders else None
         return self._wait(record.orders)
@@ -167,7 +175,8 @@ class _Investigator:
             if self._interruption(self._record):
                 return
         try:
-            syncing.result()
+            for notice in syncing.result().record.notices:
+                self._complain(notice)
         except PerftriageError as error:
             self._complain(f"The sync failed, so it works on the stored queue. {error}")
         self._synced_at = self._desk.clock.now()
@@ -210,6 +219,8 @@ class _Investigator:
             home = begun.get(candidate.question)
             if hosts := [h for h in usable if h in idle and (h == home or home not in usable)]:
                 if not (runs := self._runs_for_a_job(jobs)):
+                    return
+                if not self._holds.take(candidate, (one.candidate for one in self._busy)):
                     return
                 self._start(candidate, min(hosts, key=demand.__getitem__), runs, jobs, comparisons)
 
@@ -299,6 +310,8 @@ class _Investigator:
         reasons = {i.key: self._reasons.get(i.key) or why_undecided(i, jobs) for i in stuck}
         runs = runs_made(self._record, (job for job in jobs if job.result))
         activity = "" if self._busy else "Waiting for other jobs" if keys else "Watching"
+        if self._holds.is_waiting and not self._busy:
+            activity = "Waiting for a colleague's investigation"
         self._amend(
             issues=states,
             reasons=reasons | no_host,
@@ -317,6 +330,7 @@ class _Investigator:
             job_runner.work(desk, str(job.id))  # to stop what it left on its host
         jobs = [job for job in list_jobs(desk) if job.id in record.jobs]
         self._tell_failures(jobs)
+        self._holds.end()
         runs = runs_made(record, jobs)
         self._amend(ending=ending, ended_at=desk.clock.now(), runs=runs, activity="")
         self._log(f"Ended: {ending}")

@@ -1,5 +1,6 @@
 """Storing issues and their histories, with what they show that could not be seen again."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -123,19 +124,29 @@ def forget(desk: Desk, key: str) -> None:
         issues.drop_issue(desk.cache, key)
 
 
+def tests_by_configuration(filing: Filing) -> dict[str, tuple[str, ...]]:
+    found = defaultdict(list)
+    for test in filing.tests:
+        found[str(test.config)].append(test.id)
+    return {config: tuple(tests) for config, tests in found.items()}
+
+
 def _observe(desk: Desk, issue: Issue, filing: Filing) -> None:
     """Keeps in the journal what a rebuilt cache could not learn from GitHub."""
     journal, key = desk.journal, issue.key
+    own = audit.entries_of(desk, key)
     if not issue.is_open:
         last = assessment_of(desk, key)
         # One that was moved away has no reason, and is listed under its new number.
         if last and last.is_open and issue.state_reason and not last.verdict.closable:
             facts.CLOSED_AT.put(journal, key, desk.clock.now())
+        if last and last.is_open and any(a.plan.has(WriteKind.CLOSE) for a in own):
+            facts.CLOSED_TESTS.put(journal, key, tests_by_configuration(filing))
         return
     known = facts.read_facts(journal, key)
     if (seen := facts.ACKNOWLEDGED.among(known).get("")) and seen.closed:
         facts.ACKNOWLEDGED.put(journal, key, replace(seen, closed=False))  # the next close is news
-    plans = [*facts.STAGED.among(known).values(), *(a.plan for a in audit.entries_of(desk, key))]
+    plans = [*facts.STAGED.among(known).values(), *(a.plan for a in own)]
     # An edit that stops one close must stop the next too, though its author is not known.
     if any(_is_overtaken(plan, IssueVersion.of(issue, len(filing.tests))) for plan in plans):
         facts.EDITED.put(journal, key, True)

@@ -129,9 +129,10 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
 
     may_be_ours = issue.repo != desk.settings.github.issues or is_marked(issue.body)
     makers = audit.that_made(desk, issue.ref) if issue.ref and may_be_ours else []
-    former = makers[0].key if makers else ""
+    former = makers[0].issue if makers else ""
     own = facts.read_facts(desk.journal, issue.key)
     both = facts.read_facts(desk.journal, former) + own if former else own
+    approvals = audit.entries_of(desk, issue.key)
     return IssueFacts(
         evidence=tuple(facts.EVIDENCE.among(both).values()),
         overrides=facts.OVERRIDES.among(both),
@@ -141,9 +142,10 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
         acknowledged=facts.ACKNOWLEDGED.among(own).get(""),
         was_edited=bool(facts.EDITED.among(own)),
         staged=facts.STAGED.among(own).get(""),
-        approvals=tuple(audit.entries_of(desk, issue.key)),
+        approvals=tuple(approvals),
+        deeds=tuple(audit.deeds_among(desk, issue.key, approvals, own)),
         former_key=former,
-        former_approvals=tuple(audit.entries_of(desk, former)) if former else (),
+        former_deeds=tuple(audit.deeds_of(desk, former)) if former else (),
         makers=tuple(makers),
         login=audit.known_login(desk) if issue.assignees or issue.comments else "",
     )

@@ -7,7 +7,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
 from msgspec import Struct, msgpack
@@ -22,15 +22,18 @@ from perftriage.core.desk.issues.queue import lock_path, record_status, sync_sta
 from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
 from perftriage.core.desk.issues.resolve import fetch_login_if_possible
 from perftriage.core.desk.issues.stored import parse_reference
+from perftriage.core.desk.team.exchange import fetch_record, push_record
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
 from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.issue import Issue
+from perftriage.core.model.team import RecordStatus
 from perftriage.core.store import derived, facts, histories, issues, notes
 
 Progress = Callable[[int, int], None]
 
+_MOST_SINGLE_READS = 10
 _TICK_SECONDS = 0.3
 _REGROUPING_SHARE = 0.05  # of a long sync's time
 
@@ -40,18 +43,26 @@ class SyncResult(Struct, frozen=True):
     skipped: tuple[str, ...]  # issues that are no regression report
     notes: tuple[str, ...]
     errors: tuple[str, ...]
+    record: RecordStatus = RecordStatus()
 
 
 def sync(
     desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
 ) -> SyncResult:
     """Bring the scope up to date. `full` reads everything again, due or not."""
-    with _syncing(desk, desk.github.sparing(), scope, progress) as running:
-        return running.run(full)
+    fetched = fetch_record(desk)
+    try:
+        with _syncing(desk, desk.github.sparing(), scope, progress) as running:
+            result = running.run(full)
+    finally:
+        pushed = push_record(desk, fetched)
+        refresh(desk)
+    return replace(result, record=pushed)
 
 
 def sync_new_issues(desk: Desk, scope: str) -> None:
     """Judge what is new in a repository and what a sync left undone. Raises unless all is read."""
+    fetch_record(desk)  # a colleague's word may stop a close
     # It serves the outbox, for which the reserve of requests is kept.
     with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
         running.run_for_new_issues()
@@ -62,6 +73,12 @@ def sync_in_background(desk: Desk, scope: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     sync(desk, scope)
+
+
+def sync_record(desk: Desk) -> None:
+    """Pushes to the team's record without waiting for the next sync."""
+    push_record(desk)
+    refresh(desk)
 
 
 @contextmanager
@@ -178,14 +195,19 @@ class _Sync:
         self._status = replace(self._status, synced_at=self._desk.clock.now())
 
     def _forgotten_closes(self) -> Iterator[list[Issue]]:
-        """The closed issues to keep that a deleted cache has lost."""
-        for key in sorted(self._kept):
-            ref = parse_reference(self._desk, key)
-            if ref and ref.repo == self._scope and not issues.scope_of(self._desk.cache, key):
-                try:
-                    yield [self._github.issue(ref)]
-                except NotFoundError:
-                    continue
+        """The closed issues to keep that a deleted cache has lost, or that colleagues closed."""
+        desk, scope = self._desk, self._scope
+        refs = filter(None, (parse_reference(desk, key) for key in sorted(self._kept)))
+        lost = [r for r in refs if r.repo == scope and not issues.scope_of(desk.cache, str(r))]
+        lost = [ref for ref in lost if not notes.UNLISTABLE.get(desk.cache, str(ref))]
+        if len(lost) > _MOST_SINGLE_READS:
+            since = desk.clock.now() - RECENT
+            yield from self._github.issue_pages(scope, state="closed", since=since)
+        for ref in (ref for ref in lost if not issues.scope_of(desk.cache, str(ref))):
+            with suppress(NotFoundError):
+                yield [self._github.issue(ref)]
+            if not issues.scope_of(desk.cache, str(ref)):
+                notes.UNLISTABLE.put(desk.cache, str(ref), True)
 
     def _take(self, listed: Issue) -> bool:
         """Store a listed issue, so that its row shows at once. True if it has more to fetch."""

@@ -8,22 +8,21 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.analysis.scan.fingerprints import (
-    Fingerprint,
-    Steps,
-    filed_landmark,
-    landmark_of,
-)
+from perftriage.core.analysis.scan.fingerprints import Steps, filed_landmark, landmark_of
 from perftriage.core.analysis.scan.group import ScanHit
 from perftriage.core.desk import Desk, audit
 from perftriage.core.history.files.collector import without_addresses
 from perftriage.core.history.files.formats.benchmark_dotnet import own_job_name
 from perftriage.core.history.files.formats.go_test import read_otherwise
 from perftriage.core.history.files.source import fits
+from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.scan import Fingerprint
+from perftriage.core.privacy import public_config, public_test
 from perftriage.core.store import derived, facts, issues, outbox
 
-_LANDMARKS = facts.FactKind("draft", tuple[Fingerprint, ...], bears=facts.never)
+# They may name machines and folders. Colleagues get `DRAFT_STEPS`.
+_LANDMARKS = facts.FactKind("draft", tuple[Fingerprint, ...], personal=True, bears=facts.never)
 
 
 class Fate(StrEnum):
@@ -45,6 +44,8 @@ class Ledger:
     def __init__(self, desk: Desk, findings: Sequence[ScanHit]) -> None:
         self._desk = desk
         self._recorded = _LANDMARKS.of_all(desk.journal)
+        self._shared = facts.DRAFT_STEPS.of_all(desk.journal)
+        self._configs = {_public_name(finding): finding.config for finding in findings}
         self._given: set[str] = set()
         self.claims: dict[ScanHit, Claim] = {}
         self.met: set[str] = set()  # every draft that stands for one of these findings
@@ -59,17 +60,33 @@ class Ledger:
         key = next((key for key in earlier if key not in self._given), None) or self._new_key(group)
         self._given.add(key)
         _LANDMARKS.put(self._desk.journal, key, tuple(map(landmark_of, group)))
+        self._share(key, group)
         return key
+
+    def _share(self, key: str, group: Sequence[ScanHit]) -> None:
+        names = map(_public_name, group)
+        marks = (
+            replace(landmark_of(finding), test=test, config=config)
+            for finding, (test, config) in zip(group, names, strict=True)
+        )
+        facts.DRAFT_STEPS.put(self._desk.journal, key, tuple(marks))
 
     def _new_key(self, group: Sequence[ScanHit]) -> str:
         first = group[0]
         seeds = (ascii((first.test, str(first.config), first.place, n)) for n in count())
         keys = (f"draft:{hashlib.sha256(seed.encode()).hexdigest()[:8]}" for seed in seeds)
-        return next(key for key in keys if key not in self._recorded and key not in self._given)
+        taken = (self._recorded, self._shared, self._given)
+        return next(key for key in keys if not any(key in some for some in taken))
 
     def _by_drafts(self, steps: Steps) -> Iterator[tuple[ScanHit, Claim]]:
-        for key, landmarks in self._recorded.items():
-            if found := list(steps.at(now for mark in landmarks for now in _as_named_now(mark))):
+        for key in self._recorded | self._shared:
+            marks = [now for mark in self._recorded.get(key, ()) for now in _as_named_now(mark)]
+            for mark in self._shared.get(key, ()):
+                config = self._configs.get((mark.test, mark.config), mark.config)
+                marks.append(replace(mark, config=config))
+            if found := list(dict.fromkeys(steps.at(marks))):
+                if key not in self._shared:
+                    self._share(key, found)
                 self.met.add(key)
                 claim = claim_of(self._desk, key)
                 yield from ((finding, claim) for finding in found)
@@ -88,6 +105,10 @@ class Ledger:
             )
             claim = Claim("", Fate.FILED, assessment.ref)
             yield from ((finding, claim) for finding in steps.at(landmarks))
+
+
+def _public_name(finding: ScanHit) -> tuple[str, Config]:
+    return public_test(finding.test), public_config(finding.config, set(finding.series.machines))
 
 
 def _as_named_now(mark: Fingerprint) -> Iterator[Fingerprint]:

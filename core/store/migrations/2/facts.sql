@@ -30,9 +30,11 @@ DELETE FROM evidence WHERE json_extract(record, '$.stand_in') != ''
 UPDATE evidence SET record = json_set(record, '$.job_token', coalesce(
     (SELECT token FROM jobs WHERE jobs.id = json_extract(record, '$.job')), ''
 ));
+-- Facts are read in the order of `at` and `id`, which must keep the order that they had.
 INSERT INTO facts
-SELECT issue, 'evidence', lower(hex(randomblob(12))), record, '',
-    coalesce(json_extract(record, '$.by'), ''), coalesce(json_extract(record, '$.at'), 0)
+SELECT issue, 'evidence', printf('%08x', id) || lower(hex(randomblob(8))), record, '',
+    coalesce(json_extract(record, '$.by'), ''),
+    max(coalesce(json_extract(record, '$.at'), 0)) OVER (PARTITION BY issue ORDER BY id)
 FROM evidence ORDER BY id;
 UPDATE facts SET id = subject WHERE kind = 'evidence';
 

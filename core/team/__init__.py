@@ -1,0 +1,1 @@
+"""The format of the team's record, what may go into it, and how copies merge. No I/O."""
