@@ -12,6 +12,7 @@ from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import fit_segments, plausible_places
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
 from perftriage.core.analysis.filed_point import FiledPoint
+from perftriage.core.analysis.pace import pace_of
 from perftriage.core.analysis.reasons import ReasonWriter, would_settle
 from perftriage.core.analysis.remainder import remainder
 from perftriage.core.model.filing import CommitRange, FiledTest
@@ -30,6 +31,7 @@ from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.units import format_value
 
 _LATE_FILING_RUNS = 40
+_BEYOND_POINTS = (Pattern.FEW_BEFORE, Pattern.DRIFT, Pattern.LATER_STEP)
 _MEASURE = "or measuring the two ends of the range."
 _FLOOR_PERCENT = ClassicFigures().threshold_percent
 
@@ -64,6 +66,7 @@ def judge_test(
             reason=reason,
             score=EVEN_CHANCE,
             chance=EVEN_CHANCE,
+            pace=None,
             would_settle=f"The history that the report was made from, {_MEASURE}",
         )
     elif not (judgement.verdict.closable or filed_point.is_foreign(series, test)):
@@ -96,6 +99,9 @@ def _judge(
         would_settle=would_settle(ruling, len(values) - filed),
         scatter=ruling.scatter,
         held=ruling.held,
+        pace=None
+        if ruling.verdict.closable or finding.case in _BEYOND_POINTS
+        else pace_of(series, filed),
         classic=classic_figures(values[:filed], test.compare.value if as_filed else values[filed]),
         segments=tuple(fit_segments(values, chart.steps(finding))),
         baseline_index=place.baseline,

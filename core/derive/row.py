@@ -29,7 +29,10 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
         return None
     waiting = [] if plan.steps else open_tests(assessment)
     no_host = bool(waiting) and all(test.lacks_a_host for test in waiting)
-    return replace(to_row(assessment, plan, pending), is_transferred=is_back, no_host=no_host)
+    # Whatever a person has said, or there is to send, needs somebody's attention now.
+    awaited = None if plan.steps or assessment.remarks else plan.awaited
+    row = to_row(assessment, plan, pending)
+    return replace(row, is_transferred=is_back, no_host=no_host, awaited=awaited)
 
 
 def _awaits_its_culprit(assessment: Assessment, plan: Plan) -> bool:

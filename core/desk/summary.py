@@ -182,7 +182,7 @@ def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
             yield Entry("ready", key, f"{about}; staged, not approved: {summarise(staged[key])}.")
         elif missing > 0:
             yield Entry("snoozed", key, f"{about}. Points to wait for: {missing}.")
-        elif plan.rule is Rule.WAIT:
+        elif plan.rule is Rule.WAIT or plan.awaited:
             yield Entry("waiting", key, f"{about}. {plan.reason}")
         else:
             yield Entry("ready", key, f"{about}; proposed: {summarise(plan)}. {plan.reason}")
@@ -234,6 +234,7 @@ def _totals(queue: Queue, by_topic: dict[str, list[Entry]], sending: int) -> lis
     aside = {
         "being sent": sending,
         "with colleagues": sum(bool(row.claimant) for row in queue.rows.values()),
+        "waiting for points": sum(bool(row.awaited) for row in queue.rows.values()),
         "snoozed": count["snoozed"],
         "followed": len(queue.followed),
     }
@@ -307,7 +308,7 @@ def _needs(
     undecided = (queue.rows.get(key) for key in (*keys.get("ready", ()), *keys.get("waiting", ())))
     rows = [row for row in undecided if row and not row.claimant and row.key not in queue.staged]
     lacks_plan = (Rule.WAIT, Rule.NEEDS_MEASUREMENT)
-    waiting = [row for row in rows if row.rule in lacks_plan]
+    waiting = [row for row in rows if row.rule in lacks_plan and not row.awaited]
     held = [key for key in keys.get("outbox", ()) if key not in sending]
     needs = {
         "Replies after a hand-over": replied,

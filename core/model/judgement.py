@@ -63,6 +63,27 @@ class Remainder(Struct, frozen=True):
     may_be_rising: bool = False  # its newest point stands out
 
 
+class Pace(Struct, frozen=True):
+    """When a history's points have come. All are in seconds."""
+
+    gap: float  # from one point to the next, on average
+    filed_at: float
+    newest_at: float
+    seen_at: float  # when the history was fetched
+    has_stopped: bool
+
+    def due(self, points: int) -> float:
+        """When that many more points are expected. One that is overdue is expected next."""
+        return max(self.newest_at + self.gap, self.seen_at) + (points - 1) * self.gap
+
+
+class Awaited(Struct, frozen=True, array_like=True):
+    """The points that an issue waits for."""
+
+    points: int
+    due: float
+
+
 class Segment(Struct, frozen=True):
     start: int
     stop: int  # exclusive
@@ -123,6 +144,7 @@ class Judgement(Struct, frozen=True):
     # While an unusually bad newest point makes it unclear: the verdict that it would have had.
     held: Verdict | None = None
     remains: Remainder | None = None
+    pace: Pace | None = None  # only where more points could change the verdict or settle the size
 
     @property
     def has_chance(self) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perftriage.core.model.hand_over import MarkedCulprit
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import Awaited, Verdict
 from perftriage.core.model.thread import IssueVersion, Remark
 from perftriage.core.model.view import View
 
@@ -138,6 +138,7 @@ class Plan(Struct, frozen=True):
     about: str = ""  # the test that its reason speaks of, if it speaks of one
     worst_test: str = ""  # the issue's, to know it by once it has left the queue
     doubt: str = ""  # about its measurement, for whoever approves it
+    awaited: Awaited | None = None  # set when only more points can decide the issue
 
     @property
     def is_undo(self) -> bool:

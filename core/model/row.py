@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from perftriage.core.model.assessment import Spark, stepped_of
 from perftriage.core.model.hand_over import HandOver
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import Awaited, Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.thread import Remark
 
@@ -47,6 +47,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     claimant: str = ""  # the colleague whose issue it is
     no_host: bool = False  # it needs a measurement that no host could cover
     hand_over: HandOver | None = None  # only while it is followed
+    awaited: Awaited | None = None  # it needs no person and no host, only these points
 
     @property
     def awaits_a_person(self) -> bool:

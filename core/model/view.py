@@ -12,6 +12,7 @@ class View(StrEnum):
     UNCLEAR = "Unclear"
     CLOSABLE = "Closable"
     REOPEN = "Reopen?"
+    WAITING = "Waiting"
     SNOOZED = "Snoozed"
     HANDED_OVER = "Handed over"
 

@@ -60,6 +60,8 @@ def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
         return view
     if row.closable:
         return View.CLOSABLE
+    if row.awaited:
+        return View.WAITING
     return View.ACT if row.awaits_a_person or row.verdict in _ACTIONABLE else View.UNCLEAR
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from perftriage.core.clock import format_date, format_iso
 from perftriage.core.desk.issues.queue import rows_and_drafts
 from perftriage.core.model.row import Row
 from perftriage.core.text import one_line
@@ -40,12 +41,15 @@ def _document(row: Row) -> dict[str, object]:
         "tests": row.test_count,
         "stepped": row.stepped,
         "chance": row.chance,
+        "waitsUntil": format_iso(row.awaited.due) if row.awaited else None,
     }
 
 
 def _line(row: Row) -> str:
     name = row.label if row.number else row.key
     last = row.rule.traits.title if row.number else row.worst_test
+    if row.awaited:
+        last = f"wait until {format_date(row.awaited.due)}"
     return one_line(
         f"{name:<7} {row.verdict:<12}{row.platform:<14}{row.test_count:>4} "
         f"{format_percent(row.change):>7}  {last}"

@@ -1,18 +1,20 @@
 """What the queue and an issue's screen both say of an issue's state."""
 
+import math
 from collections.abc import Iterable
 
 from rich.text import Text
 
-from perftriage.core.clock import format_date, format_duration, format_time
+from perftriage.core.clock import HOUR, format_date, format_duration, format_time
 from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobState
+from perftriage.core.model.judgement import Awaited
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.row import Row
 from perftriage.core.model.thread import RemarkKind
 from perftriage.core.queue.configurations import Configurations
-from perftriage.core.text import one_line
+from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.shell import Shell
 
@@ -40,8 +42,10 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
     if row.hand_over:
         return Text(f"@{row.assignees[0]}" if row.assignees else "no news", look.QUIET)
     action = Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
-    if (row.no_host or in_lab is IssueState.NO_HOST) and _lacks_a_plan(row) and not row.pending:
-        action = Text("no host", look.CAUTION)
+    if row.awaited:
+        action = Text(f"wait {_time_left(row.awaited, snapshot)}", look.QUIET)
+    elif _lacks_a_host(row, snapshot):
+        action = Text("your call", look.CAUTION)
     signs = "@me " * row.is_mine + "✓ " * (row.measured_at is not None)
     return Text.assemble((signs, look.ACCENT), action)
 
@@ -59,15 +63,31 @@ def people_note(row: Row, snapshot: Snapshot) -> str:
     return row.remark.brief if row.rule is Rule.WAIT else ""
 
 
-def lab_note(row: Row, snapshot: Snapshot) -> str:
-    """Why the investigation left the issue without a plan, or else when it was measured."""
+def lab_note(row: Row, shell: Shell) -> str:
+    """What an issue without a plan waits for or needs, or else when it was measured."""
+    snapshot, key = shell.snapshot, shell.keymap.name
     if hand_over := row.hand_over:
         told = f"{hand_over.by} handed it over on {format_date(hand_over.at)}"
         return people_note(row, snapshot) or told
+    if row.awaited:
+        points = counted(row.awaited.points, "more point")
+        return f"{points}, due in {_time_left(row.awaited, snapshot)}"
+    if _lacks_a_host(row, snapshot):
+        return f"no host: {key('transfer')} transfers, {key('close')} closes, {key('wall')} by eye"
     reasons = snapshot.investigation.record.reasons if snapshot.investigation else {}
     if row.key in reasons and _lacks_a_plan(row):
         return one_line(reasons[row.key])
     return "" if row.measured_at is None else f"✓ measured {format_time(row.measured_at)} UTC"
+
+
+def _time_left(awaited: Awaited, snapshot: Snapshot) -> str:
+    hours = math.ceil((awaited.due - snapshot.taken_at) / HOUR)
+    return format_duration(hours * HOUR) if hours > 1 else "1h"
+
+
+def _lacks_a_host(row: Row, snapshot: Snapshot) -> bool:
+    in_lab = snapshot.investigation.state_of(row.key) if snapshot.investigation else None
+    return (row.no_host or in_lab is IssueState.NO_HOST) and _lacks_a_plan(row) and not row.pending
 
 
 def _lacks_a_plan(row: Row) -> bool:

@@ -1,15 +1,18 @@
 """The rules that write nothing: what to measure, or else what the issue waits for."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 from msgspec.structs import replace
 
 from perftriage.core.actions.plans import plan_for
 from perftriage.core.actions.rules.case import BaseRule, Case
+from perftriage.core.clock import DAY, format_date
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.judgement import Awaited, Verdict
 from perftriage.core.model.plan import Measurement, Plan, Rule
 from perftriage.core.text import counted
 
@@ -18,6 +21,11 @@ _DEAD_ENDS = {
     Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
     Finding.INCONCLUSIVE: "A measurement gave no answer.",
 }
+# The lengths, from the filed point on, at which a history tends to decide. The last fills every
+# window of the analysis, so that more would add nothing.
+_MILESTONES = (4, 8, 12, 20, 32)
+_LONGEST_HOLD = 2 * _MILESTONES[-1]  # among many tests, one newest point may always be bad
+_LONGEST_WAIT = 28 * DAY
 
 
 class MeasureRule(BaseRule):
@@ -36,7 +44,7 @@ class MeasureRule(BaseRule):
             job = Measurement("bisect", test.filed.id)
             reason = f"Bisect {test.range}: no commit is known to explain {test.filed.id}."
         plan = plan_for(case.issue, Rule.NEEDS_MEASUREMENT, reason)
-        return replace(plan, measurement=job, about=test.filed.id)
+        return _with_wait(case, replace(plan, measurement=job, about=test.filed.id))
 
 
 class WaitRule(BaseRule):
@@ -60,7 +68,49 @@ class WaitRule(BaseRule):
             why = _way_past(issue) or "Some tests improved for a reason that is not known."
             return case.wait(tally + why)
         plan = case.wait(tally + _what_keeps_open(issue, holdout, len(unclear)))
-        return replace(plan, about=holdout.filed.id)
+        return _with_wait(case, replace(plan, about=holdout.filed.id))
+
+
+def _with_wait(case: Case, plan: Plan) -> Plan:
+    """Says which points the issue waits for, if nothing else can decide it."""
+    issue = case.issue
+    tests = [
+        t for t in case.unexplained if not t.ruled_out and t.verdict is not Verdict.IMPROVEMENT
+    ]
+    if issue.source is not IssueSource.GITHUB or _way_past(issue) or _is_measurable(issue, tests):
+        return plan
+    paces = (test.judgement.pace for test in tests)
+    if stopped := next((pace for pace in paces if pace and pace.has_stopped), None):
+        said = f"Its history has had no new point since {format_date(stopped.newest_at)}."
+        return replace(plan, reason=f"{plan.reason} {said}")
+    waits = [wait for test in tests if (wait := _awaited(test))]
+    if not tests or len(waits) < len(tests):
+        return plan
+    last = max(waits, key=lambda wait: wait.due)
+    said = f"It waits for {counted(last.points, 'more point')}, due by {format_date(last.due)}."
+    return replace(plan, reason=f"{plan.reason} {said}", awaited=last)
+
+
+def _is_measurable(issue: Assessment, tests: Sequence[TestAssessment]) -> bool:
+    """Whether a night could still decide it. One that has tried a test in vain does not go on."""
+    return not any(map(_after_measuring, tests)) and any(
+        not (test.lacks_a_host or test.is_held or _why_not_measure(issue, test)) for test in tests
+    )
+
+
+def _awaited(test: TestAssessment) -> Awaited | None:
+    judgement = test.judgement
+    pace, have = judgement.pace, judgement.later_points
+    if pace is None or test.override or test.history_unread or test.firm_culprits:
+        return None
+    if test.is_held:
+        missing = int(have < _LONGEST_HOLD)
+    elif test.surely_large and test.verdict is Verdict.REGRESSION and have >= _MILESTONES[-2]:
+        missing = 0  # it is decided, and needs a person
+    else:
+        missing = next((goal - have for goal in _MILESTONES if goal > have), 0)
+    due = pace.due(missing)
+    return Awaited(missing, due) if missing and due - pace.filed_at <= _LONGEST_WAIT else None
 
 
 def _what_keeps_open(issue: Assessment, test: TestAssessment, unclear: int) -> str:

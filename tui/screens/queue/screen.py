@@ -354,7 +354,7 @@ class QueueScreen(TriagePage):
 
         shell, rows = self.shell, Marks.rows_of(self._list.current)
         key = largest(rows).key if rows else ""
-        note = issue_state.lab_note(rows[0], shell.snapshot) if rows else ""
+        note = issue_state.lab_note(rows[0], shell) if rows and not rows[0].awaited else ""
         self._draw_preview = await shell.store(
             lambda: read_preview(shell.desk, key, note, shell.console)
         )
@@ -390,5 +390,5 @@ class QueueScreen(TriagePage):
         rows = Marks.rows_of(self._list.current)
         if not rows:
             return []
-        note = Text(issue_state.lab_note(rows[0], self.shell.snapshot), look.ACCENT)
+        note = Text(issue_state.lab_note(rows[0], self.shell), look.ACCENT)
         return [queue_rows.detail_line(largest(rows), note, width)]

@@ -16,7 +16,7 @@ from perftriage.tui.text.investigation import headline, progress
 from perftriage.tui.widgets.issue_state import badges, investigation_note
 
 _LEAST_NOTES_WIDTH = 12
-_HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.SNOOZED, View.HANDED_OVER)
+_HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.WAITING, View.SNOOZED, View.HANDED_OVER)
 # On a narrow screen the tabs lose their counts, in this order.
 _LEAST_TELLING_FIRST = (View.ALL, View.SNOOZED, View.HANDED_OVER, View.REOPEN, *reversed(View))
 _NOT_OURS = dict.fromkeys(("stage_closable", "wall", "investigate", "close", "bisect"), "")
@@ -24,6 +24,7 @@ _NOT_OURS = dict.fromkeys(("stage_closable", "wall", "investigate", "close", "bi
 VIEW_HINTS = {
     View.READY: {"mark_all": "mark all", "stage_plan": "accept", "stage_closable": ""},
     View.UNCLEAR: {"wall": "wall", "investigate": "investigate", "stage_closable": ""},
+    View.WAITING: {"wall": "wall", "stage_closable": ""},
     View.SNOOZED: {"snooze": "wake", "stage_closable": ""},
     View.HANDED_OVER: {"stage_plan": "acknowledge", "comment": "reply", "ping": "ping"} | _NOT_OURS,
 }
