@@ -14,7 +14,9 @@ from msgspec.structs import replace
 
 from perftriage.core.derive.unread import failures_of
 from perftriage.core.desk import Desk
+from perftriage.core.desk.investigation.coverage import queue_coverage
 from perftriage.core.desk.issues.inputs import fetch_filed_histories, filing_of, open_sources
+from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, host_names
 from perftriage.core.desk.jobs.status import list_jobs
@@ -54,10 +56,21 @@ class Check(NamedTuple):
     detail: str
 
 
-def check_lab(desk: Desk) -> list[Check]:
+def check_lab(desk: Desk, found: dict[str, str] | None = None) -> list[Check]:
+    """Notes the platform of each usable host in `found`."""
+    names, found = host_names(desk.settings), {} if found is None else found
     with ThreadPoolExecutor() as pool:
-        hosts = list(pool.map(lambda name: _check_host(desk, name), host_names(desk.settings)))
+        hosts = list(pool.map(lambda name: _check_host(desk, name, found), names))
     return [_check_recipe(desk), *hosts]
+
+
+def _check_coverage(desk: Desk, found: dict[str, str]) -> Iterator[Check]:
+    """A platform without a host is no fault: its issues wait, or are handed over."""
+    if why_unequipped(desk.settings) or not (repo := desk.settings.github.issues):
+        return
+    coverage = queue_coverage(desk, load_queue(desk, repo).rows.values(), found=found)
+    unknown = "no issue is stored yet, so it is not known. Run `perftriage sync`."
+    yield Check("coverage", True, f"the hosts cover {coverage}" if coverage.issues else unknown)
 
 
 def _check_recipe(desk: Desk) -> Check:
@@ -74,7 +87,7 @@ def _check_recipe(desk: Desk) -> Check:
     return _check("recipe", lambda: kind.check(lab, desk.transport, desk.clock))
 
 
-def _check_host(desk: Desk, name: str) -> Check:
+def _check_host(desk: Desk, name: str, found: dict[str, str]) -> Check:
     try:
         with closing(host_for(desk, name, "", os.urandom(8).hex(), SilentObserver())) as host:
             platform = host.open()
@@ -82,7 +95,8 @@ def _check_host(desk: Desk, name: str) -> Check:
         return Check(f"host {name}", False, str(error))
     if isinstance(host, HelixHost) and (problem := why_unusable(platform)):
         return Check(f"host {name}", False, problem)
-    return Check(f"host {name}", True, f"{platform.machine}, {platform.os}/{platform.arch}")
+    found[name] = f"{platform.os}/{platform.arch}"
+    return Check(f"host {name}", True, f"{platform.machine}, {found[name]}")
 
 
 def checks(desk: Desk) -> Iterator[Check]:
@@ -97,7 +111,9 @@ def checks(desk: Desk) -> Iterator[Check]:
     if "pages" in settings.history.sources and settings.history.origins:
         yield _check_history(desk)
     yield _check("clone", lambda: _clone(settings.code.clone))
-    yield from check_lab(desk)
+    found: dict[str, str] = {}
+    yield from check_lab(desk, found)
+    yield from _check_coverage(desk, found)
 
 
 def _check(name: str, examine: Callable[[], str]) -> Check:

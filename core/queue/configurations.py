@@ -3,16 +3,31 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Set
+from typing import NamedTuple
 
+from perftriage.core.model.filing import Config
 from perftriage.core.model.row import Row
 
 _WORD = re.compile(r"[^\W_]+?(?:(?<=[a-z])(?=[A-Z])|(?![^\W_]))")
 
 
+class RunsOn(NamedTuple):
+    """A configuration as a row has it."""
+
+    platform: str
+    queue: str
+    options: str
+
+    @staticmethod
+    def of(config: Config) -> "RunsOn":
+        platform = "/".join(filter(None, (config.os_family, config.arch)))
+        return RunsOn(platform, config.queue, "\n".join(f"{k}:{v}" for k, v in config.options))
+
+
 class Configurations:
     """What the rows run on. A word that most of them share says nothing, and is left out."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
+    def __init__(self, rows: Iterable[Row | RunsOn]) -> None:
         counts = Counter((row.platform, row.queue, row.options) for row in rows)
         options: Counter[str] = Counter()
         queues: dict[str, set[str]] = {}
@@ -28,9 +43,12 @@ class Configurations:
             for platform, queue, listed in counts
         }
 
-    def words(self, row: Row) -> tuple[str, ...]:
+    def words(self, row: Row | RunsOn) -> tuple[str, ...]:
         """The unusual options, and then the machine if the platform has several."""
         return self._words.get((row.platform, row.queue, row.options), ())
+
+    def name(self, row: Row | RunsOn) -> str:
+        return " ".join((row.platform, *self.words(row))).strip()
 
     @property
     def widest(self) -> int:

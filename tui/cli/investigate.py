@@ -11,11 +11,13 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation import control
 from perftriage.core.desk.investigation.backlog import fetch_forecast
+from perftriage.core.desk.investigation.coverage import queue_coverage
 from perftriage.core.desk.investigation.status import (
     InvestigationStatus,
     investigation_status,
     log_path,
 )
+from perftriage.core.desk.issues.queue import rows_and_drafts
 from perftriage.core.desk.issues.resolve import fetch_assessment
 from perftriage.core.desk.sources.history_health import health_warnings, history_health
 from perftriage.core.errors import InputError
@@ -92,9 +94,15 @@ def _warn_of_unread(desk: Desk) -> None:
 def _show_plan(desk: Desk, orders: Orders, as_json: bool) -> int:
     forecast = fetch_forecast(desk, orders)
     _warn_of_unread(desk)
+    coverage = queue_coverage(desk, rows_and_drafts(desk), orders.hosts)
     if as_json:
         own = {"issues": forecast.issues, "noHost": forecast.no_host, "hosts": forecast.hosts}
-        say_json(own | msgspec.to_builtins(forecast.workload))
+        shares = {
+            "issues": coverage.issues,
+            "covered": coverage.covered,
+            "missing": coverage.missing,
+        }
+        say_json(own | {"coverage": shares} | msgspec.to_builtins(forecast.workload))
         return 0
     if forecast.issues:
         count, hosts = counted(len(forecast.issues), "issue"), ", ".join(forecast.hosts)
@@ -103,6 +111,8 @@ def _show_plan(desk: Desk, orders: Orders, as_json: bool) -> int:
     else:
         say("There is nothing to measure in the stored queue. `perftriage sync` updates it.")
     _show_reasons(forecast.no_host)
+    if coverage.missing:
+        say(one_line(f"The hosts cover {coverage}."))
     return 0
 
 

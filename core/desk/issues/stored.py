@@ -1,14 +1,11 @@
 """Finding an issue and what is known about it."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
 
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError, SettingsError
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.issue import Issue, IssueRef
-from perftriage.core.model.row import Row
 from perftriage.core.model.series import NOT_FETCHED, History
 from perftriage.core.store import derived, histories, issues
 
@@ -42,18 +39,6 @@ def queued_assessment(desk: Desk, key: str) -> Assessment:
 
 def history_of(desk: Desk, key: str, test_id: str) -> History:
     return histories.get_history(desk.cache, key, test_id) or NOT_FETCHED
-
-
-def same_test_elsewhere(
-    desk: Desk, rows: Iterable[Row], key: str, test_id: str, limit: int
-) -> list[tuple[Assessment, TestAssessment]]:
-    """The test in the issue's siblings, transferred ones too, and then in the rest of the queue."""
-    own = assessment_of(desk, key)
-    siblings = [sibling.key for sibling in own.event.siblings] if own and own.event else []
-    mentions = [row.key for row in rows if test_id in row.test_names and row.key != key]
-    others = (assessment_of(desk, other) for other in dict.fromkeys([*siblings, *mentions]))
-    found = ((other, test) for other in others if other and (test := other.test(test_id)))
-    return list(islice(found, max(limit, 0)))
 
 
 def parse_reference(desk: Desk, text: str) -> IssueRef | None:

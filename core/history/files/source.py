@@ -33,10 +33,7 @@ class FileSource:
         self._by_id: dict[str, list[TestSeries]] | NoHistory | None = None
 
     def fetch(self, tests: Sequence[FiledTest]) -> list[History]:
-        with self._lock:
-            if self._by_id is None:
-                self._by_id = self._read()
-            by_id = self._by_id
+        by_id = self._tests()
         if isinstance(by_id, NoHistory):
             return [by_id for _ in tests]
         return [_choose(test, by_id.get(test.id, []), self._queues) for test in tests]
@@ -44,6 +41,19 @@ class FileSource:
     def close(self) -> None:
         with self._lock:
             self._by_id = None
+
+    def configurations(self, test: FiledTest) -> list[Config]:
+        """Those on which the files have the test."""
+        by_id = self._tests()
+        return (
+            [] if isinstance(by_id, NoHistory) else [one.config for one in by_id.get(test.id, [])]
+        )
+
+    def _tests(self) -> dict[str, list[TestSeries]] | NoHistory:
+        with self._lock:
+            if self._by_id is None:
+                self._by_id = self._read()
+            return self._by_id
 
     def _read(self) -> dict[str, list[TestSeries]] | NoHistory:
         try:

@@ -47,6 +47,7 @@ async def test_a_night_from_its_plan_to_one_approval(lab, desk):
         await user.press("ctrl+u", "8", "enter")
         assert "4 marked issues" in user.text and "3 issues" in user.line_with("Measure")
         assert "runs" in user.line_with("Cost") and "8h" in user.line_with("Limit")
+        assert "of the queue" in user.line_with("Covers")
         assert "wasm" in user.line_with("No host") and investigation_status(desk) is None
 
         await user.press("enter", "escape")
@@ -68,7 +69,7 @@ async def test_a_night_from_its_plan_to_one_approval(lab, desk):
         assert "[Actions]" in user.lines[1] and "✓" in user.lines[1]
         await user.press("escape", "escape")
         await user.find("Blazor")
-        assert "no host" in user.cursor_line and "No host covers" in user.lines[-2]
+        assert "your call" in user.cursor_line and "no host: t transfers" in user.lines[-2]
 
         await user.find("-verdict:improvement")
         await user.press("]", "j")

@@ -5,17 +5,18 @@ from enum import Enum, auto
 from rich.text import Text
 
 from perftriage.core.clock import format_duration, format_time
-from perftriage.core.desk.issues.stored import history_of, same_test_elsewhere
-from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.desk.issues.elsewhere import Elsewhere, fetch_elsewhere, filed_elsewhere
+from perftriage.core.desk.issues.stored import history_of
+from perftriage.core.errors import InputError, PerftriageError
+from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.series import History, NoHistory, Series
-from perftriage.core.units import format_percent, format_value
+from perftriage.core.units import format_value
 from perftriage.tui import look
+from perftriage.tui.screens.issue.elsewhere import elsewhere_lines
 from perftriage.tui.screens.issue.tests_rows import explanation, size_of
 from perftriage.tui.shell import shell_of
-from perftriage.tui.text.cells import fit, rule, sparkline, verdict_cell
+from perftriage.tui.text.cells import rule
 from perftriage.tui.widgets.canvas import Canvas, wrap
-from perftriage.tui.widgets.issue_state import configuration_words
 from perftriage.tui.widgets.plots import LEGEND, MOST_ROWS, histogram, history_plot, recent_window
 
 _FEWEST_POINTS = 8
@@ -36,7 +37,8 @@ class Chart(Canvas):
         self._key = ""
         self._test: TestAssessment | None = None
         self._history: History = NoHistory("")
-        self._others: list[tuple[Assessment, TestAssessment, History]] = []
+        self._others: list[Elsewhere] = []
+        self._note, self._fetches = "", 0
         self._zoomed: range | None = None
         self._cursor = 0
 
@@ -98,7 +100,9 @@ class Chart(Canvas):
         if test is None:
             return []
         if self._mode is Mode.CONFIGURATIONS:
-            return [rule("on other configurations", width), *self._elsewhere(width, height - 1)]
+            size, console = (width, height - 1), self.app.console
+            others = elsewhere_lines(test, self._others, self._note, size, console)
+            return [rule("on other configurations", width), *others]
         words = list(wrap(explanation(test), width, self.app.console))
         if not isinstance(series, Series) or not series.values:
             return [rule("no history", width), *words]
@@ -138,31 +142,27 @@ class Chart(Canvas):
         return Text("         ◆ " + "  ".join(filter(None, parts)), look.ACCENT)
 
     def _read_others(self) -> None:
-        """Read the test on other configurations, if they are shown."""
-        if self._test and self._mode is Mode.CONFIGURATIONS:
-            shell, name = shell_of(self), self._test.filed.id
-            rows = shell.snapshot.queue.rows.values()
-            found = same_test_elsewhere(shell.desk, rows, self._key, name, shell.size.height)
-            self._others = [(a, test, history_of(shell.desk, a.key, name)) for a, test in found]
+        """Show what is stored of other configurations at once, and fetch the rest behind it."""
+        if not (self._test and self._mode is Mode.CONFIGURATIONS):
+            return
+        shell, asked = shell_of(self), (self._key, self._test)
+        rows = shell.snapshot.queue.rows.values()
+        self._others = filed_elsewhere(shell.desk, rows, *asked)
+        self._note = "Fetching the other configurations…"
+        self._fetches += 1
+        shell.start(self._fetch_others(*asked, self._fetches))
 
-    def _elsewhere(self, width: int, height: int) -> list[Text]:
-        found = self._others[: max(height, 0)]
-        if not found:
-            return [Text("No other issue in the queue has this test.")]
-        plot_height = height // len(found) - 1
-        lines = []
-        words = configuration_words(shell_of(self).snapshot, (issue.key for issue, *_ in found))
-        for assessment, other, series in found:
-            lines.append(
-                Text.assemble(
-                    verdict_cell(other.verdict),
-                    fit(assessment.label, 8),
-                    fit(assessment.platform, 14),
-                    f"{format_percent(other.filed.change_percent):>7}  ",
-                    sparkline(other.spark, other.verdict),
-                    (f"  {words[assessment.key] or other.filed.config.queue}", look.QUIET),
-                )
-            )
-            if plot_height >= 4 and isinstance(series, Series):
-                lines += history_plot(series, other, width, plot_height)
-        return lines
+    async def _fetch_others(self, key: str, test: TestAssessment, turn: int) -> None:
+        shell, known, note = shell_of(self), self._others, ""
+
+        def fetch() -> list[Elsewhere]:
+            """The cursor may have moved on while this waited for a thread."""
+            return fetch_elsewhere(shell.desk, key, test, known) if turn == self._fetches else []
+
+        try:
+            more = await shell.network(fetch)
+        except PerftriageError as error:
+            more, note = [], str(error)
+        if turn == self._fetches and self.is_attached:
+            self._others, self._note = [*known, *more], note
+            self.redraw()

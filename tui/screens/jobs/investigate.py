@@ -10,6 +10,7 @@ from textual.containers import Vertical
 from perftriage.core.clock import HOUR, format_duration
 from perftriage.core.desk.investigation.backlog import Forecast, fetch_forecast
 from perftriage.core.desk.investigation.control import start_investigation, stop_investigation
+from perftriage.core.desk.investigation.coverage import QueueCoverage, queue_coverage
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.platforms import configured_hosts
 from perftriage.core.model.investigation import Orders
@@ -53,6 +54,7 @@ class InvestigateDialog(Dialog):
         super().__init__()
         self._subject, self._orders = subject, orders
         self._forecast: Forecast | None = None
+        self._coverage = QueueCoverage(0, {})
         self._problem = ""
         self._body = Canvas(self._draw, classes="note")
 
@@ -97,10 +99,12 @@ class InvestigateDialog(Dialog):
 
     async def _plan(self) -> None:
         desk, orders = self.shell.desk, self._orders
+        rows = list(self.shell.snapshot.queue.rows.values())
         try:
+            coverage = await self.shell.network(lambda: queue_coverage(desk, rows, orders.hosts))
             forecast = await self.shell.network(lambda: fetch_forecast(desk, orders))
             if orders.hosts == self._orders.hosts:
-                self._forecast = forecast
+                self._forecast, self._coverage = forecast, coverage
         except PerftriageError as error:
             self._problem = str(error)
         self._body.redraw()
@@ -129,8 +133,10 @@ class InvestigateDialog(Dialog):
             count = counted(forecast.needless, "issue")
             facts.append(("Skip", f"{count} that a measurement would not help"))
         if no_host := forecast.no_host:
-            why = next(iter(no_host.values()))
-            facts.append(("No host", f"{self._listed(list(no_host))}. {why}"))
+            why, *others = dict.fromkeys(no_host.values())
+            facts.append(("No host", self._listed(list(no_host)) + ("" if others else f". {why}")))
+        if self._coverage.missing:
+            facts.append(("Covers", str(self._coverage)))
         if forecast.issues and (status := self.shell.snapshot.running_investigation):
             facts.append(("Running", f"{wording.progress(status)}. These will be added"))
         return facts

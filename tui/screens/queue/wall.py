@@ -32,7 +32,7 @@ def open_wall(shell: Shell, title: str, rows: Sequence[Row]) -> None:
     if not ordered:
         raise InputError("No issue here is waiting to be judged.")
     configurations = Configurations(snapshot.queue.rows.values())
-    where = {row.key: " ".join((row.platform, *configurations.words(row))) for row in ordered}
+    where = {row.key: configurations.name(row) for row in ordered}
     shell.open(IssueWall(title, where))
 
 

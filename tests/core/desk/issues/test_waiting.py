@@ -72,7 +72,7 @@ def test_it_comes_back_when_the_lab_has_stopped(box):
 
 
 def test_what_many_points_have_not_decided_needs_a_person(box):
-    wavering = values("spike", later=2) + (100, 113, 104, 109, 99) * 8
+    wavering = values("spike", later=2) + (101, 116, 106, 111, 104) * 8
     file(box, wavering[: FILED + 20])
     assert view(box) is View.WAITING
     box.clock.sleep(22 * GAP)
