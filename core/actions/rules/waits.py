@@ -87,7 +87,9 @@ def _with_wait(case: Case, plan: Plan) -> Plan:
     if not tests or len(waits) < len(tests):
         return plan
     last = max(waits, key=lambda wait: wait.due)
-    said = f"It waits for {counted(last.points, 'more point')}, due by {format_date(last.due)}."
+    opening = "No host covers it, so it" if all(test.lacks_a_host for test in tests) else "It"
+    points = counted(last.points, "more point")
+    said = f"{opening} waits for {points}, due by {format_date(last.due)}."
     return replace(plan, reason=f"{plan.reason} {said}", awaited=last)
 
 

@@ -45,9 +45,8 @@ class FileSource:
     def configurations(self, test: FiledTest) -> list[Config]:
         """Those on which the files have the test."""
         by_id = self._tests()
-        return (
-            [] if isinstance(by_id, NoHistory) else [one.config for one in by_id.get(test.id, [])]
-        )
+        found = [] if isinstance(by_id, NoHistory) else by_id.get(test.id, [])
+        return [one.config for one in found if one.config != Config()]
 
     def _tests(self) -> dict[str, list[TestSeries]] | NoHistory:
         with self._lock:

@@ -61,7 +61,7 @@ def test_a_link_to_another_site_is_not_followed(lab):
 
 def test_result_files_name_configurations_that_no_issue_does(world, tmp_path):
     rows = (f"{ADD},{sha(n)},{v},ns,ppc64" for n, v in enumerate(values("step", seed=2)))
-    (tmp_path / "runs.csv").write_text("\n".join(("test,commit,value,unit,machine", *rows)))
+    (tmp_path / "runs.csv").write_text("\n".join(("test,commit,value,unit,config", *rows)))
     world.configure(f'[history.files]\npaths = ["{tmp_path}/runs.csv"]\n')
     world.file({ADD: values("step")})
     world.sync()
