@@ -27,6 +27,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^#|^[-+](?=[- ])")
 _MARKS = re.compile(
     r"\\([^\w\s]|_)|`([^`]*)`|!?\[([^\[\]]*)\]\([^\s()]*\)|\*\*|^#+ |" + HTML_TAG.pattern
 )
+_CODE_SPAN = re.compile(r"(?<!`)`([^`]{1,200})`(?!`)")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
@@ -56,11 +57,17 @@ def link(label: str, address: str) -> str:
     return f"[{label}]({safe})" if address else label
 
 
-def plain(text: str) -> str:
+def plain(text: str, limit: int = _LONGEST_COPY) -> str:
     """A sentence that may quote outside text, with no markup, mention or link left in it."""
-    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), _LONGEST_COPY))
+    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), limit))
     text = _ACTIVE_IN_PROSE.sub(rf"\g<0>{_BREAK}", text)
     return html.escape(_MARKUP.sub(r"\\\g<0>", text), quote=False)
+
+
+def prose(text: str) -> str:
+    """A paragraph by an outsider, in full. Of its markup, only code spans are kept."""
+    parts = _CODE_SPAN.split(one_line(text).strip())
+    return "".join(code(p) if at % 2 else plain(p, len(p)) for at, p in enumerate(parts))
 
 
 def without_marks(line: str) -> str:

@@ -155,6 +155,7 @@ ISSUE = _group(
     "in an issue",
     Action("next_issue", ".", "Open the next issue of the list that this came from", "next"),
     Action("previous_issue", ",", "Open the previous issue"),
+    Action("quote_explanation", "Q", "Stage the hand-over, with a model's explanation in it"),
 )
 
 TESTS = _group(

@@ -15,10 +15,13 @@ from perftriage.core.actions.culprits import handles, is_team
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.actions.rules.case import triaged
 from perftriage.core.errors import InputError
-from perftriage.core.markdown import fit
+from perftriage.core.markdown import HIDDEN, code, fit, paragraphs, prose
 from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.explanation import BY_A_MODEL, Explanation
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import APP_LOGIN, IssueRef
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
+from perftriage.core.privacy import about_issue
 from perftriage.core.settings import Settings
 from perftriage.core.text import printable
 
@@ -175,7 +178,33 @@ def comment(plan: Plan | None, assessment: Assessment, text: str) -> Plan:
 
 
 def post_analysis(plan: Plan | None, assessment: Assessment, markdown: str) -> Plan:
-    return _merged(plan, assessment, "Post the analysis.", [plans.comment(typed_text(markdown))])
+    write = replace(plans.comment(typed_text(markdown)), quotes_model=bool(assessment.explanations))
+    return _merged(plan, assessment, "Post the analysis.", [write])
+
+
+def quote_explanations(plan: Plan, assessment: Assessment, settings: Settings) -> Plan:
+    """Adds those of the plan's culprits to its hand-over comment, or else the newest."""
+    if not assessment.explanations:
+        raise InputError(f"No agent has explained {assessment.label}. `perftriage mcp` lets one.")
+    own = (s for s in plan.steps if s.kind is WriteKind.COMMENT and not s.target)
+    comments = sorted((s for s in own if plan.hands_over), key=lambda s: not s.marked_culprits)
+    if not comments:
+        raise InputError(f"{assessment.label} has no hand-over comment to put it in.")
+    if (write := comments[0]).quotes_model:
+        raise InputError("The comment has an explanation already. Unstage it to start again.")
+    fitting = [one for one in assessment.explanations if one.suspect in plan.culprits]
+    quotes = [_quoted(one, assessment, settings) for one in fitting or assessment.explanations[:1]]
+    shown, fold, folded = write.text.partition("\n<details")
+    text = fit(paragraphs(shown.rstrip(), *quotes, (fold + folded).lstrip()))
+    return _with_writes(plan, plan.steps.index(write), replace(write, text=text, quotes_model=True))
+
+
+def _quoted(explanation: Explanation, assessment: Assessment, settings: Settings) -> str:
+    caution = assessment.caution_about(explanation)
+    about = f", about {code(short_sha(explanation.suspect))}" * (not caution)
+    heading = f"**{BY_A_MODEL}**{about}. It may be wrong. {caution}".rstrip()
+    text = about_issue(explanation.text, settings, assessment)
+    return "\n>\n".join(f"> {line}" for line in (heading, *map(prose, text.split("\n\n"))))
 
 
 def transfer(plan: Plan | None, assessment: Assessment, repo: str) -> Plan:
@@ -218,6 +247,8 @@ def replace_text(plan: Plan, index: int, text: str) -> Plan:
         raise InputError("This write has no text. Choose a comment.")
     keeps_request = egorbot.is_request(write.text) and egorbot.is_request(text)
     edited = fit(printable(text).strip()) if keeps_request else typed_text(text)
+    if write.quotes_model and BY_A_MODEL not in HIDDEN.sub("", edited):
+        edited = fit(paragraphs(f"*{BY_A_MODEL} in part, and edited by a person.*", edited))
     typed = write.kind is WriteKind.COMMENT
     return _with_writes(plan, index, replace(write, text=edited, typed=typed))
 

@@ -67,6 +67,7 @@ def judge(
         notes=(kept, *filing.notes) if kept else filing.notes,
         second_opinion=filing.second_opinion,
         shortlists=facts.shortlists,
+        explanations=facts.explanations,
         dealings=_dealings(facts, now),
         draft_body=issue.body if issue.source is IssueSource.DRAFT else None,
     )

@@ -88,6 +88,7 @@ class Desk:
         def token() -> Secret | None:
             return Secret("simulated-token") if self.home.simulated else find_token(api_url)
 
+        writable = writable and not self.read_only
         return GitHubSession(api_url, token, self.transport, self.clock, writable=writable)
 
     @cached_property

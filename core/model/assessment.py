@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level, Override
-from perftriage.core.model.filing import CommitRange, Config, FiledTest, SecondOpinion
+from perftriage.core.model.explanation import Explanation
+from perftriage.core.model.filing import CommitRange, Config, FiledTest, SecondOpinion, same_commit, short_sha
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Effect, Judgement, Verdict
@@ -226,6 +227,7 @@ class Assessment(Struct, frozen=True):
     hand_over: HandOver | None = None
     dealings: Dealings = Dealings()
     draft_body: str | None = None  # what filing it would post
+    explanations: tuple[Explanation, ...] = ()  # the newest first; no rule reads them
 
     @property
     def ref(self) -> IssueRef | None:
@@ -290,6 +292,28 @@ class Assessment(Struct, frozen=True):
             if not (test.verdict.closable or test.ruled_out or test.filed.id in explained)
             if not test.too_small
         ]
+
+    @property
+    def firm_culprit_hashes(self) -> list[str]:
+        records = (record for test in self.tests for record in test.firm_culprits)
+        return list(dict.fromkeys(record.commit.sha for record in records if record.commit))
+
+    def caution_about(self, explanation: Explanation) -> str:
+        """Where it disagrees with the evidence, or has none behind it. Otherwise ""."""
+        sha = explanation.suspect
+        if not sha:
+            return "It names no commit."
+        firm = [(r.level, r.commit.sha) for t in self.tests for r in t.firm_culprits if r.commit]
+        if any(same_commit(sha, culprit) for _, culprit in firm):
+            return ""
+        if firm:
+            level, culprit = firm[0]
+            return f"It names {short_sha(sha)}, but the {level} culprit is {short_sha(culprit)}."
+        records = (record for test in self.tests for record in test.evidence)
+        cleared = (r.commit.sha for r in records if r.commit and r.finding is Finding.CLEARED)
+        if any(same_commit(sha, one) for one in cleared):
+            return f"It names {short_sha(sha)}, which was ruled out."
+        return f"{short_sha(sha)} is not known to be the culprit."
 
     def without_remarks(self) -> "Assessment":
         """What the data alone says."""

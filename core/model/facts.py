@@ -5,6 +5,7 @@ from msgspec import Struct
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Evidence, Override
+from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.hand_over import Acknowledgement
 from perftriage.core.model.plan import Plan
@@ -17,6 +18,7 @@ class IssueFacts(Struct, frozen=True):
     picked: CommitRange | None = None
     joined_to: str | None = None  # an issue's key; "" when it was split off
     shortlists: tuple[Shortlist, ...] = ()
+    explanations: tuple[Explanation, ...] = ()  # the newest first
     acknowledged: Acknowledgement | None = None
     was_edited: bool = False  # while its close was pending
     staged: Plan | None = None

@@ -89,6 +89,7 @@ class Write(Struct, frozen=True, omit_defaults=True):
     duplicate_of: IssueRef | None = None
     comment_id: int | None = None
     typed: bool = False  # a comment in a triager's own words
+    quotes_model: bool = False  # it holds a model's words, and says so after any edit
     marked_culprits: tuple[MarkedCulprit, ...] = ()  # a hand-over's culprits, for other consoles
     report: str = ""  # the fingerprint of the report that they are about
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from perftriage.core.markdown import code, commit_link, fit, folded, paragraphs, plain, table
+from perftriage.core.markdown import code, commit_link, fit, folded, paragraphs, plain, prose, table
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.report.sections import (
     Code,
@@ -12,6 +12,7 @@ from perftriage.core.report.sections import (
     Line,
     Part,
     Proposal,
+    Prose,
     Section,
     compose,
 )
@@ -49,7 +50,7 @@ def flatten(line: Line) -> str:
 def _part(part: Part) -> str:
     if isinstance(part, CommitLink):
         return part.sha[:7]
-    return part.text if isinstance(part, Code) else str(part)
+    return part.text if isinstance(part, Code | Prose) else str(part)
 
 
 def _section(section: Section) -> Iterator[str]:
@@ -110,6 +111,8 @@ class _Writer:
     def _part(self, part: Part) -> str:
         if isinstance(part, Code):
             return code(part.text)
+        if isinstance(part, Prose):
+            return prose(part.text)
         if isinstance(part, CommitLink):
             return commit_link(part.sha, self._code_repo, self._issue_url)
         return plain(part) if isinstance(part, str) else str(part)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from perftriage.core.clock import format_date
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.explanation import BY_A_MODEL
 from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
@@ -53,11 +54,17 @@ class Code(NamedTuple):
     text: str
 
 
+class Prose(NamedTuple):
+    """A paragraph that is never shortened, and may have code spans."""
+
+    text: str
+
+
 class CommitLink(NamedTuple):
     sha: str
 
 
-Part = str | Code | CommitLink | IssueRef
+Part = str | Code | Prose | CommitLink | IssueRef
 Line = Sequence[Part]
 
 
@@ -116,6 +123,7 @@ def compose(assessment: Assessment, proposal: Proposal) -> Document:
         Section("Noise", by_reason(Verdict.NOISE)),
         Section("Candidates", list(_candidates(assessment))),
         Section("Bisection", list(_bisection(assessment))),
+        Section(f"Explanation ({BY_A_MODEL.lower()}; not evidence)", _explanations(assessment)),
         Section("Related issues", list(_related(assessment))),
         Section("Open questions", [_about(*one) for one in facts.open_questions(assessment)]),
         Section("Next actions", [_next_actions(proposal)]),
@@ -281,6 +289,15 @@ def _bisection(assessment: Assessment) -> Iterator[Item]:
         yield Item([*line, f"{job}. {facts.sentence(record.note)}".rstrip()], _names(tests))
     if not measured and assessment.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR):
         yield Item(["Nothing has been measured."])
+
+
+def _explanations(assessment: Assessment) -> list[Item]:
+    items = []
+    for one in assessment.explanations:
+        about: Line = (", about ", CommitLink(one.suspect)) if one.suspect else ()
+        heading = [BY_A_MODEL, *about, f". {assessment.caution_about(one)}".rstrip()]
+        items.append(Item(heading, [[Prose(text)] for text in one.text.split("\n\n")]))
+    return items
 
 
 def _related(assessment: Assessment) -> Iterator[Item]:

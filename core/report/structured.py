@@ -35,6 +35,16 @@ def to_json(assessment: Assessment, proposal: Proposal) -> Json:
         },
         "regressions": [_test(test) for test in tests],
         "candidates": [_shortlist(shortlist) for shortlist in assessment.shortlists],
+        "explanations": [
+            {
+                "text": one.text,
+                "sha": one.suspect or None,
+                "writtenBy": "model",
+                "caution": assessment.caution_about(one) or None,
+                "at": format_iso(one.at),
+            }
+            for one in assessment.explanations
+        ],
         "event": _event(assessment.event) if assessment.event else None,
         "problems": list(assessment.problems),
         "openQuestions": [

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import HOUR
 from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Evidence, Finding, Override
+from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.hand_over import Acknowledgement
 from perftriage.core.model.judgement import Verdict
@@ -166,6 +167,9 @@ CLOSED_TESTS = FactKind("closed tests", dict[str, tuple[str, ...]], bears=never)
 
 # What was done on GitHub, by its approval's token. It stands under the issue's new key too.
 DEEDS = FactKind("deed", Deed)
+
+# What an agent guessed, the newest first. Nobody has read it, so it stays on this machine.
+EXPLANATIONS = FactKind("explanations", tuple[Explanation, ...], personal=True)
 
 
 def add_evidence(journal: Journal, issue: str, evidence: Evidence) -> None:

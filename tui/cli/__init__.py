@@ -40,6 +40,7 @@ _COMMANDS = {
     "log": ("log", "the audit log"),
     "summary": ("summary", "what was done and what is left, for the next person on rotation"),
     "scan": ("scan", "find regressions in a lab's own result files"),
+    "mcp": ("mcp", "serve tools to a coding agent, which can read, measure and explain"),
     "doctor": ("doctor", "check settings, token, clone and hosts; print the paths"),
 }
 

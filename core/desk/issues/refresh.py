@@ -139,6 +139,7 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
         picked=facts.PICKED_RANGES.among(own).get(""),
         joined_to=facts.GROUPINGS.among(own).get(""),
         shortlists=facts.SHORTLISTS.among(own).get("", ()),
+        explanations=facts.EXPLANATIONS.among(both).get("", ()),
         acknowledged=facts.ACKNOWLEDGED.among(own).get(""),
         was_edited=bool(facts.EDITED.among(own)),
         staged=facts.STAGED.among(own).get(""),

@@ -1,6 +1,6 @@
 """Verifications and bisections: their cost, their task, and what they ask of the repository."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -18,6 +18,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe
 from perftriage.core.model.commit import Commit
+from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Budget, Estimate, Job, JobSpec, Result, Revision
 from perftriage.core.text import counted
@@ -88,10 +89,18 @@ def bisection_task(
             if assessment := assessment_of(desk, request.issue):
                 ranking = fetch_ranking(desk, assessment, request.test_id)
                 scores = {candidate.commit.sha: candidate.score for candidate in ranking.candidates}
+                scores = _favouring(scores, assessment.explanations)
         except PerftriageError as error:
             observer.note(f"Searching without a ranking: {error}")
         observer.record.keep_job_commits(replace(job_commits, scores=scores))
     return search_task(desk, job, recipe, host, observer)
+
+
+def _favouring(scores: dict[str, float], explanations: Sequence[Explanation]) -> dict[str, float]:
+    """An agent's suspects share half of the ranking's weight, which samples can still overrule."""
+    named = [one.suspect for one in explanations if one.suspect in scores]
+    whole = sum(max(score, 0) for score in scores.values()) or 1.0
+    return scores | {sha: max(scores[sha], 0) + whole / len(named) for sha in named}
 
 
 def search_cost(spec: JobSpec, built: set[str]) -> Estimate:

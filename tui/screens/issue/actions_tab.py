@@ -58,9 +58,12 @@ class ActionsPane(Pane):
         self._assessment = assessment
         plan, is_staged = current_plan(self.shell.desk, assessment)
         if (plan, is_staged) != (self._plan, self._is_staged):
+            had_quote = self._plan and any(write.quotes_model for write in self._plan.steps)
+            quotes = (at for at, write in enumerate(plan.steps) if write.quotes_model)
+            at = None if had_quote else next(quotes, None)  # a model's words must be read
             self._plan, self._is_staged = plan, is_staged
             self._writes.styles.height = min(len(plan.steps), _MOST_WRITES_SHOWN) or 3
-            self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan))
+            self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan), at=at)
             self._show_text()
         self._heading.redraw()
 

@@ -39,6 +39,7 @@ class Subject(NamedTuple):
     test: TestAssessment
     candidate: RankedCommit
     measured: Measured | None
+    explained: list[Text]  # what a model wrote of it
 
 
 class CommitActions(ConsolePart):
@@ -48,7 +49,7 @@ class CommitActions(ConsolePart):
         raise NotImplementedError
 
     def action_verify_commit(self) -> None:
-        assessment, test, candidate, _ = self.subject()
+        assessment, test, candidate, *_ = self.subject()
         launch(self.shell, assessment, "verify", test.filed.id, candidate.commit.sha)
 
     def action_confirm_culprit(self) -> None:
@@ -73,7 +74,9 @@ class CommitActions(ConsolePart):
             found = await shell.network(lambda: blame(shell.desk, commit.sha))
             if shell.screen is asked_on:
                 width = shell.size.width - 3
-                lines = commits_rows.details(subject.candidate, subject.measured, found, width)
+                lines = commits_rows.details(
+                    subject.candidate, subject.measured, subject.explained, found, width
+                )
                 shell.say("")
                 shell.open(Reader(f"{commit.sha[:7]} {commit.title}", lines))
 

@@ -8,8 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 from perftriage.core.clock import format_time
+from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.commit import FileChange, RankedCommit, Ranking, SuspectStatus
 from perftriage.core.model.evidence import Blame
+from perftriage.core.model.explanation import BY_A_MODEL
 from perftriage.core.model.job import Measured
 from perftriage.core.model.suspects import Relevance, as_sentence
 from perftriage.core.text import counted, one_line
@@ -138,14 +140,41 @@ def _file_lines(candidate: RankedCommit, files: Sequence[FileChange], width: int
     return [file_line(f, width, mark=_MATCH if f.path in matching else "  ") for f in files]
 
 
+def explanation_lines(issue: Assessment, sha: str, *, is_first: bool) -> list[Text]:
+    """A commit's own explanation. The first commit shows the others' too, so none is missed."""
+    ordered = sorted(issue.explanations, key=lambda one: one.suspect != sha)
+    lines = []
+    for one in (one for one in ordered if is_first or one.suspect == sha):
+        caution = issue.caution_about(one)
+        lines += (Text(), Text.assemble((f"{BY_A_MODEL}. ", look.HEADING), (caution, look.CAUTION)))
+        lines += paragraphs(one.text, "italic")
+    return lines[1:]
+
+
+def explanation_excerpt(
+    lines: Sequence[Text], width: int, room: int, hint: Text, console: Console
+) -> list[Text]:
+    wrapped = list(wrap((line for line in lines if line), width - 2, console))
+    shown = [Text.assemble(("│ ", look.QUIET), line) for line in wrapped[:room]]
+    if len(wrapped) > room:
+        shown[-1] = spread(Text.assemble(shown[-1], "…"), hint, width)
+    return shown
+
+
 def summary(
-    candidate: RankedCommit, measured: Measured | None, width: int, room: int, console: Console
+    candidate: RankedCommit,
+    measured: Measured | None,
+    explained: Sequence[Text],
+    width: int,
+    room: int,
+    console: Console,
 ) -> list[Text]:
     """What stands above the diff. `room` is the lines for a list of its files."""
     title = Text(one_line(candidate.commit.title), look.STRONG)
     lines = [rule(Text(_facts(candidate), look.ACCENT), width)]
     lines += list(wrap([title], width, console))[:2]
     lines += wrap(_why(candidate, measured), width, console)
+    lines += explained
     files = _matching_first(candidate)
     if not room or len(files) < 2:
         return lines
@@ -157,7 +186,11 @@ def summary(
 
 
 def details(
-    candidate: RankedCommit, measured: Measured | None, blame: Blame, width: int
+    candidate: RankedCommit,
+    measured: Measured | None,
+    explained: Sequence[Text],
+    blame: Blame,
+    width: int,
 ) -> list[Text]:
     commit, files = candidate.commit, _matching_first(candidate)
     facts = {
@@ -170,6 +203,7 @@ def details(
     return [
         *(Text.assemble((f"{name:<10}", look.QUIET), text) for name, text in facts.items()),
         *(Text(), Text("Why", look.HEADING), *_why(candidate, measured)),
+        *((Text(), *explained) if explained else ()),
         *(Text(), Text("Message", look.HEADING), *paragraphs(commit.title, look.STRONG)),
         *(paragraphs(commit.body) if commit.body else ()),
         *(Text(), Text(f"{counted(len(files), 'file')}, the matching ones first", look.HEADING)),

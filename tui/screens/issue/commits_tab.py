@@ -29,6 +29,7 @@ from perftriage.tui.widgets.text_view import Reader
 _BESIDE_FROM_WIDTH = 140
 _FILES_FROM_HEIGHT, _MOST_FILES = 36, 5
 _LIST_SHARE = 0.3
+_EXPLANATION_SHARE = 5  # it takes one line in so many, at most
 _REST_SECONDS = 0.12
 
 
@@ -92,13 +93,17 @@ class CommitsPane(Pane, CommitActions):
             self._show_ranking(None, "Reading the range…")
         if before is None or _inputs(*before) != _inputs(assessment, test):
             self._load(quick=self._ranking is None and not self.shell.desk.settings.code.clone)
+        if before and before[0].explanations + assessment.explanations:
+            self._detail.redraw()
         self.start(self._load_values(assessment.key, test.filed.id))
 
     def subject(self) -> Subject:
         candidate = self._list.current
         if self._about is None or candidate is None:
             raise InputError("There is no commit here to act on.")
-        return Subject(*self._about, candidate, self._measured.get(candidate.commit.sha))
+        sha, issue = candidate.commit.sha, self._about[0]
+        explained = commits_rows.explanation_lines(issue, sha, is_first=self._ranks[sha] == 1)
+        return Subject(*self._about, candidate, self._measured.get(sha), explained)
 
     def action_open_diff(self) -> None:
         self.shell.open(DiffScreen(self.subject()))
@@ -232,8 +237,11 @@ class CommitsPane(Pane, CommitActions):
         return commits_rows.row_line(candidate, rank, width, measured.get(sha), self._layout)
 
     def _draw_detail(self, width: int, height: int) -> list[Text]:
-        if (candidate := self._list.current) is None:
+        if self._about is None or self._list.current is None:
             return []
-        measured = self._measured.get(candidate.commit.sha)
+        *_, candidate, measured, explained = self.subject()
+        console, room = self.app.console, self.app.size.height // _EXPLANATION_SHARE
+        hint = Text(f"{self._key('commit_details')} reads all", look.KEY)
+        excerpt = commits_rows.explanation_excerpt(explained, width, max(room, 2), hint, console)
         most_files = _MOST_FILES if self.app.size.height >= _FILES_FROM_HEIGHT else 0
-        return commits_rows.summary(candidate, measured, width, most_files, self.app.console)
+        return commits_rows.summary(candidate, measured, excerpt, width, most_files, console)

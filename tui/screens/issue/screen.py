@@ -124,6 +124,14 @@ class IssueScreen(TriagePage):
         if not (may_have_call and await self._tests.take_back()):
             self.verbs().action_unstage()
 
+    async def action_quote_explanation(self) -> None:
+        from perftriage.core.desk.agents.explanations import stage_explanation
+
+        shell, key = self.shell, self.assessment.key
+        shell.say(await shell.store(lambda: stage_explanation(shell.desk, key)))
+        shell.reload()
+        await self.show_tab("Actions")
+
     def action_next_issue(self) -> None:
         self._step_issue(1)
 

@@ -1,0 +1,53 @@
+"""An agent's jobs: the settings' own commands, hosts and budgets, and only a few at a time."""
+
+from perftriage.core.desk import Desk
+from perftriage.core.desk.agents.access import fetch_in_range
+from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.kinds import about_job
+from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
+from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.triage.suspects import find_test
+from perftriage.core.errors import InputError
+from perftriage.core.locks import holding
+from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.job import Job, JobKind, JobSpec, JobState, Outcome
+from perftriage.core.store.jobs import JobRecord
+
+MOST_RUNNING = 3  # anyone's, so that a second server gains nothing
+
+
+def measure(
+    desk: Desk, issue: Assessment, kind: JobKind, test: str | None = None, commit: str | None = None
+) -> Job:
+    if commit:
+        chosen = find_test(issue, test or None)
+        test, commit = chosen.filed.id, fetch_in_range(desk, issue, commit, chosen)
+    return _start(desk, prepare_issue(desk, issue, kind, test, commit))
+
+
+def _start(desk: Desk, spec: JobSpec) -> Job:
+    """An answer is given again, since measuring until chance gives another would mislead."""
+    with holding(desk.home.data_dir / "agents.lock", "another agent's call", desk.say_waiting):
+        known = job_for(desk, spec)
+        if known and known.state is not JobState.INTERRUPTED:
+            return known
+        jobs = list_jobs(desk)
+        last = next((job for job in jobs if job.request == spec.request), None)
+        if last and (last.cancelling or last.status == Outcome.CANCELLED):
+            raise InputError(f"A person cancelled this as job {last.id}. Only they can resume it.")
+        if sum(job.state is JobState.RUNNING for job in jobs) >= MOST_RUNNING:
+            raise InputError(f"{MOST_RUNNING} jobs are running already. Wait for one to end.")
+        return start(desk, spec)
+
+
+def public_summary(desk: Desk, job: Job) -> str:
+    """How it ended, without what a build, a run or ssh wrote."""
+    if job.result is None:
+        return ""
+    if job.answer is None:
+        return f"It has no answer. A person can see why with `perftriage jobs follow {job.id}`."
+    record, summary = JobRecord(desk.journal, job.id), job.answer.summary
+    problems = {build.problem for build in record.builds()} | {run.problem for run in record.runs()}
+    for problem in sorted(filter(None, problems), key=len, reverse=True):
+        summary = summary.replace(problem, "it could not be measured")
+    return about_job(desk, job, summary)

@@ -1,0 +1,1 @@
+"""The third front end: the desk's use cases as tools for a coding agent."""
