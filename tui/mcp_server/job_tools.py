@@ -192,7 +192,8 @@ def job_disassembly(
 ) -> TextPage:
     """Machine code in both commits. Of a disasm job, the JIT's code as a diff. Of a profile, one
     function's instructions with their shares of its samples."""
-    found, lines = issue_job(desk, job), []
+    found = issue_job(desk, job)
+    lines: list[str] = []
     if code := disassembly_of(desk, found):
         for method in (one for one in code.methods if function in one.name):
             lines += (f"=== {method.name}", about_method(method), *method.patch.split("\n"))

@@ -143,7 +143,7 @@ def _file_lines(candidate: RankedCommit, files: Sequence[FileChange], width: int
 def explanation_lines(issue: Assessment, sha: str, *, is_first: bool) -> list[Text]:
     """A commit's own explanation. The first commit shows the others' too, so none is missed."""
     ordered = sorted(issue.explanations, key=lambda one: one.suspect != sha)
-    lines = []
+    lines: list[Text] = []
     for one in (one for one in ordered if is_first or one.suspect == sha):
         caution = issue.caution_about(one)
         lines += (Text(), Text.assemble((f"{BY_A_MODEL}. ", look.HEADING), (caution, look.CAUTION)))
