@@ -9,7 +9,14 @@ from msgspec.structs import replace
 from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level, Override
 from perftriage.core.model.explanation import Explanation
-from perftriage.core.model.filing import CommitRange, Config, FiledTest, SecondOpinion, same_commit, short_sha
+from perftriage.core.model.filing import (
+    CommitRange,
+    Config,
+    FiledTest,
+    SecondOpinion,
+    same_commit,
+    short_sha,
+)
 from perftriage.core.model.hand_over import HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Effect, Judgement, Verdict

@@ -4,6 +4,7 @@ import time
 from statistics import median
 from typing import Annotated
 
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from perftriage.core.desk import Desk
@@ -47,6 +48,14 @@ class MeasuredCommit(BaseModel):
     side: Side | None
 
 
+class RecoveredShare(BaseModel):
+    """Of the regression, with its 95% interval. 1 is all of it."""
+
+    value: float
+    low: float
+    high: float
+
+
 class JobReport(BaseModel):
     job: int
     kind: JobKind
@@ -59,6 +68,7 @@ class JobReport(BaseModel):
     bad: str
     summary: Quoted | None
     change: PercentChange | None
+    recovered: RecoveredShare | None
     culprits: list[CulpritEntry]
     measured: PageOf[MeasuredCommit]
 
@@ -87,6 +97,12 @@ def profile(
     return _report(desk, jobs.measure(desk, found, JobKind.PROFILE, test, commit))
 
 
+def check_fix(desk: Desk, issue: IssueName, commit: Hash, test: TestName = None) -> JobReport:
+    """Starts measuring how much of the regression a fix takes back. The fix is a commit that is
+    in the user's clone already. Follow it with `job`, which gives `recovered`."""
+    return _report(desk, jobs.measure_fix(desk, fetch_named_issue(desk, issue), commit, test))
+
+
 def job(
     desk: Desk,
     job: int,
@@ -111,6 +127,7 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
         )
 
     request, answer, left = job.request, job.answer, job.progress.seconds_left
+    recovery = answer.recovery if answer else None
     measured = [one for one in measured_commits(desk, job.id) if one.values or one.problem]
     return JobReport(
         job=job.id,
@@ -124,6 +141,7 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
         bad=request.range.compare,
         summary=quote(jobs.public_summary(desk, job), _LONGEST_SUMMARY) if job.result else None,
         change=change(answer.effect if answer else None),
+        recovered=RecoveredShare(**asdict(recovery.share)) if recovery else None,
         culprits=[
             CulpritEntry(
                 commit=one.sha,

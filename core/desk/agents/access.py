@@ -2,8 +2,9 @@
 
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.numbers import locate
 from perftriage.core.desk.issues.resolve import fetch_assessment
-from perftriage.core.desk.issues.stored import assessment_of, parse_reference
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.triage.suspects import fetch_range
@@ -17,7 +18,7 @@ from perftriage.core.model.job import Job
 def fetch_named_issue(desk: Desk, name: str) -> Assessment:
     """A draft, a stored issue, or one of the queue's repository. Never a file or an address."""
     if "://" not in name:
-        if ref := parse_reference(desk, name):
+        if ref := locate(desk, name):
             if desk.is_repository(ref.repo) or assessment_of(desk, str(ref)):
                 return fetch_assessment(desk, str(ref))
         elif IssueSource.of_key(name) is IssueSource.DRAFT:

@@ -1,8 +1,9 @@
 """An agent's jobs: the settings' own commands, hosts and budgets, and only a few at a time."""
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.agents.access import fetch_in_range
+from perftriage.core.desk.agents.access import fetch_in_range, in_clone
 from perftriage.core.desk.jobs.control import start
+from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.kinds import about_job
 from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
 from perftriage.core.desk.jobs.status import list_jobs
@@ -23,6 +24,10 @@ def measure(
         chosen = find_test(issue, test or None)
         test, commit = chosen.filed.id, fetch_in_range(desk, issue, commit, chosen)
     return _start(desk, prepare_issue(desk, issue, kind, test, commit))
+
+
+def measure_fix(desk: Desk, issue: Assessment, commit: str, test: str | None = None) -> Job:
+    return _start(desk, prepare_fix(desk, issue, in_clone(desk, commit), test, only_in_clone=True))
 
 
 def _start(desk: Desk, spec: JobSpec) -> Job:

@@ -108,7 +108,7 @@ async def test_every_tool_is_typed_and_takes_no_command_host_or_budget(agent):
         *("matching", "path", "function", "offset"),
     }
     adding = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-    assert adding == {"verify", "bisect", "profile", "explain"}
+    assert adding == {"verify", "bisect", "profile", "check_fix", "explain"}
 
 
 async def test_what_others_wrote_is_quoted_wherever_it_is_read(agent, night):
@@ -169,13 +169,24 @@ async def test_an_issue_is_never_a_file_an_address_or_another_repositorys(agent,
 async def test_a_commit_is_a_hash_and_only_one_of_the_range_is_measured(agent, night):
     git(night.lab.clone, "branch", "abcdef12", night.commits[0])
     for name in ("main", "HEAD~1", "--output=x", "refs/pull/1/head", f"{night.commits[0]}^"):
-        for tool in ("diff", "verify", "profile"):
+        for tool in ("diff", "verify", "profile", "check_fix"):
             assert "not a commit's hash" in await agent.refused(tool, issue="1", commit=name)
     assert "not one commit" in await agent.refused("diff", issue="1", commit="abcdef12")
     outside = night.commits[SECOND + 1]
     assert "not one commit" in await agent.refused("verify", issue="1", commit=outside)
     assert "not one commit" in await agent.refused("explain", issue="1", text="!", suspect=outside)
     assert list_jobs(night.world.desk()) == []
+
+
+async def test_a_fix_in_the_clone_is_measured_and_no_other_is_fetched(agent, night, monkeypatch):
+    fix = commit_speed(night.lab, "fixed", night.commits[-1])
+    slow = night.time_of
+    monkeypatch.setattr(night, "time_of", lambda test, sha: 100 if sha == fix else slow(test, sha))
+    assert "Nothing is fetched" in await agent.refused("check_fix", issue="1", commit="1234567")
+
+    work(night.world.desk(), str((await agent("check_fix", issue="1", commit=fix[:7]))["job"]))
+
+    assert (await agent("job", job=1))["recovered"]["value"] == pytest.approx(1)
 
 
 async def test_an_agent_in_a_loop_gets_a_few_jobs_and_no_second_answer(agent, night):
