@@ -17,6 +17,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.sources.history_health import stored_series_note
+from perftriage.core.desk.team.exchange import push_record
 from perftriage.core.desk.writes.outbox import OutboxStatus, check_writable, lock_path, status
 from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
@@ -142,6 +143,7 @@ class _Run:
             outbox.note_run(self._desk.journal, began=True)
             self._on_progress()
             yield
+            push_record(self._desk)  # so that colleagues know at once what was done
             refresh(self._desk)
             held = (f"{a.key}: {a.note}" for a in self._left() if a.state.active and a.note)
             problem = self._problem or next(held, "")
