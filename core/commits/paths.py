@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.model.commit import Commit, FileChange
 from perftriage.core.model.filing import Config
 from perftriage.core.settings.code import Area, RankingSettings, Scope
+from perftriage.core.text import listed
 
 _KEY = re.compile(r"\b(arch|os):")
 
@@ -50,6 +52,14 @@ def places_of(commit: Commit, rules: RankingSettings) -> list[ClassifiedFile]:
             scopes = tuple(scope for scope in rules.scopes if _holds(scope.paths, path))
             places.append(ClassifiedFile(change, "", _area(path, areas), scopes))
     return places
+
+
+def changes_only(commit: Commit, rules: RankingSettings) -> str:
+    """Such as "docs and tests", if none of the commit's files should bear on a benchmark. Or ""."""
+    files = commit.files or ()
+    moved_from = tuple(FileChange(file.old_path) for file in files if file.old_path)
+    kinds = {place.kind for place in places_of(replace(commit, files=files + moved_from), rules)}
+    return listed(sorted(kinds)) if kinds and kinds <= {"docs", "tests", "CI"} else ""
 
 
 class NamedCode(Struct, frozen=True):

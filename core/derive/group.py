@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from perftriage.core.analysis.events.causes import with_causes
 from perftriage.core.analysis.events.digests import Digest, digest, former_keys
 from perftriage.core.analysis.events.group import Holds, into_events
+from perftriage.core.analysis.events.implausible import with_implausible_causes
+from perftriage.core.derive.accusations import taken_back
 from perftriage.core.derive.borrowed import Lenders
 from perftriage.core.derive.conclude import weigh
 from perftriage.core.lab.investigation.open_tests import Reach
@@ -50,12 +52,17 @@ def group(
 
     `repo` is the queue's, or "" for files and drafts. `handed_over` has our leads, by culprit.
     """
-    borrowed, informed = {}, {one.key: one for one in digests}
-    for judged, records in _borrowed(digests, cache(load), settings, repo, holds):
+    borrowed, informed, load = {}, {one.key: one for one in digests}, cache(load)
+    for judged, records in _borrowed(digests, load, settings, repo, holds):
         key = judged.assessment.key
         borrowed[key], informed[key] = records, digest_of(judged, settings, records)
+    for judged, words in taken_back(list(informed.values()), load):
+        key = judged.assessment.key
+        borrowed[key] = (*borrowed.get(key, ()), *words)
+        informed[key] = digest_of(judged, settings, borrowed[key])
     digests = list(informed.values())
     events = with_causes(digests, into_events(digests, repo, holds), repo, handed_over)
+    events = with_implausible_causes(digests, events, handed_over)
     return events | {key: replace(events[key], borrowed=lent) for key, lent in borrowed.items()}
 
 

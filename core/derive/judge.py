@@ -137,7 +137,11 @@ def _dealings(facts: IssueFacts, now: float) -> Dealings:
     posted = _posted(facts.former_deeds + own)
     is_draft = any(IssueSource.of_key(deed.issue) is IssueSource.DRAFT for deed in own)
     skipped = [deed.was_skipped for deed in facts.makers]
+    moves = [deed for deed in own if deed.did.keys() & {WriteKind.CLOSE, WriteKind.REOPEN}]
+    duplicates = [deed for deed in moves if deed.rule is Rule.DUPLICATE]
     return Dealings(
+        duplicate_on=duplicates[-1].culprits if duplicates else (),
+        is_closed_as_duplicate=bool(duplicates) and moves[-1] is duplicates[-1],
         watched_close=watched,
         told=tuple(sha for plan in posted if plan.hands_over for sha in plan.culprits),
         told_outside_cause=any(plan.rule is Rule.OUTSIDE_CAUSE for plan in _posted(own)),

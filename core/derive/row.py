@@ -19,10 +19,12 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
     # An issue with an outside cause stays open once we have said so.
     is_dealt_with = plan.rule is Rule.OUTSIDE_CAUSE and assessment.dealings.told_outside_cause
     in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with
+    in_queue |= plan.rule is Rule.CORRECTION and assessment.repo == scope
     is_local = assessment.source is not IssueSource.GITHUB
     is_back = assessment.repo != scope and _awaits_its_culprit(assessment, plan)
     is_queued = in_queue or is_back or is_local or plan.has(WriteKind.REOPEN)
-    hand_over = None if is_queued and plan.steps else assessment.hand_over
+    needs_us = plan.steps or plan.rule is Rule.IMPLAUSIBLE
+    hand_over = None if is_queued and needs_us else assessment.hand_over
     if hand_over and not hand_over.is_finished(now):
         return replace(to_row(assessment, plan, pending), is_transferred=True, hand_over=hand_over)
     if not is_queued:
@@ -37,8 +39,14 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
 
 def _awaits_its_culprit(assessment: Assessment, plan: Plan) -> bool:
     """Whether it has yet to be told its cause, after another's transfer or our skipped plan."""
-    if not plan.hands_over or assessment.ref is None:
+    if assessment.ref is None:
         return False
+    if plan.rule in (Rule.CORRECTION, Rule.IMPLAUSIBLE):
+        return True
+    if not plan.hands_over:
+        return False
+    if any(one.is_withdrawn for one in assessment.accusations):
+        return True
     if (untold := assessment.dealings.arrived_untold) is not None:
         return untold
     return bool(assessment.event and any(cause.related for cause in assessment.event.causes))

@@ -17,7 +17,7 @@ from perftriage.core.model.filing import (
     same_commit,
     short_sha,
 )
-from perftriage.core.model.hand_over import HandOver
+from perftriage.core.model.hand_over import Accusation, HandOver
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Effect, Judgement, Verdict
 from perftriage.core.model.plan import Plan
@@ -155,6 +155,7 @@ class Cause(Struct, frozen=True):
     tests: tuple[str, ...]  # the ids of those that it explains here
     lead: IssueRef | None = None  # the issue that hands it over, unless that is this one
     related: tuple[RelatedIssue, ...] = ()  # only the lead has these
+    implausible: str = ""  # the commit's `changes_only`, until a person has looked
 
 
 class Event(Struct, frozen=True):
@@ -187,6 +188,8 @@ class Dealings(Struct, frozen=True, omit_defaults=True):
     told: tuple[str, ...] = ()  # the culprits that our comments on it name
     told_outside_cause: bool = False
     will_hand_over: bool = False  # a hand-over is staged or approved
+    duplicate_on: tuple[str, ...] = ()  # the culprits on which we last closed it as a duplicate
+    is_closed_as_duplicate: bool = False  # and we have not reopened it
     moved_to: IssueRef | None = None  # by our transfer
     filed_as: IssueRef | None = None  # of a draft
     # None unless we transferred or filed it. Then, whether the rest of that plan was skipped.
@@ -232,6 +235,7 @@ class Assessment(Struct, frozen=True):
     own_assignee: str = ""  # the triager's login, if it is assigned to them
     claimant: str = ""  # the colleague whose issue it is: assigned to them, and not to the triager
     hand_over: HandOver | None = None
+    accusations: tuple[Accusation, ...] = ()
     dealings: Dealings = Dealings()
     draft_body: str | None = None  # what filing it would post
     explanations: tuple[Explanation, ...] = ()  # the newest first; no rule reads them
@@ -321,6 +325,23 @@ class Assessment(Struct, frozen=True):
         if any(same_commit(sha, one) for one in cleared):
             return f"It names {short_sha(sha)}, which was ruled out."
         return f"{short_sha(sha)} is not known to be the culprit."
+
+    @property
+    def wrongly_accused(self) -> list[Accusation]:
+        """The culprits that were handed over, and that a person's word has left with no test."""
+        return [one for one in self.accusations if one.against and not self._blames(one.commit.sha)]
+
+    def has_ruled_out(self, sha: str) -> bool:
+        """Whether a person has ruled the commit out here, and no test still blames it."""
+        words = (r for test in self.tests for r in test.evidence if r.level is Level.CONFIRMED)
+        cleared = (r.commit.sha for r in words if r.commit and r.finding is Finding.CLEARED)
+        return any(same_commit(sha, other) for other in cleared) and not self._blames(sha)
+
+    def _blames(self, sha: str) -> bool:
+        records = (
+            r for test in self.tests if not test.verdict.closable for r in test.firm_culprits
+        )
+        return any(record.commit and same_commit(record.commit.sha, sha) for record in records)
 
     def without_remarks(self) -> "Assessment":
         """What the data alone says."""

@@ -103,6 +103,7 @@ class Blame(Struct, frozen=True):
     merge: bool = False
     parent: str = ""  # the one that it is compared with
     reversal: Reversal | None = None
+    changes_only: str = ""  # such as "tests and docs", if it changes nothing that a benchmark runs
 
 
 class Evidence(Struct, frozen=True):

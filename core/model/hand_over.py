@@ -8,7 +8,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from perftriage.core.clock import DAY
-from perftriage.core.model.evidence import Level
+from perftriage.core.model.evidence import Blame, Evidence, Level
+from perftriage.core.model.issue import Comment
 from perftriage.core.model.thread import Remark
 
 SILENT_AFTER = 14 * DAY
@@ -21,6 +22,25 @@ class MarkedCulprit(Struct, frozen=True):
     level: Level
     pull: int | None
     tests: int  # a bit for each of the report's tests, in the order of their ids
+    is_withdrawn: bool = False  # the comment is a correction
+
+
+class Accusation(Struct, frozen=True):
+    """A commit that a comment on the issue has named as its culprit."""
+
+    commit: Blame
+    tests: tuple[str, ...] = ()  # their ids, if the comment's hidden line tells them
+    at: float = 0.0
+    assigned: tuple[str, ...] = ()  # those of its people who are assigned to the issue
+    against: Evidence | None = None  # a person has since ruled it out, or named another cause
+    is_withdrawn: bool = False  # a correction has been posted
+
+
+class PullThread(Struct, frozen=True):
+    """The comments on a culprit's pull request. Those from before the hand-over may be missing."""
+
+    read_at: float
+    comments: tuple[Comment, ...]
 
 
 class News(StrEnum):
@@ -44,13 +64,16 @@ class Acknowledgement(Struct, frozen=True):
 class HandOver(Struct, frozen=True):
     by: str
     at: float
-    culprits: tuple[str, ...] = ()  # the commits that its comment names
+    culprits: tuple[str, ...] = ()  # the commits that its comments name, and have not withdrawn
     reply: Remark | None = None  # the newest that the triager has not answered
     reply_id: int = 0
     last_word_at: float = 0.0  # of anyone's newest comment, or of the hand-over
     closed_as: str = ""  # such as "completed"; empty while it is open
     recovered: bool = False
     seen: Acknowledgement = Acknowledgement()
+    pulls: tuple[int, ...] = ()  # those that were told of it
+    reply_on: int | None = None  # the pull request, if `reply` was made there
+    is_withdrawn: bool = False  # every culprit that it has named, so the search goes on
 
     def news(self, now: float) -> list[News]:
         """What has not been acknowledged. An acknowledged silence is news again in two weeks."""
@@ -73,11 +96,12 @@ class HandOver(Struct, frozen=True):
 
     def describe(self, now: float) -> str:
         """Its news in a line, with a reply's words last, as they may be cut."""
+        where = "on the PR, " if self.reply_on else ""
         wording = {
             News.CLOSED: f"closed as {self.closed_as}",
             News.RECOVERED: "recovered",
             News.SILENT: f"silent for {(now - self.last_word_at) // DAY:.0f} days",
-            News.REPLY: self.reply.brief if self.reply else "",
+            News.REPLY: where + self.reply.brief if self.reply else "",
         }
         news = self.news(now)
         return " · ".join(text for kind, text in wording.items() if kind in news)

@@ -52,6 +52,8 @@ class Rule(StrEnum):
         RuleTraits("not reproduced", View.READY, closes_as_noise=True),
     )
     TOO_SMALL = "too_small", RuleTraits("too small", View.READY, closes_as_noise=True)
+    IMPLAUSIBLE = "implausible_culprit", RuleTraits("unlikely culprit", View.ACT)
+    CORRECTION = "correction", RuleTraits("correction", View.READY, may_repeat=True)
     REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, may_repeat=True)
     FILE = "file", RuleTraits("file")
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)
@@ -138,6 +140,7 @@ class Plan(Struct, frozen=True):
     watch: Watch | None = None  # None leaves it to the rule and the close reason
     about: str = ""  # the test that its reason speaks of, if it speaks of one
     worst_test: str = ""  # the issue's, to know it by once it has left the queue
+    withdraws: tuple[str, ...] = ()  # the culprits that it takes back
     doubt: str = ""  # about its measurement, for whoever approves it
     awaited: Awaited | None = None  # set when only more points can decide the issue
 

@@ -25,6 +25,9 @@ _PLACEHOLDERS = {
     "grown_comment": ("why",),
     "reopen_comment": ("why",),
     "not_fixed_comment": ("why",),
+    "correction_comment": ("culprit",),
+    "pull_correction_comment": ("issue",),
+    "not_duplicate_comment": ("culprit",),
 }
 _IN_REPRO = ("good", "bad", "test", "filter", "options", "framework")
 
@@ -60,6 +63,16 @@ class ActionSettings(SettingsTable, frozen=True):
     grown_comment: str = "Reopening: this was closed as too small, but it has grown. {why}"
     reopen_comment: str = "Reopening: this was closed as noise, but the change has lasted. {why}"
     not_fixed_comment: str = "Reopening: this was closed as fixed, but it has not recovered. {why}"
+    correction_comment: str = (
+        "Correction: we have ruled out {culprit} as the cause. Sorry for the noise."
+    )
+    pull_correction_comment: str = (
+        "Correction: we have ruled this change out as the cause of {issue}, so there is nothing to "
+        "do here. Sorry for the noise."
+    )
+    not_duplicate_comment: str = (
+        "Reopening: this was closed as a duplicate because of {culprit}, which has been ruled out."
+    )
 
     repro_commands: dict[str, str] = {}  # by code repository
     configurations: dict[str, NamedConfiguration] = {}

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.hand_over import PullThread
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.scan import LastScan
 from perftriage.core.model.series import Series
@@ -87,6 +88,7 @@ NEWEST_COMMENT = Namespace("newest comment", float)  # only once one of its repo
 UNREAD_COMMENTS = Namespace("unread comments", bool)
 UNLISTABLE = Namespace("unlistable", bool)  # it was closed, and then deleted or moved
 FOLLOWED_READ_AT = Namespace("followed read", float)
+PULL_THREADS = Namespace("pull threads", dict[int, PullThread])  # of its culprits, by number
 DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
 # By the API's address, and all but the first by repository too.
 LOGIN = Namespace("login", str)

@@ -45,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
     verb = "is ruled out for" if args.rule_out else "is the culprit of"
     issues = ", ".join(result.issues) or result.assessment.label
     say(one_line(f"{commit.sha[:10]} {verb} {issues}. {commit.title}").rstrip())
+    if result.sequel:
+        say(f"{result.sequel} Nothing was written to GitHub; see `perftriage plan`.")
     if not args.rule_out:
         owners = ", ".join(commit.authors or commit.area_owners) or "none found"
         say(one_line(f"Owners: {owners}. Area: {commit.area_label or 'none found'}."))

@@ -2,24 +2,27 @@
 
     <!-- perftriage-culprits SHA:LEVEL:PULL:TESTS ... CHECK -->
 
+In a correction, LEVEL is "withdrawn".
+
 CHECK ties the line to the comment's words, its author and its report, so a copy counts for nothing.
 It is no signature, as anyone can compute it. Trust comes from the author being a member.
 """
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import FiledTest
-from perftriage.core.model.hand_over import MarkedCulprit
+from perftriage.core.model.hand_over import Accusation, MarkedCulprit
 from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Write
 
-_CULPRIT = r"([0-9a-f]{7,64}):(measured|confirmed):([0-9]{0,12}):([0-9a-f]{1,2048})"
+_WITHDRAWN = "withdrawn"
+_CULPRIT = r"([0-9a-f]{7,64}):(measured|confirmed|withdrawn):([0-9]{0,12}):([0-9a-f]{1,2048})"
 # Directly above the outbox's marker, which ends the comment.
 _LINE = re.compile(
     rf"^<!-- perftriage-culprits (?P<culprits>(?:{_CULPRIT} )+)(?P<check>[0-9a-f]{{16}}) -->\s+"
@@ -34,16 +37,33 @@ def with_culprits(
     """The hand-over comment of the report with these tests, ready to carry its culprits."""
     marked_culprits = []
     for commit, evidence, blamed in culprits:
-        explained = {test.filed.id for test in blamed}
-        bits = sum(1 << place for place, name in enumerate(_ids(tests)) if name in explained)
+        bits = _bits({test.filed.id for test in blamed}, tests)
         marked_culprits.append(MarkedCulprit(commit.sha, evidence.level, commit.pull, bits))
     return replace(comment, marked_culprits=tuple(marked_culprits), report=_fingerprint(tests))
+
+
+def with_withdrawals(
+    comment: Write, wrong: Iterable[Accusation], tests: Sequence[FiledTest]
+) -> Write:
+    """A correction, ready to take these culprits back for every test."""
+    bits = _bits(_ids(tests), tests)
+    marked = (
+        MarkedCulprit(t.commit.sha, Level.CONFIRMED, t.commit.pull, bits, True) for t in wrong
+    )
+    return replace(comment, marked_culprits=tuple(marked), report=_fingerprint(tests))
+
+
+def _bits(chosen: Container[str], tests: Sequence[FiledTest]) -> int:
+    return sum(1 << place for place, name in enumerate(_ids(tests)) if name in chosen)
 
 
 def culprit_line(write: Write, login: str) -> str:
     """The line with its ending, or "". A commit that was edited out of the text is left out."""
     named = (one for one in write.marked_culprits if one.sha[:7] in write.text)
-    culprits = "".join(f"{one.sha}:{one.level}:{one.pull or ''}:{one.tests:x} " for one in named)
+    culprits = "".join(
+        f"{one.sha}:{_WITHDRAWN if one.is_withdrawn else one.level}:{one.pull or ''}:{one.tests:x} "
+        for one in named
+    )
     check = _check(culprits, write.text, login, write.report)
     return culprits and f"<!-- perftriage-culprits {culprits}{check} -->\n"
 
@@ -61,19 +81,21 @@ def is_whole_hand_over(comment: Comment, tests: Sequence[FiledTest]) -> bool:
 
 
 def marked_evidence(comment: Comment, tests: Sequence[FiledTest]) -> Iterator[Evidence]:
-    """The culprits that a member handed over in this very comment, on this very report."""
+    """The culprits that a member named or withdrew in this very comment, on this report."""
     found = _LINE.search(comment.body)
     if not (found and comment.by_member and is_whole_hand_over(comment, tests)):
         return
     for sha, level, pull, bits in re.findall(_CULPRIT, found["culprits"]):
+        is_withdrawn = level == _WITHDRAWN
+        deed = "took this culprit back" if is_withdrawn else "handed it over with this culprit"
         for place, name in enumerate(_ids(tests)):
             if int(bits, 16) >> place & 1:
                 yield Evidence(
-                    Level(level),
-                    Finding.CULPRIT,
+                    Level.CONFIRMED if is_withdrawn else Level(level),
+                    Finding.CLEARED if is_withdrawn else Finding.CULPRIT,
                     name,
                     Blame(sha, pull=int(pull) if pull else None),
-                    note=f"{comment.author} handed it over with this culprit.",
+                    note=f"{comment.author} {deed}.",
                     by=comment.author,
                     at=comment.created_at or 0.0,
                 )

@@ -5,7 +5,6 @@ The queue's rows use the wording, so this module imports no HTTP client.
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +20,7 @@ from perftriage.core.actions.outbox.markers import (
     same_text,
     visible_text,
 )
+from perftriage.core.actions.outbox.stakes import MENTION
 from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.model.approval import Approval, WriteProgress, WriteState
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from perftriage.core.actions.outbox.filings import Filings
     from perftriage.core.github.client import GitHub
     from perftriage.core.github.writer import Writer
-
-_MENTION = re.compile(r"(?<![\w`/])@[A-Za-z0-9]")
 
 
 class GitHubAccess(NamedTuple):
@@ -122,7 +120,7 @@ class _Comment(WriteHandler):
     def summary(cls, write: Write) -> str:
         if egorbot.is_request(write.text):
             return "EgorBot"
-        return "link" if write.target else "ping" if _MENTION.search(write.text) else cls.word
+        return "link" if write.target else "ping" if MENTION.search(write.text) else cls.word
 
     @classmethod
     def inverse(cls, write: Write, done: WriteProgress) -> list[Write]:

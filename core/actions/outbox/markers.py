@@ -81,6 +81,12 @@ def explains_the_same_close(plan: Plan, comment: Comment) -> bool:
     return is_same and is_generated(comment, [plan.key])
 
 
+def is_worded_by_a_console(comment: Comment) -> bool:
+    """For another thread than the report's, where a marker cannot be checked against its text."""
+    found = _OWN_MARKER.search(comment.body)
+    return found is not None and not is_edited(comment)
+
+
 def is_marked(body: str) -> bool:
     return _MARKER.search(body) is not None
 

@@ -29,6 +29,10 @@ def summarise(plan: Plan) -> str:
     if plan.rule is Rule.NEEDS_MEASUREMENT:
         job = plan.measurement.kind if plan.measurement else "measure"
         return f"link, {job}" if words else job
+    if plan.rule is Rule.IMPLAUSIBLE:
+        return "check culprit"
+    if plan.rule is Rule.CORRECTION and "reopen" not in words:
+        return "take back"
     if plan.rule is Rule.KNOWN_REGRESSION and "link" in words and len(words) > 1:
         words.remove("link")
     if plan.rule is Rule.DUPLICATE and words[-1:] == ["close"]:

@@ -17,6 +17,8 @@ from perftriage.core.actions.rules.closes import (
     NotReproducedRule,
     ReopenRule,
 )
+from perftriage.core.actions.rules.corrections import CorrectionRule
+from perftriage.core.actions.rules.implausible import ImplausibleCulpritRule
 from perftriage.core.actions.rules.too_small import TooSmallRule
 from perftriage.core.actions.rules.waits import MeasureRule, WaitRule
 from perftriage.core.model.assessment import Assessment, CloseBlocker
@@ -28,9 +30,11 @@ from perftriage.core.text import counted
 
 RULES = (
     DraftRule(),
+    CorrectionRule(),
     ReopenRule(),
     NoiseRule(),
     ImprovementRule(),
+    ImplausibleCulpritRule(),
     DuplicateRule(),
     HandOverRule(),
     OutsideCauseRule(),

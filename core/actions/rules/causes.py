@@ -103,7 +103,9 @@ class HandOverRule(BaseRule):
         stays = same_repo(issue.repo, repo) or same_repo(settings.github.issues, repo)
         # Assignees follow a transfer, and would tell its new readers that somebody is on it.
         mine = (issue.own_assignee,) if issue.own_assignee and not stays else ()
-        area = "" if case.is_transferred else found[0].commit.area_label
+        area = (
+            "" if case.is_transferred and not _lost_its_area(case) else found[0].commit.area_label
+        )
         labels = [*settings.actions.regression_labels, area]
         comment = plans.comment(case.wording.known_regression(found, case.led_elsewhere))
         pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
@@ -132,6 +134,13 @@ class HandOverRule(BaseRule):
             if cause.lead and not is_itself and _is_among(cause.commit.sha, plan.culprits):
                 return f"{cause.lead} now leads its cause"
         return turned_closable(plan, issue)
+
+
+def _lost_its_area(case: Case) -> bool:
+    """Whether a correction took its area's label, and nobody has given it another."""
+    issue, prefix = case.issue, case.settings.code.area_prefix.lower()
+    has_one = any(label.lower().startswith(prefix) for label in issue.labels)
+    return bool(issue.hand_over and issue.hand_over.is_withdrawn and prefix) and not has_one
 
 
 class OutsideCauseRule(BaseRule):

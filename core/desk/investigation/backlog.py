@@ -121,7 +121,17 @@ class Backlog:
         desk = self._desk
         refresh(desk)
         queue = self._queue = load_queue(desk, desk.settings.github.issues, self._queue)
-        known = {key: found for key, row in queue.rows.items() if (found := self._assessed(row))}
+        # A hand-over that was taken back is ours to search again.
+        back = {
+            k: row
+            for k, row in queue.followed.items()
+            if row.hand_over and row.hand_over.is_withdrawn
+        }
+        known = {
+            key: found
+            for key, row in {**queue.rows, **back}.items()
+            if (found := self._assessed(row))
+        }
         keys = [*orders.issues, *(self._untriaged(known) if orders.whole_queue else ())]
         leads = [known[key].event for key in keys if key in known]
         for key in {*keys, *(event.lead for event in leads if event)} - known.keys():
@@ -189,9 +199,12 @@ class Backlog:
         return [
             key
             for key, issue in known.items()
-            if issue.is_open and not (issue.claimant or queue.rows[key].pending)
-            if not label or label in map(str.lower, issue.labels)
-            if queue.rows[key].later_points >= queue.snoozes.get(key, 0)
+            if (row := queue.row(key)) and issue.is_open and not (issue.claimant or row.pending)
+            if not label
+            or label in map(str.lower, issue.labels)
+            or row.hand_over
+            or issue.wrongly_accused
+            if row.later_points >= queue.snoozes.get(key, 0)
             if not (key in queue.staged and queue.staged[key].has(WriteKind.CLOSE))
             if key not in approvals or approvals[key].ended
         ]

@@ -19,7 +19,7 @@ from perftriage.core.model.issue import Issue
 from perftriage.core.model.plan import Plan, WriteKind
 from perftriage.core.model.series import History
 from perftriage.core.model.thread import IssueVersion
-from perftriage.core.store import derived, facts, histories, issues
+from perftriage.core.store import derived, facts, histories, issues, notes
 
 _open_sources: ContextVar[tuple[Desk, Sequence[HistorySource]] | None] = ContextVar(
     "open", default=None
@@ -121,6 +121,7 @@ def fetch_if_due(desk: Desk, key: str) -> None:
 def forget(desk: Desk, key: str) -> None:
     with desk.cache.transaction():
         histories.forget_notes(desk.cache, key)
+        notes.PULL_THREADS.drop(desk.cache, key)
         issues.drop_issue(desk.cache, key)
 
 

@@ -18,6 +18,7 @@ from perftriage.core.desk.issues import comments, inputs
 from perftriage.core.desk.issues.fetch import Fetcher
 from perftriage.core.desk.issues.followed import fetch_unlisted
 from perftriage.core.desk.issues.listing import RECENT, Listing
+from perftriage.core.desk.issues.pull_replies import fetch_pull_replies
 from perftriage.core.desk.issues.queue import lock_path, record_status, sync_status
 from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
 from perftriage.core.desk.issues.resolve import fetch_login_if_possible
@@ -132,7 +133,7 @@ class _Sync:
                 self._errors.append(str(error))
         due = issues.due_keys(desk.cache, scope, desk.clock.now())
         self._fetcher.add(key for key, is_open in due.items() if is_open or key in self._watched)
-        return self._finish()
+        return self._finish(follow=desk.is_repository(scope))
 
     def run_for_new_issues(self) -> None:
         self._list(full=False, follow=False)
@@ -140,7 +141,7 @@ class _Sync:
         if self._comments_error:
             raise self._comments_error
 
-    def _finish(self) -> SyncResult:
+    def _finish(self, *, follow: bool = False) -> SyncResult:
         """Fetch what is waiting, with whatever an earlier sync stored and never fetched."""
         desk, scope = self._desk, self._scope
         self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope))
@@ -153,7 +154,17 @@ class _Sync:
         self._drain()
         self._tidy()
         fetch_and_refresh(desk)
+        if follow and not (self._errors or self._comments_error):
+            self._fetch_pull_replies()
         return self._conclude()
+
+    def _fetch_pull_replies(self) -> None:
+        """Last, as only the derivation knows which issues are followed."""
+        try:
+            fetch_pull_replies(self._desk, self._github, self._scope)
+        except ServiceError as error:
+            self._comments_error = error
+        refresh(self._desk)
 
     def _fetch_comments(self) -> None:
         """Reads comments after the listing, so that a short allowance brings every row first."""

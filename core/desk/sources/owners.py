@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from perftriage.core.commits.api import MOST_FILES
 from perftriage.core.commits.owners import (
     CODEOWNERS_PATHS,
     area_label_of,
@@ -9,7 +10,7 @@ from perftriage.core.commits.owners import (
     code_owners,
     find_area,
 )
-from perftriage.core.commits.paths import main_areas, places_of
+from perftriage.core.commits.paths import changes_only, main_areas, places_of
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import PerftriageError
@@ -53,4 +54,8 @@ def blame_commit(desk: Desk, repository: CommitSource, commit: Commit) -> Blame:
         owners = code_owners(rules, paths or [place.change.path for place in places])
     authors = authors_of(commit, pull, settings.bots)
     number = pull.number if pull else commit.pull
-    return Blame(commit.sha, commit.title, number, authors, owners, label, len(commit.parents) > 1)
+    is_whole = len(commit.files or ()) < MOST_FILES or repository.clone is not None
+    return Blame(
+        *(commit.sha, commit.title, number, authors, owners, label, len(commit.parents) > 1),
+        changes_only=changes_only(commit, desk.settings.ranking) if is_whole else "",
+    )

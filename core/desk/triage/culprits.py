@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
+from perftriage.core.desk.issues.numbers import keys_of
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import HASH, CommitSource
@@ -20,7 +21,7 @@ from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.store import issues, rows
-from perftriage.core.store.facts import add_evidence
+from perftriage.core.store.facts import add_evidence, evidence_of
 from perftriage.core.text import counted
 
 _MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
@@ -31,6 +32,7 @@ class Attribution(Struct, frozen=True):
     commit: Blame
     warning: str = ""
     issues: tuple[str, ...] = ()  # the labels of those that it was recorded for, in an event
+    sequel: str = ""  # what follows from ruling out a culprit that was handed over
 
 
 def fetch_and_confirm(
@@ -79,10 +81,55 @@ def fetch_and_rule_out(
     desk: Desk, assessment: Assessment, sha: str, test_id: str | None = None
 ) -> Attribution:
     test = find_test(assessment, test_id) if test_id else None
-    commit, warning = _look_up(CommitSource.of_code(desk), assessment, test, sha)
+    repository = CommitSource.of_code(desk)
+    commit, warning = _look_up(repository, assessment, test, sha)
     blame = Blame(commit.sha, commit.title, commit.pull)
+    if _has_accused(assessment, commit.sha):  # a correction must know whom to unassign
+        blame = blame_commit(desk, repository, commit)
+    lead = _lead_that_told(desk, assessment, commit.sha)
     _record(desk, assessment.key, Finding.CLEARED, blame, [test] if test else [])
-    return Attribution(fresh_assessment(desk, assessment.key), blame, warning)
+    latest = fresh_assessment(desk, assessment.key)
+    if lead and latest.has_ruled_out(commit.sha) and _rests_only_on(desk, lead, latest, commit.sha):
+        _record(desk, lead.key, Finding.CLEARED, blame, [])
+        latest = fresh_assessment(desk, assessment.key)
+    sequel = _sequel(latest, lead and assessment_of(desk, lead.key), commit.sha)
+    return Attribution(latest, blame, warning, sequel=sequel)
+
+
+def _has_accused(issue: Assessment, sha: str) -> bool:
+    return any(same_commit(t.commit.sha, sha) and not t.is_withdrawn for t in issue.accusations)
+
+
+def _lead_that_told(desk: Desk, issue: Assessment, sha: str) -> Assessment | None:
+    """The other issue that has handed this culprit over."""
+    refs = [cause.lead for cause in issue.event.causes] if issue.event else []
+    leads = (assessment_of(desk, str(ref)) for ref in refs if ref)
+    return next((lead for lead in leads if lead and _has_accused(lead, sha)), None)
+
+
+def _rests_only_on(desk: Desk, lead: Assessment, issue: Assessment, sha: str) -> bool:
+    """Whether all that the journal has against the commit was measured or said on `issue`."""
+    siblings = [one.key for one in lead.event.siblings] if lead.event else []
+    keys = {*keys_of(desk, lead.key), *siblings, issue.key}
+    sources = {
+        key
+        for key in keys
+        for record in evidence_of(desk.journal, key)
+        if record.finding is Finding.CULPRIT and not record.source
+        if record.commit and same_commit(record.commit.sha, sha)
+    }
+    return sources == {issue.key}
+
+
+def _sequel(issue: Assessment, lead: Assessment | None, sha: str) -> str:
+    """What has become of the commit's hand-over, in a sentence. Empty if it had none."""
+    teller = issue if _has_accused(issue, sha) else lead
+    if teller is None:
+        return ""
+    if any(same_commit(told.commit.sha, sha) for told in teller.wrongly_accused):
+        return f"A correction is proposed for {teller.label}."
+    where = "for every test" if teller is issue else "there"
+    return f"It is still the culprit of {teller.label}. Rule it out {where} to take that back."
 
 
 def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> list[TestAssessment]:

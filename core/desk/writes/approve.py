@@ -18,6 +18,7 @@ from perftriage.core.actions.outbox.preview import (
 )
 from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
+from perftriage.core.actions.outbox.stakes import Stakes, stakes_of
 from perftriage.core.actions.rules import why_not_closable_by
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
@@ -33,6 +34,7 @@ from perftriage.core.model.approval import (
     WriteProgress,
 )
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.store import notes, outbox
@@ -53,6 +55,7 @@ class PlanPreview(Struct, frozen=True):
     plan: Plan
     writes: tuple[WritePreview, ...]
     not_queued: NotQueued | None = None
+    stakes: Stakes | None = None
 
     @property
     def refusal(self) -> str:
@@ -102,7 +105,8 @@ def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Previe
         assessment = assessment_of(desk, plan.key)
         held = _vet(desk, plan, assessment, None, barred or missing_right(plan, rights))
         writes = writes_of(plan, assessment.labels if assessment else (), labels)
-        previews.append(PlanPreview(plan, writes, held))
+        stakes = stakes_of(plan, assessment) if assessment else None
+        previews.append(PlanPreview(plan, writes, held, stakes))
     sizes = [len(one.writes) for one in previews if one.approvable]
     return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
 
@@ -256,12 +260,14 @@ def _executed_before(
         earlier = audit.entries_of(desk, former) + earlier
     undone = {a.undoes for a in earlier if a.state is ApprovalState.DONE}
     done = [a for a in earlier if a.state is ApprovalState.DONE and a.id not in undone]
+    # What a correction has taken back may be said again.
+    done = done[max((at for at, one in enumerate(done) if one.plan.withdraws), default=0) :]
     if not done or plan.rule.traits.may_repeat:
         return None  # the executor skips what is so already
     if assessment and not assessment.is_open:
         return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
     if not plan.steps:  # an issue that was handed over proposes nothing more
-        return next((a for a in reversed(done) if a.plan.rule is Rule.KNOWN_REGRESSION), None)
+        return next((a for a in reversed(done) if a.plan.hands_over or a.plan.withdraws), None)
     if _ends_its_stay(plan):
         return None  # it is open and still here, so this has not been done, or was reversed
     # A proposal's wording follows the data, so other words are not a new plan unless a person's.
@@ -301,6 +307,8 @@ def _against(plan: Plan, assessment: Assessment | None) -> str:
         return "It is locked. Unlock it on GitHub, then sync."
     if plan.is_undo:
         return ""
+    if assessment and (sha := next(filter(assessment.has_ruled_out, plan.culprits), None)):
+        return f"{short_sha(sha)} has been ruled out since it was staged. Unstage the plan."
     needs_open = _ends_its_stay(plan) and not plan.has(WriteKind.REOPEN)
     if assessment and not assessment.is_open and needs_open:
         return "It has been closed or moved. Unstage the plan."

@@ -15,6 +15,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
 from perftriage.core.model.evidence import Blame
+from perftriage.core.model.filing import same_commit
 from perftriage.core.model.job import Measured
 from perftriage.core.text import counted
 from perftriage.tui import look
@@ -56,7 +57,11 @@ class CommitActions(ConsolePart):
         self._ask_for_which_tests("Confirm {} as the culprit of", _confirm, _confirm_event)
 
     def action_rule_out(self) -> None:
-        self._ask_for_which_tests("Rule {} out for", _rule_out)
+        subject = self.subject()
+        told = (one.commit.sha for one in subject.assessment.accusations)
+        # Whoever says "not mine" means the whole hand-over.
+        is_told = any(same_commit(sha, subject.candidate.commit.sha) for sha in told)
+        self._ask_for_which_tests("Rule {} out for", _rule_out, every_first=is_told)
 
     def action_browse_commit(self) -> None:
         subject = self.subject()
@@ -101,13 +106,16 @@ class CommitActions(ConsolePart):
         question: str,
         record: Callable[[Desk, Subject, str | None], str],
         record_event: Callable[[Desk, Subject], str] | None = None,
+        *,
+        every_first: bool = False,
     ) -> None:
         shell, subject = self.shell, self.subject()
         names = [test.filed.id for test in subject.assessment.tests]
         name = short_name(subject.test.filed.id, shell.size.width - 6, names)
         choices = [Choice(_THIS_TEST, name)]
         if len(names) > 1:
-            choices.append(Choice(_EVERY_TEST, "every test of the issue that is not closable"))
+            every = Choice(_EVERY_TEST, "every test of the issue that is not closable")
+            choices.insert(0 if every_first else 1, every)
         if record_event and (event := subject.assessment.event) and event.siblings:
             choices.append(Choice(_EVENT, "the whole event: this issue and its siblings"))
 
@@ -148,7 +156,7 @@ def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
     result = culprits.fetch_and_rule_out(
         desk, subject.assessment, subject.candidate.commit.sha, test_id
     )
-    return result.warning or f"{result.commit.sha[:7]} is ruled out."
+    return f"{result.warning or f'{result.commit.sha[:7]} is ruled out.'} {result.sequel}".strip()
 
 
 def read_diff(desk: Desk, candidate: RankedCommit) -> tuple[list[CodeRow], str]:

@@ -74,7 +74,10 @@ def _facts(assessment: Assessment) -> Iterator[Text]:
         told = f"by {hand_over.by}, {format_time(hand_over.at)}"
         yield Text.assemble(("Handed over: ", look.QUIET), told)
         if hand_over.reply:  # the thread has it last, under a long hand-over comment
-            yield Text(str(hand_over.reply), look.CAUTION)
+            where = f"On pull request #{hand_over.reply_on}, " if hand_over.reply_on else ""
+            yield Text(f"{where}{hand_over.reply}", look.CAUTION)
+    if withdrawn := [told.commit.sha[:7] for told in assessment.accusations if told.is_withdrawn]:
+        yield Text.assemble(("Taken back: ", look.QUIET), ", ".join(withdrawn))
     yield from (Text(f"! {problem}", look.CAUTION) for problem in assessment.problems)
     yield from (Text(note) for note in assessment.notes)
 

@@ -1,10 +1,11 @@
 """How a staged plan looks in Review: its row, its writes in full, and its chart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from rich.text import Text
 
+from perftriage.core.actions.outbox.stakes import Stakes
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.writes.approve import PlanPreview
@@ -22,6 +23,7 @@ from perftriage.tui.widgets.plots import history_plot
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
+_PERSON_WIDTH, _LEAST_FLAG = 14, 7
 _MOST_REMARKS = 3
 _FIX_UNSEEN = "The points so far do not show the fix yet. It comes back if later ones do not."
 _DATED_FROM_HEIGHT = 8
@@ -32,6 +34,8 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
     flag = _flag(one)
     if row is None:
         return spread(Text(f"  {one.plan.key}"), flag, width)
+    if one.stakes:
+        return _hand_over_line(one.stakes, row, flag, width)
     line = Text.assemble(
         "  ",
         verdict_cell(row.verdict),
@@ -42,6 +46,30 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
     )
     line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))
     return spread(line, flag, width)
+
+
+def _hand_over_line(stakes: Stakes, row: Row, flag: Text, width: int) -> Text:
+    """The size, the commit and the person come before the test, and are never cut for it."""
+    style = look.VERDICT_STYLES[row.verdict]
+    people = _first_of([f"@{name}" for name in stakes.people])
+    if stakes.is_withdrawal:
+        people = people and f"not {people}"
+    line = Text.assemble(
+        (f"  {look.VERDICT_SIGNS[row.verdict]} ", style),
+        fit(row.label, 8),
+        (f"{format_percent(stakes.percent):>6} ", style),
+        (f"{_first_of(stakes.commits) or 'no range'} ", look.ACCENT),
+        (f"{people or 'no ping':<{_PERSON_WIDTH}} ", look.STRONG if people else look.QUIET),
+    )
+    if width > _ROW_WIDTH:
+        line.append(Text.assemble(sparkline(row.spark, row.verdict), " "))
+    flag.truncate(max(width - line.cell_len - 1, _LEAST_FLAG), overflow="ellipsis")
+    line.append(short_name(stakes.test, max(width - line.cell_len - flag.cell_len - 1, 0)))
+    return spread(line, flag, width)
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return " ".join(names[:1]) + f" +{len(names) - 1}" * (len(names) > 1)
 
 
 def _flag(one: PlanPreview) -> Text:
