@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from perftriage.core.model.commit import Commit
+from perftriage.core.model.evidence import Reversal
 from perftriage.core.model.filing import same_commit, short_sha
 
 _MERGED_PULL = re.compile(r"Merge pull request #(\d{1,9})\b")
@@ -76,6 +77,17 @@ def find_undoings(commits: Sequence[Commit]) -> dict[str, Undoing]:
             number = target.pull if target else pull
             undoings[commit.sha] = Undoing(reapplies, bool(kind["partly"]), target, number)
     return undoings
+
+
+def reversal_of(commit: Commit) -> Reversal | None:
+    """What its title says beyond doubt. A lone number in a reapply may be the change's own."""
+    if (undoing := find_undoings([commit]).get(commit.sha)) is None:
+        return None
+    if not undoing.reapplies:
+        is_quoted = undoing.pull and ('"' in commit.title or _REVERTED_SHA.search(commit.body))
+        return Reversal(partly=undoing.partly, pull=undoing.pull) if is_quoted else None
+    numbers = {int(number) for number in _NUMBER.findall(commit.title)} - {commit.pull}
+    return Reversal(reapplies=True, pull=undoing.pull if len(numbers) > 1 else None)
 
 
 def _undoes(commit: Commit, pull: int | None, other: Commit) -> bool:

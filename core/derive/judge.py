@@ -66,6 +66,7 @@ def judge(
         problems=_problems(issue, filing),
         notes=(kept, *filing.notes) if kept else filing.notes,
         second_opinion=filing.second_opinion,
+        diagnoses=facts.diagnoses,
         shortlists=facts.shortlists,
         explanations=facts.explanations,
         dealings=_dealings(facts, now),

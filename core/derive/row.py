@@ -53,8 +53,8 @@ def _awaits_its_culprit(assessment: Assessment, plan: Plan) -> bool:
 
 
 def to_row(assessment: Assessment, plan: Plan, pending: bool) -> Row:
-    worst, event = assessment.worst_test, assessment.event
-    others = [test for test in assessment.tests if test is not worst]
+    tests, event = assessment.ranked_tests, assessment.event
+    worst = tests[0] if tests else None
     records = (record for test in assessment.tests for record in test.evidence)
     config = worst.filed.config if worst else Config()
     return Row(
@@ -69,7 +69,7 @@ def to_row(assessment: Assessment, plan: Plan, pending: bool) -> Row:
         verdict=assessment.verdict,
         closable=assessment.closable,
         test_count=len(assessment.tests),
-        test_names="\n".join(test.filed.id for test in ([worst, *others] if worst else [])),
+        test_names="\n".join(test.filed.id for test in tests),
         change=worst.change_percent if worst else None,
         impact=sum(_impact(test) for test in assessment.tests if not test.verdict.closable),
         spark=worst.spark if worst else Spark(),

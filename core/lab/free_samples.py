@@ -55,7 +55,7 @@ def free_results(
         if not _is_other(request, filed):
             continue
         covers = not request.of_suspect and _covers(commits, test)
-        own = [run for run in _runs_of(filed, runs) if run.commit in at]
+        own = [run for run in runs_of(filed, runs) if run.commit in at]
         # Where the job went inside a merge, a search of its range alone would blame the merge.
         if covers and request.kind is JobKind.BISECT and len(steps) == len(result.culprits):
             asked = _request_for(request, filed, JobKind.BISECT, job_commits, of_suspect=False)
@@ -91,7 +91,7 @@ def _covers(commits: JobCommits, test: TestAssessment) -> bool:
     return bool(ends) and all(any(same_commit(c.sha, end) for c in commits.commits) for end in ends)
 
 
-def _runs_of(test: FiledTest, runs: Sequence[Run]) -> list[Run]:
+def runs_of(test: FiledTest, runs: Sequence[Run]) -> list[Run]:
     """The runs, with this test's values in place of the job's own."""
     own = []
     for run in runs:

@@ -109,13 +109,18 @@ class TestAssessment(Struct, frozen=True):
         return None if low / _MACHINES_DIFFER < seen.value < high * _MACHINES_DIFFER else seen
 
 
-def worst_first(test: TestAssessment) -> tuple[float, ...]:
+def _worst_first(test: TestAssessment) -> tuple[float, ...]:
     """A sort key: by verdict, then by how well its change is established, then by its size."""
     is_blamed = bool(test.firm_culprits)
     is_measured = is_blamed and test.measured_effect is not None
     is_doubted = bool(test.ruled_out or test.too_small or test.is_weak_step)
+    # An unclear test that was measured in vain holds its issue open. A regression gives way.
+    is_in_vain = not test.seen_in_lab and any(
+        record.level is Level.MEASURED and not record.commit for record in test.evidence
+    )
+    is_later = is_in_vain != (test.verdict is Verdict.UNCLEAR)
     size = abs(test.change_percent or 0)
-    return test.verdict.rank, not is_measured, not is_blamed, is_doubted, -size
+    return test.verdict.rank, not is_measured, not is_blamed, is_doubted, is_later, -size
 
 
 def stepped_of(stepped: int, tests: int) -> str:
@@ -354,7 +359,7 @@ class Assessment(Struct, frozen=True):
         theirs = {test for cause in causes if cause.lead for test in cause.tests}
 
         def order(test: TestAssessment) -> tuple[float, ...]:
-            verdict, *rest = worst_first(test)
+            verdict, *rest = _worst_first(test)
             return test.verdict is not self.verdict, verdict, test.filed.id in theirs, *rest
 
         return sorted(self.tests, key=order)

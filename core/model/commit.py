@@ -116,3 +116,4 @@ class BenchmarkSource(Struct, frozen=True):
     text: str
     first_line: int = 1  # of the benchmark itself, counted from 1
     last_line: int = 1
+    address: str = ""  # if it was found in a clone: "owner/name/blob/SHA/path#L1-L9"

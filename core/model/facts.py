@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.deed import Deed
+from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
@@ -14,6 +15,7 @@ from perftriage.core.model.suspects import Shortlist
 
 class IssueFacts(Struct, frozen=True):
     evidence: tuple[Evidence, ...] = ()  # oldest first
+    diagnoses: tuple[Diagnosis, ...] = ()
     overrides: dict[str, Override] = {}  # by test
     picked: CommitRange | None = None
     joined_to: str | None = None  # an issue's key; "" when it was split off

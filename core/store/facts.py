@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import HOUR
 from perftriage.core.model.deed import Deed
+from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.evidence import Evidence, Finding, Override
 from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
@@ -143,6 +144,7 @@ def _evidence_as_shared(record: Evidence, account: str) -> Evidence:
 
 # What a job measured, and what a person said of a cause.
 EVIDENCE = FactKind("evidence", Evidence, as_shared=_evidence_as_shared)
+DIAGNOSES = FactKind("diagnosis", Diagnosis)  # per kind of job, commit and test
 
 # What a person decided.
 OVERRIDES = FactKind("override", Override)  # per test

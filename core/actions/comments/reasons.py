@@ -65,14 +65,13 @@ class Reasons:
     def _code(self) -> str:
         if (found := self._disassembled) is None:
             return ""
-        first, *others = found.methods
-        rest = f" So does that of {counted(len(others), 'other method')}." if others else ""
-        return f"The JIT's code for {code(first.name)} differs ({_sizes(first)}).{rest}"
+        first = found.methods[0]
+        return f"The JIT's code for {code(first.name)} differs ({_sizes(first)})."
 
     def _used_symbol(self) -> str:
         measured = self._blamed.measurement_of(self._blamed.tests[0])
         symbol = measured.used_symbol if measured else ""
-        return symbol and f"This commit changes {code(symbol)}, which the benchmark uses."
+        return symbol and f"This commit changes {code(symbol)}, a name that the benchmark calls."
 
     def _reversal(self) -> str:
         if (reversal := self._blamed.commit.reversal) is None:

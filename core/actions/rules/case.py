@@ -25,13 +25,10 @@ class Case:
         self.explained = {test for cause in self.led_elsewhere for test in cause.tests}
         self.unexplained = [
             test
-            for test in assessment.tests
+            for test in assessment.ranked_tests
             if not (test.verdict.closable or test.too_small or test.filed.id in self.explained)
         ]
-        self.regressions = sorted(
-            (test for test in self.unexplained if test.verdict is Verdict.REGRESSION),
-            key=lambda test: -test.judgement.score,
-        )
+        self.regressions = [test for test in self.unexplained if test.verdict is Verdict.REGRESSION]
 
     @cached_property
     def own_culprits(self) -> list[BlamedCommit]:

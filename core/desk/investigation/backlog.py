@@ -88,7 +88,7 @@ def capacity(desk: Desk, host: str) -> int:
 
 def is_cut_short(desk: Desk, job: Job) -> bool:
     """Whether it ran out because a night had few runs left for it."""
-    out = job.result is not None and job.result.out_of_budget
+    out = job.request.kind.is_search and job.result is not None and job.result.out_of_budget
     return out and job.budget.runs < desk.settings.lab.max_runs
 
 

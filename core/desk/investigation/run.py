@@ -23,6 +23,7 @@ from perftriage.core.desk.investigation.backlog import (
     question_of,
     why_undecided,
 )
+from perftriage.core.desk.investigation.diagnoses import RUNS, Diagnoser
 from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
 from perftriage.core.desk.issues.refresh import refresh
@@ -75,6 +76,7 @@ class _Investigator:
         self._hosts = hosts_in_use(desk, self._record.orders)
         self._backlog = Backlog(desk, self._hosts, self._found)
         self._holds = NightHolds(desk, self._complain)
+        self._diagnoser = Diagnoser(desk, self._backlog.reach.hosts)
         self._busy: list[_Assignment] = []
         self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
@@ -128,6 +130,8 @@ class _Investigator:
             if not record.jobs:
                 self._complain(f"No job can be answered in fewer than {_FEWEST_RUNS} runs.")
             return self._end(Ending.OUT_OF_RUNS)
+        if not (self._busy or agenda.candidates) and self._diagnose(record, issues, jobs):
+            return None
         if not (self._busy or agenda.candidates or record.orders.watch):
             short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
             ending = Ending.OUT_OF_RUNS if short else Ending.DONE
@@ -256,6 +260,24 @@ class _Investigator:
         done = self._pool.submit(job_runner.work, desk, str(job))
         return self._busy.append(_Assignment(candidate, host, job, runs + made - earlier, done))
 
+    def _diagnose(
+        self, record: Investigation, issues: Sequence[Assessment], jobs: Sequence[Job]
+    ) -> bool:
+        """Runs one profile or disassembly to its end. What comes of it says nothing of its host."""
+        desk = self._desk
+        if not (spec := self._diagnoser.next_job(record, issues, jobs, self._backlog.hosts)):
+            return False
+        with desk.journal.transaction():
+            job, made = open_job(desk, spec, RUNS[spec.request.kind])
+            self._amend(jobs=self._record.jobs | {job: made}, activity="")
+        done = self._pool.submit(job_runner.work, desk, str(job))
+        while not (wait([done], _LOOK_SECONDS).done or self._interruption(self._record)):
+            pass
+        self._log(
+            f"Job {job}, {spec.request.kind} of {spec.request.issue}: {job_of(desk, job).status}"
+        )
+        return True
+
     def _refuse(self, question: Question, why: str) -> None:
         self._refused.add(question)
         self._reasons[question.issue] = why
@@ -329,8 +351,8 @@ class _Investigator:
         for job in (job for job in unfinished if job.state is JobState.INTERRUPTED):
             job_runner.work(desk, str(job.id))  # to stop what it left on its host
         jobs = [job for job in list_jobs(desk) if job.id in record.jobs]
-        self._tell_failures(jobs)
         self._holds.end()
+        self._tell_failures([job for job in jobs if job.request.kind.is_search])
         runs = runs_made(record, jobs)
         self._amend(ending=ending, ended_at=desk.clock.now(), runs=runs, activity="")
         self._log(f"Ended: {ending}")

@@ -136,6 +136,7 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
     return IssueFacts(
         evidence=tuple(facts.EVIDENCE.among(both).values()),
         overrides=facts.OVERRIDES.among(both),
+        diagnoses=tuple(facts.DIAGNOSES.among(both).values()),
         picked=facts.PICKED_RANGES.among(own).get(""),
         joined_to=facts.GROUPINGS.among(own).get(""),
         shortlists=facts.SHORTLISTS.among(own).get("", ()),

@@ -143,12 +143,7 @@ def estimate(desk: Desk, spec: JobSpec) -> Estimate:
 def _chosen_test(assessment: Assessment, wanted: str | None) -> TestAssessment:
     if wanted or not assessment.tests:
         return find_test(assessment, wanted or None)
-    return min(assessment.tests, key=_clearest_first)
-
-
-def _clearest_first(test: TestAssessment) -> tuple[bool, int, float, float]:
-    change = abs(test.filed.change_percent or 0)
-    return test.filed.is_improvement, test.verdict.rank, -test.judgement.score, -change
+    return min(assessment.ranked_tests, key=lambda test: test.filed.is_improvement)
 
 
 def _job_commits(

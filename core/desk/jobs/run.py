@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.refresh import fetch_and_refresh
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.for_comments import submit_diagnosis, with_details
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
@@ -58,6 +59,7 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     attempt, conditions = _attempt_of(desk, job, result), _conditions_of(desk, job.request)
     records = [replace(record, typical=typical, attempt=attempt) for record in own]
     records += _free_evidence(desk, job, result)
+    records = with_details(desk, job, records)
     with desk.journal.transaction():
         token = JobRecord(desk.journal, job.id).token()
         withdraw_evidence(desk.journal, issue, token)
@@ -163,6 +165,7 @@ def work(desk: Desk, number: str) -> None:
             observer.note(f"{result.outcome}: {result.summary}")
             # Before the job ends, so that whoever sees it end also sees what it changed.
             submit_evidence(desk, job, result)
+            submit_diagnosis(desk, job, result)
             record.finish(result, desk.clock.now())
 
 

@@ -1,5 +1,9 @@
 """A benchmark's source: from the file that its issue links to, or found in a clone."""
 
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
 from perftriage.core.commits.benchmark import find_in_clone, locate, read_link
 from perftriage.core.commits.clone import IncompleteCloneError
 from perftriage.core.desk import Desk
@@ -20,10 +24,14 @@ def benchmark_source(desk: Desk, test: FiledTest, *, ask: bool = True) -> Benchm
         if text:
             return locate(test.name, link.path, text, link.line) or BenchmarkSource(link.path, text)
     compare = test.range.compare if test.range else "HEAD"
-    for clone, revision in ((benchmarks.clone, "HEAD"), (code.clone, compare)):
+    for repo, clone, revision in (
+        (settings.code.benchmarks, benchmarks.clone, "HEAD"),
+        (settings.github.code_repo, code.clone, compare),
+    ):
         try:
-            if clone and (found := find_in_clone(clone, test.name, clone.resolve(revision))):
-                return found
+            if clone and (found := find_in_clone(clone, test.name, sha := clone.resolve(revision))):
+                lines = f"{quote(found.path)}#L{found.first_line}-L{found.last_line}"
+                return replace(found, address=repo and f"{repo}/blob/{sha}/{lines}")
         except IncompleteCloneError:
             continue
     if link and repository and (text := repository.read(link.path, link.revision, ask=ask)):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from perftriage.core.commits.api import MOST_FILES
+from perftriage.core.commits.messages import reversal_of
 from perftriage.core.commits.owners import (
     CODEOWNERS_PATHS,
     area_label_of,
@@ -58,4 +59,6 @@ def blame_commit(desk: Desk, repository: CommitSource, commit: Commit) -> Blame:
     return Blame(
         *(commit.sha, commit.title, number, authors, owners, label, len(commit.parents) > 1),
         changes_only=changes_only(commit, desk.settings.ranking) if is_whole else "",
+        parent=next(iter(commit.parents), ""),
+        reversal=reversal_of(commit),
     )

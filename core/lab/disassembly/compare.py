@@ -50,7 +50,9 @@ def compare_code(
         else:
             unsettled += 1
     order = list(CodeChange)
-    methods.sort(key=lambda one: (order.index(one.change), bool(_doubt(one)), -len(one.pointers)))
+    methods.sort(
+        key=lambda one: (order.index(one.change), bool(doubt_about(one)), -len(one.pointers))
+    )
     return Disassembly(tuple(methods[:_MOST_METHODS]), compared, unsettled)
 
 
@@ -126,7 +128,7 @@ def conclude(disassembly: Disassembly, times: Result | None) -> Result:
     if not needs_times(disassembly):
         others = len(changed) - 1
         rest = f" {counted(others, 'other method differs', 'other methods differ')} too."
-        doubt = _doubt(changed[0])
+        doubt = doubt_about(changed[0])
         said = _difference(changed[0]) + doubt + (rest if others else "")
         return Result(Outcome.INCONCLUSIVE if doubt else Outcome.CONFIRMED, said)
     if not disassembly.compared:
@@ -183,7 +185,7 @@ def _blind_spot(disassembly: Disassembly) -> str:
     return ""
 
 
-def _doubt(method: MethodDiff) -> str:
+def doubt_about(method: MethodDiff) -> str:
     """Why two runs of one commit could show this difference as well, or ""."""
     good, bad = method.good, method.bad
     if method.change is not CodeChange.DIFFERENT or not (good and bad):

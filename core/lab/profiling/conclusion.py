@@ -52,7 +52,7 @@ def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
     )
     has_doubled = not same_commit and likeliest.time.delta > likeliest.time.good.mean
     if is_suggestive and (is_slower or sample and sample.is_real or has_doubled):
-        hint = f"{_name(likeliest)} grew most ({format_growth(likeliest.time)})"
+        hint = f"{function_name(likeliest)} grew most ({format_growth(likeliest.time)})"
         more = f"{nothing} of {profile.recordings} recordings. {hint}; more runs would tell."
         return Result(Outcome.INCONCLUSIVE, more, out_of_budget=True)
     if sample and sample.is_real and not changed and not total.is_real:
@@ -71,8 +71,8 @@ def _conclude_from_times(profile: Profile, same_commit: bool) -> Result:
     )
 
 
-def _allocating(profile: Profile, slower: list[Function]) -> str:
-    """Words a slowdown whose time lies in .NET's allocator and collector, or else gives "".
+def allocator_time(profile: Profile, slower: list[Function]) -> float:
+    """The added time in .NET's allocator and collector, or 0 unless the slowdown lies there.
 
     Those are memset, helpers and unnamed parts of the runtime, none of which is the cause.
     """
@@ -86,10 +86,14 @@ def _allocating(profile: Profile, slower: list[Function]) -> str:
         in_runtime = sum(f.time.delta for f in runtime) > _LEAST_IN_RUNTIME * more
         allocates = in_runtime and any(_ALLOCATOR.search(f.name) for f in slower)
     own = max((f.time.delta for f in slower if f not in grown and f.module != KERNEL), default=0)
-    if not runtime or not allocates or own >= more:
+    return more if runtime and allocates and own < more else 0.0
+
+
+def _allocating(profile: Profile, slower: list[Function]) -> str:
+    if not (more := allocator_time(profile, slower)):
         return ""
     guess = "" if profile.allocation else "It probably allocates more. "
-    touched = [_name(f) for f in profile.functions if f.touched and f.time.delta > 0]
+    touched = [function_name(f) for f in profile.functions if f.touched and f.time.delta > 0]
     where = f" The diff touches {touched[0]}." if touched else ""
     time = format_value(more, NANOSECONDS)
     return f"{guess}The runtime, with its allocator and collector, takes {time} more.{where}"
@@ -102,10 +106,10 @@ def _slower(functions: list[Function]) -> str:
     others = len(functions) - 1
     rest = f" {counted(others, 'other function is', 'other functions are')} slower too."
     growth = format_growth(worst.time)
-    return f"{_name(worst)} takes {more} more ({growth}){touched}.{rest if others else ''}"
+    return f"{function_name(worst)} takes {more} more ({growth}){touched}.{rest if others else ''}"
 
 
-def _name(function: Function) -> str:
+def function_name(function: Function) -> str:
     if function.name == UNKNOWN:
         return f"Unnamed code in {function.module}"
     is_short = len(function.name) <= _LONGEST_NAME and not function.name.startswith("stub")

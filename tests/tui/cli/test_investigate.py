@@ -35,7 +35,7 @@ def test_a_killed_night_goes_on_and_measures_nothing_twice(cli, served_world, la
     assert len({job.request for job in jobs}) == len(jobs)
     found = {(job.request.test[0], c.sha) for job in jobs for c in job.result.culprits}
     assert found == {("A", night.commits[FIRST]), ("B", night.commits[SECOND])}
-    of_class = [job.request for job in jobs if job.request.test[0] == "A"]
+    of_class = [j.request for j in jobs if j.request.test[0] == "A" and j.request.kind.is_search]
     assert sorted(request.test for request in of_class) == ["A.One", "A.Two"]  # not for each issue
     assert sorted(request.kind for request in of_class) == ["bisect", "verify"]
     rules = {plan["number"]: plan["rule"][:2] for plan in cli("plan", "--json").json}

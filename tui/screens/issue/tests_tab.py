@@ -8,7 +8,7 @@ from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.triage.calls import EyeCall, call_on_test, call_tests, take_back_tests
 from perftriage.core.desk.triage.decisions import pick_point, reset_range
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.tui import look
 from perftriage.tui.keys import TESTS
 from perftriage.tui.screens.issue import tests_rows
@@ -73,7 +73,7 @@ class TestsPane(Pane):
             return
         self._assessment = assessment
         self._names = [test.filed.id for test in assessment.tests]
-        tests = sorted(assessment.tests, key=worst_first)
+        tests = assessment.ranked_tests
         self._fit_list(len(tests))
         self._list.show(tests, empty=_NO_TESTS)
         self._remarks.display = bool(assessment.problems or assessment.notes)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_on_test, call_tests, take_back_tests
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, worst_first
+from perftriage.core.model.assessment import Assessment
 from perftriage.tui.keys import CALLS, TRIAGE, WALL, WALL_OF_TESTS
 from perftriage.tui.screens.wall.calls import after_last_call, ask_override, regressions_in
 from perftriage.tui.screens.wall.grid import Grid
@@ -17,7 +17,7 @@ class TestWall(Grid):
     KEYS = (CALLS, WALL, WALL_OF_TESTS, TRIAGE)
 
     def __init__(self, issue: Assessment, at: str | None, opened: Callable[[str], None]) -> None:
-        ids = [test.filed.id for test in sorted(issue.tests, key=worst_first)]
+        ids = [test.filed.id for test in issue.ranked_tests]
         if not ids:
             raise InputError("This issue has no test that could be read.")
         super().__init__(f"Tests of {issue.label}", ids, ids.index(at) if at in ids else 0)

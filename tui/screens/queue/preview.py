@@ -8,7 +8,7 @@ from rich.text import Text
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.stored import assessment_of, history_of
-from perftriage.core.model.assessment import Assessment, TestAssessment, stepped_of, worst_first
+from perftriage.core.model.assessment import Assessment, TestAssessment, stepped_of
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.series import History, Series
 from perftriage.core.report.chance import chance_in_words
@@ -65,7 +65,7 @@ def _draw(
     notes += [Text(lab_note, look.ACCENT)] if lab_note else []
     lines += [rule(plan.rule.traits.title, width), *wrap([*notes, Text()], width, console)]
     lines.append(rule(stepped_of(issue.stepped, len(names)) or counted(len(names), "test"), width))
-    tests = sorted(issue.tests, key=worst_first)[: max(height - len(lines), 0)]
+    tests = issue.ranked_tests[: max(height - len(lines), 0)]
     return lines + [_test_line(one, one is test, names, width) for one in tests]
 
 
