@@ -16,7 +16,7 @@ from perftriage.core.desk.sources import benchmarks
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import fetch_ranking, find_test
 from perftriage.core.errors import InputError
-from perftriage.core.model.assessment import Assessment, TestAssessment, worst_first
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import FileDiff, RankedCommit, SuspectStatus
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.explanation import LONGEST_EXPLANATION, Explanation
@@ -162,7 +162,7 @@ def report(desk: Desk, issue: IssueName, offset: Offset = 0) -> IssueReport:
         title=quote(found.title),
         verdict=found.verdict,
         proposal=propose(desk, found).rule.traits.title,
-        tests=page(sorted(found.tests, key=worst_first), offset, entry),
+        tests=page(found.ranked_tests, offset, entry),
         problems=[said(problem) for problem in found.problems[:_MOST_LISTED]],
         remarks=[quote(str(remark)) for remark in found.remarks[:_MOST_LISTED]],
         siblings=[one.key for one in found.event.siblings[:_MOST_LISTED]] if found.event else [],
