@@ -4,25 +4,21 @@ import asyncio
 from importlib import import_module
 from pathlib import Path
 
-from rich.text import Text
 from textual import events
 
-from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.queue import recall_view
 from perftriage.core.desk.snapshot import Snapshot, glimpse_snapshot, load_snapshot
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
-from perftriage.tui import keyboard, look, themes
+from perftriage.tui import keyboard, themes
 from perftriage.tui.keys import EVERYWHERE
 from perftriage.tui.screens.queue.screen import QueueScreen
 from perftriage.tui.screens.queue.status import investigation_summary
 from perftriage.tui.shell import KeyClock, Shell
 from perftriage.tui.watcher import Watcher
 from perftriage.tui.widgets.bases import Page
-
-_SUMMARY_PERIOD = 7 * DAY
 
 
 class Console(Shell, inherit_bindings=False):
@@ -91,6 +87,7 @@ class Console(Shell, inherit_bindings=False):
         for task in self.tasks:
             task.cancel()
         self.finish_work()
+        self.watcher.share_news()
 
     def reload(self) -> asyncio.Future[None]:
         return self.watcher.reload()
@@ -164,17 +161,9 @@ class Console(Shell, inherit_bindings=False):
         self._open_once(AllJobsScreen)
 
     async def action_hand_over(self) -> None:
-        from perftriage.core.desk.summary import overview, overview_in_markdown
-        from perftriage.tui.widgets.text_view import Reader
+        from perftriage.tui.screens.summary import open_summary
 
-        since = self.desk.clock.now() - _SUMMARY_PERIOD
-        parts = await self.store(lambda: overview(self.desk, since))
-        lines: list[Text] = []
-        for title, items in parts:
-            if lines:
-                lines += [Text(), Text(title, look.STRONG)]
-            lines += (Text.assemble("  ", item.text, (item.quoted, look.ACCENT)) for item in items)
-        self.open(Reader(parts[0].title, lines, overview_in_markdown(parts)))
+        await open_summary(self)
 
     def _open_once(self, kind: type[Page]) -> None:
         """Go back to the screen if it is open already."""

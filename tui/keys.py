@@ -323,6 +323,13 @@ OUTBOX = _group(
 
 READING = _group("Reading", "on a page of text", Action("copy_text", "y", "Copy the text", "copy"))
 
+SUMMARY = _group(
+    "Summary",
+    "in the summary",
+    Action("add_note", "n", "Add a note for the next triager", "note"),
+    Action("drop_note", "u", "Take back my latest note"),
+)
+
 DIALOG = _group(
     "Dialogs",
     "in a dialog",

@@ -4,11 +4,13 @@ import asyncio
 import subprocess
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.issues.refresh import fetch_lacking_ranges, refresh
 from perftriage.core.desk.snapshot import Snapshot, load_snapshot
+from perftriage.core.desk.team.status import has_news_to_share
 from perftriage.core.errors import PerftriageError
 from perftriage.core.model.job import JobState
 from perftriage.core.text import counted
@@ -19,6 +21,7 @@ from perftriage.tui.shell import Shell
 _BUSY_POLL_SECONDS = 0.25
 _IDLE_POLL_SECONDS = 2.0
 _LIVENESS_SECONDS = 5.0
+_SHARING_SECONDS = 30.0
 _RELOADING_SHARE = 0.03  # of the console's time, so that keys never queue behind a sync
 
 
@@ -27,7 +30,7 @@ class Watcher:
         self._shell, self._show, self._syncs = shell, show, syncs
         self._revisions = self._read_revisions()
         self._sync: subprocess.Popen[bytes] | None = None
-        self._synced_at = self._reloaded_at = self._rest_until = 0.0
+        self._synced_at = self._shared_at = self._reloaded_at = self._rest_until = 0.0
         self._was_asked = False
         self._reloading: asyncio.Future[None] | None = None
 
@@ -46,6 +49,13 @@ class Watcher:
             self._show(shell.snapshot)
         elif asked:
             shell.say("A sync is running already.")
+
+    def share_news(self) -> None:
+        """Pushes to the team's record in a process of its own, which may outlive the console."""
+        self._shared_at = time.monotonic()
+        with suppress(PerftriageError):  # the next reload tells of a store's trouble
+            if self._syncs and has_news_to_share(self._shell.desk):
+                spawn(self._shell.desk, Task.RECORD, log="sync")
 
     def reload(self) -> asyncio.Future[None]:
         shell = self._shell
@@ -80,11 +90,18 @@ class Watcher:
             and now - self._synced_at > shell.desk.settings.console.sync_minutes * MINUTE
         ):
             self.sync(asked=False)
+        elif now - self._shared_at > _SHARING_SECONDS and self._may_share():
+            self.share_news()
         elif now >= self._rest_until and (not self._reloading or self._reloading.done()):
             # A process that is killed writes nothing, so running work is looked at now and then.
             overdue = shell.snapshot.is_busy and now - self._reloaded_at > _LIVENESS_SECONDS
             if overdue or self._read_revisions() != self._revisions:
                 self.reload()
+
+    def _may_share(self) -> bool:
+        """A sync and a night push by themselves. After a failure, the next sync tries again."""
+        shell, snapshot = self._shell, self._shell.snapshot
+        return not (shell.is_syncing or snapshot.running_investigation or snapshot.record.error)
 
     def _read_revisions(self) -> tuple[int, int]:
         return self._shell.desk.cache.revision(), self._shell.desk.journal.revision()
@@ -117,6 +134,11 @@ class Watcher:
                 summary = job.result.summary if job.result else "It can be resumed."
                 self._shell.say(f"Job {job.id} ended: {job.status}. {summary}", look.STRONG)
 
+        if after.record.notices and after.record.notices != before.record.notices:
+            self._shell.complain(" ".join(after.record.notices))
+        elif after.record.error and not before.record.error:
+            self._shell.complain(after.record.error)
+
         if before.outbox.pending and not after.outbox.pending or after.stuck > before.stuck:
             more = f" {self._shell.keymap.name('outbox')} shows each, and can undo."
             self._shell.say(f"Outbox: {outbox_summary(self._shell) or 'empty'}.{more}", look.STRONG)
@@ -130,5 +152,7 @@ class Watcher:
             shell.complain(error)
         elif status:
             shell.complain(f"The sync stopped early. See {shell.desk.home.logs / 'sync.log'}.")
-        elif self._was_asked:
+        elif self._was_asked and shell.snapshot.record.error:
+            shell.complain(shell.snapshot.record.error)
+        elif self._was_asked and not shell.snapshot.record.notices:
             shell.say(f"Synced: {counted(len(shell.snapshot.queue.rows), 'issue')}.")

@@ -23,6 +23,11 @@ def known_login(desk: Desk) -> str:
     return notes.LOGIN.get(desk.cache, origin(desk)) or ""
 
 
+def own_name(desk: Desk) -> str:
+    """For text that may be passed on, where the login on this machine must not stand."""
+    return known_login(desk) or "me"
+
+
 def entries(desk: Desk, since: float = 0.0) -> list[Approval]:
     """What was approved or made progress since then, oldest first."""
     return outbox.touched_since(desk.journal, since)

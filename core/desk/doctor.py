@@ -28,6 +28,7 @@ from perftriage.core.desk.sources.history_health import (
     is_mostly_unread,
     most_failed,
 )
+from perftriage.core.desk.team.exchange import fetch_record
 from perftriage.core.errors import (
     AuthError,
     GitError,
@@ -110,6 +111,10 @@ def checks(desk: Desk) -> Iterator[Check]:
         yield _check("code", lambda: _repository(desk, settings.github.code_repo))
     if "pages" in settings.history.sources and settings.history.origins:
         yield _check_history(desk)
+    if settings.team.record:
+        status = fetch_record(desk)
+        said = status.error or " ".join(status.notices) or "can be fetched"
+        yield Check("record", not status.error, said)
     yield _check("clone", lambda: _clone(settings.code.clone))
     found: dict[str, str] = {}
     yield from check_lab(desk, found)

@@ -11,10 +11,12 @@ from perftriage.core.desk.issues.queue import Queue, glimpse_queue, load_queue, 
 from perftriage.core.desk.issues.refresh import lacks_ranges
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.history_health import HistoryHealth, history_health
+from perftriage.core.desk.team.status import held_issues, last_exchange
 from perftriage.core.desk.writes.outbox import OutboxStatus, status
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.job import Job, JobState
 from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.team import RecordStatus
 from perftriage.core.store.notes import SyncStatus
 
 
@@ -27,6 +29,8 @@ class Snapshot(Struct, frozen=True):
     histories: HistoryHealth = HistoryHealth()
     investigation: InvestigationStatus | None = None  # the latest
     lacks_ranges: bool = False  # grouping had to do without some commits
+    record: RecordStatus = RecordStatus()
+    held: Mapping[str, str] = {}  # the issues that colleagues are measuring, and who
     taken_at: float = 0.0
 
     @property
@@ -77,5 +81,7 @@ def _around(desk: Desk, scope: str, read_queue: Callable[[], Queue]) -> Snapshot
         queue=read_queue(),
         histories=history_health(desk, scope),
         lacks_ranges=lacks_ranges(desk),
+        record=last_exchange(desk),
+        held=held_issues(desk),
         taken_at=desk.clock.now(),
     )

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from perftriage.core.clock import HOUR, format_date, format_duration, format_time
 from perftriage.core.desk.snapshot import Snapshot
+from perftriage.core.desk.team.activity import snoozed_by
 from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobState
 from perftriage.core.model.judgement import Awaited
@@ -35,6 +36,8 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
         job.request.issue == row.key for job in snapshot.running_jobs
     ):
         return Text("measuring…", look.ACCENT)
+    if by := snapshot.held.get(row.key):
+        return Text(f"{one_line(by)} measuring…", look.ACCENT)
     if in_lab is IssueState.QUEUED:
         return Text("queued", look.ACCENT)
     if said := people_note(row, snapshot):
@@ -69,6 +72,10 @@ def lab_note(row: Row, shell: Shell) -> str:
     if hand_over := row.hand_over:
         told = f"{hand_over.by} handed it over on {format_date(hand_over.at)}"
         return people_note(row, snapshot) or told
+    if by := snapshot.held.get(row.key):
+        return f"{one_line(by)}'s investigation is measuring its event"
+    if row.key in snapshot.queue.snoozes and (snooze := snoozed_by(shell.desk, row.key)):
+        return f"{snooze.by} {snooze.what} on {format_date(snooze.at)}"
     if row.awaited:
         points = counted(row.awaited.points, "more point")
         return f"{points}, due in {_time_left(row.awaited, snapshot)}"

@@ -74,10 +74,9 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
 class Reader(Page):
     KEYS = (READING,)
 
-    def __init__(self, title: str, lines: Sequence[Text], source: str = "") -> None:
-        """`source` is what gets copied, if that is not the lines."""
+    def __init__(self, title: str, lines: Sequence[Text]) -> None:
         super().__init__()
-        self._title, self._text, self._source = title, lines, source
+        self._title, self._text = title, lines
         self._view = TextView(lines)
 
     def compose(self) -> ComposeResult:
@@ -89,4 +88,4 @@ class Reader(Page):
         self.set_focus(self._view)
 
     def action_copy_text(self) -> None:
-        self.shell.copy(self._source or "\n".join(line.plain for line in self._text))
+        self.shell.copy("\n".join(line.plain for line in self._text))

@@ -145,7 +145,7 @@ class _Sync:
         """Fetch what is waiting, with whatever an earlier sync stored and never fetched."""
         desk, scope = self._desk, self._scope
         self._fetcher.add(issues.keys_awaiting_histories(desk.cache, scope))
-        if self._met_assignee:
+        if self._met_assignee or (desk.settings.team.record and not audit.known_login(desk)):
             fetch_login_if_possible(desk)
         self._fetch_comments()
         self._drain()

@@ -14,7 +14,7 @@ HOLD_SECONDS = 30 * MINUTE
 RECORD_STATUS = Namespace("record status", RecordStatus)
 
 
-def record_status(desk: Desk) -> RecordStatus:
+def last_exchange(desk: Desk) -> RecordStatus:
     is_used = bool(desk.settings.team.record)
     return (RECORD_STATUS.get(desk.cache) if is_used else None) or RecordStatus()
 

@@ -14,7 +14,8 @@ from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.reports import with_analysis
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.sources.commits import Containment
-from perftriage.core.desk.summary import entries, full_summary
+from perftriage.core.desk.summary.entries import entries
+from perftriage.core.desk.summary.markdown import full_summary
 from perftriage.core.home import Home
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.model.approval import Approval, ApprovalState, WriteProgress, WriteState

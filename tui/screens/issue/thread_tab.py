@@ -8,9 +8,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from perftriage.core.clock import format_time
+from perftriage.core.clock import DAY, format_time
 from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.desk.snapshot import Snapshot
+from perftriage.core.desk.team.activity import Activity, activity_of
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import SecondOpinion
 from perftriage.core.model.issue import Comment
@@ -55,6 +56,8 @@ class ThreadPane(Pane):
         issue = issue_of(self.shell.desk, assessment.key)
         comments = issue.comments if issue else ()
         lines = [*_facts(assessment), *_event(assessment, self.shell.snapshot)]
+        if self.shell.desk.settings.team.record:
+            lines += _team(activity_of(self.shell.desk, assessment.key))
         if assessment.second_opinion:
             lines += _opinion(assessment.second_opinion, read)
         for comment in comments:
@@ -80,6 +83,14 @@ def _facts(assessment: Assessment) -> Iterator[Text]:
         yield Text.assemble(("Taken back: ", look.QUIET), ", ".join(withdrawn))
     yield from (Text(f"! {problem}", look.CAUTION) for problem in assessment.problems)
     yield from (Text(note) for note in assessment.notes)
+
+
+def _team(found: list[Activity]) -> Iterator[Text]:
+    if found:
+        yield from (Text(), Text("The team's record", look.HEADING))
+    for at, by, what in found:
+        when = format_time(at) if at >= DAY else "earlier"
+        yield Text.assemble((f"  {when:<16}  ", look.QUIET), (by, look.STRONG), f" {what}")
 
 
 def _event(assessment: Assessment, snapshot: Snapshot) -> Iterator[Text]:

@@ -40,6 +40,8 @@ def status_line(shell: Shell, width: int) -> Text:
     notes = [_freshness(shell, is_repository)]
     failures = [(note, look.BAD) for note in health_notes(snapshot.histories)]
     notes += failures
+    if snapshot.record.error:
+        notes.append(("record offline", look.CAUTION))
     if snapshot.queue.staged:
         notes.append((f"{len(snapshot.queue.staged)} staged", look.STAGED))
     if snapshot.outbox.pending:

@@ -1,5 +1,7 @@
 """Two triagers on one GitHub: claims, the culprit in a hand-over comment, and what follows it."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -15,7 +17,9 @@ from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.issues.sync import sync
-from perftriage.core.desk.summary import entries, overview, overview_in_markdown
+from perftriage.core.desk.summary.entries import entries
+from perftriage.core.desk.summary.markdown import short_summary
+from perftriage.core.desk.summary.overview import overview
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.desk.writes.stage import stage, stage_closable
 from perftriage.core.desk.writes.undo import undo_plan
@@ -269,16 +273,21 @@ def test_a_transfer_without_the_label_is_followed_too(world, ann):
     assert ann.news(moved) == [News.REPLY]
 
 
-def test_the_hand_over_fits_one_screen(world, ann):
+def test_the_overview_fits_one_screen_and_its_markdown_is_not_cut(world, ann):
     for number in range(14):
         world.file({f"Shop.{'Long' * 20}{number}.Add": values("step", before=FILED + number % 2)})
     moved = ann.hand_over(world.file({ADD: tuple(v * v / 100 for v in values("step"))}))
     world.github.add_comment(moved, "demo-dev", "Not my change.")
     ann.sync()
-    lines = overview_in_markdown(overview(ann.desk, 0)).splitlines()
-    assert len(lines) <= 23 and max(map(len, lines)) <= 80
-    assert f"- Replies after a hand-over (1): {moved}" in lines
+    lines = [item.text + item.quoted for part in overview(ann.desk, 0)[:3] for item in part.items]
+    assert len(lines) <= 15 and max(map(len, lines)) <= 76
+    assert f"Replies after a hand-over (1): {moved}" in lines
     assert any(f"→ {moved} {sha(FILED)[:7]}" in line for line in lines)
+
+    copied = short_summary(ann.desk, 0)
+    waits = copied.partition("## Why each issue waits")[2]
+    assert "…" in "".join(lines) and "…" not in copied and "smaller" not in copied
+    assert {*map(int, re.findall(r"#(\d+)[:,]", waits))} == {*range(1, 15)}
 
 
 @pytest.mark.parametrize(
@@ -302,9 +311,9 @@ def test_the_hand_over_asks_for_a_person_only_when_the_outbox_has_stopped(world,
     ref = world.file({ADD: values("spike")})
     ann.sync()
     approve.approve(ann.desk, [ann.proposal(ref)])
-    assert "In the outbox, or skipped (1)" in overview_in_markdown(overview(ann.desk, 0))
+    assert "In the outbox, or skipped (1)" in short_summary(ann.desk, 0)
     meanwhile = []
-    apply.apply(ann.desk, lambda _: meanwhile.append(overview_in_markdown(overview(ann.desk, 0))))
+    apply.apply(ann.desk, lambda _: meanwhile.append(short_summary(ann.desk, 0)))
     assert "1 being sent" in meanwhile[0] and "In the outbox" not in meanwhile[0]
 
 

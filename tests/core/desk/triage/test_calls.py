@@ -9,7 +9,7 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.issues.reports import markdown_report
-from perftriage.core.desk.summary import full_summary
+from perftriage.core.desk.summary.markdown import full_summary
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_tests, take_back_issue
 from perftriage.core.desk.triage.decisions import override_verdict, record_outside_cause
 from perftriage.core.desk.writes import apply, approve

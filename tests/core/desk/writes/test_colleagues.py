@@ -4,7 +4,7 @@ import pytest
 
 from perftriage.core.desk import audit
 from perftriage.core.desk.issues.inputs import amend_issue
-from perftriage.core.desk.summary import entries
+from perftriage.core.desk.summary.entries import entries
 from perftriage.core.desk.writes import outbox, undo
 from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.plan import WriteKind
