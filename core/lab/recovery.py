@@ -79,11 +79,11 @@ def conclude(request: Request, runs: Sequence[Run]) -> Result:
         return Result(Outcome.INCONCLUSIVE, "Too few runs were made.", out_of_budget=True)
     regression = step.effect()
     seen = f"{request.range} measured {with_interval(regression)}"
-    if step.comparison.odds < _ODDS or step.comparison.interval()[0] <= 0:
-        half = samples.worsening(request.filed_percent or 0) / 2
-        if step.comparison.interval()[1] < half:
-            said = f"The regression does not show on this host, so no fix can be judged: {seen}."
-            return Result(Outcome.NOT_REPRODUCED, said, effect=regression)
+    least, most = step.comparison.interval()
+    if most < samples.worsening((request.filed_percent or 0) / 2):
+        said = f"This host shows under half of the regression, so it cannot judge a fix: {seen}."
+        return Result(Outcome.NOT_REPRODUCED, said, effect=regression)
+    if step.comparison.odds < _ODDS or least <= 0:
         said = f"The runs vary too much to show the regression, or a fix of it: {seen}."
         return Result(Outcome.INCONCLUSIVE, said, effect=regression, out_of_budget=True)
     is_linear = any(sample.value <= 0 for sample in values)

@@ -1,4 +1,4 @@
-"""A test's chance in words that never contradict its verdict."""
+"""A chance in words that never contradict the verdict beside them."""
 
 from perftriage.core.model.assessment import LASTING, TestAssessment
 from perftriage.core.model.judgement import EVEN_CHANCE, Verdict
@@ -7,13 +7,18 @@ from perftriage.core.units import format_chance
 _ABOUT_EVEN = 0.1
 
 
+def beside_verdict(chance: float, verdict: Verdict, unit: str = "") -> str:
+    """Such as "94%" or "undecided". Empty if it would speak against the verdict."""
+    is_even = abs(chance - EVEN_CHANCE) < _ABOUT_EVEN
+    if verdict is Verdict.UNCLEAR:
+        return "undecided" if is_even else format_chance(chance) + unit
+    agrees = not is_even and (chance > EVEN_CHANCE) == (verdict in LASTING)
+    return format_chance(chance) + unit if agrees else ""
+
+
 def chance_in_words(test: TestAssessment, unit: str = " real") -> str:
     """Such as "94% real". Empty where more than its own history has decided the test."""
-    judgement, is_even = test.judgement, abs(test.judgement.chance - EVEN_CHANCE) < _ABOUT_EVEN
-    if not judgement.has_chance:
-        return ""
-    if test.verdict is Verdict.UNCLEAR and not test.override:
-        return "undecided" if is_even else format_chance(judgement.chance) + unit
-    agrees = (judgement.chance > EVEN_CHANCE) == (test.verdict in LASTING) and not is_even
-    is_own = test.verdict is judgement.verdict
-    return format_chance(judgement.chance) + unit if agrees and is_own else ""
+    judgement = test.judgement
+    is_own = test.verdict is judgement.verdict or not (test.override or test.verdict in LASTING)
+    is_known = judgement.has_chance and is_own
+    return beside_verdict(judgement.chance, test.verdict, unit) if is_known else ""

@@ -17,8 +17,9 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.suspects import as_sentence
 from perftriage.core.report import facts
+from perftriage.core.report.chance import beside_verdict, chance_in_words
 from perftriage.core.text import counted
-from perftriage.core.units import format_chance, format_percent, format_value
+from perftriage.core.units import format_percent, format_value
 
 _HEADER = ("Baseline", "Compare", "Δ%", "μ", "σ", "n", "z", "Thresh%")
 _LEGEND = (
@@ -163,8 +164,10 @@ def _overview(assessment: Assessment) -> Iterator[Item]:
     if assessment.labels:
         yield Item([f"Labels: {', '.join(assessment.labels)}"])
     yield Item([f"History: {facts.history_note(assessment)}"])
-    if any(test.judgement.has_chance for test in tests):
-        yield Item([f"Chance of a lasting change: {format_chance(assessment.chance)}"])
+    if any(test.judgement.has_chance for test in tests) and (
+        chance := beside_verdict(assessment.chance, assessment.verdict)
+    ):
+        yield Item([f"Chance of a lasting change: {chance}"])
     if worst := assessment.worst_test:
         yield from map(Item, _confidence(worst))
 
@@ -207,8 +210,8 @@ def _in_depth(test: TestAssessment) -> Item:
         details.append(
             [f"In the history: {judgement.shape}, {facts.describe_effect(judgement.size)}."]
         )
-    if judgement.has_chance:
-        details.append([f"Chance of a lasting change: {format_chance(judgement.chance)}."])
+    if chance := chance_in_words(test, unit=""):
+        details.append([f"Chance of a lasting change: {chance}."])
     if test.range and test.range != test.filed.range:
         details.append(["Range: ", Code(str(test.range)), ", in place of the filed one."])
     details += ([*_cause(record, titled=False), "."] for record in test.culprits)

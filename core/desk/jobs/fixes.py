@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from math import copysign
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -69,7 +70,10 @@ def prepare_fix(
         fix = Fix(CommitRange(starting_point(clone, tip, name, bad.sha), tip), number)
         ends = [clone.describe(sha) for sha in (fix.range.baseline, tip)]
     commits = tuple({one.sha: one for one in (good, bad, *revisions(ends))}.values())
-    return JobSpec(replace(spec.request, fix=fix), JobCommits(commits))
+    # A filed point can be a spike on a smaller step, which is all that there is to take back.
+    size = test.filed.change_percent
+    size = size and copysign(min(abs(size), abs(test.change_percent or size)), size)
+    return JobSpec(replace(spec.request, fix=fix, filed_percent=size), JobCommits(commits))
 
 
 def _pull_number(desk: Desk, ref: str) -> int | None:

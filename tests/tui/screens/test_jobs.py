@@ -67,3 +67,17 @@ async def test_the_dialog_changes_the_machine_or_says_why_nothing_can_run(lab):
         assert "Set [lab] run" in user.prose
         await user.press("enter")
     assert list_jobs(desk) == []
+
+
+async def test_a_fix_is_measured_and_its_answer_staged(lab):
+    desk, issue = demo_with_issue(lab, plants.THREAD_POOL, read_knob(plants.THREAD_POOL))
+    async with console(desk) as user:
+        await user.open_issue(issue.number, "Jobs")
+        await user.press("F", *"HEAD", "enter")
+        assert "fixed?" in user.text and list_jobs(desk) == []
+
+        await user.press("enter")
+        await user.until("C stages the answer")
+        assert "0% back" in user.text and "= the fix" in user.text
+        await user.press("C", "R")
+        assert "takes back no measurable share" in user.prose

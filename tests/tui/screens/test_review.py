@@ -5,6 +5,7 @@ import sys
 import pytest
 from textual import events
 
+from perftriage.core.actions.manual import transfer
 from perftriage.core.desk import audit
 from perftriage.core.desk.writes import outbox, stage
 from perftriage.core.errors import InputError
@@ -253,3 +254,15 @@ async def test_what_another_console_stages_meanwhile_is_pointed_out_first(unsent
         screen.read_for(0.7)
         await screen.press("ctrl+x")
         assert approved(screen) == [2, 3]
+
+
+async def test_a_hand_over_s_row_has_its_size_its_commit_and_its_person(triage):
+    known, unknown = triage.witness(triage.file("regression")), triage.file("regression")
+    stage.stage_proposals(triage.desk, [str(known)])
+    stage.stage(triage.desk, [str(unknown)], lambda plan, issue: transfer(plan, issue, CODE))
+    span = triage.assessment(unknown).worst_test.range
+    async with console(triage.desk) as screen:
+        await screen.press("R")
+
+        assert f"+30% {span.compare[:7]} @demo-dev" in screen.line_with(f"#{known.number} ")
+        assert f"+30% {span} no ping" in screen.text

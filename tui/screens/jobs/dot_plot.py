@@ -7,7 +7,7 @@ from statistics import median
 
 from rich.text import Text
 
-from perftriage.core.model.job import Measured, Side
+from perftriage.core.model.job import Measured, Request, Side
 from perftriage.core.text import counted
 from perftriage.core.units import format_value
 from perftriage.tui import look
@@ -42,7 +42,8 @@ def fold(commits: Sequence[Measured]) -> list[Stretch]:
 
 
 class DotPlot:
-    def __init__(self, commits: Sequence[Measured] = ()) -> None:
+    def __init__(self, commits: Sequence[Measured] = (), request: Request | None = None) -> None:
+        self._roles = _roles(request) if request else {}
         values = [value for commit in commits for value in commit.values]
         self._low, self._high = min(values, default=0.0), max(values, default=0.0)
         self._unit = commits[0].unit if commits else None
@@ -66,6 +67,7 @@ class DotPlot:
             note = fit(f"┊ {counted(len(stretch), 'commit')} not measured", _SHA_WIDTH + room)
             return Text(f"{'':{_MARK_WIDTH}}{note}{_figures('', '', odds)}", look.QUIET)
         mark, style = _WITH_BAD_ENV if first.bad_env else _MARKS[first.standing.side]
+        mark, style = self._roles.get(first.commit.sha, (mark, style))
         line = Text.assemble(
             (mark.ljust(_MARK_WIDTH), style), first.commit.sha[:7].ljust(_SHA_WIDTH)
         )
@@ -91,6 +93,18 @@ class DotPlot:
             for value in values
         )
         return "".join(_DOTS[cells[x] > 1] if x in cells else " " for x in range(room))
+
+
+def _roles(request: Request) -> dict[str, tuple[str, str]]:
+    """The marks of the commits against which a fix is measured. No search decides them."""
+    if (fix := request.fix) is None:
+        return {}
+    return {
+        fix.range.baseline: ("  its base", look.QUIET),
+        fix.range.compare: ("= the fix", look.ACCENT),
+        request.range.baseline: _MARKS[Side.GOOD],
+        request.range.compare: _MARKS[Side.BAD],
+    }
 
 
 def _plot_width(width: int) -> int:

@@ -181,7 +181,7 @@ class JobsPane(Pane):
         self._summary.display = self._log.display = bool(jobs)
         self._heading.display = self._commits.display = bool(reading.commits)
         if before is None or before.commits != reading.commits:
-            self._plot = DotPlot(reading.commits)
+            self._plot = DotPlot(reading.commits, chosen.request if chosen else None)
             self._show_commits(reading.commits, find_culprit=not self._commits.has_focus)
         for canvas in (self._summary, self._heading, self._log):
             canvas.redraw()

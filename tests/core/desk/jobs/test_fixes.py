@@ -15,6 +15,7 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.fix import Fix
 from perftriage.core.model.job import JobKind, Outcome, Request, Run
 from perftriage.core.sandbox.demo import plants
+from perftriage.core.store.facts import STAGED
 from tests.support.lab import commit_speed, git
 from tests.support.lab_demo import demo_with_issue
 
@@ -60,7 +61,7 @@ def test_the_interval_holds_the_true_share():
 
 
 def test_no_share_is_given_of_a_regression_that_does_not_show():
-    absent, drowned = concluded((100, 100, 100, 80), 0.01), concluded((100, 140, 140, 100), 1.5)
+    absent, drowned = concluded((100, 104, 104, 80), 0.01), concluded((100, 140, 140, 100), 1.5)
 
     assert (absent.outcome, absent.recovery) == (Outcome.NOT_REPRODUCED, None)
     assert (drowned.outcome, drowned.recovery) == (Outcome.INCONCLUSIVE, None)
@@ -106,7 +107,7 @@ def test_verify_says_what_a_fix_takes_back_and_leaves_no_evidence(cli, lab):
     culprit = git(clone, "log", "-1", "--first-parent", "--format=%H", end, "--", path)
     issue = fetch_and_confirm(desk, issue, culprit).assessment
     fix, good = git(clone, "rev-parse", "HEAD", f"{culprit}^").split()
-    run = f"case $PERFTRIAGE_COMMIT in {good}) echo 100;; {fix}) echo 110;; *) echo 140;; esac"
+    run = f"case $PERFTRIAGE_COMMIT in {good}) echo 100;; {fix}) echo 140;; *) echo 260;; esac"
     asked = ("verify", issue.number, "--demo", "--run", run, "--fix", fix)
 
     found = cli(*asked, "--json").json
@@ -115,7 +116,9 @@ def test_verify_says_what_a_fix_takes_back_and_leaves_no_evidence(cli, lab):
     assert found["recoveredLow"] <= found["recovered"] <= found["recoveredHigh"]
     assert (found["bad"], found["fix"]["sha"]) == (culprit, fix)
     assert fresh_assessment(desk, issue.key).tests == issue.tests
-    assert "**takes back 75% of the regression" in cli(*asked, "--markdown").out
+    shown = cli(*asked, "--markdown", "--stage").out
+    (comment,) = STAGED.get(desk.journal, issue.key).steps
+    assert "**takes back 75% of the regression" in shown and comment.text == shown.strip()
     assert prepare_fix(desk, issue, fix, only_in_clone=True).request.fix.range.compare == fix
     for ref in ("#7", "7", "f" * 40, "absent"):
         with pytest.raises(InputError, match="A person can have it fetched"):

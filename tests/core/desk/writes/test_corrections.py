@@ -4,17 +4,22 @@ import pytest
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.conflicts import read_thread
+from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.issues.resolve import fetch_assessment
+from perftriage.core.desk.sources.commits import CommitSource
+from perftriage.core.desk.sources.owners import blame_commit
 from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
-from perftriage.core.desk.writes import approve
+from perftriage.core.desk.writes import apply, approve
 from perftriage.core.desk.writes.undo import undo_plan
+from perftriage.core.model.commit import Commit, FileChange
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.store.facts import add_evidence
+from tests.support.night import FIRST, STEP, spend
 from tests.support.records import sha
 from tests.support.triage import AUTHOR, CODE, FILED, ISSUES, PULL, series
 
@@ -205,3 +210,42 @@ def test_a_culprit_that_should_not_matter_waits_for_a_person(triage):
     say(triage, fetch_and_confirm, refs[0])
 
     assert [triage.proposal(ref).rule for ref in refs] == [Rule.KNOWN_REGRESSION, Rule.DUPLICATE]
+
+
+@pytest.mark.parametrize(
+    ("files", "kinds"),
+    [
+        ([FileChange("docs/cart.md"), FileChange("src/Shop/tests/Cart.cs")], "docs and tests"),
+        ([FileChange("docs/cart.md"), FileChange("src/Shop/Cart.cs")], ""),
+        ([FileChange("src/Shop/tests/Cart.cs", old_path="src/Shop/Cart.cs")], ""),
+        ([FileChange("benchmarks/cart.py")], ""),
+        (None, ""),
+    ],
+)
+def test_a_commit_is_looked_up_with_what_it_changes(triage, files, kinds):
+    commit = Commit(sha(1), "Tidy", files=files and tuple(files))
+
+    assert (
+        blame_commit(triage.desk, CommitSource.of_code(triage.desk), commit).changes_only == kinds
+    )
+
+
+def test_the_next_night_searches_again_once_and_never_blames_that_commit(night, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "test-token")
+    night.culprits = {"A.One": FIRST}
+    old, desk = night.world.file({"A.One": STEP}), night.world.desk()
+
+    def carry_out():
+        plan = propose(desk, fetch_assessment(desk, str(old)))
+        night.world.clock.sleep(60)
+        approve.approve(desk, [plan])
+        apply.apply(desk)
+        return plan
+
+    spend(night)
+    assert carry_out().culprits == (night.commits[FIRST],) and not spend(night).jobs
+    fetch_and_rule_out(desk, fetch_assessment(desk, str(old)), night.commits[FIRST])
+    assert carry_out().rule is Rule.CORRECTION
+
+    assert spend(night).jobs and not spend(night).jobs
+    assert not propose(desk, fetch_assessment(desk, str(old))).steps
