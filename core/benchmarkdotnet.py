@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -24,13 +23,11 @@ class Benchmark(Struct, frozen=True):
     job: str
     mean: float | None  # None when it failed
     allocated: float | None = None  # bytes for each operation
-    launch_means: tuple[tuple[int, float], ...] = ()  # of each process, by its number from 1
 
 
 class _Measurement(Struct, rename="pascal"):
     iteration_mode: str | None = None
     iteration_stage: str | None = None
-    launch_index: int | None = None
     nanoseconds: float | None = None
     operations: float | None = None
 
@@ -83,29 +80,22 @@ def _benchmark(entry: _Entry) -> Benchmark:
     job = _JOB.match(entry.display_info or "")
     size = entry.memory.bytes_allocated_per_operation if entry.memory else None
     allocated = None if isinstance(size, str) else size
-    launches = _results_by_launch(entry)
-    means = tuple((number, fmean(launches[number])) for number in sorted(launches))
-    measured = [time for times in launches.values() for time in times]
-    return Benchmark(name, job[1] if job else "", _mean(entry, measured), allocated, means)
+    return Benchmark(name, job[1] if job else "", _mean(entry), allocated)
 
 
-def _results_by_launch(entry: _Entry) -> dict[int, list[float]]:
-    launches = defaultdict(list)
-    for row in entry.measurements or ():
-        is_result = (row.iteration_mode, row.iteration_stage) == ("Workload", "Result")
-        time = (
-            row.nanoseconds / row.operations
-            if row.nanoseconds is not None and row.operations
-            else math.nan
-        )
-        if is_result and math.isfinite(time):
-            launches[row.launch_index or 0].append(time)
-    return launches
+def _results(entry: _Entry) -> list[float]:
+    return [
+        row.nanoseconds / row.operations
+        for row in entry.measurements or ()
+        if (row.iteration_mode, row.iteration_stage) == ("Workload", "Result")
+        if row.nanoseconds is not None and row.operations
+    ]
 
 
-def _mean(entry: _Entry, measured: Sequence[_Figure]) -> float | None:
+def _mean(entry: _Entry) -> float | None:
     if entry.statistics is None:
         return None
+    measured: Sequence[_Figure] = _results(entry)
     for figures in ([entry.statistics.mean], entry.statistics.original_values or [], measured):
         if values := [v for v in figures if isinstance(v, float) and math.isfinite(v)]:
             return fmean(values)

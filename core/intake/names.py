@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from perftriage.core.intake.markup import unescape
 from perftriage.core.intake.rows import DEFAULT_COUNTER, EM_DASH, ResultRow
-from perftriage.core.intake.sections import ReportSection
+from perftriage.core.intake.sections import LONGEST_SHARED_NAME, ReportSection
 
 _DASH = " - "
 _LONGEST_PAGE_NAME = 200
@@ -110,7 +110,8 @@ def _match_pages(names: list[TestName], pages: list[str], headings: list[str]) -
         endings = (tail[slash.end() :] for slash in re.finditer("/", tail))
         if indices := next((by_page[ending] for ending in endings if ending in by_page), None):
             index = indices.popleft() if len(indices) > 1 else indices[0]
-            if name.short in headings[index]:
+            is_spent = index in taken and len(headings[index]) > LONGEST_SHARED_NAME
+            if not is_spent and name.short in headings[index]:
                 name.full = headings[index]
                 taken.add(index)
     return [heading for index, heading in enumerate(headings) if index not in taken]

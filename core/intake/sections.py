@@ -16,7 +16,7 @@ from perftriage.core.intake.rows import (
 )
 
 MOST_ROWS = 10_000
-_LONGEST_NAME = 5_000  # many rows can share one, so its length multiplies
+LONGEST_SHARED_NAME = 5_000  # its length multiplies with the rows that share it
 _RUN_HEADING = "run information"
 _FACT = re.compile(
     r"\|? ?(Architecture|OS|Queue|Baseline|Compare|Diff|Changes|Configs|Better)(?:[\s|]+|$)",
@@ -124,14 +124,16 @@ class _Scanner:
         text = heading_text(line)
         if text == "Docs":
             self._read = self._skip
-        elif text not in _SECTIONS and 0 < len(name := unescape(text)) <= _LONGEST_NAME:
+        elif text not in _SECTIONS and (name := unescape(text)):
             self.groups[-1].details.append(name)
 
 
 def _name(text: str) -> str:
     name = unescape(text)
-    if len(name) > _LONGEST_NAME:
-        raise InputError(f"A heading is over the limit of {_LONGEST_NAME:,} characters. Trim it.")
+    if len(name) > LONGEST_SHARED_NAME:
+        raise InputError(
+            f"A heading is over the limit of {LONGEST_SHARED_NAME:,} characters. Trim it."
+        )
     return name
 
 

@@ -1,5 +1,6 @@
 """The observer of a running job: what hosts and recipes report goes to the journal and the log."""
 
+import errno
 import time
 from pathlib import Path
 from statistics import fmean
@@ -91,8 +92,13 @@ class JobObserver:
         self._builds_expected = len(self.builds) + builds_left
 
     def log(self, text: str) -> None:
-        with self._log.open("a", encoding="utf-8", errors="replace") as log:
-            log.write(f"{text}\n")
+        try:
+            with self._log.open("a", encoding="utf-8", errors="replace") as log:
+                log.write(f"{text}\n")
+        except OSError as error:
+            # A local build may be filling this disk too, and the host will make room.
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
 
     def note(self, text: str) -> None:
         """Our own line in the log, among the commands' output."""
@@ -152,7 +158,8 @@ class JobObserver:
         runs_left = max(self._runs_expected - runs, 1)
         seconds_left = None
         if self.runs and self._runs_expected:
-            seconds_left = runs_left * fmean(run.seconds for run in self.runs)
+            # The first run may have set up what the others use.
+            seconds_left = runs_left * fmean(run.seconds for run in self.runs[1:] or self.runs)
             if self.builds:
                 builds_left = max(self._builds_expected - builds, 0)
                 seconds_left += builds_left * fmean(build.seconds for build in self.builds)

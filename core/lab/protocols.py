@@ -1,6 +1,7 @@
 """A recipe says what to build and run, a host says where, and both report to an observer."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -18,6 +19,12 @@ T = TypeVar("T")
 SKIP_STATUS = 125
 # From any workspace, the way to a folder that outlives it and that the host's others share.
 SHARED_FOLDER = "../../shared"
+# A launch that prints a line with this start says what it is doing. The mark alone ends that.
+PROGRESS_MARK = "perftriage progress: "
+_DISK_FULL = re.compile(
+    r"no space left on device|dis[ck] quota exceeded|not enough space on the disk|\bENOSPC\b",
+    re.IGNORECASE,
+)
 _SHOWN_LINES, _SHOWN_WIDTH = 12, 200
 
 
@@ -38,6 +45,18 @@ class DisconnectedError(LabError):
     """The host went away. The job waits, opens it again and repeats what was in flight."""
 
 
+class DiskFullError(LabError):
+    """Something failed for want of space, which says nothing of its commit."""
+
+    def __init__(self, message: str, *, own_folder: str = "") -> None:
+        super().__init__(message)
+        self.own_folder = own_folder  # if the disk is that of this folder here, not the host's
+
+
+def says_disk_is_full(text: str) -> bool:
+    return bool(_DISK_FULL.search(text))
+
+
 class Platform(Struct, frozen=True):
     os: str  # as Config.os_family spells it
     arch: str  # as issues spell it: x64, x86, arm64
@@ -51,7 +70,6 @@ class Command(Struct, frozen=True):
     script: str
     env: Mapping[str, str] = {}
     results: str = ""  # a pattern for the files that it writes and that should come back
-    cleanup: str = ""  # a script that removes what `keep_files` left in the workspace
 
 
 class Output(Struct, frozen=True):
@@ -60,6 +78,10 @@ class Output(Struct, frozen=True):
     stderr: str = ""
     seconds: float = 0.0
     files: Mapping[str, bytes] = {}
+
+    @property
+    def ran_out_of_space(self) -> bool:
+        return self.status != 0 and says_disk_is_full(f"{self.stdout}\n{self.stderr}")
 
     def require_success(self, what: str) -> None:
         if self.status is None:
@@ -97,14 +119,14 @@ class Round(Struct, frozen=True):
 
 
 class Launch(Struct, frozen=True):
-    """One command that makes consecutive runs of a round. It starts in the first one's workspace.
+    """The command that makes one run of a round, in its commit's workspace.
 
     The other workspaces' paths differ from that one's only in the commit, with which they end.
     """
 
-    places: tuple[Run, ...]
+    place: Run
     command: Command
-    processes: int = 1  # each may take as long as a run is allowed
+    extra_seconds: float = 0  # what it may take besides a run's limit, for its other work
 
 
 class Observer(Protocol):
@@ -170,24 +192,18 @@ class Recipe(Protocol):
         """Raises UnmeasurableError."""
 
     def command(
-        self,
-        commit: str,
-        variables: Mapping[str, str] = {},
-        *,
-        bad_env: bool = False,
-        keep_files: bool = False,
+        self, commit: str, variables: Mapping[str, str] = {}, *, bad_env: bool = False
     ) -> Command:
         """One run by itself, to be run in the commit's workspace.
 
-        `variables` are for the benchmark's own process, as are the request's, which win. With
-        `keep_files`, the binaries that it ran are still there afterwards.
+        `variables` are for the benchmark's own process, as are the request's, which win.
         """
 
-    def launches(self, places: Sequence[Run], observer: Observer) -> list[Launch]:
-        """Makes these runs in this order, each in a process of its own."""
+    def launches(self, places: Sequence[Run], observer: Observer) -> Iterable[Launch]:
+        """One for each run, in order. A host that can reads each before it takes the next."""
 
-    def read_launch(self, places: Sequence[Run], output: Output, observer: Observer) -> list[Run]:
-        """Fills a launch's places: at least one, and those after a failure may be left out."""
+    def read_launch(self, place: Run, output: Output, observer: Observer) -> Run:
+        """Raises LabError for a failure that is no commit's, which ends the job."""
 
     def read(self, output: Output) -> Quantity:
         """Raises UnmeasurableError."""

@@ -33,13 +33,14 @@ class DotnetConfiguration(SettingsTable, frozen=True):
 
 
 class DotnetSettings(SettingsTable, frozen=True):
-    framework: str = ""
+    framework: str = ""  # else that of each range's older end
     build_cache: Url = ""
     runtime: str = ""  # these two are whatever `git clone` takes
     benchmarks: str = ""
     benchmarks_ref: str = "main"
     sdk: Annotated[str, Meta(pattern=r"^(\d[\w.+-]*)?$")] = ""  # a version; else the newest
     other_tests: Annotated[int, Meta(ge=0)] = 5  # of the issue, beside the job's own
+    other_seconds: PositiveFloat = 30  # what they may add to a run, together
     configurations: dict[str, DotnetConfiguration] = {}
     unsupported: dict[str, str] = {}  # by option, a clause that says what it lacks
 

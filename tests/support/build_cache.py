@@ -11,14 +11,13 @@ _ARCHIVE = re.compile(
     r"/buildArtifacts/(\w{40})/([a-z]+)_(\w+)_linux/BuildArtifacts_linux_\3_Release_\2\.tar\.gz"
 )
 
-# A "runtime" prints its speed, the factor that an experiment gave it, and what it is.
+# A "runtime" tells its program its speed, the factor that an experiment gave it, and what it is.
 CORERUN = """#!/bin/sh
 read -r speed <"${0%/*}/speed"
 read -r engine <"${0%/*}/engine"
 case $speed in crashes) exit 134 ;; hangs) exec sleep 600 ;; esac
-set -- ${FACTOR:-1}
-echo $speed $1 $engine $MONO_ENV_OPTIONS ${DOTNET_TieredPGO:+pgo=$DOTNET_TieredPGO} \\
-    ${DOTNET_ReadyToRun:+r2r=$DOTNET_ReadyToRun}
+RUNTIME="$speed ${FACTOR:-1} $engine $MONO_ENV_OPTIONS ${DOTNET_TieredPGO:+pgo=$DOTNET_TieredPGO} \\
+    ${DOTNET_ReadyToRun:+r2r=$DOTNET_ReadyToRun}" exec python3 -IS "$@"
 """
 
 
@@ -40,18 +39,20 @@ def make_archive(entries):
     return packed.getvalue()
 
 
-def artifacts(speed, arch, kind):
+def artifacts(speed, arch, kind, version="11.0"):
     """A runtime's artifacts/bin, in which only the right folders give this speed and engine."""
-    coreclr, libraries = f"coreclr/linux.{arch}.Release", f"net11.0-linux-Release-{arch}"
+    coreclr, libraries = f"coreclr/linux.{arch}.Release", f"net{version}-linux-Release-{arch}"
     files = {
         f"{coreclr}/corerun": CORERUN,
         f"{coreclr}/engine": "coreclr",
         f"native/{libraries}/speed": str(speed) if kind == "coreclr" else "1",
         f"runtime/{libraries}/speed": "1",
+        f"runtime/{libraries}/System.Runtime.dll": f"MZ\0.NETCoreApp,Version=v{version}\0",
     }
     if kind == "mono":
         testhost = f"testhost/{libraries}/shared/Microsoft.NETCore.App/11.0.0"
         files |= {f"{testhost}/speed": str(speed), f"{testhost}/engine": "mono"}
+        files[f"{testhost}/System.Runtime.dll"] = f".NETCoreApp,Version=v{version}"
     return files
 
 
@@ -61,8 +62,8 @@ class FakeBuildCache(httpx.BaseTransport):
         self.requests = []
         self.outages = 0
 
-    def publish(self, commit, speed, arch, kind="coreclr"):
-        self.archives[commit, kind, arch] = make_archive(artifacts(speed, arch, kind))
+    def publish(self, commit, speed, arch, kind="coreclr", version="11.0"):
+        self.archives[commit, kind, arch] = make_archive(artifacts(speed, arch, kind, version))
 
     def asked(self, method):
         paths = (request.url.path for request in self.requests if request.method == method)

@@ -59,12 +59,12 @@ class Fleet:
         self.publish_benchmarks({TEST: 1, SIBLING: 7})
         self.configure()
 
-    def publish_benchmarks(self, benchmarks):
-        make_benchmarks(self.lab.folder / "performance", benchmarks, self.lab.folder / "calls")
+    def publish_benchmarks(self, benchmarks, **more):
+        folder = self.lab.folder
+        make_benchmarks(folder / "performance", benchmarks, folder / "calls", **more)
 
     def configure(self, more="", **dotnet):
         dotnet = {
-            "framework": "net11.0",
             "build_cache": self.cache_url,
             "runtime": str(self.lab.clone),
             "benchmarks": str(self.lab.folder / "performance"),

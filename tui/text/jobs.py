@@ -25,7 +25,7 @@ def spent(job: Job) -> str:
 
 def activity(job: Job) -> str:
     if job.state is JobState.INTERRUPTED:
-        return "Its process is gone. Its samples are kept"
+        return "Its process is gone. Any samples are kept"
     return "Cancelling" if job.cancelling else job.progress.activity
 
 

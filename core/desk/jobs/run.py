@@ -211,4 +211,6 @@ def _until_cancelled(
             host.cancel()
         except PerftriageError as error:
             observer.note(str(error))
+        if all(run.problem or run.warm_up for run in observer.runs):
+            return Result(Outcome.CANCELLED, "It was cancelled before it had any samples.")
         return Result(Outcome.CANCELLED, "It was cancelled. Its samples are kept for a resume.")

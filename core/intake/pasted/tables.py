@@ -16,6 +16,9 @@ _TIGHT_PIPE = re.compile(r"(?<=[^\s\\])\|(?=\S)")
 # What BenchmarkDotNet prints above its table, and the runtime in it.
 _ENVIRONMENT = re.compile(r"BenchmarkDotNet[ =]v?\d|\w+=\S")
 _RUNTIME = re.compile(r"\S+ *: (\.NET [A-Za-z ]{0,12}[\d.]+)")
+# The banners of its console output, and those after which it prints much before its summary.
+_BANNER = re.compile(r"// \*+ .* \*+$")
+_OPENS_LOG = re.compile(r"// \*+ (?:BenchmarkRunner: (?:Start|Finish)|Export|Detailed results) ")
 _FENCES = ("```", "~~~")
 _LONGEST_LINE = 1000
 _MOST_LINES = 10
@@ -51,7 +54,7 @@ def find_tables(text: str) -> list[Table]:
 
 def opens_tables(line: str) -> bool:
     """Whether a text's first line is a table's header, fence or label, and so is no title."""
-    is_tools = line.startswith(_FENCES) or bool(_ENVIRONMENT.match(line))
+    is_tools = line.startswith(_FENCES) or bool(_ENVIRONMENT.match(line) or _BANNER.match(line))
     return is_tools or _is_header(_cells(line)) or is_label(heading_text(line[:_LONGEST_LINE]))
 
 
@@ -69,9 +72,14 @@ class _Prose:
         self._headings: dict[int, str] = {}  # by depth
         self._lines: list[str] = []
         self._runtime = ""
-        self._in_environment = False
+        self._in_environment = self._in_log = False
 
     def feed(self, line: str) -> None:
+        if is_banner := bool(_BANNER.match(line)):
+            self._in_log = "Summary" not in line and (self._in_log or bool(_OPENS_LOG.match(line)))
+        self._in_log = self._in_log and not line.startswith(_FENCES)
+        if is_banner or self._in_log:
+            return
         if runtime := _RUNTIME.match(line) if self._in_environment else None:
             self._runtime = runtime[1]
         self._in_environment = bool(line) and self._in_environment or bool(_ENVIRONMENT.match(line))
@@ -89,6 +97,7 @@ class _Prose:
         columns, units = map(list, zip(*map(_name_and_unit, header), strict=True))
         table = Table(columns, units, list(self._headings.values()), self._lines, self._runtime)
         self._lines, self._runtime, self._in_environment = [], "", False
+        self._in_log = False
         return table
 
 

@@ -27,7 +27,7 @@ from perftriage.core.lab.protocols import (
 )
 from perftriage.core.lab.systems import platform_in_name
 from perftriage.core.model.filing import architecture, short_sha
-from perftriage.core.model.job import Build, RemoteJob, Run
+from perftriage.core.model.job import Build, RemoteJob
 from perftriage.core.text import one_line
 
 _NOTES = "helix"
@@ -42,7 +42,6 @@ class _Submission(Struct, frozen=True):
     round: Round
     at: float
     receipt: JobReceipt | None = None  # None while it is unknown whether the request arrived
-    launches: tuple[tuple[int, ...], ...] = ()  # the positions of each; unless given, one each
 
 
 class _Notes(Struct, frozen=True):
@@ -108,16 +107,23 @@ class HelixHost:
             item = self._wait(submission, job)
             results = self._api.result(job, payload.RESULTS) or b""
             outputs = payload.unpack(results, self._session.redact)
-            if all(payload.build_step(commit) in outputs for commit in submission.round.commits):
-                # A machine without a name must not pass for any other.
-                self._report(recipe, submission, outputs, _machine(item) or job)
+            is_full = any(output.ran_out_of_space for output in outputs.values())
+            steps = map(payload.build_step, submission.round.commits)
+            if not is_full and all(step in outputs for step in steps):
+                try:
+                    # A machine without a name must not pass for any other.
+                    self._report(recipe, submission, outputs, _machine(item) or job)
+                except LabError:
+                    self._keep(None)  # or a resumed job would only read the same failure
+                    raise
                 self._keep(None)
                 return
             self._observer.log(self._api.console(job)[-_CONSOLE_TAIL:])
-            self._show(submission, "no results", _machine(item))
+            self._show(submission, "disk full" if is_full else "no results", _machine(item))
             self._keep(None)
+        last = f"{job}, whose disk was full" if is_full else job
         raise LabError(
-            f"{_ATTEMPTS} Helix jobs in a row left no results; the last was {job}. "
+            f"{_ATTEMPTS} Helix jobs in a row left no results; the last was {last}. "
             "Read their console output in the job's log, then resume."
         )
 
@@ -155,12 +161,11 @@ class HelixHost:
         if not all(self._prepare(recipe, commit) for commit in round_.commits):
             return None
         builds = {commit: self._prepared[commit] for commit in round_.commits}
-        launches = recipe.launches(round_.places(""), self._observer)
+        launches = list(recipe.launches(round_.places(""), self._observer))
         zipped = self._api.upload(payload.pack(builds, launches, self._limits))
         shared = [url for build in builds.values() for url in build.uploads]
         key = earlier.key if earlier else uuid.uuid4().hex
-        positions = tuple(tuple(place.position for place in one.places) for one in launches)
-        submission = _Submission(key, round_, self._clock.now(), launches=positions)
+        submission = _Submission(key, round_, self._clock.now())
         self._keep(submission)
         receipt = self._api.submit(key, payload.COMMAND, zipped, shared, self._deadline)
         submission = replace(submission, receipt=receipt)
@@ -222,19 +227,13 @@ class HelixHost:
             commit: self._report_build(commit, outputs[payload.build_step(commit)])
             for commit in submission.round.commits
         }
-        places = {place.position: place for place in submission.round.places(machine)}
-        made: dict[int, Run] = {}
-        for launch in submission.launches or [(position,) for position in places]:
-            if output := outputs.get(payload.run_step(launch[0])):
-                self._log(output)
-                runs = recipe.read_launch([places[at] for at in launch], output, self._observer)
-                made |= {run.position: run for run in runs}
-        for position, place in places.items():
+        for place in submission.round.places(machine):
             rebuild = rebuilds.pop(place.commit, None)
             if rebuild and rebuild.problem:
                 run = replace(place, problem=rebuild.problem)
-            elif position in made:
-                run = made[position]
+            elif output := outputs.get(payload.run_step(place.position)):
+                self._log(output)
+                run = recipe.read_launch(place, output, self._observer)
             else:
                 continue
             spent = run.seconds + (rebuild.seconds if rebuild else 0)

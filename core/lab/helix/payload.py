@@ -78,9 +78,9 @@ def pack(
         for commit, build in builds.items()
     ]
     for launch in launches:
-        first, run = launch.places[0], launch.command
-        seconds = limits.run_seconds * launch.processes
-        steps.append((run_step(first.position), first.commit, seconds, [run], run.results))
+        place, run = launch.place, launch.command
+        seconds = limits.run_seconds + launch.extra_seconds
+        steps.append((run_step(place.position), place.commit, seconds, [run], run.results))
     script = [Path(__file__).with_name("work_item.sh").read_text(encoding="utf-8")]
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -1,7 +1,7 @@
 # What a Helix machine runs for a round. The calls of these functions are added below.
 # Helix may run it again in the same place, so it starts by clearing up.
 
-payload=$PWD
+payload=$PWD halted=
 work=$payload/work
 rm -rf "$work"
 mkdir -p "$work/builds" "$work/out" "$work/stopped" || exit
@@ -17,7 +17,7 @@ grouped=$(command -v setsid)
 # step NAME COMMIT SECONDS [PATTERN]: runs steps/NAME in the commit's workspace.
 # out/NAME gets its status, its duration, the end of its output and the files that it wrote.
 step() {
-    [ -e "$work/stopped/$2" ] && return
+    [ -e "$work/stopped/$2" ] || [ -n "$halted" ] && return
     out=$work/out/$1 folder=$work/builds/$2
     mkdir -p "$out" "$folder" && cd "$folder" && : >"$work/stamp" || exit
     echo "$1 of $2"
@@ -35,6 +35,7 @@ step() {
     keep "$4"
     case $1:$status in
     *:0) ;;
+    launch-*:121) halted=yes ;; # no other launch could work either
     build-* | *:125 | *:timeout) : >"$work/stopped/$2" ;;
     esac
 }

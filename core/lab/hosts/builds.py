@@ -5,6 +5,7 @@ That file's date is the build's last use.
 """
 
 import hashlib
+import re
 from collections.abc import Collection
 from shlex import quote
 
@@ -19,6 +20,12 @@ for note in $(ls -t); do
     echo "$name" $state ${size:-0}
 done 2>/dev/null
 """
+# Only a write tells for sure, since quotas, inodes and reserved blocks all escape df.
+_PROBE = """
+dd if=/dev/urandom of=probe bs=65536 count=4 2>/dev/null || echo full
+rm -f probe
+"""
+_ROOM_FOR_A_BUILD = 2  # times the largest so far, as a build needs more than it leaves
 
 
 class Builds:
@@ -58,13 +65,43 @@ class Builds:
 
     def trim(self, recipe: Recipe, in_use: Collection[str]) -> None:
         """Drop the builds that were used longest ago, until the rest fit the limit."""
-        spared = {self._name(recipe, commit) for commit in in_use}
         entries = self._entries()
         total = sum(size for _, _, size in entries)
-        for name, _, size in reversed(entries):
-            if total > self._limit_kilobytes and name not in spared:
+        for name, size in self._droppable(entries, recipe, in_use):
+            if total > self._limit_kilobytes:
                 self._ask(_removal(name))
                 total -= size
+
+    def is_full(self) -> bool:
+        return "full" in self._ask(_PROBE)
+
+    def make_room(self, recipe: Recipe, in_use: Collection[str]) -> None:
+        """Drop the builds that were used longest ago, until the disk should hold one more."""
+        entries, prefix = self._entries(), self._name(recipe, "")
+        if not (old := self._droppable(entries, recipe, in_use)):
+            return
+        largest = max((size for name, _, size in entries if name.startswith(prefix)), default=0)
+        free = re.search(r"(\d+) +\d+% ", self._ask("df -Pk . 2>/dev/null || :"))
+        lacking = _ROOM_FOR_A_BUILD * largest - int(free[1]) if free else 0
+        for name, size in old:
+            if lacking > 0:
+                self._ask(_removal(name))
+                lacking -= size
+
+    def drop_older_half(self, recipe: Recipe, in_use: Collection[str]) -> int:
+        """For when nobody knows how much is lacking. Returns how many builds went."""
+        old = self._droppable(self._entries(), recipe, in_use)
+        half = old[: (len(old) + 1) // 2]
+        for name, _ in half:
+            self._ask(_removal(name))
+        return len(half)
+
+    def _droppable(
+        self, entries: list[tuple[str, bool, int]], recipe: Recipe, in_use: Collection[str]
+    ) -> list[tuple[str, int]]:
+        """(name, kilobytes), the one that was used longest ago first."""
+        spared = {self._name(recipe, commit) for commit in in_use}
+        return [(name, size) for name, _, size in reversed(entries) if name not in spared]
 
     def _entries(self) -> list[tuple[str, bool, int]]:
         """(name, is ready, kilobytes), the last used first."""

@@ -3,10 +3,12 @@
 import io
 import tarfile
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from shlex import quote
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,9 +16,10 @@ from msgspec.structs import replace
 from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.builds import Builds
 from perftriage.core.lab.hosts.checkouts import Checkouts, Packer
-from perftriage.core.lab.hosts.shell import Connection, HostShell
+from perftriage.core.lab.hosts.shell import Connection, HostShell, LocalConnection
 from perftriage.core.lab.protocols import (
     Command,
+    DiskFullError,
     Launch,
     Observer,
     Output,
@@ -27,6 +30,9 @@ from perftriage.core.lab.protocols import (
 )
 from perftriage.core.model.filing import architecture, short_sha
 from perftriage.core.model.job import Build, Run
+from perftriage.core.text import counted
+
+T = TypeVar("T")
 
 _SYSTEMS = {"Darwin": "macOS"}
 _GREETING = """
@@ -75,11 +81,14 @@ class Folder:
         self._shell = shell
         self._timeout = timeout
 
-    def run(self, command: Command) -> Output:
+    def run(self, command: Command, activity: str = "") -> Output:
+        if command.results:
+            self._with_results(command.results, _BEFORE_RUN)
+        output = self._shell.execute(command, self.folder, self._timeout, activity)
+        if output.ran_out_of_space:
+            raise _disk_full(self._shell)
         if not command.results:
-            return self._shell.execute(command, self.folder, self._timeout)
-        self._with_results(command.results, _BEFORE_RUN)
-        output = self._shell.execute(command, self.folder, self._timeout)
+            return output
         return replace(output, files=_unpack(self._with_results(command.results, _AFTER_RUN)))
 
     def put(self, source: Path, name: str) -> None:
@@ -100,11 +109,10 @@ def _unpack(archive: bytes) -> dict[str, bytes]:
         return {name: file.read() for name, file in contents if file is not None}
 
 
-def _activity(places: Sequence[Run]) -> str:
-    commits = ", ".join(dict.fromkeys(short_sha(place.commit) for place in places))
-    if len(places) > 1:
-        return f"Making {len(places)} runs of {commits}"
-    return f"{'Warming up' if places[0].warm_up else 'Running'} {commits}"
+def _disk_full(shell: HostShell) -> DiskFullError:
+    return DiskFullError(
+        f"A disk on {shell.connection.name} is full. Free some space there, then resume."
+    )
 
 
 class ShellHost:
@@ -153,8 +161,14 @@ class ShellHost:
             warm_ups = [place for place in cold.values() if place.commit in self._cold]
             failed: set[str] = set()
             for launch in recipe.launches([*warm_ups, *places], self._observer):
-                if failed.isdisjoint(place.commit for place in launch.places):
-                    failed |= self._launch(recipe, launch)
+                if launch.place.commit in failed:
+                    continue
+                run = self._with_room(partial(self._launch, recipe, launch), recipe, round_.commits)
+                self._cold.discard(run.commit)
+                unsampled = replace(run, value=None, unit=None, readings=())
+                self._observer.ran(unsampled if run.warm_up else run)
+                if run.problem:
+                    failed.add(run.commit)
 
     @contextmanager
     def reserve(self, recipe: Recipe, commits: Sequence[str]) -> Iterator[dict[str, Folder]]:
@@ -162,7 +176,13 @@ class ShellHost:
         builds = self._builds()
         with self.shell.turn():
             missing = builds.use(recipe, commits)
-            failed = [commit for commit in missing if not self._build(recipe, commit)]
+            failed = []
+            for commit in missing:
+                builds.make_room(recipe, commits)
+                build = self._with_room(partial(self._build, recipe, commit), recipe, commits)
+                self._observer.built(build)
+                if build.problem:
+                    failed.append(commit)
             if missing:
                 builds.trim(recipe, commits)
             yield {
@@ -178,35 +198,62 @@ class ShellHost:
     def close(self) -> None:
         self.shell.connection.close()
 
-    def _launch(self, recipe: Recipe, launch: Launch) -> set[str]:
-        """Reports its runs, and returns the commits that failed."""
-        self._observer.doing(_activity(launch.places))
-        seconds = self._limits.run_seconds * launch.processes
-        output = self._workspace(recipe, launch.places[0].commit, seconds).run(launch.command)
-        runs = recipe.read_launch(launch.places, output, self._observer)
-        for run in runs:
-            self._cold.discard(run.commit)
-            unsampled = replace(run, value=None, unit=None, readings=())
-            self._observer.ran(unsampled if run.warm_up else run)
-        return {run.commit for run in runs if run.problem}
+    def _with_room(self, work: Callable[[], T], recipe: Recipe, in_use: Collection[str]) -> T:
+        """Repeats work that a full disk stopped, for as long as there are old builds to drop."""
+        while True:
+            try:
+                return work()
+            except DiskFullError as error:
+                if error.own_folder and not self._shares_disk_with(error.own_folder):
+                    raise
+                if not (dropped := self._builds().drop_older_half(recipe, in_use)):
+                    raise
+                self._observer.log(f"The disk was full. Dropped {counted(dropped, 'old build')}.")
 
-    def _build(self, recipe: Recipe, commit: str) -> bool:
-        builds, started, problem = self._builds(), time.monotonic(), ""
+    def _shares_disk_with(self, folder: str) -> bool:
+        is_here = isinstance(self.shell.connection, LocalConnection)
+        return is_here and Path(folder).stat().st_dev == Path(self._root).stat().st_dev
+
+    def _require_space(self) -> None:
+        """Not every tool says so when it cannot write, and some scripts go on regardless."""
+        if self._builds().is_full():
+            raise _disk_full(self.shell)
+
+    def _launch(self, recipe: Recipe, launch: Launch) -> Run:
+        place = launch.place
+        activity = f"{'Warming up' if place.warm_up else 'Running'} {short_sha(place.commit)}"
+        seconds = self._limits.run_seconds + launch.extra_seconds
+        output = self._workspace(recipe, place.commit, seconds).run(launch.command, activity)
+        run = recipe.read_launch(place, output, self._observer)
+        if run.problem:
+            self._require_space()
+        return run
+
+    def _build(self, recipe: Recipe, commit: str) -> Build:
+        builds, started = self._builds(), time.monotonic()
         self._observer.doing(f"Building {short_sha(commit)}")
-        builds.begin(recipe, commit)
+        try:
+            builds.begin(recipe, commit)
+            problem = self._try_to_build(recipe, commit)
+            self._require_space()
+            (builds.abandon if problem else builds.keep)(recipe, commit)
+        except DiskFullError:
+            builds.abandon(recipe, commit)
+            raise
+        if not problem:
+            self._cold.add(commit)
+        return Build(commit, time.monotonic() - started, problem)
+
+    def _try_to_build(self, recipe: Recipe, commit: str) -> str:
+        """Returns why it failed, or ""."""
         workspace = self._workspace(recipe, commit, self._limits.build_seconds)
         try:
             if recipe.needs_checkout:
                 workspace.run(self._checkouts().command(commit)).require_success("the checkout")
             recipe.build(commit, workspace, self._observer)
         except UnmeasurableError as error:
-            problem = str(error)
-            builds.abandon(recipe, commit)
-        else:
-            builds.keep(recipe, commit)
-            self._cold.add(commit)
-        self._observer.built(Build(commit, time.monotonic() - started, problem))
-        return not problem
+            return str(error)
+        return ""
 
     def _workspace(self, recipe: Recipe, commit: str, timeout: float) -> Folder:
         return Folder(self.shell, self._builds().folder(recipe, commit), self._platform, timeout)

@@ -3,7 +3,7 @@
 import math
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,17 @@ from typing import BinaryIO, Protocol
 
 from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.session import ShellSession
-from perftriage.core.lab.protocols import Command, DisconnectedError, Observer, Output, last_line
+from perftriage.core.lab.protocols import (
+    PROGRESS_MARK,
+    Command,
+    DisconnectedError,
+    DiskFullError,
+    Observer,
+    Output,
+    last_line,
+    says_disk_is_full,
+)
+from perftriage.core.text import one_line
 
 _QUEUE_VARIABLE = "PERFTRIAGE_QUEUE_DIR"
 # Not under $TMPDIR, which differs between the users who must all find it.
@@ -76,8 +86,11 @@ class HostShell:
         """The output of one of our own scripts. Raises LabError when it fails."""
         return self._ask(self._launcher(), script, feed)
 
-    def execute(self, command: Command, folder: str, timeout: float) -> Output:
-        """Run a command, into the log. Nothing that it started outlives it."""
+    def execute(self, command: Command, folder: str, timeout: float, activity: str = "") -> Output:
+        """Run a command, into the log. Nothing that it started outlives it.
+
+        With an `activity`, the job shows that, and whatever the command says of its progress.
+        """
         if self._turn is not None and not self._turn.is_open:
             raise self._lost(self._turn)
         tag = f"{self._token}.work"
@@ -90,7 +103,7 @@ class HostShell:
             + _script("sweep")
             + _script("supervise")
         )
-        with ShellSession(self._launcher(), script, self._observer.log) as session:
+        with ShellSession(self._launcher(), script, self._logger(activity)) as session:
             self._await_start(session)
             in_time = session.wait(lambda: session.end is not None, self._observer.check, timeout)
             if in_time and session.end is None:
@@ -124,6 +137,18 @@ class HostShell:
             finally:
                 self._turn = None
 
+    def _logger(self, activity: str) -> Callable[[str], None]:
+        def log(text: str) -> None:
+            self._observer.log(text)
+            if marked := [line for line in text.split("\n") if line.startswith(PROGRESS_MARK)]:
+                step = one_line(marked[-1].removeprefix(PROGRESS_MARK))[:80]
+                self._observer.doing(f"{activity}: {step}" if step else activity)
+
+        if not activity:
+            return self._observer.log
+        self._observer.doing(activity)
+        return log
+
     def _launcher(self) -> list[str]:
         return self.connection.launcher(["env", f"PERFTRIAGE_TAG={self._token}", "sh"])
 
@@ -141,7 +166,8 @@ class HostShell:
             raise self._lost(session)
         if _status(session):
             said = _complaint(session) or "a command failed"
-            raise LabError(
+            is_full = says_disk_is_full(session.err.decode(errors="replace"))
+            raise (DiskFullError if is_full else LabError)(
                 f"On {self.connection.name}: {said}. Check that it has git, tar, free disk space "
                 "and a folder that you can write."
             )

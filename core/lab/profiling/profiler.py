@@ -182,9 +182,7 @@ class Profiler:
     def _run_once(self, side: str, activity: str, rate: int) -> Output:
         recorder, problem = self._recorders[side], ""
         variables = {"PERFTRIAGE_PROFILING": "1", **recorder.variables}
-        command = self._recipe.command(
-            self._commits[side], variables, bad_env=side == _BAD, keep_files=True
-        )
+        command = self._recipe.command(self._commits[side], variables, bad_env=side == _BAD)
         for _ in range(_ATTEMPTS):
             self._observer.doing(f"{activity} {self._name(side)}")
             output = recorder.run(command, rate)

@@ -21,7 +21,6 @@ class Recorder(ABC):
         self._shell = shell
         self._workspace = workspace
         self._folder = f"{workspace.folder.rpartition('/')[0]}/profile-{name}"
-        self._cleanup = ""
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -31,7 +30,6 @@ class Recorder(ABC):
     def run(self, command: Command, rate: int) -> Output:
         """Records the command, at `rate` samples a second."""
         self._shell.ask(f"{self._tidying()} && mkdir {quote(self._folder)}")
-        self._cleanup = command.cleanup
         return self._record(command, rate)
 
     @abstractmethod
@@ -48,10 +46,7 @@ class Recorder(ABC):
         self._shell.ask(self._tidying())
 
     def _tidying(self) -> str:
-        return (
-            f"(cd {quote(self._workspace.folder)} || exit\n{self._cleanup}\n)\n"
-            f"rm -rf {quote(self._folder)}"
-        )
+        return f"rm -rf {quote(self._folder)}"
 
     def _ask(self, script: str) -> str:
         answer = self._shell.ask(f"cd {quote(self._folder)} || exit\n{script}")

@@ -68,21 +68,16 @@ class OwnCommands:
             workspace.run(command).require_success("the build")
 
     def command(
-        self,
-        commit: str,
-        variables: Mapping[str, str] = {},
-        *,
-        bad_env: bool = False,
-        keep_files: bool = False,
+        self, commit: str, variables: Mapping[str, str] = {}, *, bad_env: bool = False
     ) -> Command:
         environment = {**self._environment(commit), **variables, **self._request.variables(bad_env)}
         return Command(self._commands.run, environment, self._files)
 
     def launches(self, places: Sequence[Run], observer: Observer) -> list[Launch]:
-        return [Launch((one,), self.command(one.commit, bad_env=one.bad_env)) for one in places]
+        return [Launch(one, self.command(one.commit, bad_env=one.bad_env)) for one in places]
 
-    def read_launch(self, places: Sequence[Run], output: Output, observer: Observer) -> list[Run]:
-        return [read_run(self, output, places[0])]
+    def read_launch(self, place: Run, output: Output, observer: Observer) -> Run:
+        return read_run(self, output, place)
 
     def read(self, output: Output) -> Quantity:
         output.require_success("the run")

@@ -110,10 +110,7 @@ def failure(conclusion: Conclusion, skipped: Mapping[str, str]) -> str:
     else:
         what = "Fewer than two commits of the range could"
     commit, problem = next(iter(skipped.items()))
-    return (
-        f"{what} be measured. At {short_sha(commit)}, {problem}. Check the commands against the "
-        "job's log; their checkout has only committed files."
-    )
+    return f"{what} be measured. At {short_sha(commit)}, {problem}."
 
 
 def remarks(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, str]) -> Iterator[str]:
@@ -172,6 +169,9 @@ def full_summary(result: Result, request: Request, allocation: AllocationChange 
     if request.bad_env and request.kind is JobKind.VERIFY and effect and is_compared:
         worse = "worse" if result.outcome is Outcome.CONFIRMED else "no worse"
         sentences = [f"It is {worse}: {_describe(effect)}."]
+    if result.outcome is Outcome.FAILED and request.kind.is_search:
+        check = "Check the commands against the job's log; their checkout has only committed files."
+        sentences.append("The job's log has the whole output." if request.recipe else check)
     sides = (("both sides", request.env), ("the bad side", request.bad_env))
     if setting := ", and ".join(f"{spell(env)} on {side}" for side, env in sides if env):
         sentences.insert(0, f"With {setting}.")

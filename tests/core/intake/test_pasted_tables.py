@@ -28,6 +28,16 @@ def test_the_row_with_the_ratio_one_is_the_baseline(wrap):
     assert values(wrap.format(body)) == [("Total", 41.2, 57.9)]
 
 
+@pytest.mark.parametrize("log", ["", "// * Detailed results *\nMean = 1 ns\nOld Kurtosis\n\n"])
+def test_a_console_summary_goes_by_its_label_not_by_the_tools_banners(log):
+    before, after = (
+        f"{label}\n\n{log}// * Summary *\n\n" + table("Method | Mean", f"Total | {mean} ns")
+        for label, mean in (("Before", 10), ("After", 20))
+    )
+    assert values(after + before) == [("Total", 10, 20)]
+    assert "so 'Before' is taken" in " ".join(read(after + before, TITLE).notes)
+
+
 def test_parameters_tell_tests_apart_and_jobs_do_not():
     body = table(
         "Type | Method | Job | Runtime | Size | Mean | Error | Ratio | Allocated",

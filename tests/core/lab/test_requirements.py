@@ -46,7 +46,7 @@ def settings(home_dir, monkeypatch):
         ('lab.run = "true"', TIGER, "Set [code] clone"),
         ('lab.recipe = "java"', TIGER, "no recipe 'java'"),
         ('profile = "none"', TIGER, "Set [lab] run"),
-        ('profile = "none"\nlab.recipe = "dotnet"', TIGER, "Set [lab.dotnet] framework"),
+        ('profile = "none"\nlab.recipe = "dotnet"', TIGER, "Set [lab.dotnet] benchmarks"),
     ],
 )
 def test_what_can_be_measured(settings, text, config, reason):

@@ -117,7 +117,7 @@ def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab
     require_perf()
     fleet.plant(100, 150)
     fleet.configure("lab.max_minutes = 0.000001")
-    seen = f'echo "$DOTNET_PerfMapEnabled|$PERFTRIAGE_BDN_ARGUMENTS" >>{lab.path("seen")}'
+    seen = f'echo "$DOTNET_PerfMapEnabled|$PERFTRIAGE_PLAN" >>{lab.path("seen")}'
     stand_in(
         monkeypatch, lab.folder, f'[ $1 != record ] || {seen}\nexec {shutil.which("perf")} "$@"'
     )
@@ -126,9 +126,9 @@ def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab
 
     assert job.result.outcome.is_answer, job.result.summary
     _probe, *runs = lab.lines("seen")
-    assert len(runs) == 8 and all(run.startswith("|--keepFiles --envVars ") for run in runs)
-    assert " DOTNET_PerfMapEnabled:1 " in runs[0]
-    assert not list(lab.home.glob("lab/builds/*/*-*-*-*-*"))
+    assert len(runs) == 8 and all(run.startswith("|{") for run in runs)
+    assert '"DOTNET_PerfMapEnabled": "1"' in runs[0]
+    assert len(fleet.calls("harness")) == 1
 
 
 def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(cli, lab):

@@ -130,7 +130,7 @@ class JobsPane(Pane):
         return self.current()
 
     def action_cancel_job(self) -> None:
-        self._change(cancel, "is being cancelled. Its samples are kept")
+        self._change(cancel, "is being cancelled. Any samples are kept")
 
     def action_resume_job(self) -> None:
         self._change(resume, "is running")

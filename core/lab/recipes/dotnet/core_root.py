@@ -61,7 +61,7 @@ def _merged(
 
 
 def _libraries(members: Mapping[str, tarfile.TarInfo], parent: str, arch: str) -> str:
-    """The folder of the commit's own framework, which may not be the one in the settings."""
+    """The folder of the commit's own framework, which may not be the benchmarks'."""
     folder = re.compile(rf"{parent}/(net(\d{{1,3}})\.\d-linux-Release-{re.escape(arch)})/")
     found = {(int(match[2]), match[1]) for name in members if (match := folder.match(name))}
     if not found:

@@ -29,11 +29,11 @@ class DotnetKind:
 
     def why_not_set_up(self, lab: LabSettings) -> str:
         dotnet = lab.dotnet
-        if dotnet.framework and dotnet.benchmarks and (dotnet.build_cache or dotnet.runtime):
+        if dotnet.benchmarks and (dotnet.build_cache or dotnet.runtime):
             return ""
         return (
             "The .NET recipe is not set up. "
-            "Set [lab.dotnet] framework, benchmarks, and build_cache or runtime."
+            "Set [lab.dotnet] benchmarks, and build_cache or runtime."
         )
 
     def create(
@@ -56,7 +56,8 @@ class DotnetKind:
         _check_repository("benchmarks", lab.dotnet.benchmarks, lab.dotnet.benchmarks_ref)
         if lab.dotnet.runtime:
             _check_repository("runtime", lab.dotnet.runtime, "HEAD")
-        return f"{lab.recipe}, {lab.dotnet.framework}; its addresses answer"
+        framework = lab.dotnet.framework or "each range's own framework"
+        return f"{lab.recipe}, {framework}; its addresses answer"
 
 
 def _check_repository(key: str, address: str, ref: str) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,8 +12,7 @@ from perftriage.core.errors import LabError
 from perftriage.core.lab.hosts.host import HostLimits, ShellHost
 from perftriage.core.lab.hosts.shell import HostShell, LocalConnection
 from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.protocols import Command, Output, Round, UnmeasurableError
-from perftriage.core.lab.recipes.dotnet.launch import read_single_run
+from perftriage.core.lab.protocols import Command, Output, Round
 from perftriage.core.lab.search.results import unmeasurable
 from perftriage.core.model.job import Commands, Run
 from perftriage.core.units import Quantity
@@ -31,11 +32,13 @@ class Listener(SilentObserver):
         (self.warm_ups if is_warm_up else self.launches).append(launch)
 
 
-def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60):
-    heard = Listener()
+def measure(lab, commands, commits, *, cache_gb=1.0, test="", clone=None, build_seconds=60, **more):
+    heard = more.get("heard") or Listener()
     limits = HostLimits(build_seconds, 60, cache_gb)
-    source = str(clone or lab.clone)
-    host = ShellHost(LocalConnection(), str(lab.home / "a lab"), source, limits, token(), heard)
+    source, root = str(clone or lab.clone), str(more.get("root", lab.home / "a lab"))
+    host = ShellHost(
+        more.get("connection", LocalConnection()), root, source, limits, token(), heard
+    )
     host.open()
     recipe = own_commands(commands, test)
     host.measure(recipe, Round(0, tuple(enumerate(commits))))
@@ -75,6 +78,63 @@ def test_a_failed_build_is_reported_and_not_kept(lab):
     heard = measure(lab, Commands("echo no compiler >&2; exit 2", "cat speed"), lab.plant(1))
     assert heard.builds[0].problem == "the build exited with status 2 (no compiler)"
     assert (heard.launches, heard.kept) == ([], set())
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A connection to a host whose folder /disk is a real file system of 4 MB."""
+    disk, unshare = tmp_path / "disk", ["unshare", "--user", "--map-root-user", "--mount"]
+    disk.mkdir()
+    mount = 'mount -t tmpfs -o size=4m none "$0" && echo mounted && exec cat'
+    if not (shutil.which("unshare") and shutil.which("nsenter")):
+        pytest.skip("needs Linux's unshare and nsenter")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*unshare, "sh", "-c", mount, disk], **pipes) as owner:
+        if not owner.stdout.readline():
+            pytest.skip("needs user namespaces")
+        connection = LocalConnection()
+        enter = ["nsenter", f"--target={owner.pid}", "--user", "--mount", "--preserve-credentials"]
+        connection.launcher = lambda words: [*enter, *words]
+        yield {"connection": connection, "root": disk}
+
+
+@pytest.mark.parametrize(
+    ("build", "run"),
+    [
+        ("head -c 2500000 /dev/zero >temp || { rm temp; exit 125; }; rm temp", ":"),
+        ("head -c 2500000 /dev/zero >out 2>/dev/null; [ $(wc -c <out) = 2500000 ]", ":"),
+        ("head -c 2500000 /dev/zero >out 2>/dev/null; true", "[ $(wc -c <out) = 2500000 ]"),
+        (":", "head -c 2500000 /dev/zero >out"),
+    ],
+    ids=["says so", "fails silently", "seems to work", "in a run"],
+)
+def test_a_full_disk_drops_old_builds_and_blames_no_commit(lab, small_disk, build, run):
+    *old, new = lab.plant(1, 2, 3)
+    commands = Commands(
+        f"if grep -q 3 speed; then {build}; else head -c 900000 /dev/zero >out; fi",
+        f"if grep -q 3 speed; then {run} || exit; fi; cat speed",
+    )
+    for commit in old:
+        measure(lab, commands, [commit], **small_disk)
+    heard = measure(lab, commands, [new], **small_disk)
+    assert [build.problem for build in heard.builds] == [""]
+    assert [run.value for run in heard.launches] == [3]
+    assert heard.kept == {old[1], new}
+
+
+def test_room_is_made_before_a_build_that_would_not_fit(lab, small_disk):
+    commands = Commands(f"{lab.tallied()}; head -c 1500000 /dev/zero >out", "cat speed")
+    commits = lab.plant(1, 2, 3)
+    *_, heard = (measure(lab, commands, [commit], **small_disk) for commit in commits)
+    assert lab.lines("runs") == commits and commits[0] not in heard.kept
+
+
+def test_a_disk_with_nothing_left_to_drop_ends_the_job_and_not_the_commit(lab, small_disk):
+    heard = Listener()
+    with pytest.raises(LabError, match="disk on this machine is full"):
+        commands = Commands("head -c 9000000 /dev/zero >out", "cat speed")
+        measure(lab, commands, lab.plant(1), heard=heard, **small_disk)
+    assert heard.builds == []
 
 
 def test_a_hung_build_times_out(lab):
@@ -156,21 +216,6 @@ def test_turns_never_overlap(lab):
 )
 def test_the_last_line_is_the_sample(printed, sample):
     assert own_commands(Commands(), "").read(Output(0, printed)) == sample
-
-
-@pytest.mark.parametrize(
-    ("test", "text", "complaint"),
-    [
-        ("", report(A=1, B=2), "name one with --test"),
-        ("C", report(A=1), "no benchmark named"),
-        ("A", report(A=None), "failed"),
-        ("A", "{", "not valid JSON"),
-        ("A", "[]", "report is damaged"),
-    ],
-)
-def test_a_report_without_one_clear_sample(test, text, complaint):
-    with pytest.raises(UnmeasurableError, match=complaint):
-        read_single_run(Output(0, files={"T-report-full.json": text.encode()}), test)
 
 
 def test_a_stray_failure_does_not_skip_a_commit():

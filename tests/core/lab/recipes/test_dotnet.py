@@ -10,8 +10,8 @@ import pytest
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs import control
 from perftriage.core.intake.render import write_body, write_title
-from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.protocols import Platform
+from perftriage.core.lab.observers import JobObserver, SilentObserver
+from perftriage.core.lab.protocols import CancelledError, Platform
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.job import JobKind, Outcome
@@ -34,6 +34,25 @@ def save_issue(lab, config, names=(TEST,)):
     return path
 
 
+@pytest.fixture
+def stop_after(monkeypatch):
+    """Cancels each job at its nth run, since every run is a few real processes."""
+
+    def stop(count):
+        def ran(observer, run, record=JobObserver.ran):
+            record(observer, run)
+            if len(observer.runs) == count:
+                raise CancelledError
+
+        monkeypatch.setattr(JobObserver, "ran", ran)
+
+    return stop
+
+
+def speeds_of(fleet, test):
+    return [speed for name, speed, *_ in fleet.calls("process") if name == test]
+
+
 def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet, lab):
     commits = fleet.plant(*[100] * 5, *[150] * 2, uncached=[2, 5])
     before = git(lab.clone, "reflog"), git(lab.clone, "status", "--short")
@@ -47,15 +66,15 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     }  # never the sibling's
     assert sorted(fleet.cache.asked("HEAD")) == sorted(commits)
     assert [call[1] for call in fleet.calls("local")] == [commits[5]]
-    first = fleet.calls("launch")[0]
+    first = fleet.calls("harness")[0]
     assert (
         first[first.index("--filter") + 1] == "Demo.Parse<String>.Read(text: ?a b; $(touch x) ?d??)"
     )
     assert (len(fleet.calls("install")), len(fleet.calls("build"))) == (1, 1)
-    # One for each round, and one more for the allocations of the second end.
-    assert len(fleet.calls("launch")) == len({run.round for run in fleet.runs()}) + 1
+    assert len(fleet.calls("harness")) == 1
+    assert len(fleet.calls("process")) == len(fleet.runs())  # the sibling was never started
     assert done["allocation"] == {"good": {"bytes": 100}, "bad": {"bytes": 150}}
-    assert not list(lab.home.glob("lab/builds/*/bdn/*-*"))
+    assert not list(lab.home.glob("lab/shared/dotnet/benchmarks/*/artifacts/*"))
     assert not list(lab.folder.rglob("x"))
     assert (git(lab.clone, "reflog"), git(lab.clone, "status", "--short")) == before
 
@@ -68,10 +87,11 @@ def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab
     assert cli("verify", issue, "--test", "A.One", "--json").json["outcome"] == "confirmed"
 
     planned = [{commits[0]: 100, commits[1]: 150}[run.commit] for run in fleet.runs()]
-    for name in ("A.One", "B.Two"):
-        assert [call[1] for call in fleet.calls("process") if call[0] == name] == planned
+    assert speeds_of(fleet, "A.One") == planned
+    assert speeds_of(fleet, "B.Two") == planned[2:]  # but for the warm-ups
+    assert len(speeds_of(fleet, "A.Fails")) == 1
     assert planned[2:] not in (sorted(planned[2:]), sorted(planned[2:], reverse=True))
-    assert len(fleet.calls("launch")) == 2
+    assert len(fleet.calls("harness")) == 1
     tests = assessment_of(fleet.desk(), fleet.job().request.issue).tests
     found = {
         test.filed.name: [round(one.effect.percent) for one in test.evidence] for test in tests
@@ -86,7 +106,7 @@ def test_on_a_box_over_ssh_no_step_reaches_the_killing_of_dotnet_processes(fleet
         assert fleet.start(JobKind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
     corerun, _ = lab.folder.glob("box/.cache/perftriage/builds/*/Core_Root/corerun")
 
-    assert fleet.calls("local") and fleet.calls("launch") and not fleet.calls("shutdown")
+    assert fleet.calls("local") and fleet.calls("harness") and not fleet.calls("shutdown")
     # Old versions of benchmarks_local.py also kill unasked.
     ((killall,),) = fleet.calls("kill")
     assert Path(killall).is_relative_to(lab.folder / "box")
@@ -115,10 +135,11 @@ def test_helix_keeps_a_jobs_sdk_and_benchmarks_over_a_restart(fleet):
     assert fleet.cache.asked("GET").count(commits[0]) == 3  # once for each start of the job
     rounds = len(fleet.helix.jobs)
     assert fleet.calls("install") == [["11.0.100-preview.1"]] * rounds and rounds > 1
-    assert len(fleet.calls("build")) == rounds and len(fleet.calls("launch")) <= rounds + 2
+    assert len(fleet.calls("build")) == len(fleet.calls("harness")) == rounds
 
 
-def test_configurations_share_neither_builds_nor_compiled_benchmarks(fleet, lab):
+def test_configurations_share_neither_builds_nor_compiled_benchmarks(fleet, stop_after):
+    stop_after(2)
     commits = fleet.plant(100, 150)
     fleet.cache.publish(commits[0], 200, ARCH, "mono")  # the other is compiled
     fleet.publish_benchmarks({TEST: 1})
@@ -131,8 +152,10 @@ def test_configurations_share_neither_builds_nor_compiled_benchmarks(fleet, lab)
     assert measured(("ExperimentName", "runtimeasync")) == {(100, "coreclr"), (150, "coreclr")}
     interpreted = measured(*MONO, ("MonoInterpreter", "True"))
     assert interpreted == {(speed, "mono", "--interpreter") for speed in (200, 150)}
-    assert fleet.calls("build") == [["true"], [""]]
-    assert "--category-exclusion-filter NoMono NoInterpreter" in " ".join(fleet.calls("launch")[-1])
+    assert fleet.calls("build") == [["true", "net11.0"], ["", "net11.0"]]
+    assert "--category-exclusion-filter NoMono NoInterpreter" in " ".join(
+        fleet.calls("harness")[-1]
+    )
 
 
 def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
@@ -144,26 +167,123 @@ def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
     assert {run.commit for run in fleet.runs() if not run.problem} == {commits[0]}
 
 
-def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(fleet):
+def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(
+    fleet, stop_after
+):
+    stop_after(4)
     fleet.plant(100, 150)
     fleet.publish_benchmarks({TEST: 1, SIBLING: None})
-    assert fleet.start(JobKind.VERIFY, "local").result.outcome is Outcome.CONFIRMED
+    fleet.start(JobKind.VERIFY, "local")
+    assert not any(run.problem for run in fleet.runs())
 
     fleet.publish_benchmarks({TEST: 2})
     again = fleet.start(JobKind.VERIFY, "local")
-    assert {launch.value for launch in fleet.runs(again.id)} == {100, 150}
+    assert {launch.value for launch in fleet.runs(again.id)} <= {100, 150}
     assert again.progress.builds == 0
 
 
 @pytest.mark.parametrize(
     ("benchmarks", "complaint"),
-    [({SIBLING: 1}, "no benchmark named"), ({"Other": 1}, "exited with status 1")],
+    [
+        ({SIBLING: 1}, "no benchmark has exactly its name, though there is Demo.Parse"),
+        ({"Other": 1}, "returned 0 benchmarks"),
+        ({TEST: "invalid"}, "refused it (Benchmark method is static)"),
+    ],
 )
-def test_only_the_exact_name_counts(fleet, benchmarks, complaint):
+def test_a_test_that_cannot_be_built_says_why_after_one_launch(fleet, benchmarks, complaint):
     fleet.plant(100, 150)
     fleet.publish_benchmarks(benchmarks)
     result = fleet.start(JobKind.VERIFY, "local").result
     assert result.outcome is Outcome.FAILED and complaint in result.summary
+    assert len(fleet.calls("harness")) == 1 and not fleet.runs()
+
+
+@pytest.mark.parametrize(
+    ("host", "fault", "complaint"),
+    [
+        ("local", "crashes the harness", "crashed with System.IO.IOException: No data"),
+        ("fleet", "crashes the harness", "crashed with System.IO.IOException: No data"),
+        ("local", None, "threw System.InvalidOperationException: No luck"),
+    ],
+)
+def test_broken_benchmarks_are_not_used_again_once_mended(
+    fleet, stop_after, host, fault, complaint
+):
+    fleet.plant(100, 150)
+    fleet.publish_benchmarks({TEST: fault})
+    summary = fleet.start(JobKind.VERIFY, host).result.summary
+    assert complaint in summary and "commands" not in summary
+    assert len(fleet.calls("harness")) == 1
+
+    fleet.publish_benchmarks({TEST: 1})
+    stop_after(1)
+    job = control.resume(fleet.desk(), 1) if host == "fleet" else fleet.start(JobKind.VERIFY, host)
+    assert [run.problem for run in fleet.runs(job.id)] == [""]
+
+
+def test_another_test_that_is_slow_or_invalid_holds_nothing_up(cli, fleet, lab, stop_after):
+    stop_after(5)
+    fleet.plant(100, 150)
+    fleet.configure(other_seconds=0.7)
+    fleet.publish_benchmarks({"A.One": 1, "B.Slow": "slow", "C.Quick": 1, "D.Bad": "invalid"})
+    config = Config("ubuntu 22.04", ARCH, "", PLAIN)
+
+    def verify(*names):
+        cli("verify", save_issue(lab, config, names), "--test", "A.One")
+
+    verify("A.One", "B.Slow", "C.Quick")
+    assert [len(speeds_of(fleet, name)) for name in ("A.One", "B.Slow", "C.Quick")] == [5, 1, 2]
+
+    verify("A.One", "D.Bad")
+    assert len(fleet.calls("harness")) == 3 and len(speeds_of(fleet, "A.One")) == 10
+
+
+@pytest.mark.parametrize(
+    ("versions", "offered", "framework"),
+    [
+        (("11.0", "12.0"), ("net11.0", "net12.0"), "net11.0"),
+        (("12.0", "12.0"), ("net11.0", "net12.0"), "net12.0"),
+        (("12.0", "12.0"), ("net10.0", "net11.0"), "net11.0"),
+    ],
+)
+def test_the_framework_is_the_newest_that_the_older_end_runs(
+    fleet, stop_after, versions, offered, framework
+):
+    stop_after(1)
+    for commit, version in zip(fleet.plant(100, 150), versions, strict=True):
+        fleet.cache.publish(commit, 100, ARCH, version=version)
+    fleet.publish_benchmarks({TEST: 1}, frameworks=offered)
+    fleet.start(JobKind.VERIFY, "local")
+    assert fleet.calls("build") == [["", framework]] and f"Pinned: {framework}," in fleet.log()
+
+
+def test_a_name_of_twenty_thousand_characters_is_measured(cli, fleet, lab, stop_after):
+    stop_after(3)
+    name = f"Demo.Big.Parse(number: {'1234567890' * 2000})"
+    fleet.plant(100, 150)
+    fleet.publish_benchmarks({name: 1, "Demo.Big.Parse(number: 1)": 7})
+    cli("verify", save_issue(lab, Config("ubuntu 22.04", ARCH, "", PLAIN), [name]))
+    assert fleet.runs()[-1].value in (100, 150)
+    assert fleet.job().result.summary == "It was cancelled. Its samples are kept for a resume."
+
+
+def test_a_job_shows_its_set_up_and_when_cancelled_there_claims_no_samples(fleet, monkeypatch):
+    fleet.plant(100, 150)
+    shown, doing = [], JobObserver.doing
+
+    def watch(observer, activity, *progress):
+        shown.append(activity)
+        doing(observer, activity, *progress)
+        if "program" in activity:
+            raise CancelledError
+
+    monkeypatch.setattr(JobObserver, "doing", watch)
+    result = fleet.start(JobKind.VERIFY, "local").result
+    assert [activity.partition(": ")[2] for activity in shown[-2:]] == [
+        "installing the SDK and building the benchmarks",
+        "building the test's program",
+    ]
+    assert result.summary == "It was cancelled before it had any samples."
 
 
 @pytest.mark.parametrize("runtime", [{}, {"runtime": ""}], ids=["broken", "no source"])

@@ -1,66 +1,97 @@
-"""Cutting a round into launches of BenchmarkDotNet, reading one, and choosing a configuration."""
-
-import json
+"""Reading what BenchmarkDotNet's programs and scripts print, and choosing a configuration."""
 
 import pytest
 
 from perftriage.core.errors import SettingsError
-from perftriage.core.lab.protocols import Output, UnmeasurableError
-from perftriage.core.lab.recipes.dotnet.launch import cut_round, read_runs
+from perftriage.core.lab.protocols import UnmeasurableError
+from perftriage.core.lab.recipes.dotnet.failures import of_setup
+from perftriage.core.lab.recipes.dotnet.launch import Process, measured, sample_of
 from perftriage.core.lab.recipes.dotnet.support import find_configuration, why_unsupported_config
 from perftriage.core.model.filing import Config
-from perftriage.core.model.job import Run
 from perftriage.core.settings.load import load_settings
 
+FINISHED = """// BeforeActualRun
+WorkloadActual   1: 1000 op, 9900000.00 ns, 9.9000 us/op
+WorkloadExtra    1: 1000 op, 7700000.00 ns, 7.7000 us/op
+WorkloadResult   1: 1000 op, 2000000.00 ns, 2.0000 us/op
+WorkloadResult   2: 1000 op, 3000500.00 ns, 3.0005 us/op
+// GC:  1 0 0 24010 1000
 
-def places(commits):
-    return [Run(0, at, commit) for at, commit in enumerate(commits)]
-
-
-def output(times, started, first=1, seconds=1):
-    row = {"IterationMode": "Workload", "IterationStage": "Result", "Operations": 1}
-    rows = [{**row, "LaunchIndex": at, "Nanoseconds": t} for at, t in enumerate(times, first)]
-    entry = {"FullName": "A.One", "Statistics": {"Mean": 1}, "Measurements": rows}
-    entry["Memory"] = {"BytesAllocatedPerOperation": 24}
-    starts = [[["A.dll", "0"], at, at * seconds] for at in range(started)]
-    files = {
-        "results/A-report-full.json": json.dumps({"Benchmarks": [entry]}),
-        "results/starts.json": "\n".join(map(json.dumps, [*starts, [[], 0, started * seconds]])),
-    }
-    return Output(0, seconds=90, files={name: text.encode() for name, text in files.items()})
+// AfterAll
+"""
 
 
-@pytest.mark.parametrize(
-    ("order", "allocated", "launches"),
-    [("abbaab", "", "abbaa b"), ("abbaab", "ab", "abbaab"), ("abccab", "ab", "abcc ab")],
-)
-def test_a_round_is_cut_only_where_a_side_needs_its_allocations(order, allocated, launches):
-    parts = cut_round(places(order), {(commit, False) for commit in allocated})
-    assert " ".join("".join(run.commit for run in part) for part in parts) == launches
-
-
-def test_each_process_is_a_run_and_only_the_last_has_the_allocations():
-    runs = read_runs(places("aba"), output([5, 7, 6], 3), "A.One", (), 60)
-    assert [(run.commit, run.value) for run in runs] == [("a", 5), ("b", 7), ("a", 6)]
-    assert [run.allocation and run.allocation.bytes for run in runs] == [None, None, 24]
-    assert sum(run.seconds for run in runs) == pytest.approx(90)
-
-
-@pytest.mark.parametrize(("seconds", "timed_out"), [(1, False), (60, True)])
-def test_a_failure_is_the_next_runs_and_the_rest_are_left_to_be_asked_again(seconds, timed_out):
-    good, bad = read_runs(places("abab"), output([5], 2, seconds=seconds), "A.One", (), 60)
-    assert (good.value, good.allocation) == (5, None)
-    assert (bad.commit, bad.value, bad.timed_out) == ("b", None, timed_out) and bad.problem
+def test_a_sample_is_the_mean_of_the_results_even_if_the_process_crashes_on_its_way_out():
+    reading = measured(Process("A.One", -11, FINISHED))
+    assert (reading.value, reading.allocation.bytes) == (2500.25, 24)
+    assert measured(Process("A.One", 0, FINISHED.replace("24010", "?"))).allocation is None
 
 
 @pytest.mark.parametrize(
-    "odd",
-    [output([5, 7], 0), output([5, 7], 2, first=0), output([5, 7, 6], 3), output([], 2)],
-    ids=["not by the dispatcher", "numbered from 0", "too many", "only a mean"],
+    ("status", "output", "problem", "final"),
+    [
+        (None, "WorkloadPilot 1: 1 op", "the run timed out after 60s", True),
+        (-9, FINISHED.partition("WorkloadResult   2")[0], "was ended by SIGKILL", False),
+        (0, FINISHED.replace("Result   1", "Result   7"), "gave no results", False),
+        (-6, "Stack overflow.\n   at A.One()\n", r"SIGABRT \(Stack overflow\)", False),
+        (0, "// ERROR: A.One is not optimized.\n// AfterAll", "refused it .A.One is not", True),
+        (2, "libcoreclr.so: cannot open\n", r"status 2 \(libcoreclr.so: cannot open\)", False),
+        (
+            255,
+            "System.Reflection.TargetInvocationException: It threw.\n"
+            " ---> System.IO.IOException: No data.\n   at A.One()\n// AfterAll\n",
+            "the benchmark threw System.IO.IOException: No data$",
+            False,
+        ),
+    ],
 )
-def test_samples_that_cannot_be_placed_are_refused(odd):
-    with pytest.raises(UnmeasurableError, match="does not match"):
-        read_runs(places("ab"), odd, "A.One", (), 60)
+def test_a_process_without_whole_results_says_why(status, output, problem, final):
+    with pytest.raises(UnmeasurableError, match=problem) as raised:
+        sample_of(Process("A.One", status, output), 60)
+    assert raised.value.final == final
+
+
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        (
+            "/src/Cart.cs(8,14): error CS0234: No type 'Tests' [/src/Micro.csproj]\nBuild FAILED.",
+            "the build failed (Cart.cs(8,14): error CS0234: No type 'Tests')",
+        ),
+        (
+            "/src/Micro.csproj : error NU1301: Unable to load the index.",
+            "the build failed (Micro.csproj : error NU1301: Unable to load the index)",
+        ),
+        (
+            "// Validating benchmarks:\n//    * Assembly is located in temp.\n\n"
+            "// Benchmark A.One: Job\n//    * Method `One` is static.",
+            "BenchmarkDotNet refused it (Method `One` is static)",
+        ),
+        (
+            "//    * Assembly is located in temp.\n// ***** BenchmarkRunner: Start   *****\n"
+            "// Build Error: The build timed out.",
+            "The build timed out",
+        ),
+        (
+            "Unhandled exception. Shop.OddException: No.",
+            "the harness crashed with Shop.OddException: No",
+        ),
+        (
+            "fatal: couldn't find remote ref gone\nfatal: the remote end hung up",
+            "couldn't find remote ref gone",
+        ),
+        (
+            "Exception: could not download the installer",
+            "Exception: could not download the installer",
+        ),
+        ("", "it printed no reason"),
+    ],
+)
+def test_the_cause_of_a_failed_set_up_is_found_above_the_scripts_last_words(printed, cause):
+    lines = (*printed.splitlines(), "$ popd", "Skipping upload of artifacts to Helix.")
+    log = "".join(f"[2026/01/02 03:04:05][INFO] {line}\n" for line in lines)
+    traceback = "Traceback (most recent call last):\n  File\nsubprocess.CalledProcessError: Command"
+    assert of_setup(log + traceback) == cause
 
 
 def dotnet(tmp_path, text=""):
