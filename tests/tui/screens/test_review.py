@@ -260,9 +260,10 @@ async def test_a_hand_over_s_row_has_its_size_its_commit_and_its_person(triage):
     known, unknown = triage.witness(triage.file("regression")), triage.file("regression")
     stage.stage_proposals(triage.desk, [str(known)])
     stage.stage(triage.desk, [str(unknown)], lambda plan, issue: transfer(plan, issue, CODE))
-    span = triage.assessment(unknown).worst_test.range
+    test = triage.assessment(unknown).worst_test
+    span, size = test.range, f"{test.change_percent:+.0f}%"
     async with console(triage.desk) as screen:
         await screen.press("R")
 
-        assert f"+30% {span.compare[:7]} @demo-dev" in screen.line_with(f"#{known.number} ")
-        assert f"+30% {span} no ping" in screen.text
+        assert f"{size} {span.compare[:7]} @demo-dev" in screen.line_with(f"#{known.number} ")
+        assert f"{size} {span} no ping" in screen.text
