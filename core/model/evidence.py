@@ -11,6 +11,8 @@ from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.model.reading import AllocationChange
 from perftriage.core.units import Quantity
 
+FRAMEWORK_NOTE = "framework"  # the name under which a job keeps it
+
 
 class Level(StrEnum):
     """In order: a later level replaces an earlier one."""
@@ -130,6 +132,7 @@ class Evidence(Struct, frozen=True):
     levels: MeasuredLevels | None = None  # of a culprit with its parent
     benchmark: str = ""  # where its source is, below GitHub's address: "owner/name/blob/…"
     used_symbol: str = ""  # what a culprit changes that the benchmark's source names
+    framework: str = ""  # that the .NET recipe built a culprit's benchmarks for
     conditions: Conditions = Conditions()
     attempt: Attempt | None = None  # None if the job failed, or ran for another test
     colleague: str = ""  # who measured it, if it came from the team's record

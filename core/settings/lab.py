@@ -34,6 +34,7 @@ class DotnetConfiguration(SettingsTable, frozen=True):
 
 class DotnetSettings(SettingsTable, frozen=True):
     framework: str = ""  # else that of each range's older end
+    usual_framework: str = ""  # for a comment's command, if no job has chosen one
     build_cache: Url = ""
     runtime: str = ""  # these two are whatever `git clone` takes
     benchmarks: str = ""

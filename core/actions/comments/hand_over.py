@@ -78,12 +78,13 @@ class HandOverComments(Wording):
         more = f"It also shows in {counted(others, 'other test')}." if others else ""
         ping = self.ping(blamed.people) if blamed.people else ""
         rows = [(one, blamed.measurement_of(one)) for one in blamed.tests[:_MOST_ROWS]]
+        framework = next((record.framework for _, record in rows if record), "")
         details = paragraphs(
             self.tests_table(rows, self._head(blamed)),
             reasons.sentences(),
             " ".join(filter(None, (self._measured(blamed), self._filed(blamed), _lasts(blamed)))),
             *_remarks(blamed, earlier),
-            repro_command(test.filed, blamed.parent, commit.sha, self._settings),
+            repro_command(test.filed, blamed.parent, commit.sha, self._settings, framework),
             reasons.folds(),
             "" if again else self._each_commit(blamed),
         )

@@ -9,12 +9,18 @@ from perftriage.core.model.filing import FiledTest
 from perftriage.core.settings import Settings
 
 _REVISION = re.compile(r"[0-9a-fA-F]{7,64}(~1)?")
+_FRAMEWORK = re.compile(r"net\d+\.\d+")
 # BenchmarkDotNet's filter has no escape. These would not get through every shell and its parser.
 _NOT_IN_FILTER = re.compile(r"[^\w .,:;()<>\[\]{}=+/#~-]", re.ASCII)
 
 
-def repro_command(test: FiledTest, good: str, bad: str, settings: Settings) -> str:
-    """A code block, or "" if the team has no command that would run this configuration."""
+def repro_command(
+    test: FiledTest, good: str, bad: str, settings: Settings, framework: str = ""
+) -> str:
+    """A code block, or "" if the team has no command that would run this configuration.
+
+    `framework` is the one that was measured, if any was.
+    """
     commands = {repo.lower(): text for repo, text in settings.actions.repro_commands.items()}
     template = commands.get(settings.github.code_repo.lower(), "").strip()
     if not (template and _REVISION.fullmatch(good) and _REVISION.fullmatch(bad)):
@@ -22,13 +28,14 @@ def repro_command(test: FiledTest, good: str, bad: str, settings: Settings) -> s
     _, entry, rest = known_as(test.config, settings.actions)
     if "{options}" in template and (rest or entry.repro is None):
         return ""
+    measured, dotnet = framework if _FRAMEWORK.fullmatch(framework) else "", settings.lab.dotnet
     command = template.format(
         good=good,
         bad=bad,
         test=_quoted(test.name),
         filter=_quoted(_NOT_IN_FILTER.sub("?", test.name)),
         options=entry.repro,
-        framework=settings.lab.dotnet.framework,
+        framework=measured or dotnet.framework or dotnet.usual_framework,
     )
     return code_block(command, "sh")
 

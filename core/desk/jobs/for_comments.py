@@ -21,7 +21,13 @@ from perftriage.core.lab.free_samples import runs_of
 from perftriage.core.lab.pooled_runs import pooled_values
 from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.disassembly import DISASSEMBLY_NOTE, Disassembly
-from perftriage.core.model.evidence import CommitLevel, Evidence, Finding, MeasuredLevels
+from perftriage.core.model.evidence import (
+    FRAMEWORK_NOTE,
+    CommitLevel,
+    Evidence,
+    Finding,
+    MeasuredLevels,
+)
 from perftriage.core.model.filing import FiledTest, method_of, same_commit
 from perftriage.core.model.job import Job, JobKind, Result
 from perftriage.core.model.profile import PROFILE_NOTE, Profile
@@ -43,9 +49,10 @@ def with_details(desk: Desk, job: Job, records: Sequence[Evidence]) -> list[Evid
     blamed.sort(key=lambda record: -abs(record.effect.percent) if record.effect else 0.0)
     shown = {job.request.test_id, *(record.test for record in blamed[:_MOST_LOOKED_UP])}
     levels, detailed = _Levels(desk, job), {}
+    framework = JobRecord(desk.journal, job.id).recall(FRAMEWORK_NOTE, str) or ""
     for record in blamed:
         test, sha = tests[record.test], record.commit.sha if record.commit else ""
-        detailed[record] = replace(record, levels=levels.of(test, sha))
+        detailed[record] = replace(record, levels=levels.of(test, sha), framework=framework)
         if test.id in shown:
             detailed[record] = _with_source(desk, detailed[record], test, sha)
     return [detailed.get(record, record) for record in records]

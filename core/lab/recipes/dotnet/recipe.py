@@ -33,6 +33,7 @@ from perftriage.core.lab.protocols import (
 from perftriage.core.lab.recipes.dotnet import core_root, launch, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.lab.systems import filed_platform, fits
+from perftriage.core.model.evidence import FRAMEWORK_NOTE
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import JobKind, Request, Run
 from perftriage.core.model.reading import Reading
@@ -188,6 +189,7 @@ class DotnetRecipe:
         if notes is None:
             pin = launch.read_pin(output)
             notes = _JobNotes(self._sampling_settings, pin)
+            observer.remember(FRAMEWORK_NOTE, pin.framework)
             observer.log(
                 f"Pinned: {pin.framework}, SDK {pin.sdk}, benchmarks {short_sha(pin.benchmarks)}."
             )

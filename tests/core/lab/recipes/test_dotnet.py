@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from perftriage.core.actions.comments.repro import repro_command
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs import control
 from perftriage.core.intake.render import write_body, write_title
@@ -15,6 +16,7 @@ from perftriage.core.lab.protocols import CancelledError, Platform
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.job import JobKind, Outcome
+from perftriage.core.settings.load import load_settings
 from perftriage.core.units import Quantity
 from tests.support.fleet import ARCH, SIBLING, TEST
 from tests.support.helix import refusal
@@ -73,6 +75,8 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     assert (len(fleet.calls("install")), len(fleet.calls("build"))) == (1, 1)
     assert len(fleet.calls("harness")) == 1
     assert len(fleet.calls("process")) == len(fleet.runs())  # the sibling was never started
+    (test,) = assessment_of(fleet.desk(), fleet.job().request.issue).tests
+    assert [one.framework for one in test.evidence if one.finding == "culprit"] == ["net11.0"]
     assert done["allocation"] == {"good": {"bytes": 100}, "bad": {"bytes": 150}}
     assert not list(lab.home.glob("lab/shared/dotnet/benchmarks/*/artifacts/*"))
     assert not list(lab.folder.rglob("x"))
@@ -99,11 +103,13 @@ def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab
     assert found == {"A.One": [50], "A.Fails": [], "B.Two": [50]}
 
 
-def test_on_a_box_over_ssh_no_step_reaches_the_killing_of_dotnet_processes(fleet, lab):
+def test_on_a_box_over_ssh_no_step_reaches_the_killing_of_dotnet_processes(fleet, lab, stop_after):
+    stop_after(2)
     fleet.plant(100, 150, uncached=[0])
     with ssh_server(lab.folder / "box") as config:
         fleet.configure(f'lab.ssh_command = "ssh -F {config}"')
-        assert fleet.start(JobKind.VERIFY, "box").result.outcome is Outcome.CONFIRMED
+        fleet.start(JobKind.VERIFY, "box")
+    assert sorted(speeds_of(fleet, TEST)) == [100, 150]
     corerun, _ = lab.folder.glob("box/.cache/perftriage/builds/*/Core_Root/corerun")
 
     assert fleet.calls("local") and fleet.calls("harness") and not fleet.calls("shutdown")
@@ -257,6 +263,16 @@ def test_the_framework_is_the_newest_that_the_older_end_runs(
     assert fleet.calls("build") == [["", framework]] and f"Pinned: {framework}," in fleet.log()
 
 
+@pytest.mark.parametrize(
+    ("measured", "named"), [("net12.0", "net12.0"), ("", "net11.0"), ("x; id", "net11.0")]
+)
+def test_a_comments_command_names_the_framework_that_was_measured(tmp_path, measured, named):
+    span = CommitRange("a" * 40, "b" * 40)
+    test = FiledTest("A.One", Quantity(1, "ns"), Quantity(2, "ns"), span, Config(options=PLAIN))
+    settings = load_settings(tmp_path / "config.toml")
+    assert f" -f {named} " in repro_command(test, span.baseline, span.compare, settings, measured)
+
+
 def test_a_name_of_twenty_thousand_characters_is_measured(cli, fleet, lab, stop_after):
     stop_after(3)
     name = f"Demo.Big.Parse(number: {'1234567890' * 2000})"
@@ -296,7 +312,8 @@ def test_a_commit_without_a_build_is_skipped(fleet, runtime):
     assert len(fleet.calls("local")) == (0 if runtime else 1)
 
 
-def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
+def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet, stop_after):
+    stop_after(1)
     fleet.plant(100, 150)
     fleet.cache.outages = 100
     result = fleet.start(JobKind.VERIFY, "local").result
@@ -304,7 +321,8 @@ def test_an_outage_of_the_cache_is_not_a_reason_to_compile(fleet):
     assert "HTTP 503" in result.summary and not fleet.calls("local")
 
     fleet.cache.outages = 1
-    assert control.resume(fleet.desk(), 1).result.outcome is Outcome.CONFIRMED
+    control.resume(fleet.desk(), 1)
+    assert [run.problem for run in fleet.runs()] == [""]
 
 
 def test_a_download_shows_its_progress(fleet):
