@@ -76,7 +76,9 @@ def test_an_issue_is_bisected_with_cached_builds_and_one_from_source(cli, fleet,
     assert len(fleet.calls("harness")) == 1
     assert len(fleet.calls("process")) == len(fleet.runs())  # the sibling was never started
     (test,) = assessment_of(fleet.desk(), fleet.job().request.issue).tests
-    assert [one.framework for one in test.evidence if one.finding == "culprit"] == ["net11.0"]
+    assert [one.framework for one in test.evidence if one.job and one.finding == "culprit"] == [
+        "net11.0"
+    ]
     assert done["allocation"] == {"good": {"bytes": 100}, "bad": {"bytes": 150}}
     assert not list(lab.home.glob("lab/shared/dotnet/benchmarks/*/artifacts/*"))
     assert not list(lab.folder.rglob("x"))
