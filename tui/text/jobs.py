@@ -49,7 +49,8 @@ def status(job: Job) -> str:
     if result and result.outcome is Outcome.NARROWED and result.timeouts:
         return "times out"
     if result and result.recovery:
-        return f"{result.recovery.share.value:z.0%} back"
+        share = result.recovery.share
+        return f"{share.value:.0%} fixed" if share.low > 0 else "not fixed"
     return job.status.replace("_", " ")
 
 

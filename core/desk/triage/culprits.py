@@ -85,7 +85,7 @@ def fetch_and_rule_out(
     commit, warning = _look_up(repository, assessment, test, sha)
     blame = Blame(commit.sha, commit.title, commit.pull)
     if _has_accused(assessment, commit.sha):  # a correction must know whom to unassign
-        blame = blame_commit(desk, repository, commit)
+        blame, warning = blame_commit(desk, repository, commit), "" if commit.title else warning
     lead = _lead_that_told(desk, assessment, commit.sha)
     _record(desk, assessment.key, Finding.CLEARED, blame, [test] if test else [])
     latest = fresh_assessment(desk, assessment.key)

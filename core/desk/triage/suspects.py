@@ -18,7 +18,7 @@ from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
-from perftriage.core.model.evidence import Finding, Level
+from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, merge_base_note, same_commit
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, CaveatKind, Verdict
 from perftriage.core.model.suspects import Shortlist
@@ -65,7 +65,8 @@ def fetch_ranking(
     inherited = assessment.event.lead_culprits if assessment.event else ()
     evidence = [*(item for item in inherited if item.test == test.filed.id), *test.evidence]
     windows = _windows(test, siblings)
-    candidates = rank(commits, situation, desk.settings.ranking, evidence, windows)
+    beyond = [] if quick else _blamed_beyond(repository, assessment, evidence, commits)
+    candidates = rank([*commits, *beyond], situation, desk.settings.ranking, evidence, windows)
     ranking = Ranking(
         span,
         tuple(other.filed.id for other in assessment.tests if _kind(other) == _kind(test)),
@@ -81,6 +82,25 @@ def fetch_ranking(
             shortlist = replace(shortlist, range=test.range, range_size=len(part))
         _keep_shortlist(desk, assessment.key, shortlist)
     return ranking
+
+
+def _blamed_beyond(
+    repository: CommitSource, issue: Assessment, evidence: Sequence[Evidence], listed: list[Commit]
+) -> list[Commit]:
+    """A culprit may lie in a merge, or outside the range. It must be there to be ruled out."""
+    accused = {told.commit.sha[:7] for told in issue.accusations}
+    seen, found = {commit.sha[:7] for commit in listed}, []
+    for record in evidence:
+        sha = record.commit.sha if record.commit and record.level is not Level.GUESSED else ""
+        if (
+            sha
+            and sha[:7] not in seen
+            and (record.finding is Finding.CULPRIT or sha[:7] in accused)
+        ):
+            seen.add(sha[:7])
+            with suppress(PerftriageError):
+                found.append(repository.commit(sha))
+    return found
 
 
 def _keep_shortlist(desk: Desk, key: str, shortlist: Shortlist) -> None:

@@ -78,6 +78,6 @@ async def test_a_fix_is_measured_and_its_answer_staged(lab):
 
         await user.press("enter")
         await user.until("C stages the answer")
-        assert "0% back" in user.text and "= the fix" in user.text
+        assert "not fixed" in user.text and "= the fix" in user.text
         await user.press("C", "R")
         assert "takes back no measurable share" in user.prose

@@ -233,3 +233,13 @@ def test_a_culprit_is_not_blamed_for_a_test_whose_range_lacks_it(desk, runtime):
 
     assert [record.test for record in evidence_of(desk.journal, issue.key)] == [ARCHIVE]
     assert "1 test" in said.warning
+
+
+def test_a_culprit_outside_the_range_is_listed_so_that_it_can_be_ruled_out(desk, runtime):
+    narrow = CommitRange(runtime.sha["x64"], runtime.sha["interpreter"])
+    issue = file_issue(desk, narrow, ARCHIVE)
+    assert "tar" not in runtime.order(fetch_ranking(desk, issue))
+
+    issue = fetch_and_confirm(desk, issue, runtime.sha["tar"]).assessment
+
+    assert runtime.order(fetch_ranking(desk, issue))[0] == "tar"
