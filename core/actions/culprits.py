@@ -46,6 +46,9 @@ class BlamedCommit(NamedTuple):
         record = self.measurement_of(test)
         return record.effect.percent if record and record.effect else test.change_percent
 
+    def measured_and_large_first(self, test: TestAssessment) -> tuple[bool, float]:
+        return self.measurement_of(test) is None, -abs(self.percent_of(test) or 0)
+
     def _blames(self, record: Evidence) -> bool:
         is_measured = record.level is Level.MEASURED and record.finding is Finding.CULPRIT
         return is_measured and bool(
@@ -71,6 +74,8 @@ def blamed_commits(
                 known.tests.append(test)
             else:
                 found.append(BlamedCommit(_best_known(record.commit, test), record, [test]))
+    for blamed in found:
+        blamed.tests[1:] = sorted(blamed.tests[1:], key=blamed.measured_and_large_first)
     return found
 
 

@@ -19,7 +19,9 @@ _MOST_GROWN = 3
 
 class CloseComments(Wording):
     def noise(self) -> str:
-        why = self._why(f"None of the {len(self._issue.tests)} tests shows a lasting change.")
+        count = len(self._issue.tests)
+        none = "Neither test" if count == 2 else f"None of the {count} tests"
+        why = self._why(f"{none} shows a lasting change.")
         return self.public(self._templates.noise_comment.format(why=why), self.evidence())
 
     def recovered(self) -> str:

@@ -27,10 +27,10 @@ def known_as(config: Config, settings: ActionSettings) -> tuple[str, NamedConfig
 
 
 def configuration_name(config: Config, settings: ActionSettings) -> str:
-    """Such as "Linux/x64", or "Mono interpreter on Linux/x64"."""
+    """Such as "Linux/x64", or "Linux/x64 (Mono interpreter)"."""
     name, _, rest = known_as(config, settings)
-    where = " on ".join(filter(None, (name, config.platform)))
-    return plain(f"{where} ({', '.join(rest)})" if where and rest else where or ", ".join(rest))
+    where, how = config.platform, ", ".join(filter(None, (name, *rest)))
+    return plain(f"{where} ({how})" if where and how else where or how)
 
 
 def configuration_names(configs: Iterable[Config], settings: ActionSettings) -> str:

@@ -68,7 +68,8 @@ class HandOverComments(Wording):
 
     def _section(self, blamed: BlamedCommit, earlier: Sequence[BlamedCommit]) -> str:
         commit, test, reasons = blamed.commit, blamed.tests[0], self._reasons(blamed)
-        title = f" ({code(commit.title)})" if commit.title else ""
+        title = commit.title.removesuffix(f"(#{commit.pull})").strip()
+        title = title and f" ({code(title)})"
         again = any(test in other.tests for other in earlier)
         opening = self._templates.culprit_comment.format(
             culprit="the merge " * commit.merge + self.commits([commit]) + title,
@@ -96,9 +97,9 @@ class HandOverComments(Wording):
 
     def _head(self, blamed: BlamedCommit) -> str:
         if not any(map(blamed.measurement_of, blamed.tests)):
-            return "Change"
-        parent = "" if "~" in blamed.parent else f" {self.link(blamed.parent)}"
-        return f"Against its parent{parent}"
+            return ""
+        parent = "" if "~" in blamed.parent else f", {self.link(blamed.parent)}"
+        return f"Against its parent{parent}:"
 
     def _more_tests(self, blamed: BlamedCommit, is_named: bool) -> str:
         rest = blamed.tests[_MOST_ROWS:]
@@ -148,7 +149,7 @@ class HandOverComments(Wording):
         test, both = found
         rows = (
             (
-                self.link(one.sha) + " **this commit**" * same_commit(one.sha, blamed.commit.sha),
+                self.link(one.sha) + " ←" * same_commit(one.sha, blamed.commit.sha),
                 plain(format_value(one.median, both.unit)),
                 str(one.runs),
             )
@@ -180,8 +181,8 @@ def still_there(test: TestAssessment, told: float | None = None) -> str:
     if test.judgement.verdict is not Verdict.REGRESSION or later < 1:
         return ""
     is_unlike = step and told and not 1 / _UNLIKE < step.percent / told < _UNLIKE
-    size = f", at {format_percent(step.percent)} in all" if step and is_unlike else ""
-    return f"It is still in the history {counted(later, 'result')} later{size}."
+    size = f"puts the change at {format_percent(step.percent)}, and " if step and is_unlike else ""
+    return f"The history {size}still shows it {counted(later, 'result')} later."
 
 
 def _remarks(blamed: BlamedCommit, earlier: Sequence[BlamedCommit]) -> list[str]:

@@ -22,7 +22,9 @@ class Reasons:
 
     def sentences(self) -> str:
         shown = [self._time(), self._allocation(), self._code()]
-        said = [*shown, "" if any(shown) else self._used_symbol(), self._reversal()]
+        said = [*shown, "" if any(shown) else self._used_symbol()]
+        if reversal := self._blamed.commit.reversal:
+            said.append(f"The commit{' also' * any(said)} {_undoes(reversal, self._repo)}.")
         return " ".join(filter(None, said))
 
     def folds(self) -> str:
@@ -72,11 +74,6 @@ class Reasons:
         measured = self._blamed.measurement_of(self._blamed.tests[0])
         symbol = measured.used_symbol if measured else ""
         return symbol and f"This commit changes {code(symbol)}, a name that the benchmark calls."
-
-    def _reversal(self) -> str:
-        if (reversal := self._blamed.commit.reversal) is None:
-            return ""
-        return f"This commit {_undoes(reversal, self._repo)}."
 
 
 def _undoes(reversal: Reversal, repo: str) -> str:

@@ -1,12 +1,13 @@
-"""A test in a comment: its name with its links, its sparkline, and its row in a table."""
+"""A test in a comment: its name with its links, its sparkline, and its change."""
 
 import re
 from collections.abc import Sequence
+from statistics import median_low
 from urllib.parse import urlsplit
 
-from perftriage.core.actions.comments.sizes import bounds
+from perftriage.core.actions.comments.sizes import bounds, interval
 from perftriage.core.markdown import code, link, plain
-from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.assessment import LASTING, Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, MeasuredLevels
 from perftriage.core.model.judgement import Effect
 from perftriage.core.settings import Settings
@@ -16,8 +17,7 @@ from perftriage.core.units import format_percent, format_value, percent_change
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _CELLS = 5  # on each side of the filed point
 _ROUNDING = 0.5  # in points of percent
-# The namespace, the class, and the method with its parameters. A dot in brackets parts nothing.
-_DOTTED = re.compile(r"((?:\w+\.)*?)(\w+(?:<[^()]*>)?\.)([^\W\d]\w*(?:[(\[< ].*)?)", re.DOTALL)
+_NAMESPACE = re.compile(r"^(?:\w+\.)+(?=\w+(?:<[^()]*>)?\.[^\W\d]\w*(?:[(\[< ]|$))")
 
 
 class TestRows:
@@ -30,22 +30,23 @@ class TestRows:
         """Its full name, as a link to its history."""
         return link(code(test.filed.id), self._history(test))
 
-    def row(self, test: TestAssessment, measured: Evidence | None = None) -> tuple[str, str]:
-        """Two cells, so that both fit a phone: the test, and its change."""
+    def row(self, test: TestAssessment, measured: Evidence | None = None) -> str:
+        """A list's item of a few short lines. Real names would push a table off a phone."""
         source = self._source(test, measured)
-        below = " ".join(filter(None, (sparkline(test), source and link("source", source))))
         label = link(self._label(test), self._history(test))
-        return "<br>".join(filter(None, (label, below))), "<br>".join(change_of(test, measured))
+        size, *rest = change_of(test, measured)
+        lines = (
+            f"{label} ({link('source', source)})" if source else label,
+            f"{sparkline(test)} {size}".strip(),
+            *rest,
+        )
+        return "\n  ".join(lines)
 
     def _label(self, test: TestAssessment) -> str:
-        """Without the namespace and the class, unless they tell it from another test."""
-        names = [_DOTTED.fullmatch(one.filed.id) for one in self._issue.tests]
-        if (own := _DOTTED.fullmatch(test.filed.id)) is None:
-            return code(test.filed.id)
-        if all(name and name.group(1, 2) == own.group(1, 2) for name in names):
-            return code(own[3])
-        has_namesake = any(name and name[2] == own[2] and name[1] != own[1] for name in names)
-        return f"{code(own[1] * has_namesake + own[2][:-1])}<br>{code(own[3])}"
+        """Without the namespace, unless that tells it from another test."""
+        short = _NAMESPACE.sub("", test.filed.id)
+        alike = sum(other.filed.id.endswith(short) for other in self._issue.tests)
+        return code(short if alike == 1 else test.filed.id)
 
     def _history(self, test: TestAssessment) -> str:
         """An address comes from the issue, so only one on a site of the settings is repeated."""
@@ -70,22 +71,24 @@ def _within(address: str, homes: Sequence[str]) -> str:
 def sparkline(test: TestAssessment) -> str:
     """The points before the filed one; then that one, and the latest."""
     before, after = test.spark.before[-_CELLS:], test.spark.after
-    sides = (before, after[:1] + after[1:][1 - _CELLS :])
-    drawn = "│".join("".join(_BLOCKS[height] for height in side) for side in sides if side)
-    return drawn and code(drawn)
+    sides = [side for side in (before, after[:1] + after[1:][1 - _CELLS :]) if side]
+    if not sides or test.verdict in LASTING and len(set(map(median_low, sides))) == 1:
+        return ""  # an outlier has flattened the step, and a flat line would gainsay it
+    floor = min(map(min, sides))
+    return code("│".join("".join(_BLOCKS[height - floor] for height in side) for side in sides))
 
 
 def change_of(test: TestAssessment, measured: Evidence | None) -> list[str]:
-    """A few short lines: what was measured, or else what its history or its report says."""
+    """A line or two: what was measured, or else what its history or its report says."""
     if measured and not measured.stand_in and (measured.effect or measured.levels):
         effect, both = measured.effect, measured.levels
         lines = [f"**{format_percent(effect.percent)}** {bounds(effect)}"] if effect else []
-        return [*lines, _levels(both, effect), _runs(both)] if both else lines
+        return [*lines, f"{_levels(both, effect)}, {_runs(both)}"] if both else lines
     if step := test.lasting_step:
-        return [f"{format_percent(step.percent)} {bounds(step)}", "in its history"]
+        return [f"{interval(step)} in its history"]
     if effect := test.measured_effect:
-        return [f"{format_percent(effect.percent)} {bounds(effect)}", "over its range"]
-    return [plain(f"{test.filed.baseline} → {test.filed.compare}"), "as filed"]
+        return [f"{interval(effect)} as measured"]
+    return [plain(f"{test.filed.baseline} → {test.filed.compare}, as filed")]
 
 
 def _levels(both: MeasuredLevels, effect: Effect | None) -> str:

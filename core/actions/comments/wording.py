@@ -1,4 +1,4 @@
-"""What every comment about an issue is made of: links, tables, folds and the last guard."""
+"""What every comment about an issue is made of: links, lists, folds and the last guard."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -15,7 +15,6 @@ from perftriage.core.markdown import (
     folded,
     paragraphs,
     plain,
-    table,
 )
 from perftriage.core.model.assessment import Assessment, Cause, TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence
@@ -60,28 +59,28 @@ class Wording:
         )
 
     def tests_table(
-        self, tests: Iterable[tuple[TestAssessment, Evidence | None]], head: str = "Change"
+        self, tests: Iterable[tuple[TestAssessment, Evidence | None]], head: str = ""
     ) -> str:
         """Each test with its measurement, or with None for what its history shows."""
-        return table(("Test", head), (self._rows.row(test, record) for test, record in tests))
+        return bullets(head, [self._rows.row(test, record) for test, record in tests])
 
     def folded_tests(
         self,
         summary: str,
         tests: Sequence[TestAssessment],
         measured: Callable[[TestAssessment], Evidence | None] = lambda test: None,
-        head: str = "Change",
+        head: str = "",
     ) -> str:
-        """A fold with a table of the first, and a line for each of the rest."""
-        shown = self.tests_table(((test, measured(test)) for test in tests[:MOST_LINKED]), head)
-        lines = [
+        """A fold with the first in full, and a line for each of the rest."""
+        items = [self._rows.row(test, measured(test)) for test in tests[:MOST_LINKED]]
+        items += [
             f"{code(test.filed.id)}: {', '.join(change_of(test, measured(test)))}"
             for test in tests[MOST_LINKED:]
         ]
-        return folded(summary, paragraphs(shown, bullets("", lines))) if tests else ""
+        return folded(summary, bullets(head, items)) if tests else ""
 
     def filed_on(self, tests: Iterable[TestAssessment], also: Iterable[Config] = ()) -> str:
-        """Such as "Filed for Linux/arm64 and Mono on Linux/x64." Empty if that is unknown."""
+        """Such as "Filed for Linux/arm64 and Linux/x64 (Mono)." Empty if that is unknown."""
         names = configuration_names([*(t.filed.config for t in tests), *also], self._templates)
         return names and f"Filed for {names}."
 
@@ -114,7 +113,8 @@ class Wording:
         values = plain(f"{filed.baseline} → {filed.compare}")
         head = " ".join(filter(None, (name, sparkline(test))))
         standing = _standing(test).capitalize()
-        return f"{head}<br>**{standing}.** {_grounds(test)} Filed at {size} ({values})."
+        as_filed = "" if test.verdict.closable else f" It was filed at {size} ({values})."
+        return f"{head}\n  **{standing}.** {_grounds(test)}{as_filed}"
 
 
 def _standing(test: TestAssessment) -> str:

@@ -41,7 +41,7 @@ def test_an_oversized_comment_is_shortened_in_the_open():
     text = CommentWriter(assessed(*tests), Settings()).noise()
     *_, last_row, closer, note = (line for line in text.split("\n") if line)
     assert len(text) <= LONGEST_COMMENT
-    assert last_row.endswith("130.00 ns).")
+    assert last_row.endswith(("says noise.", ")`"))
     assert closer == "</details>"
     assert "Shortened" in note
 

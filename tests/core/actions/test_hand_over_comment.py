@@ -118,8 +118,8 @@ def test_it_names_each_configuration_and_a_host_that_is_none_of_them(settings):
     )
     comment = comments(lead, settings())[0]
     assert "Measured on Linux/x64 (Demo 9000), not on Windows/arm64." in comment
-    assert "Filed for Windows/arm64 and Mono interpreter on Linux/x64." in comment
-    assert "at +60% in all" in comment
+    assert "Filed for Windows/arm64 and Linux/x64 (Mono interpreter)." in comment
+    assert "puts the change at +60%" in comment
 
 
 def test_a_persons_culprit_claims_no_measurement(settings):

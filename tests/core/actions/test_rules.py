@@ -80,7 +80,7 @@ def test_a_recovery_says_when_and_which_tests(propose):
     back = judged("recovered", judgement={"recovered_at": date(200), "recovered_commit": sha(9)})
     opening, rest = text(propose(assessed(back, judged("noise", OTHER)))).split("<details>")
     assert "2026-06-11" in opening and sha(9) in opening
-    assert f"- `{OTHER}`<br>**Noise.**" in rest and "1 recovered, 1 noise" in rest
+    assert f"- `{OTHER}`\n  **Noise.**" in rest and "1 recovered, 1 noise" in rest
 
 
 @pytest.mark.parametrize("verdict", ["noise", "recovered", "improvement"])
