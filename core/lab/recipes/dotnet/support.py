@@ -3,19 +3,13 @@
 from perftriage.core.model.filing import Config
 from perftriage.core.settings.lab import DotnetConfiguration, DotnetSettings
 
-# Any other option must be off, or be one that an entry of the settings' table names.
-_PLAIN_OPTIONS = {"compilationmode": "tiered", "runkind": "micro", "runtimetype": "coreclr"}
 PLAIN = "coreclr", DotnetConfiguration(options={})
 SYSTEMS = ("Linux", "macOS")
 
 
 def special_options(config: Config) -> list[str]:
     """The options that a plain build and run would not have."""
-    return [
-        f"{name}:{value}"
-        for name, value in config.options
-        if value.lower() != _PLAIN_OPTIONS.get(name.lower(), "false")
-    ]
+    return [f"{name}:{value}" for name, value in config.unusual_options]
 
 
 def variant(config: Config) -> frozenset[str]:
