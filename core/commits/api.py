@@ -127,13 +127,10 @@ class CommitApi:
             return None
         return pull if pull.merged and pull.merge_commit_sha in (None, commit.sha) else None
 
-    def landed_as(self, number: int) -> str | None:
-        """The commit that holds all of a merged pull request. One that was rebased has none."""
+    def merged_as(self, number: int) -> str | None:
+        """The last commit that a pull request added to its base, if it was merged."""
         pull = _read(self._github.get_json(self._path(f"pulls/{number}")), Pull)
-        if not (pull.merged and pull.merge_commit_sha):
-            return None
-        commit, _ = self.commit(pull.merge_commit_sha)
-        return commit.sha if len(commit.parents) > 1 or commit.pull == number else None
+        return pull.merge_commit_sha if pull.merged else None
 
     def read(self, path: str, revision: str = "HEAD") -> str | None:
         """A file's text; None when it is not there."""

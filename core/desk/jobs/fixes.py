@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from perftriage.core.commits.api import CommitApi
 from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.fixes import fetch_pull, fetch_revision, starting_point
+from perftriage.core.commits.fixes import fetch_pull, fetch_revision, is_users_own, starting_point
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.searches import revisions
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.triage.suspects import find_test
-from perftriage.core.errors import InputError, ServiceError
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.requirements import why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import CommitRange, short_sha
@@ -51,12 +51,12 @@ def prepare_fix(
     good, *_, bad = spec.job_commits.commits
     clone = Clone(Path(spec.request.clone)) if spec.request.clone else None
     number = _pull_number(desk, ref)
-    if only_in_clone and (number or not (clone and clone.git.find_commits([ref]))):
+    if only_in_clone and (number or not (clone and is_users_own(clone, ref))):
         raise InputError(
             f"{ref} is not a commit or a branch in the clone. A person can have it fetched and "
             "built, with `perftriage verify ISSUE --fix REF`."
         )
-    landed = _landed_as(desk, number) if number else None
+    landed = _landed_as(desk, clone, number) if number else None
     if clone is None:
         source = CommitSource.of_code(desk)
         fix = Fix(_without_clone(source, landed or ref, bad.sha), number)
@@ -88,11 +88,13 @@ def _pull_number(desk: Desk, ref: str) -> int | None:
     return int(found[2])
 
 
-def _landed_as(desk: Desk, number: int) -> str | None:
-    """The one commit that a merged pull request became, if GitHub can tell."""
+def _landed_as(desk: Desk, clone: Clone | None, number: int) -> str | None:
+    """The one commit that a merged pull request became. One that was rebased has none."""
     if repo := desk.settings.github.code_repo:
-        with suppress(ServiceError):
-            return CommitApi(desk.github.sparing(), repo).landed_as(number)
+        with suppress(PerftriageError):
+            if sha := CommitApi(desk.github.sparing(), repo).merged_as(number):
+                commit = CommitSource(desk, repo, clone).commit(sha)
+                return commit.sha if len(commit.parents) > 1 or commit.pull == number else None
     return None
 
 

@@ -1,11 +1,12 @@
 """Measuring a fix against an issue's regression."""
 
 import random
+from pathlib import Path
 
 import pytest
 
 from perftriage.core.commits.clone import Clone
-from perftriage.core.commits.fixes import fetch_pull, fetch_revision, starting_point
+from perftriage.core.commits.fixes import fetch_pull, fetch_revision, is_users_own, starting_point
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.triage.culprits import fetch_and_confirm
@@ -93,6 +94,7 @@ def test_a_pull_request_or_a_branch_is_fetched_beside_the_user_s_own(lab):
     branches = git(clone.git.folder, "branch", "-a")
 
     assert (fetch_pull(clone, 7, ""), fetch_revision(clone, "quicker", "")) == (pulled, pushed)
+    assert [is_users_own(clone, sha) for sha in (bad, pulled, pushed)] == [True, False, False]
     assert fetch_revision(clone, "absent", "") is None
     assert fetch_revision(clone, "refs/pull/7/head:refs/heads/x", "") is None
     assert git(clone.git.folder, "branch", "-a") == branches
@@ -120,6 +122,10 @@ def test_verify_says_what_a_fix_takes_back_and_leaves_no_evidence(cli, lab):
     (comment,) = STAGED.get(desk.journal, issue.key).steps
     assert "**takes back 75% of the regression" in shown and comment.text == shown.strip()
     assert prepare_fix(desk, issue, fix, only_in_clone=True).request.fix.range.compare == fix
+    later = Clone(Path(clone)).commits(CommitRange(culprit, fix))
+    merged = next(commit for commit in reversed(later) if commit.pull)
+    named = prepare_fix(desk, issue, f"#{merged.pull}").request.fix
+    assert named == Fix(CommitRange(merged.parents[0], merged.sha), merged.pull)
     for ref in ("#7", "7", "f" * 40, "absent"):
         with pytest.raises(InputError, match="A person can have it fetched"):
             prepare_fix(desk, issue, ref, only_in_clone=True)
