@@ -20,6 +20,11 @@ _MEMBER = re.compile(r"\s*(?:public|private|protected|internal|static|cdef|cpdef
 _NOT_NAMES = frozenset(("if", "for", "while", "switch", "return", "sizeof", "defined", "func"))
 
 
+def hunks_holding(diff: FileDiff, text: str) -> FileDiff:
+    hunks = (hunk for hunk in re.split(r"\n(?=@@)", diff.patch) if text in hunk)
+    return FileDiff(diff.change, "\n".join(hunks), diff.note)
+
+
 def changed_symbols(lines: Iterable[str]) -> tuple[str, ...]:
     """The names in a patch's hunk headers, and those that its changed lines declare."""
     names: dict[str, None] = {}

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from perftriage.core.clock import format_iso
+from perftriage.core.commits.patches import hunks_holding
 from perftriage.core.desk import Desk
 from perftriage.core.desk.agents.access import fetch_named_issue, fetch_readable
 from perftriage.core.desk.agents.explanations import fetch_and_explain
@@ -267,6 +268,7 @@ def diff(
     issue: IssueName,
     commit: Hash,
     path: Annotated[str, Field(description="Only the files whose path holds this")] = "",
+    holding: Annotated[str, Field(description="Only the hunks that hold this text")] = "",
     offset: Offset = 0,
 ) -> CommitDiff:
     """A commit's message, its files, and its diff against its first parent. The commit is one of
@@ -275,8 +277,10 @@ def diff(
     repository = CommitSource.of_code(desk)
     found = repository.commit(sha)
     files = [one for one in repository.diff(found) if path in one.change.path]
-    if path and not files:
-        raise InputError("No file of this commit has that in its path. Leave `path` out.")
+    if holding:
+        files = [part for one in files if (part := hunks_holding(one, holding)).patch]
+    if (path or holding) and not files:
+        raise InputError("Nothing in this commit's diff matches. Leave `path` or `holding` out.")
     listing = [f"{f.status} {f.path} +{f.added} -{f.deleted}" for f in (f.change for f in files)]
     return CommitDiff(
         commit=found.sha,

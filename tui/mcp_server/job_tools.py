@@ -12,12 +12,12 @@ from perftriage.core.desk.agents import jobs
 from perftriage.core.desk.agents.access import fetch_named_issue, issue_job
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
 from perftriage.core.desk.jobs.kinds import about_job
-from perftriage.core.desk.jobs.profiles import find_function, profile_of
+from perftriage.core.desk.jobs.profiles import CallPath, callers_of, find_function, profile_of
 from perftriage.core.desk.jobs.status import measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
-from perftriage.core.model.profile import Change, Function
+from perftriage.core.model.profile import Change, Function, Profile
 from perftriage.core.report.explanations import about_method
 from perftriage.tui.mcp_server.answers import (
     Hash,
@@ -82,10 +82,16 @@ def verify(
     return _report(desk, jobs.measure(desk, found, JobKind.VERIFY, test, commit))
 
 
-def bisect(desk: Desk, issue: IssueName, test: TestName = None) -> JobReport:
+def bisect(
+    desk: Desk,
+    issue: IssueName,
+    test: TestName = None,
+    into_merges: Annotated[bool, Field(description="Go on inside a merge that is blamed")] = False,
+) -> JobReport:
     """Starts searching a test's range for its culprit, which can take hours. Follow it with
     `job`. What was asked before is not measured again."""
-    return _report(desk, jobs.measure(desk, fetch_named_issue(desk, issue), JobKind.BISECT, test))
+    found = fetch_named_issue(desk, issue)
+    return _report(desk, jobs.measure(desk, found, JobKind.BISECT, test, into_merges=into_merges))
 
 
 def profile(
@@ -157,8 +163,8 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
 
 
 class TimeSpent(BaseModel):
-    good_ns: float
-    bad_ns: float
+    good_ns: int
+    bad_ns: int
     beyond_noise: bool
 
 
@@ -178,9 +184,7 @@ class ProfileReport(BaseModel):
 def job_profile(desk: Desk, job: int, offset: Offset = 0) -> ProfileReport:
     """What a finished profile found: each function's own time in both commits, without its
     callees'. The real changes come first."""
-    found = issue_job(desk, job)
-    if (made := profile_of(desk, found)) is None:
-        raise InputError(f"Job {job} has no profile. It is a {found.request.kind}: {found.status}.")
+    found, made = _profiled(desk, job)
 
     def entry(function: Function) -> ProfiledFunction:
         return ProfiledFunction(
@@ -195,6 +199,36 @@ def job_profile(desk: Desk, job: int, offset: Offset = 0) -> ProfileReport:
         caveats=[quote(about_job(desk, found, caveat.problem)) for caveat in made.caveats],
         functions=page(made.functions, offset, entry),
     )
+
+
+class CallerEntry(BaseModel):
+    callers: Quoted
+    good_ns: int
+    bad_ns: int
+
+
+def job_callers(
+    desk: Desk,
+    job: int,
+    function: Annotated[str, Field(description="Its name in `job_profile`")],
+    offset: Offset = 0,
+) -> PageOf[CallerEntry]:
+    """Who calls a function of a profile, the outermost caller first. The times are of one run,
+    with its callees. Use it where the added time is in code that the diff does not change."""
+    found, made = _profiled(desk, job)
+
+    def entry(path: CallPath) -> CallerEntry:
+        callers = quote(about_job(desk, found, " > ".join(path.callers)), _LONGEST_SUMMARY)
+        return CallerEntry(callers=callers, good_ns=round(path.good), bad_ns=round(path.bad))
+
+    return page(callers_of(desk, found, find_function(made, function)), offset, entry)
+
+
+def _profiled(desk: Desk, job_id: int) -> tuple[Job, Profile]:
+    job = issue_job(desk, job_id)
+    if (made := profile_of(desk, job)) is None:
+        raise InputError(f"Job {job_id} has no profile. It is a {job.request.kind}: {job.status}.")
+    return job, made
 
 
 def _time(time: Change) -> TimeSpent:

@@ -28,7 +28,7 @@ _INSTRUCTIONS = (
 )
 _READING = (
     *(issues.queue, issues.report, issues.history, issues.suspects, issues.diff),
-    *(issues.benchmark_source, jobs.job, jobs.job_profile, jobs.job_disassembly),
+    *(issues.benchmark_source, jobs.job, jobs.job_profile, jobs.job_callers, jobs.job_disassembly),
 )
 _ADDING = (jobs.verify, jobs.bisect, jobs.profile, jobs.check_fix, issues.explain)
 _LONGEST_ERROR = 500

@@ -1,7 +1,9 @@
 """Profiles: recording them in a job's process, and reading and exporting them afterwards."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
@@ -12,7 +14,7 @@ from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.profiling.changed_functions import with_all_context
 from perftriage.core.lab.profiling.recorder import kept_pairs
 from perftriage.core.lab.profiling.recording import collapsed_stacks
-from perftriage.core.lab.profiling.symbols import brief_name
+from perftriage.core.lab.profiling.symbols import brief_name, function_name
 from perftriage.core.lab.protocols import Host, Recipe
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.job import Budget, Job, JobSpec, Result
@@ -21,6 +23,15 @@ from perftriage.core.store.jobs import JobRecord
 
 _MOST_COMMITS_MARKED = 50
 _MOST_FILES_READ = 300
+_MOST_CALLERS = 6
+
+
+class CallPath(NamedTuple):
+    """Times are ns in one recording, with the function's callees."""
+
+    callers: tuple[str, ...]  # the outermost first
+    good: float
+    bad: float
 
 
 def check_profile(spec: JobSpec, budget: Budget, host: Host) -> None:
@@ -53,6 +64,21 @@ def find_function(profile: Profile, name: str) -> Function:
     if not found:
         raise InputError(f"The profile has no function {name!r}. Choose one from its table.")
     return found[0]
+
+
+def callers_of(desk: Desk, job: Job, function: Function) -> list[CallPath]:
+    """The ways into a function, the one that gained most time first. Recursion is one call."""
+    pairs = kept_pairs(JobRecord(desk.journal, job.id))
+    times: defaultdict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    name = function.name.replace(";", ":")
+    for side, recording in ((side, one) for pair in pairs for side, one in enumerate(pair)):
+        for line in collapsed_stacks([recording]).splitlines():
+            stack, _, samples = line.rpartition(" ")
+            if name in (frames := list(map(function_name, stack.split(";")[1:]))):
+                callers = tuple(frames[: frames.index(name)][-_MOST_CALLERS:])
+                times[callers][side] += int(samples) * recording.period / len(pairs)
+    paths = (CallPath(callers, *both) for callers, both in times.items())
+    return sorted(paths, key=lambda path: path.good - path.bad)
 
 
 def export_stacks(desk: Desk, job: Job, folder: Path) -> list[Path]:

@@ -12,10 +12,12 @@ from perftriage.core.desk.agents.jobs import MOST_RUNNING
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.jobs import control
+from perftriage.core.desk.jobs.prepare import prepare_range
 from perftriage.core.desk.jobs.run import work
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import PerftriageError
 from perftriage.core.github.writer import Writer
+from perftriage.core.lab.profiling.recording import Frame, Pair, StackSample, recording_of
 from perftriage.core.model.disassembly import (
     DISASSEMBLY_NOTE,
     CodeChange,
@@ -23,7 +25,7 @@ from perftriage.core.model.disassembly import (
     MethodDiff,
 )
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.job import Build, Outcome, Result
+from perftriage.core.model.job import Build, Commands, Culprit, JobKind, Outcome, Result
 from perftriage.core.model.profile import (
     PROFILE_NOTE,
     Change,
@@ -105,7 +107,7 @@ async def test_every_tool_is_typed_and_takes_no_command_host_or_budget(agent):
     assert all(tool.output_schema and tool.description for tool in tools)
     assert {name for tool in tools for name in tool.input_schema["properties"]} == {
         *("issue", "test", "commit", "suspect", "text", "job", "wait_seconds"),
-        *("matching", "path", "function", "offset"),
+        *("matching", "path", "holding", "function", "into_merges", "offset"),
     }
     adding = {tool.name for tool in tools if not tool.annotations.read_only_hint}
     assert adding == {"verify", "bisect", "profile", "check_fix", "explain"}
@@ -137,6 +139,17 @@ async def test_a_long_diff_comes_whole_in_bounded_pages(agent, night):
     texts = [page["text"]["quoted"] for page in pages]
     assert len(texts) > 3 and max(map(len, texts)) <= 12_000
     assert [line[1:] for line in "\n".join(texts).split("\n") if line[:2] == "+l"] == lines
+
+
+async def test_a_diff_is_narrowed_to_the_hunks_that_hold_a_word(agent, night):
+    same = "".join(f"line {number}\n" for number in range(20))
+    before = commit_speed(night.lab, same, night.commits[-1])
+    sha = commit_speed(night.lab, f"tidy()\n{same}deepcopy()", before)
+
+    found = await agent("diff", issue="1", commit=sha, path="spe", holding="deepcopy")
+
+    assert "+deepcopy()" in (text := found["diff"]["text"]["quoted"]) and "tidy" not in text
+    assert "Nothing in this" in await agent.refused("diff", issue="1", commit=sha, holding="no")
 
 
 async def test_the_benchmarks_source_opens_at_the_benchmark(agent, night):
@@ -226,9 +239,6 @@ async def test_commands_hosts_paths_and_what_a_job_printed_stay_private(agent, n
 
 
 async def test_a_job_without_an_issue_is_not_shown(agent, night):
-    from perftriage.core.desk.jobs.prepare import prepare_range
-    from perftriage.core.model.job import Commands, JobKind
-
     ends, commands = night.commits[:2], Commands(run="./secret-bench")
     spec = prepare_range(JobKind.VERIFY, str(night.lab.clone), *ends, commands, "local")
     control.open_job(night.world.desk(), spec)
@@ -255,6 +265,34 @@ async def test_a_profile_and_machine_code_are_read_from_their_job(agent, night):
     assert function["changed_by_diff"] and "demo-user" not in agent.heard
     assert "61.0% 4f0 idiv ecx" in annotated["text"]["quoted"]
     assert "+idiv ecx" in compared["text"]["quoted"]
+
+
+async def test_the_callers_of_a_hot_function_lead_back_to_the_changed_code(agent, night):
+    def recording(*stacks):
+        frames = ([Frame(name, "shop") for name in stack.split()[::-1]] for stack in stacks)
+        return recording_of([StackSample("bench", 1, 1000, one) for one in frames])
+
+    old = ["main load copy", "main total"]
+    pair = Pair(recording(*old), recording(*old, *["main total copy item copy alloc"] * 3))
+    slower = Change(Spread(1, 1), Spread(4, 1), 1)
+    profile = Profile(1, slower, (Function("copy", "shop", slower),))
+    notes = {PROFILE_NOTE: profile, f"{PROFILE_NOTE}/0": pair}
+    finish(night, await agent("profile", issue="1"), Result(Outcome.CONFIRMED, ""), **notes)
+
+    assert (await agent("job_callers", job=1, function="copy"))["items"] == [
+        {"callers": {"quoted": "main > total"}, "good_ns": 0, "bad_ns": 3000},
+        {"callers": {"quoted": "main > load"}, "good_ns": 1000, "bad_ns": 1000},
+    ]
+
+
+async def test_a_blamed_merge_is_entered_only_when_that_is_asked(agent, night):
+    merge = Culprit(night.commits[FIRST], merge=True)
+    record = finish(night, await agent("bisect", issue="1"), Result(Outcome.CULPRIT, "", (merge,)))
+
+    assert (await agent("bisect", issue="1"))["state"] == "finished"
+    again = await agent("bisect", issue="1", into_merges=True)
+
+    assert (again["job"], again["state"]) == (1, "running") and record.job_commits().into_merges
 
 
 async def test_the_servers_desk_cannot_write_to_github(night):
