@@ -94,6 +94,20 @@ class Clone:
             "Give two commits of one project."
         )
 
+    def before(self, sha: str, count: int) -> list[Commit]:
+        """The nearest of a commit's first-parent ancestors, oldest first."""
+        return self._log("--first-parent", f"--max-count={count + 1}", self.resolve(sha))[:0:-1]
+
+    def after(self, sha: str, count: int) -> list[Commit]:
+        """The commits that follow one on the first-parent line of the clone's own branch."""
+        sha = self.resolve(sha)
+        for tip in self.git.find_commits(["HEAD", "refs/remotes/origin/HEAD"]).values():
+            line = self.git.text("rev-list", "--first-parent", f"{sha}..{tip}", "--").split()
+            later = self._log("--no-walk=unsorted", *line[::-1][:count]) if line else []
+            if later and later[0].parents[:1] == (sha,):
+                return later
+        return []
+
     def hashes(self, span: CommitRange) -> list[str]:
         """Every commit of the range, with those of the branches that it merges."""
         good, bad = self.resolve(span.baseline), self.resolve(span.compare)

@@ -14,7 +14,7 @@ from perftriage.core.lab.protocols import CancelledError
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Build, Commands, Job, RemoteJob, Run
 from perftriage.core.store.jobs import JobRecord
-from perftriage.core.units import BYTES, NANOSECONDS, format_value, is_rate
+from perftriage.core.units import BYTES, NANOSECONDS, format_value
 
 T = TypeVar("T")
 
@@ -55,12 +55,6 @@ class JobObserver:
     @property
     def unit(self) -> str | None:
         return next((run.unit for run in self.runs if run.value is not None), None)
-
-    @property
-    def higher_is_better(self) -> bool:
-        """As the tool says, or else as the unit does."""
-        stated = next((run.readings[0].higher_is_better for run in self.runs if run.readings), None)
-        return is_rate(self.unit) if stated is None else stated
 
     @property
     def seconds_spent(self) -> float:

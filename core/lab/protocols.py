@@ -248,6 +248,9 @@ class Ancestry(Protocol):
     def branch(self, merge: str, via: str) -> tuple[Revision, ...]:
         """Where the merged branch began, then its commits. `via` is as in Revision."""
 
+    def around(self, good: str, bad: str) -> tuple[tuple[Revision, ...], tuple[Revision, ...]]:
+        """A few commits just before the good one, and just after the bad. Both oldest first."""
+
     def author(self, sha: str) -> str: ...
 
 

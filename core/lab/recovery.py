@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe, Round
+from perftriage.core.lab.search.direction import in_own_terms
 from perftriage.core.lab.search.model import Problem, Sample
 from perftriage.core.lab.search.rank_test import Comparison
 from perftriage.core.lab.search.results import unmeasurable
@@ -49,8 +50,7 @@ def measure_fix(request: Request, recipe: Recipe, host: Host, observer: JobObser
             observer.expect(len(left), len({*shas} - {*host.built(recipe)}))
             host.measure(recipe, replace(current, launches=left))
             continue
-        is_rate = request.higher_is_better or observer.higher_is_better
-        result = conclude(replace(request, higher_is_better=is_rate), observer.runs)
+        result = conclude(in_own_terms(request, observer.runs), observer.runs)
         budget = observer.record.budget()
         affordable = min(passes, (budget.runs - len(observer.runs)) // len(shas))
         is_spent = affordable < _FEWEST_IN_ROUND or observer.seconds_spent >= budget.seconds

@@ -74,7 +74,11 @@ def run_search(
     def search(line: JobCommits, *, is_branch: bool) -> tuple[Conclusion, Result]:
         return _Search(request, line, is_branch, recipe, host, observer, ancestry).run()
 
-    trunk, result = search(record.job_commits(), is_branch=False)
+    line = record.job_commits()
+    if not observer.runs and _may_blame(request, line):
+        earlier, later = ancestry.around(line.commits[0].sha, line.commits[-1].sha)
+        record.keep_job_commits(line := replace(line, earlier=earlier, later=later))
+    trunk, result = search(line, is_branch=False)
     while not result.out_of_budget:
         known = record.job_commits()
         if not (merge := next_merge(result, into_merges=known.into_merges)):
@@ -82,12 +86,22 @@ def run_search(
         observer.note(f"Going on inside the merge {short_sha(merge.sha)}")
         branch = ancestry.branch(merge.sha, merge.via)
         record.keep_job_commits(replace(known, branches=known.branches | {merge.sha: branch[1:]}))
-        inside = search(JobCommits(branch), is_branch=True)[1] if branch else None
+        inner = JobCommits(
+            branch, step_percent=line.step_percent, scatter_percent=line.scatter_percent
+        )
+        inside = search(inner, is_branch=True)[1] if branch else None
         result = with_branch(result, trunk, merge, inside)
     while merge := next_merge(result, into_merges=False):  # the budget ran out before it
         result = with_branch(result, trunk, merge, None)
     named = (c if c.via else replace(c, author=ancestry.author(c.sha)) for c in result.culprits)
     return replace(result, culprits=tuple(named))
+
+
+def _may_blame(request: Request, line: JobCommits) -> bool:
+    """A gate asks only for the size of a change, so it builds nothing but its ends."""
+    if request.bad_env or request.fail_above is not None or line.apart:
+        return False
+    return request.kind is JobKind.BISECT or len(line.commits) == 2
 
 
 @dataclass
@@ -105,14 +119,16 @@ class _Search:
 
     def run(self) -> tuple[Conclusion, Result]:
         observer, shas = self.observer, [commit.sha for commit in self.line.commits]
+        beyond = [commit.sha for commit in (*self.line.later, *self.line.earlier)]
+        every = shas + beyond  # so that a position before the good end counts from the back
         kept = set(self.host.built(self.recipe))
-        cheap = kept.union(self.recipe.prebuilt(shas, observer))
+        cheap = kept.union(self.recipe.prebuilt(every, observer))
         current = observer.recall(_ROUND, Round) or Round(-1, ())
-        is_own = self._own_rounds(shas, current)
+        is_own = self._own_rounds(every, current)
         while True:
             observer.check()
             runs = [run for run in observer.runs if is_own(run.round)]
-            skipped = results.unmeasurable([b for b in observer.builds if b.commit in shas], runs)
+            skipped = results.unmeasurable([b for b in observer.builds if b.commit in every], runs)
             samples = results.to_samples(self.line, runs)
             problem = self._with_rewrites(self._problem(kept, cheap, runs, skipped), samples)
             step = decide(problem, samples)
@@ -124,7 +140,7 @@ class _Search:
                 self.host.measure(self.recipe, unfinished)
             elif isinstance(step, NextRound):
                 current = Round(
-                    current.number + 1, tuple(enumerate(shas[at] for at in step.positions))
+                    current.number + 1, tuple(enumerate(every[at] for at in step.positions))
                 )
                 if self.request.bad_env:
                     at_bad_end = (n for n, at in enumerate(step.positions) if at == problem.last)
@@ -174,15 +190,12 @@ class _Search:
         observer, at = self.observer, results.positions(self.line)
         budget = observer.record.budget()
         built = {build.commit for build in observer.builds}
-        seeks_a_fall = self.request.higher_is_better or observer.higher_is_better
-        if self.request.of_improvement:  # the search looks for a change for the worse
-            seeks_a_fall = not self.request.higher_is_better
+        problem = results.to_problem(self.request, self.line, cheap | built, runs)
         hung = results.timed_out(runs, skipped, good=self.line.commits[0].sha)
         return replace(
-            results.to_problem(self.request, self.line, cheap | built),
-            higher_is_better=seeks_a_fall,
+            problem,
             unmeasurable=frozenset(at[sha] for sha in skipped),
-            timed_out=frozenset(at[sha] for sha in hung),
+            timed_out=frozenset(at[sha] for sha in hung).difference(problem.outside),
             min_round=self.host.min_round,
             cold=frozenset(at[sha] for sha in at.keys() - kept - built if self.host.warms_up),
             budget=BudgetLeft(

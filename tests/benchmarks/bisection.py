@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
 
+from msgspec.structs import replace
+
 from perftriage.core.lab.search.findings import Conclusion
 from perftriage.core.lab.search.model import Problem
 from perftriage.core.model.job import JobKind, Outcome
@@ -20,12 +22,14 @@ from tests.benchmarks.bisection_baselines import one_sample, pinpoint
 from tests.benchmarks.bisection_machines import (
     Lab,
     Noise,
+    beyond,
     disturbed,
     drifting,
     gaussian,
     recorded,
     search,
 )
+from tests.benchmarks.bisection_offsets import CASES, measure_case
 from tests.benchmarks.bisection_shapes import LAST, SHAPES, Shape
 
 _LEAST_RIGHT, _MOST_WRONG, _MOST_BUILDS = 0.98, 0.005, 9
@@ -124,12 +128,13 @@ def _lab(row: Row, seed: str) -> Lab:
 
 def _problem(row: Row, lab: Lab) -> Problem:
     """Ours is not told the size of the change."""
+    problem = Problem(JobKind.BISECT, row.last, outside=beyond(row.last))
     if not row.guess:
-        return Problem(JobKind.BISECT, row.last, min_round=_POOL_ROUND if row.pooled else 1)
+        return replace(problem, min_round=_POOL_ROUND if row.pooled else 1)
     (culprit,) = lab.steps
     suspect = culprit if row.guess == "right" else (culprit + row.last // 2) % row.last + 1
     hint = max(suspect - 4, 0), min(suspect + 4, row.last)
-    return Problem(JobKind.BISECT, row.last, prior={suspect: 1.0}, hint=hint)
+    return replace(problem, prior={suspect: 1.0}, hint=hint)
 
 
 def _outcome_fits(lab: Lab, conclusion: Conclusion) -> bool:
@@ -166,7 +171,7 @@ def _measure_shape(name: str, shape: Shape, seeds: list[str]) -> Tally:
     tally = Tally()
     for seed in seeds:
         trial = shape(random.Random(f"{name} {seed}"))
-        conclusion = search(trial.lab, Problem(JobKind.BISECT, LAST))
+        conclusion = search(trial.lab, Problem(JobKind.BISECT, LAST, outside=beyond(LAST)))
         tally.right += trial.is_right(conclusion)
         tally.wrong += any(found.span[1] not in trial.culprits for found in conclusion.culprits)
         tally.runs.append(trial.lab.runs)
@@ -206,6 +211,10 @@ def main() -> int:
     for name, shape in SHAPES.items():
         if args.rows in name:
             print(f"| {name} | {_measure_shape(name, shape, seeds)} |", flush=True)
+    print("\n| Builds with offsets | Culprit | Range | Wrong blame | Wrong range | Runs / builds |")
+    print("|---|---|---|---|---|---|")
+    for case in (case for case in CASES if args.rows in case.name):
+        print(f"| {case.name} | {measure_case(case, seeds)} |", flush=True)
     if covered:
         print(f"\nThe 95% interval held the true step for {fmean(covered):.1%} of the culprits.")
     print(f"CPU time: {time.process_time():.0f} s. Targets missed: {'; '.join(missed) or 'none'}.")

@@ -16,6 +16,7 @@ from perftriage.core.lab.search.model import BudgetLeft, Problem, Sample
 from perftriage.core.lab.search.next_round import decide
 
 _DEFAULT_RUNS = 400  # the budget of a job
+MARGIN = 4  # the commits that a job may run beyond each end
 
 # A kind of noise makes, for one trial, the source of each launch's factor.
 Noise = Callable[[random.Random], Callable[[], float]]
@@ -33,6 +34,17 @@ def disturbed(sd: float, share: float, least: float, most: float) -> Noise:
         return math.exp(rng.gauss(0, sd)) * (1 + slowdown)
 
     return lambda rng: lambda: launch(rng)
+
+
+def heavy_tailed(scale: float) -> Noise:
+    """Student's t with three degrees of freedom."""
+    return lambda rng: (
+        lambda: math.exp(rng.gauss(0, scale) / math.sqrt(rng.gammavariate(1.5, 2) / 3))
+    )
+
+
+def beyond(last: int) -> tuple[int, ...]:
+    return (*range(-MARGIN, 0), *range(last + 1, last + MARGIN + 1))
 
 
 def drifting(sd: float, wander: float = 0.0, trend: float = 0.0) -> Noise:
@@ -91,6 +103,7 @@ class Lab:
     hangs_from: int | None = None  # the first position whose runs time out
     hung: range = range(0)  # earlier positions whose runs time out too
     rewrites: dict[int, dict[int, float]] = field(default_factory=dict)  # what git would say
+    offsets: Noise | None = None  # makes each build's own factor, as code layout does
     runs: int = 0
     launched: set[int] = field(default_factory=set)
     built: set[int] = field(default_factory=set)
@@ -98,6 +111,8 @@ class Lab:
     def __post_init__(self):
         self._factor = self.noise(self.rng)
         self._speed = 1.0
+        offset = self.offsets(self.rng) if self.offsets else lambda: 1.0
+        self._offset = {at: offset() for at in range(-MARGIN, self.last + MARGIN + 1)}
         self.machine = "only"
 
     def start_round(self) -> None:
@@ -125,7 +140,7 @@ class Lab:
         if position not in self.launched:
             level *= 1 + self.cold
         self.launched.add(position)
-        return 100 * level * self._speed * self._factor()
+        return 100 * level * self._offset[position] * self._speed * self._factor()
 
 
 def search(

@@ -133,6 +133,7 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "bad": request.range.compare,
         "effect": msgspec.to_builtins(result and result.effect),
         "steps": [_step(culprit) for culprit in culprits],
+        "suspects": [_step(one) for one in (result.suspects if result else ())],
         "allocation": msgspec.to_builtins(result and result.allocation),
         "env": dict(request.env),
         "badEnv": dict(request.bad_env),

@@ -69,7 +69,8 @@ def run(args: argparse.Namespace) -> int:
         bad_env=parse_variables(args.bad_env),
         methods=tuple(args.method or ()),
         profiler=args.profiler and ProfilerName(args.profiler),
-        higher_is_better=args.higher_is_better or plan.request.higher_is_better,
+        higher_is_better=plan.request.higher_is_better if args.issue else args.higher_is_better,
+        prints_score=bool(args.issue and args.higher_is_better),
         fail_above=args.fail_above,
     )
     if args.into_merges and not request.clone:

@@ -6,7 +6,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.triage.suspects import find_test
-from perftriage.core.lab.investigation.open_tests import odds_to_confirm, step_to_seek
+from perftriage.core.lab.investigation.open_tests import odds_to_confirm
 from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import JobKind, JobSpec
@@ -18,9 +18,8 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
     spec = prepare_issue(desk, issue, question.kind, question.test, question.commit or None)
     if question.kind is JobKind.BISECT and issue.event and issue.event.range:
         spec = _with_hint(spec, issue.event.range)
-    test = find_test(issue, question.test)
-    odds, step = odds_to_confirm(test, comparisons), step_to_seek(test)
-    job_commits = replace(spec.job_commits, least_odds=odds, step_percent=step)
+    odds = odds_to_confirm(find_test(issue, question.test), comparisons)
+    job_commits = replace(spec.job_commits, least_odds=odds)
     return JobSpec(spec.request, job_commits).on(host)
 
 

@@ -15,6 +15,7 @@ from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError
+from perftriage.core.lab.history_guide import with_history
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
 from perftriage.core.model.assessment import Assessment, TestAssessment
@@ -113,7 +114,7 @@ def prepare_issue(
         of_suspect=bool(commit),
         counter=filed.counter,
     )
-    return JobSpec(request, job_commits)
+    return JobSpec(request, with_history(job_commits, test))
 
 
 def describe(desk: Desk, request: Request) -> list[tuple[str, str]]:
@@ -251,7 +252,9 @@ def plan_after(desk: Desk, job: Job, culprit: str | None, kind: JobKind) -> JobS
         methods=(),
         fix=None,
     )
-    return JobSpec(request, JobCommits(commits, apart=job_commits.apart))
+    step, scatter = job_commits.step_percent, job_commits.scatter_percent
+    line = JobCommits(commits, step_percent=step, apart=job_commits.apart, scatter_percent=scatter)
+    return JobSpec(request, line)
 
 
 def on_both_sides(spec: JobSpec, variables: Variables) -> JobSpec:

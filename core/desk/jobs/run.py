@@ -25,6 +25,7 @@ from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.platforms import declared_for
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
 from perftriage.core.lab.requirements import current_setup
+from perftriage.core.lab.search.direction import in_filed_terms
 from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host
 from perftriage.core.model.evidence import (
@@ -55,7 +56,8 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     runs = JobRecord(desk.journal, job.id).runs()
     samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
     typical = Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
-    own = evidence_from(job, result, partial(blame, desk), desk.clock.now(), len(samples))
+    filed = in_filed_terms(result, job.request, runs)
+    own = evidence_from(job, filed, partial(blame, desk), desk.clock.now(), len(samples))
     attempt, conditions = _attempt_of(desk, job, result), _conditions_of(desk, job.request)
     records = [replace(record, typical=typical, attempt=attempt) for record in own]
     records += _free_evidence(desk, job, result)

@@ -23,6 +23,8 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Budget, Estimate, Job, JobSpec, Result, Revision
 from perftriage.core.text import counted
 
+_MARGIN = 4  # commits beyond each end of a range
+
 
 def revisions(commits: list[Commit]) -> tuple[Revision, ...]:
     return tuple(Revision(c.sha, c.title, merge=len(c.parents) > 1) for c in commits)
@@ -62,6 +64,13 @@ class JobAncestry:
     def branch(self, merge: str, via: str) -> tuple[Revision, ...]:
         clone = self._source.clone
         return path_revisions(clone.branch(merge, via)) if clone else ()
+
+    def around(self, good: str, bad: str) -> tuple[tuple[Revision, ...], tuple[Revision, ...]]:
+        if clone := self._source.clone:
+            with suppress(PerftriageError):
+                earlier, later = clone.before(good, _MARGIN), clone.after(bad, _MARGIN)
+                return revisions(earlier), revisions(later)
+        return (), ()
 
     def author(self, sha: str) -> str:
         clone = self._source.clone

@@ -14,6 +14,7 @@ class Found(Enum):
     WORSE = auto()
     NO_WORSE = auto()
     SLIGHTLY_WORSE = auto()  # by too little to be the change that was sought
+    FALLS_SHORT = auto()  # clearly worse, but by under half of the lasting change
     BETTER = auto()
     END_MISSING = auto()  # no worse, but a commit stood in for an end that could not be measured
     NEITHER_END = auto()  # could be measured
@@ -22,6 +23,10 @@ class Found(Enum):
     # Of a part of the range.
     CULPRIT = auto()
     GAP = auto()  # a step among commits that cannot be told apart
+    TOO_SMALL = auto()  # a step of under half the lasting change
+    INDISTINCT = auto()  # a step that could not be told from the spread of builds
+    BLURRED = auto()  # holds the change, and its builds differ too much to say where
+    OFFSETS = auto()  # the ends may differ only as any two builds do
     NARROWED = auto()  # holds most of the change, and the budget went no further
     UNCHECKED = auto()  # a step that was not yet shown to last
     UNDONE = auto()  # its span is the step's commit, and one at which it was gone
@@ -44,6 +49,8 @@ class Conclusion(Struct, frozen=True):
     problem: Problem
     findings: tuple[SearchFinding, ...] = ()  # none if there was nothing to compare
     shortage: str = ""  # what ran out, if a larger budget would carry on
+    build_spread: float = 0.0  # the standard deviation of builds' levels, where it was estimated
+    half: float = 0.0  # of the lasting change, as a rise in level; 0 if nothing was filed
 
     def having(self, *kinds: Found) -> list[SearchFinding]:
         return [finding for finding in self.findings if finding.kind in kinds]
@@ -56,11 +63,15 @@ class Conclusion(Struct, frozen=True):
         return self.having(Found.CULPRIT)
 
     @property
+    def suspects(self) -> list[SearchFinding]:
+        return self.having(Found.TOO_SMALL, Found.INDISTINCT)
+
+    @property
     def narrowed(self) -> Span | None:
         """Where a change lies that has no culprit."""
         if self.culprits or self.problem.kind is JobKind.VERIFY:
             return self.span_of(Found.GAP)
-        return self.span_of(Found.TIMEOUTS, Found.GAP, Found.NARROWED)
+        return self.span_of(Found.TIMEOUTS, Found.GAP, Found.BLURRED, Found.NARROWED)
 
     @property
     def outcome(self) -> Outcome:

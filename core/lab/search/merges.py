@@ -5,12 +5,14 @@ import math
 from msgspec.structs import replace
 
 from perftriage.core.lab.search import wording
-from perftriage.core.lab.search.findings import Conclusion
+from perftriage.core.lab.search.findings import Conclusion, Found
+from perftriage.core.lab.search.state import ABOUT_HALF
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Culprit, Outcome, Result
 from perftriage.core.model.judgement import Effect
 
 _NEGLIGIBLE_SHARE = 0.1  # of a merge's step
+_Z_OFFSETS = 5.0  # its own part holds the offsets of four builds
 
 
 def next_merge(found: Result, *, into_merges: bool) -> Culprit | None:
@@ -33,15 +35,19 @@ def with_branch(found: Result, trunk: Conclusion, merge: Culprit, inside: Result
         )
         for one in (inside.culprits if inside else ())
     ]
-    own = 0.0
+    own, suspects = None, [*found.suspects, *(inside.suspects if inside else ())]
     if inside and inner:
-        if own := _own_part(merge.effect, inside.effect):
-            inner.append(replace(merge, entered=True, share=merge.share and merge.share * own))
+        if part := _own_part(merge.effect, inside.effect):
+            rest = replace(merge, entered=True, share=merge.share and merge.share * part)
+            own = _judge_own_part(trunk, merge, part)
+            (inner if own is Found.CULPRIT else suspects).append(rest)
     elif not merge.via or inside and inside.outcome is Outcome.NOT_REPRODUCED:
         inner = [replace(merge, entered=True)]
     else:
         found = _unresolved(found, merge, inside)
-    culprits = [*inner, *(one for one in found.culprits if one is not merge)]
+    # Branches can overlap, and so lead to one commit twice.
+    culprits = _once([*(one for one in found.culprits if one is not merge), *inner])
+    suspects = _once([*culprits, *suspects])[len(culprits) :]
     culprits.sort(key=lambda one: -(one.share or 0.0))
     if not culprits:
         found = replace(found, outcome=Outcome.NARROWED if found.range else Outcome.INCONCLUSIVE)
@@ -49,10 +55,24 @@ def with_branch(found: Result, trunk: Conclusion, merge: Culprit, inside: Result
         found,
         summary=wording.summary(trunk, culprits, merge.sha),
         culprits=tuple(culprits),
-        undone=found.undone + (inside.undone if inside else ()),
-        remarks=(*found.remarks, *wording.branch_remarks(merge, inside, adds_own=bool(own))),
+        suspects=tuple(suspects),
+        undone=tuple(dict.fromkeys(found.undone + (inside.undone if inside else ()))),
+        remarks=(*found.remarks, *wording.branch_remarks(merge, inside, own)),
         out_of_budget=inside.out_of_budget if inside else found.out_of_budget,
     )
+
+
+def _once(steps: list[Culprit]) -> list[Culprit]:
+    firsts = {one.sha: one for one in reversed(steps)}
+    return [one for one in steps if firsts[one.sha] is one]
+
+
+def _judge_own_part(trunk: Conclusion, merge: Culprit, part: float) -> Found:
+    """Holds it to the standard of any step, beside a branch that has the rest."""
+    rise = part * abs(_rise(merge.effect.percent)) if merge.effect else 0.0
+    if rise < ABOUT_HALF * trunk.half:
+        return Found.TOO_SMALL
+    return Found.CULPRIT if rise > _Z_OFFSETS * trunk.build_spread else Found.INDISTINCT
 
 
 def _unresolved(found: Result, merge: Culprit, inside: Result | None) -> Result:

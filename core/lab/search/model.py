@@ -1,6 +1,7 @@
 """What the search is asked, and the rounds that it asks for.
 
 A position is a commit on the first-parent line: 0 is the good end and `Problem.last` the bad end.
+A few positions beyond the ends serve only to show how builds differ.
 """
 
 from msgspec import Struct
@@ -38,6 +39,9 @@ class Problem(Struct, frozen=True):
     rewrites: dict[int, dict[int, float]] = {}
     limit_percent: float | None = None  # a verify must also say on which side of it the change is
     apart: bool = False  # there are only the two ends, and the good is not the bad one's parent
+    scatter_percent: float | None = None  # of the history's points, each a build of its own
+    outside: tuple[int, ...] = ()  # positions beyond the ends, which can show how builds differ
+    is_frugal: bool = False  # one of a night's many jobs, which leaves a small change unplaced
 
     @property
     def measurable(self) -> list[int]:

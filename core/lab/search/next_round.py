@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.search import undone
+from perftriage.core.lab.search import neighbours, undone
 from perftriage.core.lab.search.conclusion import conclude, with_timeouts
 from perftriage.core.lab.search.findings import Conclusion
 from perftriage.core.lab.search.model import NextRound, Problem, RoundPlan, Sample, Span
@@ -26,6 +26,10 @@ _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
 _Z_LEFT_OVER = 1.5
 _Z_IF_FILED_AGREES = 0.5
 _MOST_OF_FILED = 0.7
+_Z_OFFSETS = 4.0  # what is left holds the offsets of four builds
+
+_FAR_UNDER = 0.7  # of half the lasting change
+_CLEAR_NOISE = 0.25  # of a step, for it to be cheap to place
 
 
 def decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusion:
@@ -44,13 +48,18 @@ def decide(problem: Problem, samples: Sequence[Sample]) -> NextRound | Conclusio
     earlier = _decide(before_onset(problem, onset), samples)
     if isinstance(earlier, NextRound):
         return earlier
-    finished = {sample.position for sample in samples} - problem.unmeasurable
-    return with_timeouts(earlier, onset, undone.undone_timeouts(problem, finished))
+    return with_timeouts(
+        earlier, onset, undone.undone_timeouts(problem, _finished(problem, samples))
+    )
+
+
+def _finished(problem: Problem, samples: Sequence[Sample]) -> set[int]:
+    return {one.position for one in samples} - problem.unmeasurable - set(problem.outside)
 
 
 def find_onset(problem: Problem, samples: Sequence[Sample]) -> Span | None:
     """The last commit whose runs finish and the next that times out, if none finishes later."""
-    finished = {sample.position for sample in samples} - problem.unmeasurable
+    finished = _finished(problem, samples)
     if not finished or problem.last not in problem.timed_out:
         return None
     return max(finished), min(at for at in problem.timed_out if at > max(finished))
@@ -59,6 +68,7 @@ def find_onset(problem: Problem, samples: Sequence[Sample]) -> Span | None:
 def before_onset(problem: Problem, onset: Span) -> Problem:
     """The search of the commits whose runs finish, which may have slowed down too."""
     later = frozenset(range(onset[0] + 1, problem.last + 1))
+    later |= {at for at in problem.outside if at > 0}
     return replace(problem, unmeasurable=problem.unmeasurable | later)
 
 
@@ -88,9 +98,48 @@ def _plan(state: SearchState) -> RoundPlan | None:
     if state.straddles_limit:
         pairs = max(state.whole.pairs // 2, 2)
         return RoundPlan(list(state.ends), pairs, "sizing the change")
+    if state.problem.kind is JobKind.VERIFY:
+        is_one = state.problem.is_one_commit(state.ends) and not state.is_too_small(state.ends)
+        return _plan_blame(state, state.ends) if is_one else None
+    if _is_not_worth_placing(state):
+        return None
+    if neighbours.builds_differ(state):
+        return _plan_among_offsets(state)
     for step in undone.lasting_steps(state):
         if check := undone.plan_lasting_check(state, step):
             return check
+    if plan := _plan_steps(state):
+        return plan
+    plans = (_plan_blame(state, step) for step in undone.steps_to_blame(state))
+    return next(filter(None, plans), None)
+
+
+def _is_not_worth_placing(state: SearchState) -> bool:
+    """Whether a change that could give only a suspect would take many of a night's runs."""
+    is_far_under = state.whole.interval()[1] < _FAR_UNDER * state.half
+    return state.problem.is_frugal and is_far_under and relative_noise(state.whole) > _CLEAR_NOISE
+
+
+def _plan_blame(state: SearchState, step: Span) -> RoundPlan | None:
+    """What a confirmed step still lacks to be a culprit."""
+    if neighbours.separates(state, step):
+        return undone.plan_sweep(state, step)
+    spread = find_spread(state)
+    return None if spread and not stands_out(state, step) else neighbours.plan_builds(state, step)
+
+
+def _plan_among_offsets(state: SearchState) -> RoundPlan | None:
+    """Goes by all the builds, and compares a commit with its parent only once they agree on it."""
+    step = neighbours.likeliest_step(state)
+    if state.inside(step) or not neighbours.separates(state, step):
+        return neighbours.plan_builds(state)
+    if state.verdict(step) in (Compared.UNTRIED, Compared.OPEN):
+        return _comparison(state, step)
+    return undone.plan_sweep(state, step) if step in undone.steps_to_blame(state) else None
+
+
+def _plan_steps(state: SearchState) -> RoundPlan | None:
+    """Finds the commits that are worse than their parents, until they explain the change."""
     if spread := find_spread(state):
         unsettled = (None, Compared.UNTRIED, Compared.OPEN)
         steps = [step for step in spread.steps if state.stretches.get(step) in unsettled]
@@ -114,12 +163,16 @@ def _much_is_left(state: SearchState) -> bool:
     explained = sum(comparison.rise for comparison in found)
     error = math.hypot(whole.error, *(comparison.error for comparison in found))
     z = _Z_IF_FILED_AGREES if explained < _MOST_OF_FILED * state.filed else _Z_LEFT_OVER
-    return not found or whole.rise - explained > max(state.negligible(whole.rise), z * error)
+    if not found or whole.rise - explained <= max(state.negligible(whole.rise), z * error):
+        return not found
+    return whole.rise - explained > _Z_OFFSETS * state.builds.places().spread
 
 
 def _last_comparison(state: SearchState) -> RoundPlan | None:
     """Puts the likeliest range to the test, so that a search that must stop can name it."""
     if state.overall is not Compared.WORSE or undone.lasting_steps(state):
+        return None
+    if neighbours.builds_differ(state):
         return None
     worse = undone.innermost_worse(state)
     within = max(worse, key=lambda s: state.comparisons[s].rise, default=None)
@@ -153,8 +206,8 @@ def _comparison(state: SearchState, span: Span) -> RoundPlan:
 def _narrow(state: SearchState, span: Span) -> RoundPlan:
     comparison, inside = state.comparisons[span], state.inside(span)
     below = list(accumulate(map(float, state.posterior(span).probabilities)))
-    neighbours = pairwise([span[0], *inside, span[1]])
-    likeliest = max(neighbours, key=lambda pair: below[pair[1]] - below[pair[0]])
+    pairs = pairwise([span[0], *inside, span[1]])
+    likeliest = max(pairs, key=lambda pair: below[pair[1]] - below[pair[0]])
     if below[likeliest[1]] - below[likeliest[0]] >= _SURE_ENOUGH:
         return _comparison(state, likeliest)
     probe = max(inside, key=lambda at: min(below[at], 1 - below[at]) * _worth(state, at))

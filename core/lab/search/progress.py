@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from perftriage.core.lab.search.findings import Conclusion, Found
-from perftriage.core.lab.search.model import NextRound, Problem, Sample
+from perftriage.core.lab.search.model import NextRound, Problem, Sample, Span
 from perftriage.core.lab.search.next_round import before_onset, find_onset
 from perftriage.core.lab.search.posterior import prior, relative_noise
 from perftriage.core.lab.search.samples import Floats
@@ -60,14 +60,27 @@ def view(
         runs_left = max(seen.runs_left, len(upcoming.positions))
     elif upcoming.having(Found.SPREAD) and not upcoming.culprits:
         probabilities, sides = [0.0] * len(sides), [None] * len(sides)
+    elif not upcoming.culprits and upcoming.having(Found.BLURRED, Found.OFFSETS):
+        probabilities, sides = _among_offsets(problem, upcoming.span_of(Found.BLURRED))
     else:
         for culprit in upcoming.culprits:
             sides[culprit.span[1]] = Side.CULPRIT
-    for at in problem.unmeasurable:
+    for at in problem.unmeasurable.intersection(range(len(sides))):
         sides[at] = (
             Side.BAD if onset and at >= onset[1] and at in problem.timed_out else Side.SKIPPED
         )
     return SearchView(probabilities, sides, runs_left)
+
+
+def _among_offsets(problem: Problem, span: Span | None) -> tuple[list[float], list[Side | None]]:
+    """Runs alone would point at one commit, where the builds could not."""
+    probabilities = [0.0] * (problem.last + 1)
+    sides: list[Side | None] = [None] * len(probabilities)
+    if span:
+        good, bad = span
+        probabilities[good + 1 : bad + 1] = [1 / (bad - good)] * (bad - good)
+        sides[good], sides[bad] = Side.GOOD, Side.BAD
+    return probabilities, sides
 
 
 def _view(problem: Problem, samples: Sequence[Sample]) -> SearchView:

@@ -1,5 +1,6 @@
 """Between a job, which speaks of commits, and the search, which speaks of positions."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
@@ -7,8 +8,8 @@ from statistics import median
 from msgspec.structs import replace
 
 from perftriage.core.lab.pooled_runs import change_between
-from perftriage.core.lab.search import wording
-from perftriage.core.lab.search.findings import Conclusion, Found
+from perftriage.core.lab.search import direction, wording
+from perftriage.core.lab.search.findings import Conclusion, Found, SearchFinding
 from perftriage.core.lab.search.model import Problem, Sample, Span
 from perftriage.core.model import job
 from perftriage.core.model.filing import CommitRange
@@ -21,25 +22,36 @@ _CLEAR_OF_LIMIT = 2.0  # how many times a finished run must fit into one that ti
 
 
 def positions(line: JobCommits) -> dict[str, int]:
-    return {commit.sha: position for position, commit in enumerate(line.commits)}
+    """Those before the good end are negative."""
+    every = (*line.earlier, *line.commits, *line.later)
+    return {commit.sha: position for position, commit in enumerate(every, -len(line.earlier))}
 
 
-def to_problem(request: Request, line: JobCommits, cheap: Collection[str]) -> Problem:
-    at, hint = positions(line), line.hint
+def to_problem(
+    request: Request, line: JobCommits, cheap: Collection[str], runs: Sequence[Run] = ()
+) -> Problem:
+    """Its direction and sizes are those of the runs' own unit."""
+    at, hint, last = positions(line), line.hint, len(line.commits) - 1
+    own, step = direction.in_own_terms(request, runs), line.step_percent
+    if step and request.filed_percent and direction.is_inverse(request, runs):
+        step = abs(direction.inverted(math.copysign(step, request.filed_percent)))
     return Problem(
         request.kind,
-        len(line.commits) - 1,
-        request.higher_is_better,
-        request.filed_percent,
+        last,
+        own.higher_is_better != request.of_improvement,
+        own.filed_percent,
         {at[sha]: score for sha, score in (line.scores or {}).items() if sha in at},
         (at[hint.baseline], at[hint.compare]) if hint else None,
         frozenset(at[sha] for sha in cheap if sha in at),
         cold=frozenset(position for sha, position in at.items() if sha not in cheap),
-        step_percent=line.step_percent,
+        step_percent=step,
         of_improvement=request.of_improvement,
         least_odds=line.least_odds,
         limit_percent=request.fail_above,
         apart=line.apart,
+        scatter_percent=line.scatter_percent,
+        outside=tuple(position for position in at.values() if not 0 <= position <= last),
+        is_frugal=bool(line.least_odds),
     )
 
 
@@ -94,11 +106,11 @@ def to_result(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, st
     def to_range(span: Span | None) -> CommitRange | None:
         return CommitRange(commits[span[0]].sha, commits[span[1]].sha) if span else None
 
-    culprits = tuple(
-        Culprit(at.sha, at.title, one.effect, one.share, merge=at.merge, via=at.via)
-        for one in conclusion.culprits
-        for at in [commits[one.span[1]]]
-    )
+    def to_culprit(step: SearchFinding) -> Culprit:
+        at = commits[step.span[1]]
+        return Culprit(at.sha, at.title, step.effect, step.share, merge=at.merge, via=at.via)
+
+    culprits = tuple(map(to_culprit, conclusion.culprits))
     return Result(
         outcome,
         wording.summary(conclusion, culprits),
@@ -116,6 +128,7 @@ def to_result(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, st
         timeouts=to_range(conclusion.span_of(Found.TIMEOUTS)),
         merge_base=line.merge_base,
         remarks=remarks,
+        suspects=tuple(map(to_culprit, conclusion.suspects)),
     )
 
 
@@ -124,7 +137,7 @@ def completed(result: Result, request: Request, line: JobCommits, runs: Sequence
     if result.outcome is Outcome.UNSUPPORTED:
         return result
     if request.bad_env:  # what the variables may have caused is blamed on no commit
-        result = replace(result, culprits=(), cleared=())
+        result = replace(result, culprits=(), cleared=(), suspects=())
 
     def between(good: str, bad: str) -> AllocationChange | None:
         before = [run.allocation for run in runs if run.side == (good, False)]
@@ -142,4 +155,6 @@ def completed(result: Result, request: Request, line: JobCommits, runs: Sequence
         ends = between(line.commits[0].sha, line.commits[-1].sha)
         told = culprits[0].allocation if len(culprits) == 1 else ends
         result = replace(result, culprits=culprits, allocation=ends)
+    if result.effect and direction.is_inverse(request, runs):
+        result = replace(result, remarks=(*result.remarks, wording.as_filed(result.effect)))
     return replace(result, summary=wording.full_summary(result, request, told))

@@ -39,7 +39,6 @@ class Samples:
         self._unit = None if all(sample.value > 0 for sample in usable) else _unit(usable)
         self.launched = {sample.position for sample in usable}
         usable = self._without_cold_probes(usable)
-        self.by_position: dict[int, list[float]] = defaultdict(list)
         batches: dict[tuple[int, str], Batch] = {}
         for sample in usable:
             key = sample.round, sample.machine
@@ -48,9 +47,16 @@ class Samples:
             level = self._level(sample.value)
             batches[key].runs.append((sample.position, level))
             batches[key].levels.setdefault(sample.position, []).append(level)
-            self.by_position[sample.position].append(level)
-        self.by_position = dict(self.by_position)
-        self.batches = list(batches.values())
+        self.with_outside = list(batches.values())
+        # All else speaks of the range alone.
+        self.batches = [own for one in self.with_outside if (own := _within(one, problem)).runs]
+        self.by_position: dict[int, list[float]] = {}
+        for batch in self.batches:
+            for at, levels in batch.levels.items():
+                self.by_position.setdefault(at, []).extend(levels)
+
+    def runs_of(self, position: int) -> int:
+        return sum(len(batch.levels.get(position, ())) for batch in self.with_outside)
 
     @cached_property
     def heights(self) -> dict[int, float]:
@@ -107,12 +113,17 @@ class Samples:
         return 100 * self._sign * rise / base + 0.0 if base else None
 
 
+def _within(batch: Batch, problem: Problem) -> Batch:
+    levels = {at: own for at, own in batch.levels.items() if 0 <= at <= problem.last}
+    return Batch(batch.machine, [run for run in batch.runs if run[0] in levels], levels)
+
+
 def _starts_cold(levels: list[float]) -> bool:
     first, *rest = levels
     return len(rest) > 2 and first - max(rest) > _COLD_SPREADS * (max(rest) - min(rest))
 
 
 def _unit(samples: Sequence[Sample]) -> float:
-    first = min(sample.position for sample in samples)
+    first = min(sample.position for sample in samples if sample.position >= 0)
     typical = median(sample.value for sample in samples if sample.position == first)
     return abs(typical) or max(abs(sample.value) for sample in samples) or 1.0

@@ -6,9 +6,12 @@ its later end, or no worse, or still open.
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
+from perftriage.core.lab.search.build_heights import measure_heights
+from perftriage.core.lab.search.build_model import BuildModel
 from perftriage.core.lab.search.model import Problem, Sample, Span
 from perftriage.core.lab.search.posterior import Posterior, locate, relative_noise
 from perftriage.core.lab.search.rank_test import Comparison, find_comparisons, pairs_to_reach
@@ -22,6 +25,7 @@ _ODDS_TO_CLEAR = 0.5  # at most
 
 # The change to explain is the filed one for the ends, and that of the ends for a part of the range.
 SOUGHT_SHARE = 0.5  # of it must be ruled out to call a commit no worse
+ABOUT_HALF = 0.8  # of half, will do for each of two steps
 _NEGLIGIBLE_SHARE = 0.1  # of it is not worth blaming anyone for
 _NOTABLE_PERCENT = 5.0  # is never negligible, and is sought when nothing was filed
 Z_TO_CLEAR = 2.6  # wider than 95%, because the bound is looked at after every round
@@ -52,16 +56,15 @@ class SearchState:
         self.ends = measurable[0], measurable[-1]
         self.comparisons = find_comparisons(self.samples)
         self.filed = self.samples.worsening(problem.filed_percent or 0.0)
-        self._expected = self.samples.worsening(problem.step_percent or 0.0) or self.filed
+        lasting = problem.step_percent or problem.filed_percent or 0.0
+        self._expected = self.samples.worsening(lasting)
+        # Just under half of the lasting change, both in percent and on the scale of levels.
+        half = min(self.samples.worsening(SOUGHT_SHARE * lasting), SOUGHT_SHARE * self._expected)
+        self.half = 0.99 * half
         if problem.limit_percent:
             self._expected = self.samples.worsening(problem.limit_percent) / SOUGHT_SHARE
         elif self._expected and self.ends in self.comparisons:
-            # Just under half, both in percent and on the scale of levels.
-            half = self.samples.worsening(
-                SOUGHT_SHARE * (problem.step_percent or problem.filed_percent or 0.0)
-            )
-            half = 0.99 * min(half, SOUGHT_SHARE * self._expected)
-            self.whole.expect(self._expected, half)
+            self.whole.expect(self._expected, self.half)
         self._notable = self.samples.worsening(_NOTABLE_PERCENT)
         self._posteriors: dict[Span, Posterior] = {}
         cuts = sorted({*self.ends, *(at for span in self.comparisons for at in span)})
@@ -76,6 +79,20 @@ class SearchState:
             comparison = self.comparisons[span]
             self._posteriors[span] = locate(self.problem, self.samples, span, comparison)
         return self._posteriors[span]
+
+    @cached_property
+    def builds(self) -> BuildModel:
+        """Only for a search whose later end is worse."""
+        unit, percent = self.whole.rise, self.problem.scatter_percent
+        heights = measure_heights(self.samples.with_outside, self.ends[0], unit)
+        scatter = percent and self.samples.worsening(percent)
+        return BuildModel(self.problem, heights, self.ends, unit, scatter)
+
+    def is_too_small(self, step: Span) -> bool:
+        """Whether it is under half of the lasting change. Two of about half each are not."""
+        rises = [self.comparisons[one].rise for one in self.confirmed if one != step]
+        has_peer = max(rises, default=0.0) >= ABOUT_HALF * self.half
+        return self.comparisons[step].rise < self.half * (ABOUT_HALF if has_peer else 1)
 
     def needs_anchors(self, span: Span) -> bool:
         """Whether a probe cannot be compared with earlier rounds, and needs the ends beside it."""

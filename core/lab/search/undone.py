@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from perftriage.core.lab.search.model import Problem, RoundPlan, Span
+from perftriage.core.lab.search.posterior import relative_noise
 from perftriage.core.lab.search.state import SOUGHT_SHARE, Compared, SearchState, exceeds
 
 _WORTH_A_PROBE = 0.25  # the weight of the rewrites between two measured commits
@@ -18,6 +19,7 @@ _LEAST_FALL = 1 / 3  # of the whole change: a height that falls this far did not
 _Z_FALL = 3.0
 _MOST_RUNS = 6  # of a probe
 _PAIRS_A_ROUND = 4
+_LATER_BUILDS = 9  # to see a step in, where one run tells
 _PURPOSE = "checking that the step lasts"
 
 
@@ -56,6 +58,11 @@ def lasting_steps(state: SearchState) -> list[Span]:
     return [step for step in state.confirmed if step not in undone]
 
 
+def steps_to_blame(state: SearchState) -> list[Span]:
+    """The lasting steps that are large enough, if the builds around them agree."""
+    return [step for step in lasting_steps(state) if not state.is_too_small(step)]
+
+
 def innermost_worse(state: SearchState) -> list[Span]:
     """The narrowest spans that are known to hold a step, which was not undone."""
     undone = undone_steps(state)
@@ -82,8 +89,7 @@ def plan_lasting_check(state: SearchState, step: Span) -> RoundPlan | None:
     parent, suspect = step
     rise, whole = state.comparisons[step].rise, state.whole.rise
     rewrites, overshoots = _rewrites_of(state.problem, step), rise > _OVERSHOOT * whole
-    if not rewrites and not overshoots:
-        return None
+    is_doubted = rewrites or overshoots
     heights = state.samples.heights
     later = sorted(at for at in heights if at > suspect)
     for at in later:
@@ -94,6 +100,8 @@ def plan_lasting_check(state: SearchState, step: Span) -> RoundPlan | None:
         runs = len(state.samples.by_position[at])
         left = heights[at] - heights[parent] - _lasting_rise(state, step)
         is_plain = abs(left) > _Z_PLAIN * state.comparisons[step].noise / math.sqrt(runs)
+        if not is_doubted and (left > 0 or not is_plain or state.inside(step)):
+            continue
         if runs < _MOST_RUNS and (not is_plain or left < 0 and runs < 2):
             return _probe(state, step, at)
         if left < 0:
@@ -108,6 +116,27 @@ def plan_lasting_check(state: SearchState, step: Span) -> RoundPlan | None:
     return None
 
 
+def plan_sweep(state: SearchState, step: Span) -> RoundPlan | None:
+    """Runs later commits, since a repair by hand may leave no trace in the repository.
+
+    It skips single commits, as one low build would prove nothing. A faint step gets fewer probes.
+    """
+    horizon = _horizon(state.problem, step)
+    later = sorted(at for at in state.samples.by_position if at >= step[1])
+    wanted = _LATER_BUILDS / max(4 * relative_noise(state.comparisons[step]), 1) ** 2
+    unseen = ([at for at in state.inside(gap) if at <= horizon] for gap in pairwise(later))
+    widest = max(unseen, key=len, default=[])
+    if len(widest) < 2 or len(later) > wanted:
+        return None
+    return _probe(state, step, widest[(len(widest) - 1) // 2 | 1])
+
+
+def _horizon(problem: Problem, step: Span) -> int:
+    """Beyond a hint that holds the step, the history has seen it last."""
+    first, last = problem.hint or (0, 0)
+    return last if first < step[1] <= last else problem.last
+
+
 def may_finish_again(problem: Problem, onset: Span) -> int | None:
     """A commit after the onset of timeouts that may have undone them."""
     rewrites = _rewrites_of(problem, onset)
@@ -119,11 +148,9 @@ def may_finish_again(problem: Problem, onset: Span) -> int | None:
 def _rewrites_of(problem: Problem, step: Span) -> dict[int, float]:
     """The later commits that may have undone a step, each with its weight.
 
-    Only reverts count for a step that could still be narrowed, and beyond a hint that holds the
-    step, where the history has seen it last.
+    Only reverts count beyond the horizon, and for a step that could still be narrowed.
     """
-    (good, bad), (first, last) = step, problem.hint or (0, 0)
-    horizon = last if first < bad <= last else problem.last
+    (good, bad), horizon = step, _horizon(problem, step)
     if not problem.unmeasurable.issuperset(range(good + 1, bad)):
         horizon = bad
     weights: dict[int, float] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from perftriage.core.lab.search.direction import inverted
 from perftriage.core.lab.search.findings import Conclusion, Found, SearchFinding
 from perftriage.core.lab.search.model import Problem
 from perftriage.core.model.filing import CommitRange, merge_base_note, short_sha
@@ -44,7 +45,7 @@ def _sentences(conclusion: Conclusion) -> Iterator[str]:
         yield "Runs begin to time out within the range."
         if conclusion.shortage and not rest:
             yield "The budget ran out before that could be narrowed further."
-        elif conclusion.having(Found.SPREAD, Found.GAP, Found.NARROWED):
+        elif conclusion.having(Found.SPREAD, Found.GAP, Found.BLURRED, Found.NARROWED):
             yield "The commits before that slow down too."
             yield from _of_samples(conclusion, rest[0])
 
@@ -60,7 +61,7 @@ def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
             "The commits that could be measured show no regression, but an end of the range"
             " could not be measured, so the change may lie there."
         )
-    elif ends.kind is not Found.WORSE:
+    elif ends.kind not in (Found.WORSE, Found.FALLS_SHORT):
         noun = "improvement" if conclusion.problem.of_improvement else "regression"
         yield f"The {noun} did not reproduce: {_instead(conclusion.problem, ends)}."
     elif conclusion.problem.kind is JobKind.VERIFY:
@@ -77,6 +78,12 @@ def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
         yield f"{ran_out} before a step that was found could be shown to last to the bad end."
     elif conclusion.having(Found.SPREAD):
         yield f"The ends differ by {change}, but no single commit is the cause."
+    elif conclusion.having(Found.BLURRED, Found.OFFSETS):
+        yield f"The ends differ by {change}, {_of_offsets(conclusion)}"
+        if conclusion.shortage:
+            yield f"{ran_out} before more builds could be compared."
+    elif ends.kind is Found.FALLS_SHORT:
+        yield f"The ends differ by {change}, which is under half of the lasting change."
     elif narrowed := conclusion.having(Found.NARROWED):
         count, step = narrowed[0].span[1] - narrowed[0].span[0], _describe(narrowed[0].effect)
         where = "one commit, not yet confirmed" if count == 1 else f"{count} commits"
@@ -85,6 +92,31 @@ def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
         yield f"{ran_out} before the change of {change} could be narrowed down."
     else:
         yield f"The ends differ by {change}, but no single commit could be shown to cause it."
+
+
+def _of_offsets(conclusion: Conclusion) -> str:
+    spread = format_percent(100 * conclusion.build_spread).lstrip("+")
+    differ = f"any two builds may differ, each by about {spread}"
+    if (span := conclusion.span_of(Found.BLURRED)) is None:
+        return f"but {differ}. No step could be told from that."
+    if (count := span[1] - span[0]) == 1:
+        return f"but {differ}. One commit is the likeliest cause, and is not confirmed."
+    return f"and the change lies within {count} commits. They could not be told apart: {differ}."
+
+
+def as_filed(effect: Effect) -> str:
+    measured, filed = map(format_percent, (effect.percent, inverted(effect.percent)))
+    return f"The runs measure the inverse of what was filed: {measured} here is {filed} there."
+
+
+def of_suspect(sha: str, effect: Effect | None, *, is_small: bool) -> str:
+    why = (
+        "that is under half of the lasting change"
+        if is_small
+        else "that could not be told from how much builds differ anyway"
+    )
+    step = _describe(effect)
+    return f"{short_sha(sha)} differs from its parent by {step}, but is not blamed: {why}."
 
 
 def _instead(problem: Problem, ends: SearchFinding) -> str:
@@ -132,6 +164,8 @@ def remarks(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, str]
             f"{names[at]} is also worse than its parent, but is not blamed: "
             f"its change is undone by the time of {names[gone]}."
         )
+    for one in conclusion.suspects:
+        yield of_suspect(shas[one.span[1]], one.effect, is_small=one.kind is Found.TOO_SMALL)
     if line.merge_base:
         yield merge_base_note(CommitRange(line.given_good, shas[-1]), line.merge_base)
         if not conclusion.culprits:
@@ -139,7 +173,8 @@ def remarks(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, str]
             yield f"{given} itself was not run; verify compares it with {names[-1]}."
 
 
-def branch_remarks(culprit: Culprit, inside: Result | None, *, adds_own: bool) -> Iterator[str]:
+def branch_remarks(culprit: Culprit, inside: Result | None, own: Found | None) -> Iterator[str]:
+    """`own` is what was made of the part of the merge's step that its branch lacks."""
     merge = short_sha(culprit.sha)
     if inside is None and culprit.via:
         yield f"The commits that {merge} adds to {short_sha(culprit.via)} were not searched."
@@ -158,8 +193,10 @@ def branch_remarks(culprit: Culprit, inside: Result | None, *, adds_own: bool) -
             if inside.range:
                 yield f"There the change lies in {inside.range}."
         yield from inside.remarks
-    if adds_own:
+    if own is Found.CULPRIT:
         yield f"The merge {merge} itself adds the rest of its step."
+    elif own:
+        yield f"The merge {merge} may add the rest of its step, which is too little to blame it."
 
 
 def full_summary(result: Result, request: Request, allocation: AllocationChange | None) -> str:

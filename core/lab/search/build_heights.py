@@ -1,0 +1,115 @@
+"""How high each build lies, with the machine's drift between rounds taken out.
+
+The unit is the change between the ends.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import median
+
+import numpy as np
+from msgspec import Struct
+
+from perftriage.core.lab.search.samples import Batch, Floats
+
+_LEAST_NOISE = 1 / 50
+_FARTHEST = 1e3
+_UNKNOWN = 1e4  # the variance of what only the runs can tell
+_DRIFTS = {0.0: 0.85, 0.3: 0.1, 1.0: 0.03, 4.0: 0.02}  # per run, times the noise; with their priors
+_OF_MEDIAN = 1.3  # the variance of a median of a few runs, over their mean's
+_Z_DISTURBED = 3.0
+_DISTURBED_ODDS = 0.05
+_MOST_DISTURBED = 6
+
+
+class _Group(Struct, frozen=True):
+    """One build's runs in one round."""
+
+    position: int
+    time: float  # in runs
+    machine: str
+    runs: list[float]
+
+
+class Height(Struct, frozen=True):
+    runs: Floats
+    level: float
+    drift_error: float  # what is not known of the machine's speed when it ran
+
+
+class Heights(Struct, frozen=True):
+    builds: dict[int, Height]  # by position, in order
+    noise: float  # of a run
+    disturbed: float  # the share of runs that lie far from their build's others
+    drifting: bool
+
+    def error(self, at: int) -> float:
+        build = self.builds[at]
+        return math.hypot(self.noise / math.sqrt(len(build.runs)), build.drift_error)
+
+
+def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights:
+    origin = next(median(batch.levels[good]) for batch in batches if good in batch.levels)
+    groups, clock = [], 0
+    for batch in batches:
+        for at, levels in batch.levels.items():
+            runs = [min(max((one - origin) / unit, -_FARTHEST), _FARTHEST) for one in levels]
+            groups.append(_Group(at, clock + len(batch.runs) / 2, batch.machine, runs))
+        clock += len(batch.runs)
+    gaps = [abs(a - b) for group in groups for a, b in combinations(group.runs, 2)]
+    noise = max(1.05 * median(gaps), _LEAST_NOISE)
+    speeds, errors = _fit_drift(groups, noise)
+    pooled: dict[int, list[float]] = defaultdict(list)
+    for group, speed in zip(groups, speeds, strict=True):
+        pooled[group.position] += [run - speed for run in group.runs]
+    builds = {
+        at: Height(np.array(runs), median(runs), errors.get(at, 0.0))
+        for at, runs in sorted(pooled.items())
+    }
+    strays = [
+        abs(run - builds[at].level) > _Z_DISTURBED * noise
+        for at, runs in pooled.items()
+        if len(runs) > 1
+        for run in runs
+    ]
+    return Heights(builds, noise, (sum(strays) + 0.4) / (len(strays) + 10), bool(errors))
+
+
+def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[int, float]]:
+    """The machine's level for each group; and if it moves, the error that each build has from it.
+
+    It is a random walk, which shows only where one build ran in several rounds.
+    """
+    positions = sorted({group.position for group in groups})
+    is_of = np.array([[group.position == at for group in groups] for at in positions], dtype=float)
+    time, machine = np.array([g.time for g in groups]), np.array([g.machine for g in groups])
+    levels = np.array([median(group.runs) for group in groups])
+    counts = np.array([len(group.runs) for group in groups])
+    same_machine, of_builds = machine[:, None] == machine, _UNKNOWN * is_of.T @ is_of
+    fits = []
+    for drift, weight in _DRIFTS.items():
+        walk = same_machine * (_UNKNOWN + (drift * noise) ** 2 * np.minimum(time[:, None], time))
+        variances = _OF_MEDIAN * noise**2 / counts
+        for _ in range(_MOST_DISTURBED):
+            inverse = np.linalg.inv(of_builds + walk + np.diag(variances))
+            surprises = abs(inverse @ levels) / np.sqrt(inverse.diagonal()) * (counts <= 2)
+            if surprises.max() < _Z_DISTURBED:
+                break
+            variances[surprises.argmax()] += 1 + (_Z_DISTURBED * noise) ** 2
+            weight *= _DISTURBED_ODDS
+        fit = math.log(weight) + (np.linalg.slogdet(inverse)[1] - levels @ inverse @ levels) / 2
+        fits.append((fit, drift, walk, inverse))
+    _, drift, walk, inverse = max(fits, key=lambda one: one[0])
+    if not drift and same_machine.all():
+        return [0.0] * len(groups), {}
+    # Only differences matter, so each build is set against the one that ran most.
+    runs = is_of @ counts
+    base = int(runs.argmax())
+    against = _UNKNOWN * (is_of - is_of[base])
+    doubts = 2 * _UNKNOWN - (against @ inverse * against).sum(axis=1)
+    doubts -= _OF_MEDIAN * noise**2 * (1 / runs + 1 / runs[base])
+    doubts[base] = 0
+    errors = np.sqrt(np.maximum(doubts, 0)).tolist()
+    return (walk @ inverse @ levels).tolist(), dict(zip(positions, errors, strict=True))

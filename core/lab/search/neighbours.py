@@ -1,0 +1,116 @@
+"""Telling a commit from its neighbours: which builds to add, and the range that is left."""
+
+import math
+from itertools import accumulate
+
+from perftriage.core.lab.search.build_model import Places
+from perftriage.core.lab.search.model import RoundPlan, Span
+from perftriage.core.lab.search.state import SearchState
+
+_SURE = 0.99  # of a range
+_LEAST_DOUBT, _MOST_DOUBT = 0.003, 0.03  # of a culprit
+_DOUBT_FOR_NOISE = 0.15
+_NOTABLE_SPREAD = 1 / 10  # of the change between the ends
+_SURE_OF_SPREAD = 0.9
+_BUILDS_TO_SEE_SPREAD = 5
+_BUILDS_A_SIDE = 5
+_MOST_BUILDS = 22
+_FINE_ERROR = 0.08  # of a step: a build that is measured this well needs no more runs
+_MOST_RUNS = 40  # of one build
+_PURPOSE = "comparing with other builds"
+
+
+def builds_differ(state: SearchState) -> bool:
+    """Whether they differ by so much that two of them, head to head, cannot steer the search."""
+    if len(state.samples.by_position) < _BUILDS_TO_SEE_SPREAD:
+        return False
+    notable = _NOTABLE_SPREAD * state.whole.rise
+    return state.builds.places().chance_of_spread(notable) >= _SURE_OF_SPREAD
+
+
+def separates(state: SearchState, step: Span) -> bool:
+    """Whether the builds from the step on lie above those before it, beyond their spread."""
+    # Where runs are noisy, the last doubt would take hundreds of them to remove.
+    allowed = min(max(_DOUBT_FOR_NOISE * state.builds.heights.noise**2, _LEAST_DOUBT), _MOST_DOUBT)
+    return state.builds.places(step).chances.get(step, 0.0) >= 1 - allowed
+
+
+def likeliest_step(state: SearchState) -> Span:
+    chances = state.builds.places().chances
+    return max(chances, key=chances.__getitem__)
+
+
+def range_of_step(state: SearchState) -> Span | None:
+    """The commits among which the change lies. None if the ends may differ by offsets alone."""
+    places = state.builds.places()
+    return _around(places, likeliest_step(state)) if sum(places.chances.values()) >= _SURE else None
+
+
+def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | None:
+    """What could still settle a step, or the place of the whole change. None if nothing could."""
+    places, heights = state.builds.places(step), state.builds.heights
+    span = _around(places, step or likeliest_step(state))
+    rise = min(state.comparisons[step].rise / state.whole.rise, 1) if step else 1
+    spread = places.spread / state.whole.rise
+    fine = max(_FINE_ERROR * rise, spread / 2)
+    rough = [
+        at
+        for at in heights.builds
+        if heights.error(at) > fine and state.samples.runs_of(at) < _MOST_RUNS
+    ]
+    new = []
+    if len(heights.builds) < _MOST_BUILDS:
+        new = _splitting(state, places, span) or _beside(state, span)
+    # Runs of the builds in doubt come first, as long as noise blurs them more than offsets do.
+    in_doubt = [at for at in rough if span[0] < at < span[1]] or [at for at in rough if at in span]
+    blurred = [at for at in in_doubt if heights.error(at) > max(spread, 2 * fine)]
+    near = sorted(rough, key=lambda at: abs(at - sum(span) / 2))[: 2 * _BUILDS_A_SIDE]
+    if not (blurred or new or near):
+        return None
+    probe = new[0] if new and not blurred else max(blurred or near, key=heights.error)
+    runs = min(math.ceil((heights.noise / max(spread, 2 * fine)) ** 2), 4)
+    positions = [probe]
+    if heights.drifting or state.machine_varies:
+        positions = sorted({probe, *(step or state.ends)})
+    return RoundPlan(positions, runs, _PURPOSE)
+
+
+def _around(places: Places, gap: Span) -> Span:
+    """Widens a gap until it surely holds the step, if there is one."""
+    gaps, chances = list(places.chances), list(places.chances.values())
+    enough = min(sum(chances), 1) - (1 - _SURE) / 2
+    below = [0.0, *accumulate(chances)]
+    spans = (
+        (gaps[first][0], gaps[last][1])
+        for first in range(len(gaps))
+        for last in range(first, len(gaps))
+        if gaps[first][0] <= gap[0] and gap[1] <= gaps[last][1]
+        if below[last + 1] - below[first] >= enough
+    )
+    return min(spans, key=lambda span: span[1] - span[0])
+
+
+def _splitting(state: SearchState, places: Places, span: Span) -> list[int]:
+    """The middle of the likeliest gap that still has commits to try."""
+    gaps = [
+        gap
+        for gap, chance in places.chances.items()
+        if span[0] <= gap[0] < span[1] and chance > (1 - _SURE) / 4 and state.inside(gap)
+    ]
+    inside = state.inside(max(gaps, key=places.chances.__getitem__)) if gaps else []
+    return inside[len(inside) // 2 :][:1]
+
+
+def _beside(state: SearchState, span: Span) -> list[int]:
+    """The nearest commit that has not run, on the side that has fewer builds."""
+    measured = state.builds.heights.builds.keys()
+    problem = state.problem
+    untried = sorted({*problem.measurable, *problem.outside} - problem.unmeasurable - measured)
+    middle = sum(span) / 2
+    sides = [
+        (sum(at < middle for at in measured), [at for at in reversed(untried) if at < middle]),
+        (sum(at > middle for at in measured), [at for at in untried if at > middle]),
+    ]
+    wanting = len(measured) < 2 * _BUILDS_A_SIDE + 2
+    sides = [side for side in sides if side[1] and (wanting or side[0] < _BUILDS_A_SIDE)]
+    return min(sides)[1][:1] if sides else []
