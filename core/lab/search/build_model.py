@@ -30,7 +30,7 @@ _TWO_MODES = 0.15  # the share of cases in which a few builds lie apart, and the
 _KINDS = np.array([0.98, 0.015, 0.005])
 _JUMPS = np.array([0.15, 1.5, 0.15])  # in a range, besides the one that is sought
 _MOST_JUMPS = np.array([0.01, 0.1, 0.01])  # at one commit
-_CREEP_COMMITS = 16
+_CREEP_COMMITS = 14
 
 _SPREADS = 0.8 * 1.45 ** np.arange(10)  # in cells
 _RISES = np.arange(1.0 - _CELLS, _CELLS)
@@ -155,8 +155,8 @@ class BuildModel:
             still = (1 - (self._rates if is_inside else _MOST_JUMPS)[:, None]) ** (bad - good)
             jumps = (1 - still) * shapes
             jumps += self._undoing((good, bad)) * (_RISES < 0) * (anyhow + alike)
-            keeps = math.exp(-self._cell * _CREEP_COMMITS / (bad - good))
-            creep = (stay + (_RISES >= 0) * (1 - keeps) * keeps ** abs(_RISES)) / 2
+            slope = (_RISES >= 0) * _bell(sizes, (bad - good) / _CREEP_COMMITS)
+            creep = 0.3 * stay + 0.7 * slope / slope.sum()
             moves.append(np.array([jumps, jumps + still * np.array([stay, stay, creep])]))
         return moves
 

@@ -7,9 +7,11 @@ from perftriage.core.lab.search.build_model import Places
 from perftriage.core.lab.search.model import RoundPlan, Span
 from perftriage.core.lab.search.state import SearchState
 
-_SURE = 0.99  # of a range
-_LEAST_DOUBT, _MOST_DOUBT = 0.003, 0.03  # of a culprit
-_DOUBT_FOR_NOISE = 0.15
+_SURE = 0.99  # of the place of a step
+_LIKELY = 0.97  # that there is a step at all, to name a range
+_LEAST_DOUBT, _MOST_DOUBT = 0.001, 0.05
+_CHEAP_RUNS = 15
+_DOUBT_FOR_NOISE = 0.3
 _NOTABLE_SPREAD = 1 / 10  # of the change between the ends
 _SURE_OF_SPREAD = 0.9
 _BUILDS_TO_SEE_SPREAD = 5
@@ -30,9 +32,24 @@ def builds_differ(state: SearchState) -> bool:
 
 def separates(state: SearchState, step: Span) -> bool:
     """Whether the builds from the step on lie above those before it, beyond their spread."""
-    # Where runs are noisy, the last doubt would take hundreds of them to remove.
-    allowed = min(max(_DOUBT_FOR_NOISE * state.builds.heights.noise**2, _LEAST_DOUBT), _MOST_DOUBT)
-    return state.builds.places(step).chances.get(step, 0.0) >= 1 - allowed
+    return _doubt(state, step) <= max(_doubt_to_stop_at(state), 1 - _SURE)
+
+
+def is_settled(state: SearchState, step: Span) -> bool:
+    """Whether it separates them so clearly that no more builds are worth their cost."""
+    return _doubt(state, step) <= _doubt_to_stop_at(state)
+
+
+def _doubt(state: SearchState, step: Span) -> float:
+    return 1 - state.builds.places(step).chances.get(step, 0.0)
+
+
+def _doubt_to_stop_at(state: SearchState) -> float:
+    """In a long and noisy search, the last doubt would take hundreds of runs to remove."""
+    heights = state.builds.heights
+    runs = sum(len(build.runs) for build in heights.builds.values())
+    dear = min(_LEAST_DOUBT * (runs / _CHEAP_RUNS) ** 3, _DOUBT_FOR_NOISE * heights.noise**2)
+    return min(max(dear, _LEAST_DOUBT), _MOST_DOUBT)
 
 
 def likeliest_step(state: SearchState) -> Span:
@@ -43,7 +60,9 @@ def likeliest_step(state: SearchState) -> Span:
 def range_of_step(state: SearchState) -> Span | None:
     """The commits among which the change lies. None if the ends may differ by offsets alone."""
     places = state.builds.places()
-    return _around(places, likeliest_step(state)) if sum(places.chances.values()) >= _SURE else None
+    return (
+        _around(places, likeliest_step(state)) if sum(places.chances.values()) >= _LIKELY else None
+    )
 
 
 def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | None:

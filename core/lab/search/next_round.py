@@ -26,7 +26,8 @@ _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did
 _Z_LEFT_OVER = 1.5
 _Z_IF_FILED_AGREES = 0.5
 _MOST_OF_FILED = 0.7
-_Z_OFFSETS = 4.0  # what is left holds the offsets of four builds
+_Z_PLAIN = 2.5
+_WORTH_A_LOOK = 0.1  # the chance of another step
 
 _FAR_UNDER = 0.7  # of half the lasting change
 _CLEAR_NOISE = 0.25  # of a step, for it to be cheap to place
@@ -122,10 +123,11 @@ def _is_not_worth_placing(state: SearchState) -> bool:
 
 def _plan_blame(state: SearchState, step: Span) -> RoundPlan | None:
     """What a confirmed step still lacks to be a culprit."""
-    if neighbours.separates(state, step):
-        return undone.plan_sweep(state, step)
-    spread = find_spread(state)
-    return None if spread and not stands_out(state, step) else neighbours.plan_builds(state, step)
+    if find_spread(state) and not stands_out(state, step):
+        return None
+    if not neighbours.is_settled(state, step) and (plan := neighbours.plan_builds(state, step)):
+        return plan
+    return undone.plan_sweep(state, step) if neighbours.separates(state, step) else None
 
 
 def _plan_among_offsets(state: SearchState) -> RoundPlan | None:
@@ -135,7 +137,7 @@ def _plan_among_offsets(state: SearchState) -> RoundPlan | None:
         return neighbours.plan_builds(state)
     if state.verdict(step) in (Compared.UNTRIED, Compared.OPEN):
         return _comparison(state, step)
-    return undone.plan_sweep(state, step) if step in undone.steps_to_blame(state) else None
+    return _plan_blame(state, step) if step in undone.steps_to_blame(state) else None
 
 
 def _plan_steps(state: SearchState) -> RoundPlan | None:
@@ -163,9 +165,14 @@ def _much_is_left(state: SearchState) -> bool:
     explained = sum(comparison.rise for comparison in found)
     error = math.hypot(whole.error, *(comparison.error for comparison in found))
     z = _Z_IF_FILED_AGREES if explained < _MOST_OF_FILED * state.filed else _Z_LEFT_OVER
-    if not found or whole.rise - explained <= max(state.negligible(whole.rise), z * error):
+    left = whole.rise - explained
+    if not found or left <= max(state.negligible(whole.rise), z * error):
         return not found
-    return whole.rise - explained > _Z_OFFSETS * state.builds.places().spread
+    # The ends' few runs often overstate the change. All the builds together know it better.
+    places = state.builds.places(undone.lasting_steps(state)[0])
+    elsewhere = sum(chance for gap, chance in places.chances.items() if gap not in state.confirmed)
+    is_plain = left > _Z_PLAIN * math.hypot(error, 2 * places.spread)
+    return is_plain or explained < state.half or elsewhere > _WORTH_A_LOOK
 
 
 def _last_comparison(state: SearchState) -> RoundPlan | None:

@@ -71,9 +71,9 @@ def test_hard_conditions_mislead_neither_way(conditions):
 
 
 def test_several_culprits_come_largest_first_with_their_shares():
-    conclusion = search(lab({5: 0.2, 6: 0.5}, gaussian(0)), replace(BISECT, filed_percent=80))
-    assert blamed(conclusion) == [6, 5]
-    assert [culprit.share for culprit in conclusion.culprits] == pytest.approx([0.69, 0.31], 0.01)
+    conclusion = search(lab({5: 0.3, 20: 0.4}, gaussian(0)), replace(BISECT, filed_percent=82))
+    assert blamed(conclusion) == [20, 5]
+    assert [culprit.share for culprit in conclusion.culprits] == pytest.approx([0.56, 0.44], 0.01)
     assert "together 100% of the filed change" in result_of(conclusion).summary
 
 

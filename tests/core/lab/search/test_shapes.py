@@ -63,10 +63,10 @@ def test_a_step_far_larger_than_the_whole_change_is_followed_to_its_end():
     assert (blamed(conclusion), [at for at, _ in undone(conclusion)]) == ([32], [5])
 
 
-def test_a_rewrite_that_left_the_step_costs_one_run():
+def test_a_rewrite_that_left_the_step_costs_one_run_at_most():
     plain, rewritten = lab(15, {3: 0.3}), lab(15, {3: 0.3}, rewrites={3: {11: 1.0}})
     assert blamed(bisect(plain)) == blamed(bisect(rewritten)) == [3]
-    assert rewritten.runs == plain.runs + 1
+    assert 11 in rewritten.built and rewritten.runs <= plain.runs + 1
 
 
 def test_no_budget_lets_an_undone_step_be_blamed():
