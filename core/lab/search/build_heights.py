@@ -17,7 +17,8 @@ from perftriage.core.lab.search.samples import Batch, Floats
 _LEAST_NOISE = 1 / 50
 _FARTHEST = 1e3
 _UNKNOWN = 1e4  # the variance of what only the runs can tell
-_DRIFTS = {0.0: 0.85, 0.3: 0.1, 1.0: 0.03, 4.0: 0.02}  # per run, times the noise; with their priors
+# How the machine wanders with each run, and jumps with each round, times the noise; with priors.
+_DRIFTS = {(0.0, 0.0): 0.85, (0.3, 0.0): 0.09, (1.0, 0.0): 0.03, (0.0, 4.0): 0.03}
 _OF_MEDIAN = 1.3  # the variance of a median of a few runs, over their mean's
 _Z_DISTURBED = 3.0
 _DISTURBED_ODDS = 0.05
@@ -44,6 +45,7 @@ class Heights(Struct, frozen=True):
     noise: float  # of a run
     disturbed: float  # the share of runs that lie far from their build's others
     drifting: bool
+    repeats: int  # how often a build ran again in a later round, which is what shows drift
 
     def error(self, at: int) -> float:
         build = self.builds[at]
@@ -74,13 +76,14 @@ def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights
         if len(runs) > 1
         for run in runs
     ]
-    return Heights(builds, noise, (sum(strays) + 0.4) / (len(strays) + 10), bool(errors))
+    disturbed = (sum(strays) + 0.4) / (len(strays) + 10)
+    return Heights(builds, noise, disturbed, bool(errors), len(groups) - len(builds))
 
 
 def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[int, float]]:
     """The machine's level for each group; and if it moves, the error that each build has from it.
 
-    It is a random walk, which shows only where one build ran in several rounds.
+    That shows only where one build ran in several rounds.
     """
     positions = sorted({group.position for group in groups})
     is_of = np.array([[group.position == at for group in groups] for at in positions], dtype=float)
@@ -89,8 +92,9 @@ def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[in
     counts = np.array([len(group.runs) for group in groups])
     same_machine, of_builds = machine[:, None] == machine, _UNKNOWN * is_of.T @ is_of
     fits = []
-    for drift, weight in _DRIFTS.items():
-        walk = same_machine * (_UNKNOWN + (drift * noise) ** 2 * np.minimum(time[:, None], time))
+    for (wander, jump), weight in _DRIFTS.items():
+        moves = wander**2 * np.minimum(time[:, None], time) + jump**2 * (time[:, None] == time)
+        walk = same_machine * (_UNKNOWN + noise**2 * moves)
         variances = _OF_MEDIAN * noise**2 / counts
         for _ in range(_MOST_DISTURBED):
             inverse = np.linalg.inv(of_builds + walk + np.diag(variances))
@@ -100,7 +104,7 @@ def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[in
             variances[surprises.argmax()] += 1 + (_Z_DISTURBED * noise) ** 2
             weight *= _DISTURBED_ODDS
         fit = math.log(weight) + (np.linalg.slogdet(inverse)[1] - levels @ inverse @ levels) / 2
-        fits.append((fit, drift, walk, inverse))
+        fits.append((fit, wander + jump, walk, inverse))
     _, drift, walk, inverse = max(fits, key=lambda one: one[0])
     if not drift and same_machine.all():
         return [0.0] * len(groups), {}

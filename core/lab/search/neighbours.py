@@ -16,6 +16,7 @@ _NOTABLE_SPREAD = 1 / 10  # of the change between the ends
 _SURE_OF_SPREAD = 0.9
 _BUILDS_TO_SEE_SPREAD = 5
 _BUILDS_A_SIDE = 5
+_REPEATS_TO_TRUST = 6
 _MOST_BUILDS = 22
 _FINE_ERROR = 0.08  # of a step: a build that is measured this well needs no more runs
 _MOST_RUNS = 40  # of one build
@@ -89,7 +90,8 @@ def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | Non
     probe = new[0] if new and not blurred else max(blurred or near, key=heights.error)
     runs = min(math.ceil((heights.noise / max(spread, 2 * fine)) ** 2), 4)
     positions = [probe]
-    if heights.drifting or state.machine_varies:
+    may_drift = heights.repeats < _REPEATS_TO_TRUST and builds_differ(state)  # it looks the same
+    if heights.drifting or state.machine_varies or may_drift:
         positions = sorted({probe, *(step or state.ends)})
     return RoundPlan(positions, runs, _PURPOSE)
 

@@ -5,6 +5,7 @@ import random
 from msgspec.structs import replace
 
 from perftriage.core.lab.free_samples import free_results
+from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.filing import CommitRange, Config, FiledTest
 from perftriage.core.model.job import (
     Culprit,
@@ -16,6 +17,7 @@ from perftriage.core.model.job import (
     Revision,
     Run,
 )
+from perftriage.core.model.judgement import Judgement, Shape, Verdict
 from perftriage.core.model.reading import Reading
 from perftriage.core.units import Quantity
 
@@ -30,10 +32,10 @@ LEVELS = {
 }
 
 
-class Assessed:
-    def __init__(self, name, span=RANGE, **more):
-        self.filed = FiledTest(name, Quantity(50, "ns"), Quantity(65, "ns"), span, **more)
-        self.range = span
+def assessed(name, span=RANGE, filed=(50, 65), unit="ns", **more):
+    test = FiledTest(name, *(Quantity(value, unit) for value in filed), span, **more)
+    judgement = Judgement(Verdict.UNCLEAR, Shape.STEP, "")
+    return TestAssessment(test, judgement, Verdict.UNCLEAR, "", span)
 
 
 def settled(*tests, pairs=14):
@@ -56,7 +58,7 @@ def settled(*tests, pairs=14):
 
 
 def test_each_test_is_judged_by_its_own_values():
-    assert settled(*map(Assessed, LEVELS)) == [
+    assert settled(*map(assessed, LEVELS)) == [
         ("alike", False, Outcome.CULPRIT, [SHAS[2]]),
         ("flat", False, Outcome.NOT_REPRODUCED, []),
         ("earlier", False, Outcome.CONFIRMED, []),
@@ -64,14 +66,23 @@ def test_each_test_is_judged_by_its_own_values():
     ]
 
 
+def test_a_test_filed_as_a_rate_is_settled_by_its_times():
+    rate = assessed("alike", filed=(20, 15.4), unit="ops/s", higher_is_better=True)
+    assert settled(rate) == [("alike", False, Outcome.CULPRIT, [SHAS[2]])]
+
+
+def test_a_step_under_half_of_what_was_filed_blames_nobody():
+    assert not any(blamed for *_, blamed in settled(assessed("alike", filed=(50, 150))))
+
+
 def test_too_few_runs_settle_nothing():
-    assert settled(Assessed("alike"), Assessed("flat"), pairs=1) == []
+    assert settled(assessed("alike"), assessed("flat"), pairs=1) == []
 
 
 def test_the_ends_say_nothing_of_a_range_beyond_them():
-    beyond = Assessed("flat", CommitRange(SHAS[0], "e" * 40))
+    beyond = assessed("flat", CommitRange(SHAS[0], "e" * 40))
     assert settled(beyond) == [("flat", True, Outcome.NOT_REPRODUCED, [])]
 
 
 def test_other_configurations_and_absent_tests_get_nothing():
-    assert settled(Assessed("alike", config=Config(arch="arm64")), Assessed("absent")) == []
+    assert settled(assessed("alike", config=Config(arch="arm64")), assessed("absent")) == []
