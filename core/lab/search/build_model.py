@@ -30,6 +30,7 @@ _TWO_MODES = 0.15  # the share of cases in which a few builds lie apart, and the
 _KINDS = np.array([0.98, 0.015, 0.005])
 _JUMPS = np.array([0.15, 1.5, 0.15])  # in a range, besides the one that is sought
 _MOST_JUMPS = np.array([0.01, 0.1, 0.01])  # at one commit
+_JUMPS_OUTSIDE = np.array([0.03, 0.1, 0.03])
 _CREEP_COMMITS = 14
 
 _SPREADS = 0.8 * 1.45 ** np.arange(10)  # in cells
@@ -152,7 +153,7 @@ class BuildModel:
         shapes, moves = np.array([anyhow, (anyhow + alike) / 2, anyhow]), []
         for good, bad in self._gaps:
             is_inside = good >= 0 and bad <= self._problem.last
-            still = (1 - (self._rates if is_inside else _MOST_JUMPS)[:, None]) ** (bad - good)
+            still = (1 - (self._rates if is_inside else _JUMPS_OUTSIDE)[:, None]) ** (bad - good)
             jumps = (1 - still) * shapes
             jumps += self._undoing((good, bad)) * (_RISES < 0) * (anyhow + alike)
             slope = (_RISES >= 0) * _bell(sizes, (bad - good) / _CREEP_COMMITS)
