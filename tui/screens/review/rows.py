@@ -23,7 +23,8 @@ from perftriage.tui.widgets.plots import history_plot
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
-_PERSON_WIDTH, _LEAST_FLAG = 14, 7
+_SPARK_BESIDE_STAKES = 120  # the width from which a row has room for both
+_LEAST_FLAG = 7
 _MOST_REMARKS = 3
 _FIX_UNSEEN = "The points so far do not show the fix yet. It comes back if later ones do not."
 _DATED_FROM_HEIGHT = 8
@@ -34,38 +35,31 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
     flag = _flag(one)
     if row is None:
         return spread(Text(f"  {one.plan.key}"), flag, width)
-    if one.stakes:
-        return _hand_over_line(one.stakes, row, flag, width)
+    stakes = one.stakes
+    change, test = (stakes.percent, stakes.test) if stakes else (row.change, row.worst_test)
     line = Text.assemble(
         "  ",
         verdict_cell(row.verdict),
         fit(row.label, 8),
-        (f"{format_percent(row.change):>6} ", look.VERDICT_STYLES[row.verdict]),
-        sparkline(row.spark, row.verdict, spark_width(width - _ROW_WIDTH)),
-        " ",
+        (f"{format_percent(change):>6} ", look.VERDICT_STYLES[row.verdict]),
     )
-    line.append(short_name(row.worst_test, width - line.cell_len - flag.cell_len - 1))
+    if not stakes or width >= _SPARK_BESIDE_STAKES:
+        line += sparkline(row.spark, row.verdict, spark_width(width - _ROW_WIDTH)) + " "
+    if stakes:  # the commit and the person are never cut for the test's name or a remark
+        line += _commit_and_person(stakes)
+        flag.truncate(max(width - line.cell_len - 1, _LEAST_FLAG), overflow="ellipsis")
+    line.append(short_name(test, max(width - line.cell_len - flag.cell_len - 1, 0)))
     return spread(line, flag, width)
 
 
-def _hand_over_line(stakes: Stakes, row: Row, flag: Text, width: int) -> Text:
-    """The size, the commit and the person come before the test, and are never cut for it."""
-    style = look.VERDICT_STYLES[row.verdict]
+def _commit_and_person(stakes: Stakes) -> Text:
     people = _first_of([f"@{name}" for name in stakes.people])
     if stakes.is_withdrawal:
         people = people and f"not {people}"
-    line = Text.assemble(
-        (f"  {look.VERDICT_SIGNS[row.verdict]} ", style),
-        fit(row.label, 8),
-        (f"{format_percent(stakes.percent):>6} ", style),
+    return Text.assemble(
         (f"{_first_of(stakes.commits) or 'no range'} ", look.ACCENT),
-        (f"{people or 'no ping':<{_PERSON_WIDTH}} ", look.STRONG if people else look.QUIET),
+        (f"{people or 'no ping'} ", look.STRONG if people else look.QUIET),
     )
-    if width > _ROW_WIDTH:
-        line.append(Text.assemble(sparkline(row.spark, row.verdict), " "))
-    flag.truncate(max(width - line.cell_len - 1, _LEAST_FLAG), overflow="ellipsis")
-    line.append(short_name(stakes.test, max(width - line.cell_len - flag.cell_len - 1, 0)))
-    return spread(line, flag, width)
 
 
 def _first_of(names: Sequence[str]) -> str:
