@@ -51,11 +51,12 @@ def _with_words(
     told: Accusation, evidence: Sequence[Evidence], assignees: Sequence[str]
 ) -> Accusation:
     """Adds what is known of the commit, and a person's last word if that is against it."""
-    known, against = [told.commit], None
+    known, against, is_found_again = [told.commit], None, False
     for record in evidence:
         is_same = bool(record.commit and same_commit(record.commit.sha, told.commit.sha))
         known += [record.commit] if record.commit and is_same else []
         if record.level is not Level.CONFIRMED:
+            is_found_again |= bool(against) and is_same and record.finding is Finding.CULPRIT
             continue
         if is_same:
             against = (against or record) if record.finding is Finding.CLEARED else None
@@ -65,7 +66,8 @@ def _with_words(
     commit = max(known, key=lambda one: (bool(one.authors), bool(one.pull), bool(one.area_label)))
     people = (*told.assigned, *among(handles(commit.authors), assignees))
     commit = replace(commit, pull=told.commit.pull or commit.pull)
-    return replace(told, commit=commit, assigned=tuple(dict.fromkeys(people)), against=against)
+    told = replace(told, commit=commit, assigned=tuple(dict.fromkeys(people)))
+    return replace(told, against=against, is_found_again=is_found_again and bool(against))
 
 
 def taken_back(

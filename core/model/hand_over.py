@@ -34,6 +34,7 @@ class Accusation(Struct, frozen=True):
     assigned: tuple[str, ...] = ()  # those of its people who are assigned to the issue
     against: Evidence | None = None  # a person has since ruled it out, or named another cause
     is_withdrawn: bool = False  # a correction has been posted
+    is_found_again: bool = False  # a measurement has blamed it since that word
 
 
 class PullThread(Struct, frozen=True):

@@ -17,7 +17,7 @@ from perftriage.core.actions.rules.closes import (
     NotReproducedRule,
     ReopenRule,
 )
-from perftriage.core.actions.rules.corrections import CorrectionRule
+from perftriage.core.actions.rules.corrections import CorrectionRule, FoundAgainRule
 from perftriage.core.actions.rules.implausible import ImplausibleCulpritRule
 from perftriage.core.actions.rules.too_small import TooSmallRule
 from perftriage.core.actions.rules.waits import MeasureRule, WaitRule
@@ -38,6 +38,7 @@ RULES = (
     DuplicateRule(),
     HandOverRule(),
     OutsideCauseRule(),
+    FoundAgainRule(),
     TooSmallRule(),
     NotReproducedRule(),
     MeasureRule(),

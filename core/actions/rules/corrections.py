@@ -38,6 +38,19 @@ class CorrectionRule(BaseRule):
         return "it has been corrected already" if is_done else ""
 
 
+class FoundAgainRule(BaseRule):
+    """More measuring would only repeat what a person has ruled out."""
+
+    def propose(self, case: Case) -> Plan | None:
+        commits = [told.commit for told in case.issue.wrongly_accused if told.is_found_again]
+        if not (commits and case.regressions):
+            return None
+        return case.wait(
+            f"The lab has found {_names(commits)} again, which was ruled out. Confirm it if the "
+            "lab is right, or else name another cause."
+        )
+
+
 def _correction(case: Case, wrong: Sequence[Accusation]) -> Plan:
     """The issue's comment comes last: it marks the correction as made."""
     issue, repo, wording = case.issue, case.settings.github.code_repo, case.wording

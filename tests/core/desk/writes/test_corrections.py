@@ -248,4 +248,5 @@ def test_the_next_night_searches_again_once_and_never_blames_that_commit(night, 
     assert carry_out().rule is Rule.CORRECTION
 
     assert spend(night).jobs and not spend(night).jobs
-    assert not propose(desk, fetch_assessment(desk, str(old))).steps
+    plan = propose(desk, fetch_assessment(desk, str(old)))
+    assert not plan.steps and "again, which was ruled out" in plan.reason
