@@ -100,6 +100,7 @@ TRIAGE = _group(
     Action("bisect", "b", "Bisect the range", "bisect"),
     Action("verify_fix", "F", "Measure a commit, branch or pull request that should fix it"),
     Action("outside_cause", "M", "Record that the machine or benchmark changed, not the code"),
+    Action("vouch", "!", "Vouch for commands that measure far from the filed level"),
     Action("snooze", "w", "Snooze until there are more points, or wake"),
     Action("browse", "ctrl+o", "Open the issue, its culprit or the lab's chart in a browser"),
     Action("copy", "y", "Copy the issue's address"),

@@ -2,9 +2,11 @@
 
 import re
 
+from msgspec.structs import replace
+
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import TestAssessment
-from perftriage.core.model.filing import Config
+from perftriage.core.model.filing import CommitRange, Config
 
 _COMMAND = re.compile(r"^([\W_]*?)(@)(EgorBo?t\w*)", re.IGNORECASE | re.MULTILINE)
 _HASH = re.compile(r"[0-9a-fA-F]{7,40}")
@@ -27,9 +29,13 @@ _AZURE_SYSTEMS = {"Linux": "ubuntu24", "Windows": "windows"}
 
 def request(test: TestAssessment) -> str:
     """The test's culprit or top suspect against its parent, or else the ends of its range."""
-    return (
-        f'@EgorBot {_target(test.filed.config)} -commits {_commits(test)} --filter "{_glob(test)}"'
-    )
+    return f"@EgorBot {arguments(test)}"
+
+
+def arguments(test: TestAssessment, span: CommitRange | None = None) -> str:
+    """With `span`, for its ends."""
+    asked = replace(test, culprits=(), range=span) if span else test
+    return f'{_target(test.filed.config)} -commits {_commits(asked)} --filter "{_glob(test)}"'
 
 
 def is_request(text: str) -> bool:

@@ -11,6 +11,7 @@ from perftriage.core.analysis.changepoints.levels import effect, median
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.segments import fit_segments, plausible_places
 from perftriage.core.analysis.changepoints.verdict import FittedSeries
+from perftriage.core.analysis.extent import extent
 from perftriage.core.analysis.filed_point import FiledPoint
 from perftriage.core.analysis.pace import pace_of
 from perftriage.core.analysis.reasons import ReasonWriter, would_settle
@@ -111,6 +112,7 @@ def _judge(
         recovered_at=series.dates[back] if back and series.dates else None,
         recovered_commit=series.commits[back] if back and series.commits else "",
     )
+    judgement = structs.replace(judgement, extent=extent(series, judgement))
     return _with_range(judgement, series, chart, finding, place)
 
 

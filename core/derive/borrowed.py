@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from perftriage.core.analysis.events.digests import leaning
+from perftriage.core.derive.standards import NEGATIVE
 from perftriage.core.lab.investigation.open_tests import (
     LIKELY,
     Reach,
@@ -16,7 +18,6 @@ from perftriage.core.lab.investigation.open_tests import (
     may_be_cause,
     open_tests,
     own_measurements,
-    step_to_seek,
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding
@@ -26,7 +27,8 @@ from perftriage.core.model.judgement import Verdict
 _TESTS_TO_A_STAND_IN = 6
 _FEWEST_STAND_INS = 2  # one alone cannot show that its class has two causes
 _MOST_STAND_INS = 3
-_LIKE_SIZE = 3.0  # steps within this factor of each other
+_LIKE_SIZE = 1.3  # steps within this factor of each other, on one configuration
+_LIKE_SIZE_ELSEWHERE = 3.0
 _ENOUGH_OF_STEP = 0.5  # a culprit that explains less leaves something to search for
 
 
@@ -85,10 +87,15 @@ class Lenders:
         """The source's measurements that count for the test, and may name its cause."""
         for record in own_measurements(source.test, kind):
             since = record.at if kind is Finding.CULPRIT else 0.0
-            if self._reach.counts(record, test.filed.config) and (
+            # Any host may find a culprit. Where none covers the test, its own history must agree.
+            is_the_best = (
+                test.lacks_a_host and kind not in NEGATIVE and _steps_with(test, source.test)
+            )
+            if (is_the_best or self._reach.counts(record, test.filed.config)) and (
                 not record.commit or may_be_cause(record.commit.sha, test, self._reach, since)
             ):
-                yield replace(record, source=source.key)
+                # Its source has vouched for its level, which may be another configuration's.
+                yield replace(record, source=source.key, typical=None)
 
     def _from_same_test(self, test: TestAssessment, same: Sequence[_Source]) -> list[Evidence]:
         """The same benchmark, commits and host are the same measurement, whichever issue asked."""
@@ -98,7 +105,8 @@ class Lenders:
                 # Where the histories differ as much as that, this one has more to explain.
                 enough = likely_percent(test) * _ENOUGH_OF_STEP
                 if enough <= max(explained, likely_percent(source.test)):
-                    return [replace(record, share=_share(record, test)) for record in causes]
+                    lasts = self._records(source, Finding.STILL_THERE, test)
+                    return [replace(one, share=_share(one, test)) for one in (*causes, *lasts)]
         ranges = test.range, test.filed.range
         alike = [s for s in same if (s.test.range, s.test.filed.range) == ranges]
         cleared = [r for s in same for r in self._records(s, Finding.CLEARED, test)]
@@ -121,7 +129,7 @@ class Lenders:
             max(1 + (peers - 1) // _TESTS_TO_A_STAND_IN, _FEWEST_STAND_INS), _MOST_STAND_INS
         )
         witnesses: dict[str, dict[str, tuple[TestAssessment, Evidence]]] = defaultdict(dict)
-        for source in (source for source in family if source.test.filed.id != test.filed.id):
+        for source in (source for source in family if _is_another_alike(source.test, test)):
             for record in self._records(source, Finding.CULPRIT, test):
                 if record.commit and record.commit.sha in shown:
                     witnesses[record.commit.sha][source.test.filed.id] = source.test, record
@@ -132,16 +140,27 @@ class Lenders:
             like, record = min(
                 measured.values(), key=lambda one: abs(likely_percent(one[0]) - size)
             )
-            if size / _LIKE_SIZE <= likely_percent(like) <= size * _LIKE_SIZE:
+            if size / _LIKE_SIZE <= likely_percent(like) <= size * _LIKE_SIZE and test.stands:
                 note = f"It stepped like {like.filed.id}, which was measured."
                 unmeasured = replace(record, effect=None, share=None, runs=0, note=note)
                 yield replace(unmeasured, test=test.filed.id, stand_in=like.filed.id)
 
 
+def _steps_with(test: TestAssessment, source: TestAssessment) -> bool:
+    has_stepped = test.stands and Verdict.REGRESSION in (test.verdict, leaning(test))
+    return has_stepped and likely_percent(test) <= _LIKE_SIZE_ELSEWHERE * likely_percent(source)
+
+
+def _is_another_alike(source: TestAssessment, test: TestAssessment) -> bool:
+    """On one configuration, two histories that step alike do so at the same point."""
+    is_elsewhere = source.filed.config != test.filed.config
+    return source.filed.id != test.filed.id and (is_elsewhere or source.range == test.range)
+
+
 def _is_sharp(record: Evidence, test: TestAssessment) -> bool:
     """Whether it would have seen half of this test's change."""
-    sought = step_to_seek(test) or abs(test.filed.change_percent or 0.0)
-    return record.detectable_percent is not None and record.detectable_percent <= sought / 2
+    seen = record.detectable_percent
+    return seen is not None and seen <= test.lasting_percent / 2
 
 
 def _share(record: Evidence, test: TestAssessment) -> float | None:

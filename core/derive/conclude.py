@@ -1,7 +1,6 @@
 """The third stage: the history's word, corrected by measurements, people and siblings."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
@@ -12,11 +11,11 @@ from perftriage.core.analysis.evidence import (
     guess,
     reproduction,
     standing,
-    with_lab_results,
 )
 from perftriage.core.analysis.remainder import with_too_small
 from perftriage.core.analysis.whole_issue import issue_chance, issue_verdict, weigh_together
-from perftriage.core.lab.platforms import counts_for
+from perftriage.core.derive.standards import Lab, admit, with_lab_results
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.assessment import Assessment, Event, Judged, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import FiledTest, same_range, short_sha
@@ -25,22 +24,32 @@ from perftriage.core.settings import Settings
 
 
 def conclude(judged: Judged, settings: Settings, event: Event | None = None) -> Assessment:
-    weighed = weigh(judged, settings, event.borrowed if event else ())
-    return in_event(weighed, event)
+    if event is None:
+        return in_event(weigh(judged, settings), None)
+    return in_event(weigh(judged, settings, event.borrowed, event.doubts), event)
 
 
-def weigh(judged: Judged, settings: Settings, borrowed: Sequence[Evidence] = ()) -> Assessment:
+def weigh(
+    judged: Judged,
+    settings: Settings,
+    borrowed: Sequence[Evidence] = (),
+    doubted: Container[str] = (),
+) -> Assessment:
     """The issue by its evidence, before any sibling's step is considered."""
     issue = judged.assessment
     evidence = [record for record in judged.evidence if not record.source]
     if borrowed:
         evidence = sorted([*evidence, *borrowed], key=lambda record: record.at)
-    tests: Sequence[TestAssessment] = issue.tests
-    if evidence or judged.overrides or issue.shortlists:
-        tests = [_weighed(test, evidence, judged) for test in tests]
+    tests, counted = list(issue.tests), {}
+    lab = Lab(settings, current_setup(settings) if evidence else "", judged.vouched, doubted)
+    for place, test in enumerate(tests if evidence or judged.overrides or issue.shortlists else ()):
+        about_it = [record for record in evidence if record.test in (test.filed.id, "")]
+        test, records = admit(test, about_it, lab)
+        tests[place] = _weighed(test, records, judged)
+        counted[place] = [record for record in records if record.test]
     tests = weigh_together(tests, settings.actions.closable_chance)
-    if evidence:
-        tests = [with_lab_results(test, evidence, partial(counts_for, settings)) for test in tests]
+    for place, own in counted.items():
+        tests[place] = with_lab_results(tests[place], own, lab)
     if issue.draft_body is None:  # a scan has its own threshold
         tests = with_too_small(tests, settings.actions.smallest_change)
     notes = issue.notes + _unused_attributions(evidence, tests)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,12 +10,14 @@ from perftriage.core.analysis.events.causes import with_causes
 from perftriage.core.analysis.events.digests import Digest, digest, former_keys
 from perftriage.core.analysis.events.group import Holds, into_events
 from perftriage.core.analysis.events.implausible import with_implausible_causes
+from perftriage.core.analysis.events.ranges import with_range_causes
 from perftriage.core.derive.accusations import taken_back
 from perftriage.core.derive.borrowed import Lenders
 from perftriage.core.derive.conclude import weigh
+from perftriage.core.derive.controls import doubts
 from perftriage.core.lab.investigation.open_tests import Reach
 from perftriage.core.lab.platforms import are_run_alike, counts_for
-from perftriage.core.model.assessment import Event, Judged
+from perftriage.core.model.assessment import Doubt, Event, Judged
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueRef
@@ -23,8 +26,13 @@ from perftriage.core.settings import Settings
 Load = Callable[[str], Judged | None]
 
 
-def digest_of(judged: Judged, settings: Settings, borrowed: Sequence[Evidence] = ()) -> Digest:
-    return digest(weigh(judged, settings, borrowed), judged)
+class _FromOthers(NamedTuple):
+    borrowed: tuple[Evidence, ...] = ()
+    doubts: dict[str, Doubt] = {}
+
+
+def digest_of(judged: Judged, settings: Settings, others: _FromOthers | None = None) -> Digest:
+    return digest(weigh(judged, settings, *others or ()), judged, settings.actions.smallest_change)
 
 
 def is_urgent(old: Digest | None, new: Digest, event: Event | None) -> bool:
@@ -52,23 +60,25 @@ def group(
 
     `repo` is the queue's, or "" for files and drafts. `handed_over` has our leads, by culprit.
     """
-    borrowed, informed, load = {}, {one.key: one for one in digests}, cache(load)
-    for judged, records in _borrowed(digests, load, settings, repo, holds):
+    lent, informed, load = {}, {one.key: one for one in digests}, cache(load)
+    for judged, others in _from_others(digests, load, settings, repo, holds):
         key = judged.assessment.key
-        borrowed[key], informed[key] = records, digest_of(judged, settings, records)
+        lent[key], informed[key] = others, digest_of(judged, settings, others)
     for judged, words in taken_back(list(informed.values()), load):
         key = judged.assessment.key
-        borrowed[key] = (*borrowed.get(key, ()), *words)
-        informed[key] = digest_of(judged, settings, borrowed[key])
+        others = lent.get(key, _FromOthers())
+        lent[key] = others._replace(borrowed=(*others.borrowed, *words))
+        informed[key] = digest_of(judged, settings, lent[key])
     digests = list(informed.values())
     events = with_causes(digests, into_events(digests, repo, holds), repo, handed_over)
     events = with_implausible_causes(digests, events, handed_over)
-    return events | {key: replace(events[key], borrowed=lent) for key, lent in borrowed.items()}
+    events = with_range_causes(digests, events, repo)
+    return events | {key: replace(events[key], **others._asdict()) for key, others in lent.items()}
 
 
-def _borrowed(
+def _from_others(
     digests: Sequence[Digest], load: Load, settings: Settings, repo: str, holds: Holds
-) -> Iterator[tuple[Judged, tuple[Evidence, ...]]]:
+) -> Iterator[tuple[Judged, _FromOthers]]:
     if not any(one.evidence for one in digests):
         return
     # What is said of a transferred issue is said under its new number.
@@ -78,15 +88,18 @@ def _borrowed(
     families = {test.family or test.id for one in measured for test in one.tests}
     concerned = (o for o in present if any((t.family or t.id) in families for t in o.tests))
     loaded = {one.key: judged for one in concerned if (judged := load(one.key))}
-    own = {key: weigh(judged, settings) for key, judged in loaded.items()}
+    in_doubt = doubts(loaded.values(), settings)
+    own = {key: weigh(judged, settings, (), in_doubt) for key, judged in loaded.items()}
     reach = Reach(lambda config: (), partial(counts_for, settings), cache(holds))
     lenders = Lenders(list(own.values()), reach, cache(partial(are_run_alike, settings)))
     by_any_key = {j.former_key: j for j in loaded.values()} | loaded
     for key, judged in loaded.items():
         said = [r for r in judged.evidence if r.source and _stands(r, by_any_key.get(r.source))]
-        issue = weigh(judged, settings, said) if said else own[key]
-        if records := (*said, *lenders.lend_to(issue)):
-            yield judged, records
+        issue = weigh(judged, settings, said, in_doubt) if said else own[key]
+        tokens = (record.job_token for record in judged.evidence)
+        doubted = {token: in_doubt[token] for token in tokens if token in in_doubt}
+        if any(others := _FromOthers((*said, *lenders.lend_to(issue)), doubted)):
+            yield judged, others
 
 
 def _stands(confirmed: Evidence, source: Judged | None) -> bool:

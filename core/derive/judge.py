@@ -8,7 +8,7 @@ from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.spark import spark
 from perftriage.core.derive.thread import with_marked_evidence, with_thread
 from perftriage.core.derive.unread import describe_kept, unread_histories
-from perftriage.core.lab.platforms import lacks_a_host
+from perftriage.core.lab.platforms import can_be_tried, lacks_a_host
 from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.assessment import Assessment, Dealings, Judged, Spark, TestAssessment
@@ -43,6 +43,7 @@ def judge(
             history_unread=test.id in unread,
             why_unmeasurable=labs[test.config][0],
             lacks_a_host=labs[test.config][1],
+            can_be_tried=can_be_tried(settings, test),
         )
         for test in filing.tests
     )
@@ -78,6 +79,7 @@ def judge(
         facts.overrides,
         facts.joined_to,
         facts.former_key,
+        facts.vouched & {record.conditions.setup for record in facts.evidence},
     )
 
 
@@ -137,19 +139,20 @@ def _dealings(facts: IssueFacts, now: float) -> Dealings:
     pending = [facts.staged, *(one.plan for one in facts.approvals if not one.state.ended)]
     posted = _posted(facts.former_deeds + own)
     is_draft = any(IssueSource.of_key(deed.issue) is IssueSource.DRAFT for deed in own)
-    skipped = [deed.was_skipped for deed in facts.makers]
     moves = [deed for deed in own if deed.did.keys() & {WriteKind.CLOSE, WriteKind.REOPEN}]
     duplicates = [deed for deed in moves if deed.rule is Rule.DUPLICATE]
+    untold = [deed.was_skipped or not deed.culprits for deed in facts.makers]
     return Dealings(
         duplicate_on=duplicates[-1].culprits if duplicates else (),
         is_closed_as_duplicate=bool(duplicates) and moves[-1] is duplicates[-1],
         watched_close=watched,
         told=tuple(sha for plan in posted if plan.hands_over for sha in plan.culprits),
+        told_range=any(plan.rule is Rule.BY_RANGE for plan in posted),
         told_outside_cause=any(plan.rule is Rule.OUTSIDE_CAUSE for plan in _posted(own)),
         will_hand_over=any(plan and plan.hands_over for plan in pending),
         moved_to=next((deed.became for deed in own if WriteKind.TRANSFER in deed.did), None),
         filed_as=next((deed.became for deed in own if is_draft and deed.became), None),
-        arrived_untold=any(skipped) if skipped else None,
+        arrived_untold=any(untold) if untold else None,
     )
 
 

@@ -16,8 +16,9 @@ from perftriage.core.model.row import Row
 
 def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: float) -> Row | None:
     """None if it has left the queue. The row of one that is only followed has its hand-over."""
-    # An issue with an outside cause stays open once we have said so.
+    # Some issues stay open where they are, once we have said what there is to say.
     is_dealt_with = plan.rule is Rule.OUTSIDE_CAUSE and assessment.dealings.told_outside_cause
+    is_dealt_with |= assessment.dealings.told_range and not plan.steps
     in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with
     in_queue |= plan.rule is Rule.CORRECTION and assessment.repo == scope
     is_local = assessment.source is not IssueSource.GITHUB

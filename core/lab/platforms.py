@@ -5,7 +5,6 @@ This limits what is measured unattended and what closes an issue, never a job th
 
 import platform
 from collections.abc import Mapping
-from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -14,21 +13,14 @@ from perftriage.core.lab.recipes.dotnet.support import special_options, variant
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
 from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
-from perftriage.core.model.evidence import Conditions, Evidence
-from perftriage.core.model.filing import Config
+from perftriage.core.model.evidence import Conditions, Coverage, Evidence
+from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
+from perftriage.core.units import NANOSECONDS
 
 # Options from Go's and JMH's results. They tell benchmarks apart, and ask nothing of a build.
 _OF_THE_BENCHMARK = ("Package", "Procs", "Mode", "Threads")
-
-
-class Coverage(IntEnum):
-    """What a host's measurements may decide. Any host may find a culprit."""
-
-    NONE = 0
-    ALIKE = 1  # the same system and architecture: it may clear a change that has gone again
-    DECLARED = 2  # for that kind of machine: it may clear a lasting step
 
 
 def configured_hosts(settings: Settings) -> list[str]:
@@ -82,8 +74,22 @@ def _coverage(settings: Settings, host: Conditions, found: str, config: Config) 
 
 
 def lacks_a_host(settings: Settings, config: Config) -> bool:
-    """Whether the lab is set up, and yet no host could count for the configuration."""
+    """Whether the lab is set up, and yet no host covers the configuration."""
     return not (why_unequipped(settings) or hosts_for(settings, config))
+
+
+def as_run_elsewhere(settings: Settings, config: Config) -> Config:
+    """The nearest that a host can run which does not cover it. Own commands take any test."""
+    if not _uses_recipe(settings):
+        return config
+    anywhere = Config(options=config.options)
+    return Config() if why_unsupported(settings, anywhere) else anywhere
+
+
+def can_be_tried(settings: Settings, test: FiledTest) -> bool:
+    """Whether some host could run the test, though perhaps not as it was filed."""
+    is_time = test.compare.unit in (None, NANOSECONDS)
+    return not why_unequipped(settings) and (is_time or not _uses_recipe(settings))
 
 
 def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:

@@ -7,7 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.model.diagnosis import Diagnosis
-from perftriage.core.model.evidence import Blame, Evidence, Finding, Level, Override
+from perftriage.core.model.evidence import (
+    Attempt,
+    Blame,
+    Coverage,
+    Evidence,
+    Finding,
+    Level,
+    Override,
+)
 from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import (
     CommitRange,
@@ -23,11 +31,10 @@ from perftriage.core.model.judgement import Effect, Judgement, Verdict
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.model.thread import IssueVersion, Remark
-from perftriage.core.units import Quantity
 
 LASTING = frozenset({Verdict.REGRESSION, Verdict.IMPROVEMENT})
 _SHOWS_ITS_SIZE = (Finding.CULPRIT, Finding.REPRODUCED, Finding.NARROWED)
-_MACHINES_DIFFER = 20  # in speed, by a factor of at most this
+_LEAST_STEP_PERCENT = 5.0
 
 
 class Spark(Struct, frozen=True):
@@ -35,6 +42,11 @@ class Spark(Struct, frozen=True):
 
     before: bytes = b""
     after: bytes = b""  # from the filed point on
+
+
+class Tried(Struct, frozen=True, array_like=True):
+    attempt: Attempt
+    coverage: Coverage  # of the host that was asked
 
 
 class TestAssessment(Struct, frozen=True):
@@ -66,6 +78,10 @@ class TestAssessment(Struct, frozen=True):
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
     why_unmeasurable: str = ""  # on any configured host
     lacks_a_host: bool = False  # the lab is set up, but no host of it could count for this test
+    can_be_tried: bool = False  # some host could run it, whether or not it covers it
+    tried: tuple[Tried, ...] = ()  # with today's commands
+    odd: Evidence | None = None  # a measurement so far from the filed level that it decides nothing
+    awaits_newest: bool = False  # the lab saw the change, but nothing shows that it is still there
     too_small: bool = False  # it has settled under the smallest change of interest
     surely_large: bool = False  # its settled level, or the lab, puts it over that
 
@@ -99,14 +115,35 @@ class TestAssessment(Struct, frozen=True):
         size = self.lasting_step or self.measured_effect
         return size.percent if size else self.filed.change_percent
 
+    def worse_by(self, percent: float) -> float:
+        """A change of the value, turned so that the filed direction is positive."""
+        return percent if self.filed.compare.value >= self.filed.baseline.value else -percent
+
     @property
-    def odd_level(self) -> Quantity | None:
-        """What ruled it out, if that is so far from the filed values as to be another test's."""
-        seen = self.ruled_out.typical if self.ruled_out else None
-        low, high = sorted((self.filed.baseline.value, self.filed.compare.value))
-        if seen is None or seen.unit != self.filed.baseline.unit or low <= 0:
-            return None
-        return None if low / _MACHINES_DIFFER < seen.value < high * _MACHINES_DIFFER else seen
+    def lasting_percent(self) -> float:
+        """The size of the change to explain. A filed point can be a spike on a smaller step."""
+        filed, size = abs(self.filed.change_percent or 0.0), self.judgement.size
+        fitted = self.worse_by(size.percent) if size else 0.0
+        is_a_step = self.judgement.verdict is Verdict.REGRESSION or fitted >= _LEAST_STEP_PERCENT
+        return min(filed, max(fitted, _LEAST_STEP_PERCENT)) if is_a_step else filed
+
+    @property
+    def stands(self) -> bool:
+        """Whether the newest points of its history still hold half of that change."""
+        judgement = self.judgement
+        if judgement.extent is None or (judgement.held or judgement.verdict).closable:
+            return False
+        now = judgement.extent.now or (0.0,)
+        return min(map(self.worse_by, now)) >= self.lasting_percent / 2
+
+    @property
+    def may_lie_elsewhere(self) -> bool:
+        """Whether it has a lasting step, and nothing has yet been measured around its range."""
+        extent, is_a_step = self.judgement.extent, self.judgement.verdict is Verdict.REGRESSION
+        is_tried = any(one.attempt.check for one in self.tried)
+        return bool(is_a_step and extent and extent.wider) and not (
+            self.range_is_settled or is_tried
+        )
 
 
 def _worst_first(test: TestAssessment) -> tuple[float, ...]:
@@ -163,6 +200,23 @@ class Cause(Struct, frozen=True):
     implausible: str = ""  # the commit's `changes_only`, until a person has looked
 
 
+class RangeCause(Struct, frozen=True):
+    """A regression that no host can explain, as seen from one of its issues."""
+
+    tests: tuple[str, ...]  # the ids of those that step here
+    lead: IssueRef | None = None  # the issue that hands it over, unless that is this one
+    related: tuple[RelatedIssue, ...] = ()  # only the lead has these
+
+
+class Doubt(Struct, frozen=True):
+    """A host on which lasting steps failed to reproduce, one after another."""
+
+    host: str  # "" once it has shown a step again, or if it is a colleague's
+    setup: str
+    failures: int
+    at: float  # of the latest
+
+
 class Event(Struct, frozen=True):
     """One cause as seen from one of its issues. An issue with no siblings is its own event."""
 
@@ -181,6 +235,8 @@ class Event(Struct, frozen=True):
     largest: str = ""  # the key of the issue with the largest change
     # (test id, sibling's key): unclear on its own, but it shows the step that lasts there.
     corroborations: tuple[tuple[str, str], ...] = ()
+    by_range: RangeCause | None = None
+    doubts: dict[str, Doubt] = {}  # by the token of each of this issue's jobs that is in doubt
     borrowed: tuple[Evidence, ...] = ()  # for this issue's tests, from other tests and issues
     # (test id, sibling's key): too small to pursue here, but not there.
     larger_elsewhere: tuple[tuple[str, str], ...] = ()
@@ -191,13 +247,14 @@ class Dealings(Struct, frozen=True, omit_defaults=True):
 
     watched_close: Plan | None = None  # the close that later points may overturn, without writes
     told: tuple[str, ...] = ()  # the culprits that our comments on it name
+    told_range: bool = False  # we handed it over with only its range
     told_outside_cause: bool = False
     will_hand_over: bool = False  # a hand-over is staged or approved
     duplicate_on: tuple[str, ...] = ()  # the culprits on which we last closed it as a duplicate
     is_closed_as_duplicate: bool = False  # and we have not reopened it
     moved_to: IssueRef | None = None  # by our transfer
     filed_as: IssueRef | None = None  # of a draft
-    # None unless we transferred or filed it. Then, whether the rest of that plan was skipped.
+    # None unless we transferred or filed it. Then, whether that plan left its cause untold.
     arrived_untold: bool | None = None
 
 
@@ -381,4 +438,7 @@ class Judged(Struct, frozen=True):
     overrides: dict[str, Override] = {}
     joined_to: str | None = None  # an issue's key; "" when it was split off
     former_key: str = ""  # under which we transferred or filed it
+    vouched: frozenset[str] = (
+        frozenset()
+    )  # those of its evidence's setups that a person vouches for
     pending: bool = False  # its histories have not been fetched yet

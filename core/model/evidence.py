@@ -1,7 +1,7 @@
 """What is known about a cause, and how well. These types are stored in the journal."""
 
 import hashlib
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from msgspec import Struct, json
 from msgspec.structs import asdict
@@ -39,11 +39,19 @@ class Finding(StrEnum):
     GONE = "gone"
 
 
-class Check(StrEnum):
+class OuterCheck(StrEnum):
     """A measurement that reaches beyond a test's range."""
 
     NEWEST = "newest"  # its baseline against the newest commit
     WIDER = "wider"  # a range around its own
+
+
+class Coverage(IntEnum):
+    """What a host's measurements may decide. Any host may find a culprit."""
+
+    NONE = 0
+    ALIKE = 1  # the same system and architecture: it may clear a change that has gone again
+    DECLARED = 2  # for that kind of machine: it may clear a lasting step
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -51,7 +59,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
 
     kind: str  # a JobKind
     commit: str = ""  # the one that it compared with its parent
-    check: Check | None = None
+    check: OuterCheck | None = None
     is_final: bool = True  # not if a night's budget or failed builds cut it short
 
 
@@ -138,6 +146,11 @@ class Evidence(Struct, frozen=True):
     colleague: str = ""  # who measured it, if it came from the team's record
     job_token: str = ""  # names the job in any journal, which its number does not
     source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said
+
+    @property
+    def is_from_lab(self) -> bool:
+        """Whether a job made it, and not a person or a hand-over's comment."""
+        return bool(self.host or self.colleague) and self.level is Level.MEASURED
 
 
 class Override(Struct, frozen=True):

@@ -30,4 +30,5 @@ class IssueFacts(Struct, frozen=True):
     former_deeds: tuple[Deed, ...] = ()
     makers: tuple[Deed, ...] = ()  # those whose transfer or filing gave it its number
     pull_threads: dict[int, PullThread] = {}  # of its culprits, by number; these are the cache's
+    vouched: frozenset[str] = frozenset()  # setups of the lab
     login: str = ""  # the triager's

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
+from perftriage.core.model.evidence import OuterCheck
 from perftriage.core.model.filing import CommitRange, Config
 from perftriage.core.model.fix import Fix, Recovery
 from perftriage.core.model.judgement import Effect
@@ -107,6 +108,7 @@ class Request(Struct, frozen=True):
     env: Variables = ()  # for every run
     bad_env: Variables = ()  # for the runs of the bad end, which may then be the good one's commit
     methods: tuple[str, ...] = ()  # patterns of those to disassemble
+    check: OuterCheck | None = None  # its range reaches beyond the test's own
     fail_above: float | None = None  # percent: the regression that a verify tolerates
     fix: Fix | None = None  # what is measured against the regression in `range`
     prints_score: bool = False  # higher is better for the runs, though not for the filed test

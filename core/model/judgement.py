@@ -84,6 +84,15 @@ class Awaited(Struct, frozen=True, array_like=True):
     due: float
 
 
+class Extent(Struct, frozen=True):
+    """How far the filed change reaches in its history."""
+
+    newest: str  # the commit of the newest point
+    now: tuple[float, ...]  # percent from the earlier level: that point, and the latest few
+    is_sharp: bool  # no point near the step is in doubt
+    wider: CommitRange | None = None  # where else the step could lie
+
+
 class Segment(Struct, frozen=True):
     start: int
     stop: int  # exclusive
@@ -145,6 +154,7 @@ class Judgement(Struct, frozen=True):
     held: Verdict | None = None
     remains: Remainder | None = None
     pace: Pace | None = None  # only where more points could change the verdict or settle the size
+    extent: Extent | None = None
 
     @property
     def has_chance(self) -> bool:

@@ -54,6 +54,11 @@ class Rule(StrEnum):
     TOO_SMALL = "too_small", RuleTraits("too small", View.READY, closes_as_noise=True)
     IMPLAUSIBLE = "implausible_culprit", RuleTraits("unlikely culprit", View.ACT)
     CORRECTION = "correction", RuleTraits("correction", View.READY, may_repeat=True)
+    BY_RANGE = "by_range", RuleTraits("range only", View.READY)
+    SAME_RANGE = (
+        "same_range",
+        RuleTraits("same range", View.READY, closes_on_own_grounds=True, needs_lead=True),
+    )
     REOPEN = "reopen", RuleTraits("reopen", View.REOPEN, may_repeat=True)
     FILE = "file", RuleTraits("file")
     BY_HAND = "by_hand", RuleTraits("by hand", may_repeat=True)
@@ -141,7 +146,6 @@ class Plan(Struct, frozen=True):
     about: str = ""  # the test that its reason speaks of, if it speaks of one
     worst_test: str = ""  # the issue's, to know it by once it has left the queue
     withdraws: tuple[str, ...] = ()  # the culprits that it takes back
-    doubt: str = ""  # about its measurement, for whoever approves it
     awaited: Awaited | None = None  # set when only more points can decide the issue
 
     @property
@@ -150,7 +154,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def hands_over(self) -> bool:
-        return self.rule is Rule.KNOWN_REGRESSION
+        return self.rule in (Rule.KNOWN_REGRESSION, Rule.BY_RANGE)
 
     @property
     def claims_fix(self) -> bool:

@@ -35,3 +35,4 @@ class Shortlist(Struct, frozen=True):
     suspects: tuple[Suspect, ...]
     stands_out: bool = False  # the first is well ahead of the rest
     outside: tuple[str, ...] = ()  # suspects outside the range, a sentence each
+    area_label: str | None = None  # for a hand-over by range; None until it was looked up

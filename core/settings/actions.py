@@ -17,6 +17,7 @@ _PLACEHOLDERS = {
     "duplicate_comment": ("lead", "culprit"),
     "related_comment": ("issue", "culprit"),
     "culprit_comment": ("headline", "culprit", "how", "tests"),
+    "range_comment": ("headline", "range"),
     "ping_comment": ("people",),
     "pull_comment": ("headline", "issue", "how", "tests"),
     "outside_cause_comment": ("why",),
@@ -55,6 +56,7 @@ class ActionSettings(SettingsTable, frozen=True):
     duplicate_comment: str = "Duplicate of {lead}\n\nThe cause looks to be the same, {culprit}."
     related_comment: str = "Related to {issue}, likely through {culprit}."
     culprit_comment: str = "{headline} since {culprit}."
+    range_comment: str = "{headline}, from a commit {range}. We could not tell which."
     ping_comment: str = "{people}, could you take a look?"
     pull_comment: str = "{headline} since this change. The details are in {issue}."
     outside_cause_comment: str = "This does not look to come from a change in the code. {why}"

@@ -152,6 +152,9 @@ PICKED_RANGES = FactKind("range", CommitRange)
 GROUPINGS = FactKind("grouping", str)  # the key of the issue it was joined to; "" when split off
 SNOOZES = FactKind("snooze", int, bears=never)  # wakes when its worst test has this many points
 SNOOZED_AS = FactKind("snoozed as", Verdict, bears=never)  # it wakes sooner if decided otherwise
+LAB = "lab"  # stands in for an issue's key, in facts that bear on every issue
+# By setup: its commands run the tests that they are given.
+VOUCHED = FactKind("vouched", bool, personal=True)
 DISMISSED = FactKind("dismissed", str, bears=never)  # a draft, with its title
 NOTES = FactKind("note", str, bears=never)  # for the summary; by repository, not by issue
 ACKNOWLEDGED = FactKind("acknowledged", Acknowledgement, personal=True)  # of a handed-over issue

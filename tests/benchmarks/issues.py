@@ -23,12 +23,12 @@ MOST_TESTS, BEFORE, AFTER = 40, 100, 12
 BANDS = (0.02, 0.1, 0.67, 0.85, 1.01)
 
 
-def read_issues(folder):
+def read_issues(folder, labels=("noise", "regression"), points=AFTER):
     """Each issue's label, and for each of its tests the values and the filed index."""
     panels = {panel["id"]: panel["values"] for panel in read_rows(folder, "panels")}
     issues, dice = defaultdict(list), random.Random(0)
     for row in read_rows(folder, "alerts"):
-        if row["issue_label"] in ("noise", "regression"):
+        if row["issue_label"] in labels:
             issues[row["issue"]].append(row)
     for rows in issues.values():
         first, *rest = sorted(rows, key=lambda row: row["label"] != "regression")
@@ -36,7 +36,7 @@ def read_issues(folder):
         for row in (first, *dice.sample(rest, min(len(rest), MOST_TESTS - 1))):
             runs = panels[row["panel"]][row["test"]]
             before = [value for value in runs[: row["run"]] if value is not None][-BEFORE:]
-            after = [value for value in runs[row["run"] :] if value is not None][:AFTER]
+            after = [value for value in runs[row["run"] :] if value is not None][:points]
             tests.append((before, after))
         yield first["issue_label"], tests
 

@@ -18,7 +18,8 @@ def demo_with_issue(lab, plant, run=None):
     home = Home.under(lab.home).demo()
     ensure_demo(home)
     settings = home.config.read_text().partition("[lab]")[0]
-    home.config.write_text(f"{settings}[lab]\nrun = {json.dumps(run or read_knob(plant))}\n")
+    command = json.dumps(run or read_knob(plant))
+    home.config.write_text(f"{settings}[lab]\nrun = {command}\nplatforms = ['*']\n")
     lab.home = home.data_dir
     desk = Desk(home)
     issues = desk.github.issue_pages(desk.settings.github.issues)

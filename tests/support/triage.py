@@ -52,6 +52,7 @@ def configure(folder, api_url=API, **github):
     folder.mkdir(exist_ok=True)
     (folder / "config.toml").write_text(
         f'[github]\napi_url = "{api_url}"\nissues = "{ISSUES}"\ncode = "{CODE}"\n{limits}'
+        '[hosts.box]\nplatforms = ["Linux/x64"]\n[hosts.arm]\nplatforms = ["Linux/arm64"]\n'
         '[history]\norigins = []\n[actions]\nregression_labels = ["performance"]\n'
     )
 

@@ -32,6 +32,7 @@ _COMMANDS = {
     "bisect": ("measure", "search a range for the commits that changed a benchmark"),
     "profile": ("measure", "compare the profiles of two commits"),
     "disasm": ("measure", "compare the code that .NET's JIT makes for two commits"),
+    "vouch": ("vouch", "trust the commands that measured an issue far from its filed level"),
     "jobs": ("jobs", "list, follow, cancel and resume jobs"),
     "plan": ("plan", "show the proposed actions; writes nothing"),
     "approve": ("approve", "put the proposed actions in the outbox; executes nothing"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from perftriage.core.actions import manual
 from perftriage.core.actions.resolutions import Resolution, check_as_seen, resolve
+from perftriage.core.actions.rules.waits import odd_levels
 from perftriage.core.desk.audit import known_login
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.numbers import locate
@@ -12,6 +13,7 @@ from perftriage.core.desk.issues.proposals import people_to_ping, with_egorbot
 from perftriage.core.desk.issues.reports import markdown_report, with_analysis
 from perftriage.core.desk.issues.resolve import fetch_login
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.setups import has_vouched, stop_vouching, vouch
 from perftriage.core.desk.scan.drafts import dismiss
 from perftriage.core.desk.triage import decisions
 from perftriage.core.desk.writes.stage import stage, stage_closable, stage_proposals
@@ -195,6 +197,18 @@ class Verbs:
             check=required_text("Say what changed, or cancel."),
         )
         shell.open(ask)
+
+    def action_vouch(self) -> None:
+        shell, issue = self.shell, self._only("vouch for the measurement of")
+        if odd := next((test for test in issue.tests if test.odd), None):
+            question = f"{odd_levels(odd)}. Do the commands run the test that they are given?"
+            answer, work = "Yes, vouch for them", lambda: vouch(shell.desk, issue.key)
+        elif has_vouched(shell.desk):
+            question = "You have vouched for the lab's commands. Take that back?"
+            answer, work = "Yes, take it back", lambda: stop_vouching(shell.desk)
+        else:
+            raise InputError("None of its tests was measured far from its filed level.")
+        shell.open(menu(question, {"No": None, answer: lambda: shell.record(work)}))
 
     def action_snooze(self) -> None:
         keys, shell, queue = self._keys(), self.shell, self.shell.snapshot.queue

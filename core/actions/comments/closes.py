@@ -9,7 +9,7 @@ from perftriage.core.actions.comments.wording import Wording, own_words, reason_
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import bullets, code, plain
 from perftriage.core.model.assessment import Cause, TestAssessment
-from perftriage.core.model.evidence import Level
+from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.text import counted, listed
@@ -35,8 +35,11 @@ class CloseComments(Wording):
     def not_reproduced(self) -> str:
         records = [t.ruled_out for t in self._issue.tests if t.ruled_out and not t.verdict.closable]
         hosts = listed(list(dict.fromkeys(map(host_of, records))))
+        is_gone = [record.finding is Finding.GONE for record in records]
+        where = "at the newest commit" if all(is_gone) else "at both ends of the range"
+        where += " or at the newest commit" * (any(is_gone) and not all(is_gone))
         why = (
-            f"Measuring {counted(len(records), 'test')} at both ends of the range, on {hosts}, "
+            f"Measuring {counted(len(records), 'test')} {where}, on {hosts}, "
             "shows that any change here is less than half of what was filed."
         )
         return self.public(self._templates.not_reproduced_comment.format(why=why), self.evidence())

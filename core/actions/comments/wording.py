@@ -149,11 +149,9 @@ def _no_worse(test: TestAssessment, record: Evidence) -> str:
     span = f" across {code(str(record.range))}" if record.range else ""
     runs = f", in {counted(record.runs, 'run')}" if record.runs else ""
     least = format_percent(detectable).lstrip("+")
-    odd = plain(f"{test.odd_level}, not {test.filed.baseline}")
     return (
         f"It measured {interval(effect) if effect else 'no worse'}{span}{runs}."
         + f" A change of {least} would have shown." * (detectable is not None)
-        + f" That was far from its filed level: {odd}." * bool(test.odd_level)
     )
 
 

@@ -35,7 +35,7 @@ def summarise(plan: Plan) -> str:
         return "take back"
     if plan.rule is Rule.KNOWN_REGRESSION and "link" in words and len(words) > 1:
         words.remove("link")
-    if plan.rule is Rule.DUPLICATE and words[-1:] == ["close"]:
+    if plan.rule.traits.needs_lead and words[-1:] == ["close"]:
         return "duplicate"
     chosen = [word for word in _MAIN_WORDS if word in words] or words
     while len(", ".join(chosen)) > _SUMMARY_WIDTH:

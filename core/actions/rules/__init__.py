@@ -19,6 +19,7 @@ from perftriage.core.actions.rules.closes import (
 )
 from perftriage.core.actions.rules.corrections import CorrectionRule, FoundAgainRule
 from perftriage.core.actions.rules.implausible import ImplausibleCulpritRule
+from perftriage.core.actions.rules.ranges import ByRangeRule, SameRangeRule
 from perftriage.core.actions.rules.too_small import TooSmallRule
 from perftriage.core.actions.rules.waits import MeasureRule, WaitRule
 from perftriage.core.model.assessment import Assessment, CloseBlocker
@@ -41,6 +42,8 @@ RULES = (
     FoundAgainRule(),
     TooSmallRule(),
     NotReproducedRule(),
+    ByRangeRule(),
+    SameRangeRule(),
     MeasureRule(),
     WaitRule(),
 )

@@ -104,6 +104,10 @@ def obstacle(issue: Assessment) -> str:
     return ""
 
 
+def bars_a_duplicate(issue: Assessment) -> str:
+    return "" if issue.close_blocker is CloseBlocker.CONTRADICTED else obstacle(issue)
+
+
 def turned_closable(plan: Plan, issue: Assessment) -> str:
     """For a plan that needs a lasting step."""
     has_turned = issue.verdict.closable and not plan.verdict.closable

@@ -6,8 +6,14 @@ from perftriage.core.actions import plans
 from perftriage.core.actions.culprits import handles
 from perftriage.core.actions.outbox.culprit_marker import with_culprits
 from perftriage.core.actions.plans import plan_for, same_repo
-from perftriage.core.actions.rules.case import BaseRule, Case, obstacle, triaged, turned_closable
-from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
+from perftriage.core.actions.rules.case import (
+    BaseRule,
+    Case,
+    bars_a_duplicate,
+    triaged,
+    turned_closable,
+)
+from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import method_of, same_commit, short_sha
 from perftriage.core.model.issue import IssueRef
@@ -50,7 +56,7 @@ class DuplicateRule(BaseRule):
 
     def propose(self, case: Case) -> Plan | None:
         issue, lead = case.issue, case.lead
-        if not lead or _bars_a_duplicate(issue):
+        if not lead or bars_a_duplicate(issue):
             return None
         if issue.unexplained(case.explained) or case.own_culprits:
             return None
@@ -64,7 +70,7 @@ class DuplicateRule(BaseRule):
         return plan_for(issue, Rule.DUPLICATE, reason, writes, culprits=shas, waits_for=str(lead))
 
     def against_closing(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
-        if why := _bars_a_duplicate(issue):
+        if why := bars_a_duplicate(issue):
             return why
         gone = lead is not None and not lead.is_open
         explained = {
@@ -81,10 +87,6 @@ class DuplicateRule(BaseRule):
             return "its lead's culprit no longer explains it"
         rest = issue.unexplained(explained)
         return f"its lead's culprit does not explain {rest[0].filed.id}" if rest else ""
-
-
-def _bars_a_duplicate(issue: Assessment) -> str:
-    return "" if issue.close_blocker is CloseBlocker.CONTRADICTED else obstacle(issue)
 
 
 class HandOverRule(BaseRule):

@@ -1,7 +1,5 @@
 """The rules that close an issue on its own data, and the one that takes such a close back."""
 
-from msgspec.structs import replace
-
 from perftriage.core.actions import plans
 from perftriage.core.actions.culprits import blamed_commits
 from perftriage.core.actions.rules.case import (
@@ -61,14 +59,7 @@ class NotReproducedRule(BaseRule):
         if case.issue.verdict is Verdict.REGRESSION:
             reason += " Its history shows a lasting step, so look before you accept."
         text = case.wording.not_reproduced()
-        plan = case.close(Rule.NOT_REPRODUCED, reason, text, CloseReason.NOT_PLANNED)
-        if odd := next((test for test in case.unexplained if test.odd_level), None):
-            doubt = (
-                f"It measured {odd.odd_level} for a test that was filed at {odd.filed.baseline}. "
-                "Check that the command runs that test."
-            )
-            return replace(plan, reason=f"{reason} {doubt}", doubt=doubt)
-        return plan
+        return case.close(Rule.NOT_REPRODUCED, reason, text, CloseReason.NOT_PLANNED)
 
     def against_closing(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
         if issue.verdict.closable:

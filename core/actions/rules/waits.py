@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perftriage.core.actions.plans import plan_for
 from perftriage.core.actions.rules.case import BaseRule, Case
 from perftriage.core.clock import DAY, format_date
-from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
+from perftriage.core.model.assessment import Assessment, CloseBlocker, Doubt, TestAssessment
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import IssueSource
@@ -20,6 +20,7 @@ _DEAD_ENDS = {
     Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
     Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
     Finding.INCONCLUSIVE: "A measurement gave no answer.",
+    Finding.GONE: "A measurement finds less than half of it at the newest commit.",
 }
 # The lengths, from the filed point on, at which a history tends to decide. The last fills every
 # window of the analysis, so that more would add nothing.
@@ -55,6 +56,10 @@ class WaitRule(BaseRule):
 
     def propose(self, case: Case) -> Plan:
         issue, left = case.issue, [test for test in case.unexplained if not test.ruled_out]
+        if odd := next((test for test in left if test.odd), None):
+            return replace(case.wait(why_odd(odd)), about=odd.filed.id)
+        if left and issue.event and (doubts := issue.event.doubts):
+            return case.wait(why_doubted(next(iter(doubts.values()))))
         if case.unexplained and not left:
             seen = f"A measurement of {issue.seen_in_lab} shows a change. Compare them."
             return case.wait(f"It did not reproduce here. {_way_past(issue) or seen}")
@@ -115,6 +120,26 @@ def _awaited(test: TestAssessment) -> Awaited | None:
     return Awaited(missing, due) if missing and due - pace.filed_at <= _LONGEST_WAIT else None
 
 
+def odd_levels(test: TestAssessment) -> str:
+    seen = test.odd and test.odd.typical
+    return f"The lab measured {seen} for a test that was filed at {test.filed.baseline}"
+
+
+def why_odd(test: TestAssessment) -> str:
+    return (
+        f"{odd_levels(test)}, so that decides nothing. Check that the command runs the test that "
+        "it is given. If it does, vouch for it once, in the console or with `perftriage vouch`."
+    )
+
+
+def why_doubted(doubt: Doubt) -> str:
+    return (
+        f"{counted(doubt.failures, 'lasting step')} in a row did not reproduce, so nothing closes "
+        "on that host's word. Check that the build writes only inside its checkout, that the run "
+        "uses that build, and that the host is like the lab's. Then investigate again."
+    )
+
+
 def _what_keeps_open(issue: Assessment, test: TestAssessment, unclear: int) -> str:
     if test.verdict is Verdict.REGRESSION:
         why = _why_not_measure(issue, test)
@@ -147,8 +172,8 @@ def _why_not_measure(issue: Assessment, test: TestAssessment) -> str:
         if record.level is Level.MEASURED and record.finding in _DEAD_ENDS
         if record.commit is None
     )
-    if test.range is None:
-        return "It has no commit range."
+    if test.range is None or test.odd:
+        return why_odd(test) if test.odd else "It has no commit range."
     return next(tried, "") or test.why_unmeasurable
 
 

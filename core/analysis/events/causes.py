@@ -32,11 +32,12 @@ def with_causes(
             agreed = _agreed(event.lead_culprits, by_key[key], by_key[event.lead])
             result[key] = replace(event, lead_culprits=agreed)
 
-    def is_transferred(one: Digest) -> bool:
-        return bool(issues_repo and one.ref and one.ref.repo.lower() != issues_repo.lower())
-
     def lead_first(one: Digest) -> tuple[tuple[bool, ...], float, str]:
-        claims = is_transferred(one), one.will_hand_over, events[one.key].lead == one.key
+        claims = (
+            one.is_transferred(issues_repo),
+            one.will_hand_over,
+            events[one.key].lead == one.key,
+        )
         return tuple(not claim for claim in claims), one.filed_at, one.key
 
     blamed = (one for one in by_key.values() if one.culprits or result[one.key].lead_culprits)
@@ -53,9 +54,9 @@ def with_causes(
     for one in (one for one in ordered if one.key not in former):
         for start in explained[one.key]:
             members.setdefault(start, []).append(one)
-        if one.ref and (one.is_open or is_transferred(one)):
+        if one.ref and (one.is_open or one.is_transferred(issues_repo)):
             # An issue that someone has transferred has its readers, so it leads even unmeasured.
-            inherited = result[one.key].lead_culprits if is_transferred(one) else ()
+            inherited = result[one.key].lead_culprits if one.is_transferred(issues_repo) else ()
             for start in _regressed_by(one, inherited):
                 leads.setdefault(start, one.ref)
 
@@ -67,7 +68,7 @@ def with_causes(
                 causes.append(Cause(commit, tuple(tests), lead))
                 continue
             others = [o for o in members.get(start, ()) if o is not one][:_MOST_RELATED]
-            related = (_related(o, o.ref, explained[o.key][start][1]) for o in others if o.ref)
+            related = (related_issue(o, o.ref, explained[o.key][start][1]) for o in others if o.ref)
             causes.append(Cause(commit, tuple(tests), None, tuple(related)))
         result[one.key] = replace(result[one.key], causes=tuple(causes))
 
@@ -109,6 +110,6 @@ def _regressed_by(one: Digest, inherited: Sequence[Evidence]) -> Iterator[str]:
             yield from (_start(record.commit.sha) for record in records if record.commit)
 
 
-def _related(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:
+def related_issue(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:
     tests = (RelatedTest(t.id, t.verdict, t.id in explained, t.ruled_out) for t in one.tests)
     return RelatedIssue(ref, one.platform, tuple(tests), one.configs)

@@ -5,20 +5,24 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
+from enum import IntEnum
 from os.path import commonprefix
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
-from perftriage.core.model.evidence import Evidence, Finding
+from perftriage.core.model.evidence import Evidence, Finding, OuterCheck
 from perftriage.core.model.filing import CommitRange, Config, method_of
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
 
 _NAME_WIDTH = 48
 _PLAIN = 32  # margins of error: a step gets no clearer beyond this
 _LEAST_CHANCE = 0.2  # below it, a test's own history speaks against a sibling's step
+# The fewest points, the least size in percent by its interval, and the least chance.
+CLEAR_STEPS = ((5, 7.5, 0.85), (12, 5.0, 0.85), (25, 3.0, 0.9))
+LIKELY_STEP = (4, 3.5, 0.8)
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
@@ -30,6 +34,24 @@ class ChangeWindow(Struct, frozen=True, array_like=True, gc=False):
     span: tuple[float, float] | None
     filed_span: tuple[float, float] | None = None  # None too when the range is settled
     is_settled: bool = False  # by a person or a measurement
+
+
+class Clarity(IntEnum):
+    """Whether a step is sure and large enough to be handed over with only its range."""
+
+    NONE = 0
+    LIKELY = 1  # enough if another configuration shows it too
+    CLEAR = 2
+
+
+class LabState(IntEnum):
+    """How far the lab has come with finding a step's culprit."""
+
+    NO_HOST = 0
+    WAITS_FOR_ANY_HOST = 1
+    WAITS_FOR_ITS_HOST = 2
+    TRIED_ELSEWHERE = 3
+    TRIED_ON_ITS_HOST = 4
 
 
 class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -46,6 +68,11 @@ class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     leaning: Verdict | None = None  # what a sibling's step would make of an unclear verdict
     filed_better: bool = False
     too_small: bool = False
+    clarity: Clarity = Clarity.NONE
+    lab: LabState = LabState.NO_HOST
+    size: int = 0  # as in `Digest`
+    lacks_history: bool = False
+    suspected: tuple[str, ...] = ()  # commits that the lab saw slow it, by too little to blame
 
 
 class Digest(Struct, frozen=True, array_like=True, gc=False):
@@ -67,12 +94,16 @@ class Digest(Struct, frozen=True, array_like=True, gc=False):
     text: str = ""  # a hash of its title and body, which a transfer keeps
     joined_to: str | None = None  # by a person: an issue's key, or "" when it was split off
     will_hand_over: bool = False  # new evidence must not take the lead from it
+    was_handed_over_by_range: bool = False
     evidence: bytes = b""  # a hash of its measurements and confirmations, if it has any
     configs: tuple[Config, ...] = ()
     detail: bytes = b""  # a hash of all else that lending and borrowing read
 
+    def is_transferred(self, issues_repo: str) -> bool:
+        return bool(issues_repo and self.ref and self.ref.repo.lower() != issues_repo.lower())
 
-def digest(alone: Assessment, judged: Judged | None = None) -> Digest:
+
+def digest(alone: Assessment, judged: Judged | None = None, smallest: float = 0.0) -> Digest:
     """`alone` lacks what siblings' steps decide, so that no issue comes to vouch for itself."""
     # A weak step is a step here: two of them on two configurations make each other sure.
     own = (replace(t, verdict=Verdict.REGRESSION) if t.is_weak_step else t for t in alone.tests)
@@ -80,7 +111,9 @@ def digest(alone: Assessment, judged: Judged | None = None) -> Digest:
     alike = [test for test in tests if test.verdict is tests[0].verdict]
     largest = max(alike, key=_size, default=None)
     windows: dict[ChangeWindow, int] = {}
-    traces = [_trace(test, windows.setdefault(_window(test), len(windows))) for test in tests]
+    traces = [
+        _trace(test, windows.setdefault(_window(test), len(windows)), smallest) for test in tests
+    ]
     return Digest(
         alone.key,
         alone.ref,
@@ -100,7 +133,10 @@ def digest(alone: Assessment, judged: Judged | None = None) -> Digest:
         text=alone.version.text if alone.version else "",
         joined_to=judged.joined_to if judged else None,
         will_hand_over=alone.dealings.will_hand_over,
-        evidence=_hash(judged.evidence) if judged and judged.evidence else b"",
+        was_handed_over_by_range=alone.dealings.told_range,
+        evidence=_hash((judged.evidence, sorted(judged.vouched)))
+        if judged and judged.evidence
+        else b"",
         detail=b"" if alone.verdict.closable else _hash((alone.tests, alone.dealings)),
     )
 
@@ -122,6 +158,38 @@ def leaning(test: TestAssessment) -> Verdict | None:
     if judgement.chance < _LEAST_CHANCE or judgement.size.percent / filed < 0.5:
         return None
     return Verdict.IMPROVEMENT if test.filed.is_improvement else Verdict.REGRESSION
+
+
+def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
+    """A transfer cannot be undone, so a young step must be larger than an old one."""
+    judgement, size = test.judgement, test.judgement.size
+    if test.override:
+        return Clarity.CLEAR if test.verdict is Verdict.REGRESSION else Clarity.NONE
+    if not (size and test.stands and test.range) or test.filed.is_improvement:
+        return Clarity.NONE
+    is_outside = any(caveat.kind in OUTSIDE_CAUSES for caveat in judgement.caveats)
+    if is_outside or test.worse_by(size.percent) < smallest:
+        return Clarity.NONE
+    least, points = min(map(test.worse_by, (size.low, size.high))), judgement.later_points
+    if judgement.verdict is Verdict.REGRESSION and any(
+        points >= fewest and least >= percent and judgement.chance >= chance
+        for fewest, percent, chance in CLEAR_STEPS
+    ):
+        return Clarity.CLEAR
+    fewest, percent, chance = LIKELY_STEP
+    is_likely = points >= fewest and least >= percent and judgement.chance >= chance
+    return Clarity.LIKELY if is_likely else Clarity.NONE
+
+
+def _lab_state(test: TestAssessment) -> LabState:
+    if not test.can_be_tried:
+        return LabState.NO_HOST
+    if test.awaits_newest and not any(one.attempt.check is OuterCheck.NEWEST for one in test.tried):
+        return LabState.WAITS_FOR_ITS_HOST
+    if not test.lacks_a_host:
+        searched = any(one.coverage and not one.attempt.commit for one in test.tried)
+        return LabState.TRIED_ON_ITS_HOST if searched else LabState.WAITS_FOR_ITS_HOST
+    return LabState.TRIED_ELSEWHERE if test.tried or test.odd else LabState.WAITS_FOR_ANY_HOST
 
 
 def former_keys(digests: Sequence[Digest], home: str) -> set[str]:
@@ -161,7 +229,7 @@ def _window(test: TestAssessment) -> ChangeWindow:
     return ChangeWindow(test.range, test.filed.range, test.judgement.span, filed_span, settled)
 
 
-def _trace(test: TestAssessment, window: int) -> TestDigest:
+def _trace(test: TestAssessment, window: int, smallest: float) -> TestDigest:
     cleared = (e.commit.sha for e in test.evidence if e.finding is Finding.CLEARED and e.commit)
     family = method_of(test.filed.name).rpartition(".")[0] or method_of(test.filed.group)
     return TestDigest(
@@ -176,6 +244,11 @@ def _trace(test: TestAssessment, window: int) -> TestDigest:
         leaning(test),
         test.filed.is_improvement,
         test.too_small,
+        clarity_of(test, smallest),
+        _lab_state(test),
+        0 if test.verdict.closable else _size(test),
+        not test.points,
+        tuple(e.commit.sha for e in test.evidence if e.finding is Finding.SUSPECT and e.commit),
     )
 
 

@@ -20,6 +20,7 @@ MOST_SIBLINGS = 25
 # Whether a range holds a commit; None when that is not known.
 Holds = Callable[[CommitRange, str], bool | None]
 
+_GRADES_OF_THREE_TIMES = 13
 _CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
 
 
@@ -78,9 +79,17 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         not one.culprits,
         not transferred,
         one.verdict.rank,
-        not (one.culprits and one.has_remarks),  # no rule could close it as a duplicate
+        # No rule could close it as a duplicate.
+        not (one.culprits and (one.has_remarks or _has_leftovers(one))),
         0 if transferred else -one.size if one.culprits else -one.clarity,
         0 if transferred or one.culprits else -_stepped(one),
+    )
+
+
+def _has_leftovers(one: Digest) -> bool:
+    return any(
+        not (test.verdict.closable or test.culprits or test.ruled_out or test.too_small)
+        for test in one.tests
     )
 
 
@@ -104,19 +113,25 @@ def _sibling(one: Digest, backed: Mapping[str, Sequence[tuple[TestDigest, str]]]
     return Sibling(one.key, one.ref, one.platform, verdict, ruled_out, one.configs)
 
 
+def _stepped_alike(test: TestDigest, source: TestDigest) -> bool:
+    """Machines differ, but a step of three times the size has more behind it."""
+    has_stepped = Verdict.REGRESSION in (test.verdict, test.leaning) or test.lacks_history
+    return has_stepped and test.size <= source.size + _GRADES_OF_THREE_TIMES
+
+
 class _LeadBlame:
     """Which tests of a sibling the lead's culprits explain. In doubt, none."""
 
     def __init__(self, lead: Member, timeline: Timeline, holds: Holds) -> None:
         self._lead, self._timeline, self._holds = lead, timeline, holds
-        self._by_method: dict[str, dict[str, tuple[Evidence, int]]] = {}
-        self._all: dict[str, tuple[Evidence, int]] = {}
+        self._by_method: dict[str, dict[str, tuple[Evidence, TestDigest]]] = {}
+        self._all: dict[str, tuple[Evidence, TestDigest]] = {}
         for test in lead.digest.tests:
             for record in test.culprits:
                 if record.commit:
                     found = self._by_method.setdefault(method_of(test.id), {})
-                    found.setdefault(record.commit.sha, (record, test.window))
-                    self._all.setdefault(record.commit.sha, (record, test.window))
+                    found.setdefault(record.commit.sha, (record, test))
+                    self._all.setdefault(record.commit.sha, (record, test))
 
     def explain(self, member: Member) -> Iterator[Evidence]:
         joined_by_hand = member.digest.joined_to
@@ -130,9 +145,11 @@ class _LeadBlame:
                     yield from (replace(self._all[sha][0], test=test.id) for sha in known)
                 continue
             alike = self._all if joined_by_hand else self._by_method.get(method_of(test.id), {})
-            for sha, (record, window) in alike.items():
+            alike = alike | {sha: self._all[sha] for sha in test.suspected if sha in self._all}
+            for sha, (record, source) in alike.items():
                 cleared = any(same_commit(sha, other) for other in test.cleared)
-                if not cleared and self._lies_in(sha, window, member, test):
+                is_alike = joined_by_hand or _stepped_alike(test, source)
+                if is_alike and not cleared and self._lies_in(sha, source.window, member, test):
                     yield replace(record, test=test.id)
 
     def _lies_in(self, sha: str, lead_window: int, member: Member, test: TestDigest) -> bool:

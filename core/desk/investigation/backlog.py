@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
-from statistics import fmean, median
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.actions.rules.waits import why_odd
 from perftriage.core.desk import Desk, audit
+from perftriage.core.desk.investigation.costs import Costs
 from perftriage.core.desk.issues.queue import Queue, load_queue
 from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, queue_repo
@@ -22,13 +23,11 @@ from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Config
 from perftriage.core.model.investigation import Orders, Workload
-from perftriage.core.model.job import LOCAL_HOST, Job, Outcome, Request, Result
+from perftriage.core.model.job import LOCAL_HOST, Job
 from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
-from perftriage.core.store.jobs import JobRecord
 from perftriage.core.text import counted
 
-_JOBS_TO_TIME = 20
 _JOBS_ON_A_FLEET = 4
 
 
@@ -47,12 +46,13 @@ def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
     check_orders(desk, orders)
     backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), None), list_jobs(desk)
     issues, known = backlog.load(orders)
-    agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
+    agenda = backlog.plan(issues, known, (), jobs, orders)
     if len(free := not_held(desk, agenda.candidates)) < len(agenda.candidates):
         held = {one.question.issue for one in agenda.candidates if one not in free}
         issues = [issue for issue in issues if issue.key not in held]
-        agenda = backlog.plan(issues, known, backlog.answered(jobs), jobs)
-    keys, no_host = [one.question.issue for one in agenda.candidates], backlog.no_host(issues)
+        agenda = backlog.plan(issues, known, (), jobs, orders)
+    keys = [one.question.issue for one in agenda.candidates]
+    no_host = backlog.no_host(issues, agenda)
     needless = len(issues) - len(keys) - len(no_host)
     return Forecast(tuple(keys), no_host, needless, tuple(backlog.hosts), agenda.workload)
 
@@ -77,7 +77,7 @@ def hosts_in_use(desk: Desk, orders: Orders) -> list[str]:
 def question_of(job: Job) -> Question:
     request = job.request
     commit = request.range.compare if request.of_suspect else ""
-    return Question(request.issue, request.test_id, request.kind, commit)
+    return Question(request.issue, request.test_id, request.kind, commit, request.check)
 
 
 def capacity(desk: Desk, host: str) -> int:
@@ -95,6 +95,8 @@ def is_cut_short(desk: Desk, job: Job) -> bool:
 def why_undecided(issue: Assessment, jobs: Sequence[Job]) -> str:
     """Why nothing is left to try on an issue that has open tests."""
     tests = {test.filed.id: test for test in open_tests(issue)}
+    if odd := next((test for test in tests.values() if test.odd), None):
+        return why_odd(odd)
     for job in jobs:
         if job.result and job.request.issue == issue.key and job.request.test_id in tests:
             return job.result.summary
@@ -112,9 +114,9 @@ class Backlog:
         self._queue = Queue()
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
         self._covers = cache(partial(platforms.may_cover, desk.settings))
-        self.reach = Reach(
-            self._hosts_for, partial(platforms.counts_for, desk.settings), cache(Containment(desk))
-        )
+        self._costs = Costs(desk)
+        counts = partial(platforms.counts_for, desk.settings)
+        self.reach = Reach(self._hosts_for, counts, cache(Containment(desk)), lambda: self.hosts)
 
     def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
         """The issues to work on; and those with every other whose evidence may help them."""
@@ -146,43 +148,26 @@ class Backlog:
         known: Sequence[Assessment],
         asked: Collection[Question],
         jobs: Sequence[Job],
+        orders: Orders,
     ) -> Agenda:
-        agenda = plan(issues, known, asked, self.reach)
+        """Plans in seconds, unless the night is limited only by its runs."""
+        costs = self._costs
+        costs.learn(jobs)
+        timed = replace(self.reach, run_cost=cache(costs.run), build_cost=cache(costs.build))
+        agenda = plan(issues, known, asked, timed)
         busy = {host for candidate in agenda.candidates for host in candidate.hosts}
-        seconds = self._seconds(agenda.workload, jobs)
         at_once = min(sum(capacity(self._desk, host) for host in busy), len(agenda.candidates))
-        seconds = seconds and seconds / max(at_once, 1)
+        seconds = agenda.cost / max(at_once, 1) if costs.are_seconds else None
+        if orders.max_runs and not orders.hours:
+            agenda = plan(issues, known, asked, self.reach)
         return replace(agenda, workload=replace(agenda.workload, seconds=seconds))
 
-    def answered(self, jobs: Sequence[Job]) -> set[Question]:
-        """What was asked of a host that covers it, and would only get the same answer again.
-
-        What did not reproduce is left out: its test is open only if its range has moved since.
-        """
-        return {
-            question_of(job)
-            for job in jobs
-            if job.result and job.result.outcome.is_answer and job.request.gives_evidence
-            if job.result.outcome is not Outcome.NOT_REPRODUCED or job.request.of_suspect
-            if self._covers(job.request.host, job.request.config, job.result.platform)
-            if not is_cut_short(self._desk, job)
-        }
-
-    def answer_to(self, request: Request, jobs: Sequence[Job]) -> Result | None:
-        """The result of this very measurement, on any host that covers it."""
-        for job in jobs:
-            result, host = job.result, job.request.host
-            if result and result.outcome is Outcome.NOT_REPRODUCED and job.request.gives_evidence:
-                same = replace(job.request, host=request.host, kind=request.kind) == request
-                if same and self._covers(host, request.config, result.platform):
-                    return result
-        return None
-
-    def no_host(self, issues: Sequence[Assessment]) -> dict[str, str]:
+    def no_host(self, issues: Sequence[Assessment], agenda: Agenda) -> dict[str, str]:
+        """The issues that no host covers, and that there is nothing to try for on another."""
         found = {}
-        for issue in issues:
+        for issue in (issue for issue in issues if issue.key in agenda.stuck):
             configs = [test.filed.config for test in open_tests(issue)]
-            if configs and not any(map(self._hosts_for, configs)):
+            if not any(map(self._hosts_for, configs)):
                 why = platforms.why_no_host(self._desk.settings, configs[0], self._found)
                 found[issue.key] = why or "No host that covers it is in use."
         return found
@@ -216,24 +201,3 @@ class Backlog:
             for h in self.hosts
             if self._covers(h, config, found if found is None else found.get(h, ""))
         ]
-
-    def _seconds(self, workload: Workload, jobs: Sequence[Job]) -> float | None:
-        """Times the work by the latest jobs on these hosts."""
-        ours = [job for job in jobs if job.request.host in self.hosts and job.progress.runs]
-        timed = [job for job in ours if job.ended_at][:_JOBS_TO_TIME]
-        if not timed:
-            return None
-        building = [job for job in ours if job.progress.builds][:_JOBS_TO_TIME]
-        builds = [seconds for job in building for seconds in self._build_seconds(job)]
-        # By the clock, so that waiting counts. A median, as a resumed job has been idle.
-        run = median(
-            max((job.ended_at or 0) - job.created_at - sum(self._build_seconds(job)), 0)
-            / job.progress.runs
-            for job in timed
-        )
-        return workload.runs * run + workload.builds * fmean(builds or [0.0])
-
-    def _build_seconds(self, job: Job) -> list[float]:
-        if not job.progress.builds:
-            return []
-        return [build.seconds for build in JobRecord(self._desk.journal, job.id).builds()]

@@ -8,6 +8,9 @@ from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.lab.investigation.open_tests import odds_to_confirm
 from perftriage.core.lab.investigation.planner import Question
+from perftriage.core.lab.platforms import as_run_elsewhere, may_cover
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.evidence import OuterCheck
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import JobKind, JobSpec
 
@@ -15,12 +18,26 @@ from perftriage.core.model.job import JobKind, JobSpec
 def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> JobSpec:
     """`comparisons` is how many the whole night is expected to make."""
     issue = queued_assessment(desk, question.issue)
-    spec = prepare_issue(desk, issue, question.kind, question.test, question.commit or None)
-    if question.kind is JobKind.BISECT and issue.event and issue.event.range:
+    test = find_test(issue, question.test)
+    within = _range_of(question.check, test)
+    kind, commit = question.kind, question.commit or None
+    config = test.filed.config
+    if not may_cover(desk.settings, host, config, None):
+        config = as_run_elsewhere(desk.settings, config)
+        issue = replace(issue, tests=(replace(test, filed=replace(test.filed, config=config)),))
+    spec = prepare_issue(desk, issue, kind, question.test, commit, within=within)
+    spec = spec.asking(check=question.check)
+    if kind is JobKind.BISECT and issue.event and issue.event.range and not within:
         spec = _with_hint(spec, issue.event.range)
-    odds = odds_to_confirm(find_test(issue, question.test), comparisons)
-    job_commits = replace(spec.job_commits, least_odds=odds)
+    job_commits = replace(spec.job_commits, least_odds=odds_to_confirm(test, comparisons))
     return JobSpec(spec.request, job_commits).on(host)
+
+
+def _range_of(check: OuterCheck | None, test: TestAssessment) -> CommitRange | None:
+    extent = test.judgement.extent
+    if check is OuterCheck.NEWEST and test.range:
+        return CommitRange(test.range.baseline, extent.newest if extent else "HEAD")
+    return extent.wider if check and extent else None
 
 
 def _with_hint(spec: JobSpec, shared: CommitRange) -> JobSpec:

@@ -4,6 +4,7 @@ Each host's job runs on a thread here, which spares it a process's start. It is 
 the journal all the same, so after a crash the planner finds it and carries it on.
 """
 
+import math
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from contextlib import closing, suppress
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
+from perftriage.core.actions.rules.waits import why_doubted
 from perftriage.core.clock import HOUR, MINUTE, format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.backlog import (
@@ -33,11 +35,13 @@ from perftriage.core.desk.jobs.control import can_go_on, open_job
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.desk.team.holds import NightHolds
+from perftriage.core.desk.triage.ranges import fetch_suspects_to_hand_over
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.platforms import hosts_to_ask
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders, Workload
 from perftriage.core.model.job import Job, JobState, Outcome
@@ -49,7 +53,8 @@ _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
 _FAILED_EVENTS_TO_RETIRE = 6  # in a row, on one host
-_RETRY_HOURS = 24  # what failed, in one that keeps watching
+_FAILURES_TO_STOP = 4  # lasting steps in a row that a host did not show
+_RETRY_HOURS = 24  # what gave no answer, in one that keeps watching
 
 
 def investigate(desk: Desk) -> None:
@@ -111,11 +116,14 @@ class _Investigator:
             self._sync()
             record = self._record
         if ending := self._interruption(record):
+            if ending is Ending.OUT_OF_TIME:
+                self._rank_suspects()
             return self._end(ending)
         self._holds.before_planning()
         jobs = list_jobs(self._desk)
         issues, known = self._backlog.load(record.orders)
-        agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs)
+        self._drop_doubted_hosts(record, known)
+        agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs, record.orders)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
         available = self._holds.available(agenda.candidates)
@@ -129,6 +137,7 @@ class _Investigator:
         if not self._busy and free:
             if not record.jobs:
                 self._complain(f"No job can be answered in fewer than {_FEWEST_RUNS} runs.")
+            self._rank_suspects()
             return self._end(Ending.OUT_OF_RUNS)
         if not (self._busy or agenda.candidates) and self._diagnose(record, issues, jobs):
             return None
@@ -136,6 +145,7 @@ class _Investigator:
             short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
             ending = Ending.OUT_OF_RUNS if short else Ending.DONE
             self._holds.end()  # here, as the journal must not be locked during a push
+            self._rank_suspects()
             with self._desk.journal.transaction():  # unless more was asked for meanwhile
                 return self._end(ending) if self._record.orders == record.orders else None
         return self._wait(record.orders)
@@ -188,16 +198,29 @@ class _Investigator:
     def _asked(self, record: Investigation, jobs: Sequence[Job]) -> set[Question]:
         """What failed is tried on each other host that covers it, and then on another night."""
         failed = self._failed_hosts(record, jobs)
+        since = self._desk.clock.now() - _RETRY_HOURS * HOUR
+        ended = [job for job in jobs if job.id in record.jobs and (job.ended_at or 0) > since]
         spent = {
             question_of(job)
-            for job in jobs
-            if job.id in record.jobs and job.result
-            if (hosts := failed.get(question_of(job)))
-            and hosts.issuperset(self._backlog.reach.hosts(job.request.config))
-            or job.result.outcome is Outcome.CANCELLED
-            or is_cut_short(self._desk, job)
+            for job in ended
+            if (hosts := failed.get(question_of(job))) is None
+            or hosts.issuperset(
+                self._backlog.reach.hosts(job.request.config) or self._backlog.hosts
+            )
         }
-        return {*self._backlog.answered(jobs), *spent, *self._refused}
+        return {*spent, *self._refused}
+
+    def _drop_doubted_hosts(self, record: Investigation, known: Sequence[Assessment]) -> None:
+        """Each night gives such a host one more try, as it may have been mended."""
+        setup = current_setup(self._desk.settings)
+        for doubt in {d for issue in known if issue.event for d in issue.event.doubts.values()}:
+            is_tonights = doubt.at >= record.started_at and doubt.setup == setup
+            if (
+                is_tonights
+                and doubt.failures >= _FAILURES_TO_STOP
+                and doubt.host in self._backlog.hosts
+            ):
+                self._retire(doubt.host, why_doubted(doubt))
 
     def _failed_hosts(self, record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
         failed, since = defaultdict(set), self._desk.clock.now() - _RETRY_HOURS * HOUR
@@ -214,7 +237,10 @@ class _Investigator:
         # A host that alone can answer some questions leaves the others' to them while it has any.
         demand = Counter(host for candidate in free for host in candidate.hosts)
         comparisons = len(record.jobs) + left.bisections + left.comparisons
-        for candidate in sorted(free, key=lambda one: one.question not in begun):
+        # Near the end of the night, what can still be finished goes first.
+        end = deadline(record) if left.seconds else None
+        seconds = end - self._desk.clock.now() if end else math.inf
+        for candidate in sorted(free, key=lambda c: (c.question not in begun, c.cost > seconds)):
             if not (idle := self._idle_hosts()):
                 return
             if any(candidate.overlaps(one.candidate) for one in self._busy):
@@ -251,8 +277,6 @@ class _Investigator:
             raise
         except PerftriageError as error:
             return self._refuse(question, str(error))
-        if answer := self._backlog.answer_to(spec.request, jobs):
-            return self._refuse(question, answer.summary)
         with desk.journal.transaction():
             job, made = open_job(desk, spec, runs, jobs)
             earlier = self._record.jobs.get(job, made)
@@ -320,7 +344,7 @@ class _Investigator:
     ) -> None:
         running = running | {one.candidate.question.issue for one in self._busy}
         keys = [candidate.question.issue for candidate in agenda.candidates]
-        no_host = self._backlog.no_host(issues)
+        no_host = self._backlog.no_host(issues, agenda)
         states = {key: IssueState.RUNNING if key in running else IssueState.QUEUED for key in keys}
         states |= dict.fromkeys(agenda.stuck, IssueState.UNSETTLED)
         states |= dict.fromkeys(no_host, IssueState.NO_HOST)
@@ -341,6 +365,10 @@ class _Investigator:
             runs=runs,
             activity=activity,
         )
+
+    def _rank_suspects(self) -> None:
+        self._amend(activity="Ranking the suspects")
+        fetch_suspects_to_hand_over(self._desk, self._repo)
 
     def _end(self, ending: Ending) -> None:
         desk, record = self._desk, self._record

@@ -81,6 +81,8 @@ def _mark_touched(desk: Desk) -> None:
         else:
             for key in journal.touched_since(read[1]):
                 derived.mark_touched(cache, key)
+                if key == facts.LAB:
+                    derived.mark_scope(cache, None)
         notes.JOURNAL_READ.put(cache, "", now)
 
 
@@ -133,8 +135,10 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
     own = facts.read_facts(desk.journal, issue.key)
     both = facts.read_facts(desk.journal, former) + own if former else own
     approvals = audit.entries_of(desk, issue.key)
+    evidence = tuple(facts.EVIDENCE.among(both).values())
     return IssueFacts(
-        evidence=tuple(facts.EVIDENCE.among(both).values()),
+        evidence=evidence,
+        vouched=frozenset(facts.VOUCHED.of_issue(desk.journal, facts.LAB) if evidence else ()),
         overrides=facts.OVERRIDES.among(both),
         diagnoses=tuple(facts.DIAGNOSES.among(both).values()),
         picked=facts.PICKED_RANGES.among(own).get(""),

@@ -35,6 +35,7 @@ from perftriage.core.model.evidence import (
     Evidence,
     Finding,
     Level,
+    OuterCheck,
     setup_of,
 )
 from perftriage.core.model.job import Job, Outcome, Request, Result
@@ -47,6 +48,7 @@ _FINDINGS = {
     Outcome.NARROWED: Finding.NARROWED,
     Outcome.NOT_REPRODUCED: Finding.NOT_REPRODUCED,
 }
+_AT_NEWEST = {Outcome.CONFIRMED: Finding.STILL_THERE, Outcome.NOT_REPRODUCED: Finding.GONE}
 
 
 def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
@@ -88,7 +90,7 @@ def _attempt_of(desk: Desk, job: Job, result: Result) -> Attempt | None:
     is_open = result.outcome in (Outcome.NARROWED, Outcome.INCONCLUSIVE)
     lacked_builds = is_open and any(build.problem for build in builds)
     commit = request.range.compare if request.of_suspect else ""
-    return Attempt(request.kind, commit, is_final=not (lacked_runs or lacked_builds))
+    return Attempt(request.kind, commit, request.check, is_final=not (lacked_runs or lacked_builds))
 
 
 def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:
@@ -121,6 +123,8 @@ def evidence_from(
         detectable_percent=result.detectable_percent,
         remarks=result.remarks,
     )
+    if request.check is OuterCheck.NEWEST and result.outcome.is_answer:
+        return [replace(whole, finding=_AT_NEWEST.get(result.outcome, Finding.INCONCLUSIVE))]
     culprits = [
         replace(
             whole,
@@ -133,6 +137,19 @@ def evidence_from(
         for c in result.culprits
         if not request.of_improvement
     ]
+    suspects = [
+        replace(
+            whole,
+            finding=Finding.SUSPECT,
+            commit=Blame(c.sha, c.title),
+            effect=c.effect,
+            share=c.share,
+        )
+        for c in result.suspects
+        if not request.of_improvement
+    ]
+    if request.of_suspect and suspects:
+        return suspects
     if request.of_suspect and not culprits:
         # That one suspect is innocent says nothing of the rest of the range.
         innocent = result.outcome is Outcome.NOT_REPRODUCED
@@ -143,7 +160,7 @@ def evidence_from(
         replace(whole, finding=Finding.CLEARED, commit=Blame(sha), effect=None, note=note)
         for sha in result.cleared
     ]
-    return cleared + (culprits or [whole])
+    return cleared + suspects + (culprits or [whole])
 
 
 # The process before this one may be on its way out.

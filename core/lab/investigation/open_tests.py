@@ -12,7 +12,6 @@ from perftriage.core.model.judgement import Verdict
 LIKELY = 0.5
 _FALSE_ALARMS_A_NIGHT = 0.1  # expected, at most
 _LEAST_DOUBT = 0.05  # however clear its history, a step may have another cause
-_SMALLEST_PERCENT = 5.0
 
 
 class Reach(Struct, frozen=True):
@@ -21,6 +20,10 @@ class Reach(Struct, frozen=True):
     hosts: Callable[[Config], Sequence[str]]  # those in use that cover it
     counts: Callable[[Evidence, Config], bool]  # whether the record's host covers it
     holds: Callable[[CommitRange, str], bool | None]
+    others: Callable[[], Sequence[str]] = tuple  # every host in use
+    # What a run of the test, and a build, take on a host. Only their proportions matter.
+    run_cost: Callable[[str, str], float] = lambda host, test: 1.0
+    build_cost: Callable[[str], float] = lambda host: 5.0
 
 
 def open_tests(issue: Assessment) -> list[TestAssessment]:
@@ -42,7 +45,8 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
 
 
 def _is_answered(test: TestAssessment) -> bool:
-    return bool(test.ruled_out or test.firm_culprits or test.too_small) or any(
+    is_cleared = test.ruled_out and not test.may_lie_elsewhere
+    return bool(is_cleared or test.firm_culprits or test.too_small) or any(
         record.finding is Finding.OUTSIDE_CAUSE and record.level is not Level.GUESSED
         for record in test.evidence
     )
@@ -116,7 +120,5 @@ def step_to_seek(test: TestAssessment) -> float | None:
 
     Ruling out half of a filed spike would say nothing of the step beneath it.
     """
-    if test.verdict is not Verdict.REGRESSION:
-        return None
-    step = max(likely_percent(test), _SMALLEST_PERCENT)
+    step = test.lasting_percent
     return step if step < abs(test.filed.change_percent or 0.0) else None

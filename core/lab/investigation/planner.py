@@ -4,8 +4,9 @@ It keeps no state. After every job, a crash or a sync, it is simply asked again.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ from perftriage.core.lab.investigation.open_tests import (
     open_tests,
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.evidence import Finding, OuterCheck
 from perftriage.core.model.investigation import Workload
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
@@ -29,9 +31,11 @@ from perftriage.core.model.judgement import Verdict
 _BISECTION_RUNS, _BISECTION_BUILDS = 45, 6
 _COMPARISON_RUNS, _COMPARISON_BUILDS = 40, 2
 _CHECK_RUNS = 20
-_RUNS_TO_A_BUILD = 5
 
 _DEAD_ENDS_TO_GIVE_UP = 3  # in one issue
+_TRIES_ELSEWHERE = 2  # for one event, on hosts that do not cover it
+_CHANCE_ELSEWHERE = 0.4  # that a cause shows on such a host
+_MOST_NEARBY = 3  # known culprits to try for a step that may lie outside its range
 _MOST_RUNS_FOR_A_CLOSE = 600  # a person decides by eye for less
 _TESTS_TO_GO_BY = 3
 _WORTH_OF_A_CLOSE = 0.1  # as a share of a small regression's
@@ -39,22 +43,24 @@ _SMALL_PERCENT = 5.0
 
 
 class Question(Struct, frozen=True):
-    """One job's worth: a bisection, the two ends of the range, or `commit` against its parent."""
+    """One job's worth: a bisection, the ends of a range, or `commit` against its parent."""
 
     issue: str
     test: str
     kind: JobKind
     commit: str = ""
+    check: OuterCheck | None = None
 
 
 class Candidate(Struct, frozen=True):
     question: Question
     hosts: tuple[str, ...]
-    worth: float  # for each run
+    worth: float  # for what it costs
     event: str
+    cost: float = 0.0  # in the terms of `Reach`
 
     def overlaps(self, other: "Candidate") -> bool:
-        """Whether one's answer may settle the other, so that they should not run side by side."""
+        """Whether one's answer may decide the other, so that they should not run side by side."""
         return self.event == other.event or self.question.test == other.question.test
 
 
@@ -62,6 +68,32 @@ class Agenda(Struct, frozen=True):
     candidates: tuple[Candidate, ...]  # the most worthwhile first
     stuck: tuple[str, ...]  # issues with an open test, and nothing left to try
     workload: Workload
+    cost: float = 0.0  # of that workload, in the terms of `Reach`
+
+
+class _Leads:
+    """What the whole queue knows that could spare a search."""
+
+    def __init__(self, known: Sequence[Assessment]) -> None:
+        self.culprits: dict[str, list[str]] = defaultdict(list)  # by event and by test
+        self.tries_elsewhere: Counter[str] = Counter()  # by event
+        for issue in known:
+            for test in issue.tests:
+                for sha in _culprits_of(test):
+                    for name in (event_of(issue), test.filed.id, ""):
+                        self.culprits[name].append(sha)
+                is_lost = any(
+                    t.attempt.kind == JobKind.BISECT and t.attempt.is_final for t in test.tried
+                )
+                if is_lost and not test.firm_culprits or test.odd and test.lacks_a_host:
+                    self.tries_elsewhere[event_of(issue)] += 1
+
+    def named(self, issue: Assessment, test: TestAssessment) -> list[str]:
+        own = [sha for other in issue.tests for sha in _culprits_of(other)]
+        of_test, of_event = (
+            self.culprits.get(name, ()) for name in (test.filed.id, event_of(issue))
+        )
+        return list(dict.fromkeys([*of_test, *own, *of_event]))
 
 
 def plan(
@@ -71,58 +103,73 @@ def plan(
     reach: Reach,
 ) -> Agenda:
     """Plans for `issues`. `known` includes them, and has every issue whose culprits may help."""
-    suspects: dict[str, list[str]] = defaultdict(list)
-    for issue in known:
-        for test in issue.tests:
-            for sha in _culprits_of(test):
-                suspects[event_of(issue)].append(sha)
-                suspects[test.filed.id].append(sha)
+    leads = _Leads(known)
     waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue))}
     stakes: dict[str, float] = defaultdict(float)
     for issue in issues:
         stakes[event_of(issue)] += _stake(waiting.get(issue.key, []))
-    candidates, stuck, events = [], [], defaultdict(list)
+    ranked: list[tuple[float, float, int, Candidate]] = []
+    stuck, events = [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
-        tests = [t for t in waiting[issue.key] if t.range and reach.hosts(t.filed.config)]
-        if (found := _next_question(issue, tests, suspects, asked, reach)) is None:
+        tests = [test for test in waiting[issue.key] if _is_within_reach(issue, test, reach)]
+        if (found := _next_question(issue, tests, leads, asked, reach)) is None:
             stuck.append(issue.key)
             continue
         question, test = found
-        worth = _worth(question, tests, stakes[event_of(issue)])
-        hosts = tuple(reach.hosts(test.filed.config))
-        candidates.append(Candidate(question, hosts, worth, event_of(issue)))
-        events[event_of(issue)].append((question, tests))
-    by_key = {issue.key: issue for issue in issues}
-
-    def order(candidate: Candidate) -> tuple[float, float]:
-        question = candidate.question
-        test = by_key[question.issue].test(question.test)
-        return -candidate.worth, _difficulty(test) if test else math.inf
-
-    return Agenda(tuple(sorted(candidates, key=order)), tuple(stuck), _workload(events.values()))
+        candidate = _candidate(
+            question, test, tests, stakes[event_of(issue)], event_of(issue), reach
+        )
+        ranked.append((-candidate.worth, _difficulty(test), len(ranked), candidate))
+        events[event_of(issue)].append((candidate, tests))
+    candidates = tuple(candidate for *_, candidate in sorted(ranked))
+    return Agenda(candidates, tuple(stuck), *_workload(events.values(), reach))
 
 
 def _culprits_of(test: TestAssessment) -> Iterator[str]:
     return (record.commit.sha for record in test.firm_culprits if record.commit)
 
 
+def _is_within_reach(issue: Assessment, test: TestAssessment, reach: Reach) -> bool:
+    """A host that does not cover a test can only find its cause, so it must have stepped."""
+    if test.range is None or test.odd:
+        return False
+    if reach.hosts(test.filed.config):
+        return True
+    causes = issue.event.causes if issue.event else ()
+    if not (test.can_be_tried and reach.others()) or test.filed.is_improvement:
+        return False
+    if any(test.filed.id in cause.tests for cause in causes):
+        return False
+    return test.verdict is Verdict.REGRESSION or test.awaits_newest or bool(causes and test.stands)
+
+
 def _next_question(
     issue: Assessment,
     tests: Sequence[TestAssessment],
-    suspects: dict[str, list[str]],
+    leads: _Leads,
     asked: Collection[Question],
     reach: Reach,
 ) -> tuple[Question, TestAssessment] | None:
-    own = [sha for test in issue.tests for sha in _culprits_of(test)]
     too_costly = is_too_costly(issue, tests)
     for dead_ends, test in enumerate(tests):
-        named = [*suspects.get(test.filed.id, ()), *own, *suspects.get(event_of(issue), ())]
-        options = _questions(issue, test, list(dict.fromkeys(named)), reach)
+        is_covered = bool(reach.hosts(test.filed.config))
+        options = _questions(issue, test, leads, reach)
         # Once the issue will not be closed, only a regression is worth looking for.
         is_likely = test.verdict is Verdict.REGRESSION or chance_of(test) > LIKELY
-        if dead_ends >= _DEAD_ENDS_TO_GIVE_UP or ((dead_ends or too_costly) and not is_likely):
+        gives_up = dead_ends >= _DEAD_ENDS_TO_GIVE_UP or (
+            (dead_ends > 0 or too_costly) and not is_likely
+        )
+        if not is_covered:
+            is_spent = leads.tries_elsewhere[event_of(issue)] >= _TRIES_ELSEWHERE
+            gives_up |= is_spent or test.verdict is not Verdict.REGRESSION
+        if gives_up and not test.awaits_newest:
             options = [option for option in options if option.commit]
-        if question := next((option for option in options if option not in asked), None):
+        tried = {
+            Question(issue.key, test.filed.id, JobKind(one.kind), one.commit, one.check)
+            for one in (t.attempt for t in test.tried if t.coverage or not is_covered)
+            if one.is_final
+        }
+        if question := next((o for o in options if o not in asked and o not in tried), None):
             return question, test
     return None
 
@@ -134,23 +181,45 @@ def is_too_costly(issue: Assessment, tests: Sequence[TestAssessment]) -> bool:
 
 
 def _questions(
-    issue: Assessment, test: TestAssessment, suspects: Sequence[str], reach: Reach
+    issue: Assessment, test: TestAssessment, leads: _Leads, reach: Reach
 ) -> list[Question]:
     """Everything that could be asked about the test, in the order in which to try it."""
-    key, test_id = issue.key, test.filed.id
-    ends = Question(key, test_id, JobKind.VERIFY)
+    ask = partial(Question, issue.key, test.filed.id)
+    ends, newest = ask(JobKind.VERIFY), ask(JobKind.VERIFY, check=OuterCheck.NEWEST)
+    findings = {record.finding for record in test.evidence}
     if test.filed.is_improvement:
         return [ends]
-    checks = [
-        Question(key, test_id, JobKind.VERIFY, sha)
-        for sha in suspects
-        if may_be_cause(sha, test, reach)
-    ]
+    if test.awaits_newest:
+        return [newest]
+    if Finding.GONE in findings and not test.stands:
+        return []
+    named = leads.named(issue, test)
+    checks = [ask(JobKind.VERIFY, sha) for sha in named if may_be_cause(sha, test, reach)]
+    # A change that its history has lost may belong to a build. Then its range would only mislead.
+    extent = test.judgement.extent
+    may_be_gone = extent and extent.newest and not (test.stands or test.seen_in_lab)
+    first = [newest] if may_be_gone and reach.hosts(test.filed.config) else []
     if test.verdict is Verdict.REGRESSION:
-        return [*checks, Question(key, test_id, JobKind.BISECT)]
+        return [*first, *checks, ask(JobKind.BISECT), *_around(issue, test, leads, reach)]
     # Beside a test that a commit is known to have slowed, it is likely to be that commit too.
     is_likely = chance_of(test) >= LIKELY or any(other.firm_culprits for other in issue.tests)
-    return [*checks, ends] if is_likely else [ends, *checks]
+    return [*first, *checks, ends] if is_likely else [*first, ends, *checks]
+
+
+def _around(issue: Assessment, test: TestAssessment, leads: _Leads, reach: Reach) -> list[Question]:
+    """Where the ends showed nothing, the history may have put the step in the wrong place."""
+    extent, ask = test.judgement.extent, partial(Question, issue.key, test.filed.id)
+    has_failed = any(record.finding is Finding.NOT_REPRODUCED for record in test.evidence)
+    if not (has_failed and extent and extent.wider) or test.range_is_settled:
+        return []
+    known = dict.fromkeys([*leads.named(issue, test), *leads.culprits.get("", ())])
+    nearby = [
+        sha
+        for sha in known
+        if reach.holds(extent.wider, sha) and not may_be_cause(sha, test, reach)
+    ]
+    checks = [] if extent.is_sharp else [ask(JobKind.VERIFY, sha) for sha in nearby[:_MOST_NEARBY]]
+    return [*checks, ask(JobKind.BISECT, check=OuterCheck.WIDER)]
 
 
 def _stake(tests: Sequence[TestAssessment]) -> float:
@@ -163,13 +232,30 @@ def _stake(tests: Sequence[TestAssessment]) -> float:
     return math.hypot(*sizes) + _WORTH_OF_A_CLOSE if tests else 0.0
 
 
-def _worth(question: Question, tests: Sequence[TestAssessment], of_event: float) -> float:
-    """A bisection serves its whole event. Anything else pays only once its issue is finished."""
+def _candidate(
+    question: Question,
+    test: TestAssessment,
+    tests: Sequence[TestAssessment],
+    of_event: float,
+    event: str,
+    reach: Reach,
+) -> Candidate:
+    """A cause serves its whole event. A comparison pays only once its issue is finished."""
+    covering = reach.hosts(test.filed.config)
+    hosts = tuple(covering or reach.others())
+    run, build = reach.run_cost(hosts[0], test.filed.id), reach.build_cost(hosts[0])
     if question.kind is JobKind.BISECT:
-        return of_event / (_BISECTION_RUNS + _BISECTION_BUILDS * _RUNS_TO_A_BUILD)
-    if question.commit:
-        return of_event / _CHECK_RUNS
-    return _stake(tests) / (len(tests) * _COMPARISON_RUNS + _COMPARISON_BUILDS * _RUNS_TO_A_BUILD)
+        cost = _BISECTION_RUNS * run + _BISECTION_BUILDS * build
+        worth = of_event / cost
+    elif question.commit or test.awaits_newest:
+        cost = _CHECK_RUNS * run
+        worth = of_event / cost
+    else:
+        cost = _COMPARISON_RUNS * run + _COMPARISON_BUILDS * build
+        others = sum(reach.run_cost(hosts[0], t.filed.id) for t in tests if t is not test)
+        worth = _stake(tests) / (cost + others * _COMPARISON_RUNS)
+    is_a_guess = not covering and question.kind is JobKind.BISECT
+    return Candidate(question, hosts, worth * (_CHANCE_ELSEWHERE if is_a_guess else 1), event, cost)
 
 
 def _difficulty(test: TestAssessment) -> float:
@@ -180,23 +266,26 @@ def _difficulty(test: TestAssessment) -> float:
     return (1 + 10 * noise**2) * math.log2(2 + max(hours, 0.0))
 
 
-def _workload(events: Collection[Sequence[tuple[Question, Sequence[TestAssessment]]]]) -> Workload:
+def _workload(
+    events: Collection[Sequence[tuple[Candidate, Sequence[TestAssessment]]]], reach: Reach
+) -> tuple[Workload, float]:
     """What is to be expected, as each event has a cause with the chance of its likeliest test."""
-    bisections = checks = comparisons = ranges = 0.0
+    bisections = comparisons = runs = builds = cost = 0.0
     for issues in events:
         tests = {test.filed.id: test for _, own in issues for test in own}.values()
         lasting = [test for test in tests if test.verdict is Verdict.REGRESSION]
-        has_suspect = any(question.commit for question, _ in issues)
+        questions, host = [candidate.question for candidate, _ in issues], issues[0][0].hosts[0]
+        has_suspect = any(question.commit for question in questions)
         worse = [chance_of(test) for test in tests if not test.filed.is_improvement]
         real = 1.0 if has_suspect else max(worse, default=0.0)
         searches = 0.0 if has_suspect else real
-        bisections += searches
-        checks += max(real * len({family_of(test) for test in lasting}) - searches, 0)
-        comparisons += len(tests) - real * len(lasting)
-        ranges += sum(q.kind is JobKind.VERIFY and not q.commit for q, _ in issues)
-    return Workload(
-        round(bisections),
-        round(checks + comparisons),
-        round(bisections * _BISECTION_RUNS + checks * _CHECK_RUNS + comparisons * _COMPARISON_RUNS),
-        round(bisections * _BISECTION_BUILDS + ranges * _COMPARISON_BUILDS),
-    )
+        checks = max(real * len({family_of(test) for test in lasting}) - searches, 0)
+        others = len(tests) - real * len(lasting)
+        ranges = sum(one.kind is JobKind.VERIFY and not one.commit for one in questions)
+        its_runs = searches * _BISECTION_RUNS + checks * _CHECK_RUNS + others * _COMPARISON_RUNS
+        its_builds = searches * _BISECTION_BUILDS + ranges * _COMPARISON_BUILDS
+        bisections, comparisons = bisections + searches, comparisons + checks + others
+        runs, builds = runs + its_runs, builds + its_builds
+        cost += its_runs * fmean(reach.run_cost(host, test.filed.id) for test in tests)
+        cost += its_builds * reach.build_cost(host)
+    return Workload(*map(round, (bisections, comparisons, runs, builds))), cost

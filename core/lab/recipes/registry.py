@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class RecipeKind(Protocol):
+    usual_seconds: tuple[float, float] | None  # of a run with its launch, and of a build
+
     def own_settings(self, lab: LabSettings) -> object:
         """Its part of the settings. `doctor` takes a change there as a sign that it is in use."""
 

@@ -23,7 +23,7 @@ def test_by_default_a_host_covers_its_own_platform_without_special_options():
 
 
 def test_an_ssh_host_must_say_what_it_is_but_a_queue_is_known_by_its_name():
-    assert (hosts_to_ask(settings()), hosts_for(settings(), ARM)) == (["box"], [])
+    assert (hosts_to_ask(settings()), hosts_for(settings(), ARM, {})) == (["box"], [])
     fleet = settings({"helix_queue": "Ubuntu.2204.Arm64.Perf"})
     assert (hosts_to_ask(fleet), hosts_for(fleet, ARM)) == ([], ["box"])
 

@@ -73,8 +73,6 @@ def _flag(one: PlanPreview) -> Text:
         return Text("approved before", look.QUIET)
     if one.plan.remarks and any(map(one.plan.has, (WriteKind.CLOSE, WriteKind.TRANSFER))):
         return Text(fit(one.plan.remarks[0].brief, _REMARK_WIDTH).rstrip(), look.CAUTION)
-    if one.plan.doubt:
-        return Text("wrong test?", look.BAD)
     if one.plan.rule is Rule.BY_EYE:
         return Text("your call", look.CAUTION if one.plan.verdict in LASTING else look.STAGED)
     if _fix_is_unseen(one.plan):
@@ -99,8 +97,6 @@ def in_full(one: PlanPreview, width: int, *, exact: bool) -> Iterator[Text]:
     if one.plan.override_reason:
         whose = "Your decision" if one.plan.watch else "Override"
         yield Text(f"{whose}: {one.plan.override_reason}", look.CAUTION)
-    if one.plan.doubt:
-        yield Text(f"! {one.plan.doubt}", look.CAUTION)
     if _fix_is_unseen(one.plan):
         yield Text(f"! {_FIX_UNSEEN}", look.CAUTION)
     # The writes first, so that a long comment cannot push a close out of sight.

@@ -21,6 +21,8 @@ _GIT_SECONDS = 30
 
 
 class DotnetKind:
+    usual_seconds: tuple[float, float] | None = 15.0, 60.0
+
     def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         return why_unsupported_config(lab.dotnet, config)
 

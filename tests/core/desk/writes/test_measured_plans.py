@@ -5,13 +5,15 @@ import pytest
 from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.issues.refresh import fresh_assessment
+from perftriage.core.desk.jobs.setups import vouch
 from perftriage.core.desk.triage.culprits import fetch_and_confirm_event
 from perftriage.core.desk.writes import approve
 from perftriage.core.desk.writes.stage import stage_closable, stage_proposals
 from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.approval import ApprovalState
-from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.evidence import Blame, Conditions, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule
@@ -38,9 +40,9 @@ def measure(triage, ref, test, finding=Finding.NOT_REPRODUCED, **fields):
     return ref
 
 
-def blame(triage, ref, test, position=FILED):
+def blame(triage, ref, test, position=FILED, **fields):
     commit = Blame(sha(position), "Rework the basket", PULL.number, (AUTHOR,))
-    return measure(triage, ref, test, Finding.CULPRIT, commit=commit)
+    return measure(triage, ref, test, Finding.CULPRIT, commit=commit, **fields)
 
 
 def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
@@ -58,12 +60,28 @@ def test_what_did_not_reproduce_is_closed_watched_and_can_be_undone(triage):
 
 @pytest.mark.parametrize(
     ("value", "unit", "is_odd"),
-    [(1, "ns", True), (3e6, "ns", True), (600, "ns", False), (1, None, False)],
+    [
+        (1, "ns", True),
+        (5e5, "ns", True),
+        (400, "ns", False),
+        (1e7, "ops/s", False),
+        (90, "B", True),
+    ],
 )
-def test_a_measurement_far_from_the_filed_level_is_called_out(triage, value, unit, is_odd):
-    ref = measure(triage, triage.file("unclear", ADD), ADD, typical=Quantity(value, unit))
-    plan = triage.proposal(ref, Rule.NOT_REPRODUCED)
-    assert bool(plan.doubt) is ("far from its filed level" in plan.steps[0].text) is is_odd
+def test_a_level_far_from_the_filed_one_decides_nothing_until_vouched_for(
+    triage, value, unit, is_odd
+):
+    made = {
+        "typical": Quantity(value, unit),
+        "conditions": Conditions(current_setup(triage.desk.settings)),
+    }
+    flat = measure(triage, triage.file("unclear", ADD), ADD, **made)
+    slow = blame(triage, triage.file("regression", SEND), SEND, **made)
+    if is_odd:
+        assert all("vouch" in triage.proposal(ref, Rule.WAIT).reason for ref in (flat, slow))
+        vouch(triage.desk, str(flat))
+    triage.proposal(flat, Rule.NOT_REPRODUCED)
+    triage.proposal(slow, Rule.KNOWN_REGRESSION)
 
 
 def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage):
@@ -84,7 +102,8 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
 @pytest.mark.parametrize(
     "flaw",
     [
-        {"platform": "Linux/arm64"},
+        {"host": "arm", "platform": "Linux/arm64"},
+        {"host": "laptop"},
         {"host": ""},
         {"range": CommitRange(sha(FILED - 2), sha(FILED - 1))},
         {"stand_in": SORT},
@@ -146,6 +165,7 @@ def test_news_stops_an_approved_close(triage, news):
 
 def test_a_cause_is_handed_over_once_across_events_and_days(triage):
     lead = blame(triage, triage.file("regression", ADD), ADD)
+    stage_proposals(triage.desk, [str(lead)])
     sibling = measure(triage, blame(triage, triage.file("regression", ADD, SORT), ADD), SORT)
     apart = triage.file("regression", SEND)
     GROUPINGS.put(triage.desk.journal, str(apart), "")
@@ -201,7 +221,7 @@ def test_an_issue_that_a_colleague_transferred_is_told_the_cause_and_no_other_mo
 def test_a_sibling_that_did_not_reproduce_is_not_called_a_regression(triage):
     lead = blame(triage, triage.file("regression", ADD), ADD)
     sibling = triage.file("regression", ADD, arch="arm64")
-    measure(triage, sibling, ADD, platform="Linux/arm64")
+    measure(triage, sibling, ADD, host="arm", platform="Linux/arm64")
     (comment,) = triage.github.issue(triage.execute(lead).ref).comments
     assert f"Did not reproduce:\n- {sibling}" in comment.body.replace("\n\n", "\n")
     assert "With the same cause" not in comment.body
@@ -225,7 +245,7 @@ def test_the_largest_change_leads_unless_another_is_on_its_way(triage, monkeypat
         stage_proposals(triage.desk, [str(small)])
     elif step == "approved":
         triage.approve(small)
-    large = blame(triage, triage.file("large", SEND), SEND)
+    large = blame(triage, triage.file("large", SEND), SEND, effect=Effect(200, 190, 210))
     lead, sibling = (large, small) if step == "none" else (small, large)
     triage.proposal(lead, Rule.KNOWN_REGRESSION)
     assert triage.proposal(sibling, Rule.DUPLICATE).waits_for == str(lead)
@@ -240,6 +260,7 @@ def test_the_journal_remembers_a_lead_that_the_cache_has_lost(triage):
 
 def test_a_sibling_hands_over_only_the_cause_that_is_its_own(triage):
     lead = blame(triage, triage.file("regression", ADD), ADD)
+    stage_proposals(triage.desk, [str(lead)])
     both = blame(triage, triage.file("regression", ADD, SEND), ADD)
     assert triage.proposal(both).culprits == (sha(FILED),) and len(triage.proposal(both).steps) == 1
     plan = triage.proposal(blame(triage, both, SEND, FILED + 1), Rule.KNOWN_REGRESSION)

@@ -66,7 +66,8 @@ def test_a_culprit_or_a_large_change_in_the_lab_keeps_it_open(triage):
     )
     triage.proposal(ref, Rule.TOO_SMALL)
     assert not closes(triage, measure(triage, ref, ADD, Finding.REPRODUCED))
-    triage.proposal(blame(triage, triage.file("small", SORT), SORT), Rule.KNOWN_REGRESSION)
+    blamed = blame(triage, triage.file("small", SORT), SORT, effect=Effect(3, 2, 4))
+    triage.proposal(blamed, Rule.KNOWN_REGRESSION)
 
 
 @pytest.mark.parametrize("smallest", [0, 2])

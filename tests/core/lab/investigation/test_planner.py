@@ -12,7 +12,7 @@ from perftriage.core.lab.platforms import are_run_alike
 from perftriage.core.model.assessment import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.job import JobKind
-from perftriage.core.model.judgement import Effect
+from perftriage.core.model.judgement import Effect, Extent
 from perftriage.core.settings import Settings
 from perftriage.core.settings.lab import LabSettings
 from tests.support.records import LINUX, assessed, blamed, commits, filed, judged, sha
@@ -28,7 +28,8 @@ REACH = Reach(
 
 def step(name, percent=30, doubt=1, verdict="regression", chance=0.95, **fields):
     size = Effect(percent, percent - doubt, percent + doubt)
-    return judged(verdict, name, judgement={"size": size, "chance": chance}, **fields)
+    said = {"size": size, "chance": chance, "extent": Extent("", (percent,), is_sharp=True)}
+    return judged(verdict, name, judgement=said, **fields)
 
 
 def unclear(name, chance=0.2, **fields):
@@ -189,4 +190,5 @@ def test_a_night_expects_at_most_a_tenth_of_a_false_alarm(count):
 
 def test_the_step_beneath_a_filed_spike_is_what_must_be_ruled_out():
     assert step_to_seek(step("A.One", 8)) == 8
-    assert step_to_seek(step("A.One", 40)) is None and step_to_seek(unclear("A.One")) is None
+    assert step_to_seek(step("A.One", 40)) is None
+    assert step_to_seek(step("A.One", 0.5, verdict="unclear")) is None

@@ -1,0 +1,110 @@
+"""Which events go to the code repository with only their range, as no host can explain them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from perftriage.core.analysis.events.causes import related_issue
+from perftriage.core.analysis.events.digests import (
+    ChangeWindow,
+    Clarity,
+    Digest,
+    LabState,
+    TestDigest,
+    former_keys,
+)
+from perftriage.core.model.assessment import Event, RangeCause
+from perftriage.core.model.judgement import Verdict
+
+_MOST_RELATED = 50
+_Steps = list[tuple[Digest, list[TestDigest]]]
+
+
+def with_range_causes(
+    digests: Sequence[Digest], events: Mapping[str, Event], issues_repo: str
+) -> dict[str, Event]:
+    result, by_event = dict(events), defaultdict[str, _Steps](list)
+    former = former_keys(digests, issues_repo.lower())
+    for one in digests:
+        is_present = one.is_open or one.is_transferred(issues_repo)
+        if one.key not in former and (steps := _unexplained_steps(one, events[one.key])):
+            by_event[events[one.key].id].append((one, steps if is_present else []))
+    for members in by_event.values():
+        present = [(one, steps) for one, steps in members if steps and one.ref]
+        if not (present and _is_due(present)):
+            continue
+        present.sort(key=lambda member: _lead_first(member[0], member[1], issues_repo))
+        (lead, its_steps), *others = present
+        windows = [lead.windows[test.window] for test in its_steps]
+        shared = {test.id for test in its_steps if test.clarity}
+        alike = [
+            (one, tuple(test.id for test in steps))
+            for one, steps in others
+            if any(test.clarity or test.id in shared for test in steps)
+            if all(_lies_with(one.windows[test.window], windows) for test in steps)
+        ]
+        for one, tests in alike:
+            result[one.key] = replace(result[one.key], by_range=RangeCause(tests, lead.ref))
+        related = (
+            related_issue(one, one.ref, ids) for one, ids in alike[:_MOST_RELATED] if one.ref
+        )
+        own = RangeCause(tuple(test.id for test in its_steps), None, tuple(related))
+        result[lead.key] = replace(result[lead.key], by_range=own)
+    return result
+
+
+def _unexplained_steps(one: Digest, event: Event) -> list[TestDigest]:
+    """None of an issue that hands a culprit over, as its readers will see all its tests."""
+    if any(not cause.lead for cause in event.causes):
+        return []
+    explained = {test for cause in event.causes for test in cause.tests}
+    backed = {test for test, _ in event.corroborations}
+    return [
+        test
+        for test in one.tests
+        if (test.leaning if test.id in backed else test.verdict) is Verdict.REGRESSION
+        if not (test.ruled_out or test.too_small or test.id in explained)
+    ]
+
+
+def _is_due(members: _Steps) -> bool:
+    """Whether the step is sure enough for a transfer, and the lab has had its turn."""
+    if any(one.was_handed_over_by_range for one, _ in members):
+        return True
+    steps = [test for _, own in members for test in own]
+    likely = defaultdict(set)
+    for one, own in members:
+        for test in (test for test in own if test.clarity >= Clarity.LIKELY):
+            likely[test.id].add(one.key)
+    is_sure = any(test.clarity is Clarity.CLEAR for test in steps)
+    states = {test.lab for test in steps}
+    if LabState.WAITS_FOR_ITS_HOST in states:
+        has_tried = LabState.TRIED_ON_ITS_HOST in states
+    else:
+        has_tried = max(states) is not LabState.WAITS_FOR_ANY_HOST
+    return has_tried and (is_sure or any(len(keys) > 1 for keys in likely.values()))
+
+
+def _lead_first(one: Digest, steps: Sequence[TestDigest], repo: str) -> tuple[object, ...]:
+    """An issue with tests that are still unclear loses least by leading, as nothing closes them."""
+    claims = (
+        one.is_transferred(repo),
+        one.was_handed_over_by_range,
+        one.will_hand_over,
+        one.has_remarks,
+    )
+    surest = max(test.clarity for test in steps)
+    unclear = sum(test.verdict is Verdict.UNCLEAR for test in one.tests)
+    return *(not claim for claim in claims), not surest, -len(steps) - unclear, -one.size, one.key
+
+
+def _lies_with(window: ChangeWindow, others: Sequence[ChangeWindow]) -> bool:
+    def overlaps(other: ChangeWindow) -> bool:
+        mine = [span for span in (window.span, window.filed_span) if span]
+        theirs = [span for span in (other.span, other.filed_span) if span]
+        if not (mine and theirs):
+            return window.filed == other.filed
+        return any(a[0] < b[1] and b[0] < a[1] for a in mine for b in theirs)
+
+    return any(map(overlaps, others))

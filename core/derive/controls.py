@@ -1,0 +1,74 @@
+"""Whether a host shows the steps that surely exist. If not, it may measure nothing at all."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from perftriage.core.analysis.evidence import SHOWS_A_CHANGE
+from perftriage.core.clock import DAY
+from perftriage.core.derive.standards import NEGATIVE, is_plausible
+from perftriage.core.lab.platforms import counts_for
+from perftriage.core.model.assessment import Doubt, Judged, TestAssessment
+from perftriage.core.model.evidence import Evidence, Finding
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.settings import Settings
+
+_SURE_CHANCE, _SURE_PERCENT = 0.8, 5.0
+# Failures in a row: on a host that has shown nothing lately, and on one that has.
+_TO_DOUBT, _TO_DOUBT_A_PROVEN_HOST = 2, 12
+
+
+class _Trial(NamedTuple):
+    record: Evidence
+    key: str
+    is_control: bool
+
+
+def doubts(issues: Iterable[Judged], settings: Settings) -> dict[str, Doubt]:
+    """By job's token, for each job that found nothing while its host was in doubt.
+
+    Such a job never counts again, even once the host shows a step: it may have been mended since.
+    """
+    by_host: dict[tuple[str, str, str], list[_Trial]] = defaultdict(list)
+    for judged in issues:
+        for record in judged.evidence:
+            test = judged.assessment.test(record.test) if record.job_token else None
+            if test and is_plausible(record, test.filed, judged.vouched):
+                is_control = _is_sure(test) and counts_for(settings, record, test.filed.config)
+                host = record.colleague, record.host, record.conditions.setup
+                by_host[host].append(_Trial(record, judged.assessment.key, is_control))
+    return {token: doubt for trials in by_host.values() for token, doubt in _of_one_host(trials)}
+
+
+def _of_one_host(trials: list[_Trial]) -> Iterator[tuple[str, Doubt]]:
+    stretch: list[_Trial] = []
+    shown_at = None
+    for trial in sorted(trials, key=lambda one: (one.record.at, one.record.finding in NEGATIVE)):
+        if trial.record.finding in SHOWS_A_CHANGE or trial.record.finding is Finding.SUSPECT:
+            yield from _doubted(stretch, shown_at, goes_on=False)
+            stretch, shown_at = [], trial.record.at
+        elif trial.record.finding in NEGATIVE:
+            stretch.append(trial)
+    yield from _doubted(stretch, shown_at, goes_on=True)
+
+
+def _doubted(
+    stretch: list[_Trial], shown_at: float | None, *, goes_on: bool
+) -> Iterator[tuple[str, Doubt]]:
+    failed = [t for t in stretch if t.is_control and t.record.finding is Finding.NOT_REPRODUCED]
+    # One cause is filed for many tests, and one test on many machines.
+    count = min(len({one.key for one in failed}), len({one.record.test for one in failed}))
+    is_proven = failed and shown_at is not None and failed[-1].record.at - shown_at < DAY
+    if count >= (_TO_DOUBT_A_PROVEN_HOST if is_proven else _TO_DOUBT):
+        last = failed[-1].record
+        is_ours = goes_on and not last.colleague
+        doubt = Doubt(last.host if is_ours else "", last.conditions.setup, count, last.at)
+        yield from ((trial.record.job_token, doubt) for trial in stretch)
+
+
+def _is_sure(test: TestAssessment) -> bool:
+    judgement = test.judgement
+    if judgement.verdict is not Verdict.REGRESSION or not (judgement.size and test.stands):
+        return False
+    least = min(test.worse_by(judgement.size.low), test.worse_by(judgement.size.high))
+    return judgement.chance >= _SURE_CHANCE and least >= _SURE_PERCENT
