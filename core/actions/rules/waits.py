@@ -182,6 +182,8 @@ def _after_measuring(test: TestAssessment) -> str:
     tries = (r for r in reversed(test.evidence) if r.level is Level.MEASURED and not r.commit)
     if (record := next(tries, None)) is None:
         return ""
+    if test.tried and not any(one.coverage for one in test.tried):
+        return "It did not reproduce on a host that does not cover it, which clears nothing."
     if record.finding is not Finding.NOT_REPRODUCED:
         return "A measurement gave no answer. Decide by its chart, or wait for more points."
     return (

@@ -183,7 +183,8 @@ def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
 
 def _lab_state(test: TestAssessment) -> LabState:
     if not test.can_be_tried:
-        return LabState.NO_HOST
+        # Until a lab is set up, nobody knows what its hosts could explain.
+        return LabState.NO_HOST if test.lacks_a_host else LabState.WAITS_FOR_ANY_HOST
     if test.awaits_newest and not any(one.attempt.check is OuterCheck.NEWEST for one in test.tried):
         return LabState.WAITS_FOR_ITS_HOST
     if not test.lacks_a_host:

@@ -13,7 +13,7 @@ from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.errors import InputError
 from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.approval import ApprovalState
-from perftriage.core.model.evidence import Blame, Conditions, Evidence, Finding, Level
+from perftriage.core.model.evidence import Attempt, Blame, Conditions, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect
 from perftriage.core.model.plan import Rule
@@ -102,7 +102,7 @@ def test_a_lasting_step_needs_a_person_and_returns_only_with_new_evidence(triage
 @pytest.mark.parametrize(
     "flaw",
     [
-        {"host": "arm", "platform": "Linux/arm64"},
+        {"host": "arm", "platform": "Linux/arm64", "attempt": Attempt("verify")},
         {"host": "laptop"},
         {"host": ""},
         {"range": CommitRange(sha(FILED - 2), sha(FILED - 1))},
