@@ -101,7 +101,12 @@ class TestAssessment(Struct, frozen=True):
         if self.too_small and self.judgement.remains:
             return self.judgement.remains.size
         said = self.judgement.held or self.judgement.verdict
-        return None if self.verdict.closable or said.closable else self.judgement.size
+        if self.verdict.closable or said.closable or (size := self.judgement.size) is None:
+            return None
+        # A measurement or a person may have decided what the history could not.
+        is_overruled = self.verdict in LASTING and said not in LASTING
+        is_contrary = (size.percent > 0) != (self.filed.compare.value > self.filed.baseline.value)
+        return None if is_overruled and (is_contrary or self.measured_effect) else size
 
     @property
     def measured_effect(self) -> Effect | None:

@@ -11,7 +11,7 @@ from perftriage.core.actions.comments.wording import Wording
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.markdown import bullets, code, folded, paragraphs, plain, table
 from perftriage.core.model.assessment import Cause, RelatedIssue, TestAssessment
-from perftriage.core.model.evidence import Evidence, Level
+from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit, short_sha
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.text import counted, listed
@@ -128,13 +128,11 @@ class HandOverComments(Wording):
         )
         unmeasured = len(blamed.tests) - len(own)
         return (
-            f"Measured on {hosts}"
+            f"Measured{f' for {elsewhere}' * bool(elsewhere)} on {hosts}"
             + f", not on {plain(filed)}" * bool(is_other)
-            + f", for {elsewhere}" * bool(elsewhere)
             + ", and confirmed by a triager" * confirmed
             + "."
-            + f" {counted(unmeasured, 'test was', 'tests were')} not measured, but stepped alike."
-            * bool(unmeasured)
+            + f" {counted(unmeasured, 'test was', 'tests were')} not measured." * bool(unmeasured)
         )
 
     def _filed(self, blamed: BlamedCommit) -> str:
@@ -179,7 +177,8 @@ def still_there(test: TestAssessment, told: float | None = None) -> str:
     """What its history shows since. That size is given too if it is unlike the one `told`."""
     later, step = test.judgement.later_points - 1, test.lasting_step
     if test.judgement.verdict is not Verdict.REGRESSION or later < 1:
-        return ""
+        is_seen = any(record.finding is Finding.STILL_THERE for record in test.evidence)
+        return "A measurement of the newest commit still showed it." if is_seen else ""
     is_unlike = step and told and not 1 / _UNLIKE < step.percent / told < _UNLIKE
     size = f"puts the change at {format_percent(step.percent)}, and " if step and is_unlike else ""
     return f"The history {size}still shows it {counted(later, 'result')} later."

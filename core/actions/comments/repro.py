@@ -4,7 +4,7 @@ import re
 import shlex
 
 from perftriage.core.actions.comments.configurations import known_as
-from perftriage.core.markdown import code_block, inert_in_shell
+from perftriage.core.markdown import code_block, inert_in_shell, paragraphs
 from perftriage.core.model.filing import FiledTest
 from perftriage.core.settings import Settings
 
@@ -37,7 +37,7 @@ def repro_command(
         options=entry.repro,
         framework=measured or dotnet.framework or dotnet.usual_framework,
     )
-    return code_block(command, "sh")
+    return paragraphs("To compare the two commits:", code_block(command, "sh"))
 
 
 def _quoted(name: str) -> str:

@@ -104,6 +104,8 @@ class Wording:
     def other_tests(self, explained: Container[str]) -> str:
         """A fold with the tests that no culprit explains."""
         rest = [test for test in self._issue.ranked_tests if test.filed.id not in explained]
+        if not any(_standing(test) in MAY_BE_WORSE for test in rest):
+            return self.evidence(rest, counted(len(rest), "other test"))
         return self.evidence(rest, f"{counted(len(rest), 'test')} that it does not explain")
 
     def _item(self, test: TestAssessment, is_linked: bool) -> str:

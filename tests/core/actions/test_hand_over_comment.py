@@ -19,7 +19,7 @@ from perftriage.core.model.assessment import Spark
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import CommitLevel, Finding, Level, MeasuredLevels, Reversal
 from perftriage.core.model.filing import Config
-from perftriage.core.model.judgement import Effect
+from perftriage.core.model.judgement import Effect, Verdict
 from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, NAME, assessed, blamed, filed, grouped, judged, sha
 
@@ -130,6 +130,13 @@ def test_a_persons_culprit_claims_no_measurement(settings):
     assert f"--commits {sha(15)}~1 {sha(15)} " in comment and "Measured on" not in comment
 
 
+def test_a_history_that_could_not_decide_does_not_give_the_size():
+    test = stepped(measured(), lasts=-1.0)
+    undecided = replace(test, judgement=replace(test.judgement, verdict=Verdict.UNCLEAR))
+    assert undecided.change_percent == 20.0
+    assert "slower" in headline(replace(undecided, evidence=()))
+
+
 def test_each_of_two_culprits_has_its_own_size_and_author(settings):
     second = measured(9.0, 17, blame={"authors": ("demo-two",), "pull": 78})
     comment = comments(assessed(stepped(measured(), second, lasts=31.0)), settings())[0]
@@ -172,7 +179,7 @@ def test_the_labs_script_runs_the_filed_configuration_or_is_left_out(settings):
 @given(st.lists(st.sampled_from([*"'\"`$\\; a", "@octo", "<!--", "-->", "```"]), min_size=1))
 def test_any_name_reaches_a_teams_command_as_one_word(settings, pieces):
     name = "".join(pieces)
-    _, line, _ = repro_command(filed(name), sha(1), sha(2), settings(OWN_COMMAND)).split("\n")
+    *_, line, _ = repro_command(filed(name), sha(1), sha(2), settings(OWN_COMMAND)).split("\n")
     assert shlex.split(line) == ["compare", sha(1), sha(2), name]
     assert not re.search(r"@\w|<!--", line)
 
