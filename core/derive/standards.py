@@ -208,7 +208,9 @@ def _saw_a_change(record: Evidence, test: TestAssessment, settings: Settings) ->
     if not (record.effect and (filed := test.filed.change_percent)):
         return False
     low, high = sorted(end * abs(filed) / filed for end in (record.effect.low, record.effect.high))
-    could_matter = low > _SMALLEST_SEEN_PERCENT and high >= settings.actions.smallest_change
+    # A lasting step that shows a little here may be large on the lab's processor.
+    least = 0 if test.judgement.verdict is Verdict.REGRESSION else settings.actions.smallest_change
+    could_matter = low > _SMALLEST_SEEN_PERCENT and high >= least
     return could_matter or (high < -abs(filed) / 2 and not _check_of(record))
 
 

@@ -62,7 +62,8 @@ class TableHost:
         for position, commit in round_.launches:
             self.night.runs.append((self.name, self.test))
             value = self.night.time_of(self.test, commit)
-            self.observer.ran(Run(round_.number, position, commit, value, "ns"))
+            seconds = self.night.seconds.get(self.test, 0.0)
+            self.observer.ran(Run(round_.number, position, commit, value, "ns", seconds=seconds))
 
     def cancel(self): ...
 
@@ -75,7 +76,7 @@ def tabled_night(world, lab, monkeypatch):
         return TableHost(made, name, job_of(desk, observer.record.id).request.test, observer)
 
     made = Night(world, lab, monkeypatch)
-    made.runs, made.on_open = [], lambda name: None
+    made.runs, made.seconds, made.on_open = [], {}, lambda name: None
     made.configure()
     monkeypatch.setattr(job_runner, "host_for", host_for)
     monkeypatch.setattr(control, "spawn", lambda *_, **__: None)

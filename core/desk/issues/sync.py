@@ -24,6 +24,7 @@ from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
 from perftriage.core.desk.issues.resolve import fetch_login_if_possible
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.desk.team.exchange import fetch_record, push_record
+from perftriage.core.desk.triage.ranges import fetch_suspects_to_hand_over
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
@@ -58,6 +59,7 @@ def sync(
     finally:
         pushed = push_record(desk, fetched)
         refresh(desk)
+    fetch_suspects_to_hand_over(desk, scope)
     return replace(result, record=pushed)
 
 
