@@ -25,11 +25,12 @@ class Fact(Struct, frozen=True, gc=False):
 
 
 class Hold(Struct, frozen=True):
-    """The issues of the events that a running investigation is measuring."""
+    """The issues that a running investigation is measuring, or that an outbox is writing to."""
 
     by: str
     until: float
     issues: tuple[str, ...]
+    is_writing: bool = False
 
 
 class RecordStatus(Struct, frozen=True):

@@ -16,7 +16,7 @@ class RecordBookmark(Struct, frozen=True):
     reader: str = ""  # a hash of the record's address, and of what this program can read
     commit: str = ""
     deeds_until: float = 0.0  # the approvals before then are among the facts
-    holds: dict[str, Hold] = {}  # by night
+    holds: dict[str, Hold] = {}  # by holder
 
 
 BOOKMARK = FactKind("record", RecordBookmark, personal=True, bears=never)  # of no issue

@@ -94,11 +94,11 @@ def _key_in(path: str) -> str | None:
     return next((key.format(*match.groups()) for match, key in found if match), None)
 
 
-def hold_path(night: str) -> str:
-    return f"holds/{night}.json"
+def hold_path(holder: str) -> str:
+    return f"holds/{holder}.json"
 
 
-def night_at(path: str) -> str | None:
+def holder_at(path: str) -> str | None:
     return found[1] if (found := _HOLD_PATH.fullmatch(path)) else None
 
 

@@ -66,7 +66,8 @@ def _lines(parts: list[OverviewPart]) -> list[Text]:
             lines += [Text(), Text(title, look.STRONG)]
         for text, quoted, prose, is_nested in items:
             indent = "    " if is_nested else "  "
+            opening = (text, look.STRONG if prose and not quoted else "")
             lines.append(
-                Text.assemble(indent, text, (one_line(quoted), look.ACCENT), one_line(prose))
+                Text.assemble(indent, opening, (one_line(quoted), look.ACCENT), one_line(prose))
             )
     return lines

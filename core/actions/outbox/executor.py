@@ -13,6 +13,7 @@ from perftriage.core.store import outbox
 
 _NAP_SECONDS = 1.0  # so that a plan approved during a pause does not wait for its end
 _LONGEST_PAUSE_SECONDS = 30.0
+_TURN_SECONDS = 3.0
 _CALLED_OFF = (ApprovalState.SKIPPED, ApprovalState.ABANDONED)
 
 
@@ -24,7 +25,15 @@ class _Pause(NamedTuple):
 class Executor:
     """Runs the approvals in turn. The caller holds the outbox's lock."""
 
-    def __init__(self, context: RunContext, origin: str, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        context: RunContext,
+        origin: str,
+        on_progress: Callable[[], None],
+        may_begin: Callable[[str], bool] = lambda key: True,
+    ) -> None:
+        """`may_begin` says no while a colleague's outbox is writing to the issue."""
+        self._may_begin = may_begin
         self._context, self._origin, self._on_progress = context, origin, on_progress
         self._journal = context.journal
         self._login = ""
@@ -103,6 +112,10 @@ class Executor:
         self._pauses.pop(approval_id, None)
         approval = outbox.get(self._journal, approval_id)
         if not approval.state.active or not self._login or self.why_held(approval):
+            return
+        if approval.untouched and not self._may_begin(approval.key):
+            now = self._context.clock.now()
+            self._pauses[approval_id] = _Pause(now, now + _TURN_SECONDS)
             return
         self.handled.add(approval_id)
         self._context.throttle.await_release()

@@ -14,7 +14,7 @@ from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.stored import assessment_of, queue_repo
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import Containment
-from perftriage.core.desk.team.holds import not_held
+from perftriage.core.desk.team.night_holds import not_held
 from perftriage.core.errors import InputError
 from perftriage.core.lab import platforms
 from perftriage.core.lab.investigation.open_tests import Reach, open_tests

@@ -34,7 +34,7 @@ from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.control import can_go_on, open_job
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for
 from perftriage.core.desk.jobs.status import job_of, list_jobs
-from perftriage.core.desk.team.holds import NightHolds
+from perftriage.core.desk.team.night_holds import NightHolds
 from perftriage.core.desk.triage.ranges import fetch_suspects_to_hand_over
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perftriage.core.clock import format_date
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.queue import Queue, load_queue
-from perftriage.core.desk.issues.stored import queue_repo
+from perftriage.core.desk.issues.stored import assessment_of, queue_repo
 from perftriage.core.desk.summary.entries import Entry, entries
 from perftriage.core.desk.summary.noisy_tests import counted_since, noisy_tests
 from perftriage.core.desk.summary.notes import notes_since
@@ -118,7 +118,7 @@ def _totals(
     shares = ", ".join(f"{by} {number:,}" for by, number in sorted(people.items()))
     return [
         Bullet(f"Done: {', '.join(done)}"),
-        *([Bullet("By: ", prose=shares)] if people and desk.settings.team.record else []),
+        *([Bullet("By: ", shares)] if people and desk.settings.team.record else []),
         Bullet(f"Left: {counted(worse, 'regression')}, {unclear:,} unclear, {rest}"),
         Bullet(
             "; ".join([jobs, *(f"{number:,} {what}" for what, number in aside.items() if number)])
@@ -139,7 +139,7 @@ def _events(desk: Desk, queue: Queue, since: float, room: int, width: int) -> Ov
     ordered = sorted(events.values(), key=lambda rows: -max(row.impact for row in rows))
     shown = ordered if len(ordered) <= room else ordered[: room - 1]
     duplicates = _duplicates(desk, since)
-    cells = [_event(rows, duplicates) for rows in shown]
+    cells = [_event(desk, rows, duplicates) for rows in shown]
     # A hand-over's address is long, so it does not widen the column for the rest.
     widths = [*(max((len(row[at]) for row in cells), default=0) for at in (0, 1)), _STATE_WIDTH]
     items = [
@@ -160,7 +160,7 @@ def _duplicates(desk: Desk, since: float) -> Counter[str]:
     return Counter(moved.get(key, key) for key in originals)
 
 
-def _event(rows: Sequence[Row], duplicates: Counter[str]) -> tuple[str, str, str, str]:
+def _event(desk: Desk, rows: Sequence[Row], duplicates: Counter[str]) -> tuple[str, str, str, str]:
     """Its change, its size, how it stands, and its name."""
     lead = min(rows, key=lambda row: (row.hand_over is None, not row.is_lead))
     issues = counted(len(rows) + duplicates[lead.key], "issue")
@@ -170,7 +170,14 @@ def _event(rows: Sequence[Row], duplicates: Counter[str]) -> tuple[str, str, str
         state = f"{lead.label} with {lead.claimant}"
     else:
         state = f"{lead.label} {'ready' if view_of(lead, {}) is View.READY else 'open'}"
-    return f"{format_percent(largest(rows).change)},", f"{issues},", f"{state}:", lead.event_name
+    return f"{format_percent(largest(rows).change)},", f"{issues},", f"{state}:", _name(desk, lead)
+
+
+def _name(desk: Desk, lead: Row) -> str:
+    """The culprit's whole title, which the queue's name for the event may have cut."""
+    issue = assessment_of(desk, lead.key)
+    culprits = (one.commit for test in (issue.tests if issue else ()) for one in test.firm_culprits)
+    return next((commit.title for commit in culprits if commit and commit.title), lead.event_name)
 
 
 def _needs(

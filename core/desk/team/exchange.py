@@ -116,13 +116,15 @@ class Exchange:
             self._read(tip)
             self._tidy()
 
-    def push(self, night: str = "", hold: Hold | None = None, wanted: Collection[str] = ()) -> bool:
-        """Also sets or lifts the night's hold. False if another night holds something `wanted`.
+    def push(
+        self, holder: str = "", hold: Hold | None = None, wanted: Collection[str] = ()
+    ) -> bool:
+        """Also sets or lifts a hold. False if another hold of its sort has something `wanted`.
 
-        A push succeeds only on the commit that was last read, so no two nights get one issue.
+        A push succeeds only on the commit that was last read, so no two holders get one issue.
         """
         if self._desk.read_only:
-            return not self._is_taken(wanted, night)
+            return not self._is_taken(wanted, holder, hold)
         now = self._desk.clock.now()
         if not self._can_build_on_bookmark():
             self.fetch()
@@ -130,11 +132,11 @@ class Exchange:
         self._mark(deeds_until=now)
         refusals = 0
         for attempt in range(_PUSHES):
-            if self._is_taken(wanted, night):
+            if self._is_taken(wanted, holder, hold):
                 return False
             base = self.bookmark.commit
             try:
-                self._push_once(night, hold)
+                self._push_once(holder, hold)
             except RemoteError:
                 self._desk.clock.sleep(random.uniform(0, _PAUSE_SECONDS * attempt))
                 self.fetch()
@@ -158,10 +160,11 @@ class Exchange:
         commit = self.bookmark.commit
         return self.bookmark.reader == self._reader and (not commit or self._mirror.has(commit))
 
-    def _is_taken(self, wanted: Collection[str], night: str) -> bool:
-        now = self._desk.clock.now()
-        others = (hold for name, hold in self.bookmark.holds.items() if name != night)
-        return any(is_live(hold, now) and set(hold.issues) & set(wanted) for hold in others)
+    def _is_taken(self, wanted: Collection[str], holder: str, hold: Hold | None) -> bool:
+        now, is_writing = self._desk.clock.now(), bool(hold and hold.is_writing)
+        others = (one for name, one in self.bookmark.holds.items() if name != holder)
+        rivals = (one for one in others if one.is_writing == is_writing and is_live(one, now))
+        return any(set(one.issues) & set(wanted) for one in rivals)
 
     def _read(self, tip: str) -> None:
         """The bookmark moves last, so that after a kill the same files are read again."""
@@ -169,16 +172,16 @@ class Exchange:
         paths = self._mirror.changed_paths(self.bookmark.commit if is_known else "", tip)
         holds = dict(self.bookmark.holds) if is_known else {}
         keys = {path: key for path in paths if (key := entries.key_at(path))}
-        nights = {path: night for path in paths if (night := entries.night_at(path))}
-        for files in self._mirror.read(tip, [*keys, *nights], entries.LARGEST_FILE):
+        holders = {path: holder for path in paths if (holder := entries.holder_at(path))}
+        for files in self._mirror.read(tip, [*keys, *holders], entries.LARGEST_FILE):
             with self._journal.transaction():
                 for path, content in files.items():
                     if path in keys:
                         self._merge(keys[path], self._parsed(keys[path], path, content))
                     elif hold := self._hold_in(path, content):
-                        holds[nights[path]] = hold
+                        holds[holders[path]] = hold
                     else:
-                        holds.pop(nights[path], None)
+                        holds.pop(holders[path], None)
         with self._journal.transaction():
             if not is_known:
                 absent = shared.issues_with_facts(self._journal) - set(keys.values())
@@ -212,7 +215,7 @@ class Exchange:
         if entries.outranking(ours, theirs.facts):
             facts.mark_unshared(self._journal, key)
 
-    def _push_once(self, night: str, hold: Hold | None) -> None:
+    def _push_once(self, holder: str, hold: Hold | None) -> None:
         base, now = self.bookmark.commit, self._desk.clock.now()
         owed = shared.unshared(self._journal)
         keys = {path: key for key in owed if (path := entries.path_of(key))}
@@ -223,13 +226,13 @@ class Exchange:
                 if added := self._lacking(keys[path], old):
                     files[path], count = entries.write_file(old, added), count + len(added)
         holds = dict(self.bookmark.holds)
-        if night and holds.get(night) != hold:
-            holds = {name: h for name, h in holds.items() if name != night and h.until > now}
+        if holder and holds.get(holder) != hold:
+            holds = {name: h for name, h in holds.items() if name != holder and h.until > now}
             files |= {entries.hold_path(name): b"" for name in self.bookmark.holds - holds.keys()}
             if hold:
-                holds[night], files[entries.hold_path(night)] = hold, entries.write_hold(hold)
+                holds[holder], files[entries.hold_path(holder)] = hold, entries.write_hold(hold)
         if files:
-            why = f"Share {counted(count, 'fact')}" if count else "Say what a night holds"
+            why = f"Share {counted(count, 'fact')}" if count else "Say what is held"
             commit = self._mirror.commit(base, files, self.account, now, why)
             self.was_online = True
             self._mirror.push(commit, base)

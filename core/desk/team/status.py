@@ -32,9 +32,9 @@ def is_live(hold: Hold, now: float) -> bool:
     return now < hold.until < now + 2 * HOLD_SECONDS
 
 
-def own_night(desk: Desk) -> str:
-    """Names this home's investigations, so that a restarted one meets no hold of its own."""
-    parts = (desk.journal.position()[0], platform.node(), desk.settings.github.issues)
+def own_holder(desk: Desk, work: str = "night") -> str:
+    """The same after a restart, which so meets no hold of its own."""
+    parts = (desk.journal.position()[0], platform.node(), desk.settings.github.issues, work)
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
 
@@ -42,6 +42,6 @@ def held_issues(desk: Desk) -> dict[str, str]:
     """The issues that other investigations are measuring, each with whose it is."""
     if not (desk.settings.team.record and (holds := bookmark_of(desk).holds)):
         return {}
-    now, own = desk.clock.now(), own_night(desk)
-    live = (hold for night, hold in holds.items() if night != own and is_live(hold, now))
-    return {key: hold.by for hold in live for key in hold.issues}
+    now, own = desk.clock.now(), own_holder(desk)
+    live = (hold for name, hold in holds.items() if name != own and is_live(hold, now))
+    return {key: hold.by for hold in live if not hold.is_writing for key in hold.issues}

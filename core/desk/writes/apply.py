@@ -17,7 +17,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.sources.history_health import stored_series_note
-from perftriage.core.desk.team.exchange import push_record
+from perftriage.core.desk.team.outbox_holds import OutboxHolds
 from perftriage.core.desk.writes.outbox import OutboxStatus, check_writable, lock_path, status
 from perftriage.core.desk.writes.recheck import Recheck
 from perftriage.core.errors import OfflineError, ServiceError
@@ -94,7 +94,8 @@ class _Run:
             observe,
             close_note=partial(stored_series_note, desk),
         )
-        self._executor = Executor(context, audit.origin(desk), on_progress)
+        self._holds = OutboxHolds(desk)
+        self._executor = Executor(context, audit.origin(desk), on_progress, self._holds.may_begin)
         self._ids = {approval.id for approval in audit.unfinished(desk)}
         self._problem = ""
 
@@ -143,7 +144,7 @@ class _Run:
             outbox.note_run(self._desk.journal, began=True)
             self._on_progress()
             yield
-            push_record(self._desk)  # so that colleagues know at once what was done
+            self._holds.end()
             refresh(self._desk)
             held = (f"{a.key}: {a.note}" for a in self._left() if a.state.active and a.note)
             problem = self._problem or next(held, "")

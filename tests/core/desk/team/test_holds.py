@@ -1,5 +1,9 @@
 """Nights that share a record. The hosts answer from a table."""
 
+import random
+
+import pytest
+
 from perftriage.core.desk.investigation import control
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.run import investigate
@@ -7,15 +11,17 @@ from perftriage.core.desk.investigation.status import investigation_status
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.desk.team.exchange import exchange
-from perftriage.core.desk.team.holds import NightHolds
+from perftriage.core.desk.team.night_holds import NightHolds
+from perftriage.core.desk.team.outbox_holds import OutboxHolds
 from perftriage.core.desk.team.status import HOLD_SECONDS, held_issues
+from perftriage.core.desk.writes import apply, approve
 from perftriage.core.lab.investigation.planner import Candidate, Question
 from perftriage.core.model.investigation import Ending, Orders
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.team import Hold
 from perftriage.core.store import facts
 from tests.support.night import FIRST, STEP, YOUNG
-from tests.support.world import REPO
+from tests.support.world import REPO, values
 
 ONE, TWO = f"{REPO}#1", f"{REPO}#2"
 EVERYTHING = Orders(whole_queue=True)
@@ -101,3 +107,44 @@ def test_a_night_goes_on_without_the_record(night, team):
     record = spend(team.member("demo-ann", team.folder / "missing"))
     assert record.ending is Ending.DONE and night.runs
     assert ["out of reach" in problem for problem in record.problems] == [True]
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_an_outbox_waits_for_a_colleagues_on_the_same_issue_only(team, world, monkeypatch, dies):
+    both, his = (world.file({f"Shop.C{n}.Add": values("spike")}) for n in range(2))
+    ann, bob = team.member("demo-ann"), team.member("demo-bob")
+    ann.sync(), bob.sync()
+    approve.approve(ann.desk, [ann.proposal(both)])
+    assert OutboxHolds(ann.desk).may_begin(ONE) and not held_issues(bob.desk)
+    sleep, began, told = world.clock.sleep, world.clock.now(), []
+    bob.desk.say_waiting = told.append
+
+    def meanwhile(seconds):
+        if seconds < 1:  # the pace of his own writes
+            return sleep(seconds)
+        assert not world.github.issue(his).is_open and world.github.issue(both).is_open
+        monkeypatch.setattr(world.clock, "sleep", sleep)
+        if dies:
+            sleep(178)
+        else:
+            apply.apply(ann.desk)
+            monkeypatch.setenv("GH_TOKEN", "token-of-demo-bob")
+        return None
+
+    monkeypatch.setattr(world.clock, "sleep", meanwhile)
+    first, second = bob.accept(both, his)
+    assert (first.untouched, second.state) == (not dies, "done") and "demo-ann's outbox" in told[0]
+    assert not world.github.issue(both).is_open and (world.clock.now() - began >= 180) == dies
+
+
+def test_what_gave_no_answer_is_not_asked_again_by_a_colleague(night, team):
+    night.world.file({"A.One": YOUNG})
+    jitter = random.Random(1)
+    night.time_of = lambda test, commit: jitter.choice([10, 100, 1000]) + jitter.random()
+    night.configure(more='platforms = ["*"]\nmax_runs = 24')
+    ann, bob = team.member("demo-ann"), team.member("demo-bob")
+    spend(ann)
+    assert [record.finding for record in facts.evidence_of(ann.desk.journal, ONE)] == [
+        "inconclusive"
+    ]
+    assert spend(bob).jobs == {}

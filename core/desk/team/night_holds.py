@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from perftriage.core.clock import MINUTE
 from perftriage.core.desk import Desk
 from perftriage.core.desk.team.exchange import Exchange, exchange
-from perftriage.core.desk.team.status import HOLD_SECONDS, bookmark_of, held_issues, own_night
+from perftriage.core.desk.team.status import HOLD_SECONDS, bookmark_of, held_issues, own_holder
 from perftriage.core.lab.investigation.planner import Candidate
 from perftriage.core.model.team import Hold
 
@@ -31,7 +31,7 @@ class NightHolds:
     def __init__(self, desk: Desk, complain: Callable[[str], None]) -> None:
         self._desk, self._complain = desk, complain
         self._is_shared = bool(desk.settings.team.record)
-        self._night = own_night(desk)
+        self._night = own_holder(desk)
         self._candidates: Sequence[Candidate] = ()
         self._events: dict[str, set[str]] = {}  # those that it holds, with their issues
         self._planned_on = ""  # the record's commit
