@@ -28,10 +28,9 @@ def measure(
     *,
     into_merges: bool = False,
 ) -> Job:
-    if commit:
-        chosen = find_test(issue, test or None)
-        test, commit = chosen.filed.id, fetch_in_range(desk, issue, commit, chosen)
-    spec = prepare_issue(desk, issue, kind, test, commit)
+    chosen = find_test(issue, test or None)  # by default, the one that the other tools show
+    sha = fetch_in_range(desk, issue, commit, chosen) if commit else None
+    spec = prepare_issue(desk, issue, kind, chosen.filed.id, sha)
     return _start(desk, JobSpec(spec.request, replace(spec.job_commits, into_merges=into_merges)))
 
 
