@@ -4,6 +4,7 @@ Each action takes the plan staged so far, or None, and returns it with the actio
 What cannot be done is an InputError that says why.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from perftriage.core.privacy import about_issue
 from perftriage.core.settings import Settings
 from perftriage.core.text import printable
 
+_DETAILS = re.compile(r"\n(?=```|<details)")  # a command or a fold, which follow the findings
 # Labels are added after a transfer, which would drop them, and a close comes last.
 _ORDER = (
     WriteKind.CREATE_ISSUE,
@@ -194,8 +196,8 @@ def quote_explanations(plan: Plan, assessment: Assessment, settings: Settings) -
         raise InputError("The comment has an explanation already. Unstage it to start again.")
     fitting = [one for one in assessment.explanations if one.suspect in plan.culprits]
     quotes = [_quoted(one, assessment, settings) for one in fitting or assessment.explanations[:1]]
-    shown, fold, folded = write.text.partition("\n<details")
-    text = fit(paragraphs(shown.rstrip(), *quotes, (fold + folded).lstrip()))
+    findings, *details = _DETAILS.split(write.text, maxsplit=1)
+    text = fit(paragraphs(findings.rstrip(), *quotes, *details))
     return _with_writes(plan, plan.steps.index(write), replace(write, text=text, quotes_model=True))
 
 

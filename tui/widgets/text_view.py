@@ -30,6 +30,11 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         if not keep_place:
             self.action_top()
 
+    def reveal(self, text: str) -> None:
+        """Scrolls to the first line that holds the text, as far as the end allows."""
+        found = (at for at, line in enumerate(self._lines) if text in line.plain)
+        self._scroll_by(next(found, 0) - self.scroll_offset.y)
+
     def on_resize(self) -> None:
         if self._text_width != self._wrapped_to:
             self._rewrap()

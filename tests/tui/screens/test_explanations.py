@@ -52,6 +52,7 @@ async def test_it_shows_beside_its_commit_and_one_key_stages_it_in_the_hand_over
     async with console(desk) as screen:
         await screen.open_issue(1, "Commits")
         await screen.until("Written by a model. │ It rounds [b]twice.")
+        assert "Q quote the model" in screen.lines[-1]
         await screen.press("j")
         assert "Written by a model" not in screen.prose
         await screen.press("k", "i")
@@ -60,6 +61,7 @@ async def test_it_shows_beside_its_commit_and_one_key_stages_it_in_the_hand_over
         await screen.press("escape", "Q")
 
         assert "staged" in screen.prose and "comment" in screen.cursor_line.lower()
+        assert "│ Written by a model, about" in screen.text and "[b]twice" in screen.text
         await screen.press("Q")
         assert "has an explanation already" in screen.prose
     plan, _, text = staged_quote(desk)

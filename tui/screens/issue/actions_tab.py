@@ -13,6 +13,7 @@ from perftriage.core.desk.issues.proposals import people_to_ping
 from perftriage.core.desk.writes.stage import current_plan, edit_plan
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
+from perftriage.core.model.explanation import BY_A_MODEL
 from perftriage.core.model.plan import Plan, Write, WriteKind
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
@@ -65,6 +66,8 @@ class ActionsPane(Pane):
             self._writes.styles.height = min(len(plan.steps), _MOST_WRITES_SHOWN) or 3
             self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan), at=at)
             self._show_text()
+            if at is not None:
+                self._text.call_after_refresh(self._text.reveal, BY_A_MODEL)
         self._heading.redraw()
 
     def on_resize(self) -> None:

@@ -1,6 +1,6 @@
 """One issue, in five tabs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -84,6 +84,10 @@ class IssueScreen(TriagePage):
 
     def chosen_test(self) -> str | None:
         return self._tests.chosen
+
+    def first_hints(self) -> Mapping[str, str]:
+        is_shown = self.assessment.explanations and self._tab == "Commits"
+        return {"quote_explanation": "quote the model"} if is_shown else {}
 
     def stores_changed(self) -> None:
         self.assessment = assessment_of(self.shell.desk, self.assessment.key) or self.assessment
