@@ -7,18 +7,17 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs import disassemblies, profiles, searches
-from perftriage.core.desk.jobs.status import job_of, measured_commits
+from perftriage.core.desk.jobs import disassemblies, fix_jobs, profiles, searches
+from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe
 from perftriage.core.model.disassembly import LISTING_RUNS
-from perftriage.core.model.fix import FIX_PASSES, USUAL_FIX_RUNS
+from perftriage.core.model.fix import USUAL_FIX_RUNS
 from perftriage.core.model.job import Budget, Estimate, Job, JobKind, JobSpec, Result
 from perftriage.core.model.profile import USUAL_RUNS
 from perftriage.core.privacy import without_private_names
 from perftriage.core.report.explanations import disassembly_section, explanation, profile_section
-from perftriage.core.report.fixes import fix_comment
 
 
 class JobProduct(Struct, frozen=True):
@@ -46,35 +45,6 @@ def _cost_of_ends(runs: int, spec: JobSpec, built: set[str]) -> Estimate:
     return Estimate(len({spec.request.range.baseline, spec.request.range.compare} - built), runs)
 
 
-def _cost_of_fix(spec: JobSpec, built: set[str]) -> Estimate:
-    shas = {commit.sha for commit in spec.job_commits.commits}
-    return Estimate(len(shas - built), len(shas) * FIX_PASSES + len(shas - built))
-
-
-def _check_fix(spec: JobSpec, budget: Budget, host: Host) -> None:
-    least = _cost_of_fix(spec, set())
-    if budget.runs < least.runs or budget.builds < least.builds:
-        raise InputError(
-            f"Measuring this fix takes {least.builds} builds and at least {least.runs} runs. "
-            "Raise --max-runs, or max_builds under [lab]."
-        )
-    if spec.request.bad_env or spec.request.fail_above is not None:
-        raise InputError("--fix takes neither --bad-env nor --fail-above. Drop them.")
-
-
-def _fix_task(
-    desk: Desk, job: Job, recipe: Recipe, host: Host, observer: JobObserver
-) -> Callable[[], Result]:
-    from perftriage.core.lab.recovery import measure_fix
-
-    return partial(measure_fix, job.request, recipe, host, observer)
-
-
-def _fix_comment(desk: Desk, job: Job, result: Result) -> str:
-    commits = measured_commits(desk, job.id)
-    return fix_comment(job.request, result, commits, desk.settings.github.code_repo)
-
-
 KINDS = {
     JobKind.VERIFY: JobTraits(
         searches.search_cost, searches.check_search, searches.search_task, takes_improvement=True
@@ -99,7 +69,11 @@ KINDS = {
         needs_shell=True,
     ),
     JobKind.FIX: JobTraits(
-        _cost_of_fix, _check_fix, _fix_task, comment=_fix_comment, runs=USUAL_FIX_RUNS
+        fix_jobs.fix_cost,
+        fix_jobs.check_fix,
+        fix_jobs.fix_task,
+        comment=fix_jobs.comment_on_fix,
+        runs=USUAL_FIX_RUNS,
     ),
 }
 

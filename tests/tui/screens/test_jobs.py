@@ -70,7 +70,8 @@ async def test_the_dialog_changes_the_machine_or_says_why_nothing_can_run(lab):
 
 
 async def test_a_fix_is_measured_and_its_answer_staged(lab):
-    desk, issue = demo_with_issue(lab, plants.THREAD_POOL, read_knob(plants.THREAD_POOL))
+    run = read_knob(plants.THREAD_POOL) + " | awk '{ print $1 * 40, $2 }'"  # at its filed level
+    desk, issue = demo_with_issue(lab, plants.THREAD_POOL, run)
     async with console(desk) as user:
         await user.open_issue(issue.number, "Jobs")
         await user.press("F", *"HEAD", "enter")

@@ -109,8 +109,12 @@ def test_verify_says_what_a_fix_takes_back_and_leaves_no_evidence(cli, lab):
     culprit = git(clone, "log", "-1", "--first-parent", "--format=%H", end, "--", path)
     issue = fetch_and_confirm(desk, issue, culprit).assessment
     fix, good = git(clone, "rev-parse", "HEAD", f"{culprit}^").split()
-    run = f"case $PERFTRIAGE_COMMIT in {good}) echo 100;; {fix}) echo 140;; *) echo 260;; esac"
-    asked = ("verify", issue.number, "--demo", "--run", run, "--fix", fix)
+    percent = f"case $PERFTRIAGE_COMMIT in {good}) p=100;; {fix}) p=140;; *) p=260;; esac"
+    hundredth = round(issue.worst_test.filed.baseline.value / 100)
+    asked = ("verify", issue.number, "--demo", "--fix", fix, "--run")
+    another_test = cli(*asked, f"{percent}; echo $((p * {hundredth})) ms", "--json").json
+    assert another_test["recovered"] is None and "another test" in another_test["summary"]
+    asked += (f"{percent}; echo $((p * {hundredth})) ns",)
 
     found = cli(*asked, "--json").json
 
