@@ -140,6 +140,7 @@ class Evidence(Struct, frozen=True):
     levels: MeasuredLevels | None = None  # of a culprit with its parent
     benchmark: str = ""  # where its source is, below GitHub's address: "owner/name/blob/…"
     used_symbol: str = ""  # what a culprit changes that the benchmark's source names
+    options: tuple[tuple[str, str], ...] | None = None  # the unusual ones that a culprit ran with
     framework: str = ""  # that the .NET recipe built a culprit's benchmarks for
     conditions: Conditions = Conditions()
     attempt: Attempt | None = None  # None if the job failed, or ran for another test

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from perftriage.core.markdown import plain
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import Config
@@ -28,9 +30,30 @@ def known_as(config: Config, settings: ActionSettings) -> tuple[str, NamedConfig
 
 def configuration_name(config: Config, settings: ActionSettings) -> str:
     """Such as "Linux/x64", or "Linux/x64 (Mono interpreter)"."""
-    name, _, rest = known_as(config, settings)
-    where, how = config.platform, ", ".join(filter(None, (name, *rest)))
+    where, how = config.platform, _runtime(config, settings)
     return plain(f"{where} ({how})" if where and how else where or how)
+
+
+def _runtime(config: Config, settings: ActionSettings) -> str:
+    name, _, rest = known_as(config, settings)
+    return ", ".join(filter(None, (name, *rest)))
+
+
+def as_measured(config: Config, record: Evidence | None) -> Config:
+    """The filed configuration, with the options that the measurement had in place of its own."""
+    if record is None or record.options is None or {*record.options} == {*config.unusual_options}:
+        return config
+    return replace(config, options=record.options)
+
+
+def unlike_filed(record: Evidence, config: Config, settings: ActionSettings) -> str:
+    """Such as ", not on Windows/arm64", if the test was not measured as it was filed."""
+    if config.platform and config.platform.lower() != record.platform.lower():
+        return f", not on {configuration_name(config, settings)}"
+    if (measured := as_measured(config, record)) is config:
+        return ""
+    filed = _runtime(config, settings)
+    return plain(f", not with {filed}" if filed else f", with {_runtime(measured, settings)}")
 
 
 def configuration_names(configs: Iterable[Config], settings: ActionSettings) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from perftriage.core.actions.comments.configurations import host_of
+from msgspec.structs import replace
+
+from perftriage.core.actions.comments.configurations import as_measured, host_of, unlike_filed
 from perftriage.core.actions.comments.reasons import Reasons
 from perftriage.core.actions.comments.related import related_issues
 from perftriage.core.actions.comments.repro import repro_command
@@ -80,12 +82,13 @@ class HandOverComments(Wording):
         ping = self.ping(blamed.people) if blamed.people else ""
         rows = [(one, blamed.measurement_of(one)) for one in blamed.tests[:_MOST_ROWS]]
         framework = next((record.framework for _, record in rows if record), "")
+        as_run = replace(test.filed, config=as_measured(test.filed.config, rows[0][1]))
         details = paragraphs(
-            self.tests_table(rows, self._head(blamed)),
+            self.tests_list(rows, self._head(blamed)),
             reasons.sentences(),
             " ".join(filter(None, (self._measured(blamed), self._filed(blamed), _lasts(blamed)))),
             *_remarks(blamed, earlier),
-            repro_command(test.filed, blamed.parent, commit.sha, self._settings, framework),
+            repro_command(as_run, blamed.parent, commit.sha, self._settings, framework),
             reasons.folds(),
             "" if again else self._each_commit(blamed),
         )
@@ -121,15 +124,13 @@ class HandOverComments(Wording):
             what = code(record.stand_in) if record.stand_in else "A test of a related issue"
             size = f" at {interval(record.effect)}" if record.effect else ""
             return f"{what} stepped alike, and was measured{size} on {hosts}. This one was not."
-        filed = own[0][0].filed.config.platform
-        is_other = filed and filed.lower() != record.platform.lower()
         elsewhere = (
             record.source if "#" in record.source and record.source != self._issue.key else ""
         )
         unmeasured = len(blamed.tests) - len(own)
         return (
             f"Measured{f' for {elsewhere}' * bool(elsewhere)} on {hosts}"
-            + f", not on {plain(filed)}" * bool(is_other)
+            + unlike_filed(record, own[0][0].filed.config, self._templates)
             + ", and confirmed by a triager" * confirmed
             + "."
             + f" {counted(unmeasured, 'test was', 'tests were')} not measured." * bool(unmeasured)
@@ -176,7 +177,8 @@ def _lasts(blamed: BlamedCommit) -> str:
 def still_there(test: TestAssessment, told: float | None = None) -> str:
     """What its history shows since. That size is given too if it is unlike the one `told`."""
     later, step = test.judgement.later_points - 1, test.lasting_step
-    if test.judgement.verdict is not Verdict.REGRESSION or later < 1:
+    stands = test.stands if test.judgement.extent else test.judgement.verdict is Verdict.REGRESSION
+    if not stands or later < 1:
         is_seen = any(record.finding is Finding.STILL_THERE for record in test.evidence)
         return "A measurement of the newest commit still showed it." if is_seen else ""
     is_unlike = step and told and not 1 / _UNLIKE < step.percent / told < _UNLIKE

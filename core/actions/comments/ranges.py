@@ -33,7 +33,7 @@ class RangeComments(Wording):
         seen = (self.filed_on(tests, also), still_there(test), _what_the_lab_saw(tests))
         return self.public(
             f"{opening} {more}",
-            self.tests_table((one, None) for one in tests[:_MOST_ROWS]),
+            self.tests_list((one, None) for one in tests[:_MOST_ROWS]),
             " ".join(filter(None, seen)),
             bullets("Suspects, which are only guesses:", self._suspects(tests)),
             repro_command(test.filed, span.baseline, span.compare, self._settings) if span else "",

@@ -58,7 +58,7 @@ class Wording:
             for commit in commits
         )
 
-    def tests_table(
+    def tests_list(
         self, tests: Iterable[tuple[TestAssessment, Evidence | None]], head: str = ""
     ) -> str:
         """Each test with its measurement, or with None for what its history shows."""

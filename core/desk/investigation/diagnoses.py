@@ -9,11 +9,13 @@ from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.actions.rules.case import Case
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk
+from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, runs_made
-from perftriage.core.desk.jobs.prepare import estimate, prepare_issue
+from perftriage.core.desk.jobs.prepare import estimate
 from perftriage.core.desk.jobs.profiles import profile_of
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.lab.diagnosis import BLIND, diagnose_profile
+from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.lab.profiling.symbols import is_dotnet_runtime
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.disassembly import LISTING_RUNS
@@ -101,8 +103,9 @@ class Diagnoser:
         usable = (h for h in wanted if h in hosts and not (h in known and known[h].helix_queue))
         if (host := next(usable, None)) is None:
             return None
+        question = Question(issue.key, test.filed.id, kind, blamed.commit.sha)
         try:
-            spec = prepare_issue(self._desk, issue, kind, test.filed.id, blamed.commit.sha).on(host)
+            spec = spec_for(self._desk, question, host, comparisons=1)
         except StoreError:
             raise
         except PerftriageError:

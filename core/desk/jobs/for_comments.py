@@ -18,6 +18,7 @@ from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.lab.diagnosis import diagnose_code, diagnose_profile
 from perftriage.core.lab.free_samples import runs_of
+from perftriage.core.lab.platforms import may_cover
 from perftriage.core.lab.pooled_runs import pooled_values
 from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.disassembly import DISASSEMBLY_NOTE, Disassembly
@@ -48,11 +49,17 @@ def with_details(desk: Desk, job: Job, records: Sequence[Evidence]) -> list[Evid
         return list(records)
     blamed.sort(key=lambda record: -abs(record.effect.percent) if record.effect else 0.0)
     shown = {job.request.test_id, *(record.test for record in blamed[:_MOST_LOOKED_UP])}
+    request = job.request
+    # Own commands know no options, so they count as run only on a host that was declared for them.
+    is_covered = may_cover(desk.settings, request.host, request.config, blamed[0].platform)
+    options = tuple(request.config.unusual_options) if request.recipe or is_covered else ()
     levels, detailed = _Levels(desk, job), {}
     framework = JobRecord(desk.journal, job.id).recall(FRAMEWORK_NOTE, str) or ""
     for record in blamed:
         test, sha = tests[record.test], record.commit.sha if record.commit else ""
-        detailed[record] = replace(record, levels=levels.of(test, sha), framework=framework)
+        detailed[record] = replace(
+            record, levels=levels.of(test, sha), framework=framework, options=options
+        )
         if test.id in shown:
             detailed[record] = _with_source(desk, detailed[record], test, sha)
     return [detailed.get(record, record) for record in records]
@@ -61,11 +68,8 @@ def with_details(desk: Desk, job: Job, records: Sequence[Evidence]) -> list[Evid
 class _Levels:
     def __init__(self, desk: Desk, job: Job) -> None:
         record = JobRecord(desk.journal, job.id)
-        self._own_test, self._runs, commits = (
-            job.request.test_id,
-            record.runs(),
-            record.job_commits(),
-        )
+        self._own_test, self._runs = job.request.test_id, record.runs()
+        commits = record.job_commits()
         self._order = list(dict.fromkeys(row.commit.sha for row in measured_commits(desk, job.id)))
         lines = (*commits.branches.values(), commits.commits)
         self._parents = {one.sha: before.sha for line in lines for before, one in pairwise(line)}

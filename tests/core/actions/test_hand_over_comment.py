@@ -122,6 +122,15 @@ def test_it_names_each_configuration_and_a_host_that_is_none_of_them(settings):
     assert "puts the change at +60%" in comment
 
 
+def test_a_measurement_of_another_runtime_says_so_and_its_command_repeats_it(settings):
+    plain, as_filed = (
+        comments(assessed(stepped(measured(options=options), config=MONO)), settings())[0]
+        for options in ((), MONO.options)
+    )
+    assert "(Demo 9000), not with Mono interpreter." in plain and "--run-types CoreRun" in plain
+    assert "(Demo 9000)." in as_filed and "--run-types MonoInterpreter" in as_filed
+
+
 def test_a_persons_culprit_claims_no_measurement(settings):
     named = blamed(level=Level.CONFIRMED, by="ann", blame={"reversal": Reversal(True, pull=70)})
     comment = comments(assessed(stepped(named)), settings())[0]
