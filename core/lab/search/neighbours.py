@@ -25,9 +25,10 @@ _PURPOSE = "comparing with other builds"
 
 def builds_differ(state: SearchState) -> bool:
     """Whether they differ by so much that two of them, head to head, cannot steer the search."""
-    if len(state.samples.by_position) < _BUILDS_TO_SEE_SPREAD:
+    heights, notable = state.samples.heights, _NOTABLE_SPREAD * state.whole.rise
+    strays = (min(abs(one - heights[end]) for end in state.ends) for one in heights.values())
+    if len(heights) < _BUILDS_TO_SEE_SPREAD or max(strays) < notable:
         return False
-    notable = _NOTABLE_SPREAD * state.whole.rise
     return state.builds.places().chance_of_spread(notable) >= _SURE_OF_SPREAD
 
 
@@ -80,9 +81,10 @@ def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | Non
     ]
     new = []
     if len(heights.builds) < _MOST_BUILDS:
-        new = _splitting(state, places, span) or _beside(state, span)
+        new = _splitting(state, places, span, step) or _beside(state, span)
     # Runs of the builds in doubt come first, as long as noise blurs them more than offsets do.
-    in_doubt = [at for at in rough if span[0] < at < span[1]] or [at for at in rough if at in span]
+    inside = [at for at in rough if span[0] < at < span[1]] or [at for at in rough if at in span]
+    in_doubt = [at for at in rough if at in step] if step else inside
     blurred = [at for at in in_doubt if heights.error(at) > max(spread, 2 * fine)]
     near = sorted(rough, key=lambda at: abs(at - sum(span) / 2))[: 2 * _BUILDS_A_SIDE]
     if not (blurred or new or near):
@@ -111,15 +113,16 @@ def _around(places: Places, gap: Span) -> Span:
     return min(spans, key=lambda span: span[1] - span[0])
 
 
-def _splitting(state: SearchState, places: Places, span: Span) -> list[int]:
-    """The middle of the likeliest gap that still has commits to try."""
+def _splitting(state: SearchState, places: Places, span: Span, step: Span | None) -> list[int]:
+    """A commit of the likeliest gap that has any: the step's own neighbour, or else the middle."""
     gaps = [
         gap
         for gap, chance in places.chances.items()
         if span[0] <= gap[0] < span[1] and chance > (1 - _SURE) / 4 and state.inside(gap)
     ]
     inside = state.inside(max(gaps, key=places.chances.__getitem__)) if gaps else []
-    return inside[len(inside) // 2 :][:1]
+    beside = [at for at in inside if step and at in (step[0] - 1, step[1] + 1)]
+    return beside or inside[len(inside) // 2 :][:1]
 
 
 def _beside(state: SearchState, span: Span) -> list[int]:
