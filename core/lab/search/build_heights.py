@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 from msgspec import Struct
@@ -21,8 +21,8 @@ _UNKNOWN = 1e4  # the variance of what only the runs can tell
 _DRIFTS = {(0.0, 0.0): 0.85, (0.3, 0.0): 0.09, (1.0, 0.0): 0.03, (0.0, 4.0): 0.03}
 _OF_MEDIAN = 1.3  # the variance of a median of a few runs, over their mean's
 _Z_DISTURBED = 3.0
-_DISTURBED_ODDS = 0.05
-_MOST_DISTURBED = 6
+_SLIPS_KEPT = 8
+_DISTURBED_ODDS = 0.04
 
 
 class _Group(Struct, frozen=True):
@@ -44,12 +44,18 @@ class Heights(Struct, frozen=True):
     builds: dict[int, Height]  # by position, in order
     noise: float  # of a run
     disturbed: float  # the share of runs that lie far from their build's others
+    slips: Floats  # by how much some of them did
     drifting: bool
     repeats: int  # how often a build ran again in a later round, which is what shows drift
 
+    @property
+    def run_error(self) -> float:
+        """The noise of a run, and more where runs are often disturbed."""
+        return math.sqrt(self.noise**2 + max(self.disturbed - _DISTURBED_ODDS, 0))
+
     def error(self, at: int) -> float:
         build = self.builds[at]
-        return math.hypot(self.noise / math.sqrt(len(build.runs)), build.drift_error)
+        return math.hypot(self.run_error / math.sqrt(len(build.runs)), build.drift_error)
 
 
 def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights:
@@ -62,7 +68,10 @@ def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights
         clock += len(batch.runs)
     gaps = [abs(a - b) for group in groups for a, b in combinations(group.runs, 2)]
     noise = max(1.05 * median(gaps), _LEAST_NOISE)
-    speeds, errors = _fit_drift(groups, noise)
+    # A disturbed run lies far from its fellows, whichever of a pair it is.
+    slips = sorted(gap for gap in gaps if gap > _Z_DISTURBED * noise)
+    apart = (len(slips) + 1) / (len(gaps) + 10) / 2
+    speeds, errors = _fit_drift(groups, noise, max(apart, _DISTURBED_ODDS))
     pooled: dict[int, list[float]] = defaultdict(list)
     for group, speed in zip(groups, speeds, strict=True):
         pooled[group.position] += [run - speed for run in group.runs]
@@ -76,11 +85,14 @@ def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights
         if len(runs) > 1
         for run in runs
     ]
-    disturbed = (sum(strays) + 0.4) / (len(strays) + 10)
-    return Heights(builds, noise, disturbed, bool(errors), len(groups) - len(builds))
+    disturbed = max((sum(strays) + 0.4) / (len(strays) + 10), apart)
+    some = np.array(slips[:: 1 + len(slips) // _SLIPS_KEPT])
+    return Heights(builds, noise, disturbed, some, bool(errors), len(groups) - len(builds))
 
 
-def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[int, float]]:
+def _fit_drift(
+    groups: list[_Group], noise: float, disturbed: float
+) -> tuple[list[float], dict[int, float]]:
     """The machine's level for each group; and if it moves, the error that each build has from it.
 
     That shows only where one build ran in several rounds.
@@ -90,20 +102,29 @@ def _fit_drift(groups: list[_Group], noise: float) -> tuple[list[float], dict[in
     time, machine = np.array([g.time for g in groups]), np.array([g.machine for g in groups])
     levels = np.array([median(group.runs) for group in groups])
     counts = np.array([len(group.runs) for group in groups])
+    scatters = np.array(
+        [
+            fmean((run - level) ** 2 for run in group.runs)
+            for group, level in zip(groups, levels.tolist(), strict=True)
+        ]
+    )
     same_machine, of_builds = machine[:, None] == machine, _UNKNOWN * is_of.T @ is_of
-    fits = []
+    variances = _OF_MEDIAN * np.maximum(noise**2, scatters) / counts
+    fits, width = [], math.hypot(1, _Z_DISTURBED * noise)
     for (wander, jump), weight in _DRIFTS.items():
         moves = wander**2 * np.minimum(time[:, None], time) + jump**2 * (time[:, None] == time)
         walk = same_machine * (_UNKNOWN + noise**2 * moves)
-        variances = _OF_MEDIAN * noise**2 / counts
-        for _ in range(_MOST_DISTURBED):
-            inverse = np.linalg.inv(of_builds + walk + np.diag(variances))
-            surprises = abs(inverse @ levels) / np.sqrt(inverse.diagonal()) * (counts <= 2)
-            if surprises.max() < _Z_DISTURBED:
+        inverse = np.linalg.inv(of_builds + walk + np.diag(variances))
+        fit = math.log(weight)
+        for _ in range(2 + len(groups) // 3):
+            surprises = abs(inverse @ levels) / np.sqrt(inverse.diagonal())
+            if surprises[worst := int(surprises.argmax())] < _Z_DISTURBED:
                 break
-            variances[surprises.argmax()] += 1 + (_Z_DISTURBED * noise) ** 2
-            weight *= _DISTURBED_ODDS
-        fit = math.log(weight) + (np.linalg.slogdet(inverse)[1] - levels @ inverse @ levels) / 2
+            # Most of that group's runs were disturbed, so its variance grows (Sherman-Morrison).
+            column = inverse[worst]
+            inverse = inverse - np.outer(column, column) / (1 / width**2 + column[worst])
+            fit += math.log(2 * disturbed) * (counts[worst] + 1) / 2
+        fit += (np.linalg.slogdet(inverse)[1] - levels @ inverse @ levels) / 2
         fits.append((fit, wander + jump, walk, inverse))
     _, drift, walk, inverse = max(fits, key=lambda one: one[0])
     if not drift and same_machine.all():

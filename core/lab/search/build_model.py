@@ -18,6 +18,7 @@ from perftriage.core.lab.search.samples import Floats
 
 _CELLS = 64
 _REACH = 3.0  # a build that lies further outside the ends' levels is taken to lie this far
+_UNSEEN_SLIPS = 3  # the weight of any disturbance, beside those that were seen
 _LEAST_RISE = 0.33  # of a step, for a jump to count as that step
 
 # The spread of builds is lognormal, unless they are alike.
@@ -172,6 +173,9 @@ class BuildModel:
         surprises = (build.runs + self._levels[at] - build.level)[:, None] - self._grid
         width = max(1.0, 2 * noise)
         disturbed = 1 / (math.pi * width * (1 + (surprises / width - 0.8) ** 2))
+        if len(slips := self.heights.slips):  # runs may have a second mode
+            seen = _bell(surprises[..., None] - slips, noise).sum(axis=2)
+            disturbed = (_UNSEEN_SLIPS * disturbed + seen) / (_UNSEEN_SLIPS + len(slips))
         fit = np.log((1 - share) * _bell(surprises, noise) + share * disturbed).sum(axis=0)
         likelihood = np.exp(np.maximum(fit - fit.max(), -50))
         if build.drift_error:

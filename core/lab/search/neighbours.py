@@ -50,7 +50,7 @@ def _doubt_to_stop_at(state: SearchState) -> float:
     """In a long and noisy search, the last doubt would take hundreds of runs to remove."""
     heights = state.builds.heights
     runs = sum(len(build.runs) for build in heights.builds.values())
-    dear = min(_LEAST_DOUBT * (runs / _CHEAP_RUNS) ** 3, _DOUBT_FOR_NOISE * heights.noise**2)
+    dear = min(_LEAST_DOUBT * (runs / _CHEAP_RUNS) ** 3, _DOUBT_FOR_NOISE * heights.run_error**2)
     return min(max(dear, _LEAST_DOUBT), _MOST_DOUBT)
 
 
@@ -77,11 +77,12 @@ def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | Non
     rough = [
         at
         for at in heights.builds
-        if heights.error(at) > fine and state.samples.runs_of(at) < _MOST_RUNS
+        if heights.error(at) > fine or span[0] <= at <= span[1] and state.samples.runs_of(at) < 2
+        if state.samples.runs_of(at) < _MOST_RUNS
     ]
     new = []
     if len(heights.builds) < _MOST_BUILDS:
-        new = _splitting(state, places, span, step) or _beside(state, span)
+        new = _splitting(state, places, span, step) or _beside(state, step or span)
     # Runs of the builds in doubt come first, as long as noise blurs them more than offsets do.
     inside = [at for at in rough if span[0] < at < span[1]] or [at for at in rough if at in span]
     in_doubt = [at for at in rough if at in step] if step else inside
@@ -90,7 +91,7 @@ def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | Non
     if not (blurred or new or near):
         return None
     probe = new[0] if new and not blurred else max(blurred or near, key=heights.error)
-    runs = min(math.ceil((heights.noise / max(spread, 2 * fine)) ** 2), 4)
+    runs = min(math.ceil((heights.run_error / max(spread, 2 * fine)) ** 2), 4)
     positions = [probe]
     may_drift = heights.repeats < _REPEATS_TO_TRUST and builds_differ(state)  # it looks the same
     if heights.drifting or state.machine_varies or may_drift:
