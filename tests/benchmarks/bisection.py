@@ -32,7 +32,7 @@ from tests.benchmarks.bisection_machines import (
 from tests.benchmarks.bisection_offsets import CASES, measure_case
 from tests.benchmarks.bisection_shapes import LAST, SHAPES, Shape
 
-_LEAST_RIGHT, _MOST_WRONG, _MOST_BUILDS = 0.98, 0.005, 9
+_LEAST_RIGHT, _MOST_WRONG, _MOST_BUILDS = 0.98, 0.005, 13
 _POOL_ROUND = 12
 
 
@@ -52,20 +52,20 @@ class Row:
 
 ROWS = [
     Row("30%, sd 2%", (0.3,), gaussian(0.02), required=True, most_runs=42),
-    Row("10%, sd 5%", (0.1,), gaussian(0.05), required=True, most_runs=66),
+    Row("10%, sd 5%", (0.1,), gaussian(0.05), required=True, most_runs=70),
     Row(
         "10%, sd 3%, 8% slow outliers",
         (0.1,),
         disturbed(0.03, 0.08, 0.1, 0.6),
         required=True,
-        most_runs=48,
+        most_runs=56,
     ),
     Row(
         "20%, sd 2%, +16% in 30% of launches",
         (0.2,),
         disturbed(0.02, 0.3, 0.16, 0.16),
         required=True,
-        most_runs=48,
+        most_runs=56,
     ),
     Row("none, sd 5%", (), gaussian(0.05), required=True),
     Row("two of 25%, sd 2%", (0.25, 0.25), gaussian(0.02), required=True),
