@@ -1,6 +1,8 @@
 """The docs' paths exist, their links resolve, and they list every setting and command."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -86,3 +88,18 @@ def test_the_settings_page_names_every_setting():
 
 def test_the_commands_page_names_every_command():
     assert set(_COMMANDS) - names_in_code("commands.md") == set()
+
+
+def test_the_workflow_passes_actionlint_and_may_not_write_issues():
+    program = shutil.which("actionlint", path=ROOT / "build/actionlint/bin")
+    if not (program := program or shutil.which("actionlint")):
+        pytest.skip("needs actionlint; .ci/run installs it with micromamba")
+    page = (ROOT / "docs/team.md").read_text(encoding="utf-8")
+    (workflow,) = re.findall(r"(?s)```yaml\n(.*?)```", page)
+
+    def complaints(text):
+        done = subprocess.run([program, "-"], input=text, capture_output=True, text=True)
+        return done.returncode and done.stdout + done.stderr
+
+    assert not complaints(workflow) and "issues: read" in workflow
+    assert "runs-in" in complaints(workflow.replace("runs-on", "runs-in"))

@@ -154,7 +154,7 @@ SNOOZES = FactKind("snooze", int, bears=never)  # wakes when its worst test has 
 SNOOZED_AS = FactKind("snoozed as", Verdict, bears=never)  # it wakes sooner if decided otherwise
 LAB = "lab"  # stands in for an issue's key, in facts that bear on every issue
 # By setup: its commands run the tests that they are given.
-VOUCHED = FactKind("vouched", bool, personal=True)
+VOUCHED = FactKind("vouched", bool)
 DISMISSED = FactKind("dismissed", str, bears=never)  # a draft, with its title
 NOTES = FactKind("note", str, bears=never)  # for the summary; by repository, not by issue
 ACKNOWLEDGED = FactKind("acknowledged", Acknowledgement, personal=True)  # of a handed-over issue
@@ -165,7 +165,7 @@ UNSENT_TEXTS = FactKind("unsent", str, personal=True, bears=never)  # a comment 
 # What was observed, and could not be seen again.
 EDITED = FactKind("edited", bool)  # while its close was pending
 CLOSED_AT = FactKind("closed", float, bears=never)  # of an issue that may bear on open ones
-SHORTLISTS = FactKind("shortlists", tuple[Shortlist, ...], personal=True)  # the rankings shown
+SHORTLISTS = FactKind("shortlists", tuple[Shortlist, ...])  # the rankings shown
 DRAFT_STEPS = FactKind("draft steps", tuple[Fingerprint, ...], bears=never)  # under public names
 # Of an issue that we closed, by configuration.
 CLOSED_TESTS = FactKind("closed tests", dict[str, tuple[str, ...]], bears=never)

@@ -28,6 +28,7 @@ _PATHS = {
     re.compile(rf"issues/({_REPO})/\d+xx/(\d+)\.jsonl", re.ASCII): "{}#{}",
     re.compile(r"drafts/([0-9a-f]+)\.jsonl"): "draft:{}",
     re.compile(rf"notes/({_REPO})\.jsonl", re.ASCII): "{}",
+    re.compile(r"(lab)\.jsonl"): "{}",
 }
 _HOLD_PATH = re.compile(r"holds/([0-9a-f]+)\.json")
 # By a field's name, at any depth: these end up in git's arguments, in requests and in mentions.
@@ -80,7 +81,7 @@ def path_of(key: str) -> str | None:
     elif key.startswith("draft:"):
         path = f"drafts/{key.removeprefix('draft:')}.jsonl"
     else:
-        path = f"notes/{key}.jsonl"
+        path = f"notes/{key}.jsonl" if "/" in key else f"{key}.jsonl"
     return path if _key_in(path) == key else None
 
 

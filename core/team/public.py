@@ -2,6 +2,7 @@
 
 A field that is named for a machine, a folder, a command or a log loses its text. Every other text
 loses the tokens, logs, paths and machines' names in it, so a new field is guarded from the start.
+A commit's title is known already, and stays.
 """
 
 import re
@@ -36,9 +37,11 @@ def public_record(record: object, guard: Guard) -> Any:
 def _guarded(value: Any, name: str, guard: Guard) -> Any:
     if isinstance(value, dict):
         inherited = name if _is_private(name) else ""
-        return {
+        fields = {
             guard.scrub(key): _guarded(one, inherited or key, guard) for key, one in value.items()
         }
+        is_commit = not inherited and {"sha", "title"} <= value.keys()
+        return fields | {"title": value["title"]} if is_commit else fields
     if isinstance(value, list | tuple):
         return [_guarded(one, name, guard) for one in value]
     if not (value and isinstance(value, str)):

@@ -93,6 +93,8 @@ _WORDING: dict[facts.FactKind[Any], Callable[[Any], str]] = {
     facts.PICKED_RANGES: lambda span: f"picked the range {span}",
     facts.GROUPINGS: lambda key: f"joined it to {key}" if key else "split it off its event",
     facts.SNOOZES: lambda points: f"snoozed it until it has {counted(points, 'later point')}",
+    facts.SHORTLISTS: lambda shortlists: "ranked its suspects",
+    facts.DIAGNOSES: lambda found: f"looked into why {short_sha(found.commit)} is slower",
     facts.DISMISSED: lambda title: "dismissed it",
     facts.EDITED: lambda edited: "saw that it was edited while its close was pending",
 }

@@ -22,6 +22,7 @@ from perftriage.core.desk.team.status import RECORD_STATUS, bookmark_of, is_live
 from perftriage.core.errors import GitError
 from perftriage.core.home import private_folder
 from perftriage.core.locks import holding
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.team import Fact, Hold, RecordStatus
 from perftriage.core.store import facts, shared
 from perftriage.core.team import entries
@@ -30,6 +31,7 @@ from perftriage.core.text import counted
 
 _PUSHES = 12  # while colleagues keep getting in first
 _PAUSE_SECONDS = 0.1
+_OF_A_LOOK = {facts.DRAFT_STEPS.kind, facts.SHORTLISTS.kind}
 _REMEDIES = {
     EntryFlaw.DAMAGED: "Any journal that has the facts puts them back.",
     EntryFlaw.OVERSIZE: "They are larger than any fact should be.",
@@ -244,7 +246,7 @@ class Exchange:
     def _lacking(self, key: str, old: IssueFile) -> list[Fact]:
         """Our facts that outrank the file's, as they may be shown."""
         rows = dict(shared.facts_of(self._journal, key))
-        if all(fact.kind == facts.DRAFT_STEPS.kind for fact in rows):
+        if IssueSource.of_key(key) is IssueSource.DRAFT and {f.kind for f in rows} <= _OF_A_LOOK:
             return []  # what a person merely scanned is their own affair
         lacking = entries.outranking(rows, old.facts)
         own = self._publisher.public(key, [fact for fact in lacking if not rows[fact]])

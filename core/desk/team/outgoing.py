@@ -1,5 +1,6 @@
 """Our own facts, as colleagues may see them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -60,6 +61,8 @@ class Publisher:
 
     def _guard(self, fact: Fact, record: object, known: Sequence[str]) -> Guard:
         settings, hosts, logs = self._desk.settings, [], []
+        logins = {fact.author, self._desk.user} - {""}
+        credit = re.compile(rf"(?<=\bby )(?:{'|'.join(map(re.escape, logins))})(?![\w-])")
         if isinstance(record, Evidence):
             hosts, logs = [record.host], self._logs_quoted_by(record)
             known = [*known, record.test, record.commit.title if record.commit else ""]
@@ -69,10 +72,10 @@ class Publisher:
                 text = text.replace(log, _A_LOG)
             if text in known:
                 return text
-            text = without_secrets(text, self._secrets)
+            text = without_secrets(credit.sub(lambda _: self.account, text), self._secrets)
             return without_private_names(text, settings, hosts, known)
 
-        return Guard(self.account, (fact.author, self._desk.user), scrub)
+        return Guard(self.account, logins, scrub)
 
     def _logs_quoted_by(self, record: Evidence) -> list[str]:
         """A remark says why a commit was skipped, in the words of its build or its run."""

@@ -11,7 +11,7 @@ from perftriage.core.model.approval import Approval
 from perftriage.core.model.job import Commands, Request, Run
 from perftriage.core.model.plan import Plan, Write
 from perftriage.core.model.team import Hold
-from perftriage.core.store.facts import DEEDS, EVIDENCE, SHARED_KINDS
+from perftriage.core.store.facts import DEEDS, EVIDENCE, LAB, SHARED_KINDS
 from perftriage.core.team.entries import (
     EntryFlaw,
     key_at,
@@ -78,8 +78,8 @@ def test_text_loses_its_control_characters_and_a_later_field_is_passed_on():
     assert EVIDENCE.decode(fact.record).note == "␛[2J" and '"mood":1' in fact.record
 
 
-def test_only_issues_drafts_and_repositories_have_a_file():
-    for key in (KEY, "draft:00ff", "demo/reports", "demo/.github#1"):
+def test_a_key_that_is_a_path_has_no_file():
+    for key in (KEY, "draft:00ff", "demo/reports", "demo/.github#1", LAB):
         assert key_at(path_of(key)) == key
     for key in ("", "file:/home/ann/a.json", "file:a/b", "../x#1", "a/..#1", "demo/reports#01"):
         assert path_of(key) is None

@@ -20,6 +20,7 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Budget, Build, JobCommits, JobKind, Request
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
+from perftriage.core.model.suspects import Shortlist, Suspect
 from perftriage.core.store import facts
 from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.clock import FakeClock
@@ -113,10 +114,12 @@ def test_nothing_private_or_personal_goes_in(team, world, monkeypatch):
         facts.add_evidence(journal, KEY, record)
     typed = f"See /home/x7/a.log on rack7.corp.example, hunter2-hunter2, ghp_{'a' * 36}"
     decisions.override_verdict(ann.desk, KEY, [route], Verdict.REGRESSION, typed)
+    suspect = Suspect(sha(FILED), "Serve /api/v2/users", 1.0, (f"confirmed by {ann.desk.user}",))
+    facts.SHORTLISTS.put(journal, KEY, (Shortlist(span, (route,), 1, (suspect,)),))
     facts.SNOOZES.put(journal, "file:/home/x7/saved.json", 3)
     stage_closable(ann.desk, [f"{REPO}#2"])
     approve.approve(ann.desk, [manual.transfer(None, ann.issue(ref), CODE)])
-    assert ann.sync().sent == 3
+    assert ann.sync().sent == 4
 
     history = team.history()
     private = (ann.desk.user, "x7", "rack", "fast", "hunter2", "ghp_", "Secret", "Segfault")
@@ -126,6 +129,8 @@ def test_nothing_private_or_personal_goes_in(team, world, monkeypatch):
     test = bob.issue(ref).test(route)
     assert test.override.note.startswith("See (local path) on a lab machine")
     assert test.culprits[0].job is None
+    (shortlist,) = bob.issue(ref).shortlists
+    assert shortlist.suspects == (replace(suspect, reasons=("confirmed by demo-ann",)),)
 
 
 def test_read_only_fetches_and_pushes_nothing_and_without_the_setting_git_is_not_run(team):
