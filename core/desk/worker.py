@@ -10,7 +10,7 @@ from perftriage.core.desk.background import Task, WorkOrder
 from perftriage.core.errors import PerftriageError
 
 
-def _function_of(task: Task) -> Callable[..., None]:
+def _function_of(task: Task) -> Callable[..., object]:
     """Imports only what the task needs. The function takes the desk and the order's arguments."""
     match task:
         case Task.SYNC:

@@ -4,11 +4,11 @@ import argparse
 import re
 
 from perftriage.core.clock import DAY, HOUR, MINUTE, format_iso, parse_iso
+from perftriage.core.desk.issues.sync import sync_record
 from perftriage.core.desk.summary.entries import TOPICS, entries
 from perftriage.core.desk.summary.markdown import full_summary, short_summary
 from perftriage.core.desk.summary.noisy_tests import noisy_tests
 from perftriage.core.desk.summary.notes import add_note, drop_note, notes_since
-from perftriage.core.desk.team.exchange import push_record
 from perftriage.core.errors import InputError
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json, warn
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         drop_note(desk)
     if args.note is not None:
         add_note(desk, args.note)
-    if (args.drop_note or args.note) and (error := push_record(desk).error):
+    if (args.drop_note or args.note) and (error := sync_record(desk).error):
         warn(error)
     if not args.json:
         say(full_summary(desk, since) if args.all else short_summary(desk, since))

@@ -56,11 +56,11 @@ def sync(
     try:
         with _syncing(desk, desk.github.sparing(), scope, progress) as running:
             result = running.run(full)
-    finally:
-        pushed = push_record(desk, fetched)
-        refresh(desk)
+    except ServiceError:
+        sync_record(desk, fetched)  # its server may be another, and in reach
+        raise
     fetch_suspects_to_hand_over(desk, scope)
-    return replace(result, record=pushed)
+    return replace(result, record=sync_record(desk, fetched))
 
 
 def sync_new_issues(desk: Desk, scope: str) -> None:
@@ -78,10 +78,11 @@ def sync_in_background(desk: Desk, scope: str) -> None:
     sync(desk, scope)
 
 
-def sync_record(desk: Desk) -> None:
-    """Pushes to the team's record without waiting for the next sync."""
-    push_record(desk)
+def sync_record(desk: Desk, fetched: RecordStatus | None = None) -> RecordStatus:
+    """Pushes to the team's record, and derives from whatever came from it."""
+    status = push_record(desk, fetched)
     refresh(desk)
+    return status
 
 
 @contextmanager
