@@ -144,8 +144,8 @@ class _Investigator:
         if not (self._busy or agenda.candidates or record.orders.watch):
             short = any(is_cut_short(self._desk, job) for job in jobs if job.id in record.jobs)
             ending = Ending.OUT_OF_RUNS if short else Ending.DONE
-            self._holds.end()  # here, as the journal must not be locked during a push
             self._rank_suspects()
+            self._holds.end()  # here, as the journal must not be locked during a push
             with self._desk.journal.transaction():  # unless more was asked for meanwhile
                 return self._end(ending) if self._record.orders == record.orders else None
         return self._wait(record.orders)
