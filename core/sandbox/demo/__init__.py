@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import platform
 import shlex
 import shutil
 import sys
@@ -82,6 +83,12 @@ def _toml(value: object) -> str:
     return json.dumps(str(value), ensure_ascii=False)
 
 
+def _box() -> str:
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
+        return "# The only host is this machine, which covers Linux/x64."
+    return 'platforms = ["ubuntu* x64 *RunKind:micro"]  # this machine stands in for one such box'
+
+
 def _settings(home: Home) -> bytes:
     return f"""# The demo's settings. Everything that they name is simulated.
 
@@ -105,6 +112,6 @@ origins = ["{places.HISTORY_ORIGIN}"]
 bot_repo = ""
 
 [lab]
-platforms = ["*RunKind:micro"]  # this machine stands in for all but Mono and Blazor
+{_box()}
 run = {_toml(f"{shlex.quote(sys.executable)} -S -I {places.RUNNER}")}
 """.encode(errors="replace")

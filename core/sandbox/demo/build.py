@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY, HOUR, Clock, format_time
 from perftriage.core.intake.markup import escape
 from perftriage.core.intake.render import write_body, write_title
-from perftriage.core.model.filing import CommitRange, FiledTest, Filing
+from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.model.series import Series
 from perftriage.core.sandbox.demo import places, plants, sources
@@ -20,6 +20,7 @@ from perftriage.core.sandbox.demo.cases import (
     DemoSeries,
     SeriesKind,
     Twist,
+    unfiled,
     values_of,
 )
 from perftriage.core.sandbox.demo.repository import LabRun, Repositories, create_repositories
@@ -44,6 +45,8 @@ def build(sandbox: Path, clock: Clock) -> None:
         _add_repositories(github, repositories)
         _add_reports(github, repositories, sandbox)
         _add_other_issues(github, last_run)
+    for config, trace in unfiled():
+        _write_page(config, trace, values_of(trace, config.queue, 0), repositories.runs, sandbox)
 
 
 def _add_repositories(github: SimulatedGitHub, repositories: Repositories) -> None:
@@ -124,9 +127,11 @@ def _labels(case: DemoCase, improved: bool) -> tuple[str, ...]:
     )
 
 
-def _publish(case: DemoCase, trace: DemoSeries, runs: list[LabRun], sandbox: Path) -> FiledTest:
-    values = values_of(trace, case.config.queue, case.run)
-    url = page_url(places.HISTORY_ORIGIN, case.config, trace.test, trace.counter)
+def _write_page(
+    config: Config, trace: DemoSeries, values: list[float], runs: list[LabRun], sandbox: Path
+) -> str:
+    """Gives the page's address, which for some kinds of series leads nowhere."""
+    url = page_url(places.HISTORY_ORIGIN, config, trace.test, trace.counter)
     if trace.kind not in (SeriesKind.NO_PAGE, SeriesKind.SIZE):
         series = Series(
             tuple(values),
@@ -139,6 +144,12 @@ def _publish(case: DemoCase, trace: DemoSeries, runs: list[LabRun], sandbox: Pat
         file.parent.mkdir(exist_ok=True)
         page = _ODD_PAGE if trace.kind is SeriesKind.ODD_PAGE else write_page(series, trace.test)
         file.write_text(page, encoding="utf-8")
+    return url
+
+
+def _publish(case: DemoCase, trace: DemoSeries, runs: list[LabRun], sandbox: Path) -> FiledTest:
+    values = values_of(trace, case.config.queue, case.run)
+    url = _write_page(case.config, trace, values, runs, sandbox)
     unit = BYTES if trace.kind is SeriesKind.SIZE else NANOSECONDS
     return FiledTest(
         trace.test,

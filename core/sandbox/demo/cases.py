@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import cycle
+from itertools import cycle, product
 
 from msgspec import Struct
 
@@ -34,6 +34,8 @@ class SeriesKind(Enum):
     EARLY_ALARM = auto()  # the same, but a blip was filed a few runs before the step
     SPIKE = auto()
     SLOW_SPELL = auto()  # the machine has been slow since the filed run; no commit is to blame
+    SMALL_STEP = auto()  # a spike was filed, and a few percent have stayed
+    STEADY = auto()
     BIMODAL = auto()
     DRIFT = auto()
     NEW_BENCHMARK = auto()  # steps where the benchmark repository changed
@@ -72,6 +74,10 @@ def _factors(trace: DemoSeries, filed: int, chance: random.Random) -> list[float
             return [height if run in spikes else 1 for run in runs]
         case SeriesKind.SLOW_SPELL:
             return [height if run >= filed else 1 for run in runs]
+        case SeriesKind.SMALL_STEP:
+            return [height if run == filed else 1.03 if run > filed else 1 for run in runs]
+        case SeriesKind.STEADY:
+            return [1] * RUNS
         case SeriesKind.BIMODAL:
             # Two slow runs in every six: coin tosses would now and then shift the modes' shares.
             slow = {start + at for start in runs[::6] for at in chance.sample(range(6), 2)}
@@ -177,7 +183,6 @@ _YOUNG = (
     ("System.Tests.Perf_TimeZoneInfo", 64, "ConvertTimeToUtc"),
     ("System.Numerics.Tests.Perf_Matrix4x4", 7.8, "InvertBenchmark"),
 )
-# No host covers these, so they are left to a person's eye.
 _YOUNG_ON_MONO = (
     ("System.Tests.Perf_Char", 340, "Char_IsLower"),
     ("System.Tests.Perf_Boolean", 52, "TryParse"),
@@ -262,4 +267,25 @@ _STORIES = (
     _alone("no history", _WINDOWS, 88, _SOCKET, 52_000, SeriesKind.NO_PAGE),
     _alone("odd page", _LINUX, 92, "System.Tests.Perf_Uri.Ctor", 180, SeriesKind.ODD_PAGE),
 )
-CASES = tuple(sorted((*_STORIES, *_noise(), *_young()), key=lambda case: case.run))
+_DOT = "System.Numerics.Tensors.Tests.Perf_TensorPrimitives.Dot(BufferLength: 3079)"
+_FREEZE = "System.Collections.Frozen.Tests.Perf_Frozen.ToFrozenSet(Count: 64)"
+# No run on the demo's one box can explain these.
+_BEYOND_THE_BOX = (
+    _alone("small", _WINDOWS, 66, _FREEZE, 2300, SeriesKind.SMALL_STEP),
+    _alone("arm64 only", _LINUX_ARM, 69, _DOT, 480, SeriesKind.SLOW_SPELL),
+    _alone("arm64 only", _AZURE, 69, _DOT, 480, SeriesKind.SLOW_SPELL),
+    _alone("arm64 only", _WINDOWS_ARM, 69, _DOT, 480, SeriesKind.SLOW_SPELL),
+)
+CASES = (*sorted((*_STORIES, *_noise(), *_young()), key=lambda case: case.run), *_BEYOND_THE_BOX)
+
+
+def unfiled() -> Iterator[tuple[Config, DemoSeries]]:
+    """The stories' tests on the machines that filed nothing. A commit shows on all of them."""
+    seen = {(case.config, trace.test) for case in CASES for trace in case.traces}
+    follows_code = (SeriesKind.CODE, SeriesKind.EARLY_ALARM)
+    for case, config in product((*_STORIES, *_BEYOND_THE_BOX), _MACHINES):
+        for trace in case.traces:
+            if not trace.counter and (config, trace.test) not in seen:
+                seen.add((config, trace.test))
+                kind = SeriesKind.CODE if trace.kind in follows_code else SeriesKind.STEADY
+                yield config, DemoSeries(trace.test, trace.level, kind)

@@ -107,7 +107,8 @@ class _Tree:
     def first(self) -> _Edit:
         files = {file.path: self._render(file) for file in sources.FILES}
         files |= {"docs/area-owners.md": sources.owners_file(), "docs/profiling.md": _GUIDE}
-        return _chore("Start the demo runtime", {**files, places.RUNNER: sources.runner()})
+        levels = {t.test: t.level for case in CASES for t in case.traces if not t.counter}
+        return _chore("Start the demo runtime", {**files, places.RUNNER: sources.runner(levels)})
 
     def edits_of_run(self, run: int) -> Iterator[_Edit]:
         plants = [plant for plant in PLANTS if plant.run == run]

@@ -1,5 +1,6 @@
 """The demo's source tree: what its files look like, and the everyday edits made to them."""
 
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -206,8 +207,12 @@ def _work(file: SourceFile) -> str:
     return f"{file.name}_{file.methods.split()[0]}"
 
 
-def runner() -> bytes:
-    """The benchmark. CPU time and the best of several batches keep it steady on a busy machine."""
+def runner(levels: Mapping[str, float]) -> bytes:
+    """The benchmark. CPU time and the best of several batches keep it steady on a busy machine.
+
+    Each test's time is scaled to about its level in `levels`, or the lab would not be believed.
+    """
+    usual_times = "".join(f"    {test!r}: {level:.1f},\n" for test, level in levels.items())
     knobs = "".join(
         f'    "{part}": ("{file.path}", "{file.knob}", {file.setting}, {_work(file)}),\n'
         for file in MEASURED
@@ -222,6 +227,9 @@ import time
 
 KNOBS = {{
 {knobs}}}
+LEVELS = {{
+{usual_times}}}
+STEP_NS = 40  # roughly, on any recent machine
 
 
 def work_of(test):
@@ -238,7 +246,9 @@ def batch(work, steps, invocations):
     return (time.process_time_ns() - start) / invocations
 
 
-work, steps, usual = work_of(os.environ.get("PERFTRIAGE_TEST", ""))
+test = os.environ.get("PERFTRIAGE_TEST", "")
+work, steps, usual = work_of(test)
+scale = LEVELS.get(test, usual * STEP_NS) / (usual * STEP_NS)
 invocations = (200_000 if "PERFTRIAGE_PROFILING" in os.environ else 20_000) // usual
-print(f"{{min(batch(work, steps, invocations) for _ in range(20)):.1f}} ns")
+print(f"{{scale * min(batch(work, steps, invocations) for _ in range(20)):.3f}} ns")
 '''.encode()

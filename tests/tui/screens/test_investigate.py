@@ -26,8 +26,9 @@ def desk(lab):
     """The demo, with a benchmark that is exact, and whose first run hangs."""
     home = demo_desk(lab.home).home
     run = f"{{ {lab.hanging_at(1)}; }} >/dev/null 2>&1; {read_knob(plants.HEADERS)}"
-    settings = home.config.read_text().rpartition("run = ")[0]
-    home.config.write_text(f"{settings}run = {json.dumps(run)}\n")
+    settings = home.config.read_text().partition("[lab]")[0]
+    lab_table = f'[lab]\nplatforms = ["*RunKind:micro"]\nrun = {json.dumps(run)}\n'
+    home.config.write_text(settings + lab_table)
     yield (desk := Desk(home))
     with suppress(InputError):
         control.stop_investigation(desk)
