@@ -5,6 +5,7 @@ import math
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.preview import summarise
+from perftriage.core.analysis.events.digests import Clarity, clarity_of
 from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Level
@@ -31,11 +32,18 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
     if not is_queued:
         return None
     waiting = [] if plan.steps else open_tests(assessment)
-    no_host = bool(waiting) and all(test.lacks_a_host for test in waiting)
+    is_for_tonight = any(map(_is_clear_and_untried, waiting))
+    no_host = bool(waiting) and all(test.lacks_a_host for test in waiting) and not is_for_tonight
     # Whatever a person has said, or there is to send, needs somebody's attention now.
-    awaited = None if plan.steps or assessment.remarks else plan.awaited
+    awaited = None if plan.steps or assessment.remarks or is_for_tonight else plan.awaited
     row = to_row(assessment, plan, pending)
     return replace(row, is_transferred=is_back, no_host=no_host, awaited=awaited)
+
+
+def _is_clear_and_untried(test: TestAssessment) -> bool:
+    """Such a step needs no more points. A night tries it on any host, and then hands it over."""
+    is_untried = test.can_be_tried and not (test.tried or test.odd)
+    return is_untried and clarity_of(test, 0.0) is Clarity.CLEAR
 
 
 def _awaits_its_culprit(assessment: Assessment, plan: Plan) -> bool:

@@ -7,6 +7,9 @@ import httpx
 import pytest
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.investigation.coverage import queue_coverage
+from perftriage.core.desk.issues.elsewhere import fetch_elsewhere
+from perftriage.core.desk.issues.queue import stored_rows
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.sources.owners import blame
@@ -14,6 +17,7 @@ from perftriage.core.errors import GitError
 from perftriage.core.home import Home
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import CaveatKind
+from perftriage.core.model.plan import Rule
 from perftriage.core.sandbox.demo import ensure_demo, places, plants
 from perftriage.core.sandbox.demo.build import FIRST_ISSUE
 from perftriage.core.sandbox.demo.cases import CASES, Twist
@@ -65,6 +69,16 @@ def test_every_report_is_read_whole_and_many_can_be_closed(desk):
     assert not any(one.closable for one in assessed(desk, "contradicted", "drift", "new benchmark"))
 
 
+def test_its_one_box_leaves_issues_that_wait_are_too_small_or_step_only_elsewhere(desk):
+    rows = {row.key: row for row in stored_rows(desk)}
+    assert rows[assessed(desk, "small")[0].key].rule is Rule.TOO_SMALL
+    assert all(rows[one.key].awaited for one in assessed(desk, "too early"))
+    assert {"Linux/arm64", "Windows/x64"} < queue_coverage(desk, rows.values()).missing.keys()
+    issue = assessed(desk, "arm64 only")[0]
+    found = [one for one in fetch_elsewhere(desk, issue.key, issue.tests[0], []) if one.test]
+    assert {(o.config.arch, o.steps_alike) for o in found} == {("arm64", True), ("x64", False)}
+
+
 def test_the_doubtful_steps_carry_their_caveats(desk):
     for name, kind in (
         ("new benchmark", CaveatKind.HARNESS_CHANGED),
@@ -106,6 +120,7 @@ def test_the_benchmark_really_slows_down_in_the_filed_range(desk, tmp_path):
 
     pairs = [(measure(filed.range.baseline), measure(filed.range.compare)) for _ in range(4)]
     good, bad = map(min, zip(*pairs, strict=True))
+    assert filed.baseline.value / 5 < good < filed.baseline.value * 5
     assert bad > 1.2 * good  # 2.5 times the work, in CPU time
 
 

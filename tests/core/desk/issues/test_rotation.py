@@ -300,9 +300,11 @@ def test_the_overview_fits_one_screen_and_its_markdown_is_not_cut(world, ann):
 )
 def test_a_row_says_that_no_host_could_measure_it(world, tmp_path, lab, lacking):
     world.configure(f'{lab}\n[code]\nclone = "{tmp_path}"\n')
-    world.file(STEP)
-    world.file(STEP, arch="arm64")
+    young = {"Shop.Basket.Young": values("spike", later=2)}
+    world.file(young)
+    world.file(young, arch="arm64")
     world.file({SORT: values("spike")}, arch="arm64")
+    world.file(STEP, arch="arm64")  # a clear step is tried on the host that there is
     world.sync()
     assert [number for number, row in world.rows().items() if row.no_host] == lacking
 

@@ -59,6 +59,11 @@ def test_a_night_comes_first_and_what_it_could_not_decide_waits(box):
     assert view(box) is View.WAITING
 
 
+def test_a_clear_step_needs_a_night_and_no_more_points(box):
+    file(box, values("step", later=14))
+    assert (view(box), box.rows()[1].no_host) == (View.ACT, False)
+
+
 def test_a_held_test_waits_for_one_point_even_with_a_host(box):
     file(box, (*values("spike", later=35), 170), arch="x64")
     assert (view(box), box.rows()[1].awaited.points) == (View.WAITING, 1)
