@@ -25,7 +25,8 @@ pytestmark = pytest.mark.anyio
 def desk(lab):
     """The demo, with a benchmark that is exact, and whose first run hangs."""
     home = demo_desk(lab.home).home
-    run = f"{{ {lab.hanging_at(1)}; }} >/dev/null 2>&1; {read_knob(plants.HEADERS)}"
+    near_filed_level = f"{read_knob(plants.HEADERS)} | sed 's/ ns/0 ns/'"
+    run = f"{{ {lab.hanging_at(1)}; }} >/dev/null 2>&1; {near_filed_level}"
     settings = home.config.read_text().partition("[lab]")[0]
     lab_table = f'[lab]\nplatforms = ["*RunKind:micro"]\nrun = {json.dumps(run)}\n'
     home.config.write_text(settings + lab_table)
@@ -72,7 +73,7 @@ async def test_a_night_from_its_plan_to_one_approval(lab, desk):
         await user.find("Blazor")
         assert "your call" in user.cursor_line and "no host: t transfers" in user.lines[-2]
 
-        await user.find("-verdict:improvement")
+        await user.find("-verdict:improvement -rule:small")
         await user.press("]", "j")
         assert "[Ready 3]" in user.lines[1] and "✓ measured" in user.lines[-2]
         keys = [row.key for row in user.app.queue_screen._arranged.rows]
