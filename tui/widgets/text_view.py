@@ -21,6 +21,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         self._source = lines
         self._lines: list[Text] = []
         self._wrapped_to = 0
+        self._revealed = ""  # until the next scroll
 
     def show(self, lines: Sequence[Text], *, keep_place: bool = False) -> None:
         if lines == self._source:
@@ -31,13 +32,16 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
             self.action_top()
 
     def reveal(self, text: str) -> None:
-        """Scrolls to the first line that holds the text, as far as the end allows."""
+        """Scrolls to the first line that holds the text, and stays there through new layouts."""
         found = (at for at, line in enumerate(self._lines) if text in line.plain)
         self._scroll_by(next(found, 0) - self.scroll_offset.y)
+        self._revealed = text
 
     def on_resize(self) -> None:
         if self._text_width != self._wrapped_to:
             self._rewrap()
+        if self._revealed:
+            self.reveal(self._revealed)
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
@@ -73,6 +77,7 @@ class TextView(ScrollView, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def _scroll_by(self, lines: int) -> None:
+        self._revealed = ""
         self.scroll_to(y=self.scroll_offset.y + lines, animate=False, immediate=True, force=True)
 
 

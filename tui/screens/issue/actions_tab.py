@@ -67,7 +67,7 @@ class ActionsPane(Pane):
             self._writes.show(list(enumerate(plan.steps)), empty=self._next_move(plan), at=at)
             self._show_text()
             if at is not None:
-                self._text.call_after_refresh(self._text.reveal, BY_A_MODEL)
+                self._text.reveal(BY_A_MODEL)
         self._heading.redraw()
 
     def on_resize(self) -> None:
