@@ -14,6 +14,14 @@ from perftriage.core.text import decode_json
 # "Type.Method: ShortRun(IterationCount=3) [input=1]" is the only place that names the job.
 # A method's description stands in quotes, and may hold ": " too.
 _JOB = re.compile(r"(?:[^':]*'.*?'|.*?): (.*?)(?: \[.*\])?$", re.DOTALL)
+# The columns of a summary that a job can set, the best names for a job first. Any other column
+# before the figures is a parameter.
+JOB_SETTINGS = (
+    *("Runtime", "Toolchain", "Branch", "NuGetReferences", "BuildConfiguration", "Jit"),
+    *("Platform", "Server", "EnvironmentVariables", "Concurrent", "IterationTime"),
+    *("IterationCount", "LaunchCount", "WarmupCount", "InvocationCount", "UnrollFactor", "Force"),
+    *("MinIterationCount", "MaxIterationCount", "PowerPlanMode", "RunStrategy", "Affinity"),
+)
 _REMEDY = "Export it with `--exporters fulljson`."
 _Figure = float | str | None  # a figure that could not be computed is written as text
 

@@ -107,8 +107,9 @@ def read_filing(issue: Issue) -> Filing:
     if not (groups or title.is_report or agent):
         raise InputError(
             f"{_called(issue)} is not a regression report: it has no table of results. Give an "
-            "issue with the filing bot's tables, or with a table from BenchmarkDotNet or "
-            "ResultsComparer that has two results for a test."
+            "issue with the filing bot's tables, the .NET team's comparison of releases, an alert "
+            "of github-action-benchmark, or a table from BenchmarkDotNet or ResultsComparer that "
+            "has two results for a test. For other results, see `perftriage scan`."
         )
     reading = _Reading(hidden)
     reading.add(groups)

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from perftriage.core.intake.markup import split_anchor, split_cells, split_link, unescape
+from perftriage.core.intake.markup import escape, split_anchor, split_cells, split_link, unescape
 from perftriage.core.units import Quantity, parse_quantity
 
 DEFAULT_COUNTER = "Duration of single invocation"
@@ -31,6 +31,11 @@ class ResultRow(Struct, frozen=True):
     history_url: str = ""
     source_url: str = ""
     query_url: str = ""
+
+
+def result_row(name: str, baseline: str, compare: str, history_url: str = "") -> ResultRow:
+    """A row for a name that is whole, and not escaped."""
+    return ResultRow(f"{escape(name)} - {DEFAULT_COUNTER}", baseline, compare, history_url)
 
 
 def is_link_line(line: str) -> bool:

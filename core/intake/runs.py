@@ -15,6 +15,7 @@ _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
 _COMPARISON = re.compile(
     r"/([\w.-]{1,100}/[\w.-]{1,100})/compare/([0-9a-f]{4,64})\.{2,3}([0-9a-f]{4,64})\b"
 )
+COMPARISON_LINK = re.compile(r"/[\w.-]{1,100}/[\w.-]{1,100}/compare/[0-9a-f]{7,64}\.{2,3}\w{7,64}")
 _FOLDER = re.compile(r"/refs/heads/([^/]{1,400})/")
 _NEXT_OPTION = re.compile(r"_(?=[A-Z][A-Za-z0-9]*=)")
 _DATA_OPENING = "<!-- DATA:"

@@ -17,6 +17,8 @@ from perftriage.core.intake.parse import (
     find_agent_comment,
     read_title,
 )
+from perftriage.core.intake.pasted.alerts import opens_alert
+from perftriage.core.intake.pasted.releases import opens_comparison
 from perftriage.core.intake.pasted.tables import opens_tables
 from perftriage.core.model.issue import Comment, Issue, IssueSource
 from perftriage.core.text import read_text
@@ -99,7 +101,8 @@ def _take_title(lines: list[str]) -> tuple[str, list[str]]:
         if read_title(_TITLE_NUMBER.sub("", candidate)).is_report:
             return candidate, lines[index + 1 :]
     first = candidates[0]
-    if _BODY_OPENING.match(first) or _BRACKETED_AUTHOR.fullmatch(first) or opens_tables(lines[0]):
+    is_results = any(opens(lines[0]) for opens in (opens_tables, opens_comparison, opens_alert))
+    if _BODY_OPENING.match(first) or _BRACKETED_AUTHOR.fullmatch(first) or is_results:
         return "", lines
     return ("", lines) if split_off_opinion(first)[1] else (first, lines[1:])
 

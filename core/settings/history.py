@@ -15,6 +15,12 @@ class FileSettings(SettingsTable, frozen=True):
     dates: DateOrder | None = None  # None: as the file itself shows
     decimal: DecimalMark | None = None
     higher_is_better: tuple[str, ...] = ()  # patterns of tests' names
+    commit: str = ""  # the field that has it; "": as the file or its path shows
+    configuration: tuple[str, ...] | None = None  # all the fields that tell series apart
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.commit, *(self.configuration or ()))))
 
 
 class KustoSettings(SettingsTable, frozen=True):

@@ -16,6 +16,8 @@ ok  \texample.test/shop\t0.204s
 """
 _GO_VALUES = {
     ("BenchmarkTotal", 220.5, "ns"),
+    ("BenchmarkTotal - B/op", 112, "B"),
+    ("BenchmarkTotal - allocs/op", 2, "allocs/op"),
     ("BenchmarkTalks", 709.7, "ns"),
     ("BenchmarkPack/n-10", 52, "ns"),
     ("BenchmarkPack/n-10 - boxes/op", 3, "boxes/op"),
@@ -83,7 +85,11 @@ _JMH_ROWS = [
     },
     {"benchmark": "Cart.pack", "primaryMetric": {"score": 200, "scoreUnit": "ops/ms"}},
 ]
-_JMH_VALUES = {("Cart.total(size=a b)", 1500, "ns"), ("Cart.pack", 200_000, "ops/s")}
+_JMH_VALUES = {
+    ("Cart.total(size=a b)", 1500, "ns"),
+    ("Cart.total(size=a b) - B/op", 24, "B"),
+    ("Cart.pack", 200_000, "ops/s"),
+}
 _PYPERF_SUITE = {
     "version": "1.0",
     "metadata": {"name": "total", "unit": "second", "date": "2026-01-05 08:30:00.5"},
@@ -108,7 +114,7 @@ _ESTIMATES = {name: {"point_estimate": 7} for name in ("mean", "median_abs_dev")
 EXAMPLES = {
     "go.txt": (GO, _GO_VALUES),
     "go.json": (_GO_EVENTS, _GO_VALUES),
-    "google.txt": (GOOGLE, _GOOGLE_VALUES),
+    "google.txt": (GOOGLE, {*_GOOGLE_VALUES, ("BM_Total/64 - items", 2.9e9, None)}),
     "google.json": ({"context": {}, "benchmarks": _GOOGLE_ROWS}, _GOOGLE_VALUES),
     "criterion.log": (
         CRITERION,
@@ -128,7 +134,15 @@ EXAMPLES = {
     "jmh.json": (_JMH_ROWS, _JMH_VALUES),
     "Shop.Cart-report.csv": (
         _DOTNET_CSV,
-        {("Shop.Cart.Total(Size: 10)", 1753900, "ns"), ("Shop.Cart.Pack all", 2500, "ns")},
+        {
+            ("Shop.Cart.Total(Size: 10)", 1753900, "ns"),
+            ("Shop.Cart.Pack all", 2500, "ns"),
+            ("Shop.Cart.Total(Size: 10) - B/op", 1536, "B"),
+            ("Shop.Cart.Pack all - B/op", 0, "B"),
+        },
     ),
-    "old-report.json": (_OLD_DOTNET, {("Shop.Bench.Total", 125.5, "ns")}),
+    "old-report.json": (
+        _OLD_DOTNET,
+        {("Shop.Bench.Total", 125.5, "ns"), ("Shop.Bench.Total - B/op", 48, "B")},
+    ),
 }

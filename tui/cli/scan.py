@@ -54,7 +54,11 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--since", metavar="DATE", type=date, help="only steps from this day on, as 2026-01-31"
     )
     parser.add_argument(
-        "--min-change", metavar="5%", type=percent, default=0.0, help="only steps this large"
+        "--min-change",
+        metavar="5%",
+        type=percent,
+        default=0.0,
+        help="only steps this large; under 1%%, it looks for smaller ones",
     )
 
 
@@ -83,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
             _show(group)
         if rest := groups[_SHOWN_GROUPS:]:
             say(f"{_summary(rest)} `perftriage list` has every draft.\n")
-        say(f"{found.summary} {drafts.tally(groups)}")
+        say(drafts.tally(found, groups))
         if any(group.is_draft for group in groups):
             say("`perftriage open PATH` shows their charts; `perftriage approve DRAFT` files one.")
     for notice in found.notices[:_SHOWN_NOTICES]:

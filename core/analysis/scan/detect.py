@@ -24,6 +24,7 @@ Progress = Callable[[int, int], None]  # series done, and their total
 # Upper bounds on the false alarms to be expected; the true rates are far lower.
 _ALARMS_PER_SCAN = 15.0
 _ALARMS_PER_SERIES = 0.02
+FEWEST_POINTS = FEWEST_BEFORE + FEWEST_AT_LEVEL  # in which a step can show
 _SMALLEST_STEP = 0.01  # of the level
 _SMALLEST_REMAINDER = 0.10  # of the old level, for a regression that was mostly repaired
 _SUDDEN_POINTS = (3, 5)  # on each side; an outlier can fake the first, and a slope the second
@@ -43,19 +44,48 @@ class LastingStep(Struct, frozen=True):
 
 
 def find_lasting_steps(
-    series: Sequence[Series], progress: Progress | None = None
+    series: Sequence[Series], progress: Progress | None = None, smallest: float = 0.0
 ) -> list[tuple[LastingStep, ...]]:
-    """For each series, oldest first, the steps that still stand at its last point."""
+    """For each series, oldest first, the steps that still stand at its last point.
+
+    `smallest`, as a share of the level, asks for smaller steps than are usually looked for.
+    """
     alarm_rate = min(_ALARMS_PER_SERIES, _ALARMS_PER_SCAN / max(len(series), 1))
     found = []
     for done, one in enumerate(series, 1):
         chart = FittedSeries(one.values, one.higher_is_better)
         levels = _established(chart.segments)
         steps = _with_creeps(one, list(_lasting_steps(one, chart, levels, alarm_rate)))
-        found.append(tuple(_with_repairs(one, levels, _with_repaired_creep(one, levels, steps))))
+        steps = list(_with_repairs(one, levels, _with_repaired_creep(one, levels, steps)))
+        if 0 < smallest < _SMALLEST_STEP:
+            steps += list(_small_steps(one, steps, smallest, alarm_rate))
+        found.append(tuple(sorted(steps, key=lambda step: step.index)))
         if progress:
             progress(done, len(series))
     return found
+
+
+def _small_steps(
+    series: Series, known: Sequence[LastingStep], smallest: float, alarm_rate: float
+) -> Iterator[LastingStep]:
+    """Looks between the known steps again, with most of the level taken away.
+
+    That lowers every bar that is a share of the level, and none that the noise sets.
+    """
+    starts = [0, *(step.until or step.index for step in known)]
+    for start, stop in zip(starts, [*(s.index for s in known), len(series.values)], strict=True):
+        values = series.values[start:stop]
+        if len(values) < FEWEST_POINTS:
+            continue
+        base = median(values) * (1 - smallest / _SMALLEST_STEP / 2)
+        rest = Series(tuple(v - base for v in values), higher_is_better=series.higher_is_better)
+        chart = FittedSeries(rest.values, rest.higher_is_better)
+        for step in _lasting_steps(rest, chart, _established(chart.segments), alarm_rate):
+            before, after = step.before + base, step.after + base
+            is_small = abs(after - before) <= _SMALLEST_STEP * abs(before)
+            if is_small and step.latest is None:
+                size = effect(*_sides(values, 0, step.index, len(values), BASELINE_RUNS))
+                yield LastingStep(start + step.index, before, after, size, step.verdict)
 
 
 def _with_creeps(series: Series, steps: list[LastingStep]) -> list[LastingStep]:

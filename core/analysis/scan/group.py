@@ -12,10 +12,11 @@ from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.series import Series
 from perftriage.core.privacy import public_config, public_test
 from perftriage.core.text import counted
-from perftriage.core.units import Quantity, format_value, percent_change
+from perftriage.core.units import Quantity, format_value, is_duration, percent_change
 
 _HASH = re.compile(r"[0-9a-f]{4,64}")
 _FEWEST_WITNESSES = 2
+_SAME_WORK = 0.2  # of the step in time: how little a rate times the time may change
 _CLASS = re.compile(r"([\w.]+)\.\w+(?:\(.*\))?")
 
 
@@ -82,6 +83,28 @@ class ScanHit(Struct, frozen=True, eq=False):
         if self.range:
             return f"{self.range.baseline}..{self.range.compare}"
         return f"point {self.index}" if self.date is None else f"date {self.date}"
+
+
+def without_restatements(findings: Sequence[ScanHit]) -> list[ScanHit]:
+    """Leaves out a counter that fell just as its test's time rose, or the reverse: it is a rate."""
+    times = defaultdict(list)
+    for finding in findings:
+        if not finding.counter and is_duration(finding.series.unit):
+            times[finding.name, finding.config].append(finding)
+
+    def restates(counter: ScanHit, time: ScanHit) -> bool:
+        if counter.before * counter.after <= 0 or abs(counter.index - time.index) > 1:
+            return False
+        work = math.log(counter.after / counter.before * time.after / time.before)
+        return abs(work) < _SAME_WORK * abs(math.log(time.after / time.before))
+
+    return [
+        each
+        for each in findings
+        if not each.counter
+        or not (each.series.higher_is_better or each.series.unit is None)
+        or not any(restates(each, time) for time in times[each.name, each.config])
+    ]
 
 
 def machine_warnings(findings: Sequence[ScanHit]) -> list[str]:

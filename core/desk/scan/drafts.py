@@ -56,7 +56,7 @@ def scan_and_draft(
     found = scan(desk, paths, options, progress)
     groups = _keep_drafts(desk, scope, found.findings, progress)
     keys = frozenset(group.claim.key for group in groups if group.is_draft)
-    messages = (f"{found.summary} {tally(groups)}", *found.problems, *found.notices)
+    messages = (tally(found, groups), *found.problems, *found.notices)
     notes.LAST_SCAN.put(
         desk.cache, scope, LastScan(options, inputs, keys, tuple(map(printable, messages)))
     )
@@ -108,15 +108,15 @@ def _keep_drafts(
     return groups
 
 
-def tally(groups: Sequence[DraftGroup]) -> str:
+def tally(found: Scan, groups: Sequence[DraftGroup]) -> str:
     if not groups:
-        return "There is no lasting step."
+        return found.summary if found.has_failed else f"{found.summary} There is no lasting step."
     parts = [counted(sum(group.is_draft for group in groups), "draft")]
     for fate in (Fate.FILED, Fate.DISMISSED):
         if steps := sum(len(group.findings) for group in groups if group.claim.fate is fate):
             parts.append(f"{counted(steps, 'step')} already {fate}")
     total = sum(len(group.findings) for group in groups)
-    return f"Found {counted(total, 'lasting step')}: {', '.join(parts)}."
+    return f"{found.summary} Found {counted(total, 'lasting step')}: {', '.join(parts)}."
 
 
 def dismiss(desk: Desk, key: str) -> None:

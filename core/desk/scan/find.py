@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from perftriage.core.analysis.scan.detect import LastingStep, find_lasting_steps
-from perftriage.core.analysis.scan.group import ScanHit, machine_warnings
+from perftriage.core.analysis.scan.detect import FEWEST_POINTS, LastingStep, find_lasting_steps
+from perftriage.core.analysis.scan.group import ScanHit, machine_warnings, without_restatements
 from perftriage.core.desk import Desk
 from perftriage.core.desk.sources.histories import locator
 from perftriage.core.errors import GitError, InputError
@@ -23,12 +24,12 @@ from perftriage.core.history.files.read import (
     stamps_under,
 )
 from perftriage.core.history.files.series import TestSeries
+from perftriage.core.history.files.too_short import why_too_short
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.store import issues, notes
 from perftriage.core.text import counted
 
-_FEWEST_POINTS = 10
 _MEMOS = notes.Namespace("result files", Memo)  # by scope
 _MOST_KEPT_BYTES = 500_000_000  # SQLite takes a record of up to twice this
 
@@ -38,6 +39,7 @@ class Scan(Struct, frozen=True):
     summary: str  # what was read
     notices: tuple[str, ...]
     problems: tuple[str, ...]  # what was left out, and should not have been
+    has_failed: bool = False  # its series are too short, so finding no step says nothing
 
 
 def scope_of(paths: Sequence[Path]) -> str:
@@ -55,7 +57,8 @@ def inputs_of(desk: Desk, paths: Sequence[Path]) -> bytes:
 
 def scan(desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Progress) -> Scan:
     own = desk.settings.history.files
-    settings = FileSettings(
+    settings = replace(
+        own,
         dates=options.dates or own.dates,
         decimal=options.decimal or own.decimal,
         higher_is_better=(*options.higher_is_better, *own.higher_is_better),
@@ -65,21 +68,25 @@ def scan(desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Prog
     found = find_lasting_steps(
         [test.series for test in results.tests],
         lambda done, total: progress("Looking for steps", done, total),
+        options.min_change_percent / 100,
     )
     every = [
         _finding(test, step)
         for test, steps in zip(results.tests, found, strict=True)
         for step in steps
     ]
+    every = without_restatements(every)
     findings = tuple(finding for finding in every if _is_wanted(finding, options))
     if left_out := len(every) - len(findings):
         notices.append(f"--since and --min-change leave out {counted(left_out, 'step')}.")
     notices += first_few(machine_warnings(findings), "such range", "such ranges")
     notices += results.notices
-    if short := sum(len(test.series.values) < _FEWEST_POINTS for test in results.tests):
+    if failure := why_too_short(results.tests, FEWEST_POINTS):
+        return Scan(findings, _summary(results), tuple(notices), (failure, *results.problems), True)
+    if short := sum(len(test.series.values) < FEWEST_POINTS for test in results.tests):
         notices.append(
-            f"There are under {_FEWEST_POINTS} points in {counted(short, 'series', 'series')}, "
-            "where a step may not show yet."
+            f"There are under {FEWEST_POINTS} points in {counted(short, 'series', 'series')}, "
+            "where a step cannot show yet."
         )
     return Scan(findings, _summary(results), tuple(notices), results.problems)
 

@@ -2,18 +2,21 @@
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from perftriage.core.errors import InputError
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
+from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import counted
-from perftriage.core.units import canonical_unit
+from perftriage.core.units import BYTES, canonical_unit
 
 LARGEST_VALUE = 1e100  # the statistics square values, and must not overflow
+ALLOCATED, ALLOCATIONS = "B/op", "allocs/op"  # the counters of every tool, as Go calls them
 _LISTED_PROBLEMS = 1000
 _LONGEST_QUOTE = 40
 # As Python, C, Go, Ruby and Java print an object. It differs in every process.
@@ -47,6 +50,9 @@ class RunInfo(NamedTuple):
     is_dirty: bool = False  # the work tree had changes, so `commit` is not what was measured
     file: str = ""
     others: tuple[tuple[str, str], ...] = ()  # a table's cells in columns of unknown meaning
+    fields: tuple[
+        tuple[str, str], ...
+    ] = ()  # by `field_key`; those that the settings name are kept
 
 
 class Measure(NamedTuple):
@@ -59,12 +65,14 @@ class Measure(NamedTuple):
 
 
 class ResultFile(NamedTuple):
-    """A file, and what its name and folders say of results that lack a commit or a date."""
+    """A file, and what its path and its fields say of results that do not say it themselves."""
 
     path: Path
     commit: str = ""
     date: float | None = None
     is_dirty: bool = False
+    origin: tuple[tuple[str, str], ...] = ()
+    fields: Mapping[str, str] = {}  # by `field_key`
 
 
 class Track:
@@ -91,7 +99,10 @@ class Track:
 
 
 class Collector:
-    def __init__(self) -> None:
+    def __init__(self, options: FileSettings | None = None) -> None:
+        options = options or FileSettings()
+        self._commit_field = field_key(options.commit)
+        self._wanted = list(map(field_key, options.fields))
         self.runs: list[RunInfo] = []
         self.tracks: dict[Measure, Track] = {}
         self.notices: list[str] = []
@@ -102,15 +113,28 @@ class Collector:
         self._unlisted = 0
 
     def run_index(self, run: RunInfo, file: ResultFile) -> int:
-        """Takes what the run does not say from the file's name."""
-        commit, date, machine, harness, measured_at, origin, is_dirty, _, others = run
-        is_dirty = is_dirty or file.is_dirty or commit.lower().endswith(_DIRTY_MARKS)
-        commit = "" if is_dirty else commit or file.commit
+        """Takes what the run does not say from its file."""
+        commit, fields = run.commit or file.commit, {}
+        if self._wanted:
+            own, path = dict(run.fields), file.path.absolute()
+            known = ((key, own.get(key) or file.fields.get(key)) for key in self._wanted)
+            fields = {key: value for key, value in known if value}
+            named = {"file": path.stem, "folder": path.parent.name} | fields
+            commit = named.get(self._commit_field, commit)
+        is_dirty = run.is_dirty or file.is_dirty or commit.lower().endswith(_DIRTY_MARKS)
         if not commit.islower() and _HASH.fullmatch(commit):
             commit = commit.lower()
-        date = file.date if date is None else date
         run = RunInfo(
-            commit, date, machine, harness, measured_at, origin, is_dirty, str(file.path), others
+            "" if is_dirty else commit,
+            file.date if run.date is None else run.date,
+            run.machine,
+            run.harness,
+            run.measured_at,
+            (*file.origin, *run.origin),
+            is_dirty,
+            str(file.path),
+            run.others,
+            tuple(fields.items()),
         )
         index = self._run_indices.setdefault(run, len(self.runs))
         if index == len(self.runs):
@@ -139,14 +163,29 @@ class Collector:
         """One result, in its unit as the file spells it. None is a benchmark that failed."""
         unit, factor = canonical_unit(measure.unit)
         if value is None or not abs(value * factor) < LARGEST_VALUE:
-            self.failed.setdefault(measure.test, []).append(file.path)
+            if not measure.counter:
+                self.failed.setdefault(measure.test, []).append(file.path)
             return
         track = self.track(Measure(measure.test, measure.config, unit, measure.counter), file)
-        track.higher_is_better = higher_is_better
+        if higher_is_better is not None:
+            track.higher_is_better = higher_is_better
         track.runs.append(self.run_index(run, file))
-        if allocation:
-            track.allocations[len(track.values)] = allocation
         track.values.append(value * factor)
+        if allocation:
+            track.allocations[len(track.values) - 1] = allocation
+            # A fraction of a byte is the harness's own, spread over the operations.
+            size = None if allocation.bytes is None else round(allocation.bytes, 0)
+            self.add(file, run, measure._replace(unit=BYTES, counter=ALLOCATED), size)
+            count = measure._replace(unit=ALLOCATIONS, counter=ALLOCATIONS)
+            self.add(file, run, count, allocation.count)
+
+    def join(self, names: Mapping[Measure, Measure]) -> None:
+        """Moves the results of each measure to another, after those that it has."""
+        moved = [(measure, self.tracks.pop(alias)) for alias, measure in names.items()]
+        for measure, track in moved:
+            if (joined := self.tracks.setdefault(measure, track)) is not track:
+                joined.runs += track.runs
+                joined.values += track.values
 
     def failures(self) -> list[str]:
         """A line for each test, since a broken benchmark fails in every run."""
@@ -170,6 +209,12 @@ class Collector:
     def problems(self) -> tuple[str, ...]:
         rest = [f"... and {self._unlisted:,} more. Mend those above to see them."]
         return tuple(self._problems + rest if self._unlisted else self._problems)
+
+
+@lru_cache(maxsize=4096)
+def field_key(name: str) -> str:
+    """GIT_SHA, git-sha and gitSha are one field."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def without_addresses(name: str) -> str:

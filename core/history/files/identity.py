@@ -1,20 +1,28 @@
 """The one rule of what a series is, for every format.
 
-A series is a test's name, counter, unit and configuration. Its results are then kept apart by
-whatever else shows that they measure different things: their origin, their position in a run, or
-labels that take turns at different levels.
+A series is a test's name, counter, unit and configuration. Where the settings name the fields of
+the configuration, those are all of it. Otherwise results are also kept apart by whatever shows that
+they measure different things: their origin, or labels that take turns at different levels. A hash
+or a time names a run, and never a configuration. Namesakes in one run are never averaged.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise, zip_longest
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from perftriage.core.history.files.collector import RunInfo, without_addresses
+from perftriage.core.history.files.collector import (
+    Collector,
+    Measure,
+    RunInfo,
+    field_key,
+    without_addresses,
+)
+from perftriage.core.model.filing import Config
 from perftriage.core.privacy import is_private_label
 
 Points = Sequence[Sequence[int]]  # in order, each with the indices of its results
@@ -23,13 +31,22 @@ Options = tuple[tuple[str, str], ...]
 # These are always different things. A machine or a file may instead have replaced another.
 _STATED = ("Repository", "Branch", "OS", "Arch", "Parameters")
 _ORIGINS = (*_STATED, "Variant", "Machine", "Host", "Python")
+_PLACES = ("File", "Folder")
 _FEW_LABELS = 4
 _RESULTS_A_LABEL = 10  # with more labels than that, they are a pool of rented machines
 _DEEPEST = 6  # folders above a file
 _NO_BRANCH = re.compile(r"\(?(detached|unknown|no branch|HEAD$)")
-# What differs between the files of one series: hashes, dates and counts of runs.
+_TIME_OF_DAY = (
+    r"(?:[-_ .]?t\d\d(?:[-_:.h]?\d\d){0,2}|[-_ .]\d\d[-_:h]\d\d(?:[-_:m]\d\d)?|[-_ .]\d{6})"
+    r"(?:[.,]\d+)?(?:[-_ ]?(?:[ap]m|utc)|[zs]|\+\d\d:?\d\d)?"
+)
+_DAY = r"(?:[-_ .]{0,2}t?\d\d(?:[-_:.h]?\d\d){1,2}(?:[.,]\d+)?[-_ ]?(?:[ap]m|z|utc|s)?)?"
+_DAY = r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.](?:19|20)\d\d"
+_STAMP = rf"(?:{_DAY}){_TIME_OF_DAY}|\d{{4}}-[01]\d-\d\d[_ ][\d:.-]+|{_DAY}|[0-9a-f]{{7,40}}"
+_RUN_STAMP = re.compile(rf"(?<![0-9a-z])(?:{_STAMP})(?![0-9a-z])", re.IGNORECASE)
+# What differs between the files of one series: hashes, dates, times and counts of runs.
 _RUN_NAME = re.compile(
-    r"(?<![0-9a-z])(?:[0-9a-f]{7,40}|\d{4}-[01]\d(?:-\d\d)?(?:[t_ ][\d:.-]+z?)?"
+    rf"(?<![0-9a-z])(?:{_STAMP}|\d{{4}}-[01]\d|t\d\d(?:[-_:.]\d\d){{1,2}}|\d\d?h\d\d"
     r"|(?:run|rep[a-z]*|try|attempt|iter[a-z]*|build|trial|round|sample)[-_ ]?\d+"
     r"|(?:results?|out(?:put)?)[-_ ]?\d|bench(?:marks?)?[-_.]\d)(?![0-9a-z])"
     r"|^0*\d$|(?<=-report)(?:-full|-brief)?(?:-compressed)?",
@@ -56,6 +73,7 @@ class Column(NamedTuple):
     labels: Sequence[str]
     is_path: bool = False
     may_count_runs: bool = False  # as the 17 of linux-17.json may, unlike that of jdk-17.json
+    is_stated: bool = False  # so each label is a series
 
 
 def as_moments(runs: Sequence[RunInfo], points: Points) -> Points:
@@ -70,11 +88,16 @@ def as_moments(runs: Sequence[RunInfo], points: Points) -> Points:
     return [[index for point in same for index in point] for _, same in groupby(points, moment)]
 
 
-def split_by_origin(runs: Sequence[RunInfo], moments: Points) -> dict[Options, list[int]]:
-    """The indices of each series' results, by the options that tell it from the others."""
+def split_by_origin(
+    runs: Sequence[RunInfo], moments: Points, names: Sequence[str] | None
+) -> dict[Options, list[int]]:
+    """The indices of each series' results, by the options that tell it from the others.
+
+    `names` are the fields of the configuration, where the settings give them.
+    """
     times = {index: time for time, moment in enumerate(moments) for index in moment}
     parts: dict[Options, list[int]] = {(): list(times)}
-    for column in _columns(runs):
+    for column in _columns(runs) if names is None else _named_columns(runs, names):
         if len(set(column.labels)) > 1:
             parts = {
                 with_option(options, column.name, label) if len(split) > 1 else options: part
@@ -87,7 +110,7 @@ def split_by_origin(runs: Sequence[RunInfo], moments: Points) -> dict[Options, l
 
 def unstated_columns(runs: Sequence[RunInfo]) -> list[Column]:
     """Those that vary, and need not mean different things."""
-    return [c for c in _columns(runs) if c.name not in _STATED and len(set(c.labels)) > 1]
+    return [c for c in _columns(runs) if not c.is_stated and len(set(c.labels)) > 1]
 
 
 def other_columns(runs: Sequence[RunInfo]) -> Iterator[Column]:
@@ -109,7 +132,7 @@ def _split(column: Column, indices: list[int], times: dict[int, int]) -> dict[st
     parts = defaultdict(list)
     for index in indices:
         parts[column.labels[index]].append(index)
-    if column.name in _STATED:
+    if column.is_stated:
         return parts
     most = _FEW_LABELS if column.may_count_runs else len(indices) // _RESULTS_A_LABEL
     seen = {label: [times[index] for index in part] for label, part in parts.items()}
@@ -144,7 +167,8 @@ def _columns(runs: Sequence[RunInfo]) -> Iterator[Column]:
     origins = zip(*(_origin(run.machine, run.origin) for run in runs), strict=True)
     *firsts, last = zip(_ORIGINS, origins, strict=True)
     for name, labels in firsts:
-        yield Column(name, _branches(labels) if name == "Branch" and any(labels) else labels)
+        own = _branches(labels) if name == "Branch" and any(labels) else labels
+        yield Column(name, own, is_stated=name in _STATED)
     paths = [_lasting_parts(run.file) for run in runs]
     varying = [
         ("Folder" if depth else "File", list(zip_longest(*parts, fillvalue="")))
@@ -157,28 +181,94 @@ def _columns(runs: Sequence[RunInfo]) -> Iterator[Column]:
     yield Column(*last)
 
 
+def _named_columns(runs: Sequence[RunInfo], names: Sequence[str]) -> Iterator[Column]:
+    for name in names:
+        key = field_key(name)
+        labels = [dict(run.fields).get(key, "") for run in runs]
+        if any(labels):
+            yield Column(name, labels, is_stated=True)
+        elif key in map(field_key, _PLACES):
+            paths = [_lasting_names(run.file) for run in runs]
+            depths = zip_longest(*(p[:1] if key == "file" else p[1:] for p in paths), fillvalue="")
+            yield from (Column(key.title(), own, is_stated=True) for own in depths)
+        else:
+            yield from (c._replace(is_stated=True) for c in _columns(runs) if c.name.lower() == key)
+
+
+def is_built_in(name: str, configs: Collection[Config], of_commit: bool) -> bool:
+    """Whether the settings may give this name, though it is no field of a file."""
+    others = (*_ORIGINS, *(key for config in configs for key in parts_of(config)))
+    return field_key(name) in map(field_key, _PLACES if of_commit else (*_PLACES, *others))
+
+
+def parts_of(config: Config) -> dict[str, str]:
+    return {"OS": config.os, "Arch": config.arch, "Config": config.queue, **dict(config.options)}
+
+
+def named_configurations(
+    collector: Collector, names: Sequence[str] | None
+) -> dict[Measure, Measure]:
+    """Drops what a format takes for a test's configuration, where it varies and is not named.
+
+    What tells two results of one run apart, such as a job or a package, always stays.
+    """
+    by_test: defaultdict[Measure, list[Measure]] = defaultdict(list)
+    for measure in collector.tracks if names is not None else ():
+        by_test[measure._replace(config=Config())].append(measure)
+    joined = {}
+    for measures in (each for each in by_test.values() if len(each) > 1):
+        parts = {measure: parts_of(measure.config) for measure in measures}
+        by_run = defaultdict(list)
+        for measure in measures:
+            for run in set(collector.tracks[measure].runs):
+                by_run[run].append(measure)
+        together = {tuple(same) for same in by_run.values() if len(same) > 1}
+        needed = {key for same in together for key in varying([parts[m] for m in same])}
+        wanted = set(map(field_key, names or ()))
+        dropped = {k for k in varying(parts.values()) - needed if field_key(k) not in wanted}
+        for measure in measures if dropped else ():
+            own = measure.config
+            kept = ("" if key in dropped else parts[measure][key] for key in parts_of(Config()))
+            system, arch, queue = kept
+            options = tuple(option for option in own.options if option[0] not in dropped)
+            joined[measure] = measure._replace(config=Config(system, arch, queue, options))
+    return joined
+
+
+def varying(parts: Collection[dict[str, str]]) -> set[str]:
+    """The keys whose values are not the same in all."""
+    keys = {key for each in parts for key in each}
+    return {key for key in keys if len({each.get(key, "") for each in parts}) > 1}
+
+
 @lru_cache(maxsize=1024)
 def _origin(machine: str, origin: Options) -> tuple[str, ...]:
-    labels = {"Machine": machine} | dict(origin)
+    labels = {"Machine": machine} | {name: label for name, label in origin if label}
     return tuple(without_addresses(labels.get(name, "")) for name in _ORIGINS)
 
 
 def _branches(names: Sequence[str]) -> list[str]:
     """A run on no branch, as in many CI jobs, belongs to the usual one."""
     names = [name.removeprefix("refs/heads/").removeprefix("origin/") for name in names]
-    names = ["" if _NO_BRANCH.match(name) else name for name in names]
+    lasting = {name: _RUN_STAMP.sub("", name).strip("-_./ ") for name in set(names)}
+    names = ["" if _NO_BRANCH.match(name) else lasting[name] for name in names]
     names = ["main" if name == "master" else name for name in names]
     usual = next((name for name, _ in Counter(names).most_common() if name), "")
     return [name or usual for name in names]
 
 
+def _lasting_names(file: str) -> list[str]:
+    """The file's name and then its folders, without what names a run."""
+    path = Path(file).absolute()
+    names = (path.stem, *reversed(path.parent.parts))[:_DEEPEST]
+    return [_RUN_NAME.sub("", name).strip("-_ ") for name in names]
+
+
 @lru_cache(maxsize=16_384)
 def _lasting_parts(file: str) -> list[tuple[str, ...]]:
-    """The file's name and then its folders: each without numbers, its first word, its numbers."""
-    path = Path(file).absolute()
+    """Each of its lasting names without numbers, that name's first word, and its numbers."""
     parts = []
-    for part in (path.stem, *reversed(path.parent.parts))[:_DEEPEST]:
-        name = _RUN_NAME.sub("", part)
+    for name in _lasting_names(file):
         words = _NUMBER.sub("", name).strip("-_ ")
         numbered = (f"{words}-{number}".lstrip("-") for number in _NUMBER.findall(name))
         parts.append((words, re.split("[-_ ]", words)[0], *numbered))

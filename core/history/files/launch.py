@@ -6,7 +6,7 @@ from statistics import median
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.collector import Collector, ResultFile
-from perftriage.core.history.files.detect import collect_text, without_copies
+from perftriage.core.history.files.detect import beside_reports, collect_text, without_copies
 from perftriage.core.history.files.result_format import ResultText
 from perftriage.core.model.reading import Reading
 from perftriage.core.settings.history import FileSettings
@@ -17,9 +17,12 @@ def read_launch(texts: Mapping[str, str], options: FileSettings | None = None) -
     by_path = {Path(name): text for name, text in texts.items()}
     readings: list[Reading] = []
     problems: list[str] = []
+    logs = beside_reports(by_path)
     for path in without_copies(by_path):
         collector = Collector()
-        source = ResultText(by_path[path], ResultFile(path), options or FileSettings())
+        source = ResultText(
+            by_path[path], ResultFile(path), options or FileSettings(), path in logs
+        )
         try:
             if found := collect_text(source, collector):
                 readings += _readings(collector, found.names_tests)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,14 +15,22 @@ from msgspec.structs import replace
 from perftriage.core.clock import parse_iso
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.axis import Position
-from perftriage.core.history.files.collector import AmbiguityError, Collector, Measure, ResultFile
+from perftriage.core.history.files.collector import (
+    AmbiguityError,
+    Collector,
+    Measure,
+    ResultFile,
+    field_key,
+)
 from perftriage.core.history.files.detect import (
+    beside_reports,
     collect_text,
     known_kinds,
     result_suffixes,
     without_copies,
 )
-from perftriage.core.history.files.formats import asv, go_test
+from perftriage.core.history.files.formats import asv, benchmark_dotnet_summary, go_test
+from perftriage.core.history.files.identity import is_built_in, named_configurations
 from perftriage.core.history.files.memo import Memo, Stamp, put_in_file_order, stamp_of
 from perftriage.core.history.files.result_format import DOCUMENT_MEGABYTES, ResultText
 from perftriage.core.history.files.series import TestSeries, assemble
@@ -34,10 +43,6 @@ Progress = Callable[[str, float, float | None], None]  # what, done, total
 
 _ROWS_MEGABYTES = 1024
 _LISTED = 3
-_FORMATS = (
-    f"{known_kinds()} A table needs a header with test, commit, date, value and unit; "
-    "docs/your-data.md describes them all."
-)
 _MOST_FILES = 200_000
 _DEEPEST = 32
 _HIDDEN_RESULTS = (".asv", ".benchmarks")
@@ -48,7 +53,11 @@ _CRITERION_FILE = "estimates.json"
 _HASH = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,40}(?![0-9A-Za-z])")
 _DIRTY_HASH = re.compile(r"[0-9a-f]{7}(?:[\W_]{1,2}dirty|\+$)", re.IGNORECASE)
 _TIMESTAMP = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|1\d{9}(?:\d{3})?")
-_DATE = re.compile(r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)(?![0-9a-z])")
+_DATE = re.compile(
+    r"(?<![0-9A-Za-z])(20\d\d)-?(\d\d)-?(\d\d)"
+    r"(?:(?:[-_ ]?T|[-_ ](?=\d\d[-_:.h]\d\d|\d{6}))([01]\d|2[0-3])[-_:.h]?([0-5]\d)"
+    r"(?:[-_:.m]?([0-5]\d))?s?)?(?![0-9a-z])"
+)
 _HASH_IN_NAME = re.compile(r"(?<![0-9a-f])[0-9a-f]{7,64}")
 _ANY_COMMIT = "{commit}"
 
@@ -75,17 +84,19 @@ def read_results(
 
     Files that `memo` has as they are now are not read again, and it is brought up to date.
     """
-    collector, memo = Collector(), memo or Memo()
+    collector, memo = Collector(options), memo or Memo()
     files = _find_files(paths, collector)
     stamps = {str(path): stamp_of(path) for path in files}
     units = [asv.units_in(path.parent) for path in files if path.name == asv.CATALOGUE]
-    clean = memo.restore(collector, stamps, repr((options.dates, options.decimal, units)))
+    logs = beside_reports(files)
+    context = (options.dates, options.decimal, options.commit, options.fields, units, len(logs) > 0)
+    clean = memo.restore(collector, stamps, repr(context))
     formats = Counter(found for _, found in clean.values())
     unread = [path for path in files if str(path) not in clean]
     for done, path in enumerate(unread):
         progress(f"Reading {path.name}", done, len(unread) if len(unread) > 1 else None)
         messages = collector.message_count
-        if found := _collect(path, options, collector, was_named=path in paths):
+        if found := _collect(path, options, collector, path in paths, path in logs):
             formats[found] += 1
             if collector.message_count == messages:
                 clean[str(path)] = stamps[str(path)], found
@@ -93,14 +104,17 @@ def read_results(
         put_in_file_order(collector, list(stamps))
     memo.keep(collector, clean)
     if not collector.tracks:
-        nothing = f"There are no results in {', '.join(map(str, paths))}. {_FORMATS}"
+        nothing = f"There are no results in {', '.join(map(str, paths))}. {known_kinds()}"
         raise InputError([*collector.problems(), *collector.failures(), nothing][0])
     progress("Ordering", 0, None)
-    if join_aliases(collector):
-        put_in_file_order(collector, list(stamps))
+    for aliases in (_aliases, partial(named_configurations, names=options.configuration)):
+        if names := aliases(collector):
+            collector.join(names)
+            put_in_file_order(collector, list(stamps))
+    _check_fields(collector, options)
     tests = tuple(
         _directed(test, options.higher_is_better)
-        for test in assemble(collector, _positions(collector, locate))
+        for test in assemble(collector, _positions(collector, locate), options.configuration)
     )
     notices = (
         *(
@@ -132,6 +146,18 @@ def first_few(lines: Sequence[str], one_more: str, many_more: str) -> list[str]:
     return [*lines[:_LISTED], *more]
 
 
+def _check_fields(collector: Collector, options: FileSettings) -> None:
+    """A misspelt name would otherwise join what it was meant to keep apart."""
+    found = {key for run in collector.runs for key, _ in run.fields}
+    configs = {measure.config for measure in collector.tracks}
+    for name in options.fields:
+        if field_key(name) not in found and not is_built_in(name, configs, name == options.commit):
+            raise InputError(
+                f"No result has the field {name!r}, which [history.files] names. Give a table's "
+                "column, a key of the JSON, or the key of a `key: value` line."
+            )
+
+
 def _matches(test: TestSeries, pattern: str) -> bool:
     return fnmatchcase(test.id, pattern) or pattern in test.id
 
@@ -152,16 +178,21 @@ def _find_files(paths: Sequence[Path], collector: Collector) -> list[Path]:
     return without_copies(files.values())
 
 
-def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool) -> str | None:
-    is_companion = path.name in asv.COMPANIONS and not was_named
+def _collect(
+    path: Path, options: FileSettings, into: Collector, was_named: bool, has_report: bool
+) -> str | None:
+    # Any other Markdown is prose, which may quote results.
+    is_markdown = path.suffix.lower() == benchmark_dotnet_summary.MARKDOWN and not was_named
+    is_companion = path.name in asv.COMPANIONS and not was_named or is_markdown
     try:
         is_document = path.suffix.lower() in (".json", ".js")
         text = read_text(path, DOCUMENT_MEGABYTES if is_document else _ROWS_MEGABYTES)
     except InputError as error:
         into.complain(str(error))
         return None
+    source = ResultText(text, result_file(path), options, has_report)
     try:
-        found = collect_text(ResultText(text, result_file(path), options), into)
+        found = collect_text(source, into, [benchmark_dotnet_summary.FORMAT] if is_markdown else [])
     except AmbiguityError:
         raise
     except InputError as error:
@@ -169,7 +200,7 @@ def _collect(path: Path, options: FileSettings, into: Collector, was_named: bool
             into.complain(f"{path}: {error}")
         return None
     if found is None and was_named:
-        into.complain(f"{path} holds no results in a known format. {_FORMATS}")
+        into.complain(f"{path} holds no results in a known format. {known_kinds()}")
     elif found is None and not is_companion:
         into.skipped.append(f"Skipped {path}: it holds no results in a known format.")
     return found.name if found else None
@@ -198,9 +229,13 @@ def files_under(root: Path, into: Collector) -> list[Path]:
             raise InputError(
                 f"{root} holds more than the limit of {_MOST_FILES:,} files. Give a smaller folder."
             )
-        wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
+        wanted = (name for name in names if name.lower().endswith(suffixes) and not _is_aside(name))
         found += (path for name in wanted if (path := folder / name).is_file())
     return sorted(found, key=_natural)
+
+
+def _is_aside(name: str) -> bool:
+    return name.lower().startswith((".", "readme.", "changelog."))
 
 
 def _walk(root: Path, into: Collector) -> Iterator[tuple[Path, list[str]]]:
@@ -241,20 +276,14 @@ def result_file(path: Path) -> ResultFile:
 
 def _dates(parts: list[str]) -> Iterator[float]:
     for part in parts:
-        for day in _DATE.findall(part):
+        for stamp in _DATE.findall(part):
             with suppress(ValueError):
-                yield parse_iso("-".join(day))
+                yield parse_iso("{}-{}-{}T{}:{}:{}".format(*(each or "00" for each in stamp)))
 
 
-def join_aliases(collector: Collector) -> bool:
-    """Gives one track to a test whose name differs between runs. Returns whether any changed."""
-    names = dict(_with_own_commits(collector)) | dict(go_test.misread(collector.tracks))
-    for alias, measure in names.items():
-        track = collector.tracks.pop(alias)
-        if (joined := collector.tracks.setdefault(measure, track)) is not track:
-            joined.runs += track.runs
-            joined.values += track.values
-    return bool(names)
+def _aliases(collector: Collector) -> dict[Measure, Measure]:
+    """The one measure of each test whose name differs between runs."""
+    return dict(_with_own_commits(collector)) | dict(go_test.misread(collector.tracks))
 
 
 def _with_own_commits(collector: Collector) -> Iterator[tuple[Measure, Measure]]:

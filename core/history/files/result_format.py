@@ -7,18 +7,29 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.cells import parse_date
-from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
+from perftriage.core.history.files.collector import (
+    Collector,
+    Measure,
+    ResultFile,
+    RunInfo,
+)
+from perftriage.core.history.files.fields import (
+    fields_in_document,
+    fields_in_text,
+    no_order,
+    with_fields,
+)
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.text import MEGABYTE, decode_json, without_colour
-from perftriage.core.units import parse_quantity, quantity
+from perftriage.core.units import is_rate, parse_quantity, quantity
 
 JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[\]])')
 _OBJECT = re.compile(r"\{.*\}\s*")
@@ -29,6 +40,16 @@ DOCUMENT_MEGABYTES = 256
 _DEEPEST = 64
 _TOO_DEEP = f"it is nested more than {_DEEPEST} levels deep, or has a huge number. Export it again."
 _MARKDOWN = re.compile(r"^(?:```|[ |:]*-+[ :]*\|)", re.MULTILINE)
+# What build tools and CI services put before each line of a program's output.
+_LOG_TIME = r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?Z?"
+_LOG_LEVEL = r"\[(?:info|INFO|java|exec)\]"
+_LOG_PREFIX = re.compile(
+    rf"^(?:(?:(?:[^\t\n]{{0,200}}\t){{2}})?\[?{_LOG_TIME}\]?(?: ?{_LOG_LEVEL})?"
+    rf"| *{_LOG_LEVEL})(?: |$)",
+    re.MULTILINE,
+)
+_BETTER_HIGHER = re.compile(r"throughput|bandwidth|^IPC$", re.IGNORECASE)
+LOG_SUFFIXES = (".txt", ".text", ".log", ".out", ".bench")
 
 
 @dataclass
@@ -38,6 +59,12 @@ class ResultText:
     text: str
     file: ResultFile
     options: FileSettings
+    has_report: bool = False  # BenchmarkDotNet's is in its folder, and has the run in more detail
+
+    @cached_property
+    def output(self) -> str:
+        """The text as the tool printed it."""
+        return _as_printed(self.text)
 
     @cached_property
     def document(self) -> object:
@@ -68,7 +95,8 @@ def json_format(
 
     def read(source: ResultText, into: Collector) -> bool:
         if found := recognises(source.document):
-            collect(source.document, source.file, into)
+            file = with_fields(source.file, fields_in_document(source.document))
+            collect(source.document, file, into)
         return found
 
     return ResultFormat(name, (".json",), lambda head: has_key(head, *keys), read)
@@ -131,13 +159,9 @@ def date_of(written: str | float | None) -> float | None:
     if written is None or written == "":
         return None
     try:
-        return parse_date(str(written), _no_order)
+        return parse_date(str(written), no_order)
     except ValueError:
         raise InputError(f"{str(written)[:40]!r} is not a date. Write it as 2026-01-31.") from None
-
-
-def _no_order() -> NoReturn:
-    raise ValueError("the day or the month may come first")
 
 
 class ToolResult(NamedTuple):
@@ -145,6 +169,16 @@ class ToolResult(NamedTuple):
     value: float | None  # None when the benchmark failed
     allocation: Allocation | None = None
     run: RunInfo = RunInfo()
+    higher_is_better: bool | None = None
+
+
+def counter_of(
+    measure: Measure, name: str, value: float | None, unit: str | None = None
+) -> ToolResult:
+    """A test's further figure. Its name may be all that says which way is better."""
+    is_gain = is_rate(name) or _BETTER_HIGHER.search(name)
+    own = measure._replace(unit=unit, counter=name)
+    return ToolResult(own, value, higher_is_better=True if is_gain else None)
 
 
 def printed(name: str, text: str, config: Config | None = None) -> ToolResult:
@@ -170,18 +204,27 @@ def medians(results: Iterable[ToolResult]) -> list[ToolResult]:
             held = quantity(result.value, result.measure.unit)
             measure = result.measure._replace(unit=held.unit)
             repeats[measure, result.run].append(result._replace(measure=measure, value=held.value))
-    return failed + [
-        found[len(found) // 2]._replace(value=median(each.value or 0.0 for each in found))
-        for found in repeats.values()
-    ]
+    return [*dict.fromkeys(failed), *map(_median, repeats.values())]
+
+
+def _median(repeats: list[ToolResult]) -> ToolResult:
+    result = repeats[0]._replace(value=median(each.value or 0.0 for each in repeats))
+    allocations = [each.allocation for each in repeats if each.allocation]
+    if len(allocations) < 2:
+        return result._replace(allocation=next(iter(allocations), None))
+    sizes = [each.bytes for each in allocations if each.bytes is not None]
+    counts = [each.count for each in allocations if each.count is not None]
+    return result._replace(
+        allocation=Allocation(*(median(v) if v else None for v in (sizes, counts)))
+    )
 
 
 def numbered(results: Iterable[ToolResult]) -> Iterable[ToolResult]:
     """Keeps namesakes apart, from a tool that prints each benchmark once."""
-    seen: dict[tuple[str, Config, RunInfo], int] = {}
+    seen: dict[tuple[str, str, Config, RunInfo], int] = {}
     for result in results:
         measure = result.measure
-        key = (measure.test, measure.config, result.run)
+        key = (measure.test, measure.counter, measure.config, result.run)
         count = seen[key] = seen.get(key, 0) + 1
         if count > 1:
             result = result._replace(measure=measure._replace(test=f"{measure.test} #{count}"))
@@ -189,8 +232,12 @@ def numbered(results: Iterable[ToolResult]) -> Iterable[ToolResult]:
 
 
 def add_results(results: Iterable[ToolResult], file: ResultFile, into: Collector) -> None:
-    for measure, value, allocation, run in results:
-        into.add(file, run, measure, value, allocation=allocation)
+    for measure, value, allocation, run, higher_is_better in results:
+        into.add(file, run, measure, value, higher_is_better, allocation)
+
+
+def _as_printed(text: str) -> str:
+    return _LOG_PREFIX.sub("", without_colour(text).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def console_format(
@@ -198,18 +245,14 @@ def console_format(
 ) -> ResultFormat:
     """The format of what a tool prints, among any other lines."""
 
-    def found_in(text: str) -> list[ToolResult]:
-        if JSON_START.match(text):
-            return []
-        return list(results(without_colour(text).replace("\N{NO-BREAK SPACE}", " ")))
-
     def read(source: ResultText, into: Collector) -> bool:
-        found = found_in(source.text)
-        add_results(found, source.file, into)
+        if found := [] if JSON_START.match(source.text) else list(results(source.output)):
+            add_results(found, with_fields(source.file, fields_in_text(source.output)), into)
         return bool(found)
 
     def shows_in(head: str) -> bool:
         # An issue may quote a tool's output.
-        return not _MARKDOWN.search(head) and bool(found_in(head))
+        is_other = JSON_START.match(head) or _MARKDOWN.search(head)
+        return not is_other and any(results(_as_printed(head)))
 
-    return ResultFormat(name, (".txt", ".log"), shows_in, read, names_tests)
+    return ResultFormat(name, LOG_SUFFIXES, shows_in, read, names_tests)

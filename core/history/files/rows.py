@@ -22,6 +22,7 @@ from perftriage.core.history.files.collector import (
     ResultFile,
     RunInfo,
     Track,
+    field_key,
     located,
     quoted,
 )
@@ -96,7 +97,8 @@ class Header(NamedTuple):
         return "test" in self.positions and "value" in self.positions
 
 
-def read_header(cells: Iterable[str]) -> Header:
+def read_header(cells: Iterable[str], fields: Sequence[str] = ()) -> Header:
+    """`fields` are the columns that the settings name."""
     headings = [cell[:_LONGEST_HEADING] for cell in cells]
     names = [re.sub(r"[\W_]", "", _REMARK.sub("", heading).lower()) for heading in headings]
     positions = {}
@@ -111,6 +113,9 @@ def read_header(cells: Iterable[str]) -> Header:
         for at, heading in enumerate(headings)
         if at not in known and names[at] and not _OUTCOME.search(heading)
     ]
+    wanted = set(map(field_key, fields))
+    named = [(heading, at) for at, heading in enumerate(headings) if field_key(heading) in wanted]
+    others = named + [other for other in others if field_key(other[0]) not in wanted]
     return Header(positions, len(headings), unit, repeated, tuple(others[:_MOST_OTHERS]))
 
 
@@ -144,8 +149,14 @@ class _RowReader:
         )
         self._filled: dict[str, bool] = {}
         self._measure_cells = self._getter("test", "unit", "config", "higher_is_better")
-        self._others = [(name, at) for name, at in rows.header.others if self._has_labels(at)]
-        others = [at for _, at in self._others]
+        wanted, columns = set(map(field_key, options.fields)), rows.header.others
+        self._fields = [(key, at) for name, at in columns if (key := field_key(name)) in wanted]
+        self._others = [
+            (name, at)
+            for name, at in columns
+            if field_key(name) not in wanted and self._has_labels(at)
+        ]
+        others = [at for _, at in (*self._others, *self._fields)]
         self._run_cells = self._getter("commit", "date", "dirty", *ORIGINS, others=others)
         self._tracks: dict[object, tuple[Track, float]] = {}
         self._runs: dict[object, int] = {}
@@ -222,10 +233,13 @@ class _RowReader:
             raise _BadRowError(f"{quoted(date)} is not a date. Write it as 2026-01-31.") from None
         origin = tuple((ORIGINS[name], text) for name in ORIGINS if (text := self._text(row, name)))
         is_dirty = bool(_TRUTHS.get(self._text(row, "dirty").lower()))
-        others = tuple(
-            (name, " ".join(row[at][:_LONGEST_LABEL].split())) for name, at in self._others
+        others, fields = (
+            tuple((name, " ".join(row[at][:_LONGEST_LABEL].split())) for name, at in columns)
+            for columns in (self._others, self._fields)
         )
-        run = RunInfo(commit, moment, origin=origin, is_dirty=is_dirty, others=others)
+        run = RunInfo(
+            commit, moment, origin=origin, is_dirty=is_dirty, others=others, fields=fields
+        )
         return self._into.run_index(run, self._file)
 
     def _track(self, line: int, row: Row, own_unit: str) -> tuple[Track, float]:

@@ -4,7 +4,7 @@ import statistics
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
@@ -54,9 +54,14 @@ class TestSeries(Struct, frozen=True):
         return f"{self.name} - {self.counter}" if self.counter else self.name
 
 
-def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterator[TestSeries]:
-    """Sorted by test. What a reader should know of the order is added to the collector."""
-    assembly = _Assembly(collector, positions)
+def assemble(
+    collector: Collector, positions: Mapping[str, Position], names: Sequence[str] | None
+) -> Iterator[TestSeries]:
+    """Sorted by test. What a reader should know of the order is added to the collector.
+
+    `names` are the fields of the configuration, where the settings give them.
+    """
+    assembly = _Assembly(collector, positions, names)
     for measure, track in _distinct(collector):
         yield from assembly.series_of(measure, track)
     _explain(assembly.tally, collector)
@@ -73,8 +78,10 @@ def assemble(collector: Collector, positions: Mapping[str, Position]) -> Iterato
 class _Assembly:
     """Tests that ran together have the same runs, so what follows from runs is worked out once."""
 
-    def __init__(self, collector: Collector, positions: Mapping[str, Position]) -> None:
-        self._collector, self._positions = collector, positions
+    def __init__(
+        self, collector: Collector, positions: Mapping[str, Position], names: Sequence[str] | None
+    ) -> None:
+        self._collector, self._positions, self._names = collector, positions, names
         firsts: dict[RunInfo, int] = {}
         self._alike = [  # for each run, the first that differs from it only in unknown columns
             firsts.setdefault(run._replace(others=()), index) if run.others else index
@@ -93,7 +100,9 @@ class _Assembly:
         for options, indices in sorted(parts.items()):
             for part, own in self._unmixed(measure, track.part(indices), options):
                 if (part := self._with_results(measure, part)).values:
-                    self.tally.update(split=any(name != _POSITION for name, _ in own))
+                    self.tally.update(
+                        split=self._names is None and any(name != _POSITION for name, _ in own)
+                    )
                     yield self._series(measure, part, own)
 
     def _unmixed(
@@ -107,7 +116,7 @@ class _Assembly:
             for number, own in enumerate(namesakes, 1):
                 yield track.part(own), (*options, (_POSITION, str(number)))
             return
-        mixtures = self._labels_of(runs).mixtures
+        mixtures = self._labels_of(runs).mixtures if self._names is None else []
         if mixture := next((m for m in mixtures if levels_differ(m, track.values)), None):
             for label, own in sorted(mixture.parts.items()):
                 named = with_option(options, mixture.name, label)
@@ -173,7 +182,7 @@ class _Assembly:
         """Results of a tree with changes count only where there are no others."""
         own, moments = self._runs(runs), self._axis_of(runs).moments
         clean = [moment for moment in moments if not own[moment[0]].is_dirty]
-        return split_by_origin(own, clean or moments)
+        return split_by_origin(own, clean or moments, self._names)
 
 
 def _distinct(collector: Collector) -> Iterator[tuple[Measure, Track]]:
@@ -246,7 +255,8 @@ def _explain(tally: Counter[str], collector: Collector) -> None:
         "position, as {}. Give each a name.",
         "dirty": "Results of a work tree with uncommitted changes are left out of {}.",
         "uncommitted": "The commit is missing from results in {}, so there are no suspects. "
-        "Add a commit column, or keep each run in a folder named after its commit.",
+        "Name its field as `commit` in [history.files], or keep each run in a folder named after "
+        "its commit.",
         "repeated": "Commits were measured more than once in {}; each counts once, by its median.",
         "tied": "Points share a date in {}, so their order may be wrong. "
         f"Add times of day, {_USE_A_CLONE}.",

@@ -1,1 +1,1 @@
-"""Tables that people paste into an issue: BenchmarkDotNet's summary, and ResultsComparer's."""
+"""Reports that are not the filing bot's: tools' tables, and the .NET team's own lists."""

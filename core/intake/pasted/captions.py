@@ -92,6 +92,20 @@ def ranks_of(captions: Sequence[Caption]) -> list[int] | None:
     return next((list(ranks) for ranks in signs if len(set(ranks)) > 1), None)
 
 
+def version_ranks(captions: Sequence[Caption]) -> list[int] | None:
+    """Lower for an older version, unless words such as before and after tell them all apart."""
+    ages = {caption.age for caption in captions}
+    signs = (_places([c.job_version for c in captions]), _places([c.version for c in captions]))
+    return None if ages == {-1, 1} else next((r for r in signs if len(set(r)) > 1), None)
+
+
+def names_a_release(caption: Caption) -> bool:
+    """Unlike the 0.5 of a job's "Load 0.5", which may be any figure."""
+    versions = _VERSION.finditer(caption.text)
+    is_aot = "aot" in caption.text.lower()
+    return any(is_aot or m["mark"] or m["early"] or m["numbers"].count(".") > 1 for m in versions)
+
+
 def _places(versions: Sequence[Version | None]) -> list[int]:
     known = [version for version in versions if version]
     places = {version: place for place, version in enumerate(sorted(set(known)))}

@@ -3,36 +3,41 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from perftriage.core.benchmarkdotnet import JOB_SETTINGS
 from perftriage.core.errors import InputError
 from perftriage.core.intake.markup import escape, excerpt
-from perftriage.core.intake.pasted.captions import Caption, of_job, of_table, ranks_of
+from perftriage.core.intake.pasted.alerts import read_alerts
+from perftriage.core.intake.pasted.captions import (
+    Caption,
+    names_a_release,
+    of_job,
+    of_table,
+    ranks_of,
+    version_ranks,
+)
+from perftriage.core.intake.pasted.releases import read_comparisons
 from perftriage.core.intake.pasted.tables import Table, find_tables
-from perftriage.core.intake.rows import DEFAULT_COUNTER, ResultRow
+from perftriage.core.intake.rows import result_row
+from perftriage.core.intake.runs import COMPARISON_LINK
 from perftriage.core.intake.sections import MOST_ROWS, ReportSection
+from perftriage.core.text import listed
 
 _ASSUMED = "The table marks no baseline, so {} is taken for it."
+_BY_VERSION = "Each version is compared with the one before it: {}."
 _UNTOLD = (
     "The results of {} were not compared: nothing says which is the baseline of which. "
     "Label them Before and After."
 )
 _NAME_COLUMNS = ("Namespace", "Type", "Method")
-# What a job of BenchmarkDotNet can set, the best names for a job first. Any other column before
-# the figures is a parameter.
-_SETTINGS = (
-    *("Runtime", "Toolchain", "Branch", "NuGetReferences", "BuildConfiguration", "Jit"),
-    *("Platform", "Server", "EnvironmentVariables", "Concurrent", "IterationTime"),
-    *("IterationCount", "LaunchCount", "WarmupCount", "InvocationCount", "UnrollFactor", "Force"),
-    *("MinIterationCount", "MaxIterationCount", "PowerPlanMode", "RunStrategy", "Affinity"),
-)
 _EITHER = ("Arguments", "Version", "Build", "Commit")  # a job's, or a parameter
-_JOB_COLUMNS = (*_SETTINGS, *_EITHER, "Job")
+_JOB_COLUMNS = (*JOB_SETTINGS, *_EITHER, "Job")
 _RATIOS = ("Ratio", "Scaled")
 
 _Row = dict[str, str]
-_COMPARISON_LINK = re.compile(r"/[\w.-]{1,100}/[\w.-]{1,100}/compare/[0-9a-f]{7,64}\.{2,3}\w{7,64}")
 _MISALIGNED = (
     "The row {} was not read: its cells do not fit the columns. Write a pipe in it as \\|."
 )
@@ -57,14 +62,16 @@ def compared(results: Mapping[str, Sequence[PastedResult]], facts: dict[str, str
         if len(own) == 1:
             group.rows.append(result_row(test, own[0].value, ""))  # reported as unreadable
             continue
-        pairs = list(_pairs(own))
+        steps = _version_steps(own)
+        pairs = steps or list(_pairs(own))
         if not pairs or any(_are_unlike(pair.baseline, pair.compare) for pair in pairs):
             group.problems.append(untold(test))
             continue
+        notes = [_steps_note(steps)] if steps else [_note(*pair[:2]) for pair in pairs]
+        group.note = next(filter(None, reversed(notes)), group.note)
         for baseline, compare, label in pairs:
             name = f"{test} [{label}]" if label and len(pairs) > 1 else test
             group.rows.append(result_row(name, baseline.value, compare.value))
-            group.note = _note(baseline, compare) or group.note
     return group
 
 
@@ -72,8 +79,55 @@ def untold(test: str) -> str:
     return _UNTOLD.format(excerpt(test))
 
 
-def result_row(name: str, baseline: str, compare: str) -> ResultRow:
-    return ResultRow(f"{escape(name)} - {DEFAULT_COUNTER}", baseline, compare)
+def _version_steps(results: Sequence[PastedResult]) -> list[_Pair]:
+    """Each version with the one before it. Ratios count for nothing: any job may be given them."""
+    captions = [result.caption for result in results]
+    ranks = version_ranks(captions)
+    if (
+        ranks is None
+        or any(r.is_baseline for r in results)
+        and not all(map(names_a_release, captions))
+    ):
+        return []
+    shared = set.intersection(*(set(caption.context) for caption in captions))
+    lines: dict[str, dict[int, PastedResult]] = defaultdict(dict)
+    for rank, result in sorted(zip(ranks, results, strict=True), key=lambda each: each[0]):
+        lines[_context(result, shared)][rank] = result
+    if min(map(len, lines.values())) < 2 or sum(map(len, lines.values())) < len(results):
+        if len(set(ranks)) < len(results):
+            return _against_earlier(results, ranks)
+        lines = {"": {rank: results[ranks.index(rank)] for rank in sorted(ranks)}}
+    return [
+        _Pair(old, new, _label(context if len(lines) > 1 else "", new, len(line) > 2))
+        for context, line in lines.items()
+        for old, new in pairwise(line.values())
+    ]
+
+
+def _against_earlier(results: Sequence[PastedResult], ranks: Sequence[int]) -> list[_Pair]:
+    """Several jobs may share the newest version, if each version before it has only one."""
+    earlier = dict(zip(ranks, results, strict=True))
+    if any(ranks.count(rank) > 1 for rank in range(max(ranks))):
+        return []
+    in_order = sorted(zip(ranks, results, strict=True), key=lambda each: each[0])
+    return [_Pair(earlier[rank - 1], new, new.caption.text) for rank, new in in_order if rank]
+
+
+def _label(context: str, new: PastedResult, is_one_of_many: bool) -> str:
+    return ", ".join(filter(None, (context, new.caption.text if is_one_of_many else "")))
+
+
+def _steps_note(steps: Sequence[_Pair]) -> str:
+    names = dict.fromkeys(
+        f"{excerpt(old.caption.text)} to {excerpt(new.caption.text)}"
+        for old, new, _ in steps
+        if old.caption.text and new.caption.text
+    )
+    return _BY_VERSION.format(listed(list(names), 4) if names else "the oldest is the baseline")
+
+
+def _context(result: PastedResult, shared: set[str]) -> str:
+    return ", ".join(part for part in result.caption.context if part not in shared)
 
 
 def _pairs(results: Sequence[PastedResult]) -> Iterator[_Pair]:
@@ -84,10 +138,7 @@ def _pairs(results: Sequence[PastedResult]) -> Iterator[_Pair]:
     olds = [result for result, rank in zip(results, ranks, strict=True) if rank == lowest]
     news = [result for result, rank in zip(results, ranks, strict=True) if rank != lowest]
     shared = set.intersection(*(set(result.caption.context) for result in results))
-
-    def context(result: PastedResult) -> str:
-        return ", ".join(part for part in result.caption.context if part not in shared)
-
+    context = partial(_context, shared=shared)
     by_context = {context(old): old for old in olds}
     if len(olds) == 1:
         yield from (_Pair(olds[0], new, new.caption.text) for new in news)
@@ -227,12 +278,12 @@ def read_summaries(tables: Sequence[Table], facts: dict[str, str]) -> Iterator[R
 
 def read_pasted_tables(text: str) -> list[ReportSection]:
     """A link that compares two commits gives their range."""
-    links = set(_COMPARISON_LINK.findall(text))
+    links = set(COMPARISON_LINK.findall(text))
     facts = {"diff": links.pop()} if len(links) == 1 else {}
     tables = find_tables(text)
     if sum(len(table.rows) for table in tables) > 2 * MOST_ROWS:
         raise _too_long()
-    groups, summaries = [], []
+    groups, summaries = [*read_comparisons(text), *read_alerts(text)], []
     for table in tables:
         if {"Base Median", "Diff Median"} <= set(table.columns):
             name = table.columns[0]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from perftriage.core.errors import InputError
 from perftriage.core.lab.protocols import UnmeasurableError
 from perftriage.core.model.filing import Config
@@ -26,6 +28,10 @@ _LONG_DURATION = re.compile(
 )
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _TOOL_PREFIX = re.compile(r"^(?:Benchmark_?|BM_)")
+_NUMBERED = re.compile(r" #\d+$")
+_ARGUMENT = re.compile(r'(\w+): ("(?:[^"\\]|\\.)*"(?=, \w+: |$)|.*?)(?:, (?=\w+: )|$)')
+_LONGEST_SHOWN = 20  # BenchmarkDotNet's tables cut a longer argument down to its ends
+_END = 5
 
 
 def compile_match(pattern: str) -> re.Pattern[str]:
@@ -82,9 +88,11 @@ def readings_of(
 ) -> list[Reading]:
     """Those that are this test's. Its exact name comes first, then the tool's spelling of it."""
     counted_alike = [each for each in readings if each.counter == counter]
-    found = [each for each in counted_alike if test in (each.test, _with_options(each))] or [
-        each for each in counted_alike if _is_spelling(test, each)
-    ]
+    found = (
+        [each for each in counted_alike if test in (each.test, _with_options(each))]
+        or [each for each in counted_alike if _is_spelling(test, each)]
+        or [each for each in counted_alike if _is_tabled(test, each)]
+    )
     fitting = [each for each in found if set(each.options) <= set(config.options)]
     same = [each for each in fitting if set(each.options) == set(config.options)]
     return (same or fitting or found) if config.options else found
@@ -94,8 +102,11 @@ def choose(readings: Sequence[Reading], request: Request) -> Reading:
     """The job's own test, or the only one. Raises UnmeasurableError."""
     test, counter = request.test, request.counter
     found = readings_of(readings, test, counter, request.config)
-    if not found and (not test or len(readings) == 1 and not readings[0].is_named):
-        found = [each for each in readings if not each.counter] or list(readings)
+    main = [each for each in readings if not each.counter] or list(readings)
+    if not found and (not test or len(main) == 1 and not main[0].is_named):
+        found = [each for each in readings if each.counter == counter] if counter else main
+    if not found and not request.issue:
+        found = _as_typed(readings, test)
     if not found:
         wanted = f"{test} - {counter}" if counter else test
         raise UnmeasurableError(
@@ -108,6 +119,45 @@ def choose(readings: Sequence[Reading], request: Request) -> Reading:
             unclear=True,
         )
     return found[0]
+
+
+def _as_typed(readings: Sequence[Reading], test: str) -> list[Reading]:
+    """A person may leave out a test's arguments, or name a counter as `scan` prints it."""
+    fitting = [
+        each
+        for each in readings
+        for name in {test, test.removesuffix(f" - {each.counter}")}
+        if (name != test or not each.counter)
+        and any(_is_spelling(name, replace(each, test=t)) for t in (each.test, _method(each.test)))
+    ]
+    return fitting or [each for each in readings if _is_spelling(test, each)]
+
+
+def _method(name: str) -> str:
+    return _NUMBERED.sub("", name).partition("(")[0]
+
+
+def _is_tabled(test: str, reading: Reading) -> bool:
+    """BenchmarkDotNet's tables lose the order, the quotes and the middle of arguments."""
+    if not (test.endswith((")", ">")) or "<" in test) or _arguments(test) != _arguments(
+        reading.test
+    ):
+        return False
+    ours, theirs = (re.sub("[<>,]", "_", _method(name)) for name in (test, reading.test))
+    is_whole = bool(_arguments(test)) or "(" not in test + reading.test
+    return is_whole and _is_spelling(ours, replace(reading, test=theirs))
+
+
+def _arguments(name: str) -> dict[str, str]:
+    shown = {}
+    for key, value in _ARGUMENT.findall(_NUMBERED.sub("", name).partition("(")[2][:-1]):
+        if len(value) > 1 and value[0] == value[-1] == '"':
+            value = re.sub(r'\\(["\\])', r"\1", value[1:-1])
+        if len(value) > _LONGEST_SHOWN and "(...)" not in value:
+            value = f"{value[:_END]}(...){value[-_END:]} [{len(value)}]"
+        if value:
+            shown[key] = value
+    return shown
 
 
 def _is_spelling(test: str, reading: Reading) -> bool:

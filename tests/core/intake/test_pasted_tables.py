@@ -51,7 +51,7 @@ def test_parameters_tell_tests_apart_and_jobs_do_not():
     assert values(body) == [
         ("Cart.Add - sorted(Size: 4)", 1200.5, 1500),
         ("Cart.Clear [.NET 9.0]", 2e6, 3e6),
-        ("Cart.Clear [.NET 10.0]", 2e6, 1e6),
+        ("Cart.Clear [.NET 10.0]", 3e6, 1e6),
     ]
 
 

@@ -17,7 +17,7 @@ SERIES = b'{"values": [1, 2, 3]}\n'
 @pytest.mark.parametrize(
     ("command", "name", "content"),
     [
-        ("scan", "tiny.csv", b"name,value\na,1\n"),
+        ("scan", "tiny.csv", b"name,value\n" + b"a,1\n" * 9),
         ("judge", "tiny.jsonl.gz", gzip.compress(SERIES, mtime=0)),
         ("judge", "-", SERIES),
     ],

@@ -58,7 +58,10 @@ def test_a_bad_row_fails_the_scan_in_part(cli, tmp_path):
 
 
 def test_ambiguity_is_settled_by_a_flag_or_a_setting(cli, tmp_path, settings):
-    path = write(tmp_path / "results.csv", "test,date,value\na,01/02/2026,1\n")
+    path = write(
+        tmp_path / "results.csv",
+        "test,date,value\n" + "".join(f"a,0{n}/02/2026,1\n" for n in range(1, 10)),
+    )
     refused = cli("scan", path, "--json")
     assert (refused.status, refused.out) == (2, "") and "--dates" in refused.err
     assert cli("scan", path, "--dates", "day-first").status == 0
@@ -229,3 +232,9 @@ def test_a_creeps_draft_shows_the_whole_creep_and_blames_no_step(cli, tmp_path, 
     (found,) = cli("scan", write(tmp_path / "r.csv", table(rows_of("a", values))), "--json").json
     report = " ".join(cli("report", found["draft"]).out.split())
     assert found["gradual"] and re.search(r"drifting, from [^(]+\(\+[23]\d%\)", report)
+
+
+def test_a_scan_of_too_few_points_fails_and_claims_nothing(cli, tmp_path):
+    outcome = cli("scan", write(tmp_path / "r.csv", table(rows_of("a", [1, 2, 3]))))
+    assert outcome.status == 1 and "too few to judge" in outcome.err
+    assert "lasting step" not in outcome.out

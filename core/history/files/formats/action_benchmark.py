@@ -24,6 +24,7 @@ _FIGURE = re.compile(
     r"times|samples|iterations|rounds|mean|stddev|cpu|gctime|memory|allocs"
     r"|(?i:\b(?:runs|count|min|max|median)\b)"
 )
+_METRIC = re.compile(r"(?<!\S)(\d+(?:\.\d+)?) +(\S+)")
 _STATED_DIRECTIONS = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 
 
@@ -75,14 +76,19 @@ def _collect(document: object, file: ResultFile, into: Collector) -> None:
             except InputError as error:
                 into.complain(f"{file.path}: {error}")
                 continue
+            names = {bench.name for bench in entry.benches}
             for bench in entry.benches:
-                # Go's further metrics trail the unit, after a tab, and have entries of their own.
-                measure = Measure(bench.name, Config(queue=suite), bench.unit.partition("\t")[0])
+                unit, _, further = bench.unit.partition("\t")
+                measure = Measure(bench.name, Config(queue=suite), unit)
                 variant = [
                     line for line in str(bench.extra or "").splitlines() if not _FIGURE.search(line)
                 ]
                 own = run._replace(origin=(("Variant", ", ".join(variant)),))
                 into.add(file, own, measure, bench.value, _STATED_DIRECTIONS.get(entry.tool))
+                # Go's further metrics trail the unit. Newer versions give each an entry too.
+                for value, unit in _METRIC.findall(further):
+                    if f"{bench.name} - {unit}" not in names:
+                        into.add(file, own, measure._replace(unit=unit, counter=unit), float(value))
 
 
 FORMAT = json_format("github-action-benchmark", ("entries",), _recognises, _collect)

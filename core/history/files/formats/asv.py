@@ -83,7 +83,7 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
         run = RunInfo(report.commit_hash, date, machine, version, started, origin)
         # Two lambdas differ only in their addresses, so their order has to tell them apart.
         named = [ToolResult(Measure(without_addresses(t), config, unit), v) for t, v in values]
-        for measure, value, _, _ in numbered(named) if len(named) > 1 else named:
+        for measure, value, *_ in numbered(named) if len(named) > 1 else named:
             # NaN marks parameters that the benchmark itself skips.
             if value is None or not math.isnan(value):
                 into.add(file, run, measure, value)

@@ -15,7 +15,7 @@ from perftriage.core.history.files.result_format import (
 )
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
-from perftriage.core.units import NANOSECONDS
+from perftriage.core.units import BYTES, NANOSECONDS
 
 _STAMP = re.compile(r"-(20\d{6})-(\d{6})\b")
 # A job without a name of its own gets a made-up one, which can differ from run to run.
@@ -37,7 +37,23 @@ class _Host(Struct, rename="pascal"):
     architecture: str | None = None
 
 
+class _Descriptor(Struct, rename="pascal"):
+    display_name: str = ""
+    unit: str | None = None
+    the_greater_the_better: bool | None = None
+
+
+class _Metric(Struct, rename="pascal"):
+    value: float | str | None = None
+    descriptor: _Descriptor | None = None
+
+
+class _Entry(Struct, rename="pascal"):
+    metrics: list[_Metric] | None = None
+
+
 class _Report(Struct, rename="pascal"):
+    benchmarks: list[_Entry] = []
     title: str | None = None
     host_environment_info: _Host | None = None
 
@@ -53,6 +69,11 @@ def own_job_name(job: str) -> str:
     return _MADE_UP_JOB.sub("", job)
 
 
+def is_own_metric(name: str) -> bool:
+    """Whether it is more than the allocations, and the collections that follow from them."""
+    return bool(name) and not re.fullmatch(r"Gen ?\d.*|Allocated(?: Memory/Op)?|Alloc Ratio", name)
+
+
 def collect(document: Any, file: ResultFile, into: Collector) -> None:
     report = shaped(document, _Report, "the report")
     host = report.host_environment_info or _Host()
@@ -64,13 +85,19 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
         origin=(("Machine", f"{host.processor_name or ''} {system}".strip()),),
     )
     system = Config(os=system).os_family
-    for benchmark in read_report(document):
+    for benchmark, entry in zip(read_report(document), report.benchmarks, strict=True):
         job = own_job_name(benchmark.job)
         options = (("Job", job),) if job else ()
         config = Config(system, (host.architecture or "").lower(), options=options)
         measure = Measure(benchmark.full_name, config, NANOSECONDS)
         allocation = None if benchmark.allocated is None else Allocation(benchmark.allocated)
         into.add(file, run, measure, benchmark.mean, allocation=allocation)
+        for metric in entry.metrics or ():
+            about = metric.descriptor or _Descriptor()
+            if isinstance(metric.value, float) and is_own_metric(about.display_name):
+                unit = about.unit if about.unit == BYTES else None
+                own = measure._replace(unit=unit, counter=about.display_name)
+                into.add(file, run, own, metric.value, about.the_greater_the_better or None)
 
 
 FORMAT = json_format("BenchmarkDotNet", ("benchmarks", "hostenvironmentinfo"), recognises, collect)

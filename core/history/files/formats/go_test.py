@@ -1,4 +1,4 @@
-"""What `go test -bench` prints, with or without -json."""
+"""Go's benchmark format, as `go test -bench` prints it with or without -json."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -7,7 +7,15 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from perftriage.core.history.files.collector import Collector, Measure, RunInfo
+from perftriage.core.history.files.collector import (
+    ALLOCATED,
+    ALLOCATIONS,
+    Collector,
+    Measure,
+    RunInfo,
+    field_key,
+)
+from perftriage.core.history.files.fields import date_in, stated_run
 from perftriage.core.history.files.result_format import (
     ResultFormat,
     ResultText,
@@ -18,7 +26,10 @@ from perftriage.core.history.files.result_format import (
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
 
-_SETTING = re.compile(r"(goos|goarch|pkg|cpu|branch): +(\S.*)")
+_SETTING = re.compile(r"([a-z][^\sA-Z:]{0,60}):(?:[ \t]+(.*))?")
+_OWN_SETTINGS = ("goos", "goarch", "pkg", "cpu")
+_DIRECTION = re.compile(r"^[ \t]*Unit[ \t]+(\S+)[ \t].*?\bbetter=(higher|lower)\b", re.MULTILINE)
+_MOST_SETTINGS = 40
 _NAME = re.compile(r"(Benchmark(?![a-z])\S+)(.*)")
 _FIGURES = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|NaN)\s+[^\s\d]\S*)+)")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S+)")
@@ -27,7 +38,7 @@ _AMOUNT = re.compile(r"[/_,](?:n|size|len|length|count|depth|bytes|items)-\d+$",
 _USUAL_COUNTS = {str(count) for count in (*range(2, 64), *range(64, 1000, 8))}
 _PROCS = "Procs"
 _EVENT = re.compile(r'\s*\{"(?:Time|Action)":')
-_TIME, _BYTES, _COUNT = "ns/op", "B/op", "allocs/op"
+_TIME = "ns/op"
 _THROUGHPUT = "MB/s"  # worked out from the time
 _SYSTEMS = {"linux": "Linux", "darwin": "macOS", "windows": "Windows"}
 _ARCHITECTURES = {"amd64": "x64", "386": "x86"}
@@ -45,14 +56,16 @@ def _lines(text: str) -> Iterator[_Line]:
     waiting = ""  # a benchmark that prints has its figures on a later line than its name
     for line in map(str.strip, text.splitlines()):
         if setting := _SETTING.fullmatch(line):
-            settings = settings | {setting[1]: setting[2]}
+            is_known = setting[1] in settings or setting[1] in _OWN_SETTINGS
+            if is_known or not waiting and len(settings) < _MOST_SETTINGS:
+                settings = settings | {setting[1]: setting[2] or ""}
         elif failed := _FAILED.search(line):
             waiting = ""
             yield failed[1], settings, {}
         else:
             if named := _NAME.match(line):
                 waiting, line = named.groups()
-            if waiting and "/" in line + waiting and (figures := _figures(line)):
+            if waiting and (named or "/" in line + waiting) and (figures := _figures(line)):
                 yield waiting, settings, figures
                 waiting = ""
             elif named and _TIME in line:
@@ -106,7 +119,11 @@ def _results(text: str) -> Iterator[ToolResult]:
     lines = list(_lines(text))
     names = {name for name, _, figures in lines if figures}
     counts = _processor_counts(names) - {""}
+    directions = {unit: way == "higher" for unit, way in _DIRECTION.findall(text)}
+    last: dict[str, str] | None = None
     for name, settings, figures in lines:
+        if settings is not last:
+            last, run = settings, _run(settings)
         stem, _, ending = name.rpartition("-")
         # With -cpu 1,4, X/size-4 is printed beside X/size-4-4.
         is_count = ending in counts and f"{name}-{ending}" not in names
@@ -118,14 +135,29 @@ def _results(text: str) -> Iterator[ToolResult]:
             _ARCHITECTURES.get(arch, arch),
             options=tuple(option for option in options if option[1]),
         )
-        allocation = Allocation(figures[_BYTES], figures.get(_COUNT)) if _BYTES in figures else None
-        origin = (("Branch", settings.get("branch", "")),)
-        run = RunInfo(machine=settings.get("cpu", ""), origin=origin)
+        given = [_TIME]
         if _TIME in figures or not figures:
-            yield ToolResult(Measure(name, config, _TIME), figures.get(_TIME), allocation, run)
+            size, count = figures.get(ALLOCATED), figures.get(ALLOCATIONS)
+            allocation = None if size is None and count is None else Allocation(size, count)
+            measure = Measure(name, config, _TIME)
+            yield ToolResult(measure, figures.get(_TIME), allocation, run, directions.get(_TIME))
+            given += (ALLOCATED, ALLOCATIONS, _THROUGHPUT)
         for unit, value in figures.items():
-            if unit not in (_TIME, _BYTES, _COUNT, _THROUGHPUT):
-                yield ToolResult(Measure(name, config, unit, unit), value, run=run)
+            if unit not in given:
+                measure = Measure(name, config, unit, unit)
+                yield ToolResult(measure, value, None, run, directions.get(unit))
+
+
+def _run(settings: dict[str, str]) -> RunInfo:
+    """A setting holds until its next line, so one file may have the runs of many commits."""
+    stated = stated_run(settings)
+    others = {key: value for key, value in settings.items() if key not in _OWN_SETTINGS}
+    return stated._replace(
+        date=stated.date or date_in(settings.get("date", "")),
+        machine=settings.get("cpu", ""),
+        others=tuple(each for each in others.items() if stated_run(dict([each])) == RunInfo()),
+        fields=tuple((field_key(key), value) for key, value in settings.items()),
+    )
 
 
 def _read_events(source: ResultText, into: Collector) -> bool:

@@ -50,7 +50,7 @@ def _read_lines(source: ResultText, into: Collector) -> bool:
         return False
     # A value in quotes could have a decimal comma. Most files need no look ahead to tell.
     decimal: DecimalMark | None = None if _COMMA_IN_NUMBER.search(text) else "point"
-    header, others = _header(decoded)
+    header, others = _header(decoded, source.options.fields)
     rows = Rows(
         header, lambda reject: _cells(_decoded(text, reject), others, reject), decimal=decimal
     )
@@ -63,16 +63,16 @@ def _read_array(source: ResultText, into: Collector) -> bool:
     records = source.document
     if not isinstance(records, list) or not any(map(_is_record, records[:10])):
         return False
-    header, others = _header(records[:_FIRST_RECORDS])
+    header, others = _header(records[:_FIRST_RECORDS], source.options.fields)
     rows = Rows(header, lambda reject: _cells(enumerate(records, 1), others, reject))
     collect_rows(rows, source, into)
     return True
 
 
-def _header(records: Iterable[object]) -> tuple[Header, tuple[str, ...]]:
+def _header(records: Iterable[object], fields: tuple[str, ...]) -> tuple[Header, tuple[str, ...]]:
     """The header of every row, and the unknown keys that follow the known ones in it."""
     keys = list({key: None for each in records if isinstance(each, dict) for key in each})
-    found = read_header(keys).others
+    found = read_header(keys, fields).others
     others = tuple((name, at) for at, (name, _) in enumerate(found, len(COLUMNS)))
     header = Header(_POSITIONS, len(COLUMNS) + len(others), others=others)
     return header, tuple(keys[at] for _, at in found)

@@ -21,6 +21,8 @@ from perftriage.core.history.files.result_format import (
 from perftriage.core.model.filing import Config
 
 _MEAN = re.compile(r"(?:(.+): )?Mean \+- std dev: (\S+ \S+) \+- \S+ \S+")
+_SINGLE = re.compile(r"(?:([^\s:][^:]*): )?(\d+(?:\.\d+)? (?:ns|us|ms|sec|bytes?|[kM]i?B))")
+_PROGRESS = re.compile(r"\.+")  # a dot for each process
 _HEADING = re.compile(r"### (.+) ###")  # pyperformance's
 _ORIGINS = {"Branch": "commit_branch", "Host": "hostname", "Variant": "python_implementation"}
 _UNITS = {"second": "s", "byte": "B", "integer": None}
@@ -73,10 +75,17 @@ def _collect(document: Any, file: ResultFile, into: Collector) -> None:
 def _printed(text: str) -> Iterator[ToolResult]:
     heading = ""
     found: list[ToolResult] = []
-    for line in map(str.strip, text.splitlines()):
+    lines = list(filter(None, map(str.strip, text.splitlines())))
+    # A run of one value prints "name: 5 ms". So may any program, but not alone or after dots.
+    is_quiet = all(":" in line and _SINGLE.fullmatch(line) for line in lines)
+    has_means, is_due = "Mean +- std dev" in text, is_quiet
+    for line in lines:
         if named := _HEADING.fullmatch(line):
             heading = named[1]
-        elif mean := _MEAN.fullmatch(line):
+        elif _PROGRESS.fullmatch(line):
+            is_due = not has_means
+        elif mean := _MEAN.fullmatch(line) or is_due and _SINGLE.fullmatch(line):
+            is_due = is_quiet
             result = printed(mean[1] or heading or "timeit", mean[2])
             if result not in found:  # pyperformance ends by repeating its results
                 found.append(result)

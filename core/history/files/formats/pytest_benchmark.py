@@ -5,8 +5,16 @@ from typing import Any
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.history.files.collector import Collector, Measure, ResultFile, RunInfo
+from perftriage.core.history.files.collector import (
+    LARGEST_VALUE,
+    Collector,
+    Measure,
+    ResultFile,
+    RunInfo,
+)
 from perftriage.core.history.files.result_format import (
+    add_results,
+    counter_of,
     date_of,
     json_format,
     shaped,
@@ -41,6 +49,7 @@ class _Benchmark(Struct):
     stats: _Statistics
     name: str = ""
     fullname: str = ""
+    extra_info: dict[str, Any] | None = None
 
 
 class _Report(Struct):
@@ -79,7 +88,14 @@ def collect(document: Any, file: ResultFile, into: Collector) -> None:
             continue
         stats, name = benchmark.stats, benchmark.fullname or benchmark.name
         value = stats.mean if stats.median is None else stats.median
-        into.add(file, run, Measure(name or f"benchmark {number}", config, "s"), value)
+        measure = Measure(name or f"benchmark {number}", config, "s")
+        into.add(file, run, measure, value)
+        counters = (
+            counter_of(measure, counter, figure)._replace(run=run)
+            for counter, figure in (benchmark.extra_info or {}).items()
+            if type(figure) in (int, float) and abs(figure) < LARGEST_VALUE
+        )
+        add_results(counters, file, into)
 
 
 FORMAT = json_format("pytest-benchmark", ("benchmarks", "machine_info"), recognises, collect)

@@ -34,17 +34,17 @@ def _shows_in(head: str) -> bool:
 
 
 def _read(source: ResultText, into: Collector) -> bool:
-    if rows := _rows(source.text):
+    if rows := _rows(source.text, source.options.fields):
         collect_rows(rows, source, into)
     return rows is not None
 
 
-def _rows(text: str) -> Rows | None:
+def _rows(text: str, fields: tuple[str, ...] = ()) -> Rows | None:
     """The rows under a header with a test and a value, if there is one."""
     if JSON_START.match(text):
         return None
     # A title block may have headings such as "Name, Value" too, so the fullest header wins.
-    found = max(_headers(text), key=lambda each: len(each[2].positions), default=None)
+    found = max(_headers(text, fields), key=lambda each: len(each[2].positions), default=None)
     if found is None:
         return None
     number, delimiter, header = found
@@ -56,11 +56,11 @@ def _rows(text: str) -> Rows | None:
     return Rows(header, read, delimiter, "point" if commaless else None)
 
 
-def _headers(text: str) -> Iterator[tuple[int, str, Header]]:
+def _headers(text: str, fields: tuple[str, ...]) -> Iterator[tuple[int, str, Header]]:
     for number, line in enumerate(islice(lines_of(text[:_HEADER_CHARACTERS]), _HEADER_LINES), 1):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = read_header(cells)
+            header = read_header(cells, fields)
             # Bars around a mere name and value are Markdown, as in a saved issue.
             if header.is_complete and (delimiter != "|" or len(header.positions) > 2):
                 yield number, delimiter, header

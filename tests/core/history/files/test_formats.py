@@ -106,7 +106,7 @@ def test_the_first_version_of_asv_results(tmp_path):
     ],
 )
 def test_action_benchmark_units_and_directions(tmp_path, unit, tool, expected):
-    (test,) = read(write(tmp_path / "data.js", made.data_js([1, 2], unit, tool) + ";\n")).tests
+    test, *_ = read(write(tmp_path / "data.js", made.data_js([1, 2], unit, tool) + ";\n")).tests
     assert (test.series.unit, test.series.higher_is_better) == expected
     assert (test.series.values, str(test.config)) == ((1, 2), "Cart")
 

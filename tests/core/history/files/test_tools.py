@@ -3,11 +3,16 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.detect import looks_like_results
 from perftriage.core.history.files.launch import read_launch
 from perftriage.core.history.files.read import read_results
+from perftriage.core.lab.protocols import UnmeasurableError
+from perftriage.core.lab.recipes.samples import choose
+from perftriage.core.model.filing import CommitRange
+from perftriage.core.model.job import JobKind, Request
 from perftriage.core.model.reading import Allocation
 from perftriage.core.settings.history import FileSettings
 from tests.support import tool_output as tools
@@ -139,3 +144,63 @@ def test_a_damaged_file_of_a_known_kind_is_called_that(tmp_path):
     path = write(tmp_path / "a.json", {"results": [{"command": "ls", "mean": "slow"}]})
     with pytest.raises(InputError, match=r"not laid out as expected .*results\[0\].mean"):
         read_results([path], FileSettings())
+
+
+def test_the_refusal_names_the_neutral_formats(tmp_path):
+    with pytest.raises(
+        InputError, match="CSV or JSON Lines with .* Bencher Metric Format, or Go's"
+    ):
+        read_results([write(tmp_path / "r" / "a.xml", "<took>3</took>").parent], FileSettings())
+
+
+def test_a_time_rounded_to_zero_is_no_result_and_a_failure_is_listed_once(tmp_path):
+    text = "BM_A  0.000 s  0.000 s  5\n" + "BM_B  ERROR OCCURRED: 'no disk'\n" * 3
+    assert values(text) == [("BM_A", None, None), ("BM_B", None, None)]
+    path = write(tmp_path / "a.txt", text + "BM_C  1 ns  1 ns  5\n")
+    assert not any("other run" in each for each in read_results([path], FileSettings()).notices)
+
+
+def test_pyperf_with_one_value_and_a_program_that_only_looks_like_it():
+    assert values("a: 7 ns\nb: 1.5 us\n") == [("a", 7, "ns"), ("b", 1500, "ns")]
+    assert values("Starting\nset-up: 7 ms\n") == []
+
+
+CUT = "a lon(...)rings [30]"
+SUMMARY = [
+    ("Method", "Runtime", "Size", "text", "Mean", "Error"),
+    ("Join", ".NET 9.0", "4", CUT, "10.5 ns", "1 ns"),
+    ("Join", ".NET 9.0", "4", CUT, "12.5 ns", "1 ns"),
+    ("Join", ".NET 9.0", "4", "a|b", "7.5 ns", "1 ns"),
+    ("Sum", ".NET 9.0", "4", "?", "2.5 ns", "1 ns"),
+]
+_MARKDOWN = "".join(f"| {' | '.join(row)} |\n" for row in SUMMARY)
+SUMMARIES = {
+    "My_Lib.Map_Int32_ Char_-report.csv": "\n".join(map(",".join, SUMMARY)),
+    "My_Lib.Map_Int32_ Char_-report-github.md": _MARKDOWN,
+    "output": f"// * Export *\n  results/My_Lib.Map_Int32_ Char_-report.html\n\n{_MARKDOWN}",
+}
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_a_summary_is_named_like_the_json_and_merges_nothing(name):
+    found = readings(SUMMARIES[name], name)
+    owner = "My_Lib.Map<Int32, Char>"
+
+    def sample(test):
+        return choose(found, Request(JobKind.VERIFY, CommitRange("a", "b"), test=test)).value
+
+    assert [(each.test, each.value) for each in found[:2]] == [
+        (f"{owner}.Join(text: {CUT}, Size: 4)", 10.5),
+        (f"{owner}.Join(text: {CUT}, Size: 4) #2", 12.5),
+    ]
+    assert (sample("Sum"), sample(f'{owner}.Join(text: "a|b", Size: 4)')) == (2.5, 7.5)
+    for unclear in ("Join", f'{owner}.Join(text: "a long way to join two strings", Size: 4)'):
+        with pytest.raises(UnmeasurableError, match="has [23] results"):
+            sample(unclear)
+
+
+def test_a_counter_is_chosen_by_its_printed_name_or_as_a_tests_only_figure():
+    found = readings(tools.GO + "BenchmarkSize-2 1 900 text-bytes\n")
+    request = Request(JobKind.VERIFY, CommitRange("a", "b"))
+    names = ("Total", "Total - allocs/op", "Size")
+    assert [choose(found, replace(request, test=name)).value for name in names] == [220.5, 2, 900]

@@ -58,7 +58,7 @@ def test_an_issues_counter_and_configuration_choose_among_namesakes():
 
 def test_every_test_of_a_launch_is_kept_with_its_own_first():
     own, total, *rest = run_of(tools.GO, "BenchmarkTalks").readings
-    assert (own.value, total.allocation, len(rest)) == (709.7, Allocation(112, 2), 2)
+    assert (own.value, total.allocation, len(rest)) == (709.7, Allocation(112, 2), 4)
 
 
 @pytest.mark.parametrize(
