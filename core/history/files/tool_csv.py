@@ -48,7 +48,7 @@ def csv_format(
             return False
         above = fields_in_text("".join(islice(lines_of(source.text), found[0])))
         # Someone may have joined the files of many runs, with a column for the commit.
-        runs = defaultdict(list)
+        runs: dict[tuple[tuple[str, str], ...], list[Record]] = defaultdict(list)
         for row in _rows(source, *found, into):
             stated = {key: cell for key, cell in row.items() if is_of_run(key, source.options)}
             own = {spellings.get(k.lower(), k): cell for k, cell in row.items() if k not in stated}

@@ -141,7 +141,7 @@ def _from_csv(records: list[Record]) -> Iterable[ToolResult]:
         time = None if record["error_occurred"].lower() == "true" else figure(record["real_time"])
         if record["time_unit"] or time is None:  # a row of complexity has no unit
             measure = Measure(record["name"], Config(), record["time_unit"])
-            names = (name for name in record if name not in (*_DESCRIPTIVE, *_WORDS))
+            names = (name for name in record if name.lower() not in (*_DESCRIPTIVE, *_WORDS))
             counters = {name: figure(record[name]) for name in names if record[name]}
             iterations = figure(record["iterations"]) or 0
             if not measure.test.endswith(("_BigO", "_RMS")):

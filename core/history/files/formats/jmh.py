@@ -107,13 +107,18 @@ def _from_csv(records: list[Record]) -> Iterable[ToolResult]:
     rows = (
         _Row(
             record["Benchmark"],
-            {k.removeprefix("Param: "): v for k, v in record.items() if k.startswith("Param: ")},
+            {
+                k.partition(":")[2].strip(): v
+                for k, v in record.items()
+                if k[:6].lower() == "param:"
+            },
             record["Mode"],
             figure(record["Score"]),
             record["Unit"],
             int(figure(record["Threads"]) or 1),
         )
         for record in records
+        if record["Unit"]
     )
     return numbered(_from_rows(rows))
 
