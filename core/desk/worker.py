@@ -14,7 +14,7 @@ def _function_of(task: Task) -> Callable[..., object]:
     """Imports only what the task needs. The function takes the desk and the order's arguments."""
     match task:
         case Task.SYNC:
-            from perftriage.core.desk.issues.sync import sync_in_background
+            from perftriage.core.desk.triage.sync import sync_in_background
 
             return sync_in_background
         case Task.OUTBOX:

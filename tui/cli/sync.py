@@ -4,12 +4,12 @@ import argparse
 
 from perftriage.core.desk.issues.queue import expect_first_view, stored_rows
 from perftriage.core.desk.issues.stored import queue_repo
-from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.sources.history_health import (
     health_warnings,
     history_health,
     is_mostly_unread,
 )
+from perftriage.core.desk.triage.sync import sync_and_rank
 from perftriage.core.text import counted
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import progress_bar, say, say_json, some_of, warn
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     desk = open_desk(args)
     repo = queue_repo(desk)
     with progress_bar() as advance:
-        result = sync(
+        result = sync_and_rank(
             desk, repo, full=args.full, progress=lambda done, total: advance(repo, done, total)
         )
     rows = stored_rows(desk)

@@ -4,7 +4,6 @@ Every stage is stored as it ends, so an interrupted sync loses nothing and the n
 """
 
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -24,7 +23,6 @@ from perftriage.core.desk.issues.refresh import fetch_and_refresh, refresh
 from perftriage.core.desk.issues.resolve import fetch_login_if_possible
 from perftriage.core.desk.issues.stored import parse_reference
 from perftriage.core.desk.team.exchange import fetch_record, push_record
-from perftriage.core.desk.triage.ranges import fetch_suspects_to_hand_over
 from perftriage.core.errors import NotFoundError, PerftriageError, ServiceError
 from perftriage.core.github.client import GitHub
 from perftriage.core.locks import holding
@@ -49,7 +47,12 @@ class SyncResult(Struct, frozen=True):
 
 
 def sync(
-    desk: Desk, scope: str, *, full: bool = False, progress: Progress = lambda done, total: None
+    desk: Desk,
+    scope: str,
+    *,
+    full: bool = False,
+    progress: Progress = lambda done, total: None,
+    before_sharing: Callable[[Desk, str], None] = lambda desk, scope: None,
 ) -> SyncResult:
     """Bring the scope up to date. `full` reads everything again, due or not."""
     fetched = fetch_record(desk)
@@ -59,7 +62,7 @@ def sync(
     except ServiceError:
         sync_record(desk, fetched)  # its server may be another, and in reach
         raise
-    fetch_suspects_to_hand_over(desk, scope)
+    before_sharing(desk, scope)
     return replace(result, record=sync_record(desk, fetched))
 
 
@@ -69,13 +72,6 @@ def sync_new_issues(desk: Desk, scope: str) -> None:
     # It serves the outbox, for which the reserve of requests is kept.
     with _syncing(desk, desk.github, scope, lambda done, total: None) as running:
         running.run_for_new_issues()
-
-
-def sync_in_background(desk: Desk, scope: str) -> None:
-    """The console's sync, in a process of its own. The keyboard and benchmarks come first."""
-    if hasattr(os, "nice"):
-        os.nice(10)
-    sync(desk, scope)
 
 
 def sync_record(desk: Desk, fetched: RecordStatus | None = None) -> RecordStatus:
