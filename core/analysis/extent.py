@@ -29,9 +29,13 @@ def extent(series: Series, judgement: Judgement) -> Extent | None:
     sides = ({value > middle for value in side} for side in (before, after))
     first, last = max(step - 1 - _POINTS_AROUND, 0), min(step + _POINTS_AROUND, len(values) - 1)
     wider = CommitRange(commits[first], commits[last]) if commits else None
+    change = values[filed] - level
+    between = range(max(step, filed) + 1, len(values) - 1) if commits and change else ()
+    share, weakest = min((((values[at] - level) / change, at) for at in between), default=(1, 0))
     return Extent(
         newest=commits[-1] if commits else "",
         now=tuple(reading for reading in readings if reading is not None),
         is_sharp=all(len(side) == 1 for side in sides),
         wider=wider if wider and wider.baseline and wider.compare else None,
+        weakest=commits[weakest] if share < 0.5 else "",
     )

@@ -4,6 +4,7 @@ To say anything, it needs a plausible level. To blame, it needs half of the last
 there at the newest commit. To clear, it needs today's commands on a host that covers the test.
 """
 
+import math
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
@@ -53,8 +54,8 @@ def admit(
             counted.append(record)
             if is_current and not _was_overruled(record, records):
                 tried += _tried(record, test, coverage)
-    counted, awaits_newest = _blaming_only_what_lasts(test, counted)
-    return replace(test, tried=tuple(tried), odd=odd, awaits_newest=awaits_newest), counted
+    counted, awaits_check = _blaming_only_what_lasts(test, counted)
+    return replace(test, tried=tuple(tried), odd=odd, awaits_check=awaits_check), counted
 
 
 def is_plausible(record: Evidence, filed: FiledTest, vouched: Container[str]) -> bool:
@@ -122,34 +123,64 @@ def _tried(record: Evidence, test: TestAssessment, coverage: Coverage) -> list[T
 
 def _blaming_only_what_lasts(
     test: TestAssessment, records: list[Evidence]
-) -> tuple[list[Evidence], bool]:
-    """Makes suspects of what is too small or may be gone. True if the newest commit can tell."""
-    seen = [
-        r for r in records if r.is_from_lab and r.finding in SHOWS_A_CHANGE - {Finding.STILL_THERE}
-    ]
-    if not seen or test.filed.is_improvement:
-        return records, False
-    newest = [record for record in records if _check_of(record) is OuterCheck.NEWEST]
-    is_there = bool(newest) and newest[-1].finding is Finding.STILL_THERE
+) -> tuple[list[Evidence], OuterCheck | None]:
+    """Makes suspects of what is too small or may be gone. Also says which check could tell."""
+    if test.filed.is_improvement:
+        return records, None
+    records = [_gone_if_small(record, test) for record in records]
+    seen = [r for r in records if r.is_from_lab and r.finding in SHOWS_A_CHANGE]
+    later = {_check_of(r): r for r in records if r.finding in (Finding.STILL_THERE, Finding.GONE)}
     culprits = [record for record in seen if record.finding is Finding.CULPRIT]
-    most = [
-        max(test.worse_by(r.effect.low), test.worse_by(r.effect.high)) for r in culprits if r.effect
-    ]
-    why = {}
+    most = [_at_most(record, test) for record in culprits if record.effect]
+    why, awaited = {}, None
     for record in seen:
+        checks = _checks_needed(test, record)
         if record in culprits and most and sum(most) < test.lasting_percent / 2:
             lasting = format_percent(test.lasting_percent).lstrip("+")
             why[record] = f"That is under half of the lasting change of {lasting}."
-        elif not (is_there or _history_shows(test, record)):
-            why[record] = "It is gone at the newest commit." if newest else ""
-    unproven = "It has not been shown to last to the newest commit."
+        elif any(c in later and not _holds_half(later[c], record, test) for c in checks):
+            why[record] = "Most of it is gone at a later commit."
+        elif missing := next((check for check in checks if check not in later), None):
+            why[record] = "It has not been shown to last."
+            awaited = awaited or missing
     counted = [
-        replace(r, finding=Finding.SUSPECT, note=f"{r.note} {why[r] or unproven}")
-        if r in why
-        else r
+        replace(r, finding=Finding.SUSPECT, note=f"{r.note} {why[r]}") if r in why else r
         for r in records
     ]
-    return counted, "" in why.values()
+    return counted, awaited
+
+
+def _at_most(record: Evidence, test: TestAssessment) -> float:
+    effect = record.effect
+    return max(test.worse_by(effect.low), test.worse_by(effect.high)) if effect else math.inf
+
+
+def _gone_if_small(record: Evidence, test: TestAssessment) -> Evidence:
+    is_left = record.finding is Finding.STILL_THERE
+    is_small = is_left and _at_most(record, test) < test.lasting_percent / 2
+    return replace(record, finding=Finding.GONE) if is_small else record
+
+
+def _checks_needed(test: TestAssessment, record: Evidence) -> list[OuterCheck]:
+    """A history without a lasting step may be right, and what the lab saw belong to a few builds.
+
+    The build that it has most against the change tells. A cause of other tests needs no such proof.
+    """
+    extent, checks = test.judgement.extent, []
+    if not _history_shows(test, record):
+        checks.append(OuterCheck.NEWEST)
+    is_doubted = extent and extent.weakest and test.judgement.verdict is not Verdict.REGRESSION
+    if is_doubted and record.attempt and not record.attempt.commit:
+        checks.append(OuterCheck.WEAKEST)
+    return checks
+
+
+def _holds_half(later: Evidence, record: Evidence, test: TestAssessment) -> bool:
+    if later.finding is not Finding.STILL_THERE:
+        return False
+    if not (later.effect and record.effect):
+        return True
+    return test.worse_by(later.effect.percent) >= test.worse_by(record.effect.percent) / 2
 
 
 def _history_shows(test: TestAssessment, record: Evidence) -> bool:

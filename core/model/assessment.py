@@ -14,6 +14,7 @@ from perftriage.core.model.evidence import (
     Evidence,
     Finding,
     Level,
+    OuterCheck,
     Override,
 )
 from perftriage.core.model.explanation import Explanation
@@ -81,7 +82,7 @@ class TestAssessment(Struct, frozen=True):
     can_be_tried: bool = False  # some host could run it, whether or not it covers it
     tried: tuple[Tried, ...] = ()  # with today's commands
     odd: Evidence | None = None  # a measurement so far from the filed level that it decides nothing
-    awaits_newest: bool = False  # the lab saw the change, but nothing shows that it is still there
+    awaits_check: OuterCheck | None = None  # the lab saw the change; this must show that it lasts
     too_small: bool = False  # it has settled under the smallest change of interest
     surely_large: bool = False  # its settled level, or the lab, puts it over that
 
@@ -145,7 +146,7 @@ class TestAssessment(Struct, frozen=True):
     def may_lie_elsewhere(self) -> bool:
         """Whether it has a lasting step, and nothing has yet been measured around its range."""
         extent, is_a_step = self.judgement.extent, self.judgement.verdict is Verdict.REGRESSION
-        is_tried = any(one.attempt.check for one in self.tried)
+        is_tried = any(one.attempt.check is OuterCheck.WIDER for one in self.tried)
         return bool(is_a_step and extent and extent.wider) and not (
             self.range_is_settled or is_tried
         )

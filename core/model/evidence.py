@@ -35,7 +35,7 @@ class Finding(StrEnum):
     INCONCLUSIVE = "inconclusive"  # also a measurement that failed or is unsupported
     OUTSIDE_CAUSE = "outside_cause"
     SUSPECT = "suspect"  # worse than its parent, but not shown to be the change that was filed
-    STILL_THERE = "still_there"  # at the newest commit, against the baseline
+    STILL_THERE = "still_there"  # at a later commit, against the baseline
     GONE = "gone"
 
 
@@ -43,6 +43,7 @@ class OuterCheck(StrEnum):
     """A measurement that reaches beyond a test's range."""
 
     NEWEST = "newest"  # its baseline against the newest commit
+    WEAKEST = "weakest"  # its baseline against the later build in which its history shows least
     WIDER = "wider"  # a range around its own
 
 

@@ -91,6 +91,7 @@ class Extent(Struct, frozen=True):
     now: tuple[float, ...]  # percent from the earlier level: that point, and the latest few
     is_sharp: bool  # no point near the step is in doubt
     wider: CommitRange | None = None  # where else the step could lie
+    weakest: str = ""  # the commit of a later point, not the newest, with under half of the change
 
 
 class Segment(Struct, frozen=True):

@@ -20,7 +20,7 @@ _DEAD_ENDS = {
     Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
     Finding.NARROWED: "A bisection narrowed the range but could not name one commit.",
     Finding.INCONCLUSIVE: "A measurement gave no answer.",
-    Finding.GONE: "A measurement finds less than half of it at the newest commit.",
+    Finding.GONE: "A measurement finds less than half of it at a later commit.",
 }
 # The lengths, from the filed point on, at which a history tends to decide. The last fills every
 # window of the analysis, so that more would add nothing.

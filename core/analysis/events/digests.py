@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
-from perftriage.core.model.evidence import Evidence, Finding, OuterCheck
+from perftriage.core.model.evidence import Coverage, Evidence, Finding
 from perftriage.core.model.filing import CommitRange, Config, method_of
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
@@ -22,6 +22,7 @@ _PLAIN = 32  # margins of error: a step gets no clearer beyond this
 _LEAST_CHANCE = 0.2  # below it, a test's own history speaks against a sibling's step
 # The fewest points, the least size in percent by its interval, and the least chance.
 CLEAR_STEPS = ((5, 7.5, 0.85), (12, 5.0, 0.85), (25, 3.0, 0.9))
+_POINTS_AGAINST_THE_LAB = 25
 LIKELY_STEP = (4, 3.5, 0.8)
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
@@ -171,6 +172,8 @@ def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
     if is_outside or test.worse_by(size.percent) < smallest:
         return Clarity.NONE
     least, points = min(map(test.worse_by, (size.low, size.high))), judgement.later_points
+    if points < _POINTS_AGAINST_THE_LAB and _is_missed_by_its_host(test):
+        return Clarity.NONE
     if judgement.verdict is Verdict.REGRESSION and any(
         points >= fewest and least >= percent and judgement.chance >= chance
         for fewest, percent, chance in CLEAR_STEPS
@@ -181,11 +184,18 @@ def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
     return Clarity.LIKELY if is_likely else Clarity.NONE
 
 
+def _is_missed_by_its_host(test: TestAssessment) -> bool:
+    """Whether a host that was declared for it measured under half of the change."""
+    sizes = [test.worse_by(r.effect.percent) for r in test.evidence if r.effect and not r.commit]
+    is_declared = any(one.coverage is Coverage.DECLARED for one in test.tried)
+    return is_declared and bool(sizes) and max(sizes) < test.lasting_percent / 2
+
+
 def _lab_state(test: TestAssessment) -> LabState:
     if not test.can_be_tried:
         # Until a lab is set up, nobody knows what its hosts could explain.
         return LabState.NO_HOST if test.lacks_a_host else LabState.WAITS_FOR_ANY_HOST
-    if test.awaits_newest and not any(one.attempt.check is OuterCheck.NEWEST for one in test.tried):
+    if test.awaits_check and not any(one.attempt.check is test.awaits_check for one in test.tried):
         return LabState.WAITS_FOR_ITS_HOST
     if not test.lacks_a_host:
         searched = any(one.coverage and not one.attempt.commit for one in test.tried)

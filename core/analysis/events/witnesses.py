@@ -17,7 +17,7 @@ def regressed_in(issues: Sequence[Member]) -> dict[str, str]:
         test.id: member.digest.key
         for member in reversed(issues)
         for test in member.digest.tests
-        if test.verdict is Verdict.REGRESSION and not test.too_small
+        if test.verdict is Verdict.REGRESSION and not (test.too_small or test.ruled_out)
     }
 
 
@@ -57,7 +57,7 @@ class LastingSteps:
         for member in members:
             one = member.digest
             for test in one.tests:
-                if (test.id, test.verdict) in doubted and not test.too_small:
+                if (test.id, test.verdict) in doubted and not (test.too_small or test.ruled_out):
                     self._by_time.add((test.id,), member.intervals[test.window], one.key)
                     seen = self._by_hash.setdefault(test.id, {})
                     for end in timeline.ends(one.windows[test.window]):

@@ -48,7 +48,7 @@ _FINDINGS = {
     Outcome.NARROWED: Finding.NARROWED,
     Outcome.NOT_REPRODUCED: Finding.NOT_REPRODUCED,
 }
-_AT_NEWEST = {Outcome.CONFIRMED: Finding.STILL_THERE, Outcome.NOT_REPRODUCED: Finding.GONE}
+_AT_A_LATER_COMMIT = {Outcome.CONFIRMED: Finding.STILL_THERE, Outcome.NOT_REPRODUCED: Finding.GONE}
 
 
 def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
@@ -123,8 +123,10 @@ def evidence_from(
         detectable_percent=result.detectable_percent,
         remarks=result.remarks,
     )
-    if request.check is OuterCheck.NEWEST and result.outcome.is_answer:
-        return [replace(whole, finding=_AT_NEWEST.get(result.outcome, Finding.INCONCLUSIVE))]
+    if request.check and request.check is not OuterCheck.WIDER and result.outcome.is_answer:
+        return [
+            replace(whole, finding=_AT_A_LATER_COMMIT.get(result.outcome, Finding.INCONCLUSIVE))
+        ]
     culprits = [
         replace(
             whole,

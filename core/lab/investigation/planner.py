@@ -140,7 +140,7 @@ def _is_within_reach(issue: Assessment, test: TestAssessment, reach: Reach) -> b
         return False
     if any(test.filed.id in cause.tests for cause in causes):
         return False
-    return test.verdict is Verdict.REGRESSION or test.awaits_newest or bool(causes and test.stands)
+    return test.verdict is Verdict.REGRESSION or test.awaits_check or bool(causes and test.stands)
 
 
 def _next_question(
@@ -162,7 +162,7 @@ def _next_question(
         if not is_covered:
             is_spent = leads.tries_elsewhere[event_of(issue)] >= _TRIES_ELSEWHERE
             gives_up |= is_spent or test.verdict is not Verdict.REGRESSION
-        if gives_up and not test.awaits_newest:
+        if gives_up and not test.awaits_check:
             options = [option for option in options if option.commit]
         tried = {
             Question(issue.key, test.filed.id, JobKind(one.kind), one.commit, one.check)
@@ -189,9 +189,9 @@ def _questions(
     findings = {record.finding for record in test.evidence}
     if test.filed.is_improvement:
         return [ends]
-    if test.awaits_newest:
-        return [newest]
-    if Finding.GONE in findings and not test.stands:
+    if test.awaits_check:
+        return [ask(JobKind.VERIFY, check=test.awaits_check)]
+    if Finding.GONE in findings and not (test.stands and test.verdict is Verdict.REGRESSION):
         return []
     named = leads.named(issue, test)
     checks = [ask(JobKind.VERIFY, sha) for sha in named if may_be_cause(sha, test, reach)]
@@ -203,7 +203,9 @@ def _questions(
         return [*first, *checks, ask(JobKind.BISECT), *_around(issue, test, leads, reach)]
     # Beside a test that a commit is known to have slowed, it is likely to be that commit too.
     is_likely = chance_of(test) >= LIKELY or any(other.firm_culprits for other in issue.tests)
-    return [*first, *checks, ends] if is_likely else [*first, ends, *checks]
+    in_range = [*checks, ends] if is_likely else [ends, *checks]
+    around = _around(issue, test, leads, reach) if test.may_lie_elsewhere else []
+    return [*first, *in_range, *around]
 
 
 def _around(issue: Assessment, test: TestAssessment, leads: _Leads, reach: Reach) -> list[Question]:
@@ -247,7 +249,7 @@ def _candidate(
     if question.kind is JobKind.BISECT:
         cost = _BISECTION_RUNS * run + _BISECTION_BUILDS * build
         worth = of_event / cost
-    elif question.commit or test.awaits_newest:
+    elif question.commit or test.awaits_check:
         cost = _CHECK_RUNS * run
         worth = of_event / cost
     else:
