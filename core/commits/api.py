@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.clock import parse_iso
+from perftriage.core.commits.environment import environment_line
 from perftriage.core.commits.messages import make_commit
 from perftriage.core.commits.owners import Account, Pull
 from perftriage.core.commits.patches import changed_symbols
@@ -205,6 +206,7 @@ def _diff(file: _File) -> FileDiff:
         file.previous_filename or "",
         binary=not patch and not has_lines and file.status != "renamed",
         symbols=changed_symbols(patch.split("\n")),
+        environment=environment_line(file.filename, patch.split("\n")),
     )
     if change.binary:
         return FileDiff(change, note="Binary, empty, or too large for GitHub to compare.")

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from perftriage.core.commits.environment import environment_line
 from perftriage.core.model.commit import FileChange, FileDiff
 from perftriage.core.text import counted
 
@@ -78,6 +79,7 @@ class _File:
             self._paths[0] if len(self._paths) > 1 else "",
             self.binary,
             changed_symbols(self._lines),
+            environment_line(self._paths[-1], self._lines),
         )
         note = "Binary, or too large to compare." if self.binary else ""
         if self._left_out:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from perftriage.core.commits.environment import are_many_and_unrelated, environment_change
 from perftriage.core.commits.paths import (
     ClassifiedFile,
     NamedCode,
@@ -35,6 +36,7 @@ _CORE = re.compile(r"(^|/)_?(core|runtime)/")
 _LARGE_CHANGE = 1000  # lines; beyond this, size says no more
 _USUAL_CHANGE = 10  # lines, for a file whose size a partial clone does not tell
 _MANY_FAMILIES = 8
+_ENVIRONMENT = 8.0  # outweighs all that code can score
 
 
 class Situation(Struct, frozen=True):
@@ -94,6 +96,11 @@ def _read(
     code = [place for place in running if not place.kind]
     areas = _area_names(places) or tuple(a.name for a in named.areas if "\\" not in a.name)
     words = math.log1p(match.strength)
+    moved = (situation.test, *situation.moved)
+    if (change := environment_change(commit)) and are_many_and_unrelated(moved):
+        reason = f"sets {change}, and {families} unrelated groups of tests moved"
+        found = Signals(words, everywhere=_ENVIRONMENT)
+        return CommitSignals(found, (reason,), Relevance.SHARED, areas, match.paths)
     if commit.files is not None and not code:
         reason = _why_irrelevant(places, situation.config)
         return CommitSignals(Signals(words), (reason,), Relevance.IRRELEVANT, areas, match.paths)

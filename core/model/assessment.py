@@ -131,7 +131,7 @@ class TestAssessment(Struct, frozen=True):
         filed, size = abs(self.filed.change_percent or 0.0), self.judgement.size
         fitted = self.worse_by(size.percent) if size else 0.0
         is_a_step = self.judgement.verdict is Verdict.REGRESSION or fitted >= _LEAST_STEP_PERCENT
-        return min(filed, max(fitted, _LEAST_STEP_PERCENT)) if is_a_step else filed
+        return min(filed, max(fitted, _LEAST_STEP_PERCENT)) if size and is_a_step else filed
 
     @property
     def stands(self) -> bool:
@@ -190,7 +190,7 @@ class RelatedTest(Struct, frozen=True, array_like=True):
 class RelatedIssue(Struct, frozen=True):
     """Another issue in which a culprit explains some tests."""
 
-    ref: IssueRef
+    ref: IssueRef | None  # None for a draft, which is then never filed
     platform: str
     tests: tuple[RelatedTest, ...]
     configs: tuple[Config, ...] = ()
@@ -203,6 +203,7 @@ class Cause(Struct, frozen=True):
     tests: tuple[str, ...]  # the ids of those that it explains here
     lead: IssueRef | None = None  # the issue that hands it over, unless that is this one
     related: tuple[RelatedIssue, ...] = ()  # only the lead has these
+    lead_draft: str = ""  # the draft that is to be filed with it, unless that is this one
     implausible: str = ""  # the commit's `changes_only`, until a person has looked
 
 
@@ -305,6 +306,7 @@ class Assessment(Struct, frozen=True):
     hand_over: HandOver | None = None
     accusations: tuple[Accusation, ...] = ()
     dealings: Dealings = Dealings()
+    cautions: tuple[str, ...] = ()  # why a scan suspects something other than the code
     draft_body: str | None = None  # what filing it would post
     explanations: tuple[Explanation, ...] = ()  # the newest first; no rule reads them
 

@@ -19,6 +19,7 @@ class FileChange(Struct, frozen=True):
     old_path: str = ""  # before a rename
     binary: bool = False
     symbols: tuple[str, ...] = ()  # the functions and types that it changes
+    environment: str = ""  # a line that it adds, and that picks a runtime, a compiler or a machine
 
     @property
     def lines(self) -> int:

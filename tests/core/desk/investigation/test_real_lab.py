@@ -106,15 +106,6 @@ def test_a_change_that_is_gone_at_the_newest_commit_blames_nobody(night):
     assert not any(test.firm_culprits for test in issue_of(night, ref).tests)
 
 
-@pytest.mark.parametrize("is_of_builds", [True, False])
-def test_a_dip_in_the_history_is_measured_before_anyone_is_blamed(night, is_of_builds):
-    dip = (FILED + 1) * 4  # the commit of the point after the filed one
-    times(night, (FIRST, 1.3), *([(dip - 3, 1), (dip + 1, 1.3)] if is_of_builds else []))
-    ref = night.world.file({"A.One": (*STEP[: FILED + 1], 100.1, *STEP[FILED + 2 : FILED + 4])})
-    spend(night)
-    assert plan_of(night, ref).culprits == (() if is_of_builds else (night.commits[FIRST],))
-
-
 def test_a_step_that_the_history_misplaces_is_found_in_a_wider_range(night):
     real = FIRST + 16
     times(night, (real, 1.3))

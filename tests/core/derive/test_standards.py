@@ -1,0 +1,63 @@
+"""What one measurement may decide about one test."""
+
+import pytest
+
+from perftriage.core.derive.standards import Lab, admit, with_lab_results
+from perftriage.core.model.evidence import Attempt, Evidence, Finding, Level, OuterCheck
+from perftriage.core.model.judgement import Effect, Extent
+from perftriage.core.settings import Settings
+from perftriage.core.settings.lab import LabSettings
+from tests.support.records import NAME, blamed, commits, judged, sha
+
+LAB = Lab(Settings(lab=LabSettings(run="bench", platforms=("*",))), "", (), ())
+NEWEST, WEAKEST = OuterCheck.NEWEST, OuterCheck.WEAKEST
+
+
+def measured(low, high, finding=Finding.NOT_REPRODUCED, check=None):
+    fields = {
+        "effect": Effect((low + high) / 2, low, high),
+        "attempt": Attempt("verify", "", check),
+    }
+    return Evidence(Level.MEASURED, finding, NAME, range=commits(10, 20), host="local", **fields)
+
+
+def later(check, percent):
+    return measured(percent - 1, percent + 1, Finding.STILL_THERE, check)
+
+
+@pytest.mark.parametrize(
+    ("records", "is_ruled_out"),
+    [
+        ([measured(-2, 3)], True),
+        ([measured(-4, -1)], True),
+        ([measured(0.1, 0.7)], True),
+        ([measured(6, 7)], False),
+        ([measured(-25, -20)], False),
+        ([measured(1, 40, Finding.INCONCLUSIVE), measured(-2, 3)], False),
+    ],
+)
+def test_what_the_lab_saw_change_is_never_ruled_out(records, is_ruled_out):
+    assert bool(with_lab_results(judged("unclear"), records, LAB).ruled_out) is is_ruled_out
+
+
+@pytest.mark.parametrize(
+    ("checks", "finding", "awaited"),
+    [
+        ([], Finding.SUSPECT, NEWEST),
+        ([later(NEWEST, 55)], Finding.SUSPECT, WEAKEST),
+        ([later(NEWEST, 55), later(WEAKEST, 50)], Finding.CULPRIT, None),
+        ([later(NEWEST, 55), later(WEAKEST, 2)], Finding.SUSPECT, None),
+        ([later(NEWEST, 2)], Finding.SUSPECT, None),
+    ],
+)
+def test_against_its_history_a_blame_needs_the_later_builds(checks, finding, awaited):
+    extent = Extent(sha(30), (0.0, 0.0), is_sharp=False, weakest=sha(25))
+    found = blamed(test=NAME, host="local", effect=Effect(60, 58, 62), attempt=Attempt("bisect"))
+    test, records = admit(judged("unclear", judgement={"extent": extent}), [found, *checks], LAB)
+    assert (records[0].finding, test.awaits_check) == (finding, awaited)
+
+
+def test_a_commit_that_explains_under_half_is_a_suspect_with_a_note():
+    found = blamed(test=NAME, host="local", effect=Effect(4, 3, 5), attempt=Attempt("bisect"))
+    _, (record,) = admit(judged("regression"), [found], LAB)
+    assert record.finding is Finding.SUSPECT and "under half" in record.note
