@@ -34,7 +34,8 @@ def doubts(issues: Iterable[Judged], settings: Settings) -> dict[str, Doubt]:
         for record in judged.evidence:
             test = judged.assessment.test(record.test) if record.job_token else None
             if test and is_plausible(record, test.filed, judged.vouched):
-                is_control = _is_sure(test) and counts_for(settings, record, test.filed.config)
+                is_sure = _is_sure(test) and not judged.assessment.cautions
+                is_control = is_sure and counts_for(settings, record, test.filed.config)
                 host = record.colleague, record.host, record.conditions.setup
                 by_host[host].append(_Trial(record, judged.assessment.key, is_control))
     return {token: doubt for trials in by_host.values() for token, doubt in _of_one_host(trials)}

@@ -5,6 +5,7 @@ import math
 from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.preview import summarise
+from perftriage.core.actions.rules.drafts import is_covered
 from perftriage.core.analysis.events.digests import Clarity, clarity_of
 from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
@@ -14,6 +15,8 @@ from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
 
+_SUSPECTED = "suspect machine"
+
 
 def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: float) -> Row | None:
     """None if it has left the queue. The row of one that is only followed has its hand-over."""
@@ -22,6 +25,8 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
     is_dealt_with |= assessment.dealings.told_range and not plan.steps
     in_queue = assessment.is_open and assessment.repo == scope and not is_dealt_with
     in_queue |= plan.rule is Rule.CORRECTION and assessment.repo == scope
+    if assessment.source is IssueSource.DRAFT and is_covered(assessment):
+        return None
     is_local = assessment.source is not IssueSource.GITHUB
     is_back = assessment.repo != scope and _awaits_its_culprit(assessment, plan)
     is_queued = in_queue or is_back or is_local or plan.has(WriteKind.REOPEN)
@@ -69,7 +74,7 @@ def to_row(assessment: Assessment, plan: Plan, pending: bool) -> Row:
     return Row(
         key=assessment.key,
         number=assessment.number,
-        label=assessment.source if assessment.number is None else assessment.label,
+        label=assessment.label,
         title=assessment.title,
         platform=assessment.platform,
         config=str(config),
@@ -85,8 +90,9 @@ def to_row(assessment: Assessment, plan: Plan, pending: bool) -> Row:
         later_points=worst.judgement.later_points if worst else 0,
         pending=pending,
         troubled=bool(assessment.problems),
+        hands_over=plan.hands_over,
         rule=plan.rule,
-        action=summarise(plan),
+        action=_SUSPECTED if assessment.cautions and not plan.culprits else summarise(plan),
         event=event.id if event else assessment.key,
         event_name=event.name if event else "",
         event_detail=_event_detail(assessment),

@@ -99,14 +99,14 @@ def transferred_since(desk: Desk, since: float) -> list[IssueRef]:
 
 def handed_over(desk: Desk) -> dict[str, IssueRef]:
     """Where the issue is now in which the team first handed over each culprit, by its hash."""
-    journal, rules = desk.journal, (Rule.KNOWN_REGRESSION, Rule.UNDO)
+    journal, rules = desk.journal, (Rule.KNOWN_REGRESSION, Rule.FILE, Rule.UNDO)
     own = (one for rule in rules for one in outbox.of_rule(journal, rule, origin(desk)))
     deeds = _with_own(desk, shared.deeds_with_culprits(journal), own)
     undone = {deed.undoes for deed in deeds if deed.is_done}
     return {
         sha: ref
         for deed in reversed(deeds)
-        if deed.rule is Rule.KNOWN_REGRESSION and deed.token not in undone
+        if deed.rule in (Rule.KNOWN_REGRESSION, Rule.FILE) and deed.token not in undone
         if WriteKind.TRANSFER in deed.did or deed.is_done
         if (ref := deed.became or IssueRef.of_key(deed.issue))
         for sha in deed.culprits

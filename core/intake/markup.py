@@ -3,8 +3,10 @@
 import html.entities
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 ZERO_WIDTH = "\u200b"
+CAUTION = "> [!CAUTION]"  # opens one of GitHub's alerts
 _BREAKER = f"&#{ord(ZERO_WIDTH)};"
 # Whatever Markdown, HTML or the reader would act on. Underscores inside a word are harmless.
 _ACTIVE = re.compile(r"[^\w .,:()=+/'\"%?;-]|(?<![^\W_])_|_(?![^\W_])|^ | \Z| (?= )|(?<= )-|-(?= )")
@@ -79,6 +81,13 @@ def own_lines(text: str) -> Iterator[str]:
             fence = mark
         elif not line.startswith(">"):
             yield line
+
+
+def opening_cautions(text: str) -> tuple[str, ...]:
+    """The alerts of one line each that the text begins with."""
+    opening = f"{CAUTION}\n> "
+    alerts = takewhile(lambda block: block.startswith(opening), text.split("\n\n"))
+    return tuple(unescape(block.removeprefix(opening).partition("\n")[0]) for block in alerts)
 
 
 def heading_text(line: str) -> str:

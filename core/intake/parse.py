@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from perftriage.core.errors import InputError
 from perftriage.core.intake.agent_comment import AgentComment, split_off_opinion
-from perftriage.core.intake.markup import ZERO_WIDTH, excerpt
+from perftriage.core.intake.markup import ZERO_WIDTH, excerpt, opening_cautions
 from perftriage.core.intake.names import TestName, is_odd, name_rows
 from perftriage.core.intake.pasted.read import read_pasted_tables
 from perftriage.core.intake.rows import ResultRow, read_value
@@ -128,6 +128,7 @@ def read_filing(issue: Issue) -> Filing:
         _remarks(reading.notes),
         agent.opinion() if agent else None,
         is_pasted=bool(groups) and not bots_groups,
+        cautions=_remarks(list(opening_cautions(body))),
         odd_names=tuple(reading.odd_names),
     )
 

@@ -1,20 +1,31 @@
-"""A Filing in the bot's layout, which `parse` gives back unchanged."""
+"""A Filing in the bot's layout or in a draft's, either of which `parse` gives back."""
 
 from datetime import UTC, datetime
 from itertools import groupby
 
-from perftriage.core.intake.markup import ZERO_WIDTH, entities, entity, escape, escape_address
+from perftriage.core.clock import format_iso
+from perftriage.core.intake.markup import (
+    CAUTION,
+    ZERO_WIDTH,
+    entities,
+    entity,
+    escape,
+    escape_address,
+)
 from perftriage.core.intake.names import short_name
 from perftriage.core.intake.rows import DEFAULT_COUNTER, EM_DASH
 from perftriage.core.intake.runs import is_hash
+from perftriage.core.intake.sections import OUR_RUN_HEADING
 from perftriage.core.model.filing import FiledTest, Filing
 from perftriage.core.text import one_line
-from perftriage.core.units import Quantity, display_scale, is_rate, parse_quantity
+from perftriage.core.units import Quantity, display_scale, format_percent, is_rate, parse_quantity
 
 _SIGNIFICANT_DIGITS = 6
 _LONGEST_PLATFORM = 150  # GitHub takes titles of 256 characters
-_COLUMNS = ("Benchmark", "Baseline", "Test", "Test/Base")
-_BOTS_COLUMNS = ("Test Quality", "Edge Detector", "Baseline IR", "Compare IR", "IR Ratio")
+_COLUMNS = (
+    *("Benchmark", "Baseline", "Test", "Test/Base", "Test Quality", "Edge Detector"),
+    *("Baseline IR", "Compare IR", "IR Ratio"),
+)
 
 
 def write_title(filing: Filing) -> str:
@@ -26,13 +37,34 @@ def write_title(filing: Filing) -> str:
     return f"[Perf] {platform + ': ' if platform else ''}{count} {kind}{date}"
 
 
-def write_body(filing: Filing, *, plain: bool = False) -> str:
-    """Tests keep their order; neighbours that share a run and a class share a table.
+def write_body(filing: Filing) -> str:
+    """Tests keep their order; neighbours that share a run and a class share a table."""
+    groups = groupby(filing.tests, key=lambda test: (_bots_run(test), _heading(test)))
+    return "\n---\n\n".join(_group(*heads, list(tests)) for heads, tests in groups)
 
-    `plain` leaves out the bot's columns and facts that would be empty.
-    """
-    groups = groupby(filing.tests, key=lambda test: (_run(test, plain), _heading(test)))
-    return "\n---\n\n".join(_group(*heads, list(tests), plain) for heads, tests in groups)
+
+def write_draft(filing: Filing, opening: str) -> str:
+    """For a person: full names, and nothing that is empty. The tests lose their `group`."""
+    blocks = [f"{CAUTION}\n> {escape(text)}" for text in filing.cautions] + [opening]
+    runs = [(facts, list(tests)) for facts, tests in groupby(filing.tests, key=_facts)]
+    for facts, tests in runs:
+        known = "".join(f"\n{name} | {value}" for name, value in facts.items() if value)
+        if known or len(runs) > 1:
+            blocks += [f"### {OUR_RUN_HEADING}", f"Name | Value\n-- | --{known}"]
+        rows = "".join(map(_plain_row, tests))
+        blocks.append(f"Benchmark | Baseline | Compare | Change\n-- | --: | --: | --:{rows}")
+    if filing.filed_at is not None:
+        blocks.append(f'<!-- DATA: {{"RegressionDate": "{format_iso(filing.filed_at)}"}} -->')
+    return "\n\n".join(blocks) + "\n"
+
+
+def _plain_row(test: FiledTest) -> str:
+    # The reader takes a cell with an open bracket to go on.
+    label = entities("[()]", escape(test.name))
+    if test.counter:
+        label += " - " + _beginning_with_entity(test.counter)
+    before, after = _value(test.baseline), _value(test.compare)
+    return f"\n| {label} | {before} | {after} | {format_percent(test.change_percent)} |"
 
 
 def _date(moment: float) -> str:
@@ -46,15 +78,19 @@ def _improved(test: FiledTest) -> bool:
     return change > 0 if test.higher_is_better else change < 0
 
 
-def _group(run: str, heading: str, tests: list[FiledTest], plain: bool) -> str:
-    columns = _COLUMNS if plain else _COLUMNS + _BOTS_COLUMNS
-    header = " | ".join(columns) + "\n" + " | ".join(["--"] * len(columns))
-    rows = "\n".join(_row(test) + ("" if plain else " | |") for test in tests)
+def _group(run: str, heading: str, tests: list[FiledTest]) -> str:
+    header = " | ".join(_COLUMNS) + "\n" + " | ".join(["--"] * len(_COLUMNS))
+    rows = "\n".join(_row(test) + " | |" for test in tests)
     details = "".join(f"### {_name(test.name)}\n\n" for test in tests)
     return f"{run}\n\n### {heading}\n\n{header}\n{rows}\n\n<details>\n\n{details}</details>\n"
 
 
-def _run(test: FiledTest, plain: bool) -> str:
+def _bots_run(test: FiledTest) -> str:
+    table = "\n".join(f"{name} | {value}" for name, value in _facts(test).items())
+    return f"### Run Information\n\nName | Value\n-- | --\n{table}"
+
+
+def _facts(test: FiledTest) -> dict[str, str]:
     config = test.config
     facts = {"Architecture": escape(config.arch), "OS": escape(config.os)}
     facts["Queue"] = escape(config.queue)
@@ -63,8 +99,7 @@ def _run(test: FiledTest, plain: bool) -> str:
     facts["Configs"] = ", ".join(":".join(map(_option, pair)) for pair in config.options)
     if test.higher_is_better != is_rate(test.baseline.unit):
         facts["Better"] = "higher" if test.higher_is_better else "lower"
-    table = "\n".join(f"{name} | {value}" for name, value in facts.items() if value or not plain)
-    return f"### Run Information\n\nName | Value\n-- | --\n{table}"
+    return facts
 
 
 def _option(text: str) -> str:
@@ -93,7 +128,7 @@ def _link(label: str, url: str) -> str:
 
 
 def _row(test: FiledTest) -> str:
-    dash = EM_DASH if test.history_url else " - "  # a colleague's older release must read a draft
+    dash = EM_DASH if test.history_url else " - "
     label = escape(short_name(test.name, test.group))
     if test.counter:
         # Entities mark the label as ours, with a single dash before its counter.

@@ -17,7 +17,8 @@ from perftriage.core.intake.rows import (
 
 MOST_ROWS = 10_000
 LONGEST_SHARED_NAME = 5_000  # its length multiplies with the rows that share it
-_RUN_HEADING = "run information"
+OUR_RUN_HEADING = "Where it was measured"
+_RUN_HEADINGS = ("run information", OUR_RUN_HEADING.lower())
 _FACT = re.compile(
     r"\|? ?(Architecture|OS|Queue|Baseline|Compare|Diff|Changes|Configs|Better)(?:[\s|]+|$)",
     re.IGNORECASE,
@@ -58,7 +59,7 @@ class _Scanner:
             self._after_gap = True
             return
         text = heading_text(line)
-        if text.lower() == _RUN_HEADING:
+        if text.lower() in _RUN_HEADINGS:
             self.groups.append(ReportSection({}))
             self._read = self._fact
         elif (heading := _GROUP_HEADING.match(text)) and len(split_cells(text)[:4]) < 4:

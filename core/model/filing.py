@@ -149,6 +149,7 @@ class Filing(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # worth knowing, such as tests taken from a comment
     second_opinion: SecondOpinion | None = None
     is_pasted: bool = False  # a tool's table, which has no links
+    cautions: tuple[str, ...] = ()  # why a scan suspects something other than the code
     odd_names: tuple[str, ...] = ()  # rows whose label holds markup or the counter: a new layout
 
 

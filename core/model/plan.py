@@ -154,7 +154,8 @@ class Plan(Struct, frozen=True):
 
     @property
     def hands_over(self) -> bool:
-        return self.rule in (Rule.KNOWN_REGRESSION, Rule.BY_RANGE)
+        is_filed_with_a_culprit = self.rule is Rule.FILE and bool(self.culprits)
+        return is_filed_with_a_culprit or self.rule in (Rule.KNOWN_REGRESSION, Rule.BY_RANGE)
 
     @property
     def claims_fix(self) -> bool:

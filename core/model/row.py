@@ -38,6 +38,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     measured_at: float | None = None  # when the lab last gave evidence about it
     chance: float = 0.5  # that some test of it has a lasting change
     stepped: int = 0  # how many of its tests show a lasting step
+    hands_over: bool = False  # its proposal does
     is_largest: bool = False  # it has the largest change of its event
     is_transferred: bool = False  # it is shown only to be told its culprit, or to be followed
     queue: str = ""  # the lab's machines that ran it

@@ -56,8 +56,8 @@ def view_of(row: Row, snoozes: Mapping[str, int]) -> View:
         return view
     if snoozes and row.later_points < snoozes.get(row.key, 0):
         return View.SNOOZED
-    if view:
-        return view
+    if view or row.hands_over:
+        return view or View.READY
     if row.closable:
         return View.CLOSABLE
     if row.awaited:

@@ -46,7 +46,7 @@ def _document(row: Row) -> dict[str, object]:
 
 
 def _line(row: Row) -> str:
-    name = row.label if row.number else row.key
+    name = row.label
     last = row.rule.traits.title if row.number else row.worst_test
     if row.awaited:
         last = f"wait until {format_date(row.awaited.due)}"

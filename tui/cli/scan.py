@@ -4,13 +4,14 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from perftriage.core.analysis.scan.group import ScanHit
+from perftriage.core.analysis.scan.group import ScanHit, machine_warnings
 from perftriage.core.clock import format_date, format_iso, parse_iso
 from perftriage.core.desk.scan import drafts
 from perftriage.core.desk.scan.drafts import DraftGroup
 from perftriage.core.desk.scan.ledger import Claim
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.scan import ScanOptions
+from perftriage.core.report.formats import wrap
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent, format_value
 from perftriage.tui.cli.context import open_desk, percent
@@ -89,7 +90,8 @@ def run(args: argparse.Namespace) -> int:
             say(f"{_summary(rest)} `perftriage list` has every draft.\n")
         say(drafts.tally(found, groups))
         if any(group.is_draft for group in groups):
-            say("`perftriage open PATH` shows their charts; `perftriage approve DRAFT` files one.")
+            say("`perftriage open PATH` shows their charts, and `investigate` measures them.")
+            say("`perftriage approve DRAFT` files one.")
     for notice in found.notices[:_SHOWN_NOTICES]:
         warn(notice)
     if len(found.notices) > _SHOWN_NOTICES:
@@ -135,6 +137,8 @@ def _show(group: DraftGroup) -> None:
         f"(filed as {claim.issue})" if claim.issue else f"({claim.fate})".replace("(open)", ""),
     )
     say(one_line("  ".join(part for part in heading if part)))
+    for warning in machine_warnings(group.findings):
+        say(wrap(one_line(warning), "  ! ", "    "))
     largest = sorted(group.findings, key=lambda finding: -finding.size)
     for finding in largest[:_SHOWN_TESTS]:
         before, after = (

@@ -44,13 +44,13 @@ class HandOverComments(Wording):
 
     def on_pull(self, blamed: BlamedCommit) -> str:
         opening = self._templates.pull_comment.format(
-            issue=self._issue.ref or "the report", **self._placeholders(blamed)
+            issue=self._issue.ref or "the issue that links here", **self._placeholders(blamed)
         )
         others = [
             f"{code(test.filed.id)}: {format_percent(blamed.percent_of(test))}"
             for test in blamed.tests[1:]
         ]
-        related = [str(issue.ref) for issue in self._related(blamed)]
+        related = [str(issue.ref) for issue in self._related(blamed) if issue.ref]
         also = f"Also in {listed(related, _MOST_ON_PULL)}." if related else ""
         return self.public(
             opening,

@@ -33,22 +33,24 @@ def related_issues(
     }
     count = sum(map(len, groups.values()))
     body = paragraphs(*(bullets(heading, items) for heading, items in groups.items()))
-    return folded(counted(count, "related issue"), body) if count else ""
+    what = "related issue" if issue.draft_body is None else "related change"
+    return folded(counted(count, what), body) if count else ""
 
 
 def _merged(issues: Sequence[RelatedIssue]) -> dict[object, RelatedIssue]:
     """Two culprits may each explain some tests of one issue."""
     merged: dict[object, RelatedIssue] = {}
     for one in issues:
-        pairs = zip(merged.get(one.ref, one).tests, one.tests, strict=True)
+        name = one.ref or (one.configs, tuple(test.id for test in one.tests))
+        pairs = zip(merged.get(name, one).tests, one.tests, strict=True)
         tests = tuple(old if old.explained else new for old, new in pairs)
-        merged[one.ref] = RelatedIssue(one.ref, one.platform, tests, one.configs)
+        merged[name] = RelatedIssue(one.ref, one.platform, tests, one.configs)
     return merged
 
 
 def _named(issue: RelatedIssue | Sibling, settings: ActionSettings) -> str:
     where = configuration_names(issue.configs, settings) or plain(issue.platform)
-    return f"{issue.ref}, {where}" if where else str(issue.ref)
+    return ", ".join(filter(None, (str(issue.ref or ""), where))) or "In other results"
 
 
 def _explained(issue: RelatedIssue, settings: ActionSettings) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from perftriage.core.markdown import code, plain
 from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.filing import FiledTest
 from perftriage.core.model.judgement import Effect
 from perftriage.core.text import counted
 from perftriage.core.units import BYTES, format_percent, is_duration, is_rate
@@ -14,22 +15,28 @@ def headline(test: TestAssessment, effect: Effect | None = None, *, again: bool 
 
     `again` is for a second cause of one test.
     """
-    filed, percent = test.filed, effect.percent if effect else test.change_percent
-    name, unit = code(filed.id), filed.compare.unit
+    percent = effect.percent if effect else test.change_percent
+    verb, change = change_in_words(test.filed, percent)
+    further = "a further " * (again and percent is not None)
+    change = plain(change) if percent is None else change
+    return f"{code(test.filed.id)} {verb} {further}**{change}**"
+
+
+def change_in_words(filed: FiledTest, percent: float | None) -> tuple[str, str]:
+    """A verb and what follows it, such as "is" and "20% slower"."""
     if percent is None:
-        return f"{name} has gone **from {plain(f'{filed.baseline} to {filed.compare}')}**"
-    size = format_percent(abs(percent)).lstrip("+")
-    size = f"{size[1:]} times" if size.startswith("×") else size
-    further, rose = "a further " * again, percent > 0
+        return "has gone", f"from {filed.baseline} to {filed.compare}"
+    size, unit = format_percent(abs(percent)).lstrip("+"), filed.compare.unit
+    size, rose = f"{size[1:]} times" if size.startswith("×") else size, percent > 0
     if is_rate(unit):
-        return f"{name} has {further}**{size} {'higher' if rose else 'lower'} throughput**"
+        return "has", f"{size} {'higher' if rose else 'lower'} throughput"
     if is_duration(unit) and not filed.higher_is_better:
         word = "slower" if rose else "faster"
     elif unit == BYTES:
         word = "larger" if rose else "smaller"
     else:
         word = "higher" if rose else "lower"
-    return f"{name} is {further}**{size} {word}**"
+    return "is", f"{size} {word}"
 
 
 def interval(effect: Effect) -> str:

@@ -6,7 +6,6 @@ from perftriage.core.actions import plans
 from perftriage.core.actions.plans import plan_for
 from perftriage.core.actions.rules.case import BaseRule, Case
 from perftriage.core.actions.rules.causes import (
-    DraftRule,
     DuplicateRule,
     HandOverRule,
     OutsideCauseRule,
@@ -18,6 +17,7 @@ from perftriage.core.actions.rules.closes import (
     ReopenRule,
 )
 from perftriage.core.actions.rules.corrections import CorrectionRule, FoundAgainRule
+from perftriage.core.actions.rules.drafts import DraftRule
 from perftriage.core.actions.rules.implausible import ImplausibleCulpritRule
 from perftriage.core.actions.rules.ranges import ByRangeRule, SameRangeRule
 from perftriage.core.actions.rules.too_small import TooSmallRule

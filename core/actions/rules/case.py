@@ -20,8 +20,9 @@ class Case:
         self.wording = CommentWriter(self.issue, settings)
         self.is_transferred = is_transferred(assessment, settings)
         self.causes = assessment.event.causes if assessment.event else ()
-        self.led_elsewhere = [c for c in self.causes if c.lead and not self.is_transferred]
-        self.lead = next((cause.lead for cause in self.led_elsewhere), None)
+        others = (cause for cause in self.causes if cause.lead or cause.lead_draft)
+        self.led_elsewhere = [] if self.is_transferred else list(others)
+        self.lead = next((cause.lead for cause in self.led_elsewhere if cause.lead), None)
         self.explained = {test for cause in self.led_elsewhere for test in cause.tests}
         self.unexplained = [
             test

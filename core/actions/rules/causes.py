@@ -22,35 +22,6 @@ from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.text import counted
 
 
-class DraftRule(BaseRule):
-    """The only rule for a draft."""
-
-    makes = (Rule.FILE,)
-
-    def propose(self, case: Case) -> Plan | None:
-        issue, settings = case.issue, case.settings
-        if issue.draft_body is None:
-            return None
-        if issue.dealings.filed_as:
-            return case.wait(f"It was filed as {issue.dealings.filed_as}.")
-        if issue.verdict.closable:
-            return case.wait(f"Nothing to file: it is {issue.verdict}.")
-        if not (repo := settings.github.issues):
-            return case.wait("There is nowhere to file it. Set [github] issues.")
-        labels = tuple(filter(None, settings.actions.filing_labels))
-        create = Write(
-            WriteKind.CREATE_ISSUE,
-            text=issue.draft_body,
-            title=issue.title,
-            names=labels,
-            repo=repo,
-        )
-        return plan_for(issue, Rule.FILE, "A scan found it, and it is not filed yet.", [create])
-
-    def recheck(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
-        return turned_closable(plan, issue)
-
-
 class DuplicateRule(BaseRule):
     makes = (Rule.DUPLICATE,)
 
@@ -109,26 +80,14 @@ class HandOverRule(BaseRule):
             "" if case.is_transferred and not _lost_its_area(case) else found[0].commit.area_label
         )
         labels = [*settings.actions.regression_labels, area]
-        comment = plans.comment(case.wording.known_regression(found, case.led_elsewhere))
-        pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
         writes = (
             *([Write(WriteKind.UNASSIGN, names=mine)] if mine else ()),
             *triaged(issue, settings),
             *(() if stays else [Write(WriteKind.TRANSFER, repo=repo)]),
             *plans.add_labels(labels, issue.labels if stays else ()),
-            with_culprits(comment, found, [test.filed for test in issue.tests]),
-            *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
-            *(
-                plans.comment(case.wording.on_pull(blamed), IssueRef(repo, pull))
-                for pull, blamed in sorted(pulls.items())
-            ),
+            *telling_the_authors(case),
         )
-        reason = " ".join(
-            f"{short_sha(c.commit.sha)} is the {c.evidence.level} culprit of "
-            f"{counted(len(c.tests), 'test')}{'' if c.people else '; nobody is known to ping'}."
-            for c in found
-        )
-        return plan_for(issue, Rule.KNOWN_REGRESSION, reason, writes, culprits=shas)
+        return plan_for(issue, Rule.KNOWN_REGRESSION, whose_it_is(case), writes, culprits=shas)
 
     def recheck(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
         for cause in issue.event.causes if issue.event else ():
@@ -136,6 +95,30 @@ class HandOverRule(BaseRule):
             if cause.lead and not is_itself and _is_among(cause.commit.sha, plan.culprits):
                 return f"{cause.lead} now leads its cause"
         return turned_closable(plan, issue)
+
+
+def telling_the_authors(case: Case) -> list[Write]:
+    """The writes of a hand-over, once the issue is in the code repository."""
+    issue, found, repo = case.issue, case.own_culprits, case.settings.github.code_repo
+    elsewhere = [cause for cause in case.led_elsewhere if cause.lead]
+    comment = plans.comment(case.wording.known_regression(found, elsewhere))
+    pulls = {c.commit.pull: c for c in reversed(found) if c.commit.pull and repo}
+    return [
+        with_culprits(comment, found, [test.filed for test in issue.tests]),
+        *plans.assign(issue, handles(name for c in found for name in c.commit.authors)),
+        *(
+            plans.comment(case.wording.on_pull(blamed), IssueRef(repo, pull))
+            for pull, blamed in sorted(pulls.items())
+        ),
+    ]
+
+
+def whose_it_is(case: Case) -> str:
+    return " ".join(
+        f"{short_sha(c.commit.sha)} is the {c.evidence.level} culprit of "
+        f"{counted(len(c.tests), 'test')}{'' if c.people else '; nobody is known to ping'}."
+        for c in case.own_culprits
+    )
 
 
 def _lost_its_area(case: Case) -> bool:

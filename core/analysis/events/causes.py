@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.analysis.events.digests import Digest, former_keys
 from perftriage.core.model.assessment import Cause, Event, RelatedIssue, RelatedTest
 from perftriage.core.model.evidence import Blame, Evidence
-from perftriage.core.model.issue import IssueRef
+from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Verdict
 
 _MOST_RELATED = 50
@@ -62,13 +62,18 @@ def with_causes(
 
     for one in ordered:
         causes = []
+        is_draft = IssueSource.of_key(one.key) is IssueSource.DRAFT
         for start, (commit, tests) in explained[one.key].items():
             lead = leads.get(start)
             if lead and str(lead).lower() != str(one.ref).lower():
                 causes.append(Cause(commit, tuple(tests), lead))
                 continue
             others = [o for o in members.get(start, ()) if o is not one][:_MOST_RELATED]
-            related = (related_issue(o, o.ref, explained[o.key][start][1]) for o in others if o.ref)
+            if is_draft and (first := _lead_draft(members[start], start)) is not one:
+                causes.append(Cause(commit, tuple(tests), lead_draft=first.key))
+                continue
+            named = (other for other in others if other.ref or is_draft)
+            related = (related_issue(o, o.ref, explained[o.key][start][1]) for o in named)
             causes.append(Cause(commit, tuple(tests), None, tuple(related)))
         result[one.key] = replace(result[one.key], causes=tuple(causes))
 
@@ -77,6 +82,12 @@ def with_causes(
         if seen.get(event.id, key) != key:
             result[key] = replace(event, seen_in_lab=seen[event.id])
     return result
+
+
+def _lead_draft(drafts: Sequence[Digest], start: str) -> Digest:
+    """The first in which the commit itself was named."""
+    named = (one for one in drafts if start in _regressed_by(one, ()))
+    return next(named, drafts[0])
 
 
 def _start(sha: str) -> str:
@@ -110,6 +121,6 @@ def _regressed_by(one: Digest, inherited: Sequence[Evidence]) -> Iterator[str]:
             yield from (_start(record.commit.sha) for record in records if record.commit)
 
 
-def related_issue(one: Digest, ref: IssueRef, explained: Sequence[str]) -> RelatedIssue:
+def related_issue(one: Digest, ref: IssueRef | None, explained: Sequence[str]) -> RelatedIssue:
     tests = (RelatedTest(t.id, t.verdict, t.id in explained, t.ruled_out) for t in one.tests)
     return RelatedIssue(ref, one.platform, tuple(tests), one.configs)

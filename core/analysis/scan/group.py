@@ -17,7 +17,6 @@ from perftriage.core.units import Quantity, format_value, is_duration, percent_c
 _HASH = re.compile(r"[0-9a-f]{4,64}")
 _FEWEST_WITNESSES = 2
 _SAME_WORK = 0.2  # of the step in time: how little a rate times the time may change
-_CLASS = re.compile(r"([\w.]+)\.\w+(?:\(.*\))?")
 
 
 class ScanHit(Struct, frozen=True, eq=False):
@@ -157,7 +156,7 @@ def as_filing(group: Sequence[ScanHit]) -> Filing:
     tests = tuple(map(_as_test, group))
     config = tests[0].config
     named = f"{config.os_family}/{config.arch}" if config.os and config.arch else config.queue
-    return Filing(tests, named, group[0].date, len(group))
+    return Filing(tests, named, group[0].date, len(group), cautions=tuple(machine_warnings(group)))
 
 
 def _as_test(finding: ScanHit) -> FiledTest:
@@ -166,14 +165,12 @@ def _as_test(finding: ScanHit) -> FiledTest:
     if span is None or not (_HASH.fullmatch(span.baseline) and _HASH.fullmatch(span.compare)):
         # Without hashes, only the two values themselves tell a reader which runs are meant.
         span, before, after = None, series.values[finding.index - 1], series.values[finding.last]
-    owner = _CLASS.fullmatch(finding.name)
     return FiledTest(
         public_test(finding.name),
         Quantity(before, series.unit),
         Quantity(after, series.unit),
         span,
         public_config(finding.config, set(series.machines)),
-        group=owner[1] if owner else "",
         counter=finding.counter,
         higher_is_better=series.higher_is_better,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,9 +10,9 @@ from msgspec.structs import replace
 from perftriage.core.actions.rules.waits import why_odd
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.investigation.costs import Costs
-from perftriage.core.desk.issues.queue import Queue, load_queue
+from perftriage.core.desk.issues.queue import Queue, as_one, load_queue, scopes
 from perftriage.core.desk.issues.refresh import refresh
-from perftriage.core.desk.issues.stored import assessment_of, queue_repo
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import Containment
 from perftriage.core.desk.team.night_holds import not_held
@@ -23,9 +24,11 @@ from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Config
 from perftriage.core.model.investigation import Orders, Workload
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.job import LOCAL_HOST, Job
 from perftriage.core.model.plan import WriteKind
 from perftriage.core.model.row import Row
+from perftriage.core.store import notes
 from perftriage.core.text import counted
 
 _JOBS_ON_A_FLEET = 4
@@ -43,6 +46,7 @@ class Forecast(Struct, frozen=True):
 
 def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
     """May run git. It connects to no host, so it takes an SSH host of unknown platform to fit."""
+    use_the_scans_clone(desk, orders)
     check_orders(desk, orders)
     backlog, jobs = Backlog(desk, hosts_in_use(desk, orders), None), list_jobs(desk)
     issues, known = backlog.load(orders)
@@ -59,7 +63,7 @@ def fetch_forecast(desk: Desk, orders: Orders) -> Forecast:
 
 def check_orders(desk: Desk, orders: Orders) -> None:
     if orders.whole_queue or orders.watch:
-        queue_repo(desk)  # drafts need none
+        scopes(desk)  # there must be a repository or a scan
     if reason := why_unequipped(desk.settings):
         raise InputError(reason)
     known = dict.fromkeys([*platforms.configured_hosts(desk.settings), LOCAL_HOST])
@@ -68,6 +72,23 @@ def check_orders(desk: Desk, orders: Orders) -> None:
             f"There is no host {unknown!r}. Choose from {', '.join(known)}, or add it under "
             "[hosts] in config.toml."
         )
+
+
+def use_the_scans_clone(desk: Desk, orders: Orders) -> None:
+    """For a night of the whole queue, if the settings name no clone and a scan was given one."""
+    if orders.whole_queue and not desk.settings.code.clone:
+        desk.use_clone(next(filter(None, _clones_of_scans(desk).values()), ""))
+
+
+def _clones_of_scans(desk: Desk) -> dict[str, str]:
+    scans = {s: notes.LAST_SCAN.get(desk.cache, s) for s in notes.LAST_SCAN.names(desk.cache)}
+    return {scope: last.options.clone for scope, last in scans.items() if last}
+
+
+def _scans_of_this_clone(desk: Desk) -> list[str]:
+    own = desk.settings.code.clone
+    alike = ("", own, str(Path(own).expanduser().resolve()))
+    return [scope for scope, clone in _clones_of_scans(desk).items() if clone in alike]
 
 
 def hosts_in_use(desk: Desk, orders: Orders) -> list[str]:
@@ -111,7 +132,7 @@ class Backlog:
     def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str] | None) -> None:
         self._desk, self._found = desk, found
         self.hosts = list(hosts)  # a host that fails is taken out
-        self._queue = Queue()
+        self._queue, self._queues = Queue(), dict[str, Queue]()
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
         self._covers = cache(partial(platforms.may_cover, desk.settings))
         self._costs = Costs(desk)
@@ -122,7 +143,11 @@ class Backlog:
         """The issues to work on; and those with every other whose evidence may help them."""
         desk = self._desk
         refresh(desk)
-        queue = self._queue = load_queue(desk, desk.settings.github.issues, self._queue)
+        self._queues = {
+            scope: load_queue(desk, scope, self._queues.get(scope))
+            for scope in (desk.settings.github.issues, *_scans_of_this_clone(desk))
+        }
+        queue = self._queue = as_one(self._queues.values())
         # A hand-over that was taken back is ours to search again.
         back = {
             k: row
@@ -186,6 +211,7 @@ class Backlog:
             for key, issue in known.items()
             if (row := queue.row(key)) and issue.is_open and not (issue.claimant or row.pending)
             if not label
+            or issue.source is IssueSource.DRAFT
             or label in map(str.lower, issue.labels)
             or row.hand_over
             or issue.wrongly_accused

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk
 from perftriage.core.desk.background import Task, spawn
-from perftriage.core.desk.investigation.backlog import check_orders
+from perftriage.core.desk.investigation.backlog import check_orders, use_the_scans_clone
 from perftriage.core.desk.investigation.status import (
     LOG_NAME,
     InvestigationStatus,
@@ -27,6 +27,7 @@ _FOLLOW_SECONDS = 0.25
 
 def start_investigation(desk: Desk, orders: Orders) -> bool:
     """Returns at once. False if one was running: it takes on the issues, and any new limits."""
+    use_the_scans_clone(desk, orders)
     check_orders(desk, orders)
     repo, now = desk.settings.github.issues, desk.clock.now()
     orders = replace(orders, clone=desk.settings.code.clone)

@@ -170,6 +170,8 @@ class _Investigator:
                 self._retire(name, str(error))
 
     def _is_sync_due(self, orders: Orders) -> bool:
+        if not self._repo:
+            return False  # there are only drafts
         if self._synced_at is None:
             return orders.whole_queue or orders.watch
         interval = self._desk.settings.console.sync_minutes * MINUTE

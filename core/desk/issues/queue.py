@@ -83,10 +83,31 @@ def stored_rows(desk: Desk, filter_text: str = "") -> list[Row]:
 
 
 def rows_and_drafts(desk: Desk, filter_text: str = "") -> list[Row]:
-    """The repository's queue, and then every scan's drafts. Drafts need no repository."""
+    """The repository's queue, and then every scan's drafts."""
+    return [row for scope in scopes(desk) for row in _rows_in(desk, scope, filter_text)]
+
+
+def scopes(desk: Desk) -> list[str]:
+    """The repository, and then each scan. Drafts need no repository."""
     scans = notes.LAST_SCAN.names(desk.cache)
     queue = [queue_repo(desk)] if desk.settings.github.issues or not scans else []
-    return [row for scope in (*queue, *scans) for row in _rows_in(desk, scope, filter_text)]
+    return [*queue, *scans]
+
+
+def as_one(queues: Iterable[Queue]) -> Queue:
+    whole = Queue()
+    for one in queues:
+        whole = Queue(
+            {**whole.rows, **one.rows},
+            staged={**whole.staged, **one.staged},
+            snoozes={**whole.snoozes, **one.snoozes},
+            followed={**whole.followed, **one.followed},
+        )
+    return whole
+
+
+def queue_and_drafts(desk: Desk) -> Queue:
+    return as_one(load_queue(desk, scope) for scope in scopes(desk))
 
 
 def _rows_in(desk: Desk, scope: str, filter_text: str) -> list[Row]:
@@ -143,8 +164,8 @@ def _belongs(plan: Plan, scope: str) -> bool:
 
 
 def open_assessments(desk: Desk) -> list[Assessment]:
-    """The stored queue, worst first."""
-    found = (assessment_of(desk, row.key) for row in stored_rows(desk))
+    """The stored queue, worst first, and then the drafts."""
+    found = (assessment_of(desk, row.key) for row in rows_and_drafts(desk))
     return [assessment for assessment in found if assessment is not None]
 
 

@@ -13,7 +13,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.facts import IssueFacts
-from perftriage.core.model.issue import Issue
+from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.series import NOT_FETCHED
 from perftriage.core.store import derived, facts, histories, issues, notes, rows
 from perftriage.core.store.derived import Stage, Ungrouped
@@ -167,7 +167,8 @@ def _group(desk: Desk, of: Ungrouped) -> None:
     cache, holds = desk.cache, Containment(desk)
     digests = [cache.decode(record, Digest) for record in derived.digests_in(cache, of.scope)]
     repo = of.scope if desk.is_repository(of.scope) else ""
-    leads = audit.handed_over(desk) if repo and any(one.culprits for one in digests) else {}
+    is_ours = repo or any(IssueSource.of_key(one.key) is IssueSource.DRAFT for one in digests[:1])
+    leads = audit.handed_over(desk) if is_ours and any(one.culprits for one in digests) else {}
     events = group(digests, partial(derived.get_judged, cache), desk.settings, repo, holds, leads)
     sizes = Counter(event.id for event in events.values())
     crowded = [(key, event.id) for key, event in events.items() if sizes[event.id] > MOST_SIBLINGS]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings, machine_warnings
+from perftriage.core.actions.comments.drafts import draft_opening, draft_title
+from perftriage.core.analysis.scan.group import ScanHit, as_filing, group_findings
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues import inputs
 from perftriage.core.desk.issues.refresh import refresh
@@ -15,9 +16,8 @@ from perftriage.core.desk.scan.ledger import Claim, Fate, Ledger, claim_of
 from perftriage.core.errors import InputError
 from perftriage.core.history.files.detect import looks_like_results
 from perftriage.core.history.files.read import Progress, no_progress
-from perftriage.core.intake.markup import escape
 from perftriage.core.intake.parse import read_filing
-from perftriage.core.intake.render import write_body, write_title
+from perftriage.core.intake.render import write_draft
 from perftriage.core.markdown import LONGEST_BODY
 from perftriage.core.model.issue import Issue, IssueSource
 from perftriage.core.model.scan import LastScan, ScanOptions
@@ -171,17 +171,16 @@ def _fitting_parts(group: list[ScanHit]) -> Iterator[list[ScanHit]]:
         yield from _fitting_parts(group[len(group) // 2 :])
 
 
-def _body(findings: Sequence[ScanHit], *, plain: bool = False) -> str:
+def _body(findings: Sequence[ScanHit]) -> str:
     remarks = [f"The test {public_test(f.test)} {f.remark}." for f in findings if f.remark]
-    lines = "".join(f"{escape(line)}\n\n" for line in (*machine_warnings(findings), *remarks))
-    return lines + write_body(as_filing(findings), plain=plain)
+    filing = as_filing(findings)
+    return write_draft(filing, draft_opening(filing, remarks))
 
 
 def _store(desk: Desk, draft: DraftGroup, scope: str) -> None:
     filing = as_filing(draft.findings)
     at = filing.filed_at or desk.clock.now()
-    title = write_title(filing)
-    body = _body(draft.findings, plain=desk.settings.profile != "dotnet")
+    title, body = draft_title(filing), _body(draft.findings)
     issue = Issue(draft.claim.key, title, body, IssueSource.DRAFT, created_at=at, updated_at=at)
     # By the ids that the reader gives, which tell apart names that are printed alike.
     read = read_filing(issue)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +12,11 @@ from msgspec.structs import replace
 
 from perftriage.core.analysis.scan.detect import FEWEST_POINTS, LastingStep, find_lasting_steps
 from perftriage.core.analysis.scan.group import ScanHit, machine_warnings, without_restatements
+from perftriage.core.commits.environment import are_many_and_unrelated, environment_change
 from perftriage.core.desk import Desk
+from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.sources.histories import locator
-from perftriage.core.errors import GitError, InputError
+from perftriage.core.errors import GitError, InputError, PerftriageError
 from perftriage.core.history.files.memo import Memo
 from perftriage.core.history.files.read import (
     Locate,
@@ -25,6 +28,7 @@ from perftriage.core.history.files.read import (
 )
 from perftriage.core.history.files.series import TestSeries
 from perftriage.core.history.files.too_short import why_too_short
+from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.store import issues, notes
@@ -76,6 +80,7 @@ def scan(desk: Desk, paths: Sequence[Path], options: ScanOptions, progress: Prog
         for step in steps
     ]
     every = without_restatements(every)
+    every = _with_environments(desk, every) if locate else every
     findings = tuple(finding for finding in every if _is_wanted(finding, options))
     if left_out := len(every) - len(findings):
         notices.append(f"--since and --min-change leave out {counted(left_out, 'step')}.")
@@ -130,6 +135,23 @@ def _finding(test: TestSeries, step: LastingStep) -> ScanHit:
         step.until,
         tuple(text for at, text in test.changes if abs(at - step.index) <= 1 and not step.until),
     )
+
+
+def _with_environments(desk: Desk, findings: Sequence[ScanHit]) -> list[ScanHit]:
+    """Notes a commit that changed what the benchmarks run on, where many unrelated ones moved."""
+    moved, changes = defaultdict(list), dict[CommitRange, str]()
+    for finding in findings:
+        moved[finding.range].append(finding.test)
+    source = CommitSource(desk, "", CommitSource.of_code(desk).clone)
+    for span in (span for span, tests in moved.items() if span and are_many_and_unrelated(tests)):
+        with suppress(PerftriageError):  # the clone may lack the range
+            for commit in source.with_files(source.commits(span), ask=False):
+                if change := environment_change(commit):
+                    changes[span] = f"commit {short_sha(commit.sha)} sets {change}"
+    return [
+        replace(f, changes=(changes[f.range], *f.changes)) if f.range in changes else f
+        for f in findings
+    ]
 
 
 def _clone_order(desk: Desk, options: ScanOptions) -> tuple[Locate | None, list[str]]:

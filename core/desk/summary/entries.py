@@ -6,8 +6,8 @@ from typing import NamedTuple
 from perftriage.core.actions.outbox.preview import summarise
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import load_queue, open_assessments
-from perftriage.core.desk.issues.stored import issue_of, queue_repo
+from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts
+from perftriage.core.desk.issues.stored import issue_of
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.team.activity import snoozed_by
 from perftriage.core.desk.team.status import held_issues
@@ -119,7 +119,7 @@ def _colleagues_jobs(desk: Desk, since: float) -> Iterator[Entry]:
 
 
 def _news(desk: Desk) -> Iterator[Entry]:
-    for key, row in load_queue(desk, queue_repo(desk)).followed.items():
+    for key, row in queue_and_drafts(desk).followed.items():
         if row.hand_over and (news := row.hand_over.describe(desk.clock.now())):
             yield Entry("news", key, news)
 
@@ -133,7 +133,7 @@ def _about(assessment: Assessment) -> str:
 
 
 def _queue(desk: Desk, accounted: set[str]) -> Iterator[Entry]:
-    snoozes, staged = load_queue(desk, queue_repo(desk)).snoozes, STAGED.of_all(desk.journal)
+    snoozes, staged = queue_and_drafts(desk).snoozes, STAGED.of_all(desk.journal)
     for assessment in open_assessments(desk):
         key, plan = assessment.key, propose(desk, assessment)
         worst = assessment.worst_test

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from perftriage.core.clock import format_date
 from perftriage.core.desk import Desk, audit
-from perftriage.core.desk.issues.queue import Queue, load_queue
-from perftriage.core.desk.issues.stored import assessment_of, queue_repo
+from perftriage.core.desk.issues.queue import Queue, queue_and_drafts
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.summary.entries import Entry, entries
 from perftriage.core.desk.summary.noisy_tests import counted_since, noisy_tests
 from perftriage.core.desk.summary.notes import notes_since
@@ -48,8 +48,8 @@ class OverviewPart(NamedTuple):
 
 def overview(desk: Desk, since: float, *, fitted: bool = True) -> list[OverviewPart]:
     """If it is `fitted`, the events and the needs are cut so that they end on the first screen."""
-    repo, now = queue_repo(desk), desk.clock.now()
-    queue = load_queue(desk, repo)
+    repo, now = desk.settings.github.issues, desk.clock.now()
+    queue = queue_and_drafts(desk)
     by_topic: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries(desk, since):
         by_topic[entry.topic].append(entry)
@@ -184,7 +184,7 @@ def _needs(
     desk: Desk, queue: Queue, by_topic: dict[str, list[Entry]], sending: set[str], width: int
 ) -> Iterator[Bullet]:
     """A line for each kind of need, with its first issues."""
-    repo, now = queue_repo(desk), desk.clock.now()
+    repo, now = desk.settings.github.issues, desk.clock.now()
     news = {key: row.hand_over.news(now) for key, row in queue.followed.items() if row.hand_over}
     replied = [key for key, kinds in news.items() if News.REPLY in kinds]
     other = [f"{key} {kinds[0]}" for key, kinds in news.items() if kinds and key not in replied]

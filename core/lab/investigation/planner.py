@@ -76,7 +76,7 @@ class _Leads:
 
     def __init__(self, known: Sequence[Assessment]) -> None:
         self.culprits: dict[str, list[str]] = defaultdict(list)  # by event and by test
-        self.tries_elsewhere: Counter[str] = Counter()  # by event
+        self.searches_in_vain: Counter[str] = Counter()  # by event
         for issue in known:
             for test in issue.tests:
                 for sha in _culprits_of(test):
@@ -86,7 +86,7 @@ class _Leads:
                     t.attempt.kind == JobKind.BISECT and t.attempt.is_final for t in test.tried
                 )
                 if is_lost and not test.firm_culprits or test.odd and test.lacks_a_host:
-                    self.tries_elsewhere[event_of(issue)] += 1
+                    self.searches_in_vain[event_of(issue)] += 1
 
     def named(self, issue: Assessment, test: TestAssessment) -> list[str]:
         own = [sha for other in issue.tests for sha in _culprits_of(other)]
@@ -107,7 +107,8 @@ def plan(
     waiting = {issue.key: tests for issue in issues if (tests := open_tests(issue))}
     stakes: dict[str, float] = defaultdict(float)
     for issue in issues:
-        stakes[event_of(issue)] += _stake(waiting.get(issue.key, []))
+        stake = _stake(waiting.get(issue.key, []))
+        stakes[event_of(issue)] += min(stake, _WORTH_OF_A_CLOSE) if issue.cautions else stake
     ranked: list[tuple[float, float, int, Candidate]] = []
     stuck, events = [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
@@ -140,7 +141,7 @@ def _is_within_reach(issue: Assessment, test: TestAssessment, reach: Reach) -> b
         return False
     if any(test.filed.id in cause.tests for cause in causes):
         return False
-    return test.verdict is Verdict.REGRESSION or test.awaits_check or bool(causes and test.stands)
+    return test.verdict is Verdict.REGRESSION or bool(test.awaits_check or causes and test.stands)
 
 
 def _next_question(
@@ -160,8 +161,10 @@ def _next_question(
             (dead_ends > 0 or too_costly) and not is_likely
         )
         if not is_covered:
-            is_spent = leads.tries_elsewhere[event_of(issue)] >= _TRIES_ELSEWHERE
+            is_spent = leads.searches_in_vain[event_of(issue)] >= _TRIES_ELSEWHERE
             gives_up |= is_spent or test.verdict is not Verdict.REGRESSION
+        # Where the machine is suspected, one search of the event says enough.
+        gives_up |= bool(issue.cautions and leads.searches_in_vain[event_of(issue)])
         if gives_up and not test.awaits_check:
             options = [option for option in options if option.commit]
         tried = {

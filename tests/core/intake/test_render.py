@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from perftriage.core.intake.render import write_body, write_title
+from perftriage.core.actions.comments.drafts import draft_opening, draft_title
+from perftriage.core.intake.render import write_body, write_draft, write_title
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.units import Quantity
 from tests.support.reports import BAD, GOOD, TITLE, group, read, row
@@ -58,6 +59,18 @@ def test_any_tests_read_back_unchanged(tests, one_table):
     assert [replace(test, ordinal=0) for test in filing.tests] == tests
     assert len({test.id for test in filing.tests}) == len(tests)
     assert (filing.problems, filing.second_opinion) == ((), None)
+
+
+@settings(max_examples=70)
+@given(st.lists(filed_tests(), min_size=1, max_size=3), st.lists(hostile, max_size=1))
+def test_a_draft_reads_back_unchanged(tests, cautions):
+    tests = [replace(test, group="", history_url="", source_url="") for test in tests]
+    filing = Filing(tuple(tests), filed_at=1.7e9, cautions=tuple(cautions))
+    title, body = draft_title(filing), write_draft(filing, draft_opening(filing, cautions))
+    back = read(body, title)
+    assert [replace(test, ordinal=0) for test in back.tests] == tests
+    assert (back.problems, back.filed_at, back.cautions) == ((), 1.7e9, filing.cautions)
+    assert len(title) <= 256 and not re.search(r"@[\w-]", title)
 
 
 @given(filed_tests())

@@ -57,7 +57,7 @@ def columns_for(width: int, widest: Widest) -> Columns:
     configuration = (18 if is_wordy else 16) + spare // 6
     columns = Columns(
         verdict=VERDICT_WIDTH + 2 if is_wordy else 4,
-        issue=min(max(widest.label, len("issue")), 7) + 1,
+        issue=min(max(widest.label, len("issue")), len("draft:12345678")) + 1,
         benchmark=0,
         configuration=min(max(widest.configuration, len("runs on")), configuration) + 1,
         tests=6 if is_wordy else 0,

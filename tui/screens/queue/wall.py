@@ -141,8 +141,8 @@ def _count(index: int, tests: Sequence[TestAssessment]) -> str:
 def _warning(issue: Assessment) -> str:
     if issue.remarks:
         return issue.remarks[0].brief
-    if issue.problems:
-        return f"! {issue.problems[0]}"
+    if issue.problems or issue.cautions:
+        return f"! {(*issue.problems, *issue.cautions)[0]}"
     return f"! {said}" if (said := _siblings_say(issue)) else ""
 
 

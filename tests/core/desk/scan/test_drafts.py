@@ -67,7 +67,7 @@ def test_a_draft_reads_back_and_is_judged_at_its_step(lab, name):
     (key,) = lab.scan(**{name: stepping()})
     filing = read_filing(issue_of(lab.desk, key))
     (test,) = assessment_of(lab.desk, key).tests
-    assert (filing.problems, filing.announced, filing.tests[0].name) == ((), 1, name)
+    assert (filing.problems, [one.name for one in filing.tests]) == ((), [name])
     assert (test.verdict, test.judgement.filed_index) == (Verdict.REGRESSION, 20)
     assert (test.range.compare, test.history_source) == (sha(20), "results.csv")
 

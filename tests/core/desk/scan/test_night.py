@@ -1,0 +1,100 @@
+"""From a scan through a night to the issue that one approval files."""
+
+from perftriage.core.desk.investigation.backlog import fetch_forecast
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.queue import open_assessments, rows_and_drafts
+from perftriage.core.desk.scan.drafts import scan_and_draft
+from perftriage.core.desk.summary.markdown import full_summary, short_summary
+from perftriage.core.desk.triage.suspects import fetch_ranking
+from perftriage.core.desk.writes import apply, approve
+from perftriage.core.model.investigation import Orders
+from perftriage.core.model.plan import Rule
+from perftriage.core.model.scan import ScanOptions
+from perftriage.core.model.view import View
+from perftriage.core.queue.views import view_of
+from tests.support.lab import git
+from tests.support.night import spend
+from tests.support.results import rows_of, stepping, table, write
+from tests.support.world import CODE, REPO
+
+CULPRIT = 78
+
+
+def scan(night, names, every=4, commits=None, **step):
+    """Each test has a point at every few commits, and steps at the first after `CULPRIT`."""
+    rows = []
+    for place, name in enumerate(names):
+        gap = every + place * (commits is None)  # so that each has a range of its own
+        values = stepping(at=-(-CULPRIT // gap), **step)
+        rows += rows_of(name, values, "ns", (commits or night.commits)[::gap])
+    path = write(night.lab.home / "results.csv", table(rows))
+    return scan_and_draft(night.world.desk(), [path], ScanOptions())
+
+
+def plans(night):
+    desk = night.world.desk()
+    return [propose(desk, draft) for draft in open_assessments(desk)]
+
+
+def test_one_approval_files_one_issue_for_a_cause_that_was_several_drafts(night):
+    night.culprits = dict.fromkeys(["cart.total", "cart.total[big]", "mail.send"], CULPRIT)
+    scan(night, night.culprits)
+    desk, keys = night.world.desk(), [plan.key for plan in plans(night)]
+    assert (
+        set(fetch_forecast(desk, Orders(whole_queue=True)).issues) == set(keys) and len(keys) == 3
+    )
+    spend(night)
+    (filing,) = (plan for plan in plans(night) if plan.steps)
+    assert all(filing.key in plan.reason for plan in plans(night) if not plan.steps)
+    assert [row.key for row in rows_and_drafts(desk) if view_of(row, {}) is View.READY] == [
+        filing.key
+    ]
+    assert filing.key in short_summary(desk, 0) and all(
+        key in full_summary(desk, 0) for key in keys
+    )
+
+    approve.approve(desk, [filing])
+    apply.apply(desk)
+    (issue,) = night.world.github.issues(CODE)
+    (comment,) = night.world.github.issue(issue.ref).comments
+    assert issue.title.endswith(" is 30% slower") and "Duration of" not in issue.body
+    assert night.commits[CULPRIT][:7] in comment.body and "2 related changes" in comment.body
+    assert not night.world.github.issues(REPO) and not rows_and_drafts(desk)
+    scan(night, night.culprits)
+    night.world.sync()
+    assert not any(plan.steps for plan in plans(night))
+
+
+def test_a_draft_that_did_not_reproduce_is_not_proposed_for_filing(night):
+    night.configure(more="")
+    scan(night, ["cart.total"])
+    assert [plan.rule for plan in plans(night)] == [Rule.FILE]
+    spend(night)
+    (plan,) = plans(night)
+    assert not plan.steps and "did not reproduce" in plan.reason
+
+
+def test_a_new_runtime_is_named_first_and_takes_one_search(night):
+    stream = ""
+    for number in range(160):
+        version = "3.13" if number < CULPRIT else "3.14"
+        stream += f"commit refs/heads/other\ncommitter Demo <demo@example.invalid> {number} +0000\n"
+        stream += (
+            f"data <<END\nChange {number}\nEND\nM 644 inline cart.py\ndata <<END\n{number}\nEND\n"
+        )
+        stream += f"M 644 inline ci/bench.yml\ndata <<END\npython-version: {version}\nEND\n\n"
+    git(night.lab.clone, "fast-import", "--quiet", text=stream)
+    git(night.lab.clone, "checkout", "-q", "other")
+    night.commits = git(night.lab.clone, "rev-list", "--reverse", "other").split()
+    found, _ = scan(
+        night, [f"{area}.run" for area in ["cart", "mail", "json", "log", "sql"]], 4, night.commits
+    )
+
+    desk = night.world.desk()
+    (draft,) = open_assessments(desk)
+    said = f"commit {night.commits[CULPRIT][:7]} sets python-version: 3.14"
+    assert said in found.notices[0] and said in draft.notes[0] and said in plans(night)[0].reason
+    assert draft.draft_body.startswith("> [!CAUTION]")
+    assert [row.action for row in rows_and_drafts(desk)] == ["suspect machine"]
+    assert fetch_ranking(desk, draft).candidates[0].commit.sha == night.commits[CULPRIT]
+    assert len(spend(night).jobs) == 1
