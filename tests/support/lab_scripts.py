@@ -120,13 +120,15 @@ with open(CALLS, "a") as calls:
     print(f'["process", {name}, {speed}', *(f', "{word}"' for word in said), "]", file=calls)
 if cost == "slow":
     time.sleep(600)
+lingers, cost = cost == "lingers", 1 if cost == "lingers" else cost
 if cost is None:
     print("System.InvalidOperationException: No luck.\n   at Demo.Run()\n// AfterAll")
     sys.exit(255)
 each = float(speed) * float(factor) * cost * float(os.getenv("MACHINE_FACTOR", 1))
 print("WorkloadWarmup   1: 4 op, 9000000000.00 ns, 2.2500 s/op")
 print(f"WorkloadResult   1: 4 op, {4 * each:.2f} ns, {each:.4f} ns/op")
-print(f"// GC:  0 0 0 {4 * int(speed)} 4\n\n// AfterAll")
+print(f"// GC:  0 0 0 {4 * int(speed)} 4\n\n// AfterAll", flush=True)
+time.sleep(600 * lingers)
 """
 
 _BENCHMARKS_LOCAL = r"""

@@ -41,16 +41,15 @@ def read_processes(output: Output, test: str) -> list[Process]:
         return msgspec.json.decode(_file(output, "processes.json"), type=list[Process])
     except msgspec.DecodeError:
         pass
+    found = msgspec.json.decode(_file(output, "found.json") or b"[]", type=list[str])
     if output.status is None:
         cause = f"it timed out after {format_duration(output.seconds)}"
-    elif found := msgspec.json.decode(_file(output, "found.json") or b"[]", type=list[str]):
+    elif found and found.count(test) != 1:
         cause = failures.not_found(test, found)
     else:
-        cause = ""
-    log = decode(_file(output, "setup.log")) or f"{output.stdout}\n{output.stderr}"
+        cause = failures.of_setup(f"{decode(_file(output, 'setup.log'))}\n{output.stderr}")
     raise LabError(
-        f"The benchmark could not be set up: {cause or failures.of_setup(log)}. "
-        "The job's log has the whole output."
+        f"The benchmark could not be set up: {cause}. The job's log has the whole output."
     )
 
 

@@ -175,7 +175,8 @@ def _run_process(
     corerun: str, start: dict[str, Any], folder: Path, variables: dict[str, str], seconds: float
 ) -> dict[str, Any]:
     """Its status, which is None if its time ran out, and the end of its output."""
-    deadline, has_finished = time.monotonic() + seconds, False
+    began = time.monotonic()
+    deadline, has_finished = began + seconds, False
     # Unlike a pipe, a file needs no reader to wake up beside the benchmark.
     with tempfile.TemporaryFile(dir=_SCRATCH) as output:
         try:
@@ -195,7 +196,8 @@ def _run_process(
         process.kill()
         process.wait()
         said = _ending(output, _OUTPUT_BYTES)
-    sys.stdout.buffer.write(said.encode() + b"\n")
+    took = f"{start['name'][:200]} took {time.monotonic() - began:.1f}s"
+    sys.stdout.buffer.write(f"{said}\n{took}\n".encode())
     sys.stdout.flush()
     return {"status": 0 if status is None and has_finished else status, "output": said}
 

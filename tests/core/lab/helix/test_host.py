@@ -263,3 +263,11 @@ def test_reports_come_back_from_a_work_item(fleet, lab):
     job = control.start(fleet.desk(), plan)
     launches = JobRecord(fleet.desk().journal, job.id).runs()
     assert {launch.value for launch in launches} == {100, 130}
+
+
+def test_a_machine_with_a_full_disk_is_not_taken_for_a_broken_commit(fleet):
+    fleet.plant(100, 150)
+    build = "echo 'cp: No space left on device' >&2; exit 125"
+    job = fleet.start(JobKind.VERIFY, run=TIMED, build=build)
+    assert job.result.outcome is Outcome.FAILED and "disk was full" in job.result.summary
+    assert (job.progress.builds, len(fleet.helix.jobs)) == (0, 3)

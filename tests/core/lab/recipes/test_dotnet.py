@@ -175,6 +175,14 @@ def test_a_commit_that_hangs_is_ended_without_its_launch(fleet):
     assert {run.commit for run in fleet.runs() if not run.problem} == {commits[0]}
 
 
+def test_a_process_that_finishes_and_never_exits_gives_its_sample(fleet, stop_after):
+    stop_after(1)
+    fleet.plant(100, 150)
+    fleet.publish_benchmarks({TEST: "lingers"})
+    fleet.start(JobKind.VERIFY, "local")
+    assert [run.problem for run in fleet.runs()] == [""]
+
+
 def test_a_failing_neighbour_does_not_cost_the_sample_and_a_search_keeps_its_benchmarks(
     fleet, stop_after
 ):
