@@ -5,7 +5,10 @@ import pytest
 from textual import events
 
 from perftriage.core.desk.issues.queue import glimpse_queue, load_queue, remember_view
+from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.prepare import _chosen_test
 from perftriage.core.desk.triage.decisions import snooze
+from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import OfflineError
 from perftriage.core.github.client import GitHub
 from perftriage.core.model.view import ViewState
@@ -78,7 +81,7 @@ async def test_the_cursor_keeps_its_place_when_a_decision_moves_the_issue(desk):
         assert "▲" in screen.line_with("#5") and following in screen.cursor_line
 
 
-async def test_the_preview_charts_the_test_that_the_plan_speaks_of(world):
+async def test_the_row_the_preview_and_a_bisection_take_one_test(world):
     loud = [
         value * (1 + at % 3 / 12) * (1 + (value > 115)) for at, value in enumerate(values("step"))
     ]
@@ -88,7 +91,9 @@ async def test_the_preview_charts_the_test_that_the_plan_speaks_of(world):
         await screen.until("needs a measured")
 
         assert "Shop.Cart.Loud" in screen.cursor_line
-        assert "── Shop.Cart.Clear" in screen.text and "── Shop.Cart.Loud" not in screen.text
+        assert "── Shop.Cart.Loud" in screen.text and "── Shop.Cart.Clear" not in screen.text
+    issue = assessment_of(world.desk(), f"{REPO}#1")
+    assert _chosen_test(issue, None) is find_test(issue, None) is issue.test("Shop.Cart.Loud")
 
 
 async def test_a_bad_filter_says_why_and_an_empty_result_says_what_to_do(desk):

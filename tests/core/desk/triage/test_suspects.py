@@ -128,7 +128,8 @@ def test_a_source_link_is_followed_only_into_a_configured_repository(
 )
 def test_owners_and_area(api_desk, runtime, name, authors, owners, label):
     found = blame(api_desk, runtime.sha[name][:10])
-    assert found == Blame(runtime.sha[name], found.title, PULLS[name], authors, owners, label)
+    known = (runtime.sha[name], found.title, PULLS[name], authors, owners, label)
+    assert found == Blame(*known, parent=found.parent) and len(found.parent) == 40
 
 
 def test_blame_does_its_best_offline(desk, server, runtime):
