@@ -11,7 +11,7 @@ _SURE = 0.99  # of the place of a step
 _LIKELY = 0.97  # that there is a step at all, to name a range
 _LEAST_DOUBT, _MOST_DOUBT = 0.001, 0.05
 _CHEAP_RUNS = 15
-_DOUBT_FOR_NOISE = 0.3
+_DOUBT_FOR_NOISE = 3.0
 _NOTABLE_SPREAD = 1 / 10  # of the change between the ends
 _SURE_OF_SPREAD = 0.9
 _BUILDS_TO_SEE_SPREAD = 5
@@ -50,7 +50,7 @@ def _doubt_to_stop_at(state: SearchState) -> float:
     """In a long and noisy search, the last doubt would take hundreds of runs to remove."""
     heights = state.builds.heights
     runs = sum(len(build.runs) for build in heights.builds.values())
-    dear = min(_LEAST_DOUBT * (runs / _CHEAP_RUNS) ** 3, _DOUBT_FOR_NOISE * heights.run_error**2)
+    dear = min(_LEAST_DOUBT * (runs / _CHEAP_RUNS) ** 3, _DOUBT_FOR_NOISE * heights.run_error**4)
     return min(max(dear, _LEAST_DOUBT), _MOST_DOUBT)
 
 
