@@ -48,8 +48,8 @@ def _split(short: Sequence[TestSeries]) -> str:
         for name, own in sorted(labels.items(), key=lambda each: (-len(each[1]), each[0]))
     ]
     return (
-        f"They are split by {listed(causes, _SHOWN)}. If that should not tell them apart, list all "
-        "that should as `configuration` in [history.files]. An empty list joins them."
+        f"They are split by {listed(causes, _SHOWN)}. Set `configuration = []` in "
+        "[history.files] to join them, or list there what tells them apart."
     )
 
 

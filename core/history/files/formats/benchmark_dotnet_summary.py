@@ -38,7 +38,7 @@ _FILE_NAME = re.compile(r"(.+)-report(?:-\w+)?\.(?:csv|md)", re.IGNORECASE)
 _EXPORTED = re.compile(r"[/\\]([^/\\]+)-report[\w-]*\.\w+\s*$")
 _JOINED_RUN = "BenchmarkRun"  # begins the name of a report of several types
 _BAR = re.compile(r"(?<!\S)\||(?<!\\)\|(?!\S)")  # one inside a value has no space beside it
-_PREFIX = re.compile(r"[^|]*[^\w\s|][^|]*\|")  # a logger's, where a heading would be a word
+_PREFIX = re.compile(r"[\w\s]*+[^|]+\|")  # a logger's, where a heading would be a word
 _METRICS = re.compile(r".+/Op|Code Size|Completed Work Items|Lock Contentions|Exceptions")
 MARKDOWN = ".md"
 
