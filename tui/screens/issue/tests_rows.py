@@ -69,7 +69,7 @@ def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
     if test.override:
         verdict += "*"
     chance = chance_in_words(test, unit="")
-    cells = (f" {figures[t]}".rjust(_FIGURES[t]) for t in columns.figures if t in figures)
+    cells = (_cell(figures[t], _FIGURES[t]) for t in columns.figures if t in figures)
     line = Text.assemble(
         (verdict, style),
         (f"{chance} ".rjust(VERDICT_WIDTH + _CHANCE_WIDTH - len(verdict)), look.QUIET),
@@ -82,6 +82,11 @@ def row_line(test: TestAssessment, width: int, names: Sequence[str]) -> Text:
         line.append(f"  {_why_no_figures(test)}", look.CAUTION)
         line.truncate(width, overflow="ellipsis")
     return line
+
+
+def _cell(figure: str, width: int) -> str:
+    """A long unit, such as allocs/op, is left to the chart."""
+    return f" {figure if len(figure) < width else figure.split()[0]}".rjust(width)
 
 
 def _why_no_figures(test: TestAssessment) -> str:
