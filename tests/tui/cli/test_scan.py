@@ -206,11 +206,12 @@ def test_a_dismissed_step_stays_so_when_its_series_is_told_from_a_namesake(cli, 
     assert (again["config"], again["status"]) == ("File:linux", "dismissed")
 
 
-def test_a_draft_outside_dotnet_has_no_empty_columns(cli, tmp_path, home_dir):
+def test_a_draft_is_written_for_a_person(cli, tmp_path, home_dir):
     path = write(tmp_path / "results.csv", table(rows_of("a", stepping())))
     (step,) = cli("scan", path, "--json").json
     issue = issue_of(Desk(Home.under(home_dir)), step["draft"])
-    assert "Test/Base\n" in issue.body and "Queue" not in issue.body
+    assert issue.title == "a is 30% slower"
+    assert not any(word in issue.body for word in ("Queue", "IR", "Duration", "<details>"))
     assert read_filing(issue).tests[0].range.compare == sha(20)
 
 

@@ -37,6 +37,7 @@ def test_measurements_clear_a_suspect_blame_the_culprit_and_change_the_plan(cli,
     job = (issue.number, "--demo", "--json", "--run", read_knob(plants.THREAD_POOL))
 
     suspect = cli("verify", *job, "--commit", innocent).json
+    assert cli("vouch", issue.number, "--demo", "--json").json == {"vouched": True}
     test = assessment_of(desk, issue.key).test(suspect["test"])
     assert suspect["outcome"] == "not_reproduced" and suspect["detectablePercent"] is not None
     measured = [(e.finding, e.commit.sha) for e in test.evidence if e.level is Level.MEASURED]

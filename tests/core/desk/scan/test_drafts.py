@@ -133,7 +133,7 @@ def test_a_staged_draft_takes_no_tests_that_its_text_lacks(lab):
 
 
 def test_a_large_group_is_split_into_bodies_that_github_takes(lab):
-    series = {f"Shop.Cart.{'Total' * 150}{n}": stepping() for n in range(60)}
+    series = {f"Shop.Cart.{'Total' * 250}{n}": stepping() for n in range(60)}
     found = lab.scan(**series)
     assert sorted(test for tests in found.values() for test in tests) == sorted(series)
     assert len(found) > 1
