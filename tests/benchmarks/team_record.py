@@ -4,6 +4,7 @@ python -m tests.benchmarks.team_record [ISSUES_A_WEEK]
 """
 
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.team.exchange import fetch_record, push_record
-from perftriage.core.desk.team.mirror import BRANCH
+from perftriage.core.desk.team.mirror import BRANCH, Mirror
 from perftriage.core.home import Home
 from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Attempt, Blame, Conditions, Evidence, Finding, Level
@@ -24,9 +25,10 @@ from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import CloseReason, Rule, WriteKind
 from perftriage.core.store import facts, notes
-from tests.support.clock import FakeClock
+from perftriage.core.team.entries import path_of
+from tests.support.clock import START, FakeClock
 
-REPO, WEEKS = "demo/reports", 52
+REPO, WEEKS, SAMPLES = "demo/reports", 52, 30
 
 
 def desk_at(folder, record, clock):
@@ -86,39 +88,69 @@ def megabytes(paths):
     return sum(path.stat().st_size for path in paths) / 1e6
 
 
+def share(desk, numbers, chance):
+    with desk.journal.transaction():
+        for number in numbers:
+            triage(desk, number, chance)
+    status, seconds = timed(push_record, desk)
+    assert status.sent and not status.error and not status.notices
+    return seconds
+
+
+def copies(samples, numbers, age, chance):
+    """The samples' files under other numbers, with other hashes and dates. That is far quicker."""
+    for number in numbers:
+        text = samples[number % SAMPLES].replace(f'#{number % SAMPLES}"', f'#{number}"')
+        for found in set(re.findall("[0-9a-f]{16,40}", text)):
+            if not found.isdigit():
+                text = text.replace(found, chance.randbytes(len(found) // 2).hex())
+        yield (
+            path_of(f"{REPO}#{number}"),
+            text.replace(f"{START:.0f}", f"{START - age:.0f}").encode(),
+        )
+
+
 def main(issues_a_week):
     chance, clock = random.Random(1), FakeClock()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        record = folder / "record.git"
+        record, clone = folder / "record.git", folder / "clone.git"
         git("init", "--bare", record)
+        git("-C", record, "config", "receive.autoGc", "false")  # it would outlive the benchmark
         ann, bob = (desk_at(folder / who, record, clock) for who in ("ann", "bob"))
+        share(ann, range(SAMPLES), chance)
+        paths = (path_of(f"{REPO}#{number}") for number in range(SAMPLES))
+        samples = [git("-C", record, "show", f"{BRANCH}:{path}") for path in paths]
 
-        def work(first, count):
-            with ann.journal.transaction():
-                for number in range(first, first + count):
-                    triage(ann, number, chance)
-            status, seconds = timed(push_record, ann)
-            assert status.sent and not status.error and not status.notices
-            return seconds
+        def grow(first, count, age):
+            files = dict(copies(samples, range(first, first + count), age, chance))
+            tip = git("-C", record, "rev-parse", BRANCH).strip()
+            git(
+                "-C",
+                record,
+                "update-ref",
+                BRANCH,
+                Mirror(record, "").commit(tip, files, "a", 0, ""),
+            )
 
         for week in range(WEEKS):
-            clock.sleep(7 * DAY)
-            work(week * issues_a_week, issues_a_week)
-        git("-C", record, "gc", "--quiet")
-        size = megabytes(record.glob("objects/pack/*"))
-        _, clone = timed(git, "clone", "-b", BRANCH.split("/")[-1], record.as_uri(), folder / "c")
+            grow(SAMPLES + week * issues_a_week, issues_a_week, (WEEKS - week - 1) * 7 * DAY)
+        size, last = megabytes(record.glob("objects/pack/*")), SAMPLES + WEEKS * issues_a_week
+        git("clone", "--bare", "--shared", record, clone)
         status, first = timed(fetch_record, bob)
-        bob.journal.close()
+        assert not status.error and not status.notices
         print(f"{status.received:,} facts: {size:.0f} MB in git, ", end="")
-        print(f"{megabytes(folder.glob('bob/journal*')):.0f} MB in a journal")
-        print(f"A first fetch: {first:.1f} s, {first / clone:.1f}x git clone")
+        print(f"{megabytes(folder.glob('bob/journal.sqlite')):.0f} MB in a journal")
+        print(f"A first fetch: {first:.1f} s")
 
-        _, bare = timed(git, "-C", folder / "c", "fetch")
+        push_record(bob)
+        _, bare = timed(git, "-C", clone, "fetch", record.as_uri(), BRANCH)
         _, idle = timed(lambda: push_record(bob, fetch_record(bob)))
         print(f"Nothing new: {idle:.3f} s, {idle / bare:.1f}x git fetch")
-        pushing = work(WEEKS * issues_a_week, 50)
-        print(f"50 issues: {pushing:.2f} s to push, {timed(fetch_record, bob)[1]:.2f} s to fetch")
+        grow(last, 50, 0)
+        fetching = timed(fetch_record, bob)[1]
+        pushing = share(bob, range(last + 50, last + 100), chance)
+        print(f"50 issues: {fetching:.2f} s to fetch, {pushing:.2f} s to push")
         _, watch = timed(audit.closed_as_noise, bob, clock.now() - 30 * DAY)
         _, snoozes = timed(facts.SNOOZES.of_all, bob.journal)
         print(f"Reading a month's deeds: {watch:.3f} s; every snooze: {snoozes:.3f} s")
