@@ -141,8 +141,18 @@ class Git:
         self.objects = Path(self._repository.common_dir, "objects").resolve()
 
     @property
+    def top(self) -> Path:
+        return Path(self._repository.working_dir)
+
+    @property
     def is_shallow(self) -> bool:
         return Path(self._repository.common_dir, "shallow").exists()
+
+    @property
+    def shallow_ends(self) -> list[str]:
+        """The commits whose parents a shallow clone lacks."""
+        listing = Path(self._repository.common_dir, "shallow")
+        return listing.read_text(encoding="ascii").split() if self.is_shallow else []
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Whether one full hash leads to the other, as far as the clone can tell."""

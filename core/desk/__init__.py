@@ -40,12 +40,13 @@ class Desk:
         clock: Clock | None = None,
         transport: httpx.BaseTransport | None = None,
         say_waiting: Callable[[str], None] = lambda line: None,
+        settings: Settings | None = None,
     ) -> None:
         self.home = home
         self.say_waiting = say_waiting  # told what this process waits for, when it meets a lock
         self.read_only = read_only
         self.clock = clock or Clock()
-        self.settings: Settings = load_settings(home.config, repo)
+        self.settings: Settings = settings or load_settings(home.config, repo)
         self.journal = Journal(home.journal, lambda: (self.user, self.clock.now()))
         self.cache = Cache(home.cache)
         self._transport = transport

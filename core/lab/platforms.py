@@ -89,7 +89,8 @@ def as_run_elsewhere(settings: Settings, config: Config) -> Config:
 def can_be_tried(settings: Settings, test: FiledTest) -> bool:
     """Whether some host could run the test, though perhaps not as it was filed."""
     is_time = test.compare.unit in (None, NANOSECONDS)
-    return not why_unequipped(settings) and (is_time or not _uses_recipe(settings))
+    needs_time = _uses_recipe(settings) and RECIPES[settings.lab.recipe].measures_only_time
+    return not why_unequipped(settings) and (is_time or not needs_time)
 
 
 def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:

@@ -21,9 +21,10 @@ def why_unmeasurable(settings: Settings, config: Config) -> str:
 
 def why_unequipped(settings: Settings) -> str:
     """What stops every issue from being measured, or ""."""
-    if not settings.lab.run:
-        return why_no_recipe(settings, settings.lab.recipe)
-    if not settings.code.clone:
+    lab = settings.lab
+    if not lab.run and (reason := why_no_recipe(settings, lab.recipe)):
+        return reason
+    if (lab.run or RECIPES[lab.recipe].needs_clone) and not settings.code.clone:
         return "There is no clone to build from. Set [code] clone in config.toml."
     return ""
 

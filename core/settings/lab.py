@@ -46,6 +46,11 @@ class DotnetSettings(SettingsTable, frozen=True):
     unsupported: dict[str, str] = {}  # by option, a clause that says what it lacks
 
 
+class PythonSettings(SettingsTable, frozen=True):
+    interpreter: str = ""  # else the one that a test's results name, or python3
+    asv_conf: str = ""  # else the clone's own
+
+
 class HelixSettings(SettingsTable, frozen=True):
     url: Url = ""
     storage: Url = ""  # {account} stands for the account that Helix names
@@ -77,6 +82,7 @@ class LabSettings(SettingsTable, frozen=True):
     max_minutes: PositiveFloat = 24 * 60
     experiments: dict[str, str] = {}  # by name, the variables that each sets: "A=1 B=2"
     dotnet: DotnetSettings = DotnetSettings()
+    python: PythonSettings = PythonSettings()
     helix: HelixSettings = HelixSettings()
 
     def __post_init__(self) -> None:

@@ -20,6 +20,7 @@ _CONSOLE = "console"
 # name: (module, summary)
 _COMMANDS = {
     "demo": ("console", "try the console on simulated data; no token, no network"),
+    "init": ("init", "write a first config.toml, and try it with one sample"),
     "open": ("console", "the console on saved issues, or on a lab's result files"),
     "sync": ("sync", "fetch issues, comments and histories, and assess them"),
     "list": ("queue", "the stored queue"),

@@ -12,6 +12,7 @@ from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.model.job import Commands, JobKind, JobSpec, parse_variables
 from perftriage.core.model.profile import ProfilerName
 from perftriage.tui.cli.context import open_desk
@@ -88,14 +89,23 @@ def _plan_range(desk: Desk, args: argparse.Namespace) -> JobSpec:
         raise InputError("--fix needs an ISSUE, whose regression it is measured against.")
     if args.commit:
         raise InputError("--commit needs an ISSUE. Without one, pass --good REV^ --bad REV.")
-    if missing := [name for name in ("clone", "good", "bad", "run") if not getattr(args, name)]:
+    lab = desk.settings.lab
+    # A recipe that builds from a clone needs only the test's name.
+    is_enough = not (args.run or lab.run) and lab.recipe in RECIPES
+    recipe = lab.recipe if is_enough and RECIPES[lab.recipe].needs_clone else ""
+    clone = args.clone or (desk.settings.code.clone if recipe else "")
+    last = {"test": args.test} if recipe else {"run": args.run}
+    given = {"clone": clone, "good": args.good, "bad": args.bad, **last}
+    if missing := [name for name, value in given.items() if not value]:
         raise InputError(
-            f"Give an ISSUE, or --clone, --good, --bad and --run; --{missing[0]} is missing."
+            f"Give an ISSUE, or --clone, --good, --bad and --{[*last][0]}; "
+            f"--{missing[0]} is missing."
         )
-    commands = Commands(args.build or "", args.run, args.wall_clock, args.result, args.match)
-    kind, host, test = JobKind(args.command), desk.settings.lab.host, args.test or ""
+    build = args.build or (lab.build if recipe else "")
+    commands = Commands(build, args.run or "", args.wall_clock, args.result, args.match)
+    kind, host, test = JobKind(args.command), lab.host, args.test or ""
     bad_env = parse_variables(args.bad_env)
-    return prepare_range(kind, args.clone, args.good, args.bad, commands, host, test, bad_env)
+    return prepare_range(kind, clone, args.good, args.bad, commands, host, test, bad_env, recipe)
 
 
 def _plan_issue(desk: Desk, args: argparse.Namespace) -> JobSpec:

@@ -46,6 +46,7 @@ def prepare_range(
     host: str,
     test: str = "",
     bad_env: Variables = (),
+    recipe: str = "",
 ) -> JobSpec:
     """A job on a bare clone. Raises InputError for commits that it cannot use."""
     source = Clone(Path(clone))
@@ -54,7 +55,7 @@ def prepare_range(
         job_commits = JobCommits(revisions([source.describe(good)] * 2))
     else:
         job_commits = _between(source, CommitRange(good, bad), kind)
-    request = Request(kind, _ends(job_commits.commits), _absolute(clone), test, host)
+    request = Request(kind, _ends(job_commits.commits), _absolute(clone), test, host, recipe)
     return JobSpec(request, job_commits).asking(commands=commands, bad_env=bad_env)
 
 

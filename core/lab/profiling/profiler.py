@@ -30,6 +30,7 @@ from perftriage.core.lab.protocols import (
     Workspace,
     read_run,
 )
+from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.model.commit import FileDiff
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import Outcome, Request, Result, Run
@@ -70,7 +71,8 @@ class Profiler:
         self._read_diffs = read_diffs
         self._commits = {_GOOD: request.range.baseline, _BAD: request.range.compare}
         self._recorders: dict[str, Recorder] = {}
-        self._profiler = observer.recall(_PROFILER, ProfilerName) or request.profiler
+        usual = RECIPES[request.recipe].profiler if request.recipe in RECIPES else None
+        self._profiler = observer.recall(_PROFILER, ProfilerName) or request.profiler or usual
         self._py_spy = ""
         self._counts = False
 
@@ -100,7 +102,8 @@ class Profiler:
     def _check_profilers(self) -> None:
         """Raises LabError if none can record. A Python command can do without perf."""
         shell = self._host.shell
-        self._py_spy = "" if self._request.recipe else find_py_spy(shell)
+        may_be_python = not self._request.recipe or self._profiler is ProfilerName.PY_SPY
+        self._py_spy = find_py_spy(shell) if may_be_python else ""
         if self._profiler is ProfilerName.PY_SPY:
             if not self._py_spy:
                 raise LabError(f"py-spy is missing on {shell.connection.name}. {GET_PY_SPY}")

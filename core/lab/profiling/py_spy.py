@@ -18,6 +18,9 @@ _ATTEMPTS = 3  # py-spy now and then loses a process that is just starting
 _FRAME = re.compile(r"(.*?) \((.*)\)")
 _STACK_START = re.compile(r'^(?=process \d+:")', re.MULTILINE)
 _TIME = re.compile(r"(\d+)m\s*(\d+(?:[.,]\d+)?)s")
+_TIMING_LOOPS = (("runner", "fixture.py"), ("benchmark_timing", "time.py"))
+_ASV_SET_UP = ("redo_setup", "_base.py")
+_ASV_WAITS = "timeraw.py"  # for another process, which is then the benchmark
 
 
 def find_py_spy(shell: HostShell) -> str:
@@ -35,7 +38,21 @@ def read_stacks(folded: str, times: str) -> Recording:
     children = _TIME.findall(times)[2:]
     seconds = sum(60 * int(minutes) + float(rest.replace(",", ".")) for minutes, rest in children)
     period = max(seconds, 1e-3) * 1e9 / max(len(samples), 1)
-    return replace(recording_of(samples), period=period, detached=0)
+    timed = [own for sample in samples if (own := _timed_part(sample))]
+    return replace(
+        recording_of(timed or samples), period=period, detached=0, is_excerpt=bool(timed)
+    )
+
+
+def _timed_part(sample: StackSample) -> StackSample | None:
+    """What pytest-benchmark or asv was timing, without their start-up, fixtures and reports."""
+    for depth, frame in enumerate(sample.frames):
+        place = frame.symbol, frame.module.rpartition("/")[2]
+        if place == _ASV_SET_UP or place[1] == _ASV_WAITS:
+            return None
+        if place in _TIMING_LOOPS:
+            return sample._replace(frames=sample.frames[: depth + 1])
+    return None
 
 
 def _samples(folded: str) -> Iterator[StackSample]:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from perftriage.core.clock import Clock
 from perftriage.core.lab.recipes.dotnet.kind import DotnetKind
+from perftriage.core.lab.recipes.python.kinds import ASV, PYTEST_BENCHMARK, PythonKind
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Request
+from perftriage.core.model.profile import ProfilerName
 from perftriage.core.settings.lab import LabSettings
 
 if TYPE_CHECKING:
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 
 class RecipeKind(Protocol):
     usual_seconds: tuple[float, float] | None  # of a run with its launch, and of a build
+    needs_clone: bool
+    measures_only_time: bool
+    profiler: ProfilerName | None  # None leaves the choice to the job
 
     def own_settings(self, lab: LabSettings) -> object:
         """Its part of the settings. `doctor` takes a change there as a sign that it is in use."""
@@ -47,4 +52,8 @@ class RecipeKind(Protocol):
         """Tries its addresses for `doctor`. Says what works, or raises what does not."""
 
 
-RECIPES: dict[str, RecipeKind] = {"dotnet": DotnetKind()}
+RECIPES: dict[str, RecipeKind] = {
+    "dotnet": DotnetKind(),
+    ASV: PythonKind(ASV),
+    PYTEST_BENCHMARK: PythonKind(PYTEST_BENCHMARK),
+}

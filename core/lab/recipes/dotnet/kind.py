@@ -10,6 +10,7 @@ from perftriage.core.errors import LabError
 from perftriage.core.lab.recipes.dotnet.support import why_unsupported_config
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Request
+from perftriage.core.model.profile import ProfilerName
 from perftriage.core.settings.lab import LabSettings
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ _GIT_SECONDS = 30
 
 class DotnetKind:
     usual_seconds: tuple[float, float] | None = 15.0, 60.0
+    needs_clone = False
+    measures_only_time = True
+    profiler: ProfilerName | None = None
 
     def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         return why_unsupported_config(lab.dotnet, config)

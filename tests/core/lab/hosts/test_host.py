@@ -150,6 +150,35 @@ def test_a_shallow_clone_is_enough(lab):
     assert [launch.value for launch in heard.launches] == [2, 3]
 
 
+class Elsewhere:
+    """A host that cannot borrow the clone's objects, as over SSH."""
+
+    def __init__(self):
+        self._local = LocalConnection()
+
+    def __getattr__(self, name):
+        return getattr(self._local, name)
+
+
+@pytest.mark.parametrize("connection", [LocalConnection, Elsewhere])
+@pytest.mark.parametrize("cloning", ["--no-local", "--filter=blob:none", "--depth=4"])
+def test_a_checkout_knows_its_tags_and_its_branch(lab, connection, cloning):
+    commits = lab.plant(1, 2, 3, 4, 5)
+    git(lab.clone, "branch", "-m", "master")
+    git(lab.clone, "config", "uploadpack.allowFilter", "true")
+    git(lab.clone, "tag", "-am", "A release", "v1.0", commits[1])
+    git(lab.clone, "tag", "light", commits[2])
+    git(lab.clone, "tag", "-am", "A later one", "v2.0", commits[4])
+    git(lab.folder, "clone", "-q", cloning, lab.clone.as_uri(), "copy")
+    asked = "git describe --dirty --abbrev=7; git describe --tags --abbrev=0; git rev-parse master"
+    commands = Commands(f"({asked}) >>{lab.path('said')}", "cat speed")
+    measure(lab, commands, commits[3:], clone=lab.folder / "copy", connection=connection())
+    assert lab.lines("said") == [
+        *(f"v1.0-2-g{commits[3][:7]}", "light", commits[3]),
+        *("v2.0", "v2.0", commits[4]),
+    ]
+
+
 def test_a_checkout_is_warmed_once_whatever_runs_in_it_later(lab):
     commits = lab.plant(1, 2)
     cold_at_first = Commands(run="test -e warm && cat speed || echo 99; touch warm")

@@ -8,7 +8,7 @@ import pytest
 from perftriage.core.desk.doctor import check_lab
 from perftriage.core.errors import InputError
 from perftriage.core.lab.hosts.ssh import SshConnection
-from tests.support.lab import is_running, processes, wait_for
+from tests.support.lab import git, is_running, processes, wait_for
 from tests.support.sshd import ssh_server
 
 
@@ -25,7 +25,8 @@ def box(lab):
 
 def test_a_bisection_survives_a_dropped_connection(cli, lab, box):
     commits = lab.plant(100, 100, 100, 130, 130)
-    build = 'test -n "$SSH_CONNECTION" && git rev-list HEAD'
+    git(lab.clone, "tag", "-am", "A release", "v1.0", commits[0])
+    build = 'test -n "$SSH_CONNECTION" && git rev-list HEAD && git describe'
     cli("bisect", *lab.arguments(lab.hanging_at(4), "--build", build, "--host", "box"), "--detach")
     in_flight = lab.hung()
 

@@ -1,0 +1,1 @@
+"""The recipes for asv and pytest-benchmark."""
