@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.init import first_config, first_sample
 from perftriage.core.desk.init.first_config import NO_PROFILE, Choices
-from perftriage.core.desk.init.first_sample import Sample
+from perftriage.core.desk.init.first_sample import FirstSample
 from perftriage.core.desk.init.survey import Survey, find_clone, github_repo, survey
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.git import Git
@@ -236,7 +236,7 @@ def _has_a_queue(settings: Settings) -> bool:
     return settings.profile != NO_PROFILE and not settings.history.files.paths
 
 
-def _sample(desk: Desk, found: Survey, test: str, talk: _Dialogue) -> Sample | None:
+def _sample(desk: Desk, found: Survey, test: str, talk: _Dialogue) -> FirstSample | None:
     if reason := why_unequipped(desk.settings):
         talk.tell(f"Nothing can be measured yet. {reason}")
         return None
@@ -250,6 +250,11 @@ def _sample(desk: Desk, found: Survey, test: str, talk: _Dialogue) -> Sample | N
         sample = first_sample.take_sample(desk, trial, advance)
     beside = f" On record for that commit: {sample.recorded}." if sample.recorded else ""
     talk.tell(one_line(f"{sample.test}: {sample.value}.{beside}"))
+    if sample.is_far_off:
+        warn(
+            "That is too far off to count. Check the build, or use a quieter host. If it is the "
+            "right test, run `perftriage vouch ISSUE` after the first job."
+        )
     return sample
 
 
@@ -276,7 +281,7 @@ def _next_steps(desk: Desk, found: Survey, *, has_failed: bool) -> list[tuple[st
     return steps + [(line, "later, after `git fetch`: copy newer results") for line in refreshes]
 
 
-def _as_json(sample: Sample) -> dict[str, object]:
+def _as_json(sample: FirstSample) -> dict[str, object]:
     def plain(amount: Quantity) -> dict[str, object]:
         return {"value": amount.value, "unit": amount.unit}
 

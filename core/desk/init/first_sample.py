@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
+from perftriage.core.derive.standards import is_plausible
 from perftriage.core.desk import Desk
 from perftriage.core.desk.init.survey import series_to_try
 from perftriage.core.desk.issues.inputs import filing_of
@@ -28,7 +29,8 @@ from perftriage.core.lab.protocols import Host, Round
 from perftriage.core.lab.recipes.python.recipe import interpreter_named_in
 from perftriage.core.lab.requirements import recipe_and_commands, why_unsupported
 from perftriage.core.lab.systems import fits
-from perftriage.core.model.filing import CommitRange, short_sha
+from perftriage.core.model.evidence import Evidence, Finding, Level
+from perftriage.core.model.filing import CommitRange, FiledTest, short_sha
 from perftriage.core.model.job import Build, JobKind, Request, Run
 from perftriage.core.units import Quantity
 
@@ -36,11 +38,19 @@ T = TypeVar("T")
 _REPORTS_TO_TRY = 100
 
 
-class Sample(Struct, frozen=True):
+class FirstSample(Struct, frozen=True):
     test: str
     commit: str
     value: Quantity
     recorded: Quantity | None  # by the results or the issue, for the same commit
+
+    @property
+    def is_far_off(self) -> bool:
+        """Whether what these settings measure would decide nothing until a person vouches."""
+        if self.recorded is None:
+            return False
+        record = Evidence(Level.MEASURED, Finding.REPRODUCED, typical=self.value)
+        return not is_plausible(record, FiledTest(self.test, self.recorded, self.recorded), ())
 
 
 class Trial(Struct, frozen=True):
@@ -145,7 +155,7 @@ def fetch_trial_of_queue(desk: Desk, name: str = "") -> Trial:
 
 def take_sample(
     desk: Desk, trial: Trial, doing: Callable[[str, float, float | None], None]
-) -> Sample:
+) -> FirstSample:
     """Raises LabError with the cause and the log's path. The build is kept for the first job."""
     request, log = trial.request, private_file(desk.home.logs / "init.log")
     log.write_bytes(b"")
@@ -164,7 +174,7 @@ def take_sample(
         problem = listener.problem or "nothing was run"
         raise LabError(f"At {short_sha(commit)}, {problem}. {log} has the output.")
     test = request.test or next((reading.test for reading in run.readings), "the benchmark")
-    return Sample(test, commit, Quantity(run.value, run.unit), trial.recorded)
+    return FirstSample(test, commit, Quantity(run.value, run.unit), trial.recorded)
 
 
 def _request(desk: Desk, span: CommitRange, test: str) -> Request:

@@ -4,10 +4,16 @@ import tomllib
 
 import pytest
 
+from perftriage.core.desk.init.first_sample import fetch_trial_of_queue, take_sample
 from perftriage.core.desk.init.pip_command import pip_command
+from perftriage.core.history.files.read import no_progress
+from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.lab.platforms import coverage_of
 from perftriage.core.model.evidence import Coverage, Evidence, Finding, Level
-from perftriage.core.model.filing import Config
+from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
+from perftriage.core.model.issue import Issue
+from perftriage.core.units import Quantity
+from tests.support.fleet import ARCH, TEST
 from tests.support.lab import git
 from tests.support.python_project import (
     action_data,
@@ -118,7 +124,22 @@ def test_a_labs_sample_is_of_a_test_in_its_queue(cli, lab, served_world, monkeyp
     profile = config.rename(lab.folder / "team.toml")
     run = 'test "$PERFTRIAGE_TEST" = Shop.Cart.Total && echo $(cat speed) ns'
     done = cli("init", "--profile", profile, "--clone", lab.clone, "--run", run, "--yes")
-    assert "Shop.Cart.Total: 130" in done.out, done.err
+    assert "Shop.Cart.Total: 130" in done.out and "vouch" not in done.err
+    config.write_text(config.read_text().replace(") ns", ") ms"))
+    assert "too far off" in cli("init").err
+
+
+def test_the_dotnet_recipe_takes_the_sample_of_a_plain_test(fleet, monkeypatch):
+    span = CommitRange(*fleet.plant(100, 150))
+    configs = (Config("Windows", ARCH), Config("ubuntu 22.04", ARCH))
+    tests = [FiledTest(TEST, Quantity(90, "ns"), Quantity(140, "ns"), span, c) for c in configs]
+    filings = [Filing((test,), test.config.platform) for test in tests]
+    fleet.configure('github.issues = "demo/reports"')
+    desk = fleet.desk()
+    reports = [Issue("", write_title(one), write_body(one)) for one in filings]
+    monkeypatch.setattr(desk.github, "issue_pages", lambda repo: [reports])
+    sample = take_sample(desk, fetch_trial_of_queue(desk), no_progress)
+    assert (sample.test, sample.value.value, sample.recorded.value) == (TEST, 150, 140)
 
 
 def test_pip_installs_the_package_that_holds_the_benchmarks(tmp_path):
