@@ -28,9 +28,9 @@ from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
 
 # Typical costs, for the order and the estimate.
-_BISECTION_RUNS, _BISECTION_BUILDS = 45, 6
+_BISECTION_RUNS, _BISECTION_BUILDS = 50, 10
 _COMPARISON_RUNS, _COMPARISON_BUILDS = 40, 2
-_CHECK_RUNS = 20
+_CHECK_RUNS = 25
 
 _DEAD_ENDS_TO_GIVE_UP = 3  # in one issue
 _TRIES_ELSEWHERE = 2  # for one event, on hosts that do not cover it
@@ -39,6 +39,8 @@ _MOST_NEARBY = 3  # known culprits to try for a step that may lie outside its ra
 _MOST_RUNS_FOR_A_CLOSE = 600  # a person decides by eye for less
 _TESTS_TO_GO_BY = 3
 _WORTH_OF_A_CLOSE = 0.1  # as a share of a small regression's
+_WORTH_OF_A_DUPLICATE = 0.2
+_CHANCE_OF_A_SECOND_CAUSE = 0.05  # among tests that stepped with a known culprit
 _SMALL_PERCENT = 5.0
 
 
@@ -113,13 +115,14 @@ def plan(
     stuck, events = [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
         tests = [test for test in waiting[issue.key] if _is_within_reach(issue, test, reach)]
+        tests.sort(key=partial(_is_explained, issue))
         if (found := _next_question(issue, tests, leads, asked, reach)) is None:
             stuck.append(issue.key)
             continue
         question, test = found
-        candidate = _candidate(
-            question, test, tests, stakes[event_of(issue)], event_of(issue), reach
-        )
+        has_culprit = bool(leads.culprits.get(event_of(issue)))
+        of_event = None if has_culprit else stakes[event_of(issue)]
+        candidate = _candidate(issue, question, test, tests, of_event, reach)
         ranked.append((-candidate.worth, _difficulty(test), len(ranked), candidate))
         events[event_of(issue)].append((candidate, tests))
     candidates = tuple(candidate for *_, candidate in sorted(ranked))
@@ -237,30 +240,37 @@ def _stake(tests: Sequence[TestAssessment]) -> float:
     return math.hypot(*sizes) + _WORTH_OF_A_CLOSE if tests else 0.0
 
 
+def _is_explained(issue: Assessment, test: TestAssessment) -> bool:
+    return any(test.filed.id in c.tests for c in (issue.event.causes if issue.event else ()))
+
+
 def _candidate(
+    issue: Assessment,
     question: Question,
     test: TestAssessment,
     tests: Sequence[TestAssessment],
-    of_event: float,
-    event: str,
+    of_event: float | None,
     reach: Reach,
 ) -> Candidate:
-    """A cause serves its whole event. A comparison pays only once its issue is finished."""
+    """An event's first culprit earns `of_event`. All else pays only once its issue is finished."""
     covering = reach.hosts(test.filed.config)
     hosts = tuple(covering or reach.others())
     run, build = reach.run_cost(hosts[0], test.filed.id), reach.build_cost(hosts[0])
+    others = sum(reach.run_cost(hosts[0], t.filed.id) for t in tests if t is not test)
     if question.kind is JobKind.BISECT:
         cost = _BISECTION_RUNS * run + _BISECTION_BUILDS * build
-        worth = of_event / cost
-    elif question.commit or test.awaits_check:
+        worth = (of_event or _stake(tests)) / cost * (1 if covering else _CHANCE_ELSEWHERE)
+    elif not (question.commit or test.awaits_check):
+        cost = _COMPARISON_RUNS * run + _COMPARISON_BUILDS * build
+        worth = _stake(tests) / (cost + others * _COMPARISON_RUNS)
+    elif of_event:
         cost = _CHECK_RUNS * run
         worth = of_event / cost
     else:
-        cost = _COMPARISON_RUNS * run + _COMPARISON_BUILDS * build
-        others = sum(reach.run_cost(hosts[0], t.filed.id) for t in tests if t is not test)
-        worth = _stake(tests) / (cost + others * _COMPARISON_RUNS)
-    is_a_guess = not covering and question.kind is JobKind.BISECT
-    return Candidate(question, hosts, worth * (_CHANCE_ELSEWHERE if is_a_guess else 1), event, cost)
+        cost, finishes = _CHECK_RUNS * run, not _is_explained(issue, test)
+        gain = _WORTH_OF_A_DUPLICATE * finishes + _CHANCE_OF_A_SECOND_CAUSE * _stake(tests)
+        worth = gain / (cost + others * _CHECK_RUNS)
+    return Candidate(question, hosts, worth, event_of(issue), cost)
 
 
 def _difficulty(test: TestAssessment) -> float:

@@ -67,6 +67,12 @@ def test_large_and_widespread_regressions_come_first():
     assert order[-1][1:] == (JobKind.VERIFY, "")
 
 
+def test_a_small_cause_comes_before_the_many_checks_of_a_known_one():
+    crowd = [step(f"Class{number}.Run", 200) for number in range(30)]
+    known = event(assessed(measured("A.One"), number=1), assessed(*crowd, number=2))
+    assert questions([*known, assessed(step("B.Small", 8), number=3)])[0][0] == "B.Small"
+
+
 def test_an_event_is_bisected_once_on_its_clearest_test_and_narrowest_range():
     issues = event(
         assessed(step("A.Clear", between=(0, 90)), number=1),
