@@ -40,7 +40,7 @@ _MOST_RUNS_FOR_A_CLOSE = 600  # a person decides by eye for less
 _TESTS_TO_GO_BY = 3
 _WORTH_OF_A_CLOSE = 0.1  # as a share of a small regression's
 _WORTH_OF_A_DUPLICATE = 0.2
-_CHANCE_OF_A_SECOND_CAUSE = 0.05  # among tests that stepped with a known culprit
+_CHANCE_OF_A_SURPRISE = 0.05  # a second cause beside a known one, or a step outside its range
 _SMALL_PERCENT = 5.0
 
 
@@ -227,7 +227,8 @@ def _around(issue: Assessment, test: TestAssessment, leads: _Leads, reach: Reach
         if reach.holds(extent.wider, sha) and not may_be_cause(sha, test, reach)
     ]
     checks = [] if extent.is_sharp else [ask(JobKind.VERIFY, sha) for sha in nearby[:_MOST_NEARBY]]
-    return [*checks, ask(JobKind.BISECT, check=OuterCheck.WIDER)]
+    # The wider range holds them all, so they are tried only if that gives no answer.
+    return [ask(JobKind.BISECT, check=OuterCheck.WIDER), *checks]
 
 
 def _stake(tests: Sequence[TestAssessment]) -> float:
@@ -257,7 +258,11 @@ def _candidate(
     hosts = tuple(covering or reach.others())
     run, build = reach.run_cost(hosts[0], test.filed.id), reach.build_cost(hosts[0])
     others = sum(reach.run_cost(hosts[0], t.filed.id) for t in tests if t is not test)
-    if question.kind is JobKind.BISECT:
+    if any(record.finding is Finding.NOT_REPRODUCED for record in test.evidence):
+        cost = _COMPARISON_RUNS * run + _COMPARISON_BUILDS * build
+        gain = _WORTH_OF_A_CLOSE + _CHANCE_OF_A_SURPRISE * _stake(tests)
+        worth = gain / (cost + others * _COMPARISON_RUNS)
+    elif question.kind is JobKind.BISECT:
         cost = _BISECTION_RUNS * run + _BISECTION_BUILDS * build
         worth = (of_event or _stake(tests)) / cost * (1 if covering else _CHANCE_ELSEWHERE)
     elif not (question.commit or test.awaits_check):
@@ -268,7 +273,7 @@ def _candidate(
         worth = of_event / cost
     else:
         cost, finishes = _CHECK_RUNS * run, not _is_explained(issue, test)
-        gain = _WORTH_OF_A_DUPLICATE * finishes + _CHANCE_OF_A_SECOND_CAUSE * _stake(tests)
+        gain = _WORTH_OF_A_DUPLICATE * finishes + _CHANCE_OF_A_SURPRISE * _stake(tests)
         worth = gain / (cost + others * _CHECK_RUNS)
     return Candidate(question, hosts, worth, event_of(issue), cost)
 
