@@ -7,7 +7,11 @@ import pytest
 from perftriage.core.desk.investigation import control
 from perftriage.core.desk.investigation.run import investigate
 from perftriage.core.desk.investigation.status import investigation_status
+from perftriage.core.desk.issues.proposals import propose
+from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.control import open_job
+from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.lab.protocols import Platform
 from perftriage.core.model.investigation import Orders
@@ -81,6 +85,22 @@ def tabled_night(world, lab, monkeypatch):
     monkeypatch.setattr(job_runner, "host_for", host_for)
     monkeypatch.setattr(control, "spawn", lambda *_, **__: None)
     return made
+
+
+def issue_of(night, ref):
+    return fresh_assessment(night.world.desk(), str(ref))
+
+
+def plan_of(night, ref):
+    return propose(night.world.desk(), issue_of(night, ref))
+
+
+def measure(night, ref, kind):
+    """One job, as a person would start it."""
+    desk = night.world.desk()
+    job, _ = open_job(desk, prepare_issue(desk, issue_of(night, ref), kind))
+    job_runner.work(desk, str(job))
+    return job_of(desk, job)
 
 
 def spend(night, **orders):

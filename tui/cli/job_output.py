@@ -9,6 +9,7 @@ from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.control import follow
 from perftriage.core.desk.jobs.kinds import about_job, explanation_of, product_of
+from perftriage.core.desk.jobs.reservations import reservation_about
 from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Culprit, Job, JobState
@@ -85,6 +86,8 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
         say(one_line(f"{result.summary} {jobs.against_limit(job)}".rstrip()))
         for culprit in result.culprits:
             say(f"  {one_line(jobs.culprit_line(culprit))}")
+        for line in filter(None, reservation_about(desk, job)):
+            say(one_line(line))
         if result.range:
             say(f"  The change lies in {result.range}.")
         for line in own.lines(product) if own.lines and product else ():
@@ -115,7 +118,7 @@ def _step(culprit: Culprit) -> dict[str, Any]:
 
 def document(desk: Desk, job: Job) -> dict[str, Any]:
     request, result = job.request, job.result
-    culprits = result.culprits if result else ()
+    culprits, (reservation, _) = result.culprits if result else (), reservation_about(desk, job)
     return {
         "job": job.id,
         "kind": request.kind,
@@ -124,7 +127,8 @@ def document(desk: Desk, job: Job) -> dict[str, Any]:
         "culprits": [culprit.sha for culprit in culprits],
         "builds": job.progress.builds,
         "runs": job.progress.runs,
-        "summary": result and result.summary,
+        "summary": result and f"{result.summary} {reservation}".rstrip(),
+        "reservation": reservation or None,
         "output": result and result.output or None,
         "issue": request.issue or None,
         "test": request.test_id or request.test or None,

@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import disassemblies, fix_jobs, profiles, searches
+from perftriage.core.desk.jobs.reservations import reservation_about
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
@@ -93,7 +95,10 @@ def explanation_of(desk: Desk, job_id: int) -> str:
         return about_job(desk, job, comment(desk, job, job.answer))
     product, made = KINDS[job.request.kind].product, product_of(desk, job)
     section = product.markdown(made) if product and made else ""
-    return about_job(desk, job, explanation(job.request, job.answer, section))
+    answer = job.answer
+    if reservation := reservation_about(desk, job)[0]:
+        answer = replace(answer, summary=f"{answer.summary} {reservation}", culprits=())
+    return about_job(desk, job, explanation(job.request, answer, section))
 
 
 def about_job(desk: Desk, job: Job, text: str) -> str:

@@ -4,25 +4,18 @@ import pytest
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk.investigation.backlog import fetch_forecast
-from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.refresh import fresh_assessment
+from perftriage.core.desk.jobs.kinds import explanation_of
 from perftriage.core.desk.jobs.setups import stop_vouching
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.investigation import Orders
+from perftriage.core.model.job import JobKind
 from perftriage.core.model.plan import Rule, WriteKind
+from perftriage.tui.cli.job_output import document, show
 from tests.support.console import console
-from tests.support.night import FIRST, SECOND, STEP, spend
+from tests.support.night import FIRST, SECOND, STEP, issue_of, measure, plan_of, spend
 from tests.support.world import FILED, values
 
 ONE_BOX = 'platforms = ["Linux/x64"]'
-
-
-def issue_of(night, ref):
-    return fresh_assessment(night.world.desk(), str(ref))
-
-
-def plan_of(night, ref):
-    return propose(night.world.desk(), issue_of(night, ref))
 
 
 def rules(night):
@@ -88,6 +81,25 @@ async def test_a_person_vouches_once_for_a_level_that_is_far_off(night):
     assert plan_of(night, ref).culprits == (night.commits[FIRST],)
     stop_vouching(night.world.desk())
     assert not plan_of(night, ref).steps
+
+
+@pytest.mark.parametrize(
+    ("level", "history", "said"),
+    [
+        (100, STEP, ""),
+        (500_000, STEP, "so this decides nothing."),
+        (100, (*values("step", later=3), *values("step", before=4, later=0)), "only a suspect."),
+    ],
+)
+def test_a_bisection_by_hand_says_what_its_issue_makes_of_it(night, capsys, level, history, said):
+    times(night, (FIRST, 1.3), level=level)
+    ref = night.world.file({"A.One": history})
+    night.world.sync()
+    job, desk = measure(night, ref, JobKind.BISECT), night.world.desk()
+    show(desk, job, as_json=False)
+    comment, reservation = explanation_of(desk, job.id), document(desk, job)["reservation"]
+    assert said in capsys.readouterr().out and said in comment
+    assert bool(reservation) == bool(said) == ("Caused by" not in comment)
 
 
 def test_a_step_under_half_of_the_filed_one_is_only_a_suspect(night):
