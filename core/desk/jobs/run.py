@@ -1,7 +1,7 @@
 """Runs a job in its own process, and turns its result into evidence for its issue."""
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from statistics import median
@@ -19,7 +19,7 @@ from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
 from perftriage.core.desk.sources.owners import blame
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
-from perftriage.core.lab.free_samples import free_results, wanted_tests
+from perftriage.core.lab.free_samples import free_results, runs_of, wanted_tests
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.platforms import declared_for
@@ -38,7 +38,7 @@ from perftriage.core.model.evidence import (
     OuterCheck,
     setup_of,
 )
-from perftriage.core.model.job import Job, Outcome, Request, Result
+from perftriage.core.model.job import Job, Outcome, Request, Result, Run
 from perftriage.core.store.facts import add_evidence, withdraw_evidence
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.units import Quantity
@@ -56,12 +56,11 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     if not issue or not job.request.gives_evidence or result.outcome is Outcome.CANCELLED:
         return
     runs = JobRecord(desk.journal, job.id).runs()
-    samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
-    typical = Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
+    samples = sum(run.value is not None for run in runs)
     filed = in_filed_terms(result, job.request, runs)
-    own = evidence_from(job, filed, partial(blame, desk), desk.clock.now(), len(samples))
+    own = evidence_from(job, filed, partial(blame, desk), desk.clock.now(), samples)
     attempt, conditions = _attempt_of(desk, job, result), _conditions_of(desk, job.request)
-    records = [replace(record, typical=typical, attempt=attempt) for record in own]
+    records = [replace(record, typical=_typical(runs), attempt=attempt) for record in own]
     records += _free_evidence(desk, job, result)
     records = with_details(desk, job, records)
     with desk.journal.transaction():
@@ -72,6 +71,11 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
                 desk.journal, issue, replace(record, job_token=token, conditions=conditions)
             )
     fetch_and_refresh(desk)
+
+
+def _typical(runs: Sequence[Run]) -> Quantity | None:
+    samples = [Quantity(run.value, run.unit) for run in runs if run.value is not None]
+    return Quantity(median(s.value for s in samples), samples[-1].unit) if samples else None
 
 
 def _conditions_of(desk: Desk, request: Request) -> Conditions:
@@ -96,11 +100,17 @@ def _attempt_of(desk: Desk, job: Job, result: Result) -> Attempt | None:
 def _free_evidence(desk: Desk, job: Job, result: Result) -> Iterator[Evidence]:
     """What the job's launches also settled, for the issue's other tests."""
     record, issue = JobRecord(desk.journal, job.id), assessment_of(desk, job.request.issue)
-    tests = issue.tests if issue else ()
-    found = free_results(job.request, record.job_commits(), result, record.runs(), tests)
-    for request, answer, runs in found:
-        asked = replace(job, request=request)
-        yield from evidence_from(asked, answer, partial(blame, desk), desk.clock.now(), runs)
+    tests, runs = issue.tests if issue else (), record.runs()
+    filed = {test.filed.id: test.filed for test in tests}
+    for request, answer, count in free_results(
+        job.request, record.job_commits(), result, runs, tests
+    ):
+        asked, typical = (
+            replace(job, request=request),
+            _typical(runs_of(filed[request.test_id], runs)),
+        )
+        found = evidence_from(asked, answer, partial(blame, desk), desk.clock.now(), count)
+        yield from (replace(one, typical=typical) for one in found)
 
 
 def evidence_from(
