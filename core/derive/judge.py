@@ -8,7 +8,7 @@ from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.spark import spark
 from perftriage.core.derive.thread import with_marked_evidence, with_thread
 from perftriage.core.derive.unread import describe_kept, unread_histories
-from perftriage.core.lab.platforms import can_be_tried, lacks_a_host
+from perftriage.core.lab.platforms import can_be_tried, has_declared_host, lacks_a_host
 from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.assessment import Assessment, Dealings, Judged, Spark, TestAssessment
@@ -34,7 +34,11 @@ def judge(
     histories = {test.id: histories.get(test.id, NOT_FETCHED) for test in filing.tests}
     unread = unread_histories(settings, issue, filing, histories)
     labs = {
-        config: (why_unmeasurable(settings, config), lacks_a_host(settings, config))
+        config: (
+            why_unmeasurable(settings, config),
+            lacks_a_host(settings, config),
+            has_declared_host(settings, config),
+        )
         for config in {test.config for test in filing.tests}
     }
     tests = tuple(
@@ -43,6 +47,7 @@ def judge(
             history_unread=test.id in unread,
             why_unmeasurable=labs[test.config][0],
             lacks_a_host=labs[test.config][1],
+            has_declared_host=labs[test.config][2],
             can_be_tried=can_be_tried(settings, test),
         )
         for test in filing.tests

@@ -50,10 +50,11 @@ def admit(
             odd = record if is_current else odd
         elif is_current or record.finding in _POSITIVE:
             coverage = coverage_of(lab.settings, record, test.filed.config)
+            was_cut_short = bool(record.attempt and not record.attempt.is_final)
             record = _as_far_as_it_counts(record, coverage, lab)
             counted.append(record)
             if is_current and not _was_overruled(record, records):
-                tried += _tried(record, test, coverage)
+                tried += (Tried(a, coverage, was_cut_short) for a in _asked(record, test, coverage))
     counted, awaits_check = _blaming_only_what_lasts(test, counted)
     return replace(test, tried=tuple(tried), odd=odd, awaits_check=awaits_check), counted
 
@@ -92,13 +93,15 @@ def _was_overruled(record: Evidence, records: Sequence[Evidence]) -> bool:
 def _as_far_as_it_counts(record: Evidence, coverage: Coverage, lab: Lab) -> Evidence:
     if record.finding not in NEGATIVE:
         return record
+    is_doubted = record.job_token in lab.doubted
+    # A host in doubt is asked again. A declared one has the last word, once it is mended.
+    again = record.attempt and replace(record.attempt, is_final=False)
     if coverage is Coverage.NONE:
         note = f"{record.note} That host does not cover the test, so this clears nothing."
-        return replace(record, finding=Finding.INCONCLUSIVE, note=note)
-    if record.job_token not in lab.doubted:
+        attempt = again if is_doubted else record.attempt
+        return replace(record, finding=Finding.INCONCLUSIVE, note=note, attempt=attempt)
+    if not is_doubted:
         return record
-    # A declared host is asked again, and has the last word once it is mended.
-    again = record.attempt and replace(record.attempt, is_final=False)
     return replace(
         record,
         finding=Finding.INCONCLUSIVE,
@@ -107,18 +110,18 @@ def _as_far_as_it_counts(record: Evidence, coverage: Coverage, lab: Lab) -> Evid
     )
 
 
-def _tried(record: Evidence, test: TestAssessment, coverage: Coverage) -> list[Tried]:
+def _asked(record: Evidence, test: TestAssessment, coverage: Coverage) -> list[Attempt]:
     if record.stand_in:
         return []
     if (attempt := record.attempt) is None:
         # A host that does not cover the test may be unable to run it.
         could_not = record.platform and coverage is Coverage.NONE and not record.commit
-        return [Tried(Attempt("bisect", is_final=False), coverage)] if could_not else []
+        return [Attempt("bisect", is_final=False)] if could_not else []
     if record.finding is not Finding.NOT_REPRODUCED or attempt.check:
-        return [Tried(attempt, coverage)]
+        return [attempt]
     # Both kinds of job begin with the ends, which say nothing once the step has moved.
     kinds = ("verify", "bisect") if _spans_the_step(record, test) else ()
-    return [Tried(replace(attempt, kind=kind), coverage) for kind in kinds]
+    return [replace(attempt, kind=kind) for kind in kinds]
 
 
 def _blaming_only_what_lasts(
@@ -131,11 +134,12 @@ def _blaming_only_what_lasts(
     seen = [r for r in records if r.is_from_lab and r.finding in SHOWS_A_CHANGE]
     later = {_check_of(r): r for r in records if r.finding in (Finding.STILL_THERE, Finding.GONE)}
     culprits = [record for record in seen if record.finding is Finding.CULPRIT]
-    most = [_at_most(record, test) for record in culprits if record.effect]
+    # A commit that was measured twice explains no more for it.
+    most = {r.commit.sha: _at_most(r, test) for r in culprits if r.commit and r.effect}
     why, awaited = {}, None
     for record in seen:
         checks = _checks_needed(test, record)
-        if record in culprits and most and sum(most) < test.lasting_percent / 2:
+        if record in culprits and most and sum(most.values()) < test.lasting_percent / 2:
             lasting = format_percent(test.lasting_percent).lstrip("+")
             why[record] = f"That is under half of the lasting change of {lasting}."
         elif any(c in later and not _holds_half(later[c], record, test) for c in checks):

@@ -58,7 +58,9 @@ def with_thread(
         remarks=(*reversed(said.values()), *assigned, *_deeds(assessment, version, facts)),
         own_assignee=me[0] if me else "",
         claimant=others[0] if is_claimed and issue.is_open else "",
-        hand_over=_hand_over(issue, tests, said, facts, accusations),
+        hand_over=_hand_over(
+            issue, tests, said, facts, accusations, assessment.dealings.told_range
+        ),
         accusations=accusations,
         dealings=replace(assessment.dealings, told=told),
         notes=(*assessment.notes, *ignored),
@@ -112,15 +114,22 @@ def _hand_over(
     said: dict[Comment, Remark],
     facts: IssueFacts,
     accusations: Sequence[Accusation],
+    told_range: bool,
 ) -> HandOver | None:
     """The hand-over that a member's comment, or a transfer in our journal, shows."""
     told = {c: found for c in issue.comments if (found := list(marked_evidence(c, tests)))}
-    moves = [deed for deed in facts.makers if WriteKind.TRANSFER in deed.did]
+    moves = [(d.by, d.did[WriteKind.TRANSFER]) for d in facts.makers if WriteKind.TRANSFER in d.did]
+    if told_range:  # where the queue is the code repository, nothing is transferred
+        moves += [
+            (deed.by, deed.at)
+            for deed in facts.deeds
+            if deed.rule is Rule.BY_RANGE and WriteKind.TRANSFER not in deed.did
+        ][-1:]
     if first := next(iter(told), None):
         start = HandOver(first.author, first.created_at or 0.0)
         later = [c for c in issue.comments[issue.comments.index(first) + 1 :] if c in said]
     elif moves:
-        start = HandOver(moves[0].by, moves[0].did[WriteKind.TRANSFER])
+        start = HandOver(*moves[0])
         later = [comment for comment in said if (comment.created_at or 0) >= int(start.at)]
     else:
         return None

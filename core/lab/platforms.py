@@ -38,6 +38,16 @@ def covers(settings: Settings, host: str, config: Config, found: str = "") -> bo
     return _coverage(settings, declared_for(settings, host), found, config) is not Coverage.NONE
 
 
+def is_declared(settings: Settings, host: str, config: Config) -> bool:
+    """Whether the host may clear a lasting step that was filed in this configuration."""
+    declared, found = declared_for(settings, host), _known_platform(settings, host)
+    return _coverage(settings, declared, found, config) is Coverage.DECLARED
+
+
+def has_declared_host(settings: Settings, config: Config) -> bool:
+    return any(is_declared(settings, host, config) for host in configured_hosts(settings))
+
+
 def counts_for(settings: Settings, record: Evidence, config: Config) -> bool:
     """Whether the record was measured on a host that covers the configuration."""
     return coverage_of(settings, record, config) is not Coverage.NONE

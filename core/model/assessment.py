@@ -48,6 +48,7 @@ class Spark(Struct, frozen=True):
 class Tried(Struct, frozen=True, array_like=True):
     attempt: Attempt
     coverage: Coverage  # of the host that was asked
+    was_cut_short: bool = False  # by a night's budget, or by failed builds
 
 
 class TestAssessment(Struct, frozen=True):
@@ -79,6 +80,7 @@ class TestAssessment(Struct, frozen=True):
     is_weak_step: bool = False  # its history shows a step, too weak to make the issue a regression
     why_unmeasurable: str = ""  # on any configured host
     lacks_a_host: bool = False  # the lab is set up, but no host of it could count for this test
+    has_declared_host: bool = False
     can_be_tried: bool = False  # some host could run it, whether or not it covers it
     tried: tuple[Tried, ...] = ()  # with today's commands
     odd: Evidence | None = None  # a measurement so far from the filed level that it decides nothing

@@ -11,7 +11,7 @@ from os.path import commonprefix
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
+from perftriage.core.model.assessment import Assessment, Judged, TestAssessment, Tried
 from perftriage.core.model.evidence import Coverage, Evidence, Finding
 from perftriage.core.model.filing import CommitRange, Config, method_of
 from perftriage.core.model.issue import IssueRef
@@ -191,16 +191,27 @@ def _is_missed_by_its_host(test: TestAssessment) -> bool:
     return is_declared and bool(sizes) and max(sizes) < test.lasting_percent / 2
 
 
-def _lab_state(test: TestAssessment) -> LabState:
+def lab_state(test: TestAssessment) -> LabState:
     if not test.can_be_tried:
         # Until a lab is set up, nobody knows what its hosts could explain.
         return LabState.NO_HOST if test.lacks_a_host else LabState.WAITS_FOR_ANY_HOST
     if test.awaits_check and not any(one.attempt.check is test.awaits_check for one in test.tried):
         return LabState.WAITS_FOR_ITS_HOST
     if not test.lacks_a_host:
-        searched = any(one.coverage and not one.attempt.commit for one in test.tried)
-        return LabState.TRIED_ON_ITS_HOST if searched else LabState.WAITS_FOR_ITS_HOST
-    return LabState.TRIED_ELSEWHERE if test.tried or test.odd else LabState.WAITS_FOR_ANY_HOST
+        best = Coverage.DECLARED if test.has_declared_host else Coverage.ALIKE
+        own = [one for one in test.tried if one.coverage >= best and not one.attempt.commit]
+        return LabState.TRIED_ON_ITS_HOST if _is_spent(test, own) else LabState.WAITS_FOR_ITS_HOST
+    has_tried = test.odd or _is_spent(test, test.tried)
+    return LabState.TRIED_ELSEWHERE if has_tried else LabState.WAITS_FOR_ANY_HOST
+
+
+def _is_spent(test: TestAssessment, tried: Sequence[Tried]) -> bool:
+    """Whether these leave no hope of a culprit. A change that the lab has seen takes a search."""
+    if test.seen_in_lab and not test.awaits_check:
+        tried = [one for one in tried if one.attempt.kind == "bisect"]
+    # A budget's job goes on, but failed builds make a new one, and may fail for ever.
+    searches = sum(one.attempt.kind == "bisect" for one in tried)
+    return searches > 1 or not all(one.was_cut_short for one in tried)
 
 
 def former_keys(digests: Sequence[Digest], home: str) -> set[str]:
@@ -256,7 +267,7 @@ def _trace(test: TestAssessment, window: int, smallest: float) -> TestDigest:
         test.filed.is_improvement,
         test.too_small,
         clarity_of(test, smallest),
-        _lab_state(test),
+        lab_state(test),
         0 if test.verdict.closable else _size(test),
         not test.points,
         tuple(e.commit.sha for e in test.evidence if e.finding is Finding.SUSPECT and e.commit),

@@ -37,7 +37,7 @@ def with_range_causes(
         present.sort(key=lambda member: _lead_first(member[0], member[1], issues_repo))
         (lead, its_steps), *others = present
         windows = [lead.windows[test.window] for test in its_steps]
-        shared = {test.id for test in its_steps if test.clarity}
+        shared = {test.id for test in its_steps if test.clarity or lead.was_handed_over_by_range}
         alike = [
             (one, tuple(test.id for test in steps))
             for one, steps in others
@@ -60,12 +60,16 @@ def _unexplained_steps(one: Digest, event: Event) -> list[TestDigest]:
         return []
     explained = {test for cause in event.causes for test in cause.tests}
     backed = {test for test, _ in event.corroborations}
-    return [
+    steps = [
         test
         for test in one.tests
         if (test.leaning if test.id in backed else test.verdict) is Verdict.REGRESSION
         if not (test.ruled_out or test.too_small or test.id in explained)
     ]
+    if one.was_handed_over_by_range and one.is_open and not steps:
+        # It stands for its event whatever its own history has done since.
+        return [test for test in one.tests if not (test.filed_better or test.id in explained)]
+    return steps
 
 
 def _is_due(members: _Steps) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from perftriage.core.actions.rules.waits import why_odd
+from perftriage.core.analysis.events.digests import LabState, lab_state
 from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.investigation.costs import Costs
 from perftriage.core.desk.issues.queue import Queue, as_one, load_queue, scopes
@@ -135,9 +136,16 @@ class Backlog:
         self._queue, self._queues = Queue(), dict[str, Queue]()
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
         self._covers = cache(partial(platforms.may_cover, desk.settings))
+        self._is_declared = cache(partial(platforms.is_declared, desk.settings))
         self._costs = Costs(desk)
         counts = partial(platforms.counts_for, desk.settings)
-        self.reach = Reach(self._hosts_for, counts, cache(Containment(desk)), lambda: self.hosts)
+        self.reach = Reach(
+            self._hosts_for,
+            counts,
+            cache(Containment(desk)),
+            lambda: self.hosts,
+            are_declared=lambda config: any(self._is_declared(h, config) for h in self.hosts),
+        )
 
     def load(self, orders: Orders) -> tuple[list[Assessment], list[Assessment]]:
         """The issues to work on; and those with every other whose evidence may help them."""
@@ -148,12 +156,7 @@ class Backlog:
             for scope in (desk.settings.github.issues, *_scans_of_this_clone(desk))
         }
         queue = self._queue = as_one(self._queues.values())
-        # A hand-over that was taken back is ours to search again.
-        back = {
-            k: row
-            for k, row in queue.followed.items()
-            if row.hand_over and row.hand_over.is_withdrawn
-        }
+        back = {key: row for key, row in queue.followed.items() if self._is_ours_again(row)}
         known = {
             key: found
             for key, row in {**queue.rows, **back}.items()
@@ -197,6 +200,18 @@ class Backlog:
                 found[issue.key] = why or "No host that covers it is in use."
         return found
 
+    def _is_ours_again(self, row: Row) -> bool:
+        """Whether its culprit was taken back, or it went without one and now has a new host."""
+        if not row.hand_over or row.hand_over.culprits:
+            return False
+        if row.hand_over.is_withdrawn:
+            return True
+        issue = self._assessed(row)
+        if not (issue and issue.dealings.told_range):
+            return False
+        states = {lab_state(test) for test in open_tests(issue)}
+        return LabState.WAITS_FOR_ITS_HOST in states and LabState.TRIED_ON_ITS_HOST not in states
+
     def _assessed(self, row: Row) -> Assessment | None:
         if row.key not in self._read or self._read[row.key][0] is not row:
             self._read[row.key] = row, assessment_of(self._desk, row.key)
@@ -221,8 +236,9 @@ class Backlog:
         ]
 
     def _hosts_for(self, config: Config) -> list[str]:
+        """Only the declared ones, if there are any: nothing less has the last word."""
         found = self._found
-        return [
+        return [h for h in self.hosts if self._is_declared(h, config)] or [
             h
             for h in self.hosts
             if self._covers(h, config, found if found is None else found.get(h, ""))

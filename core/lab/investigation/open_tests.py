@@ -24,6 +24,7 @@ class Reach(Struct, frozen=True):
     # What a run of the test, and a build, take on a host. Only their proportions matter.
     run_cost: Callable[[str, str], float] = lambda host, test: 1.0
     build_cost: Callable[[str], float] = lambda host: 5.0
+    are_declared: Callable[[Config], bool] = lambda config: False  # its `hosts`, for it
 
 
 def open_tests(issue: Assessment) -> list[TestAssessment]:

@@ -22,7 +22,7 @@ from perftriage.core.lab.investigation.open_tests import (
     open_tests,
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Finding, OuterCheck
+from perftriage.core.model.evidence import Coverage, Finding, OuterCheck
 from perftriage.core.model.investigation import Workload
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Verdict
@@ -79,7 +79,11 @@ class _Leads:
     def __init__(self, known: Sequence[Assessment]) -> None:
         self.culprits: dict[str, list[str]] = defaultdict(list)  # by event and by test
         self.searches_in_vain: Counter[str] = Counter()  # by event
+        # Those of them on whose word the event may go with its range.
+        self.searches_enough: Counter[str] = Counter()
         for issue in known:
+            causes = issue.event.causes if issue.event else ()
+            may_go = issue.is_open and all(cause.lead for cause in causes)
             for test in issue.tests:
                 for sha in _culprits_of(test):
                     for name in (event_of(issue), test.filed.id, ""):
@@ -89,6 +93,8 @@ class _Leads:
                 )
                 if is_lost and not test.firm_culprits or test.odd and test.lacks_a_host:
                     self.searches_in_vain[event_of(issue)] += 1
+                    is_left = not (test.verdict.closable or test.ruled_out or test.too_small)
+                    self.searches_enough[event_of(issue)] += may_go and is_left
 
     def named(self, issue: Assessment, test: TestAssessment) -> list[str]:
         own = [sha for other in issue.tests for sha in _culprits_of(other)]
@@ -164,15 +170,17 @@ def _next_question(
             (dead_ends > 0 or too_costly) and not is_likely
         )
         if not is_covered:
-            is_spent = leads.searches_in_vain[event_of(issue)] >= _TRIES_ELSEWHERE
+            is_spent = leads.searches_enough[event_of(issue)] >= _TRIES_ELSEWHERE
             gives_up |= is_spent or test.verdict is not Verdict.REGRESSION
         # Where the machine is suspected, one search of the event says enough.
         gives_up |= bool(issue.cautions and leads.searches_in_vain[event_of(issue)])
         if gives_up and not test.awaits_check:
             options = [option for option in options if option.commit]
+        least = Coverage.ALIKE if is_covered else Coverage.NONE
+        least = Coverage.DECLARED if reach.are_declared(test.filed.config) else least
         tried = {
             Question(issue.key, test.filed.id, JobKind(one.kind), one.commit, one.check)
-            for one in (t.attempt for t in test.tried if t.coverage or not is_covered)
+            for one in (t.attempt for t in test.tried if t.coverage >= least)
             if one.is_final
         }
         if question := next((o for o in options if o not in asked and o not in tried), None):

@@ -59,5 +59,5 @@ def test_against_its_history_a_blame_needs_the_later_builds(checks, finding, awa
 
 def test_a_commit_that_explains_under_half_is_a_suspect_with_a_note():
     found = blamed(test=NAME, host="local", effect=Effect(4, 3, 5), attempt=Attempt("bisect"))
-    _, (record,) = admit(judged("regression"), [found], LAB)
+    _, (record, *_) = admit(judged("regression"), [found] * 20, LAB)
     assert record.finding is Finding.SUSPECT and "under half" in record.note

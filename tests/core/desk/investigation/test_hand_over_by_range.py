@@ -1,0 +1,119 @@
+"""When a regression goes with only its range, and what becomes of it afterwards."""
+
+import pytest
+
+from perftriage.core.clock import DAY
+from perftriage.core.desk.issues.queue import load_queue
+from perftriage.core.desk.writes.apply import apply
+from perftriage.core.desk.writes.approve import approve
+from perftriage.core.model.filing import Config
+from perftriage.core.model.job import JobKind
+from perftriage.core.model.plan import Rule, WriteKind
+from tests.support.night import FIRST, STEP, measure, plan_of, spend
+from tests.support.world import CODE, REPO
+
+ONE_BOX = 'platforms = ["Linux/x64"]'
+
+
+@pytest.fixture(autouse=True)
+def signed_in(monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "test-token")
+
+
+def send(night, *refs):
+    desk = night.world.desk()
+    assert len(approve(desk, [plan_of(night, ref) for ref in refs]).approved) == len(refs)
+    apply(desk)
+    night.world.clock.sleep(DAY)
+    night.world.sync()
+
+
+@pytest.fixture
+def sent(night):
+    """An issue of a machine that we lack, in the code repository."""
+    night.configure(more=ONE_BOX)
+    ref = night.world.file({"A.One": STEP}, arch="arm64")
+    spend(night)
+    send(night, ref)
+    return night.world.github.issues(CODE)[0].ref
+
+
+@pytest.mark.parametrize("arch", ["x64", "arm64"])
+def test_what_the_lab_reproduced_is_searched_before_it_goes(night, arch):
+    night.configure(more=ONE_BOX)
+    night.culprits = {"A.One": FIRST}
+    ref = night.world.file({"A.One": STEP}, arch=arch)
+    night.world.sync()
+    measure(night, ref, JobKind.VERIFY)
+    assert not plan_of(night, ref).has(WriteKind.TRANSFER)
+
+
+def test_a_search_that_the_budget_cut_short_sends_nothing(night):
+    night.culprits = {"A.One": FIRST}
+    ref = night.world.file({"A.One": STEP})
+    spend(night, max_runs=16)
+    assert night.runs and not plan_of(night, ref).has(WriteKind.TRANSFER)
+    spend(night)
+    assert plan_of(night, ref).culprits == (night.commits[FIRST],)
+
+
+def test_a_host_that_is_declared_later_has_its_turn(night):
+    night.configure(more="")
+    night.culprits, ref = {}, night.world.file({"A.One": STEP})
+    spend(night)
+    night.configure(more=f"[hosts.rack]\n{ONE_BOX}")
+    night.world.sync()
+    assert not plan_of(night, ref).has(WriteKind.TRANSFER)
+    night.culprits, night.runs = {"A.One": FIRST}, []
+    spend(night)
+    assert {host for host, _ in night.runs} == {"rack"}
+    assert plan_of(night, ref).culprits == (night.commits[FIRST],)
+
+
+def test_searches_for_an_issue_that_will_be_closed_leave_its_sibling_a_turn(night):
+    night.configure(more=ONE_BOX)
+    night.culprits = {"A.One": FIRST}
+    night.world.file(dict.fromkeys(("A.One", "B.Two", "C.Three"), STEP))
+    spend(night)
+    other = night.world.file({"B.Two": STEP, "D.Four": STEP}, arch="arm64")
+    spend(night)
+    assert plan_of(night, other).rule is Rule.BY_RANGE
+
+
+def test_a_new_host_finds_the_culprit_and_it_follows_as_a_comment(night, sent):
+    assert spend(night).jobs == {}
+    night.configure(more=f'{ONE_BOX}\n[hosts.arm]\nplatforms = ["Linux/arm64"]')
+    night.culprits = {"A.One": FIRST}
+    spend(night)
+    plan = plan_of(night, sent)
+    assert plan.culprits == (night.commits[FIRST],) and not plan.has(WriteKind.TRANSFER)
+    assert str(sent) in load_queue(night.world.desk(), REPO).rows
+
+
+def test_a_late_sibling_is_no_second_transfer_whatever_its_lead_has_done_since(night, sent):
+    night.world.publish(
+        "A.One", STEP[:75] + STEP[:15], Config("ubuntu 22.04", "arm64", "DemoQueue")
+    )
+    night.world.clock.sleep(3 * DAY)
+    late = night.world.file({"A.One": STEP}, arch="arm")
+    night.world.sync()
+    plan = plan_of(night, late)
+    assert (plan.rule, plan.waits_for) == (Rule.SAME_RANGE, str(sent))
+
+
+def test_it_stays_the_lead_once_the_cache_is_deleted(night, sent):
+    late = night.world.file({"A.One": STEP}, arch="arm")
+    for file in night.world.home.cache_dir.glob("cache.sqlite*"):
+        file.unlink()
+    night.world.sync()
+    assert plan_of(night, late).waits_for == str(sent)
+
+
+def test_it_is_followed_where_the_queue_is_the_code_repository(night):
+    night.configure(more=ONE_BOX)
+    config = night.world.home.config
+    config.write_text(config.read_text().replace(f'code = "{CODE}"', f'code = "{REPO}"'))
+    ref = night.world.file({"A.One": STEP}, arch="arm64")
+    spend(night)
+    send(night, ref)
+    assert list(load_queue(night.world.desk(), REPO).followed) == [str(ref)]
