@@ -38,7 +38,7 @@ class RangeComments(Wording):
             bullets("Suspects, which are only guesses:", self._suspects(tests)),
             repro_command(test.filed, span.baseline, span.compare, self._settings) if span else "",
             self._bot_offer(test, span),
-            related_issues(self._issue, self._templates, cause.related),
+            related_issues(self._issue, self._templates, cause.related, "With the same step:"),
             self.folded_tests(counted(len(tests[_MOST_ROWS:]), "more test"), tests[_MOST_ROWS:]),
             self.other_tests(cause.tests),
         )

@@ -14,7 +14,10 @@ _MOST_NAMED = 3
 
 
 def related_issues(
-    issue: Assessment, settings: ActionSettings, explained: Sequence[RelatedIssue] = ()
+    issue: Assessment,
+    settings: ActionSettings,
+    explained: Sequence[RelatedIssue] = (),
+    heading: str = "With the same cause:",
 ) -> str:
     """A fold with the issues that a culprit explains, then the rest of the event."""
     known = _merged(explained)
@@ -22,7 +25,7 @@ def related_issues(
     others = [o for o in siblings if o.ref and o.ref not in known and not o.verdict.closable]
     worse = [one for one in others if one.verdict in MAY_BE_WORSE]
     groups = {
-        "With the same cause:": [_explained(one, settings) for one in known.values()],
+        heading: [_explained(one, settings) for one in known.values()],
         "At about the same commits, but not shown to have this cause:": [
             _named(one, settings) for one in worse if not one.ruled_out
         ],
@@ -32,7 +35,7 @@ def related_issues(
         ],
     }
     count = sum(map(len, groups.values()))
-    body = paragraphs(*(bullets(heading, items) for heading, items in groups.items()))
+    body = paragraphs(*(bullets(title, items) for title, items in groups.items()))
     what = "related issue" if issue.draft_body is None else "related change"
     return folded(counted(count, what), body) if count else ""
 

@@ -1,15 +1,17 @@
 """When a regression goes with only its range, and what becomes of it afterwards."""
 
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.writes.apply import apply
 from perftriage.core.desk.writes.approve import approve
+from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.model.filing import Config
-from perftriage.core.model.job import JobKind
+from perftriage.core.model.job import Build, JobKind
 from perftriage.core.model.plan import Rule, WriteKind
-from tests.support.night import FIRST, STEP, measure, plan_of, spend
+from tests.support.night import FIRST, STEP, TableHost, measure, plan_of, spend
 from tests.support.world import CODE, REPO
 
 ONE_BOX = 'platforms = ["Linux/x64"]'
@@ -57,6 +59,27 @@ def test_a_search_that_the_budget_cut_short_sends_nothing(night):
     assert plan_of(night, ref).culprits == (night.commits[FIRST],)
 
 
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_search_that_failed_builds_cut_short_has_a_second_night(night, monkeypatch, is_mended):
+    broken, run = {night.commits[FIRST]}, TableHost.measure
+
+    def measure_what_builds(host, recipe, round_):
+        for commit in broken & {commit for _, commit in round_.launches}:
+            host.observer.built(Build(commit, 0.0, "The disk is full."))
+        launches = tuple(one for one in round_.launches if one[1] not in broken)
+        run(host, recipe, replace(round_, launches=launches))
+
+    monkeypatch.setattr(TableHost, "measure", measure_what_builds)
+    night.culprits = {"A.One": FIRST}
+    ref = night.world.file({"A.One": STEP})
+    spend(night)
+    assert not plan_of(night, ref).steps
+    if is_mended:
+        broken.clear()
+    spend(night)
+    assert plan_of(night, ref).rule is (Rule.KNOWN_REGRESSION if is_mended else Rule.BY_RANGE)
+
+
 def test_a_host_that_is_declared_later_has_its_turn(night):
     night.configure(more="")
     night.culprits, ref = {}, night.world.file({"A.One": STEP})
@@ -99,6 +122,14 @@ def test_a_late_sibling_is_no_second_transfer_whatever_its_lead_has_done_since(n
     night.world.sync()
     plan = plan_of(night, late)
     assert (plan.rule, plan.waits_for) == (Rule.SAME_RANGE, str(sent))
+
+
+def test_once_undone_it_is_not_sent_again(night, sent):
+    desk = night.world.desk()
+    approve(desk, [undo_plan(desk, str(sent)).plan])
+    apply(desk)
+    night.world.sync()
+    assert not (night.world.github.issue(sent).comments or plan_of(night, sent).steps)
 
 
 def test_it_stays_the_lead_once_the_cache_is_deleted(night, sent):

@@ -152,6 +152,7 @@ def test_a_clear_step_that_no_host_shows_goes_once_with_its_range_and_pings_nobo
     assert lead.has(WriteKind.TRANSFER) and not lead.has(WriteKind.ASSIGN)
     (comment,) = (write for write in lead.steps if write.kind is WriteKind.COMMENT)
     assert comment.target is None and "@" not in comment.text and "only guesses" in comment.text
+    assert "same cause" not in comment.text
     evidence = (record for ref in refs for record in issue_of(night, ref).tests[0].evidence)
     assert Finding.NOT_REPRODUCED not in {record.finding for record in evidence}
     assert spend(night).jobs == {}
