@@ -7,7 +7,7 @@ from msgspec import Struct
 from perftriage.core.actions.culprits import blamed_commits, handles
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import same_commit, short_sha
-from perftriage.core.model.plan import Plan, WriteKind
+from perftriage.core.model.plan import Plan, Rule, WriteKind
 
 MENTION = re.compile(r"(?<![\w`/])@([A-Za-z0-9][\w-]*(?:/[\w.-]*\w)?)")
 
@@ -33,5 +33,6 @@ def stakes_of(plan: Plan, issue: Assessment) -> Stakes | None:
     changes = WriteKind.UNASSIGN if is_withdrawal else WriteKind.ASSIGN
     people = [name for write in plan.steps for name in MENTION.findall(write.text)]
     people += (name for write in plan.steps if write.kind is changes for name in write.names)
-    commits = tuple(map(short_sha, shas)) or ((str(test.range),) if test.range else ())
+    span = (plan.rule is Rule.BY_RANGE and issue.event and issue.event.range) or test.range
+    commits = tuple(map(short_sha, shas)) or ((str(span),) if span else ())
     return Stakes(commits, handles(people), percent, test.filed.id, is_withdrawal)
