@@ -99,7 +99,7 @@ def run_search(
 
 def _may_blame(request: Request, line: JobCommits) -> bool:
     """A gate asks only for the size of a change, so it builds nothing but its ends."""
-    if request.bad_env or request.fail_above is not None or line.apart:
+    if request.bad_env or request.fail_above is not None or line.apart or line.is_known_cause:
         return False
     return request.kind is JobKind.BISECT or len(line.commits) == 2
 

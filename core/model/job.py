@@ -148,6 +148,7 @@ class JobCommits(Struct, frozen=True):
     into_merges: bool = False
     branches: dict[str, tuple[Revision, ...]] = {}  # by the merge that was entered: its own commits
     scatter_percent: float | None = None  # of the history's points, each a build of its own
+    is_known_cause: bool = False  # its one commit has been shown to have slowed a related test
     earlier: tuple[Revision, ...] = ()  # the few commits just before the range, oldest first
     later: tuple[Revision, ...] = ()  # and those just after it
 

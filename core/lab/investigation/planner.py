@@ -117,6 +117,7 @@ def plan(
     for issue in issues:
         stake = _stake(waiting.get(issue.key, []))
         stakes[event_of(issue)] += min(stake, _WORTH_OF_A_CLOSE) if issue.cautions else stake
+    filed = Counter((event_of(i), t.filed.id) for i in issues for t in waiting.get(i.key, ()))
     ranked: list[tuple[float, float, int, Candidate]] = []
     stuck, events = [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
@@ -128,7 +129,8 @@ def plan(
         question, test = found
         has_culprit = bool(leads.culprits.get(event_of(issue)))
         of_event = None if has_culprit else stakes[event_of(issue)]
-        candidate = _candidate(issue, question, test, tests, of_event, reach)
+        sharers = filed[event_of(issue), test.filed.id]
+        candidate = _candidate(issue, question, test, tests, of_event, sharers, reach)
         ranked.append((-candidate.worth, _difficulty(test), len(ranked), candidate))
         events[event_of(issue)].append((candidate, tests))
     candidates = tuple(candidate for *_, candidate in sorted(ranked))
@@ -259,9 +261,13 @@ def _candidate(
     test: TestAssessment,
     tests: Sequence[TestAssessment],
     of_event: float | None,
+    sharers: int,
     reach: Reach,
 ) -> Candidate:
-    """An event's first culprit earns `of_event`. All else pays only once its issue is finished."""
+    """An event's first culprit earns `of_event`. All else pays only once its issue is finished.
+
+    A check also serves the `sharers`: the event's issues in which that test is open.
+    """
     covering = reach.hosts(test.filed.config)
     hosts = tuple(covering or reach.others())
     run, build = reach.run_cost(hosts[0], test.filed.id), reach.build_cost(hosts[0])
@@ -281,7 +287,7 @@ def _candidate(
         worth = of_event / cost
     else:
         cost, finishes = _CHECK_RUNS * run, not _is_explained(issue, test)
-        gain = _WORTH_OF_A_DUPLICATE * finishes + _CHANCE_OF_A_SURPRISE * _stake(tests)
+        gain = _WORTH_OF_A_DUPLICATE * finishes * sharers + _CHANCE_OF_A_SURPRISE * _stake(tests)
         worth = gain / (cost + others * _CHECK_RUNS)
     return Candidate(question, hosts, worth, event_of(issue), cost)
 

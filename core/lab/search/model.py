@@ -41,6 +41,7 @@ class Problem(Struct, frozen=True):
     apart: bool = False  # there are only the two ends, and the good is not the bad one's parent
     scatter_percent: float | None = None  # of the history's points, each a build of its own
     outside: tuple[int, ...] = ()  # positions beyond the ends, which can show how builds differ
+    is_known_cause: bool = False  # of a related test, so that no other builds need to agree
     is_frugal: bool = False  # one of a night's many jobs, which leaves a small change unplaced
 
     @property

@@ -43,6 +43,8 @@ def is_settled(state: SearchState, step: Span) -> bool:
 
 
 def _doubt(state: SearchState, step: Span) -> float:
+    if state.problem.is_known_cause:
+        return 0.0
     return 1 - state.builds.places(step).chances.get(step, 0.0)
 
 

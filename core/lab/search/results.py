@@ -51,6 +51,7 @@ def to_problem(
         apart=line.apart,
         scatter_percent=line.scatter_percent,
         outside=tuple(position for position in at.values() if not 0 <= position <= last),
+        is_known_cause=line.is_known_cause,
         is_frugal=bool(line.least_odds),
     )
 
