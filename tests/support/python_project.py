@@ -51,11 +51,13 @@ def time_total():
 """
 _ASV_CONF = """{
     // asv allows comments
+    "pythons": ["3.98", "3.99"],
     "version": 1, "project": "shop", "repo": "..", "branches": ["trunk"],
     "results_dir": ".asv/results", "matrix": {"env_nobuild": {"MODE": ["0", "1000"]}},
 }"""
 # Tests reach no registry, so an environment borrows our packages and needs no pip.
 _INTERPRETER = """#!/bin/sh
+[ "$1" != -V ] || exit 0
 {python} -m venv --without-pip "$3" && cd "$3"/lib/*/site-packages && echo {packages} >ours.pth
 """
 

@@ -91,6 +91,9 @@ def run(args: argparse.Namespace) -> int:
             sample = _sample(desk, found, args.test, talk)
         except PerftriageError as error:
             problem = str(error)
+        except KeyboardInterrupt:
+            _tell_steps(_next_steps(desk, found, has_failed=False), talk)
+            raise
     steps = _next_steps(desk, found, has_failed=bool(problem))
     if problem:
         warn(f"perftriage: No sample was taken. {problem}")
@@ -98,8 +101,12 @@ def run(args: argparse.Namespace) -> int:
         listed = [{"command": command, "why": why} for command, why in steps]
         outcome = {"sample": sample and _as_json(sample), "problem": problem or None}
         say_json({"config": str(home.config), "written": is_written, **outcome, "next": listed})
-    talk.tell("\nNext:" + "".join(f"\n  # {why}\n  {one_line(command)}" for command, why in steps))
+    _tell_steps(steps, talk)
     return 1 if problem else 0
+
+
+def _tell_steps(steps: Sequence[tuple[str, str]], talk: _Dialogue) -> None:
+    talk.tell("\nNext:" + "".join(f"\n  # {why}\n  {command}" for command, why in steps))
 
 
 def _may_replace(home: Home, args: argparse.Namespace, talk: _Dialogue) -> bool:
@@ -206,13 +213,24 @@ def _for_own_results(
         run = talk.ask('Which command runs the test "$PERFTRIAGE_TEST"? Enter for none yet.')
         build = build or (run and talk.ask("Which command builds a commit? Enter for none."))
     choices = replace(choices, run=run, build=build, host=args.host or LOCAL_HOST)
-    if recipe and (named := first_sample.interpreters_of(found.tests)):
-        desk = Desk(home, settings=Settings())
-        if lacking := first_sample.probe(desk, choices.host, named)[1]:
-            warn(f"The results were made with {some_of(lacking)}, which the host lacks.")
-            choices = replace(choices, interpreter="python3")
+    if recipe:
+        choices = replace(choices, interpreter=_interpreter(home, found, choices.host))
     platforms = _split(args.platforms)
     return found, replace(choices, platforms=platforms or _speaks_for(found, choices, talk))
+
+
+def _interpreter(home: Home, found: Survey, host: str) -> str:
+    """It is "" where each test can have the Python that its results name."""
+    named = first_sample.interpreters_of(found.tests)
+    if not (wanted := named or found.asv_interpreters):
+        return ""
+    _, lacking = first_sample.probe(Desk(home, settings=Settings()), host, wanted)
+    if named and not lacking:
+        return ""
+    chosen = next((one for one in wanted if one not in lacking), "python3")
+    if named or chosen not in wanted:
+        warn(f"The host lacks {some_of(lacking)}, which the project uses, so {chosen} stands in.")
+    return chosen
 
 
 def _speaks_for(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, ...] | None:
@@ -222,8 +240,9 @@ def _speaks_for(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, 
     patterns = first_config.patterns_for(found.tests)
     if choices.host == LOCAL_HOST and first_config.made_here(found.tests) == patterns:
         return patterns
+    talk.tell(one_line(f"The results are from: {some_of(patterns, 3)}."))
     host = "this machine" if choices.host == LOCAL_HOST else choices.host
-    question = f"Is {host} like the one behind {some_of(patterns, 3)}, so that it may clear a step?"
+    question = f"Is {host} like their machine, so that it may close what it cannot reproduce?"
     return patterns if talk.agrees(question) else None
 
 

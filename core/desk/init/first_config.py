@@ -115,7 +115,7 @@ def config_text(choices: Choices) -> str:
             ),
         ],
         "lab.python": [
-            _line("interpreter", choices.interpreter, "the host lacks the results' own Python"),
+            _line("interpreter", choices.interpreter, "for every test, whatever its results name"),
             _line("asv_conf", choices.asv_conf, "the suite, which is not in the clone"),
         ],
     }

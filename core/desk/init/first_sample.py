@@ -86,12 +86,12 @@ class _Listener(SilentObserver):
         return cast(T | None, self._notes.get(name))
 
 
-def probe(desk: Desk, host: str, programs: Collection[str] = ()) -> tuple[str, list[str]]:
-    """Connects. Returns the host's platform, such as "Linux/x64", and the programs it lacks."""
+def probe(desk: Desk, host: str, pythons: Collection[str] = ()) -> tuple[str, list[str]]:
+    """Connects. Returns the host's platform, such as "Linux/x64", and the Pythons it lacks."""
     with closing(_host(desk, host, "", SilentObserver())) as opened:
         found = opened.open()
-        script = "".join(f"command -v {quote(p)} >/dev/null || echo {quote(p)}\n" for p in programs)
-        asked = opened.shell.ask(script) if programs and isinstance(opened, ShellHost) else b""
+        script = "".join(f"{quote(p)} -V >/dev/null 2>&1 || echo {quote(p)}\n" for p in pythons)
+        asked = opened.shell.ask(script) if pythons and isinstance(opened, ShellHost) else b""
     return f"{found.os}/{found.arch}", asked.decode().split()
 
 

@@ -53,6 +53,11 @@ class Survey(Struct, frozen=True):
     def tests(self) -> tuple[TestSeries, ...]:
         return self.results.tests if self.results else ()
 
+    @property
+    def asv_interpreters(self) -> list[str]:
+        versions = asv.read_conf(self.asv_conf).pythons if self.asv_conf else ()
+        return [f"python{one}" if one[:1].isdigit() else one for one in versions]
+
 
 def find_clone(folder: Path) -> Path | None:
     with suppress(InputError):

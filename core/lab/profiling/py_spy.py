@@ -47,7 +47,8 @@ def read_stacks(folded: str, times: str) -> Recording:
 def _timed_part(sample: StackSample) -> StackSample | None:
     """What pytest-benchmark or asv was timing, without their start-up, fixtures and reports."""
     for depth, frame in enumerate(sample.frames):
-        place = frame.symbol, frame.module.rpartition("/")[2]
+        # From Python 3.11 on, a function's name starts with its class.
+        place = frame.symbol.rpartition(".")[2], frame.module.rpartition("/")[2]
         if place == _ASV_SET_UP or place[1] == _ASV_WAITS:
             return None
         if place in _TIMING_LOOPS:

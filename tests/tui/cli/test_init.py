@@ -85,6 +85,13 @@ def test_a_host_without_the_results_python_speaks_for_nothing(cli, lab, config):
     assert (settings.python.interpreter, settings.platforms) == ("python3", None)
 
 
+def test_without_results_asvs_settings_name_the_python(cli, lab, config, monkeypatch):
+    plant_project(lab.clone)
+    offline_python(lab.folder / "bin", monkeypatch)
+    assert "asv run" in cli("init", "--clone", lab.clone, "--yes", "--no-sample").out
+    assert lab.desk().settings.lab.python.interpreter == "python3.99"
+
+
 def test_a_failed_sample_can_be_tried_again_with_mended_settings(cli, lab, config):
     lab.plant(5)
     failed = cli("init", "--clone", lab.clone, "--run", 'echo "no \\such" >&2; false', "--yes")

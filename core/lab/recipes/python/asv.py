@@ -32,6 +32,7 @@ class AsvConf(msgspec.Struct, frozen=True):
     env_dir: str = "env"
     html_dir: str = "html"
     repo_subdir: str = ""
+    pythons: tuple[str, ...] = ()
     matrix: dict[str, Any] = {}
 
 
@@ -83,6 +84,9 @@ class AsvRecipe(PythonRecipe):
     @property
     def key(self) -> str:
         return f"{super().key}\0{self._suite_digest}"
+
+    def describe(self) -> list[tuple[str, str]]:
+        return [*super().describe(), ("Suite", str(self._suite))]
 
     def build(self, commit: str, workspace: Workspace, observer: Observer) -> None:
         super().build(commit, workspace, observer)

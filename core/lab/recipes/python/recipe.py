@@ -38,7 +38,7 @@ _ACTIVATE = (
 # The checkout comes after whatever is installed, and serves a project that installs nothing.
 _CREATE = f"""
 mkdir -p {FOLDER} && echo '*' >{FOLDER}/.gitignore || exit
-command -v "$INTERPRETER" >/dev/null || exit {_NO_PYTHON}
+"$INTERPRETER" -V || exit {_NO_PYTHON}
 "$INTERPRETER" -m venv {FOLDER}/env || exit
 packages=$({FOLDER}/env/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))') &&
 printf '%s\\n' "$PWD" "$PWD/src" >"$packages/zz-checkout.pth"

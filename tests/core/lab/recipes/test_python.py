@@ -72,6 +72,14 @@ def test_pytest_says_why_a_test_gives_no_sample(run):
     assert absent.final and "no benchmark named" in absent.problem
 
 
+def test_a_range_needs_only_a_tests_name(cli, lab):
+    lab.plant(1, 2)
+    lab.configure(f'[lab]\nrecipe = "asv"\n[code]\nclone = "{lab.clone}"')
+    ends = ("verify", "--good", "HEAD^", "--bad", "HEAD")
+    assert "--test is missing" in cli(*ends).err
+    assert "has no asv.conf.json" in cli(*ends, "--test", "cart.time_total").err
+
+
 def test_another_python_never_stands_in_unasked(run):
     with pytest.raises(LabError, match=r"no python3\.98.*\[lab.python\] interpreter"):
         run("asv", "cart.time_total", config=Config(options=(("Python", "CPython 3.98"),)))
@@ -114,7 +122,8 @@ def test_a_profile_holds_only_what_the_tool_was_timing():
     stacks = (
         "collect (_pytest/main.py);parse (ast.py) 70",
         "_raw (pytest_benchmark/fixture.py);update (pytest_benchmark/stats.py) 9",
-        "runner (pytest_benchmark/fixture.py);total (shop.py) 10",
+        "BenchmarkFixture._make_runner.<locals>.runner (fixture.py);total (shop.py) 4",
+        "runner (pytest_benchmark/fixture.py);total (shop.py) 6",
         "benchmark_timing (benchmarks/time.py);inner (<timeit-src>);price (shop.py) 5",
         "benchmark_timing (benchmarks/time.py);redo_setup (benchmarks/_base.py);fill (cart.py) 6",
     )
