@@ -214,17 +214,17 @@ def _for_own_results(
         build = build or (run and talk.ask("Which command builds a commit? Enter for none."))
     choices = replace(choices, run=run, build=build, host=args.host or LOCAL_HOST)
     if recipe:
-        choices = replace(choices, interpreter=_interpreter(home, found, choices.host))
+        choices = replace(choices, interpreter=_interpreter(home, found, choices))
     platforms = _split(args.platforms)
     return found, replace(choices, platforms=platforms or _speaks_for(found, choices, talk))
 
 
-def _interpreter(home: Home, found: Survey, host: str) -> str:
+def _interpreter(home: Home, found: Survey, choices: Choices) -> str:
     """It is "" where each test can have the Python that its results name."""
     named = first_sample.interpreters_of(found.tests)
-    if not (wanted := named or found.asv_interpreters):
+    if not (wanted := named or (found.asv_interpreters if choices.recipe == ASV else [])):
         return ""
-    _, lacking = first_sample.probe(Desk(home, settings=Settings()), host, wanted)
+    _, lacking = first_sample.probe(Desk(home, settings=Settings()), choices.host, wanted)
     if named and not lacking:
         return ""
     chosen = next((one for one in wanted if one not in lacking), "python3")
