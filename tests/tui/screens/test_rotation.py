@@ -47,4 +47,4 @@ def test_every_tab_fits_80_columns(current):
     arranged = Arrangement([], [], dict.fromkeys(View, 1234), {})
     line = views_line(arranged, ViewState("label:untriaged", current), 12, True, 78).plain
     assert len(line) <= 78 and f"[{current} 1,234" in line and "!" in line
-    assert all(view in line for view in View)
+    assert all(view[:4] in line for view in View)

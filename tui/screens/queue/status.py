@@ -18,6 +18,7 @@ from perftriage.tui.widgets.issue_state import badges, investigation_note
 _LEAST_NOTES_WIDTH = 12
 _HIDDEN_WHEN_EMPTY = (View.READY, View.REOPEN, View.WAITING, View.SNOOZED, View.HANDED_OVER)
 # On a narrow screen the tabs lose their counts, in this order.
+_SHORT_NAME = 5
 _LEAST_TELLING_FIRST = (View.ALL, View.SNOOZED, View.HANDED_OVER, View.REOPEN, *reversed(View))
 _NOT_OURS = dict.fromkeys(("stage_closable", "wall", "investigate", "close", "bisect"), "")
 # The keys that a view's part of the rotation needs.
@@ -129,10 +130,11 @@ def views_line(
 def _tabs(arranged: Arrangement, current: View, has_news: bool, room: int) -> Text:
     views = views_of(arranged, current)
     counts = {view: f" {arranged.counts.get(view, 0):,}" for view in views}
+    names = {view: str(view) for view in views}
 
     def drawn(gap: str) -> Text:
         titles = [
-            view + counts.get(view, "") + "!" * (has_news and view is View.HANDED_OVER)
+            names[view] + counts.get(view, "") + "!" * (has_news and view is View.HANDED_OVER)
             for view in views
         ]
         line = tab_line(titles, views.index(current), gap)
@@ -144,6 +146,10 @@ def _tabs(arranged: Arrangement, current: View, has_news: bool, room: int) -> Te
     tabs = tabs if tabs.cell_len <= room else drawn("")
     for view in _LEAST_TELLING_FIRST:
         if tabs.cell_len > room and view is not current and counts.pop(view, ""):
+            tabs = drawn("")
+    for view in _LEAST_TELLING_FIRST:
+        if tabs.cell_len > room and view is not current and len(names.get(view, "")) > _SHORT_NAME:
+            names[view] = f"{view[: _SHORT_NAME - 1]}…"
             tabs = drawn("")
     return tabs
 
