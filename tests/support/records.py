@@ -8,6 +8,7 @@ from perftriage.core.analysis.events.group import into_events
 from perftriage.core.clock import HOUR
 from perftriage.core.derive.conclude import conclude, in_event
 from perftriage.core.derive.judge import judge
+from perftriage.core.derive.standards import Lab
 from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.facts import IssueFacts
@@ -15,6 +16,7 @@ from perftriage.core.model.filing import CommitRange, Config, FiledTest
 from perftriage.core.model.judgement import RISK, Judgement, Shape, Verdict, worst
 from perftriage.core.settings import Settings
 from perftriage.core.settings.actions import ActionSettings
+from perftriage.core.settings.lab import LabSettings
 from perftriage.core.units import Quantity
 from tests.support.clock import START
 
@@ -22,6 +24,7 @@ ISSUES, CODE = "dotnet/perf-autofiling-issues", "dotnet/runtime"
 LINUX = Config(
     "ubuntu 22.04", "x64", "Queue", (("CompilationMode", "tiered"), ("RunKind", "micro"))
 )
+LAB = Lab(Settings(lab=LabSettings(run="bench", platforms=("*",))), "", (), ())
 NAME = "Shop.Tests.Basket.Add(Items: 8)"
 
 

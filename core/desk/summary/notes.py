@@ -23,7 +23,7 @@ def notes_since(desk: Desk, since: float) -> list[Note]:
     """Oldest first."""
     return [
         Note(fact.author if is_received else audit.own_name(desk), fact.at, NOTES.decode(text))
-        for fact, is_received in shared.facts_of(desk.journal, queue_repo(desk))
+        for fact, is_received in shared.facts_of(desk.journal, desk.settings.github.issues)
         if fact.kind == NOTES.kind and (text := fact.record) and fact.at >= since
     ]
 

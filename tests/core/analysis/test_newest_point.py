@@ -5,16 +5,16 @@ from msgspec.structs import replace
 
 from perftriage.core.analysis.changepoints.chance import allowed_chance
 from perftriage.core.analysis.events.digests import leaning
-from perftriage.core.analysis.evidence import with_lab_results
 from perftriage.core.analysis.judge import judge_test
 from perftriage.core.analysis.raw_series import judge_values
+from perftriage.core.derive.standards import with_lab_results
 from perftriage.core.lab.investigation.open_tests import open_tests
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import Filing
 from perftriage.core.model.issue import Issue
 from perftriage.core.model.judgement import Effect, Verdict
 from tests.support.charts import FILED, filed, history, hopping, judged, runs, spike
-from tests.support.records import assess
+from tests.support.records import LAB, assess
 
 PASSING = {
     "noise": (spike, filed(), Verdict.NOISE),
@@ -88,10 +88,11 @@ def test_a_held_test_is_neither_measured_nor_ruled_out():
         test.filed.id,
         range=test.range,
         effect=Effect(0, -1, 1),
+        host="local",
     )
     unheld = replace(test, judgement=replace(test.judgement, held=None))
-    assert with_lab_results(unheld, [ends], lambda *_: True).ruled_out
-    assert not with_lab_results(test, [ends], lambda *_: True).ruled_out
+    assert with_lab_results(unheld, [ends], LAB).ruled_out
+    assert not with_lab_results(test, [ends], LAB).ruled_out
     assert open_tests(issue) == []
 
 

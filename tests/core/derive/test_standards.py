@@ -2,14 +2,11 @@
 
 import pytest
 
-from perftriage.core.derive.standards import Lab, admit, with_lab_results
+from perftriage.core.derive.standards import admit, with_lab_results
 from perftriage.core.model.evidence import Attempt, Evidence, Finding, Level, OuterCheck
 from perftriage.core.model.judgement import Effect, Extent
-from perftriage.core.settings import Settings
-from perftriage.core.settings.lab import LabSettings
-from tests.support.records import NAME, blamed, commits, judged, sha
+from tests.support.records import LAB, NAME, blamed, commits, judged, sha
 
-LAB = Lab(Settings(lab=LabSettings(run="bench", platforms=("*",))), "", (), ())
 NEWEST, WEAKEST = OuterCheck.NEWEST, OuterCheck.WEAKEST
 
 

@@ -52,7 +52,7 @@ def test_a_draft_is_investigated_in_its_scans_clone_with_no_repository(cli, lab,
     write(home_dir / "config.toml", 'profile = "none"\n[lab]\nrun = "echo $(cat speed) ms"\n')
     (step,) = cli("scan", str(results), "--clone", str(lab.clone), "--json").json
 
-    done = cli("investigate", step["draft"], "--json")
+    done = cli("investigate", "--json")
     assert (done.status, done.json["issues"][0]["state"]) == (0, "measured")
     assert commits[41] in str(cli("report", step["draft"], "--json").json)
-    assert "No repository is set" in cli("investigate").err
+    assert step["draft"] in cli("plan").out and step["draft"] in cli("summary").out

@@ -44,7 +44,7 @@ CASES = {
     Rule.OUTSIDE_CAUSE: lambda t: t.witness(t.file("regression"), Finding.OUTSIDE_CAUSE),
     Rule.IMPROVEMENT: lambda triage: triage.file("improvement"),
     # R7 and R8 write the same links, and only when a lead explains some of the tests.
-    Rule.WAIT: lambda triage: _lead_and_sibling(triage, "Shop.Till.Open")[1],
+    Rule.NEEDS_MEASUREMENT: lambda triage: _lead_and_sibling(triage, "Shop.Till.Open")[1],
     Rule.REOPEN: _reopening,
     Rule.FILE: lambda triage: triage.draft(),
     Rule.UNDO: _undoing,
