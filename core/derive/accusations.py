@@ -9,8 +9,8 @@ from perftriage.core.actions.outbox.culprit_marker import marked_evidence
 from perftriage.core.actions.outbox.stakes import MENTION
 from perftriage.core.actions.plans import among
 from perftriage.core.analysis.events.digests import Digest
-from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment, Judged
+from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.hand_over import Accusation
@@ -18,9 +18,9 @@ from perftriage.core.model.issue import Issue
 
 
 def accusations_in(
-    issue: Issue, so_far: Assessment, evidence: Sequence[Evidence], approvals: Sequence[Approval]
+    issue: Issue, so_far: Assessment, evidence: Sequence[Evidence], deeds: Sequence[Deed]
 ) -> tuple[Accusation, ...]:
-    """What its thread and our journal show. `evidence` has that of its comments too."""
+    """What its thread and the team's deeds show. `evidence` has that of its comments too."""
     if so_far.dealings.moved_to or not (issue.is_open or issue.state_reason):
         return ()  # it goes on under another number
     found = {sha[:7]: Accusation(Blame(sha)) for sha in so_far.dealings.told}
@@ -38,12 +38,12 @@ def accusations_in(
             pinged = MENTION.findall(comment.body) if len(commits) == 1 else ()
             tests = tuple(r.test for other, r in records if other == commit)
             found[start] = Accusation(commit, tests, record.at, among(pinged, issue.assignees))
-    undone = {one.undoes for one in approvals if one.state is ApprovalState.DONE}
-    for one in (a for a in approvals if a.state is ApprovalState.DONE and a.id not in undone):
+    undone = {one.undoes for one in deeds if one.is_done}
+    for one in (deed for deed in deeds if deed.is_done and deed.token not in undone):
         # Its hidden line is missing if a triager has reworded the correction, or dropped it.
-        for sha in (*one.plan.withdraws, *one.plan.culprits * one.plan.hands_over):
-            if (known := found.get(sha[:7])) and said_at.get(sha[:7], 0) <= (one.ended_at or 0):
-                found[sha[:7]] = replace(known, is_withdrawn=bool(one.plan.withdraws))
+        for sha in (*one.withdraws, *one.culprits * one.grounds.hands_over):
+            if (known := found.get(sha[:7])) and said_at.get(sha[:7], 0) <= one.at:
+                found[sha[:7]] = replace(known, is_withdrawn=bool(one.withdraws))
     return tuple(_with_words(one, evidence, issue.assignees) for one in found.values())
 
 
@@ -80,15 +80,11 @@ def taken_back(
     """
     withdrawn, families = list[Evidence](), set[str]()
     for one in digests:
-        judged = load(one.key) if one.evidence else None
-        for told in judged.assessment.accusations if judged else ():
-            if told.against and not _is_among(told.commit.sha, one.culprits):
-                note = f"It was ruled out in {one.key}, which had handed it over."
-                word = Evidence(Level.CONFIRMED, Finding.CLEARED, "", told.commit, note=note)
-                withdrawn.append(
-                    replace(word, by=told.against.by, at=told.against.at, source=one.key)
-                )
-                families |= {test.family or test.id for test in one.tests}
+        for commit, against in _fallen(one, load):
+            note = f"It was ruled out in {one.key}, which had handed it over."
+            word = Evidence(Level.CONFIRMED, Finding.CLEARED, "", commit, note=note)
+            withdrawn.append(replace(word, by=against.by, at=against.at, source=one.key))
+            families |= {test.family or test.id for test in one.tests}
     for one in digests if withdrawn else ():
         is_related = any((test.family or test.id) in families for test in one.tests)
         if (one.culprits or is_related) and (judged := load(one.key)):
@@ -103,6 +99,18 @@ def taken_back(
             )
             if records:
                 yield judged, records
+
+
+def has_taken_back(lead: Digest, sha: str, load: Callable[[str], Judged | None]) -> bool:
+    return _is_among(sha, (commit.sha for commit, _ in _fallen(lead, load)))
+
+
+def _fallen(one: Digest, load: Callable[[str], Judged | None]) -> Iterator[tuple[Blame, Evidence]]:
+    """The culprits that it has named and blames no longer, each with the word against it."""
+    judged = load(one.key) if one.evidence else None
+    for told in judged.assessment.accusations if judged else ():
+        if told.against and not _is_among(told.commit.sha, one.culprits):
+            yield told.commit, told.against
 
 
 def _is_among(sha: str, others: Iterable[str]) -> bool:

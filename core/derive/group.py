@@ -11,7 +11,7 @@ from perftriage.core.analysis.events.digests import Digest, digest, former_keys
 from perftriage.core.analysis.events.group import Holds, into_events
 from perftriage.core.analysis.events.implausible import with_implausible_causes
 from perftriage.core.analysis.events.ranges import with_range_causes
-from perftriage.core.derive.accusations import taken_back
+from perftriage.core.derive.accusations import has_taken_back, taken_back
 from perftriage.core.derive.borrowed import Lenders
 from perftriage.core.derive.conclude import weigh
 from perftriage.core.derive.controls import doubts
@@ -64,16 +64,35 @@ def group(
     for judged, others in _from_others(digests, load, settings, repo, holds):
         key = judged.assessment.key
         lent[key], informed[key] = others, digest_of(judged, settings, others)
-    for judged, words in taken_back(list(informed.values()), load):
-        key = judged.assessment.key
+    outside = _leads_outside(informed, handed_over, load, settings)
+    for judged, words in taken_back([*informed.values(), *outside.values()], load):
+        if (key := judged.assessment.key) in outside:
+            continue
         others = lent.get(key, _FromOthers())
         lent[key] = others._replace(borrowed=(*others.borrowed, *words))
         informed[key] = digest_of(judged, settings, lent[key])
     digests = list(informed.values())
+    handed_over = {
+        sha: ref
+        for sha, ref in handed_over.items()
+        if not (str(ref) in outside and has_taken_back(outside[str(ref)], sha, load))
+    }
     events = with_causes(digests, into_events(digests, repo, holds), repo, handed_over)
     events = with_implausible_causes(digests, events, handed_over)
     events = with_range_causes(digests, events, repo)
     return events | {key: replace(events[key], **others._asdict()) for key, others in lent.items()}
+
+
+def _leads_outside(
+    digests: Mapping[str, Digest],
+    handed_over: Mapping[str, IssueRef],
+    load: Load,
+    settings: Settings,
+) -> dict[str, Digest]:
+    """The leads of these culprits that are grouped elsewhere, as a filed draft is."""
+    blamed = {sha[:7] for one in digests.values() for sha in one.culprits}
+    keys = {str(ref) for sha, ref in handed_over.items() if sha[:7] in blamed} - digests.keys()
+    return {key: digest_of(judged, settings) for key in sorted(keys) if (judged := load(key))}
 
 
 def _from_others(

@@ -43,7 +43,7 @@ def with_thread(
     version = IssueVersion.of(issue, len(tests))
     me = among([facts.login], issue.assignees)
     evidence = with_marked_evidence(facts.evidence, issue, tests)
-    accusations = accusations_in(issue, assessment, evidence, facts.approvals)
+    accusations = accusations_in(issue, assessment, evidence, facts.deeds)
     withdrawn = {one.commit.sha[:7] for one in accusations if one.is_withdrawn}
     told = tuple(sha for sha in assessment.dealings.told if sha[:7] not in withdrawn)
     innocent = [name for one in accusations if one.against for name in one.assigned]

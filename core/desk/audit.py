@@ -90,11 +90,16 @@ def that_made(desk: Desk, ref: IssueRef) -> list[Deed]:
     return _with_own(desk, stored, outbox.that_led_to(desk.journal, ref, origin(desk)))
 
 
-def transferred_since(desk: Desk, since: float) -> list[IssueRef]:
-    """Where the issues that the team transferred went."""
+def sent_since(desk: Desk, since: float) -> list[IssueRef]:
+    """Where the issues went that the team transferred, or filed with a culprit."""
     own = outbox.with_results(desk.journal, origin(desk))
     deeds = _with_own(desk, _stored_since(desk, since), own)
-    return [d.became for d in deeds if d.became and d.did.get(WriteKind.TRANSFER, -1) >= since]
+    return [deed.became for deed in deeds if deed.became and _sent_at(deed) >= since]
+
+
+def _sent_at(deed: Deed) -> float:
+    is_filing = deed.rule is Rule.FILE and deed.culprits
+    return deed.did.get(WriteKind.CREATE_ISSUE if is_filing else WriteKind.TRANSFER, -1)
 
 
 def handed_over(desk: Desk) -> dict[str, IssueRef]:

@@ -30,6 +30,7 @@ class Deed(Struct, frozen=True, omit_defaults=True):
     watch: Watch | None = None
     worst_test: str = ""
     undoes: str = ""  # a deed's token
+    withdraws: tuple[str, ...] = ()  # the culprits that it took back
 
     @property
     def watched_since(self) -> float | None:
@@ -81,4 +82,5 @@ def deed_of(approval: Approval, undoes: str = "") -> Deed | None:
         watch=plan.watch,
         worst_test=plan.worst_test,
         undoes=undoes,
+        withdraws=plan.withdraws,
     )

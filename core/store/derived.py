@@ -67,6 +67,11 @@ def mark_ungrouped(cache: Cache, scope: str, *, urgent: bool = True) -> None:
     )
 
 
+def mark_drafts_ungrouped(cache: Cache) -> None:
+    for (scope,) in cache.query("SELECT DISTINCT scope FROM digests WHERE key GLOB 'draft:*'"):
+        mark_ungrouped(cache, scope)
+
+
 def ungrouped(cache: Cache) -> list[Ungrouped]:
     return [Ungrouped(*row) for row in cache.query("SELECT scope, revision, urgent FROM ungrouped")]
 

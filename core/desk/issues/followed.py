@@ -61,10 +61,10 @@ def acknowledge(desk: Desk, shown: Mapping[str, HandOver]) -> str:
 
 
 def _followed(desk: Desk, scope: str) -> set[IssueRef]:
-    """Those in other repositories: the view's, and our transfers that the cache has lost."""
+    """Those in other repositories: the view's, and our hand-overs that the cache has lost."""
     shown, _ = rows.load_rows(desk.cache, rows.followed_scope(scope), {}, 0)
     refs = {IssueRef(key.rpartition("#")[0], row.number or 0) for key, row in shown.items()}
-    ours = audit.transferred_since(desk, desk.clock.now() - RECENT)
+    ours = audit.sent_since(desk, desk.clock.now() - RECENT)
     refs |= {ref for ref in ours if not issues.scope_of(desk.cache, str(ref))}
     return {ref for ref in refs if ref.repo != scope}
 

@@ -123,6 +123,8 @@ def _judge(desk: Desk, key: str, scope: str, stage: Stage) -> None:
         before = cache.decode(old, type(digest)) if old else None
         urgent = is_urgent(before, digest, derived.get_event(cache, key))
         derived.mark_ungrouped(cache, scope, urgent=urgent)
+        if judged.assessment.accusations:  # drafts may rest on its culprit
+            derived.mark_drafts_ungrouped(cache)
 
 
 def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:

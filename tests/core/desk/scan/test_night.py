@@ -2,9 +2,11 @@
 
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import open_assessments, rows_and_drafts
+from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts, rows_and_drafts
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.scan.drafts import scan_and_draft
 from perftriage.core.desk.summary.markdown import full_summary, short_summary
+from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.model.investigation import Orders
@@ -63,6 +65,32 @@ def test_one_approval_files_one_issue_for_a_cause_that_was_several_drafts(night)
     scan(night, night.culprits)
     night.world.sync()
     assert not any(plan.steps for plan in plans(night))
+
+
+def test_a_filed_culprit_is_followed_and_taken_back_from_the_drafts_that_it_covered(night):
+    settings = night.world.home.config
+    settings.write_text(
+        settings.read_text().replace("[github]", '[github]\ntransferred_label = ""')
+    )
+    night.culprits = dict.fromkeys(["cart.total", "mail.send"], CULPRIT)
+    scan(night, night.culprits)
+    spend(night)
+    desk, culprit = night.world.desk(), night.commits[CULPRIT]
+    filing, covered = sorted(plans(night), key=lambda plan: not plan.steps)
+    approve.approve(desk, [filing])
+    key = str(apply.apply(desk).approvals[0].ref)
+    night.world.clock.sleep(60)
+    night.world.sync()
+    assert list(queue_and_drafts(desk).followed) == [key] and not rows_and_drafts(desk)
+
+    fetch_and_rule_out(desk, assessment_of(desk, key), culprit)
+    rows = {row.key: row.rule for row in rows_and_drafts(desk)}
+    assert rows == {key: Rule.CORRECTION, covered.key: Rule.FILE}
+    assert not propose(desk, assessment_of(desk, covered.key)).culprits
+
+    night.world.clock.sleep(60)
+    said = fetch_and_confirm(desk, assessment_of(desk, covered.key), culprit)
+    assert propose(desk, said.assessment).culprits == (culprit,)
 
 
 def test_a_draft_that_did_not_reproduce_is_not_proposed_for_filing(night):

@@ -13,6 +13,7 @@ from perftriage.core.desk import audit
 from perftriage.core.desk.team import mirror
 from perftriage.core.desk.team.exchange import fetch_record, push_record
 from perftriage.core.desk.triage import decisions
+from perftriage.core.desk.triage.culprits import fetch_and_rule_out
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.desk.writes.stage import stage_closable
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
@@ -71,6 +72,23 @@ def test_a_transfer_takes_its_facts_along_and_leads_a_colleagues_duplicate(team,
     assert bob.proposal(his) == ann.proposal(his) and bob.proposal(his).waits_for == str(moved)
     before = len(world.github.writes())
     assert not apply.apply(bob.desk).approvals and len(world.github.writes()) == before
+
+
+def test_a_reworded_correction_is_not_proposed_again_to_a_colleague(team, world):
+    ref = world.file({ADD: values("step")})
+    ann, bob = team.member("demo-ann"), team.member("demo-bob")
+    facts.add_evidence(ann.desk.journal, KEY, CULPRIT)
+    ann.sync()
+    moved = ann.accept(ref)[0].ref
+    ann.sync(), bob.sync()
+    fetch_and_rule_out(bob.desk, bob.issue(moved), sha(FILED))
+    bob.sync(), ann.sync()
+    assert ann.proposal(moved).rule is Rule.CORRECTION
+
+    approve.approve(bob.desk, [manual.replace_text(bob.proposal(moved), 0, "We were wrong.")])
+    apply.apply(bob.desk)
+    bob.sync(), ann.sync()
+    assert not ann.proposal(moved).steps and not bob.proposal(moved).steps
 
 
 @pytest.mark.parametrize("count", [1, 12])
