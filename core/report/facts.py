@@ -77,7 +77,8 @@ def open_questions(assessment: Assessment) -> list[tuple[str, list[str]]]:
     for test_id, sibling in assessment.event.contradictions if assessment.event else ():
         question = f"{sibling} shows a lasting step in a test that looks closable here."
         concerns.setdefault(question, []).append(test_id)
-    outside = (sentence for one in assessment.shortlists for sentence in one.outside)
+    # A ranking repeats its test's caveats.
+    outside = (s for one in assessment.shortlists for s in one.outside if s not in concerns)
     general = dict.fromkeys([*assessment.problems, *assessment.notes, *outside])
     if assessment.close_blocker is CloseBlocker.PERSON and assessment.verdict.closable:
         general["A person has had a say on this issue, so only a person can close it."] = None

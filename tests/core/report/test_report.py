@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.markdown import LONGEST_COMMENT
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import OpinionBisection, SecondOpinion
-from perftriage.core.model.judgement import ClassicFigures, Effect
+from perftriage.core.model.judgement import Caveat, CaveatKind, ClassicFigures, Effect
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.suspects import Shortlist, Suspect
 from perftriage.core.report.formats import to_markdown, to_text
@@ -146,3 +146,10 @@ def test_a_huge_report_can_be_posted_and_keeps_its_next_actions():
     markdown = to_markdown(assessed(*(judged(name=f"A.b({n})") for n in range(1500))), PROPOSAL)
     assert len(markdown) <= LONGEST_COMMENT
     assert "More runs are needed." in markdown and "Shortened" in markdown
+
+
+def test_a_caveat_that_the_ranking_repeats_is_asked_once():
+    gap = Caveat(CaveatKind.DATA_GAP, "There are no points for 9 days.")
+    issue = assessed(judged(judgement={"caveats": (gap,)}))
+    issue = replace(issue, shortlists=(replace(SHORTLIST, outside=(gap.text,)),))
+    assert [text.count(gap.text) for text in prose(issue)] == [1, 1]
