@@ -34,16 +34,21 @@ _HASH = re.compile(r"[0-9a-f]{7,64}")
 
 def code(text: str) -> str:
     """A name or title, verbatim in a code span."""
-    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text).strip(), _LONGEST_COPY))
+    text = inert(clip(one_line(text).strip(), _LONGEST_COPY))
     ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
 
 
 def code_block(text: str, language: str = "") -> str:
     """Lines, verbatim in a fenced block."""
-    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", "\n".join(map(one_line, text.split("\n"))))
+    text = inert("\n".join(map(one_line, text.split("\n"))))
     fence = "`" * max(max(map(len, re.findall("`+", text)), default=0) + 1, 3)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def inert(text: str) -> str:
+    """Markdown that mentions nobody, hides nothing and ends no fold. Its links stay."""
+    return _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", text)
 
 
 def inert_in_shell(quoted: str) -> str:
@@ -59,7 +64,7 @@ def link(label: str, address: str) -> str:
 
 def plain(text: str, limit: int = _LONGEST_COPY) -> str:
     """A sentence that may quote outside text, with no markup, mention or link left in it."""
-    text = _ACTIVE_ANYWHERE.sub(rf"\g<0>{_BREAK}", clip(one_line(text), limit))
+    text = inert(clip(one_line(text), limit))
     text = _ACTIVE_IN_PROSE.sub(rf"\g<0>{_BREAK}", text)
     return html.escape(_MARKUP.sub(r"\\\g<0>", text), quote=False)
 

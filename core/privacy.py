@@ -1,4 +1,4 @@
-"""The one rule for text that leaves this machine: no login, machine's name or local path.
+"""The one rule for text that leaves this machine: no login, machine's name, path or token.
 
 Compose text without them: `measured_on` says where a job ran, and `public_config` and
 `public_test` give a series a name that can be filed. `without_private_names` is the last guard,
@@ -20,7 +20,7 @@ from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
 
-A_MACHINE, _A_PATH = "a lab machine", "(local path)"
+A_MACHINE, _A_PATH, _A_SECRET = "a lab machine", "(local path)", "(secret)"
 _MARKS = r"[\\\u200b]*"  # what safe Markdown puts into a name
 _IN_NAME = r"[\w.+~@\\\u200b-]"
 _REST_OF_PATH = rf"(?:{_IN_NAME}|/)*(?<!\.)"
@@ -48,7 +48,11 @@ _PUBLIC_VALUE = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{16,}|\beyJ[\w-]{8,}\.[\w.-]{16,}")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
+_CREDENTIALS = re.compile(r"(?:(?<=://)|(?<=:\u200b//))[^/\s]+(?=@)")
+_SECRET = re.compile(
+    rf"{_TOKEN.pattern}|{_CREDENTIALS.pattern}"
+    r"|(?:(?<=TOKEN=)|(?<=SECRET=)|(?<=PASSWORD=)|(?<=_KEY=))(?![$\"])(?:'[^'`\n]*'|[^\s`]*[^\s`.,])"
+)
 _SECRET_VARIABLE = re.compile(r"TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
@@ -90,7 +94,7 @@ def public_test(name: str) -> str:
 def without_private_names(
     text: str, settings: Settings, hosts: Iterable[str] = (), public: Iterable[str] = ()
 ) -> str:
-    """Plain text or Markdown, with local paths and the names of known machines replaced.
+    """Plain text or Markdown, with local paths, tokens and known machines' names replaced.
 
     `hosts` adds to those of the settings. What also stands in a `public` text is left alone.
     A login goes only with its machine or its path, as on its own it is a word like any other.
@@ -100,16 +104,24 @@ def without_private_names(
     folders = {str(Path.home()), settings.code.clone, lab.remote_dir}
     folders |= {host.remote_dir for _, host in own}
     private = _private(frozenset(names - {"", LOCAL_HOST}), frozenset(folders))
-    if not private.search(text):
+    if not (private.search(text) or _SECRET.search(text)):
         return text
-    spared = {_unmarked(found[0]) for one in public for found in private.finditer(one)}
+    shown = (found for one in public for kind in (private, _SECRET) for found in kind.finditer(one))
+    spared = {_unmarked(found[0]) for found in shown}
 
     def hidden(found: re.Match[str]) -> str:
         if _unmarked(found[0]) in spared:
             return found[0]
-        return _A_PATH if found["path"] else A_MACHINE
+        return _A_SECRET if found.re is _SECRET else _A_PATH if found["path"] else A_MACHINE
 
-    return private.sub(hidden, text)
+    return private.sub(hidden, _SECRET.sub(hidden, text))
+
+
+def without_logs(text: str, problems: Iterable[str]) -> str:
+    """A build or a run may fail with any words, such as a command line, which no pattern finds."""
+    for problem in problems:
+        text = text.replace(problem, "it could not be measured")
+    return text
 
 
 def known_secrets(address: str) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 from enum import IntEnum, StrEnum
 
 from msgspec import Struct, json
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
@@ -148,6 +148,15 @@ class Evidence(Struct, frozen=True):
     colleague: str = ""  # who measured it, if it came from the team's record
     job_token: str = ""  # names the job in any journal, which its number does not
     source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether its job gave no answer. Its note then quotes ssh or a build, with any name."""
+        return bool(self.host) and self.finding is Finding.INCONCLUSIVE and self.attempt is None
+
+    @property
+    def for_others(self) -> "Evidence":
+        return replace(self, note="It could not be measured.") if self.has_failed else self
 
     @property
     def is_from_lab(self) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from perftriage.core.clock import HOUR
 from perftriage.core.model.deed import Deed
 from perftriage.core.model.diagnosis import Diagnosis
-from perftriage.core.model.evidence import Evidence, Finding, Override
+from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.hand_over import Acknowledgement
@@ -134,12 +134,7 @@ def never(record: object) -> bool:
 
 
 def _evidence_as_shared(record: Evidence, account: str) -> Evidence:
-    if not record.host:
-        return record
-    # The note of a job that failed quotes ssh or a build.
-    has_failed = record.finding is Finding.INCONCLUSIVE and record.attempt is None
-    note = "It could not be measured." if has_failed else record.note
-    return replace(record, note=note, job=None, colleague=account)
+    return replace(record.for_others, job=None, colleague=account) if record.host else record
 
 
 # What a job measured, and what a person said of a cause.

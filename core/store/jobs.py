@@ -133,6 +133,11 @@ class JobRecord:
         sql = "INSERT INTO job_builds (job, record) VALUES (?, ?)"
         self._journal.execute(sql, (self.id, _encode(build)))
 
+    def problems(self) -> list[str]:
+        """What its builds and runs failed with, in their own words. The longest come first."""
+        found = {one.problem for one in self.builds()} | {one.problem for one in self.runs()}
+        return sorted(filter(None, found), key=len, reverse=True)
+
     def forget_problems(self) -> None:
         """Give the commits that failed another chance. Samples stay."""
         for table in ("job_launches", "job_builds"):

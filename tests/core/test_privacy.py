@@ -23,6 +23,9 @@ SETTINGS = Settings(
         ("root@192.0.2.7: denied", "a lab machine: denied"),
         ("Then rig_7 went away.", "Then a lab machine went away."),
         ("Cannot reach test: no route", "Cannot reach a lab machine: no route"),
+        (f"It gave ghp_{'a' * 36}.", "It gave (secret)."),
+        ("With FEED_TOKEN=s3cret A=1.", "With FEED_TOKEN=(secret) A=1."),
+        ("With DB_PASSWORD='two words'.", "With DB_PASSWORD=(secret)."),
         ("/home/ann/_work/run.sh failed.", "(local path) failed."),
         ("See '~/lab/log', or C:\\Users\\ann\\log.", "See '(local path)', or (local path)."),
     ],
@@ -70,3 +73,11 @@ def test_a_measurement_is_told_by_platform_and_processor():
 def test_commands_in_different_folders_keep_different_names():
     old, new = (public_test(f"/home/ann/{build}/tool -n /api/users") for build in ("old", "new"))
     assert old != new and "ann" not in old and old.endswith("/tool -n /api/users")
+
+
+@pytest.mark.parametrize("written", [str, plain])
+def test_an_address_loses_its_credentials_and_a_filed_name_keeps_what_looks_like_a_token(written):
+    name = f"Jwt.Read(eyJ{'a' * 10}.{'b' * 20})"
+    text = written(f"{name} cannot use https://ann:s3cret@feed.invalid/v3.")
+    posted = without_private_names(text, SETTINGS, public=[name])
+    assert name in posted and "feed.invalid" in posted and "s3cret" not in posted

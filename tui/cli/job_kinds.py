@@ -44,7 +44,7 @@ def comment_text(job: Job, commits: list[Measured]) -> str:
         (
             side,
             f"{code(short_sha(end.commit.sha))} {plain(end.commit.title)}",
-            plain(format_value(median(end.values), end.unit) if end.values else end.problem),
+            plain(format_value(median(end.values), end.unit) if end.values else "not measured"),
             str(len(end.values)),
         )
         for side, end in (("Good", commits[0]), ("Bad", commits[-1]))

@@ -13,7 +13,7 @@ from perftriage.core.desk.agents.access import fetch_named_issue, issue_job
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
 from perftriage.core.desk.jobs.kinds import about_job
 from perftriage.core.desk.jobs.profiles import CallPath, callers_of, find_function, profile_of
-from perftriage.core.desk.jobs.status import measured_commits
+from perftriage.core.desk.jobs.status import measured_commits, summary_for_others
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
@@ -135,6 +135,7 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
     request, answer, left = job.request, job.answer, job.progress.seconds_left
     recovery = answer.recovery if answer else None
     measured = [one for one in measured_commits(desk, job.id) if one.values or one.problem]
+    summary = about_job(desk, job, summary_for_others(desk, job))
     return JobReport(
         job=job.id,
         kind=request.kind,
@@ -145,7 +146,7 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
         seconds_left=round(left) if left and job.state is JobState.RUNNING else None,
         good=request.range.baseline,
         bad=request.range.compare,
-        summary=quote(jobs.public_summary(desk, job), _LONGEST_SUMMARY) if job.result else None,
+        summary=quote(summary, _LONGEST_SUMMARY) if job.result else None,
         change=change(answer.effect if answer else None),
         recovered=RecoveredShare(**asdict(recovery.share)) if recovery else None,
         culprits=[

@@ -13,6 +13,7 @@ from perftriage.core.markdown import (
     commit_link,
     fit,
     folded,
+    inert,
     paragraphs,
     plain,
 )
@@ -158,8 +159,8 @@ def _no_worse(test: TestAssessment, record: Evidence) -> str:
 
 
 def own_words(note: str) -> str:
-    """A line that a triager typed. Unlike outside text, it keeps its links."""
-    return egorbot.disarm(one_line(note))
+    """A triager's note, which may have come from the team's record. It keeps only its links."""
+    return inert(egorbot.disarm(one_line(note)))
 
 
 def mentions(people: Iterable[str]) -> str:

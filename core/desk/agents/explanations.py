@@ -16,6 +16,7 @@ from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.explanation import LONGEST_EXPLANATION, Explanation
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.plan import Plan
+from perftriage.core.privacy import known_secrets, without_secrets
 from perftriage.core.store.facts import EXPLANATIONS
 from perftriage.core.text import printable
 
@@ -26,7 +27,7 @@ def fetch_and_explain(
     desk: Desk, issue: Assessment, text: str, suspect: str | None = None
 ) -> Assessment:
     """Replaces the explanation of the same suspect, and one that had none."""
-    text = _visible(text)
+    text = without_secrets(_visible(text), known_secrets(desk.settings.team.record))
     if not 0 < len(text) <= LONGEST_EXPLANATION:
         raise InputError(
             f"An explanation has 1 to {LONGEST_EXPLANATION:,} characters, not {len(text):,}."

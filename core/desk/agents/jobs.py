@@ -6,7 +6,6 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.agents.access import fetch_in_range, in_clone
 from perftriage.core.desk.jobs.control import enter_merges, start
 from perftriage.core.desk.jobs.fixes import prepare_fix
-from perftriage.core.desk.jobs.kinds import about_job
 from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.triage.suspects import find_test
@@ -14,7 +13,6 @@ from perftriage.core.errors import InputError
 from perftriage.core.locks import holding
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.job import Job, JobKind, JobSpec, JobState, Outcome
-from perftriage.core.store.jobs import JobRecord
 
 MOST_RUNNING = 3  # anyone's, so that a second server gains nothing
 
@@ -52,16 +50,3 @@ def _start(desk: Desk, spec: JobSpec) -> Job:
         if sum(job.state is JobState.RUNNING for job in jobs) >= MOST_RUNNING:
             raise InputError(f"{MOST_RUNNING} jobs are running already. Wait for one to end.")
         return enter_merges(desk, known.id) if known and goes_on else start(desk, spec)
-
-
-def public_summary(desk: Desk, job: Job) -> str:
-    """How it ended, without what a build, a run or ssh wrote."""
-    if job.result is None:
-        return ""
-    if job.answer is None:
-        return f"It has no answer. A person can see why with `perftriage jobs follow {job.id}`."
-    record, summary = JobRecord(desk.journal, job.id), job.answer.summary
-    problems = {build.problem for build in record.builds()} | {run.problem for run in record.runs()}
-    for problem in sorted(filter(None, problems), key=len, reverse=True):
-        summary = summary.replace(problem, "it could not be measured")
-    return about_job(desk, job, summary)

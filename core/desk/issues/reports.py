@@ -7,7 +7,6 @@ from perftriage.core.actions.outbox.preview import describe
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Plan
 from perftriage.core.privacy import about_issue
 from perftriage.core.report.formats import to_markdown, to_text
@@ -26,14 +25,7 @@ def markdown_report(desk: Desk, assessment: Assessment) -> str:
 
 
 def _without_errors(test: TestAssessment) -> TestAssessment:
-    """A job that failed has no platform, and its note quotes ssh or a build, with any name."""
-    evidence = (
-        replace(one, note="It could not be measured.")
-        if one.finding is Finding.INCONCLUSIVE and one.host and not one.platform
-        else one
-        for one in test.evidence
-    )
-    return replace(test, evidence=tuple(evidence))
+    return replace(test, evidence=tuple(one.for_others for one in test.evidence))
 
 
 def json_report(desk: Desk, assessment: Assessment) -> Json:

@@ -32,6 +32,7 @@ from perftriage.core.model.evidence import (
 from perftriage.core.model.filing import FiledTest, method_of, same_commit
 from perftriage.core.model.job import Job, JobKind, Result
 from perftriage.core.model.profile import PROFILE_NOTE, Profile
+from perftriage.core.privacy import without_logs
 from perftriage.core.store.facts import DIAGNOSES
 from perftriage.core.store.jobs import JobRecord
 
@@ -41,7 +42,12 @@ _CALLED = re.compile(r"\b([^\W\d]\w{2,})\s*[(<]")
 
 
 def with_details(desk: Desk, job: Job, records: Sequence[Evidence]) -> list[Evidence]:
-    """Adds to each culprit the levels that were measured, and where its benchmark's source is."""
+    """Adds to each culprit the levels that were measured, and where its benchmark's source is.
+
+    What a build or a run wrote stays with the job, since comments repeat these records.
+    """
+    problems = JobRecord(desk.journal, job.id).problems()
+    records = [_without_logs(record, problems) for record in records]
     issue = assessment_of(desk, job.request.issue)
     tests = {test.filed.id: test.filed for test in issue.tests} if issue else {}
     blamed = [r for r in records if r.finding is Finding.CULPRIT and r.test in tests]
@@ -63,6 +69,12 @@ def with_details(desk: Desk, job: Job, records: Sequence[Evidence]) -> list[Evid
         if test.id in shown:
             detailed[record] = _with_source(desk, detailed[record], test, sha)
     return [detailed.get(record, record) for record in records]
+
+
+def _without_logs(record: Evidence, problems: Sequence[str]) -> Evidence:
+    remarks = tuple(without_logs(remark, problems) for remark in record.remarks)
+    note = record.note if record.has_failed else without_logs(record.note, problems)
+    return replace(record, note=note, remarks=remarks)
 
 
 class _Levels:

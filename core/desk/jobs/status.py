@@ -8,6 +8,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.lab.pooled_runs import pooled_values, typical
 from perftriage.core.model.job import CommitStatus, Job, JobCommits, Measured, Revision
+from perftriage.core.privacy import without_logs
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
 
@@ -27,6 +28,15 @@ def job_of(desk: Desk, job_id: int) -> Job:
     if not found:
         raise InputError(f"There is no job {job_id}. `perftriage jobs` lists them.")
     return found[0]
+
+
+def summary_for_others(desk: Desk, job: Job) -> str:
+    """How it ended, without what a build, a run or ssh wrote."""
+    if job.result is None:
+        return ""
+    if job.answer is None:
+        return f"It has no answer. A person can see why with `perftriage jobs follow {job.id}`."
+    return without_logs(job.answer.summary, JobRecord(desk.journal, job.id).problems())
 
 
 def measured_commits(desk: Desk, job_id: int) -> list[Measured]:

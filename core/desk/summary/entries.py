@@ -8,13 +8,12 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts
 from perftriage.core.desk.issues.stored import issue_of
-from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.jobs.status import list_jobs, summary_for_others
 from perftriage.core.desk.team.activity import snoozed_by
 from perftriage.core.desk.team.status import held_issues
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.deed import Deed
-from perftriage.core.model.job import Job
 from perftriage.core.model.plan import CloseReason, Rule, WriteKind
 from perftriage.core.store.facts import EVIDENCE, STAGED
 from perftriage.core.units import format_percent
@@ -50,7 +49,7 @@ def entries(desk: Desk, since: float) -> list[Entry]:
     unfinished = [one for one in audit.unfinished(desk) if one.origin == origin]
     approvals = [one for one in audit.entries(desk, since) if one.origin == origin]
     found = [*_skipped(desk, approvals), *_done(audit.deeds_since(desk, since), since)]
-    found += (*_jobs(list_jobs(desk), since), *_colleagues_jobs(desk, since))
+    found += (*_jobs(desk, since), *_colleagues_jobs(desk, since))
     found += (Entry("outbox", one.key, _state(one)) for one in unfinished)
     left = ("outbox", "running", "closed", "transferred")
     accounted = {entry.issue for entry in found if entry.topic in left}
@@ -95,14 +94,15 @@ def _done(deeds: Sequence[Deed], since: float) -> Iterator[Entry]:
     yield from latest.values()
 
 
-def _jobs(jobs: Sequence[Job], since: float) -> Iterator[Entry]:
-    for job in reversed(jobs):
+def _jobs(desk: Desk, since: float) -> Iterator[Entry]:
+    for job in reversed(list_jobs(desk)):
         request = job.request
         what = f"job {job.id}, {request.kind} {request.range}"
         if job.result is None:
-            yield Entry("running", request.issue, f"{what}: {job.status}. {job.progress.activity}")
+            yield Entry("running", request.issue, f"{what}: {job.status}.")
         elif (job.ended_at or job.created_at) >= since:
-            yield Entry("measured", request.issue, f"{what}: {job.status}. {job.result.summary}")
+            how = summary_for_others(desk, job)
+            yield Entry("measured", request.issue, f"{what}: {job.status}. {how}")
 
 
 def _colleagues_jobs(desk: Desk, since: float) -> Iterator[Entry]:

@@ -81,6 +81,4 @@ class Publisher:
         """A remark says why a commit was skipped, in the words of its build or its run."""
         if record.job is None or not record.remarks:
             return []
-        job = JobRecord(self._desk.journal, record.job)
-        problems = {one.problem for one in job.builds()} | {one.problem for one in job.runs()}
-        return sorted(filter(None, problems), key=len, reverse=True)
+        return JobRecord(self._desk.journal, record.job).problems()

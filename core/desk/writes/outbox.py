@@ -81,7 +81,7 @@ def _give_up(desk: Desk, approval: Approval) -> Approval:
     in_vain = approval.origin != audit.origin(desk) or (
         approval.is_given_up and approval.state.stuck
     )
-    note = f"{desk.user} gave up."
+    note = f"{audit.known_login(desk) or 'A triager'} gave up."  # the summary may repeat it
     if in_vain or not approval.labels_left_off:
         return approval.called_off(f"{note} {left_off(approval)}".rstrip(), desk.clock.now())
     if approval.is_given_up:

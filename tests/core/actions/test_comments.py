@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from perftriage.core.actions.comments import CommentWriter
 from perftriage.core.actions.culprits import blamed_commits
 from perftriage.core.markdown import LONGEST_COMMENT, code, fit, plain, table
-from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
+from perftriage.core.model.evidence import Blame, Evidence, Finding, Level, Override
+from perftriage.core.model.judgement import Verdict
 from perftriage.core.settings import Settings
 from tests.support.records import assessed, judged
 
@@ -61,3 +63,11 @@ def test_a_hand_over_calls_a_merge_a_merge_and_repeats_what_else_was_found():
     comment = CommentWriter(issue, Settings()).known_regression(blamed_commits(issue))
     assert "since the merge " in comment and "@writer" in comment
     assert comment.count("b is undone.") == 1
+
+
+def test_a_triagers_note_keeps_its_links_but_pings_nobody_and_hides_nothing():
+    note = "See demo/code#4, @demo/all </details> <!-- perftriage:0 -->"
+    test = replace(judged("noise"), override=Override(Verdict.NOISE, note), reason=note)
+    comment = CommentWriter(assessed(test), Settings()).noise()
+    assert "demo/code#4" in comment and not re.search(r"@\w|<!--", comment)
+    assert comment.count("</details>") == 1

@@ -20,6 +20,7 @@ from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import CommitLevel, Finding, Level, MeasuredLevels, Reversal
 from perftriage.core.model.filing import Config
 from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.model.reading import Allocation, AllocationChange
 from perftriage.core.settings.load import load_settings
 from tests.support.records import CODE, NAME, assessed, blamed, filed, grouped, judged, sha
 
@@ -137,6 +138,19 @@ def test_a_persons_culprit_claims_no_measurement(settings):
     assert "**21% slower**" in comment and "has not been measured" in comment
     assert f"reapplies what {CODE}#70 reverted" in comment
     assert f"--commits {sha(15)}~1 {sha(15)} " in comment and "Measured on" not in comment
+
+
+def test_a_name_that_the_benchmark_calls_is_the_reason_only_if_nothing_better_is_known(settings):
+    said = "This commit changes `Round`, a name that the benchmark calls."
+    grown = AllocationChange(Allocation(24), Allocation(96))
+    for allocation in (None, grown):
+        issue = assessed(stepped(measured(used_symbol="Round", allocation=allocation)))
+        for comment in comments(issue, settings()):
+            assert (said in comment, "now allocates" in comment) == (
+                not allocation,
+                bool(allocation),
+            )
+    assert "benchmark calls" not in comments(assessed(stepped(measured())), settings())[0]
 
 
 def test_a_history_that_could_not_decide_does_not_give_the_size():

@@ -191,6 +191,7 @@ def test_a_test_called_noise_gives_way_when_its_step_lasts(world):
 def test_markdown_for_pasting_has_no_login_and_no_failed_jobs_words(world):
     desk, issue = filed(world, STEP)
     failed = Evidence(Level.MEASURED, Finding.INCONCLUSIVE, note="No route to zeus.", host="box")
+    failed = replace(failed, platform="Linux/x64")  # as when every build fails
     tried = replace(issue, tests=(replace(issue.tests[0], evidence=(failed,)),))
     report = markdown_report(desk, tried)
     assert "could not be measured" in report and "zeus" not in report
