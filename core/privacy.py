@@ -11,6 +11,7 @@ import platform
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -117,13 +118,6 @@ def without_private_names(
     return private.sub(hidden, _SECRET.sub(hidden, text))
 
 
-def without_logs(text: str, problems: Iterable[str]) -> str:
-    """A build or a run may fail with any words, such as a command line, which no pattern finds."""
-    for problem in problems:
-        text = text.replace(problem, "it could not be measured")
-    return text
-
-
 def known_secrets(address: str) -> list[str]:
     """The environment's tokens, and the credentials in this address."""
     given = [part for found in _CREDENTIALS.findall(address) for part in found.split(":")]
@@ -138,10 +132,14 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     return _TOKEN.sub("***", _CREDENTIALS.sub("***", text))
 
 
-def about_issue(text: str, settings: Settings, issue: Assessment) -> str:
+def about_issue(
+    text: str, settings: Settings, issue: Assessment, public: Iterable[str] = ()
+) -> str:
     """The guard, for generated text about an issue."""
     hosts = (record.host for test in issue.tests for record in test.evidence)
-    return without_private_names(text, settings, hosts, _public_texts(issue, settings))
+    return without_private_names(
+        text, settings, hosts, chain(public, _public_texts(issue, settings))
+    )
 
 
 def _public_texts(issue: Assessment, settings: Settings) -> Iterator[str]:

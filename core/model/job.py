@@ -35,6 +35,13 @@ def spell(variables: Variables) -> str:
     return " ".join(f"{name}={shlex.quote(value)}" for name, value in variables)
 
 
+def without_logs(text: str, problems: Iterable[str]) -> str:
+    """A build or a run may fail with any words, such as a command line, which no pattern finds."""
+    for problem in problems:
+        text = text.replace(problem, "it could not be measured")
+    return text
+
+
 class JobKind(StrEnum):
     VERIFY = "verify"
     BISECT = "bisect"

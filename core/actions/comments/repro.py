@@ -8,6 +8,8 @@ from perftriage.core.markdown import code_block, inert_in_shell, paragraphs
 from perftriage.core.model.filing import FiledTest
 from perftriage.core.settings import Settings
 
+_HEADING = "To compare the two commits:"
+_COMMAND = re.compile(rf"^{_HEADING}\n\n(`{{3,}})sh\n(.*?)\n\1$", re.DOTALL | re.MULTILINE)
 _REVISION = re.compile(r"[0-9a-fA-F]{7,64}(~1)?")
 _FRAMEWORK = re.compile(r"net\d+\.\d+")
 # BenchmarkDotNet's filter has no escape. These would not get through every shell and its parser.
@@ -37,7 +39,12 @@ def repro_command(
         options=entry.repro,
         framework=measured or dotnet.framework or dotnet.usual_framework,
     )
-    return paragraphs("To compare the two commits:", code_block(command, "sh"))
+    return paragraphs(_HEADING, code_block(command, "sh"))
+
+
+def commands_in(comment: str) -> list[str]:
+    """A team writes its template to be posted, so the paths in it are not private."""
+    return [found[2] for found in _COMMAND.finditer(comment)]
 
 
 def _quoted(name: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 
 from perftriage.core.actions import egorbot
 from perftriage.core.actions.comments.configurations import configuration_names
+from perftriage.core.actions.comments.repro import commands_in
 from perftriage.core.actions.comments.rows import TestRows, change_of, sparkline
 from perftriage.core.actions.comments.sizes import interval
 from perftriage.core.markdown import (
@@ -43,7 +44,7 @@ class Wording:
     def public(self, *blocks: str) -> str:
         """The blocks as one comment. If it is too long, its end goes."""
         text = paragraphs(*(block.strip() for block in blocks))
-        return fit(about_issue(text, self._settings, self._issue))
+        return fit(about_issue(text, self._settings, self._issue, commands_in(text)))
 
     def ping(self, people: Iterable[str]) -> str:
         return self._templates.ping_comment.format(people=mentions(people))

@@ -30,9 +30,8 @@ from perftriage.core.model.evidence import (
     MeasuredLevels,
 )
 from perftriage.core.model.filing import FiledTest, method_of, same_commit
-from perftriage.core.model.job import Job, JobKind, Result
+from perftriage.core.model.job import Job, JobKind, Result, without_logs
 from perftriage.core.model.profile import PROFILE_NOTE, Profile
-from perftriage.core.privacy import without_logs
 from perftriage.core.store.facts import DIAGNOSES
 from perftriage.core.store.jobs import JobRecord
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import disassemblies, fix_jobs, profiles, searches
 from perftriage.core.desk.jobs.reservations import reservation_about
-from perftriage.core.desk.jobs.status import job_of
+from perftriage.core.desk.jobs.status import job_of, summary_for_others
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe
@@ -91,11 +91,11 @@ def explanation_of(desk: Desk, job_id: int) -> str:
     job = job_of(desk, job_id)
     if job.answer is None:
         raise InputError(f"Job {job_id} has no answer to tell. It is {job.status}.")
+    answer = replace(job.answer, summary=summary_for_others(desk, job))
     if comment := KINDS[job.request.kind].comment:
-        return about_job(desk, job, comment(desk, job, job.answer))
+        return about_job(desk, job, comment(desk, job, answer))
     product, made = KINDS[job.request.kind].product, product_of(desk, job)
     section = product.markdown(made) if product and made else ""
-    answer = job.answer
     if reservation := reservation_about(desk, job)[0]:
         answer = replace(answer, summary=f"{answer.summary} {reservation}", culprits=())
     return about_job(desk, job, explanation(job.request, answer, section))

@@ -7,8 +7,14 @@ from pathlib import Path
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.lab.pooled_runs import pooled_values, typical
-from perftriage.core.model.job import CommitStatus, Job, JobCommits, Measured, Revision
-from perftriage.core.privacy import without_logs
+from perftriage.core.model.job import (
+    CommitStatus,
+    Job,
+    JobCommits,
+    Measured,
+    Revision,
+    without_logs,
+)
 from perftriage.core.store.jobs import JobRecord, read_jobs
 from perftriage.core.text import printable
 

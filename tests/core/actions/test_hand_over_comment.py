@@ -207,6 +207,13 @@ def test_any_name_reaches_a_teams_command_as_one_word(settings, pieces):
     assert not re.search(r"@\w|<!--", line)
 
 
+def test_a_teams_command_keeps_its_paths(settings):
+    own = settings(OWN_COMMAND.replace("compare", "~/bin/compare -o /tmp/{good}/out"))
+    issue = assessed(stepped(measured(remarks=("It hung in /tmp/ann/x.",))))
+    comment = comments(issue, own)[0]
+    assert f"~/bin/compare -o /tmp/{sha(14)}/out " in comment and "/ann/" not in comment
+
+
 def test_the_released_templates_are_still_filled(settings):
     text = (
         '[actions]\nculprit_comment = "{tests} by {culprit}, {how}."\n'
