@@ -183,7 +183,7 @@ def _next_question(
         tried = {
             Question(issue.key, test.filed.id, JobKind(one.kind), one.commit, one.check)
             for one in (t.attempt for t in test.tried if t.coverage >= least)
-            if one.is_final
+            if one.is_final and one.kind in tuple(JobKind)  # a colleague's release may have more
         }
         if question := next((o for o in options if o not in asked and o not in tried), None):
             return question, test
