@@ -292,7 +292,7 @@ def _fetch_commits(clone: Clone, span: CommitRange, remote: str) -> list[Commit]
     git.text(*_FETCH, "--", remote, wanted, online=True)
     if re.fullmatch(r"[0-9a-f]{40,64}", span.compare):  # it may be on another branch
         with suppress(GitFailedError):
-            by_hash = f"+{span.compare}:refs/perftriage/compare"
+            by_hash = f"+{span.compare}:refs/perftriage/compared/{span.compare}"
             git.text(*_FETCH, "--", remote, by_hash, online=True)
             wanted = by_hash
     for deepening in _DEEPENINGS:

@@ -17,7 +17,8 @@ _MAIN_LINES = (
 _BRANCH = re.compile(r"\w[\w./+-]*")
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_FETCHED_FIXES = ("refs/perftriage/pull/", "refs/perftriage/fix")
+# A mirror, or a remote that is set up for it, has every pull request.
+_OF_OTHERS = re.compile(r"refs/(perftriage/(pull/|fix|compare)|(remotes/([^/]+/)?)?(pull|pr)/\d)")
 _DEFAULT_BRANCH = "+HEAD:refs/perftriage/fetched"
 
 
@@ -51,11 +52,11 @@ def fetch_revision(clone: Clone, name: str, repo: str) -> str | None:
 
 
 def is_users_own(clone: Clone, name: str) -> bool:
-    """Whether the clone has the commit, and not just because it was once fetched as a fix."""
+    """Whether the clone has the commit, and not just as a pull request or from a fetch by name."""
     if not (sha := clone.git.find_commits([name]).get(name)):
         return False
     holders = clone.git.text("for-each-ref", "--format=%(refname)", f"--contains={sha}").split()
-    return not holders or not all(ref.startswith(_FETCHED_FIXES) for ref in holders)
+    return not holders or not all(map(_OF_OTHERS.match, holders))
 
 
 def starting_point(clone: Clone, tip: str, name: str, regressed: str) -> str:

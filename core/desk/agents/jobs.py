@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.agents.access import fetch_in_range, in_clone
+from perftriage.core.desk.agents.access import check_range_is_the_projects, fetch_in_range, in_clone
 from perftriage.core.desk.jobs.control import enter_merges, start
 from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
@@ -29,11 +29,14 @@ def measure(
     chosen = find_test(issue, test or None)  # by default, the one that the other tools show
     sha = fetch_in_range(desk, issue, commit, chosen) if commit else None
     spec = prepare_issue(desk, issue, kind, chosen.filed.id, sha)
+    check_range_is_the_projects(desk, issue, chosen)
     return _start(desk, JobSpec(spec.request, replace(spec.job_commits, into_merges=into_merges)))
 
 
 def measure_fix(desk: Desk, issue: Assessment, commit: str, test: str | None = None) -> Job:
-    return _start(desk, prepare_fix(desk, issue, in_clone(desk, commit), test, only_in_clone=True))
+    spec = prepare_fix(desk, issue, in_clone(desk, commit), test, only_in_clone=True)
+    check_range_is_the_projects(desk, issue, find_test(issue, test or None))
+    return _start(desk, spec)
 
 
 def _start(desk: Desk, spec: JobSpec) -> Job:

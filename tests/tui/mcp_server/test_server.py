@@ -348,3 +348,17 @@ async def test_explanations_are_bounded_and_a_later_one_replaces_an_earlier(agen
     }
     kept = fresh_assessment(night.world.desk(), KEY).explanations
     assert [(one.suspect, one.text[:5]) for one in kept] == [(second, "Not d"), (first, "Twice")]
+
+
+@pytest.mark.parametrize("ref", ["pull/7/head", "remotes/origin/pr/7", "perftriage/compared/a"])
+async def test_a_strangers_commit_is_built_neither_as_a_fix_nor_as_a_range(agent, night, ref):
+    theirs = commit_speed(night.lab, 7, night.commits[-1])
+    git(night.lab.clone, "update-ref", f"refs/{ref}", theirs)
+    report = night.world.report({"Mail.Send": STEP})
+    body = report.body.replace(night.commits[SECOND], theirs)
+    (filed,) = night.world.github.add_issues(REPO, [replace(report, body=body)])
+
+    assert "A person can" in await agent.refused("check_fix", issue="1", commit=theirs)
+    for tool in ("verify", "bisect", "profile"):
+        assert "Only a person" in await agent.refused(tool, issue=str(filed.number))
+    assert not list_jobs(night.world.desk())
