@@ -152,11 +152,12 @@ def write_hold(hold: Hold) -> bytes:
 
 
 def _read_line(key: str, text: bytes, kinds: Kinds) -> Fact:
-    line: _Line = _converted(_checked(_versioned(text)), _Line, EntryFlaw.DAMAGED)
+    fields = _versioned(text)
+    if type(kind := fields.get("kind")) is str and kind not in kinds:
+        raise _FlawedError(EntryFlaw.NEWER)  # before the checks, as its fields may mean otherwise
+    line: _Line = _converted(_checked(fields), _Line, EntryFlaw.DAMAGED)
     if line.issue != key:
         raise _FlawedError(EntryFlaw.DAMAGED)
-    if line.kind not in kinds:
-        raise _FlawedError(EntryFlaw.NEWER)
     record = None if line.record is None else json.encode(line.record).decode()
     try:
         if record:

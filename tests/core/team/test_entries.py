@@ -62,6 +62,7 @@ def test_the_first_format_is_read_whole_and_written_back_unchanged():
         (line(record=CULPRIT | {"note": "x" * 300_000}), "oversize"),
         (line(format=2), "newer"),
         (line(kind="horoscope"), "newer"),
+        (line(kind="horoscope", record={"repo": "", "at": -1}), "newer"),
         (line(kind="staged"), "newer"),
         (line(record=CULPRIT | {"finding": "foreseen"}), "newer"),
     ],
