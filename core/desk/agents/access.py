@@ -1,11 +1,10 @@
 """The issues, commits and jobs that an agent may name."""
 
 from perftriage.core.commits.clone import IncompleteCloneError
-from perftriage.core.commits.fixes import is_users_own
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.numbers import locate
 from perftriage.core.desk.issues.resolve import fetch_assessment
-from perftriage.core.desk.issues.stored import assessment_of, history_of
+from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.desk.sources.commits import HASH, CommitSource
 from perftriage.core.desk.triage.suspects import fetch_range
@@ -14,7 +13,6 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.job import Job
-from perftriage.core.model.series import Series
 
 
 def fetch_named_issue(desk: Desk, name: str) -> Assessment:
@@ -44,22 +42,6 @@ def fetch_in_range(desk: Desk, issue: Assessment, sha: str, *tests: TestAssessme
     if len(found) != 1:
         raise InputError(f"{sha} is not one commit of the range of {issue.label}.")
     return found.pop()
-
-
-def check_range_is_the_projects(desk: Desk, issue: Assessment, test: TestAssessment) -> None:
-    """Building a commit runs its code, and anyone can file a range that ends in their own fork."""
-    if issue.source is IssueSource.DRAFT:
-        return
-    history, clone = history_of(desk, issue.key, test.filed.id), CommitSource.of_code(desk).clone
-    run_by_the_lab = history.commits if isinstance(history, Series) else ()
-    for span in filter(None, (test.filed.range, test.range)):
-        for sha in (span.baseline, span.compare):
-            is_known = any(same_commit(sha, one) for one in run_by_the_lab)
-            if not (is_known or (clone and is_users_own(clone, sha))):
-                raise InputError(
-                    f"An end of the range of {issue.label} is neither in the test's history nor on "
-                    "a branch of the clone. Only a person can have it built."
-                )
 
 
 def in_clone(desk: Desk, sha: str) -> str:

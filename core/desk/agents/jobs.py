@@ -3,10 +3,11 @@
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.agents.access import check_range_is_the_projects, fetch_in_range, in_clone
+from perftriage.core.desk.agents.access import fetch_in_range, in_clone
 from perftriage.core.desk.jobs.control import enter_merges, start
 from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
+from perftriage.core.desk.jobs.provenance import check_range_is_the_projects
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError

@@ -355,8 +355,8 @@ async def test_a_strangers_commit_is_built_neither_as_a_fix_nor_as_a_range(agent
     theirs = commit_speed(night.lab, 7, night.commits[-1])
     git(night.lab.clone, "update-ref", f"refs/{ref}", theirs)
     report = night.world.report({"Mail.Send": STEP})
-    body = report.body.replace(night.commits[SECOND], theirs)
-    (filed,) = night.world.github.add_issues(REPO, [replace(report, body=body)])
+    report = replace(report, body=report.body.replace(night.commits[SECOND], theirs))
+    (filed,) = night.world.github.add_issues(REPO, [replace(report, author="demo-stranger")])
 
     assert "A person can" in await agent.refused("check_fix", issue="1", commit=theirs)
     for tool in ("verify", "bisect", "profile"):

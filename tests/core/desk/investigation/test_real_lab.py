@@ -1,6 +1,7 @@
 """A night in a lab that does not oblige: a stale build, a wrong test, one box for every machine."""
 
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk.investigation.backlog import fetch_forecast
@@ -12,8 +13,9 @@ from perftriage.core.model.job import JobKind
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.tui.cli.job_output import document, show
 from tests.support.console import console
+from tests.support.lab import commit_speed, git
 from tests.support.night import FIRST, SECOND, STEP, issue_of, measure, plan_of, spend
-from tests.support.world import FILED, values
+from tests.support.world import FILED, REPO, values
 
 ONE_BOX = 'platforms = ["Linux/x64"]'
 
@@ -179,3 +181,12 @@ def test_a_night_in_hours_starts_with_what_has_been_quick(night):
     night.world.sync()
     forecast = fetch_forecast(night.world.desk(), Orders(whole_queue=True, hours=11))
     assert forecast.issues == (str(quick), str(slow)) and forecast.workload.seconds > 40 * 20
+
+
+def test_a_night_builds_no_fork_that_a_stranger_names(night):
+    fork = commit_speed(night.lab, 1, night.commits[FIRST])
+    git(night.lab.clone, "update-ref", "refs/pull/7/head", fork)
+    report = night.world.report({"A.One": STEP})
+    body = report.body.replace(night.commits[FILED * 4], fork)
+    night.world.github.add_issues(REPO, [replace(report, body=body, author="demo-stranger")])
+    assert "Only a person" in " ".join(spend(night).reasons.values()) and not night.runs
