@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Struct
 
 from perftriage.core.errors import InputError
-from perftriage.core.text import decode_json
 
 # "Type.Method: ShortRun(IterationCount=3) [input=1]" is the only place that names the job.
 # A method's description stands in quotes, and may hold ": " too.
@@ -65,15 +64,7 @@ class _Report(Struct, rename="pascal"):
     benchmarks: list[_Entry]
 
 
-def parse_report(text: str) -> list[Benchmark]:
-    try:
-        return read_report(decode_json(text))
-    except ValueError as error:
-        raise InputError(f"The BenchmarkDotNet report is not valid JSON. {_REMEDY}") from error
-
-
 def read_report(document: object) -> list[Benchmark]:
-    """The benchmarks of a report that is already decoded."""
     try:
         return list(map(_benchmark, msgspec.convert(document, _Report).benchmarks))
     except msgspec.ValidationError as error:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot, plans, rules
 from perftriage.core.actions.comments import CommentWriter
-from perftriage.core.actions.comments.wording import mentions
+from perftriage.core.actions.comments.parts import mentions
 from perftriage.core.actions.culprits import handles, is_team
 from perftriage.core.actions.plans import plan_for, same_repo
 from perftriage.core.actions.rules.case import triaged

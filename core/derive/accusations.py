@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.actions.culprits import handles
+from perftriage.core.actions.outbox.blame_preview import MENTION
 from perftriage.core.actions.outbox.culprit_marker import marked_evidence
-from perftriage.core.actions.outbox.stakes import MENTION
 from perftriage.core.actions.plans import among
 from perftriage.core.analysis.events.digests import Digest
 from perftriage.core.model.assessment import Assessment, Judged

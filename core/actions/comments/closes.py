@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from perftriage.core.actions.comments.configurations import host_of
+from perftriage.core.actions.comments.parts import Wording, own_words, reason_of, what_remains
 from perftriage.core.actions.comments.related import related_issues
 from perftriage.core.actions.comments.sizes import headline
-from perftriage.core.actions.comments.wording import Wording, own_words, reason_of, what_remains
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import bullets, code, plain
 from perftriage.core.model.assessment import Cause, TestAssessment

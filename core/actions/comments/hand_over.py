@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from perftriage.core.actions.comments.configurations import as_measured, host_of, unlike_filed
+from perftriage.core.actions.comments.parts import Wording
 from perftriage.core.actions.comments.reasons import Reasons
 from perftriage.core.actions.comments.related import related_issues
 from perftriage.core.actions.comments.repro import repro_command
 from perftriage.core.actions.comments.sizes import headline, interval, some_tests
-from perftriage.core.actions.comments.wording import Wording
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.markdown import bullets, code, folded, paragraphs, plain, table
 from perftriage.core.model.assessment import Cause, RelatedIssue, TestAssessment

@@ -5,10 +5,10 @@ import re
 from perftriage.core.actions import egorbot
 from perftriage.core.actions.comments.configurations import host_of
 from perftriage.core.actions.comments.hand_over import still_there
+from perftriage.core.actions.comments.parts import Wording
 from perftriage.core.actions.comments.related import related_issues
 from perftriage.core.actions.comments.repro import repro_command
 from perftriage.core.actions.comments.sizes import headline, interval
-from perftriage.core.actions.comments.wording import Wording
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import bullets, code
 from perftriage.core.model.assessment import RangeCause, TestAssessment

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from perftriage.core.actions.comments.configurations import configuration_names
-from perftriage.core.actions.comments.wording import MAY_BE_WORSE
+from perftriage.core.actions.comments.parts import MAY_BE_WORSE
 from perftriage.core.markdown import bullets, code, folded, paragraphs, plain
 from perftriage.core.model.assessment import Assessment, RelatedIssue, RelatedTest, Sibling
 from perftriage.core.model.judgement import Verdict

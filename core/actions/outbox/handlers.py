@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from perftriage.core.actions import egorbot
+from perftriage.core.actions.outbox.blame_preview import MENTION
 from perftriage.core.actions.outbox.conflicts import address, posted_comments
 from perftriage.core.actions.outbox.markers import (
     is_marked,
@@ -20,7 +21,6 @@ from perftriage.core.actions.outbox.markers import (
     same_text,
     visible_text,
 )
-from perftriage.core.actions.outbox.stakes import MENTION
 from perftriage.core.actions.plans import among, outside
 from perftriage.core.github.errors import RefusedError
 from perftriage.core.model.approval import Approval, WriteProgress, WriteState

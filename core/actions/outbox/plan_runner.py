@@ -20,7 +20,7 @@ from perftriage.core.actions.outbox.conflicts import (
 from perftriage.core.actions.outbox.handlers import HANDLERS, GitHubAccess, WriteHandler
 from perftriage.core.actions.outbox.preconditions import missing_right, repos_needing_rights
 from perftriage.core.actions.outbox.rate_limit import Throttle
-from perftriage.core.actions.outbox.tidy_up import keep_oldest_comment, restore_labels
+from perftriage.core.actions.outbox.unlisted_writes import keep_oldest_comment, restore_labels
 from perftriage.core.actions.plans import among
 from perftriage.core.clock import Clock
 from perftriage.core.errors import NotFoundError, ServiceError

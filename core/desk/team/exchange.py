@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.team.mirror import Mirror, RemoteError
-from perftriage.core.desk.team.outgoing import Publisher, note_deeds
+from perftriage.core.desk.team.publisher import Publisher, note_deeds
 from perftriage.core.desk.team.status import RECORD_STATUS, bookmark_of, is_live
 from perftriage.core.errors import GitError
 from perftriage.core.home import private_folder

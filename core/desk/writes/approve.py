@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from perftriage.core.actions.outbox.blame_preview import BlamePreview, preview_blame
 from perftriage.core.actions.outbox.markers import marked_body
 from perftriage.core.actions.outbox.preconditions import (
     missing_right,
@@ -18,7 +19,6 @@ from perftriage.core.actions.outbox.preview import (
 )
 from perftriage.core.actions.outbox.rate_limit import WriteLimits, held_until
 from perftriage.core.actions.outbox.reverse import latest_undoable
-from perftriage.core.actions.outbox.stakes import Stakes, stakes_of
 from perftriage.core.actions.rules import why_not_closable_by
 from perftriage.core.clock import MINUTE, format_time
 from perftriage.core.desk import Desk, audit
@@ -55,7 +55,7 @@ class PlanPreview(Struct, frozen=True):
     plan: Plan
     writes: tuple[WritePreview, ...]
     not_queued: NotQueued | None = None
-    stakes: Stakes | None = None
+    blame: BlamePreview | None = None
 
     @property
     def refusal(self) -> str:
@@ -105,8 +105,8 @@ def preview(desk: Desk, plans: Sequence[Plan], *, online: bool = True) -> Previe
         assessment = assessment_of(desk, plan.key)
         held = _vet(desk, plan, assessment, None, barred or missing_right(plan, rights))
         writes = writes_of(plan, assessment.labels if assessment else (), labels)
-        stakes = stakes_of(plan, assessment) if assessment else None
-        previews.append(PlanPreview(plan, writes, held, stakes))
+        blame = preview_blame(plan, assessment) if assessment else None
+        previews.append(PlanPreview(plan, writes, held, blame))
     sizes = [len(one.writes) for one in previews if one.approvable]
     return Preview(tuple(previews), sum(sizes), _seconds_to_send(desk, sizes))
 

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.search import wording
+from perftriage.core.lab.search import sentences
 from perftriage.core.lab.search.findings import Conclusion, Found
 from perftriage.core.lab.search.state import ABOUT_HALF
 from perftriage.core.model.filing import CommitRange
@@ -53,11 +53,11 @@ def with_branch(found: Result, trunk: Conclusion, merge: Culprit, inside: Result
         found = replace(found, outcome=Outcome.NARROWED if found.range else Outcome.INCONCLUSIVE)
     return replace(
         found,
-        summary=wording.summary(trunk, culprits, merge.sha),
+        summary=sentences.summary(trunk, culprits, merge.sha),
         culprits=tuple(culprits),
         suspects=tuple(suspects),
         undone=tuple(dict.fromkeys(found.undone + (inside.undone if inside else ()))),
-        remarks=(*found.remarks, *wording.branch_remarks(merge, inside, own)),
+        remarks=(*found.remarks, *sentences.branch_remarks(merge, inside, own)),
         out_of_budget=inside.out_of_budget if inside else found.out_of_budget,
     )
 

@@ -8,7 +8,7 @@ from statistics import median
 from msgspec.structs import replace
 
 from perftriage.core.lab.pooled_runs import change_between
-from perftriage.core.lab.search import direction, wording
+from perftriage.core.lab.search import direction, sentences
 from perftriage.core.lab.search.findings import Conclusion, Found, SearchFinding
 from perftriage.core.lab.search.model import Problem, Sample, Span
 from perftriage.core.model import job
@@ -99,9 +99,9 @@ def timed_out(runs: Sequence[Run], skipped: Collection[str], good: str) -> set[s
 
 def to_result(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, str]) -> Result:
     commits, outcome = line.commits, conclusion.outcome
-    remarks = tuple(wording.remarks(line, conclusion, skipped))
+    remarks = tuple(sentences.remarks(line, conclusion, skipped))
     if outcome is Outcome.FAILED:
-        summary = wording.failure(conclusion, skipped)
+        summary = sentences.failure(conclusion, skipped)
         return Result(outcome, summary, merge_base=line.merge_base, remarks=remarks)
 
     def to_range(span: Span | None) -> CommitRange | None:
@@ -114,7 +114,7 @@ def to_result(line: JobCommits, conclusion: Conclusion, skipped: Mapping[str, st
     culprits = tuple(map(to_culprit, conclusion.culprits))
     return Result(
         outcome,
-        wording.summary(conclusion, culprits),
+        sentences.summary(conclusion, culprits),
         culprits,
         to_range(conclusion.narrowed),
         conclusion.findings[0].effect,
@@ -157,5 +157,5 @@ def completed(result: Result, request: Request, line: JobCommits, runs: Sequence
         told = culprits[0].allocation if len(culprits) == 1 else ends
         result = replace(result, culprits=culprits, allocation=ends)
     if result.effect and direction.is_inverse(request, runs):
-        result = replace(result, remarks=(*result.remarks, wording.as_filed(result.effect)))
-    return replace(result, summary=wording.full_summary(result, request, told))
+        result = replace(result, remarks=(*result.remarks, sentences.as_filed(result.effect)))
+    return replace(result, summary=sentences.full_summary(result, request, told))

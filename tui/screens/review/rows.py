@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from perftriage.core.actions.outbox.stakes import Stakes
+from perftriage.core.actions.outbox.blame_preview import BlamePreview
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.writes.approve import PlanPreview
@@ -23,7 +23,7 @@ from perftriage.tui.widgets.plots import history_plot
 
 _ROW_WIDTH = 78
 _REMARK_WIDTH = 26
-_SPARK_BESIDE_STAKES = 120  # the width from which a row has room for both
+_SPARK_BESIDE_BLAME = 120  # the width from which a row has room for both
 _LEAST_FLAG = 7
 _MOST_REMARKS = 3
 _FIX_UNSEEN = "The points so far do not show the fix yet. It comes back if later ones do not."
@@ -35,29 +35,29 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
     flag = _flag(one)
     if row is None:
         return spread(Text(f"  {one.plan.key}"), flag, width)
-    stakes = one.stakes
-    change, test = (stakes.percent, stakes.test) if stakes else (row.change, row.worst_test)
+    blame = one.blame
+    change, test = (blame.percent, blame.test) if blame else (row.change, row.worst_test)
     line = Text.assemble(
         "  ",
         verdict_cell(row.verdict),
         fit(row.label, 8),
         (f"{format_percent(change):>6} ", look.VERDICT_STYLES[row.verdict]),
     )
-    if not stakes or width >= _SPARK_BESIDE_STAKES:
+    if not blame or width >= _SPARK_BESIDE_BLAME:
         line += sparkline(row.spark, row.verdict, spark_width(width - _ROW_WIDTH)) + " "
-    if stakes:  # the commit and the person are never cut for the test's name or a remark
-        line += _commit_and_person(stakes)
+    if blame:  # the commit and the person are never cut for the test's name or a remark
+        line += _commit_and_person(blame)
         flag.truncate(max(width - line.cell_len - 1, _LEAST_FLAG), overflow="ellipsis")
     line.append(short_name(test, max(width - line.cell_len - flag.cell_len - 1, 0)))
     return spread(line, flag, width)
 
 
-def _commit_and_person(stakes: Stakes) -> Text:
-    people = _first_of([f"@{name}" for name in stakes.people])
-    if stakes.is_withdrawal:
+def _commit_and_person(blame: BlamePreview) -> Text:
+    people = _first_of([f"@{name}" for name in blame.people])
+    if blame.is_withdrawal:
         people = people and f"not {people}"
     return Text.assemble(
-        (f"{_first_of(stakes.commits) or 'no range'} ", look.ACCENT),
+        (f"{_first_of(blame.commits) or 'no range'} ", look.ACCENT),
         (f"{people or 'no ping'} ", look.STRONG if people else look.QUIET),
     )
 

@@ -75,7 +75,7 @@ def test_ruling_out_corrects_the_hand_over_once_and_withdraws_what_rested_on_it(
     assert not triage.proposal(sibling).steps and not triage.proposal(old).steps
     assert "ruled out" in approve.approve(triage.desk, [staged]).refused[0].text
     (shown,) = approve.preview(triage.desk, [triage.proposal(lead, Rule.CORRECTION)]).plans
-    assert (shown.stakes.commits, shown.stakes.people) == ((CULPRIT.sha[:7],), (AUTHOR,))
+    assert (shown.blame.commits, shown.blame.people) == ((CULPRIT.sha[:7],), (AUTHOR,))
     triage.execute(lead, duplicate)
 
     issue, pull = triage.github.issue(lead), triage.github.issue(PULL)

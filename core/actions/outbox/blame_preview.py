@@ -12,7 +12,7 @@ from perftriage.core.model.plan import Plan, Rule, WriteKind
 MENTION = re.compile(r"(?<![\w`/])@([A-Za-z0-9][\w-]*(?:/[\w.-]*\w)?)")
 
 
-class Stakes(Struct, frozen=True):
+class BlamePreview(Struct, frozen=True):
     commits: tuple[str, ...]  # short hashes; or the range, if no commit is named
     people: tuple[str, ...]  # as its writes have them, which a triager may have edited
     percent: float | None
@@ -20,7 +20,7 @@ class Stakes(Struct, frozen=True):
     is_withdrawal: bool = False
 
 
-def stakes_of(plan: Plan, issue: Assessment) -> Stakes | None:
+def preview_blame(plan: Plan, issue: Assessment) -> BlamePreview | None:
     """None unless the plan hands the issue over, or takes that back."""
     is_withdrawal = bool(plan.withdraws) and not plan.has(WriteKind.REOPEN)
     test = issue.worst_test
@@ -35,4 +35,4 @@ def stakes_of(plan: Plan, issue: Assessment) -> Stakes | None:
     people += (name for write in plan.steps if write.kind is changes for name in write.names)
     span = (plan.rule is Rule.BY_RANGE and issue.event and issue.event.range) or test.range
     commits = tuple(map(short_sha, shas)) or ((str(span),) if span else ())
-    return Stakes(commits, handles(people), percent, test.filed.id, is_withdrawal)
+    return BlamePreview(commits, handles(people), percent, test.filed.id, is_withdrawal)
