@@ -17,6 +17,7 @@ _CHOICE = re.compile(
     r"""["']?\s*[:=][\s"'\[]*(py|pypy|python)?\d|\b(runs-on|image|container|toolchain):\s*\S|^FROM\s""",
     re.I,
 )
+_HASH = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{33,}\b")
 _FOR_BENCHMARKS = re.compile(r"bench|perf|asv", re.I)
 
 
@@ -31,7 +32,7 @@ def environment_line(path: str, patch: Iterable[str]) -> str:
         if line[:1] in changed and text and (is_pin or _CHOICE.search(text)):
             changed[line[0]].append(text)
     new = [text for text in changed["+"] if text not in changed["-"]]
-    return new[0][:_LONGEST_LINE] if new and changed["-"] else ""
+    return _HASH.sub(r"\1", new[0])[:_LONGEST_LINE] if new and changed["-"] else ""
 
 
 def environment_change(commit: Commit) -> str:

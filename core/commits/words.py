@@ -63,7 +63,7 @@ def _terms_of(texts: Iterable[str]) -> frozenset[str]:
 
 def family(test: str) -> str:
     """The test's class, without type arguments: what related tests share."""
-    name = re.sub(r"<.*>", "", test.partition("(")[0])
+    name = re.sub(r"<.*>", "", test.partition("(")[0]).partition("[")[0] or test
     return name.rpartition(".")[0] or name
 
 

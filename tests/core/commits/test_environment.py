@@ -1,6 +1,6 @@
 import pytest
 
-from perftriage.core.commits.environment import environment_line
+from perftriage.core.commits.environment import are_many_and_unrelated, environment_line
 
 
 @pytest.mark.parametrize(
@@ -24,3 +24,13 @@ from perftriage.core.commits.environment import environment_line
 )
 def test_only_a_replaced_runtime_compiler_or_machine_counts(path, before, after, is_a_change):
     assert environment_line(path, [f"-  {before}", f"+  {after}"]) == after * is_a_change
+
+
+def test_an_images_digest_is_shortened():
+    patch = ["-  image: python:3.13", f"+  image: python:3.14@sha256:{'0123abcd' * 8}"]
+    assert environment_line("bench.yml", patch) == "image: python:3.14@sha256:0123abc"
+
+
+@pytest.mark.parametrize("name", ["test_sum[{}]", "bench/test_cart.py::test_sum[{}.5]"])
+def test_one_pytest_test_with_many_parameters_is_not_many_unrelated_tests(name):
+    assert not are_many_and_unrelated(name.format(size) for size in range(9))
