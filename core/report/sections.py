@@ -138,6 +138,7 @@ def compose(assessment: Assessment, proposal: Proposal) -> Document:
 
 def _summary(assessment: Assessment) -> Line:
     line: list[Part] = [f"Verdict: {assessment.verdict}. {facts.tally(assessment)}"]
+    line += (f" {caution}" for caution in assessment.cautions[:1])
     causes = {
         (record.commit.sha, record.level): record
         for test in assessment.tests

@@ -4,6 +4,7 @@ import argparse
 
 from perftriage.core.clock import format_date, format_iso
 from perftriage.core.desk.issues.queue import rows_and_drafts
+from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.row import Row
 from perftriage.core.text import one_line
 from perftriage.core.units import format_percent
@@ -48,6 +49,8 @@ def _document(row: Row) -> dict[str, object]:
 def _line(row: Row) -> str:
     name = row.label
     last = row.rule.traits.title if row.number else row.worst_test
+    if IssueSource.of_key(row.key) is IssueSource.DRAFT:
+        last = f"{row.action}: {last}"
     if row.awaited:
         last = f"wait until {format_date(row.awaited.due)}"
     return one_line(

@@ -10,7 +10,7 @@ from perftriage.core.units import format_percent
 def issue_label(job: Job) -> str:
     issue = job.request.issue
     if (source := IssueSource.of_key(issue)) is not IssueSource.GITHUB:
-        return source.value
+        return issue if source is IssueSource.DRAFT else source.value
     return f"#{issue.rpartition('#')[2]}" if issue else ""
 
 

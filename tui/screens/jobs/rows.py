@@ -36,11 +36,12 @@ _REMOTE_SHOWN = 2
 def job_row(job: Job, width: int, with_issue: bool) -> Text:
     sign, style = _LOOKS[job.result.outcome if job.result else job.state]
     portion = f" {job.progress.fraction:.0%}" if job.state is JobState.RUNNING else ""
+    issue = jobs.issue_label(job)
     line = Text.assemble(
         f"{job.id:>3} ",
         (fit(f"{sign} {jobs.status(job)}{portion}", _STATUS_WIDTH), style),
         fit(job.request.kind, 8),
-        fit(jobs.issue_label(job), 8) if with_issue else "",
+        fit(issue, max(len(issue) + 1, 8)) if with_issue else "",
     )
     host = Text(job.request.host[:20], look.QUIET)
     if variables := job.request.env + job.request.bad_env:

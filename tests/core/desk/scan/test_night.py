@@ -4,6 +4,7 @@ from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts, rows_and_drafts
 from perftriage.core.desk.issues.stored import assessment_of
+from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.scan.drafts import scan_and_draft
 from perftriage.core.desk.summary.markdown import full_summary, short_summary
 from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
@@ -14,6 +15,9 @@ from perftriage.core.model.plan import Rule
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
+from perftriage.core.report.formats import flatten
+from perftriage.core.report.sections import Proposal, compose
+from perftriage.tui.text.jobs import issue_label
 from tests.support.lab import git
 from tests.support.night import spend
 from tests.support.results import rows_of, stepping, table, write
@@ -125,4 +129,7 @@ def test_a_new_runtime_is_named_first_and_takes_one_search(night):
     assert draft.draft_body.startswith("> [!CAUTION]")
     assert [row.action for row in rows_and_drafts(desk)] == ["suspect machine"]
     assert fetch_ranking(desk, draft).candidates[0].commit.sha == night.commits[CULPRIT]
+    assert said in short_summary(desk, 0).partition(f"{draft.key}: ")[2].replace("\\", "")
+    assert said in flatten(compose(draft, Proposal(Rule.FILE, "")).summary)
     assert len(spend(night).jobs) == 1
+    assert [issue_label(job) for job in list_jobs(desk)] == [draft.key]
