@@ -16,7 +16,8 @@ from perftriage.core.analysis.remainder import with_too_small
 from perftriage.core.analysis.whole_issue import issue_chance, issue_verdict, weigh_together
 from perftriage.core.derive.standards import Lab, admit, with_lab_results
 from perftriage.core.lab.requirements import current_setup
-from perftriage.core.model.assessment import Assessment, Event, Judged, TestAssessment
+from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
+from perftriage.core.model.event import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import FiledTest, same_range, short_sha
 from perftriage.core.model.judgement import Judgement, Verdict

@@ -8,7 +8,8 @@ from perftriage.core.analysis.evidence import SHOWS_A_CHANGE
 from perftriage.core.clock import DAY
 from perftriage.core.derive.standards import NEGATIVE, is_plausible
 from perftriage.core.lab.platforms import counts_for
-from perftriage.core.model.assessment import Doubt, Judged, TestAssessment
+from perftriage.core.model.assessment import Judged, TestAssessment
+from perftriage.core.model.event import Doubt
 from perftriage.core.model.evidence import Evidence, Finding
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.settings import Settings

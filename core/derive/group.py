@@ -17,7 +17,8 @@ from perftriage.core.derive.conclude import weigh
 from perftriage.core.derive.controls import doubts
 from perftriage.core.lab.investigation.open_tests import Reach
 from perftriage.core.lab.platforms import are_run_alike, counts_for
-from perftriage.core.model.assessment import Doubt, Event, Judged
+from perftriage.core.model.assessment import Judged
+from perftriage.core.model.event import Doubt, Event
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.issue import IssueRef

@@ -3,7 +3,8 @@
 import math
 
 from perftriage.core.clock import format_iso
-from perftriage.core.model.assessment import Assessment, Event, TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.event import Event
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.judgement import Effect, Verdict

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from perftriage.core.model.assessment import Assessment, Event, Judged
+from perftriage.core.model.assessment import Assessment, Judged
+from perftriage.core.model.event import Event
 from perftriage.core.store.cache import Cache
 
 

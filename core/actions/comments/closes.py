@@ -8,7 +8,8 @@ from perftriage.core.actions.comments.related import related_issues
 from perftriage.core.actions.comments.sizes import headline
 from perftriage.core.clock import format_date
 from perftriage.core.markdown import bullets, code, plain
-from perftriage.core.model.assessment import Cause, TestAssessment
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.event import Cause
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import Verdict

@@ -12,7 +12,8 @@ from perftriage.core.actions.comments.repro import repro_command
 from perftriage.core.actions.comments.sizes import headline, interval, some_tests
 from perftriage.core.actions.culprits import BlamedCommit
 from perftriage.core.markdown import bullets, code, folded, paragraphs, plain, table
-from perftriage.core.model.assessment import Cause, RelatedIssue, TestAssessment
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.event import Cause, RelatedIssue
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit, short_sha
 from perftriage.core.model.judgement import Verdict

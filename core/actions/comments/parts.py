@@ -18,7 +18,8 @@ from perftriage.core.markdown import (
     paragraphs,
     plain,
 )
-from perftriage.core.model.assessment import Assessment, Cause, TestAssessment
+from perftriage.core.model.assessment import Assessment, TestAssessment
+from perftriage.core.model.event import Cause
 from perftriage.core.model.evidence import Blame, Evidence
 from perftriage.core.model.filing import Config
 from perftriage.core.model.judgement import Verdict

@@ -11,7 +11,8 @@ from perftriage.core.actions.comments.repro import repro_command
 from perftriage.core.actions.comments.sizes import headline, interval
 from perftriage.core.errors import InputError
 from perftriage.core.markdown import bullets, code
-from perftriage.core.model.assessment import RangeCause, TestAssessment
+from perftriage.core.model.assessment import TestAssessment
+from perftriage.core.model.event import RangeCause
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, same_commit, short_sha
 from perftriage.core.text import counted

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from perftriage.core.actions.plans import plan_for
 from perftriage.core.actions.rules.case import BaseRule, Case
 from perftriage.core.clock import DAY, format_date
-from perftriage.core.model.assessment import Assessment, CloseBlocker, Doubt, TestAssessment
+from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
+from perftriage.core.model.event import Doubt
 from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import IssueSource

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.analysis.events.digests import Digest, former_keys
-from perftriage.core.model.assessment import Cause, Event, RelatedIssue, RelatedTest
+from perftriage.core.model.event import Cause, Event, RelatedIssue, RelatedTest
 from perftriage.core.model.evidence import Blame, Evidence
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Verdict

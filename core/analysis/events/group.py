@@ -11,7 +11,7 @@ from perftriage.core.analysis.events.clusters import Member, cluster
 from perftriage.core.analysis.events.digests import Digest, TestDigest, former_keys
 from perftriage.core.analysis.events.timeline import Timeline
 from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
-from perftriage.core.model.assessment import Event, Sibling
+from perftriage.core.model.event import Event, Sibling
 from perftriage.core.model.evidence import Evidence
 from perftriage.core.model.filing import CommitRange, method_of, same_commit
 from perftriage.core.model.judgement import Verdict

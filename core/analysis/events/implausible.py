@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from perftriage.core.analysis.events.digests import Digest
-from perftriage.core.model.assessment import Event
+from perftriage.core.model.event import Event
 from perftriage.core.model.evidence import Level
 
 

@@ -14,7 +14,7 @@ from perftriage.core.analysis.events.digests import (
     TestDigest,
     former_keys,
 )
-from perftriage.core.model.assessment import Event, RangeCause
+from perftriage.core.model.event import Event, RangeCause
 from perftriage.core.model.judgement import Verdict
 
 _MOST_RELATED = 50

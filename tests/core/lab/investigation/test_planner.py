@@ -9,7 +9,7 @@ from perftriage.core.derive.borrowed import Lenders
 from perftriage.core.lab.investigation.open_tests import Reach, odds_to_confirm, step_to_seek
 from perftriage.core.lab.investigation.planner import Question, plan
 from perftriage.core.lab.platforms import are_run_alike
-from perftriage.core.model.assessment import Event
+from perftriage.core.model.event import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.judgement import Effect, Extent
