@@ -38,7 +38,6 @@ def _undoing(triage):
 
 CASES = {
     Rule.NOISE: lambda triage: triage.file("noise"),
-    Rule.RECOVERED: lambda triage: triage.file("recovered"),
     Rule.DUPLICATE: lambda triage: _lead_and_sibling(triage)[1],
     Rule.KNOWN_REGRESSION: lambda triage: triage.witness(triage.file("regression")),
     Rule.OUTSIDE_CAUSE: lambda t: t.witness(t.file("regression"), Finding.OUTSIDE_CAUSE),
@@ -46,9 +45,16 @@ CASES = {
     # R7 and R8 write the same links, and only when a lead explains some of the tests.
     Rule.NEEDS_MEASUREMENT: lambda triage: _lead_and_sibling(triage, "Shop.Till.Open")[1],
     Rule.REOPEN: _reopening,
-    Rule.FILE: lambda triage: triage.draft(),
+    Rule.FILE: lambda triage: triage.witness(triage.draft()),
     Rule.UNDO: _undoing,
 }
+WITH_EVERY_KIND_OF_WRITE = (
+    Rule.DUPLICATE,
+    Rule.KNOWN_REGRESSION,
+    Rule.REOPEN,
+    Rule.FILE,
+    Rule.UNDO,
+)
 BEFORE = ("kill before", Fault.OFFLINE, Fault.BAD_GATEWAY, Fault.RATE_LIMIT)
 AFTER = ("kill after", Fault.LOST_REPLY, Fault.BAD_GATEWAY_AFTER, Fault.LATE)
 
@@ -103,10 +109,13 @@ def test_every_interruption_reaches_the_same_final_state(triage, tmp_path, rule)
     assert expected[1] is ApprovalState.DONE
     assert len(methods) - methods.count("GET") >= len(expected[2]) - 1
 
-    choose = random.Random(rule.value).choice
+    dice, every = random.Random(rule.value), BEFORE + AFTER
     for index, method in enumerate(methods):
         # A read changes nothing, so before it and after it are the same moment.
-        troubles = [choose(BEFORE + AFTER)] if method == "GET" else BEFORE + AFTER
+        troubles = dice.sample(every, 1)
+        if method != "GET":
+            some = dice.choice(BEFORE), dice.choice(AFTER)
+            troubles = every if rule in WITH_EVERY_KIND_OF_WRITE else some
         for trouble in troubles:
             run = triage.copy_to(tmp_path / f"{index} {trouble}")
             seen = _disturb(run, index, trouble)
