@@ -51,6 +51,7 @@ def isolated_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.upper().endswith(("_PROXY", "_TOKEN")) or name in ("NO_COLOR", "VISUAL"):
                 patch.delenv(name)
+        patch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it turns a project's benchmarks off
         patch.setenv("COLORTERM", "truecolor")
         patch.setenv("PYTHONPATH", str(GUARD))
         patch.setenv("GH_CONFIG_DIR", str(tmp_path_factory.mktemp("gh")))
