@@ -8,11 +8,8 @@ from perftriage.core.markdown import clip, code, paragraphs, plain
 from perftriage.core.model.filing import FiledTest, Filing
 from perftriage.core.text import counted, one_line
 
-_LONGEST_NAME, _LONGEST_PLACE, _LONGEST_CHANGE = (
-    120,
-    40,
-    50,
-)  # GitHub takes titles of 256 characters
+# Together they keep a title within GitHub's 256 characters.
+_LONGEST_NAME, _LONGEST_PLACE, _LONGEST_CHANGE = 120, 40, 50
 
 
 def draft_title(filing: Filing) -> str:

@@ -133,7 +133,7 @@ class Backlog:
     def __init__(self, desk: Desk, hosts: Sequence[str], found: Mapping[str, str] | None) -> None:
         self._desk, self._found = desk, found
         self.hosts = list(hosts)  # a host that fails is taken out
-        self._queue, self._queues = Queue(), dict[str, Queue]()
+        self._queues: dict[str, Queue] = {}  # by scope
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
         self._covers = cache(partial(platforms.may_cover, desk.settings))
         self._is_declared = cache(partial(platforms.is_declared, desk.settings))
@@ -155,14 +155,14 @@ class Backlog:
             scope: load_queue(desk, scope, self._queues.get(scope))
             for scope in (desk.settings.github.issues, *_scans_of_this_clone(desk))
         }
-        queue = self._queue = as_one(self._queues.values())
+        queue = as_one(self._queues.values())
         back = {key: row for key, row in queue.followed.items() if self._is_ours_again(row)}
         known = {
             key: found
             for key, row in {**queue.rows, **back}.items()
             if (found := self._assessed(row))
         }
-        keys = [*orders.issues, *(self._untriaged(known) if orders.whole_queue else ())]
+        keys = [*orders.issues, *(self._untriaged(queue, known) if orders.whole_queue else ())]
         leads = [known[key].event for key in keys if key in known]
         for key in {*keys, *(event.lead for event in leads if event)} - known.keys():
             if found := assessment_of(desk, key):
@@ -217,9 +217,9 @@ class Backlog:
             self._read[row.key] = row, assessment_of(self._desk, row.key)
         return self._read[row.key][1]
 
-    def _untriaged(self, known: Mapping[str, Assessment]) -> list[str]:
+    def _untriaged(self, queue: Queue, known: Mapping[str, Assessment]) -> list[str]:
         """Leaves out what is put off, decided or a colleague's, and what has no history yet."""
-        queue, label = self._queue, self._desk.settings.actions.untriaged_label.lower()
+        label = self._desk.settings.actions.untriaged_label.lower()
         approvals = audit.states(self._desk)
         return [
             key

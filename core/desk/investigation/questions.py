@@ -7,11 +7,11 @@ from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.provenance import check_range_is_the_projects
 from perftriage.core.desk.triage.suspects import find_test
-from perftriage.core.lab.investigation.open_tests import odds_to_confirm
+from perftriage.core.lab.investigation.open_tests import failed_to_reproduce, odds_to_confirm
 from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.lab.platforms import as_run_elsewhere, may_cover
 from perftriage.core.model.assessment import TestAssessment
-from perftriage.core.model.evidence import Finding, OuterCheck
+from perftriage.core.model.evidence import OuterCheck
 from perftriage.core.model.filing import CommitRange, same_commit
 from perftriage.core.model.job import JobKind, JobSpec
 
@@ -32,8 +32,8 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
     if kind is JobKind.BISECT and issue.event and issue.event.range and not within:
         spec = _with_hint(spec, issue.event.range)
     # Once its range has shown nothing, the culprits that are tried are those of other events.
-    is_related = all(record.finding is not Finding.NOT_REPRODUCED for record in test.evidence)
-    odds, is_known = odds_to_confirm(test, comparisons), bool(commit) and is_related
+    is_known = bool(commit) and not failed_to_reproduce(test)
+    odds = odds_to_confirm(test, comparisons)
     job_commits = replace(spec.job_commits, least_odds=odds, is_known_cause=is_known)
     return JobSpec(spec.request, job_commits).on(host)
 

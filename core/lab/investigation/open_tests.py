@@ -53,6 +53,10 @@ def _is_answered(test: TestAssessment) -> bool:
     )
 
 
+def failed_to_reproduce(test: TestAssessment) -> bool:
+    return any(record.finding is Finding.NOT_REPRODUCED for record in test.evidence)
+
+
 def event_of(issue: Assessment) -> str:
     return issue.event.id if issue.event else issue.key
 

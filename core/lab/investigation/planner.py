@@ -16,6 +16,7 @@ from perftriage.core.lab.investigation.open_tests import (
     Reach,
     chance_of,
     event_of,
+    failed_to_reproduce,
     family_of,
     likely_percent,
     may_be_cause,
@@ -150,7 +151,7 @@ def _is_within_reach(issue: Assessment, test: TestAssessment, reach: Reach) -> b
     causes = issue.event.causes if issue.event else ()
     if not (test.can_be_tried and reach.others()) or test.filed.is_improvement:
         return False
-    if any(test.filed.id in cause.tests for cause in causes):
+    if _is_explained(issue, test):
         return False
     return test.verdict is Verdict.REGRESSION or bool(test.awaits_check or causes and test.stands)
 
@@ -227,8 +228,7 @@ def _questions(
 def _around(issue: Assessment, test: TestAssessment, leads: _Leads, reach: Reach) -> list[Question]:
     """Where the ends showed nothing, the history may have put the step in the wrong place."""
     extent, ask = test.judgement.extent, partial(Question, issue.key, test.filed.id)
-    has_failed = any(record.finding is Finding.NOT_REPRODUCED for record in test.evidence)
-    if not (has_failed and extent and extent.wider) or test.range_is_settled:
+    if not (failed_to_reproduce(test) and extent and extent.wider) or test.range_is_settled:
         return []
     known = dict.fromkeys([*leads.named(issue, test), *leads.culprits.get("", ())])
     nearby = [
@@ -272,7 +272,7 @@ def _candidate(
     hosts = tuple(covering or reach.others())
     run, build = reach.run_cost(hosts[0], test.filed.id), reach.build_cost(hosts[0])
     others = sum(reach.run_cost(hosts[0], t.filed.id) for t in tests if t is not test)
-    if any(record.finding is Finding.NOT_REPRODUCED for record in test.evidence):
+    if failed_to_reproduce(test):
         cost = _COMPARISON_RUNS * run + _COMPARISON_BUILDS * build
         gain = _WORTH_OF_A_CLOSE + _CHANCE_OF_A_SURPRISE * _stake(tests)
         worth = gain / (cost + others * _COMPARISON_RUNS)
