@@ -76,8 +76,8 @@ def check_orders(desk: Desk, orders: Orders) -> None:
 
 
 def use_the_scans_clone(desk: Desk, orders: Orders) -> None:
-    """For a night of the whole queue, if the settings name no clone and a scan was given one."""
-    if orders.whole_queue and not desk.settings.code.clone:
+    """Only where the lab cannot work without a clone, as a scan may be of another project."""
+    if orders.whole_queue and not desk.settings.code.clone and why_unequipped(desk.settings):
         desk.use_clone(next(filter(None, _clones_of_scans(desk).values()), ""))
 
 

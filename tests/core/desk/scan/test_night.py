@@ -1,6 +1,8 @@
 """From a scan through a night to the issue that one approval files."""
 
 from perftriage.core.desk.investigation.backlog import fetch_forecast
+from perftriage.core.desk.investigation.control import start_investigation
+from perftriage.core.desk.investigation.status import investigation_status
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts, rows_and_drafts
 from perftriage.core.desk.issues.stored import assessment_of
@@ -133,3 +135,14 @@ def test_a_new_runtime_is_named_first_and_takes_one_search(night):
     assert said in flatten(compose(draft, Proposal(Rule.FILE, "")).summary)
     assert len(spend(night).jobs) == 1
     assert [issue_label(job) for job in list_jobs(desk)] == [draft.key]
+
+
+def test_a_queue_that_needs_no_clone_is_not_built_from_a_scans(night):
+    config = night.world.home.config
+    night.world.configure()
+    config.write_text(config.read_text().replace('recipe = ""', 'recipe = "dotnet"'))
+    path = write(night.lab.home / "results.csv", table(rows_of("cart.total", stepping())))
+    scan_and_draft(night.world.desk(), [path], ScanOptions(clone=str(night.lab.clone)))
+
+    start_investigation(desk := night.world.desk(), Orders(whole_queue=True))
+    assert investigation_status(desk).record.orders.clone == ""
