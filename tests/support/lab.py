@@ -12,7 +12,7 @@ import pytest
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import control
-from perftriage.core.desk.jobs.status import list_jobs
+from perftriage.core.desk.jobs.status import has_process, list_jobs
 from perftriage.core.history.files.launch import read_launch
 from perftriage.core.home import Home
 from perftriage.core.lab.recipes.commands import OwnCommands
@@ -134,7 +134,12 @@ class Lab:
         for pid in self.workers():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        wait_for(lambda: not self.workers())
+        wait_for(self.is_idle)
+
+    def is_idle(self):
+        """A killed process leaves the list of processes a moment before it frees its lock."""
+        desk = self.desk()
+        return not self.workers() and not any(has_process(desk, job.id) for job in list_jobs(desk))
 
     def stop(self):
         if Path(self.home / "journal.sqlite").exists():

@@ -137,6 +137,14 @@ def cancel(desk: Desk, job_id: int) -> Job:
 
 def follow(desk: Desk, job_id: int) -> Iterator[Job]:
     """The job whenever it changes, until it stops running."""
+    yield from _changes(desk, job_id)
+    job = job_of(desk, job_id)
+    if job.cancelling and job.state is JobState.INTERRUPTED:
+        # Its process died before it had stopped the work on the host.
+        yield from _changes(desk, cancel(desk, job_id).id)
+
+
+def _changes(desk: Desk, job_id: int) -> Iterator[Job]:
     job = job_of(desk, job_id)
     yield job
     while job.state is JobState.RUNNING:

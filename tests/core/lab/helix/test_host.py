@@ -6,9 +6,11 @@ from collections import defaultdict
 
 import httpx
 import pytest
+from filelock import FileLock
 
 from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.prepare import prepare_range
+from perftriage.core.desk.jobs.status import lock_path
 from perftriage.core.model.job import Commands, JobKind, Outcome
 from perftriage.core.store.jobs import JobRecord
 from tests.support.fleet import ARCH, TIMED
@@ -219,7 +221,7 @@ def test_a_killed_job_reattaches_without_submitting_again(cli, served_fleet, lab
     start_held(cli, served_fleet)
     wait_for(lambda: helix.jobs)
     (job,) = helix.jobs.values()
-    wait_for(lambda: killed and not lab.workers())
+    wait_for(lambda: killed and lab.is_idle())
     job.fate = "run"
     assert served_fleet.job().result is None
 
@@ -252,6 +254,20 @@ def test_cancel_reaches_helix(cli, served_fleet, lab, crashed):
     assert [(remote["id"], remote["state"]) for remote in done["remote"]] == [
         (job.name, "cancelled")
     ]
+
+
+def test_cancel_reaches_helix_when_the_job_dies_before_it_hears(cli, served_fleet, lab):
+    start_held(cli, served_fleet)
+    wait_for(lambda: served_fleet.job().progress.remote)
+    lab.crash()
+    desk = served_fleet.desk()
+    with FileLock(lock_path(desk, 1)):  # as a killed process holds it for a moment
+        assert control.cancel(desk, 1).cancelling
+
+    done = cli("jobs", "follow", 1, "--json").json
+
+    (job,) = served_fleet.helix.jobs.values()
+    assert job.cancelled and done["outcome"] == "cancelled"
 
 
 def test_reports_come_back_from_a_work_item(fleet, lab):
