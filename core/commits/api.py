@@ -24,6 +24,7 @@ from perftriage.core.text import decode
 T = TypeVar("T")
 
 MOST_FILES = 3000  # GitHub lists no more for one commit
+_IN_ORDER = ("ahead", "identical")
 _STATUSES = ("added", "removed", "renamed")
 
 
@@ -103,6 +104,15 @@ class CommitApi:
             )
         return [_commit(commit) for commit in _first_parent_line(listed)]
 
+    def is_merged(self, sha: str) -> bool:
+        """Whether the default branch holds it. GitHub serves the commits of every fork as well."""
+        try:
+            address = self._path(f"compare/{_segment(sha)}...HEAD")
+            reply = self._github.get_json(address, {"per_page": "1"})
+        except NotFoundError:
+            return False
+        return _read(reply, _Comparison).status in _IN_ORDER
+
     def commit(self, sha: str) -> tuple[Commit, list[FileDiff]]:
         replies = self._github.pages(self._path(f"commits/{_segment(sha)}"))
         pages = [_read(reply, _Commit) for reply in replies]
@@ -148,7 +158,7 @@ class CommitApi:
         return f"/repos/{self._repo}/{rest}"
 
     def _check_order(self, status: str, span: CommitRange) -> None:
-        if status not in ("ahead", "identical"):
+        if status not in _IN_ORDER:
             raise InputError(
                 f"{short_sha(span.baseline)} is not an ancestor of {short_sha(span.compare)} "
                 f"in {self._repo} (GitHub says {status}). Pick another range."

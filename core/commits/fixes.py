@@ -56,7 +56,10 @@ def is_users_own(clone: Clone, name: str) -> bool:
     if not (sha := clone.git.find_commits([name]).get(name)):
         return False
     holders = clone.git.text("for-each-ref", "--format=%(refname)", f"--contains={sha}").split()
-    return not holders or not all(map(_OF_OTHERS.match, holders))
+    if holders:
+        return not all(map(_OF_OTHERS.match, holders))
+    # A detached HEAD may hold it. If nothing does, a fetch may have left it behind.
+    return not clone.git.text("rev-list", "--max-count=1", sha, "--not", "--all", "--")
 
 
 def starting_point(clone: Clone, tip: str, name: str, regressed: str) -> str:

@@ -139,13 +139,12 @@ def _decided(
         named = item.commit.sha if item.commit and item.level in _BY_LEVEL else ""
         sha = next((c.sha for c in commits if same_commit(c.sha, named)), None)
         by_person = item.level is Level.CONFIRMED
-        person = item.by or "a person"
         if sha and item.finding is Finding.CULPRIT:
             size = f" ({item.effect.percent:+.1f}%)" if item.effect else ""
-            why = f"confirmed by {person}" if by_person else f"measured as a culprit{size}"
+            why = "confirmed by a triager" if by_person else f"measured as a culprit{size}"
             decided[sha] = (_BY_LEVEL[item.level], why)
         elif sha and item.finding is Finding.CLEARED:
-            why = f"ruled out by {person}" if by_person else "cleared by a measurement"
+            why = "ruled out by a triager" if by_person else "cleared by a measurement"
             decided[sha] = (SuspectStatus.CLEARED, why)
     return decided
 

@@ -7,7 +7,6 @@ from perftriage.core.desk.agents.access import fetch_in_range, in_clone
 from perftriage.core.desk.jobs.control import enter_merges, start
 from perftriage.core.desk.jobs.fixes import prepare_fix
 from perftriage.core.desk.jobs.prepare import job_for, prepare_issue
-from perftriage.core.desk.jobs.provenance import check_range_is_the_projects
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError
@@ -30,14 +29,11 @@ def measure(
     chosen = find_test(issue, test or None)  # by default, the one that the other tools show
     sha = fetch_in_range(desk, issue, commit, chosen) if commit else None
     spec = prepare_issue(desk, issue, kind, chosen.filed.id, sha)
-    check_range_is_the_projects(desk, issue, chosen)
     return _start(desk, JobSpec(spec.request, replace(spec.job_commits, into_merges=into_merges)))
 
 
 def measure_fix(desk: Desk, issue: Assessment, commit: str, test: str | None = None) -> Job:
-    spec = prepare_fix(desk, issue, in_clone(desk, commit), test, only_in_clone=True)
-    check_range_is_the_projects(desk, issue, find_test(issue, test or None))
-    return _start(desk, spec)
+    return _start(desk, prepare_fix(desk, issue, in_clone(desk, commit), test, only_in_clone=True))
 
 
 def _start(desk: Desk, spec: JobSpec) -> Job:

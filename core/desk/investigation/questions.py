@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import queued_assessment
 from perftriage.core.desk.jobs.prepare import prepare_issue
-from perftriage.core.desk.jobs.provenance import check_range_is_the_projects
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.lab.investigation.open_tests import failed_to_reproduce, odds_to_confirm
 from perftriage.core.lab.investigation.planner import Question
@@ -20,7 +19,6 @@ def spec_for(desk: Desk, question: Question, host: str, comparisons: int) -> Job
     """`comparisons` is how many the whole night is expected to make."""
     issue = queued_assessment(desk, question.issue)
     test = find_test(issue, question.test)
-    check_range_is_the_projects(desk, issue, test)
     within = _range_of(question.check, test)
     kind, commit = question.kind, question.commit or None
     config = test.filed.config

@@ -10,6 +10,7 @@ from perftriage.core.commits.clone import Clone
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.kinds import KINDS
+from perftriage.core.desk.jobs.provenance import check_range_is_the_projects
 from perftriage.core.desk.jobs.searches import path_revisions, revisions
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
@@ -83,21 +84,19 @@ def prepare_issue(
         raise InputError(f"{filed.id} was filed as an improvement. Choose a test that regressed.")
     if KINDS[kind].product and not commit:
         commit = next((found.commit.sha for found in test.culprits if found.commit), None)
+    clone = settings.code.clone
+    source = Clone(Path(clone)) if clone else CommitSource.of_code(desk)
     if filed.range and why_unsupported(settings, filed.config):
         # The job will only say why, which must not wait for commits or for their ranking.
         job_commits = JobCommits(tuple(map(Revision, _pair(filed.range))), scores={})
+    elif commit:
+        job_commits = JobCommits(_with_parent(source, commit))
+    elif within:
+        job_commits = _between(source, within, kind)
     else:
-        clone = settings.code.clone
-        source = Clone(Path(clone)) if clone else CommitSource.of_code(desk)
-        if commit:
-            job_commits = JobCommits(_with_parent(source, commit))
-        else:
-            picked = PICKED_RANGES.get(desk.journal, assessment.key)
-            job_commits = (
-                _between(source, within, kind)
-                if within
-                else _job_commits(source, test, picked, kind)
-            )
+        picked = PICKED_RANGES.get(desk.journal, assessment.key)
+        job_commits = _job_commits(source, test, picked, kind)
+    check_range_is_the_projects(desk, source, assessment, test)
     request = Request(
         kind,
         _ends(job_commits.commits),

@@ -116,6 +116,9 @@ class CommitSource:
     def commit(self, sha: str) -> Commit:
         return self._either(lambda clone: clone.commit(sha), lambda: self._api_commit(sha))
 
+    def is_merged(self, sha: str) -> bool:
+        return self._api().is_merged(sha)
+
     def diff(self, commit: Commit) -> list[FileDiff]:
         def from_api() -> list[FileDiff]:
             diffs = self._recall("diffs", commit.sha, list[FileDiff])

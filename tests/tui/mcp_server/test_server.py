@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,11 @@ from perftriage.core.desk.agents.jobs import MOST_RUNNING
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.refresh import fresh_assessment
 from perftriage.core.desk.jobs import control
-from perftriage.core.desk.jobs.prepare import prepare_range
+from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
 from perftriage.core.desk.jobs.run import work
 from perftriage.core.desk.jobs.status import job_of, list_jobs
-from perftriage.core.errors import PerftriageError
+from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
+from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.github.writer import Writer
 from perftriage.core.lab.profiling.recording import Frame, Pair, StackSample, recording_of
 from perftriage.core.model.disassembly import (
@@ -193,6 +195,8 @@ async def test_a_commit_is_a_hash_and_only_one_of_the_range_is_measured(agent, n
 
 async def test_a_fix_in_the_clone_is_measured_and_no_other_is_fetched(agent, night, monkeypatch):
     fix = commit_speed(night.lab, "fixed", night.commits[-1])
+    assert "A person can" in await agent.refused("check_fix", issue="1", commit=fix)  # as fetched
+    git(night.lab.clone, "update-ref", "--no-deref", "HEAD", fix)
     slow = night.time_of
     monkeypatch.setattr(night, "time_of", lambda test, sha: 100 if sha == fix else slow(test, sha))
     assert "Nothing is fetched" in await agent.refused("check_fix", issue="1", commit="1234567")
@@ -360,5 +364,22 @@ async def test_a_strangers_commit_is_built_neither_as_a_fix_nor_as_a_range(agent
 
     assert "A person can" in await agent.refused("check_fix", issue="1", commit=theirs)
     for tool in ("verify", "bisect", "profile"):
-        assert "Only a person" in await agent.refused(tool, issue=str(filed.number))
-    assert not list_jobs(night.world.desk())
+        assert "from a fork" in await agent.refused(tool, issue=str(filed.number))
+    desk = night.world.desk()
+    assert not list_jobs(desk)
+    by_a_person = partial(prepare_issue, desk, fresh_assessment(desk, str(filed)), JobKind.BISECT)
+    with pytest.raises(InputError, match="from a fork"):
+        by_a_person()
+    git(night.lab.clone, "branch", "trusted", theirs)
+    assert by_a_person().request.range.compare == theirs
+
+
+async def test_no_answer_names_the_triager_who_decided(agent, night):
+    desk = night.world.desk()
+    desk.user = "unix-login"
+    for word, at in ((fetch_and_confirm, FIRST), (fetch_and_rule_out, SECOND)):
+        word(desk, fresh_assessment(desk, KEY), night.commits[at])
+
+    await agent("suspects", issue="1"), await agent("report", issue="1")
+
+    assert "ruled out by" in agent.heard and desk.user not in agent.heard

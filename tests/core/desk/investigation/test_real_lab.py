@@ -189,4 +189,4 @@ def test_a_night_builds_no_fork_that_a_stranger_names(night):
     report = night.world.report({"A.One": STEP})
     body = report.body.replace(night.commits[FILED * 4], fork)
     night.world.github.add_issues(REPO, [replace(report, body=body, author="demo-stranger")])
-    assert "Only a person" in " ".join(spend(night).reasons.values()) and not night.runs
+    assert "from a fork" in " ".join(spend(night).reasons.values()) and not night.runs
