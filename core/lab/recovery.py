@@ -1,11 +1,13 @@
 """What share of a regression a fix takes back.
 
 The regression's ends, the fix and the commit that it starts from are run in the same rounds. So
-neither the machine's speed nor what was merged in between counts for the fix.
+neither the machine's speed nor what was merged in between counts for the fix. Each is built once,
+and a build has an offset of its own, which the intervals allow for.
 """
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +15,7 @@ from msgspec.structs import replace
 
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe, Round
+from perftriage.core.lab.search.build_model import expected_spread
 from perftriage.core.lab.search.direction import in_own_terms
 from perftriage.core.lab.search.model import Problem, Sample
 from perftriage.core.lab.search.rank_test import Comparison
@@ -27,6 +30,7 @@ _ROUND = "round"
 _ODDS = 20  # that the regression is there
 _WIDEST = 0.2  # an interval of the share that needs no more runs
 _FEWEST_IN_ROUND = 2
+_Z = 1.96
 
 
 def commits_of(regression: CommitRange, fix: Fix) -> list[str]:
@@ -39,6 +43,7 @@ def measure_fix(request: Request, recipe: Recipe, host: Host, observer: JobObser
     assert request.fix
     shas = commits_of(request.range, request.fix)
     passes = max(FIX_PASSES, math.ceil(host.min_round / len(shas)))
+    scatter = observer.record.job_commits().scatter_percent
     current = observer.recall(_ROUND, Round) or Round(-1, ())
     while True:
         observer.check()
@@ -50,7 +55,7 @@ def measure_fix(request: Request, recipe: Recipe, host: Host, observer: JobObser
             observer.expect(len(left), len({*shas} - {*host.built(recipe)}))
             host.measure(recipe, replace(current, launches=left))
             continue
-        result = conclude(in_own_terms(request, observer.runs), observer.runs)
+        result = conclude(in_own_terms(request, observer.runs), observer.runs, scatter)
         budget = observer.record.budget()
         affordable = min(passes, (budget.runs - len(observer.runs)) // len(shas))
         is_spent = affordable < _FEWEST_IN_ROUND or observer.seconds_spent >= budget.seconds
@@ -62,8 +67,11 @@ def measure_fix(request: Request, recipe: Recipe, host: Host, observer: JobObser
         observer.remember(_ROUND, current)
 
 
-def conclude(request: Request, runs: Sequence[Run]) -> Result:
-    """What the runs say so far. `out_of_budget` is set if more of them would say more."""
+def conclude(request: Request, runs: Sequence[Run], scatter_percent: float | None = None) -> Result:
+    """What the runs say so far. `out_of_budget` is set if more of them would say more.
+
+    `scatter_percent` is that of the test's history, whose every point is another build.
+    """
     assert request.fix
     fix, at = request.fix, {sha: n for n, sha in enumerate(commits_of(request.range, request.fix))}
     values = [
@@ -77,7 +85,9 @@ def conclude(request: Request, runs: Sequence[Run]) -> Result:
     )
     if not (step and gain and rest):
         return Result(Outcome.INCONCLUSIVE, "Too few runs were made.", out_of_budget=True)
-    regression = step.effect()
+    noise = step.comparison.noise
+    spread = expected_spread(scatter_percent and samples.worsening(scatter_percent), noise)
+    regression = step.effect(spread)
     seen = f"{request.range} measured {with_interval(regression)}"
     least, most = step.comparison.interval()
     if most < samples.worsening((request.filed_percent or 0) / 2):
@@ -87,14 +97,17 @@ def conclude(request: Request, runs: Sequence[Run]) -> Result:
         said = f"The runs vary too much to show the regression, or a fix of it: {seen}."
         return Result(Outcome.INCONCLUSIVE, said, effect=regression, out_of_budget=True)
     is_linear = any(sample.value <= 0 for sample in values)
-    share = _ratio(gain.saving(is_linear), step.saving(is_linear))
-    recovery = Recovery(share, gain.effect(backwards=True), rest.effect())
+    of_runs = _ratio(gain.saving(is_linear), step.saving(is_linear))
+    offsets = _Z * spread * _sway(gain, step, of_runs.value)
+    share = Share(*_widened(of_runs.value, of_runs.low, of_runs.high, offsets))
+    recovery = Recovery(share, gain.effect(spread, backwards=True), rest.effect(spread))
     summary = (
         f"{fix.name} {share.in_words}. It measured {with_interval(recovery.own)} against "
         f"{short_sha(base)}. The regression measured {with_interval(regression)}. Against "
         f"{short_sha(good)}, from before it, the test is now at {with_interval(recovery.left)}."
     )
-    is_vague = share.high - share.low > _WIDEST * max(abs(share.value), 1)
+    # More runs would measure the builds' offsets better, and not remove them.
+    is_vague = of_runs.high - of_runs.low > max(_WIDEST * max(abs(share.value), 1), offsets)
     return Result(
         Outcome.MEASURED, summary, effect=regression, out_of_budget=is_vague, recovery=recovery
     )
@@ -121,9 +134,10 @@ class _Pair:
     def _rises(self) -> tuple[float, float, float]:
         return self.comparison.rise, *self.comparison.interval()
 
-    def effect(self, *, backwards: bool = False) -> Effect | None:
+    def effect(self, spread: float, *, backwards: bool = False) -> Effect | None:
         sign, since = (-1, self.worse) if backwards else (1, self.better)
-        percents = [self.samples.percent(sign * rise, since) for rise in self._rises()]
+        rises = _widened(*self._rises(), _Z * spread * math.sqrt(2))
+        percents = [self.samples.percent(sign * rise, since) for rise in rises]
         known = [percent for percent in percents if percent is not None]
         return Effect(known[0], min(known), max(known)) if known else None
 
@@ -136,6 +150,19 @@ class _Pair:
             for rise in self._rises()
         )
         return Share(*parts)
+
+
+def _sway(gain: _Pair, step: _Pair, share: float) -> float:
+    """How far the share moves for each unit of the builds' spread. One may be in both pairs."""
+    weights: dict[int, float] = defaultdict(float)
+    for pair, weight in ((gain, 1.0), (step, -share)):
+        weights[pair.worse] += weight
+        weights[pair.better] -= weight
+    return math.hypot(*weights.values()) / step.comparison.rise
+
+
+def _widened(value: float, low: float, high: float, by: float) -> tuple[float, float, float]:
+    return value, value - math.hypot(value - low, by), value + math.hypot(high - value, by)
 
 
 def _ratio(top: Share, bottom: Share) -> Share:

@@ -8,6 +8,7 @@ from perftriage.core.units import format_percent
 
 FIX_PASSES = 8  # of a round, in each of which every commit runs once
 USUAL_FIX_RUNS = 120
+_MOST_OF_IT = 0.5
 
 
 def with_interval(effect: Effect | None) -> str:
@@ -41,7 +42,8 @@ class Share(Struct, frozen=True):
             return f"adds {-self.value:.0%} to the regression ({-self.high:.0%} to {-self.low:.0%})"
         interval = f"{self.low:z.0%} to {self.high:z.0%}"
         if self.low <= 0:
-            return f"takes back no measurable share of the regression ({interval})"
+            share = "an unclear" if self.high > _MOST_OF_IT else "no measurable"
+            return f"takes back {share} share of the regression ({interval})"
         return f"takes back {self.value:.0%} of the regression ({interval})"
 
 

@@ -64,6 +64,16 @@ _KERNELS = _offset_kernels()
 _KERNEL_SPREADS = np.array([0.0, *_SPREADS, *_SPREADS])
 
 
+def _left_to_builds(scatter: float, noise: float) -> float:
+    """The share of the history's variance that the noise of runs does not explain."""
+    return max(1 - (noise / scatter) ** 2, 0.1)
+
+
+def expected_spread(scatter: float | None, noise: float) -> float:
+    """How much builds may differ, where too few were measured to learn it from them."""
+    return scatter * math.sqrt(_left_to_builds(scatter, noise)) if scatter else _USUAL_SPREAD
+
+
 class Places(Struct, frozen=True):
     chances: dict[Span, float]  # that a lasting step lies between two measured builds of the range
     spreads: Floats  # how much builds may differ, as standard deviations of their levels
@@ -192,6 +202,6 @@ class BuildModel:
         usual = chances(_USUAL_SPREAD, _USUAL_DOUBT, _ALIKE)
         if not scatter:
             return usual + 1e-12
-        unexplained = max(1 - (self.heights.noise * self._unit / scatter) ** 2, 0.1)
+        unexplained = _left_to_builds(scatter, self.heights.noise * self._unit)
         own = chances(scatter * math.sqrt(unexplained), _HISTORY_DOUBT, 1 - 0.9 * unexplained)
         return _TRUST_IN_HISTORY * own + (1 - _TRUST_IN_HISTORY) * usual + 1e-12

@@ -23,7 +23,7 @@ from tests.support.lab_demo import demo_with_issue
 SHAS = ("good", "bad", "base", "fix")
 
 
-def concluded(levels, noise=0.0, seed=0, passes=8, **asked):
+def concluded(levels, noise=0.0, seed=0, passes=8, scatter=None, **asked):
     rng = random.Random(seed)
     fix = Fix(CommitRange("base", "fix"))
     request = Request(JobKind.FIX, CommitRange("good", "bad"), fix=fix, filed_percent=40, **asked)
@@ -32,7 +32,7 @@ def concluded(levels, noise=0.0, seed=0, passes=8, **asked):
         for _ in range(passes)
         for sha, level in zip(SHAS, levels, strict=True)
     ]
-    return conclude(request, runs)
+    return conclude(request, runs, scatter)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,18 @@ def test_the_interval_holds_the_true_share():
 
     assert sum(share.low <= 0.75 <= share.high for share in shares) >= 185
     assert all(result.out_of_budget for result in results[:5])  # more runs would narrow it
+
+
+def test_the_interval_allows_for_the_offsets_of_builds():
+    def share(seed):
+        rng = random.Random(-seed)
+        built = [level * rng.lognormvariate(0, 0.03) for level in (100, 140, 140, 110)]
+        result = concluded(built, 0.005, seed, scatter=3.0)
+        assert not result.out_of_budget  # no number of runs would narrow it
+        return result.recovery.share
+
+    assert sum(one.low <= 0.75 <= one.high for one in map(share, range(60))) >= 54
+    assert "an unclear share" in concluded((100, 140, 140, 110), scatter=12.0).summary
 
 
 def test_no_share_is_given_of_a_regression_that_does_not_show():
