@@ -46,8 +46,12 @@ class BlamedCommit(NamedTuple):
         record = self.measurement_of(test)
         return record.effect.percent if record and record.effect else test.change_percent
 
-    def measured_and_large_first(self, test: TestAssessment) -> tuple[bool, float]:
-        return self.measurement_of(test) is None, -abs(self.percent_of(test) or 0)
+    def surely_large_first(self, test: TestAssessment) -> tuple[bool, float]:
+        """By the least that was measured, as the noisiest tests give the largest estimates."""
+        record = self.measurement_of(test)
+        if record and record.effect:
+            return False, -min(map(test.worse_by, (record.effect.low, record.effect.high)))
+        return record is None, -abs(test.change_percent or 0)
 
     def _blames(self, record: Evidence) -> bool:
         is_measured = record.level is Level.MEASURED and record.finding is Finding.CULPRIT
@@ -75,7 +79,7 @@ def blamed_commits(
             else:
                 found.append(BlamedCommit(_best_known(record.commit, test), record, [test]))
     for blamed in found:
-        blamed.tests[1:] = sorted(blamed.tests[1:], key=blamed.measured_and_large_first)
+        blamed.tests[1:] = sorted(blamed.tests[1:], key=blamed.surely_large_first)
     return found
 
 

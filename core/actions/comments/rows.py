@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import isclose
 from statistics import median_low
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ from perftriage.core.units import format_percent, format_value, percent_change
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _CELLS = 5  # on each side of the filed point
 _ROUNDING = 0.5  # in points of percent
+_ALIKE = 0.25  # of a change
 _NAMESPACE = re.compile(r"^(?:\w+\.)+(?=\w+(?:<[^()]*>)?\.[^\W\d]\w*(?:[(\[< ]|$))")
 
 
@@ -95,8 +97,10 @@ def _levels(both: MeasuredLevels, effect: Effect | None) -> str:
     """The effect allows for drift and for other builds. Bare medians must not gainsay it."""
     good, bad = (format_value(side.median, both.unit) for side in (both.good, both.bad))
     bare = percent_change(both.good.median, both.bad.median)
-    if effect and bare is not None and not -_ROUNDING + effect.low < bare < effect.high + _ROUNDING:
-        return plain(f"from {good}")
+    if effect and bare is not None:
+        is_within = effect.low - _ROUNDING < bare < effect.high + _ROUNDING
+        if not (is_within and isclose(bare, effect.percent, rel_tol=_ALIKE, abs_tol=_ROUNDING)):
+            return plain(f"from {good}")
     return plain(f"{good} → {bad}")
 
 

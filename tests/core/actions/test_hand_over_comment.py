@@ -111,6 +111,13 @@ def test_medians_that_gainsay_the_effect_are_not_set_beside_it(settings):
     assert "from 1.00 μs" in comment and "1.40" not in comment
 
 
+def test_a_vague_estimate_is_listed_after_sure_ones_and_without_medians_unlike_it(settings):
+    vague = stepped(replace(measured(bad=1100.0), effect=Effect(23, 2, 45)), name="A.Vague")
+    sure = [stepped(measured(15.0), name=f"A.Sure{n}", lasts=30.0) for n in range(3)]
+    comment = comments(assessed(vague, *sure), settings())[0]
+    assert "Vague" in comment and "Vague" not in unfolded(comment) and "1.10 μs," not in comment
+
+
 def test_it_names_each_configuration_and_a_host_that_is_none_of_them(settings):
     windows = Config("Windows 11", "arm64")
     lead, _ = grouped(
