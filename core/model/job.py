@@ -37,7 +37,7 @@ def spell(variables: Variables) -> str:
 
 def without_logs(text: str, problems: Iterable[str]) -> str:
     """A build or a run may fail with any words, such as a command line, which no pattern finds."""
-    for problem in problems:
+    for problem in sorted(problems, key=len, reverse=True):
         text = text.replace(problem, "it could not be measured")
     return text
 

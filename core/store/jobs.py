@@ -134,9 +134,9 @@ class JobRecord:
         self._journal.execute(sql, (self.id, _encode(build)))
 
     def problems(self) -> list[str]:
-        """What its builds and runs failed with, in their own words. The longest come first."""
+        """What its builds and runs failed with, in their own words."""
         found = {one.problem for one in self.builds()} | {one.problem for one in self.runs()}
-        return sorted(filter(None, found), key=len, reverse=True)
+        return sorted(filter(None, found))
 
     def forget_problems(self) -> None:
         """Give the commits that failed another chance. Samples stay."""

@@ -13,7 +13,7 @@ import msgspec
 
 from perftriage.core.errors import StoreError
 from perftriage.core.model.evidence import setup_of
-from perftriage.core.model.job import Request
+from perftriage.core.model.job import Request, without_logs
 from perftriage.core.store.database import Database
 
 FORMAT = 2
@@ -65,6 +65,7 @@ class Journal(Database):
     def _migrate(self) -> None:
         self.share()
         self._connection().create_function("setup_of", 1, _setup_of)
+        self._connection().create_function("without_logs", 2, _without_logs)
         with self.transaction():
             # Asked again under the lock: another console may have migrated meanwhile.
             for number in range(self._format() + 1, FORMAT + 1):
@@ -76,6 +77,13 @@ class Journal(Database):
 def _setup_of(request: str) -> str:
     asked = msgspec.json.decode(request, type=Request)
     return setup_of(asked.recipe, asked.commands)
+
+
+def _without_logs(evidence: str, problems: str) -> str:
+    record, said = msgspec.json.decode(evidence), msgspec.json.decode(problems)
+    record["note"] = without_logs(record.get("note", ""), said)
+    record["remarks"] = [without_logs(remark, said) for remark in record.get("remarks", ())]
+    return msgspec.json.encode(record).decode()
 
 
 _NETWORK_KINDS = ("nfs", "cifs", "smb", "afs", "ceph", "lustre", "gpfs", "9p", "sshfs", "glusterfs")

@@ -75,6 +75,22 @@ def test_every_record_is_read_whole(desk):
         assert stored and holds(json.loads(msgspec.json.encode(records)), stored), query
 
 
+def test_evidence_no_longer_quotes_a_failed_build(home_dir):
+    said = 'the build failed: sign "zeus"'
+    remark = f"The end abc1234 was skipped: {said}."
+    with closing(load(Home.under(home_dir).journal)) as old, old:
+        build = json.dumps({"commit": "abc1234", "seconds": 1, "problem": said})
+        old.execute("INSERT INTO job_builds VALUES (NULL, 1, ?)", (build,))
+        quoted = "json_set(record, '$.note', ?1, '$.remarks', json_array(?1))"
+        old.execute(f"UPDATE evidence SET record = {quoted}", (remark,))
+    desk = Desk(Home.under(home_dir))
+
+    (record,) = (one for one in facts.evidence_of(desk.journal, f"{REPO}#7433") if one.job)
+
+    assert {record.note, *record.remarks} == {remark.replace(said, "it could not be measured")}
+    assert JobRecord(desk.journal, 1).problems() == [said]
+
+
 def test_decisions_still_mean_the_same(desk):
     journal = desk.journal
 
