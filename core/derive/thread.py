@@ -134,8 +134,8 @@ def _hand_over(
     else:
         return None
     threads: dict[int | None, list[Comment]] = {None: later}
-    for pull, thread in facts.pull_threads.items():
-        since = (c for c in thread.comments if (c.created_at or 0) >= int(start.at))
+    for pull, thread in facts.pull_comments.items():
+        since = (c for c in sorted(thread, key=_order) if (c.created_at or 0) >= int(start.at))
         threads[pull] = [c for c in since if not (_is_by_bot(c) or is_worded_by_a_console(c))]
     standing = tuple(one.commit.sha for one in accusations if not one.is_withdrawn)
     words = [*told, *(comment for thread in threads.values() for comment in thread)]
@@ -149,18 +149,24 @@ def _hand_over(
         seen=facts.acknowledged or Acknowledgement(),
     )
     # A correction answers what was said before it, on any thread.
-    corrections = (c.id for c, found in told.items() if found[0].finding is Finding.CLEARED)
-    answered = max(corrections, default=0)
+    corrections = (_order(c) for c, found in told.items() if found[0].finding is Finding.CLEARED)
+    answered = max(corrections, default=(0.0, 0))
     replies = [
         (thread[-1], pull)
         for pull, thread in threads.items()
-        if thread and thread[-1].id > answered and not is_signed_by(thread[-1], facts.login)
+        if thread and _order(thread[-1]) > answered and not is_signed_by(thread[-1], facts.login)
     ]
     if not replies:
         return hand_over
-    reply, where = max(replies, key=lambda one: one[0].id)
+    reply, where = max(replies, key=lambda one: _order(one[0]))
     remark = Remark(RemarkKind.COMMENTED, reply.author, _excerpt(reply))
-    return replace(hand_over, reply=remark, reply_id=reply.id, reply_on=where)
+    at, number = _order(reply)
+    return replace(hand_over, reply=remark, reply_id=number, reply_at=at, reply_on=where)
+
+
+def _order(comment: Comment) -> tuple[float, int]:
+    """Comments on a diff's lines are numbered apart from the others."""
+    return comment.created_at or 0.0, comment.id
 
 
 def _is_by_bot(comment: Comment) -> bool:

@@ -116,14 +116,14 @@ class GitHub:
             raise RefusedError(f"GitHub's reply for {ref} is not an issue. Check github.api_url.")
         return issue
 
-    def comments(self, ref: IssueRef) -> tuple[Comment, ...]:
-        """Oldest first."""
-        path = f"repos/{ref.repo}/issues/{ref.number}/comments"
+    def comments(self, ref: IssueRef, *, inline: bool = False) -> tuple[Comment, ...]:
+        """Oldest first. `inline` gives those on the lines of a pull request's diff instead."""
+        path = f"repos/{ref.repo}/{'pulls' if inline else 'issues'}/{ref.number}/comments"
         items = (i for page in self.pages(path, {"per_page": _PER_PAGE}) for i in _listed(page))
         return tuple(comment for item in items if (comment := read_comment(item)))
 
     def comment_pages(
-        self, repo: str, since: float | None = None
+        self, repo: str, since: float | None = None, *, inline: bool = False
     ) -> Iterator[list[tuple[int, Comment]]]:
         """Yields a repository's comments, each with its issue's number, by their last change.
 
@@ -131,7 +131,7 @@ class GitHub:
         """
         order = {"direction": "asc", "since": format_iso(since)} if since else {"direction": "desc"}
         params = {"per_page": _PER_PAGE, "sort": "updated", **order}
-        url = self._wire.url(f"repos/{repo}/issues/comments", params)
+        url = self._wire.url(f"repos/{repo}/{'pulls' if inline else 'issues'}/comments", params)
         for page in self._pages(url, "" if since else url):
             read = ((commented_number(item), read_comment(item)) for item in _listed(page))
             yield [(number, comment) for number, comment in read if comment]

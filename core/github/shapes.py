@@ -93,8 +93,9 @@ def read_comment(item: Any) -> Comment | None:
 
 
 def commented_number(item: Any) -> int:
-    """Returns the number of the issue that a comment is on, or 0."""
-    found = re.search(r"/issues/([0-9]{1,18})$", field(item, "issue_url", ""))
+    """Returns the number of the issue or pull request that a comment is on, or 0."""
+    address = field(item, "issue_url", "") or field(item, "pull_request_url", "")
+    found = re.search(r"/(?:issues|pulls)/([0-9]{1,18})$", address)
     return int(found[1]) if found else 0
 
 

@@ -8,7 +8,8 @@ from perftriage.core.model.diagnosis import Diagnosis
 from perftriage.core.model.evidence import Evidence, Override
 from perftriage.core.model.explanation import Explanation
 from perftriage.core.model.filing import CommitRange
-from perftriage.core.model.hand_over import Acknowledgement, PullThread
+from perftriage.core.model.hand_over import Acknowledgement
+from perftriage.core.model.issue import Comment
 from perftriage.core.model.plan import Plan
 from perftriage.core.model.suspects import Shortlist
 
@@ -29,6 +30,6 @@ class IssueFacts(Struct, frozen=True):
     former_key: str = ""  # under which it was transferred or filed
     former_deeds: tuple[Deed, ...] = ()
     makers: tuple[Deed, ...] = ()  # those whose transfer or filing gave it its number
-    pull_threads: dict[int, PullThread] = {}  # of its culprits, by number; these are the cache's
+    pull_comments: dict[int, list[Comment]] = {}  # on its culprits' pull requests; the cache's
     vouched: frozenset[str] = frozenset()  # setups of the lab
     login: str = ""  # the triager's

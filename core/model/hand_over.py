@@ -60,6 +60,7 @@ class Acknowledgement(Struct, frozen=True):
     reply_id: int = 0
     closed: bool = False
     recovered: bool = False
+    reply_at: float = 0.0
 
 
 class HandOver(Struct, frozen=True):
@@ -68,6 +69,7 @@ class HandOver(Struct, frozen=True):
     culprits: tuple[str, ...] = ()  # the commits that its comments name, and have not withdrawn
     reply: Remark | None = None  # the newest that the triager has not answered
     reply_id: int = 0
+    reply_at: float = 0.0
     last_word_at: float = 0.0  # of anyone's newest comment, or of the hand-over
     closed_as: str = ""  # such as "completed"; empty while it is open
     recovered: bool = False
@@ -81,7 +83,7 @@ class HandOver(Struct, frozen=True):
         seen = self.seen
         is_quiet = now - max(self.last_word_at, seen.at) >= SILENT_AFTER
         holds = {
-            News.REPLY: self.reply_id > seen.reply_id,
+            News.REPLY: self.reply_id not in (0, seen.reply_id) and self.reply_at >= seen.reply_at,
             News.CLOSED: bool(self.closed_as) and not seen.closed,
             News.RECOVERED: self.recovered and not seen.recovered,
             News.SILENT: is_quiet and not self.closed_as,
@@ -89,8 +91,9 @@ class HandOver(Struct, frozen=True):
         return [news for news in News if holds[news]]
 
     def acknowledgement(self, now: float) -> Acknowledgement:
-        reply_id = max(self.reply_id, self.seen.reply_id)
-        return Acknowledgement(now, reply_id, bool(self.closed_as), self.recovered)
+        last = self if News.REPLY in self.news(now) else self.seen
+        is_closed = bool(self.closed_as)
+        return Acknowledgement(now, last.reply_id, is_closed, self.recovered, last.reply_at)
 
     def is_finished(self, now: float) -> bool:
         return bool(self.closed_as) and not self.news(now)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from perftriage.core.model.approval import Permissions
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.hand_over import PullThread
-from perftriage.core.model.issue import Issue
+from perftriage.core.model.issue import Comment, Issue
 from perftriage.core.model.scan import LastScan
 from perftriage.core.model.series import Series
 from perftriage.core.model.view import ViewState
@@ -89,9 +89,19 @@ UNREAD_COMMENTS = Namespace("unread comments", bool)
 UNLISTABLE = Namespace("unlistable", bool)  # it was closed, and then deleted or moved
 FOLLOWED_READ_AT = Namespace("followed read", float)
 PULL_THREADS = Namespace("pull threads", dict[int, PullThread])  # of its culprits, by number
+REVIEW_THREADS = Namespace("review threads", dict[int, PullThread])  # on the lines of their diffs
 DISMISSED_DRAFTS = Namespace("dismissed drafts", DismissedDraft)
 # By the API's address, and all but the first by repository too.
 LOGIN = Namespace("login", str)
 LABELS = Namespace("labels", tuple[float, list[str]])  # when they were read, and their names
 RIGHTS = Namespace("rights", tuple[Permissions | None])  # None: GitHub did not say
 FILINGS = Namespace("filings", tuple[float, dict[str, int]])  # newest change; numbers by marker
+
+
+def pull_comments(cache: Cache, key: str) -> dict[int, list[Comment]]:
+    """Those of both kinds on the pull requests of an issue's culprits, by number."""
+    found: dict[int, list[Comment]] = {}
+    for kept in (PULL_THREADS, REVIEW_THREADS):
+        for pull, thread in (kept.get(cache, key) or {}).items():
+            found.setdefault(pull, []).extend(thread.comments)
+    return found

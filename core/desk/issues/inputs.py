@@ -122,6 +122,7 @@ def forget(desk: Desk, key: str) -> None:
     with desk.cache.transaction():
         histories.forget_notes(desk.cache, key)
         notes.PULL_THREADS.drop(desk.cache, key)
+        notes.REVIEW_THREADS.drop(desk.cache, key)
         issues.drop_issue(desk.cache, key)
 
 

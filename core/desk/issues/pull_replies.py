@@ -32,56 +32,65 @@ class _Followed(NamedTuple):
 
 
 def fetch_pull_replies(desk: Desk, github: GitHub, scope: str) -> None:
-    repo, now = desk.settings.github.code_repo, desk.clock.now()
-    waiting = sorted(_followed(desk, scope))
-    recent = [one for one in waiting if now - one.read_at < _LISTED_FOR]
-    if len(recent) > _FEW and _follow_list(desk, github, recent):
-        waiting = [one for one in waiting if one not in recent]
-    for one in waiting[:_MOST_REQUESTS]:
+    for inline in (False, True):
+        _Reader(desk, github, inline).read(scope)
+
+
+class _Reader:
+    """Of the conversations, or with `inline` of the comments on the diffs' lines."""
+
+    def __init__(self, desk: Desk, github: GitHub, inline: bool) -> None:
+        self._cache, self._github, self._inline = desk.cache, github, inline
+        self._repo, self._now = desk.settings.github.code_repo, desk.clock.now()
+        self._threads = notes.REVIEW_THREADS if inline else notes.PULL_THREADS
+
+    def read(self, scope: str) -> None:
+        waiting = sorted(self._followed(scope))
+        recent = [one for one in waiting if self._now - one.read_at < _LISTED_FOR]
+        # Inline replies are too rare to be worth a request for each pull request at every sync.
+        is_listed = len(recent) > (0 if self._inline else _FEW)
+        if is_listed and (self._follow_list(recent) or self._inline):
+            waiting = [one for one in waiting if one not in recent]
+        for one in waiting[:_MOST_REQUESTS]:
+            try:
+                read = self._github.comments(IssueRef(self._repo, one.pull), inline=self._inline)
+            except NotFoundError:
+                read = ()
+            self._keep(one, read, self._now)
+
+    def _followed(self, scope: str) -> Iterable[_Followed]:
+        shown, _ = rows.load_rows(self._cache, rows.followed_scope(scope), {}, 0)
+        for key, row in shown.items():
+            if (told := row.hand_over) and told.pulls:
+                known = self._threads.get(self._cache, key) or {}
+                for pull in told.pulls:
+                    yield _Followed(known[pull].read_at if pull in known else told.at, pull, key)
+
+    def _follow_list(self, followed: list[_Followed]) -> bool:
+        """False if the server has no such list, or has it too long to reach its end."""
+        since = followed[0].read_at - _OVERLAP
+        found: dict[int, list[Comment]] = defaultdict(list)
         try:
-            comments = github.comments(IssueRef(repo, one.pull))
-        except NotFoundError:
-            comments = ()
-        _keep(desk, one, comments, now)
+            listed = self._github.comment_pages(self._repo, since, inline=self._inline)
+            pages = list(islice(listed, _MOST_REQUESTS))
+        except (NotFoundError, RefusedError, UnclearError):
+            return False
+        for number, comment in (item for page in pages for item in page):
+            found[number].append(comment)
+        is_whole = len(pages) < _MOST_REQUESTS
+        last = max((changed_at(comment) for _, comment in pages[-1]), default=since)
+        for one in followed:
+            self._keep(one, found[one.pull], self._now if is_whole else last)
+        return is_whole
 
-
-def _followed(desk: Desk, scope: str) -> Iterable[_Followed]:
-    shown, _ = rows.load_rows(desk.cache, rows.followed_scope(scope), {}, 0)
-    for key, row in shown.items():
-        if row.hand_over and row.hand_over.pulls:
-            known = notes.PULL_THREADS.get(desk.cache, key) or {}
-            for pull in row.hand_over.pulls:
-                yield _Followed(
-                    known[pull].read_at if pull in known else row.hand_over.at, pull, key
-                )
-
-
-def _follow_list(desk: Desk, github: GitHub, followed: list[_Followed]) -> bool:
-    """False if the server has no such list, or has it too long to reach its end."""
-    since, now = followed[0].read_at - _OVERLAP, desk.clock.now()
-    found: dict[int, list[Comment]] = defaultdict(list)
-    try:
-        listed = github.comment_pages(desk.settings.github.code_repo, since)
-        pages = list(islice(listed, _MOST_REQUESTS))
-    except (NotFoundError, RefusedError, UnclearError):
-        return False
-    for number, comment in (item for page in pages for item in page):
-        found[number].append(comment)
-    is_whole = len(pages) < _MOST_REQUESTS
-    reached = now if is_whole else max((changed_at(c) for _, c in pages[-1]), default=since)
-    for one in followed:
-        _keep(desk, one, found[one.pull], reached)
-    return is_whole
-
-
-def _keep(desk: Desk, one: _Followed, read: Iterable[Comment], until: float) -> None:
-    cache = desk.cache
-    with cache.transaction():
-        threads = notes.PULL_THREADS.get(cache, one.key) or {}
-        before = threads[one.pull].comments if one.pull in threads else ()
-        by_id = {comment.id: comment for comment in (*before, *read)}
-        comments = tuple(by_id[number] for number in sorted(by_id))
-        thread = PullThread(max(until, one.read_at), comments)
-        notes.PULL_THREADS.put(cache, one.key, threads | {one.pull: thread})
-        if comments != before:
-            derived.mark(cache, one.key)
+    def _keep(self, one: _Followed, read: Iterable[Comment], until: float) -> None:
+        cache = self._cache
+        with cache.transaction():
+            threads = self._threads.get(cache, one.key) or {}
+            before = threads[one.pull].comments if one.pull in threads else ()
+            by_id = {comment.id: comment for comment in (*before, *read)}
+            comments = tuple(by_id[number] for number in sorted(by_id))
+            thread = PullThread(max(until, one.read_at), comments)
+            self._threads.put(cache, one.key, threads | {one.pull: thread})
+            if comments != before:
+                derived.mark(cache, one.key)

@@ -155,7 +155,7 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
         former_key=former,
         former_deeds=tuple(audit.deeds_of(desk, former)) if former else (),
         makers=tuple(makers),
-        pull_threads=(issue.comments and notes.PULL_THREADS.get(desk.cache, issue.key)) or {},
+        pull_comments=notes.pull_comments(desk.cache, issue.key) if issue.comments else {},
         login=audit.known_login(desk) if issue.assignees or issue.comments else "",
     )
 

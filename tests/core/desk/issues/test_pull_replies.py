@@ -1,8 +1,9 @@
 """Replies on a culprit's pull request are news."""
 
+import httpx
 import pytest
 
-from perftriage.core.clock import DAY
+from perftriage.core.clock import DAY, format_iso
 from perftriage.core.desk.issues.followed import acknowledge
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import load_queue
@@ -60,7 +61,7 @@ def test_a_reply_is_news_until_it_is_answered_or_acknowledged(world):
     assert news(world) == []
 
 
-def test_many_pull_requests_cost_one_request(world):
+def test_many_pull_requests_cost_one_request_of_each_kind(world):
     pulls = hand_over(world, 4)
     assert news(world) == []
     world.github.add_comment(pulls[2], "demo-dev", "Not mine.")
@@ -69,4 +70,29 @@ def test_many_pull_requests_cost_one_request(world):
     assert news(world) == ["on the PR, demo-dev: Not mine."]
 
     paths = [request.path for request in world.github.requests()[before:]]
-    assert len([path for path in paths if CODE in path and "comments" in path]) == 1
+    assert len([path for path in paths if CODE in path and "comments" in path]) == 2
+
+
+@pytest.mark.parametrize("after", [600, 5 * DAY])
+def test_a_comment_on_the_diff_is_a_reply_though_its_id_is_lower(world, after):
+    (pull,) = hand_over(world, 1)
+    world.github.add_comment(pull, "demo-dev", "Looking.")
+    assert news(world) == ["on the PR, demo-dev: Looking."]
+    desk = world.desk()
+    acknowledge(desk, {key: row.hand_over for key, row in load_queue(desk, REPO).followed.items()})
+    inline = {
+        "id": 1,
+        "user": {"login": "demo-dev"},
+        "body": "This line.",
+        "created_at": format_iso(world.clock.now()),
+        "pull_request_url": f"{world.origin}/repos/{CODE}/pulls/{pull.number}",
+    }
+    path = f"/repos/{CODE}/pulls/{f'{pull.number}/' * (after > DAY)}comments"
+    rest = world.transport.handler
+    world.transport.handler = lambda request: (
+        httpx.Response(200, json=[inline]) if request.url.path == path else rest(request)
+    )
+
+    assert news(world, after) == ["on the PR, demo-dev: This line."]
+    world.github.add_comment(pull, TRIAGER, "Thanks.")
+    assert news(world) == []

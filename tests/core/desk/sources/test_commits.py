@@ -3,17 +3,18 @@ import sys
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from perftriage.core.commits.clone import Clone, IncompleteCloneError, fetch_missing
 from perftriage.core.commits.patches import MOST_LINES, changed_symbols
-from perftriage.core.desk.jobs.prepare import prepare_range
+from perftriage.core.desk.jobs.prepare import prepare_issue, prepare_range
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import rank_clone
 from perftriage.core.errors import InputError, ServiceError
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Commands, JobKind
 from tests.support.history_builder import HistoryBuilder, git
-from tests.support.runtime_repository import ARCHIVE, Server, lines, open_desk
+from tests.support.runtime_repository import ARCHIVE, Server, file_issue, lines, open_desk
 
 ODD_NAME = 'lib/é "a"\tb.c'
 
@@ -59,6 +60,22 @@ def copy(source, target, *options):
     git(source, "config", "uploadpack.allowAnySHA1InWant", "true")
     git(source, "clone", "--quiet", *options, f"file://{source}", target)
     return Clone(target)
+
+
+def test_without_a_clone_a_range_is_built_only_if_the_default_branch_holds_it(odd, home_dir, clock):
+    folder, span = odd
+    named = ("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid")
+    fork = git(
+        folder, *named, "commit-tree", "HEAD^{tree}", "-p", span.compare, "-m", "Fork"
+    ).strip()
+    desk = open_desk(home_dir, clock, Server(folder))
+    desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, run=""))
+    own = file_issue(desk, span, "A.One")
+    theirs = file_issue(desk, CommitRange(span.compare, fork), "B.Two", number=2)
+
+    assert prepare_issue(desk, own, JobKind.BISECT).request.range == span
+    with pytest.raises(InputError, match="from a fork"):
+        prepare_issue(desk, theirs, JobKind.BISECT)
 
 
 def test_a_merge_is_one_commit_with_everything_that_it_brought(odd):
