@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -121,6 +122,7 @@ def without_private_names(
 def known_secrets(address: str) -> list[str]:
     """The environment's tokens, and the credentials in this address."""
     given = [part for found in _CREDENTIALS.findall(address) for part in found.split(":")]
+    given += list(map(unquote, given))
     given += (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
     return [secret for secret in given if len(secret) >= _SHORTEST_SECRET]
 

@@ -35,7 +35,8 @@ _HOLD_PATH = re.compile(r"holds/([0-9a-f]+)\.json")
 _COMMIT = re.compile(r"(\w[\w./+:@ -]*)?")
 _LOGIN = re.compile(r"\w[\w./-]*(\[bot])?", re.ASCII)
 _SHAPES = {
-    **dict.fromkeys(("sha", "baseline", "compare", "commit", "culprits", "withdraws"), _COMMIT),
+    **dict.fromkeys(("sha", "parent", "baseline", "compare", "commit"), _COMMIT),
+    **dict.fromkeys(("culprits", "withdraws"), _COMMIT),
     **dict.fromkeys(("authors", "area_owners"), _LOGIN),
     "repo": re.compile(_REPO, re.ASCII),
 }

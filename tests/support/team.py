@@ -1,7 +1,10 @@
 """Several triagers with homes of their own, on one GitHub and one record."""
 
+import base64
+import os
 import subprocess
 
+import httpx
 import pytest
 
 from perftriage.core.desk import Desk
@@ -12,6 +15,7 @@ from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.team.mirror import BRANCH
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.home import Home
+from tests.support.server import serve
 from tests.support.world import REPO
 
 
@@ -76,6 +80,33 @@ class Member:
     def accept(self, *refs):
         approve.approve(self.desk, [self.proposal(ref) for ref in refs])
         return apply.apply(self.desk).approvals
+
+
+def git_over_http(folder, credentials):
+    """Serves the folder's repositories by `git http-backend`. It repeats a wrong password."""
+
+    def answer(request):
+        given = base64.b64decode(request.headers.get("authorization", "")[6:]).decode()
+        if given != credentials:
+            return httpx.Response(401, headers={"WWW-Authenticate": "Basic"}, text=f"Not {given}")
+        variables = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(folder),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "demo",
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": request.url.path,
+            "QUERY_STRING": request.url.query.decode(),
+            "CONTENT_TYPE": request.headers.get("content-type", ""),
+        }
+        reply = subprocess.check_output(
+            ["git", "http-backend"], input=request.content, env=variables
+        )
+        head, _, body = reply.partition(b"\r\n\r\n")
+        headers = [line.split(": ", 1) for line in head.decode().splitlines()]
+        return httpx.Response(200, headers=headers, content=body)
+
+    return serve(httpx.MockTransport(answer))
 
 
 @pytest.fixture

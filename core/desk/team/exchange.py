@@ -266,7 +266,7 @@ class Exchange:
 
 def _address(desk: Desk) -> str:
     """A folder's path starts at the settings' folder."""
-    given = desk.settings.team.record
+    given = desk.settings.team.record.strip()
     is_remote = re.match(r"[^/]+:", given)
     return given if is_remote else str(desk.home.config_dir / Path(given).expanduser())
 

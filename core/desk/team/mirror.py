@@ -28,6 +28,9 @@ _SETTINGS = (
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _PROGRESS = re.compile(r"(remote: *)?(\w+ (objects|deltas):|Total |Delta |To |From |Warning: |$)")
 
+# Git would take a part of such a password for the server's name, and print the rest.
+_SPLIT_PASSWORD = re.compile(r"https?://[^/?#]*[/?#].*@", re.IGNORECASE)
+
 
 class RemoteError(GitError):
     """The record's server could not be reached, or said no."""
@@ -133,6 +136,8 @@ class Mirror:
         return self._git("for-each-ref", "--format=%(objectname)", BRANCH).decode().strip()
 
     def _online(self, *arguments: str, refs: str) -> None:
+        if _SPLIT_PASSWORD.match(self._address):
+            raise RemoteError("in its password, write / as %2F, ? as %3F and # as %23")
         try:
             self._git(*arguments, "--progress", "--", self._address, refs, online=True)
         except GitFailedError as error:

@@ -58,6 +58,7 @@ def test_the_first_format_is_read_whole_and_written_back_unchanged():
         (line(record=CULPRIT | {"runs": 10**19}), "damaged"),
         (line(record=CULPRIT | {"commit": {"sha": "--output=x"}}), "damaged"),
         (line(record=CULPRIT | {"commit": {"sha": "5484e99", "authors": ["a @b"]}}), "damaged"),
+        (line(record=CULPRIT | {"commit": {"sha": "5484e99", "parent": "$(id)"}}), "damaged"),
         (line(record="text"), "damaged"),
         (line(record=CULPRIT | {"note": "x" * 300_000}), "oversize"),
         (line(format=2), "newer"),

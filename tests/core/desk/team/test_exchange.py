@@ -26,6 +26,7 @@ from perftriage.core.store import facts
 from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.clock import FakeClock
 from tests.support.sshd import ssh_server
+from tests.support.team import git_over_http
 from tests.support.world import CODE, FILED, REPO, sha, values
 
 ADD, SORT = "Shop.Basket.Add", "Shop.Basket.Sort"
@@ -272,3 +273,28 @@ def test_over_ssh_with_none_of_the_users_hooks_or_identity(team, tmp_path, monke
         assert ann.sync().sent == 1 and "private" not in team.history()
         (tmp_path / "ssh" / "known").write_text("")  # ssh would now ask
         assert "Host key verification failed" in ann.sync().error
+
+
+def test_over_smart_http_nothing_prompts_and_no_password_is_told(team, tmp_path, monkeypatch):
+    askpass = tmp_path / "askpass"
+    askpass.write_text(f"#!/bin/sh\ntouch {tmp_path}/asked\n")
+    askpass.chmod(0o755)
+    monkeypatch.setenv("GIT_ASKPASS", str(askpass))
+    with git_over_http(team.folder, "demo:right/s3cret") as url:
+
+        def member(login, credentials):
+            return team.member(login, f"{url}/record.git".replace("//", f"//{credentials}"))
+
+        ann = member("demo-ann", "demo:right%2Fs3cret@")
+        snooze(ann, 1)
+        assert push_record(ann.desk).sent == 1
+        assert snoozed(member("demo-bob", "demo:right%2Fs3cret@")) == [1]
+        for credentials, cause in {
+            "": "prompts disabled",
+            "s3cret@": "prompts disabled",
+            "demo:wrong%2Fs3cret@": "Authentication failed",
+            "127.0.0.1:right/s3cret@": "%2F",
+        }.items():
+            error = fetch_record(member("demo-cy", credentials).desk).error
+            assert cause in error and "s3cret" not in error
+    assert not (tmp_path / "asked").exists() and "s3cret" not in team.history()
