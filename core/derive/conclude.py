@@ -42,7 +42,8 @@ def weigh(
     if borrowed:
         evidence = sorted([*evidence, *borrowed], key=lambda record: record.at)
     tests, counted = list(issue.tests), {}
-    lab = Lab(settings, current_setup(settings) if evidence else "", judged.vouched, doubted)
+    setup = current_setup(settings) if evidence else ""
+    lab = Lab(settings, setup, judged.vouched, doubted, judged.retired)
     for place, test in enumerate(tests if evidence or judged.overrides or issue.shortlists else ()):
         about_it = [record for record in evidence if record.test in (test.filed.id, "")]
         test, records = admit(test, about_it, lab)

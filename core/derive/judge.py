@@ -13,6 +13,7 @@ from perftriage.core.lab.requirements import why_unmeasurable
 from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.assessment import Assessment, Dealings, Judged, Spark, TestAssessment
 from perftriage.core.model.deed import Deed
+from perftriage.core.model.evidence import account_setup
 from perftriage.core.model.facts import IssueFacts
 from perftriage.core.model.filing import CommitRange, FiledTest, Filing, same_range
 from perftriage.core.model.issue import Issue, IssueSource
@@ -86,6 +87,7 @@ def judge(
         facts.joined_to,
         facts.former_key,
         facts.vouched & {record.conditions.setup for record in facts.evidence},
+        facts.retired & {account_setup(r.colleague, r.conditions.setup) for r in facts.evidence},
     )
 
 

@@ -13,7 +13,15 @@ from msgspec.structs import replace
 from perftriage.core.analysis.evidence import SHOWS_A_CHANGE, reproduction
 from perftriage.core.lab.platforms import coverage_of
 from perftriage.core.model.assessment import TestAssessment, Tried
-from perftriage.core.model.evidence import Attempt, Coverage, Evidence, Finding, Level, OuterCheck
+from perftriage.core.model.evidence import (
+    Attempt,
+    Coverage,
+    Evidence,
+    Finding,
+    Level,
+    OuterCheck,
+    account_setup,
+)
 from perftriage.core.model.filing import FiledTest, same_commit, same_range
 from perftriage.core.model.judgement import EVEN_CHANCE, CaveatKind, Verdict
 from perftriage.core.settings import Settings
@@ -33,6 +41,7 @@ class Lab(NamedTuple):
     setup: str  # today's
     vouched: Container[str]  # the setups that a person has vouched for
     doubted: Container[str]  # the tokens of the jobs that ran while the lab was in doubt
+    retired: Container[str] = ()  # the setups that colleagues gave up, by `account_setup`
 
 
 def admit(
@@ -74,9 +83,11 @@ def is_plausible(record: Evidence, filed: FiledTest, vouched: Container[str]) ->
 
 
 def _is_current(record: Evidence, lab: Lab) -> bool:
-    """A colleague's commands, and those that were given for one job, are not ours to outdate."""
+    """Whether whoever measured still has those commands, or gave them for that one job."""
     made = record.conditions
-    return bool(record.colleague or made.by_flags or made.setup in ("", lab.setup))
+    if record.colleague:
+        return made.by_flags or account_setup(record.colleague, made.setup) not in lab.retired
+    return made.by_flags or made.setup in ("", lab.setup)
 
 
 def _was_overruled(record: Evidence, records: Sequence[Evidence]) -> bool:

@@ -369,7 +369,6 @@ class Judged(Struct, frozen=True):
     overrides: dict[str, Override] = {}
     joined_to: str | None = None  # an issue's key; "" when it was split off
     former_key: str = ""  # under which we transferred or filed it
-    vouched: frozenset[str] = (
-        frozenset()
-    )  # those of its evidence's setups that a person vouches for
+    vouched: frozenset[str] = frozenset()  # of its evidence's setups, those vouched for
+    retired: frozenset[str] = frozenset()  # and those that colleagues gave up
     pending: bool = False  # its histories have not been fetched yet

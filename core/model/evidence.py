@@ -79,6 +79,11 @@ def setup_of(recipe: str, commands: Struct) -> str:
     return hashlib.sha256(json.encode((recipe, given))).hexdigest()[:16]
 
 
+def account_setup(account: str, setup: str) -> str:
+    """Names one person's use of a setup, which others may have too."""
+    return f"{account} {setup}"
+
+
 class Reversal(Struct, frozen=True, omit_defaults=True):
     """What a commit's title says that it reverts or reapplies."""
 

@@ -32,4 +32,5 @@ class IssueFacts(Struct, frozen=True):
     makers: tuple[Deed, ...] = ()  # those whose transfer or filing gave it its number
     pull_comments: dict[int, list[Comment]] = {}  # on its culprits' pull requests; the cache's
     vouched: frozenset[str] = frozenset()  # setups of the lab
+    retired: frozenset[str] = frozenset()  # those that colleagues gave up, by `account_setup`
     login: str = ""  # the triager's

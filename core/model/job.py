@@ -119,6 +119,7 @@ class Request(Struct, frozen=True):
     fail_above: float | None = None  # percent: the regression that a verify tolerates
     fix: Fix | None = None  # what is measured against the regression in `range`
     prints_score: bool = False  # higher is better for the runs, though not for the filed test
+    by_flags: bool = False  # a person gave its commands, in place of those in the settings then
 
     def variables(self, bad_env: bool) -> dict[str, str]:
         return dict(self.env + self.bad_env if bad_env else self.env)

@@ -150,6 +150,7 @@ SNOOZED_AS = FactKind("snoozed as", Verdict, bears=never)  # it wakes sooner if 
 LAB = "lab"  # stands in for an issue's key, in facts that bear on every issue
 # By setup: its commands run the tests that they are given.
 VOUCHED = FactKind("vouched", bool)
+RETIRED = FactKind("retired", bool)  # by `account_setup`: they have other commands now
 DISMISSED = FactKind("dismissed", str, bears=never)  # a draft, with its title
 NOTES = FactKind("note", str, bears=never)  # for the summary; by repository, not by issue
 ACKNOWLEDGED = FactKind("acknowledged", Acknowledgement, personal=True)  # of a handed-over issue

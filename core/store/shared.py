@@ -16,6 +16,7 @@ class RecordBookmark(Struct, frozen=True):
     reader: str = ""  # a hash of the record's address, and of what this program can read
     commit: str = ""
     deeds_until: float = 0.0  # the approvals before then are among the facts
+    setup: str = ""  # the lab's, when colleagues were last told which ones we gave up
     holds: dict[str, Hold] = {}  # by holder
 
 
@@ -50,6 +51,15 @@ def mark_shared(journal: Journal, shared: dict[str, str]) -> None:
 
 def issues_with_facts(journal: Journal) -> set[str]:
     return {issue for (issue,) in journal.query("SELECT DISTINCT issue FROM facts")}
+
+
+def own_setups(journal: Journal) -> list[str]:
+    """Those that this journal's jobs have measured with."""
+    rows = journal.query(
+        "SELECT DISTINCT json_extract(record, '$.conditions.setup') FROM facts "
+        "WHERE kind = 'evidence' AND NOT is_received"
+    )
+    return [setup for (setup,) in rows if setup]
 
 
 def has_news(journal: Journal) -> bool:

@@ -135,7 +135,7 @@ def digest(alone: Assessment, judged: Judged | None = None, smallest: float = 0.
         joined_to=judged.joined_to if judged else None,
         will_hand_over=alone.dealings.will_hand_over,
         was_handed_over_by_range=alone.dealings.told_range,
-        evidence=_hash((judged.evidence, sorted(judged.vouched)))
+        evidence=_hash((judged.evidence, sorted(judged.vouched | judged.retired)))
         if judged and judged.evidence
         else b"",
         detail=b"" if alone.verdict.closable else _hash((alone.tests, alone.dealings)),

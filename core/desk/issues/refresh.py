@@ -141,6 +141,7 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
     return IssueFacts(
         evidence=evidence,
         vouched=frozenset(facts.VOUCHED.of_issue(desk.journal, facts.LAB) if evidence else ()),
+        retired=frozenset(facts.RETIRED.of_issue(desk.journal, facts.LAB) if evidence else ()),
         overrides=facts.OVERRIDES.among(both),
         diagnoses=tuple(facts.DIAGNOSES.among(both).values()),
         picked=facts.PICKED_RANGES.among(own).get(""),

@@ -18,7 +18,12 @@ from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError
 from perftriage.core.lab.history_guide import with_history
 from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.requirements import suitable_host, why_unequipped, why_unsupported
+from perftriage.core.lab.requirements import (
+    current_setup,
+    suitable_host,
+    why_unequipped,
+    why_unsupported,
+)
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.filing import CommitRange, same_commit
@@ -113,6 +118,7 @@ def prepare_issue(
         filed.compare.unit,
         of_suspect=bool(commit),
         counter=filed.counter,
+        by_flags=current_setup(settings) != current_setup(desk.settings),
     )
     return JobSpec(request, with_history(job_commits, test))
 

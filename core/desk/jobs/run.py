@@ -24,7 +24,6 @@ from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.platforms import declared_for
 from perftriage.core.lab.protocols import CancelledError, Host, Recipe
-from perftriage.core.lab.requirements import current_setup
 from perftriage.core.lab.search.direction import in_filed_terms
 from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host
@@ -79,11 +78,10 @@ def _typical(runs: Sequence[Run]) -> Quantity | None:
 
 
 def _conditions_of(desk: Desk, request: Request) -> Conditions:
-    setup, declared = (
-        setup_of(request.recipe, request.commands),
-        declared_for(desk.settings, request.host),
+    setup = setup_of(request.recipe, request.commands)
+    return replace(
+        declared_for(desk.settings, request.host), setup=setup, by_flags=request.by_flags
     )
-    return replace(declared, setup=setup, by_flags=setup != current_setup(desk.settings))
 
 
 def _attempt_of(desk: Desk, job: Job, result: Result) -> Attempt | None:

@@ -17,10 +17,11 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.team.mirror import Mirror, RemoteError
-from perftriage.core.desk.team.publisher import Publisher, note_deeds
+from perftriage.core.desk.team.publisher import Publisher, note_deeds, note_setup
 from perftriage.core.desk.team.status import RECORD_STATUS, bookmark_of, is_live
 from perftriage.core.errors import GitError
 from perftriage.core.home import private_folder
+from perftriage.core.lab.requirements import current_setup
 from perftriage.core.locks import holding
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.team import Fact, Hold, RecordStatus
@@ -131,7 +132,9 @@ class Exchange:
         if not self._can_build_on_bookmark():
             self.fetch()
         note_deeds(self._desk, self.bookmark.deeds_until)
-        self._mark(deeds_until=now)
+        if (setup := current_setup(self._desk.settings)) != self.bookmark.setup:
+            note_setup(self._desk, self.account, setup)
+        self._mark(deeds_until=now, setup=setup)
         refusals = 0
         for attempt in range(_PUSHES):
             if self._is_taken(wanted, holder, hold):

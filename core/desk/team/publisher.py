@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.errors import ServiceError
-from perftriage.core.model.evidence import Evidence
+from perftriage.core.model.evidence import Evidence, account_setup
 from perftriage.core.model.team import Fact
 from perftriage.core.privacy import known_secrets, without_private_names, without_secrets
-from perftriage.core.store import facts, issues
+from perftriage.core.store import facts, issues, shared
 from perftriage.core.store.jobs import JobRecord
 from perftriage.core.team.public import Guard, public_record
 
@@ -28,6 +28,14 @@ def note_deeds(desk: Desk, since: float) -> None:
         for deed in audit.own_deeds(desk, audit.entries(desk, since - DAY)):
             for key in {deed.issue, str(deed.became or deed.issue)}:
                 facts.DEEDS.put(desk.journal, key, deed, deed.token)
+
+
+def note_setup(desk: Desk, account: str, current: str) -> None:
+    """Retires our earlier commands, so that what they cleared stops counting for colleagues too."""
+    with desk.journal.transaction():
+        for setup in set(shared.own_setups(desk.journal)) - {current}:
+            facts.RETIRED.put(desk.journal, facts.LAB, True, account_setup(account, setup))
+        facts.RETIRED.drop(desk.journal, facts.LAB, account_setup(account, current))
 
 
 class Publisher:

@@ -18,7 +18,7 @@ from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.prepare import describe, estimate, prepare_issue
 from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.lab.recipes.samples import compile_match
-from perftriage.core.lab.requirements import why_unsupported
+from perftriage.core.lab.requirements import recipe_and_commands, why_unsupported
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Estimate, Job, JobKind, JobSpec, spell
@@ -148,7 +148,8 @@ class LaunchDialog(Dialog):
                 result=pattern if source == "result" else "",
                 match=pattern if source == "match" else "",
             )
-            self._change(lambda plan: plan.asking(commands=commands))
+            by_flags = commands != recipe_and_commands(self.shell.desk.settings)[1]
+            self._change(lambda plan: plan.asking(commands=commands, by_flags=by_flags))
 
         if source == "result":
             question = "Which files? A shell pattern, relative to the checkout."

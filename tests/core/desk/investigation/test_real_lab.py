@@ -5,8 +5,12 @@ from msgspec.structs import replace
 
 from perftriage.core.clock import DAY
 from perftriage.core.desk.investigation.backlog import fetch_forecast
+from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.control import open_job
 from perftriage.core.desk.jobs.kinds import explanation_of
+from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.setups import stop_vouching
+from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.investigation import Orders
 from perftriage.core.model.job import JobKind
@@ -60,6 +64,16 @@ def test_what_other_commands_cleared_is_measured_again(night):
     night.world.sync()
     assert plan_of(night, ref).rule is Rule.NEEDS_MEASUREMENT
     assert fetch_forecast(night.world.desk(), Orders(whole_queue=True)).issues == (str(ref),)
+
+
+def test_a_job_that_ends_after_its_commands_were_changed_clears_nothing(night):
+    ref, desk = night.world.file({"A.One": STEP}), night.world.desk()
+    night.world.sync()
+    job, _ = open_job(desk, prepare_issue(desk, issue_of(night, ref), JobKind.VERIFY))
+    night.configure(run="true")
+    job_runner.work(night.world.desk(), str(job))
+    assert job_of(desk, job).status == "not_reproduced"
+    assert plan_of(night, ref).rule is Rule.NEEDS_MEASUREMENT
 
 
 def test_a_host_that_was_not_declared_clears_no_lasting_step(night):

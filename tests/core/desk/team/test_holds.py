@@ -18,6 +18,7 @@ from perftriage.core.desk.writes import apply, approve
 from perftriage.core.lab.investigation.planner import Candidate, Question
 from perftriage.core.model.investigation import Ending, Orders
 from perftriage.core.model.job import JobKind
+from perftriage.core.model.plan import Rule
 from perftriage.core.model.team import Hold
 from perftriage.core.store import facts
 from tests.support.night import FIRST, STEP, YOUNG
@@ -148,3 +149,14 @@ def test_what_gave_no_answer_is_not_asked_again_by_a_colleague(night, team):
         "inconclusive"
     ]
     assert spend(bob).jobs == {}
+
+
+def test_what_a_colleagues_earlier_commands_cleared_counts_for_nobody(night, team):
+    ref = night.world.file({"A.One": STEP})
+    ann, bob = team.member("demo-ann"), team.member("demo-bob")
+    spend(ann)
+    for run, rule in (("true", Rule.NEEDS_MEASUREMENT), ("false", Rule.NOT_REPRODUCED)):
+        night.configure(run=run)
+        ann = team.member("demo-ann")
+        ann.sync(), bob.sync()
+        assert ann.proposal(ref).rule is bob.proposal(ref).rule is rule
