@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from gzip import BadGzipFile
 from pathlib import Path
 from typing import IO
@@ -22,12 +23,10 @@ from perftriage.core.secret import Secret
 COMMAND = "sh run.sh"
 RESULTS = "perftriage-results.tar.gz"
 
-_PACK = "commit.pack"
-_CHECKOUT = (
-    'git -c init.defaultBranch=main init -q --template= --object-format="$FORMAT"'
-    f" && git index-pack --stdin <{_PACK} >/dev/null && rm {_PACK} && echo $COMMIT >.git/shallow"
-    " && git -c core.hooksPath=/dev/null checkout -q --detach $COMMIT"
-)
+_INIT = 'git -c init.defaultBranch=main init -q --template= --object-format="$FORMAT"'
+_PACK = ".git/sent.pack"
+_UNPACK = f"git index-pack --stdin <{_PACK} >/dev/null && rm {_PACK}"
+_CHECKOUT = 'git -c core.hooksPath=/dev/null checkout -q -B "$TRUNK" $COMMIT'
 
 
 class Preparation:
@@ -54,11 +53,27 @@ class Preparation:
         self.run(Command(f'cp "$HELIX_CORRELATION_PAYLOAD/{entry}" {shlex.quote(name)}'))
 
     def check_out(self, clone: str, commit: str) -> None:
+        """With its tags and the commits that lead to them, but none of their files."""
+        packer = Packer(clone)
+        self.run(Command(_INIT, {"FORMAT": "sha256" if len(commit) == 64 else "sha1"}))
+        self._put_pack(partial(packer.write, commit, (), old_files=False))
+        if tags := packer.tags(commit):
+            self._put_pack(partial(packer.write_tags, [sha for sha, _ in tags]))
+        self._put_lines(".git/packed-refs", [f"{sha} {ref}" for sha, ref in tags])
+        self._put_lines(".git/shallow", packer.git.shallow_ends)
+        self.run(Command(_CHECKOUT, {"COMMIT": commit, "TRUNK": packer.trunk}))
+
+    def _put_pack(self, write: Callable[[IO[bytes]], bool]) -> None:
         with tempfile.NamedTemporaryFile() as pack:
-            Packer(clone).write(commit, None, pack)
-            self.put(Path(pack.name), _PACK)
-        hashing = "sha256" if len(commit) == 64 else "sha1"
-        self.run(Command(_CHECKOUT, {"COMMIT": commit, "FORMAT": hashing}))
+            if write(pack):
+                self.put(Path(pack.name), _PACK)
+                self.run(Command(_UNPACK))
+
+    def _put_lines(self, name: str, lines: Sequence[str]) -> None:
+        if lines:
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+                print(*lines, sep="\n", file=file, flush=True)
+                self.put(Path(file.name), name)
 
 
 def build_step(commit: str) -> str:

@@ -39,23 +39,24 @@ class Packer:
         """Whether the clone is neither shallow nor partial."""
         return not self.git.is_shallow and not any(self.git.objects.glob("pack/*.promisor"))
 
-    def write(self, commit: str, known: Sequence[str] | None, pack: IO[bytes]) -> bool:
+    def write(
+        self, commit: str, known: Sequence[str], pack: IO[bytes], *, old_files: bool = True
+    ) -> bool:
         """Writes what a repository that has `known` lacks of a commit. False if that is nothing.
 
-        With None for `known`, the commit goes without its history. From a shallow or partial clone,
-        its history goes without files, which is enough for `git describe`.
+        Without `old_files`, or from a shallow or partial clone, its history goes without files,
+        which is enough for `git describe`.
         """
         git = self.git
-        if known is not None and self.has_history:
+        if old_files and self.has_history:
             wanted = [commit, *(f"^{sha}" for sha in known)]
             objects = git.text("rev-list", "--objects", "--ignore-missing", "--stdin", feed=wanted)
         else:
             # A partial clone fetches a tree's files in one go for this, and one by one otherwise.
             deque(git.lines("archive", commit, online=True), maxlen=0)
             objects = git.text("rev-list", "--objects", "--no-walk", commit, online=True)
-            if known is not None:
-                wanted = [f"{commit}^@", *(f"^{sha}" for sha in known)]
-                objects += git.text("rev-list", "--ignore-missing", "--stdin", feed=wanted)
+            wanted = [f"{commit}^@", *(f"^{sha}" for sha in known)]
+            objects += git.text("rev-list", "--ignore-missing", "--stdin", feed=wanted)
         return self._pack(objects, pack)
 
     def tags(self, commit: str) -> list[tuple[str, str]]:

@@ -4,11 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from perftriage.core.lab.helix import payload
+from perftriage.core.lab.protocols import Platform
+from tests.support.lab import git
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="work items are for Linux")
 
@@ -55,3 +58,23 @@ def test_a_launch_that_hangs_is_timed_and_ended_with_its_children(tmp_path, sear
     assert output.status is None and 1 <= output.seconds < 20
     child = Path(f"/proc/{int(output.stdout)}/cmdline")
     assert not child.exists() or not child.read_bytes()
+
+
+@pytest.mark.parametrize("cloning", ["--no-local", "--depth=4"])
+def test_a_checkout_knows_its_tags_and_its_branch(lab, tmp_path, cloning):
+    commits = lab.plant(1, 2, 3, 4, 5)
+    git(lab.clone, "branch", "-m", "master")
+    git(lab.clone, "tag", "-am", "A release", "v1.0", commits[1])
+    git(lab.clone, "tag", "-am", "A later one", "v2.0", commits[4])
+    git(lab.folder, "clone", "-q", cloning, lab.clone.as_uri(), "copy")
+    (checkout := tmp_path / "checkout").mkdir()
+    uploads = tmp_path / "uploads"
+    preparation = payload.Preparation(
+        Platform("Linux", "x64"), lambda zipped: zipfile.ZipFile(zipped).extractall(uploads)
+    )
+    preparation.check_out(str(lab.folder / "copy"), commits[3])
+    for command in preparation.commands:
+        environment = {**os.environ, **command.env, "HELIX_CORRELATION_PAYLOAD": str(uploads)}
+        subprocess.run(["sh", "-c", command.script], cwd=checkout, env=environment, check=True)
+    assert git(checkout, "describe", "--dirty", "--abbrev=7") == f"v1.0-2-g{commits[3][:7]}"
+    assert git(checkout, "rev-parse", "master") == commits[3]
