@@ -1,5 +1,7 @@
 """From a scan through a night to the issue that one approval files."""
 
+import pytest
+
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.control import start_investigation
 from perftriage.core.desk.investigation.status import investigation_status
@@ -10,9 +12,11 @@ from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.scan.drafts import scan_and_draft
 from perftriage.core.desk.summary.markdown import full_summary, short_summary
 from perftriage.core.desk.triage.culprits import fetch_and_confirm, fetch_and_rule_out
+from perftriage.core.desk.triage.decisions import override_verdict
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.model.investigation import Orders
+from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.scan import ScanOptions
 from perftriage.core.model.view import View
@@ -135,6 +139,43 @@ def test_a_new_runtime_is_named_first_and_takes_one_search(night):
     assert said in flatten(compose(draft, Proposal(Rule.FILE, "")).summary)
     assert len(spend(night).jobs) == 1
     assert [issue_label(job) for job in list_jobs(desk)] == [draft.key]
+
+
+def called_real(night, plan, verdict):
+    desk = night.world.desk()
+    override_verdict(desk, plan.key, [plan.worst_test], verdict, "")
+    return propose(desk, assessment_of(desk, plan.key))
+
+
+def test_an_improvement_is_filed_only_by_a_persons_word_and_never_as_a_regression(night):
+    scan(night, ["cart.total"], after=70)
+    (plan,) = plans(night)
+    assert not plan.steps and "It is an improvement" in plan.reason
+    desk = night.world.desk()
+    fetch_and_confirm(desk, assessment_of(desk, plan.key), night.commits[CULPRIT])
+    assert not plans(night)[0].steps
+    filing = called_real(night, plan, Verdict.IMPROVEMENT)
+    (create,) = filing.steps
+    assert "faster" in create.title and not create.names and not filing.culprits
+
+
+@pytest.mark.parametrize("way_out", ["a night", "a person"])
+def test_a_suspected_machine_is_filed_only_once_the_code_is_shown_to_be_slower(night, way_out):
+    night.culprits = {"cart.total": CULPRIT}
+    at = -(-CULPRIT // 4)
+    lines = ["test,commit,date,value,machine"] + [
+        f"cart.total,{commit},{1_760_000_000 + n * 86_400},{value},{'old' if n < at else 'new'}"
+        for n, (commit, value) in enumerate(zip(night.commits[::4], stepping(at=at), strict=False))
+    ]
+    path = write(night.lab.home / "results.csv", "\n".join(lines))
+    scan_and_draft(night.world.desk(), [path], ScanOptions())
+    (plan,) = plans(night)
+    assert not plan.steps and "the machine changed" in plan.reason
+    if way_out == "a night":
+        spend(night)
+        assert plans(night)[0].culprits == (night.commits[CULPRIT],)
+    else:
+        assert called_real(night, plan, Verdict.REGRESSION).rule is Rule.FILE
 
 
 def test_a_queue_that_needs_no_clone_is_not_built_from_a_scans(night):
