@@ -32,7 +32,7 @@ from perftriage.core.model.series import History, NoHistory, Series
 from perftriage.core.units import format_value
 
 _LATE_FILING_RUNS = 40
-_BEYOND_POINTS = (Pattern.FEW_BEFORE, Pattern.DRIFT, Pattern.LATER_STEP)
+_BEYOND_POINTS = (Pattern.FEW_BEFORE, Pattern.DRIFT, Pattern.CREEP, Pattern.LATER_STEP)
 _MEASURE = "or measuring the two ends of the range."
 _FLOOR_PERCENT = ClassicFigures().threshold_percent
 
@@ -112,6 +112,10 @@ def _judge(
         recovered_at=series.dates[back] if back and series.dates else None,
         recovered_commit=series.commits[back] if back and series.commits else "",
     )
+    if finding.case is Pattern.CREEP and as_filed and test.range:
+        # A slope has no two levels to fit, so any other size would only contradict the filed one.
+        reason = f"It crept from {test.baseline} to {test.compare}, with no single step to blame."
+        judgement = structs.replace(judgement, size=None, reason=reason)
     judgement = structs.replace(judgement, extent=extent(series, judgement))
     return _with_range(judgement, series, chart, finding, place)
 

@@ -30,6 +30,8 @@ def would_settle(ruling: PointVerdict, later_points: int) -> str:
     match ruling.finding.case:
         case Pattern.FEW_BEFORE:
             return f"A longer history before the filed point, or {_MEASURE}."
+        case Pattern.CREEP:
+            return f"{_MEASURE.capitalize()}."
         case Pattern.DRIFT:
             return "Picking a range that spans the slope, and measuring its two ends."
         case Pattern.LATER_STEP:
@@ -134,7 +136,7 @@ class ReasonWriter:
                     f"The filed point, {filed}, is no further out than this test often goes, and "
                     f"{self._since} later it is at {now}."
                 )
-            case Pattern.DRIFT:
+            case Pattern.DRIFT | Pattern.CREEP:
                 return f"It has been drifting, from {level} to {now}, with no single step to blame."
             case Pattern.FEW_AFTER if self._filed + 1 == len(values):
                 return f"The filed point, {filed}, is the latest, so it may be a spike or a step."

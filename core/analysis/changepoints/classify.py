@@ -25,7 +25,7 @@ from perftriage.core.analysis.changepoints.levels import (
 from perftriage.core.analysis.changepoints.modes import Modes, compare_modes, find_modes
 from perftriage.core.analysis.changepoints.patterns import Pattern, PatternMatch
 from perftriage.core.analysis.changepoints.rises import FEWEST_BEFORE, Rises
-from perftriage.core.analysis.changepoints.slopes import find_creep
+from perftriage.core.analysis.changepoints.slopes import SMALLEST_CREEP, find_creep
 from perftriage.core.model.judgement import EVEN_CHANCE, Segment, Verdict
 
 FEWEST_AT_LEVEL = 4  # a level that was held for fewer runs is a spike, or too young to trust
@@ -92,11 +92,12 @@ class Classifier:
         creep = find_creep(values[max(first - margin, 0) : filed + margin])
         if creep is None or not creep.before < creep.after:
             return None
-        if median(values[-FEWEST_BEFORE:]) < (creep.before + creep.after) / 2:
+        lasting = min((creep.after - creep.before) / 2, SMALLEST_CREEP * abs(creep.before))
+        if median(values[-FEWEST_BEFORE:]) - creep.before < lasting:
             return None
         start = max(first - _REACH, 0)
         before = slice(start, max(first, start + FEWEST_BEFORE))
-        return PatternMatch(Pattern.DRIFT, before, slice(filed, filed + margin))
+        return PatternMatch(Pattern.CREEP, before, slice(filed, filed + margin))
 
     def _chance(self) -> float:
         if self._onset < FEWEST_BEFORE:

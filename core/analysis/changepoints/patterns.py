@@ -20,6 +20,7 @@ class Pattern(Enum):
     HOP = "two modes, as before", Verdict.NOISE, Shape.BIMODAL
     LONG_HOP = "two modes, perhaps in a new mix", Verdict.UNCLEAR, Shape.BIMODAL
     DRIFT = "a slope", Verdict.UNCLEAR, Shape.DRIFT
+    CREEP = "a slope that a long range spans", Verdict.UNCLEAR, Shape.DRIFT
     LATER_STEP = "nothing lasting here, but a step long after", Verdict.UNCLEAR, Shape.STEP
     FRESH_STEP = "a step too young to trust", Verdict.UNCLEAR, Shape.STEP
     FADING_STEP = "a step whose end is too young to trust", Verdict.UNCLEAR, Shape.STEP

@@ -10,7 +10,7 @@ from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_o
 
 _BLOCKS = (4, 8, 16, 32)  # points; a level is the median of a block, and noise needs longer ones
 _FEWEST_BLOCKS = 5
-_SMALLEST_CREEP = 0.10  # of the level; machines wander by less
+SMALLEST_CREEP = 0.10  # of the level; machines wander by less
 _IN_NOISES = 8  # over the root of a block's length
 _LARGEST_JUMP = 0.4  # of the whole change, over two blocks
 _LARGEST_RELAPSE = 0.25
@@ -42,7 +42,7 @@ def find_creep(values: Sequence[float]) -> Creep | None:
 def _creep(values: Sequence[float], block: int) -> Creep | None:
     before, after = median(values[: block + 1]), median(values[-block - 1 :])
     change = after - before
-    if abs(change) <= _SMALLEST_CREEP * abs(before):
+    if abs(change) <= SMALLEST_CREEP * abs(before):
         return None
     if abs(change) * block**0.5 <= _IN_NOISES * noise_of(values):
         return None

@@ -168,6 +168,7 @@ def _creep(series: Series, start: int, stop: int) -> LastingStep | None:
 def _lasting_steps(
     series: Series, chart: FittedSeries, levels: Sequence[Segment], alarm_rate: float
 ) -> Iterator[LastingStep]:
+    found: list[tuple[int, int, int, Verdict, float | None]] = []
     places = max(len(chart.values) - FEWEST_BEFORE - FEWEST_AT_LEVEL + 1, 1)
     for at, (old, new) in enumerate(pairwise(levels)):
         height = new.level - old.level
@@ -191,10 +192,15 @@ def _lasting_steps(
         verdict = Verdict.IMPROVEMENT if better else Verdict.REGRESSION
         then = FittedSeries(series.values[:stop], series.higher_is_better) if is_repaired else chart
         if then.rule(step, step, height > 0).verdict is verdict:
-            before, after = _sides(series.values, start, step, stop, BASELINE_RUNS)
-            size = effect(before, after)
             today = _today(series, levels) if is_repaired else None
-            yield LastingStep(step, median(before), median(after), size, verdict, today)
+            found.append((start, step, stop, verdict, today))
+    # A level ends at the next step, however small, or that step would be counted twice.
+    edges = [0, *(step for _, step, *_ in found), len(series.values)]
+    for at, (start, step, stop, verdict, today) in enumerate(found):
+        start, stop = max(start, edges[at]), min(stop, edges[at + 2])
+        before, after = _sides(series.values, start, step, stop, BASELINE_RUNS)
+        size = effect(before, after)
+        yield LastingStep(step, median(before), median(after), size, verdict, today)
 
 
 def _today(series: Series, levels: Sequence[Segment]) -> float:

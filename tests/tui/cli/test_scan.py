@@ -1,5 +1,4 @@
 import random
-import re
 import subprocess
 
 import pytest
@@ -232,7 +231,16 @@ def test_a_creeps_draft_shows_the_whole_creep_and_blames_no_step(cli, tmp_path, 
     values = [(100 + at / 10) * rng.gauss(1, noise) for at in range(300)]
     (found,) = cli("scan", write(tmp_path / "r.csv", table(rows_of("a", values))), "--json").json
     report = " ".join(cli("report", found["draft"]).out.split())
-    assert found["gradual"] and re.search(r"drifting, from [^(]+\(\+[23]\d%\)", report)
+    size = round(100 * (found["compare"] / found["baseline"] - 1))
+    assert found["gradual"] and 20 < size < 35 and "no single step to blame" in report
+    assert f"is {size}% slower" in report and f"+{size}%" in cli("list").out
+
+
+def test_a_creep_that_was_half_repaired_has_not_recovered(cli, tmp_path):
+    shape = [100 + 1.5 * min(max(at - 20, 0), 60) - 50 * (at > 100) for at in range(130)]
+    values = [level * noise / 100 for level, noise in zip(shape, stepping(130, 130), strict=True)]
+    cli("scan", write(tmp_path / "r.csv", table(rows_of("a", values))))
+    assert {row["verdict"] for row in cli("list", "--json").json} == {"improvement", "unclear"}
 
 
 def test_a_scan_of_too_few_points_fails_and_claims_nothing(cli, tmp_path):

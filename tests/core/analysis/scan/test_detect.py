@@ -111,7 +111,7 @@ def ramp(start, end, count):
         (ramp(10, 30, 60) + [30] * 10 + [25] * 30, [(True, 25)]),
         (ramp(10, 30, 60) + [30] * 10 + [10] * 30, []),
         ([10] * 20 + ramp(10, 30, 60) + ramp(30, 17, 40) + [17] * 20, [(True, 17)]),
-        ([10] * 56 + [11] * 4 + [15] * 6 + [13] * 40, [(False, None)]),
+        ([10] * 56 + [11] * 4 + [15] * 6 + [13] * 40, [(False, 13)]),
         ([10] * 30 + [50] * 20 + [40] * 30, [(False, 40)]),
         ([10] * 30 + [50] * 20 + [45] * 20 + [35] * 20, [(False, 35)]),
         ([10] * 30 + [20] * 20 + [60] * 20 + [30] * 20, [(False, None), (False, 30)]),
@@ -122,3 +122,11 @@ def test_a_partly_repaired_regression_has_todays_level(shape, expected):
     (steps,) = find_lasting_steps([history([level * rng.gauss(1, 0.01) for level in shape])])
     regressions = [s for s in steps if s.verdict is Verdict.REGRESSION]
     assert [(s.until is not None, s.latest and round(s.latest)) for s in regressions] == expected
+
+
+@pytest.mark.parametrize("levels", [(100, 112, 160), (100, 148, 160)])
+def test_two_steps_close_together_share_the_level_between_them(levels):
+    values = runs(lambda at: levels[(at >= 0) + (at >= 7)], later=40, noise=0.3)
+    [steps] = find_lasting_steps([history(values)])
+    ends = [level for step in steps for level in (step.before, step.after)]
+    assert ends == pytest.approx([levels[0], levels[1], levels[1], levels[2]], rel=0.01)
