@@ -2,7 +2,7 @@
 
 import re
 
-from perftriage.core.intake.markup import escape, is_rule, own_lines, unescape
+from perftriage.core.intake.markup import escape, is_rule, own_lines, split_link, unescape
 from perftriage.core.intake.rows import result_row
 from perftriage.core.intake.runs import is_hash
 from perftriage.core.intake.sections import ReportSection
@@ -29,7 +29,7 @@ def read_alerts(text: str) -> list[ReportSection]:
     for line in own_lines(text):
         cells = line.strip("|").rsplit("|", 3) if "|" in line else line.split("\t")
         if header := _HEADER.match(line):
-            compare, baseline = (cell.strip("` ") for cell in header.groups())
+            compare, baseline = (split_link(cell)[0].strip("` ") for cell in header.groups())
             is_range = is_hash(baseline) and is_hash(compare)
             facts = {"baseline": baseline, "compare": compare} if is_range else {}
             facts["queue"] = escape(suite)

@@ -13,12 +13,12 @@ _NEWER = re.compile(_WORDS.format("after|new|pr|diff"), re.IGNORECASE)
 _ONCE = re.compile(r"\b(?:used to|previous(?:ly)?|original(?:ly)?|without)\b", re.IGNORECASE)
 _NOW = re.compile(r"\b(?:now|latest|nightly|with (?:my|this|the))\b", re.IGNORECASE)
 _VERSION = re.compile(
-    r"(?<![\w.])(?P<mark>\.NET (?:Core |Framework )?|net(?:coreapp)?|v|version |SDK )?"
-    r"(?P<numbers>\d{1,4}(?:\.\d{1,6}){0,3})(?P<early>[- ]?(?:alpha|beta|preview|rc)[ .]?[\d.]*)?"
-    r"(?![^\W_])",
+    r"(?<![\w.])(?P<mark>(?P<net>(?:\.|dot)?NET[ _-]?(?:Core(?:App)? ?|Framework ?)?)"
+    r"|v|version |SDK )?(?P<numbers>\d{1,4}(?:\.\d{1,6}){0,3})(?(net)(?:_0)?)"
+    r"(?P<early>[- ]?(?:alpha|beta|preview|rc)[ .]?[\d.]*)?(?![^\W_])",
     re.IGNORECASE,
 )
-_FRAMEWORK = re.compile(r"(?:\.NET (?:Framework )?|net)4[\d.]*", re.IGNORECASE)
+_WITHOUT_DOTS = re.compile(r"[2-9]\d\d?")  # as in net472, NetCoreApp31 and Net80
 _PLATFORM = re.compile(
     _WORDS.format("x64|x86|arm(?:64)?|windows|linux|ubuntu|macos"), re.IGNORECASE
 )
@@ -126,9 +126,9 @@ def _version(text: str, is_name: bool) -> Version | None:
     if not found or len(found) > 1 and not is_name:
         return None
     digits, early = found[0]["numbers"], found[0]["early"] or ""
-    # .NET Framework 4.8, or net48, is older than .NET Core 1.0.
-    is_framework = bool(_FRAMEWORK.fullmatch(found[0][0]))
-    parts = [*digits.replace(".", "")] if is_framework else digits.split(".")
+    is_net = bool(found[0]["net"])
+    parts = [*digits] if is_net and _WITHOUT_DOTS.fullmatch(digits) else digits.split(".")
+    is_framework = is_net and parts[0] == "4"  # which is older than .NET Core 1.0
     numbers = (not is_framework, *map(int, parts), 0, 0, 0)[:5]
     return numbers, not early, re.sub(r"\W*(\d+)", lambda n: n[1].zfill(9), early.lower())
 

@@ -64,6 +64,10 @@ def compared(results: Mapping[str, Sequence[PastedResult]], facts: dict[str, str
             continue
         steps = _version_steps(own)
         pairs = steps or list(_pairs(own))
+        # A job without a version, such as Mono's, does not turn the releases round.
+        releases = [r for r in own if r.caption.version and names_a_release(r.caption)]
+        if pairs and not steps and not _has_sides(own) and (steps := _version_steps(releases)):
+            pairs = steps + [p for p in pairs if not (p[0] in releases and p[1] in releases)]
         if not pairs or any(_are_unlike(pair.baseline, pair.compare) for pair in pairs):
             group.problems.append(untold(test))
             continue
@@ -77,6 +81,10 @@ def compared(results: Mapping[str, Sequence[PastedResult]], facts: dict[str, str
 
 def untold(test: str) -> str:
     return _UNTOLD.format(excerpt(test))
+
+
+def _has_sides(results: Sequence[PastedResult]) -> bool:
+    return any(result.caption.age for result in results)
 
 
 def _version_steps(results: Sequence[PastedResult]) -> list[_Pair]:

@@ -32,6 +32,7 @@ _PAGE = re.compile(
 _ITEM = re.compile(r"[-*+] (?:\[[ xX]\] )?")
 _VALUE = r"(\d[\d.,]{0,30}(?:[eE][-+]?\d+)?(?: ?[nuμµm]?s\b)?)"
 _CHANGE = re.compile(rf"(?<![\w.,]){_VALUE} ?(?:→|->|-&gt;|\?) ?{_VALUE}(?![\w%])")
+_LINK_END = re.compile(r"\.html(?:\?[^()>]{0,200})?>?\)")
 _QUEUE = re.compile(r"\W{1,5} `([\w.-]{1,80})`")
 
 _Row = tuple[ResultRow, str]  # with its queue
@@ -112,10 +113,11 @@ def _table_rows(lines: Sequence[str]) -> Iterator[_Row]:
 def _checklist_row(line: str) -> _Row | None:
     if not (item := _ITEM.match(line)) or not line.startswith("[", item.end()):
         return None
-    link, end, rest = line[item.end() :].partition(".html)")
+    end = _LINK_END.search(line)
+    rest = line[end.end() :] if end else ""
     if not (change := _CHANGE.search(rest[:1000])):
         return None
-    name, page = split_link(link + end)
+    name, page = split_link(line[item.end() : -len(rest)])
     queue = _QUEUE.match(rest)
     values = (_with_unit(value, None) for value in change.groups())
     return _row(name, "", page, *values), queue[1] if queue else ""

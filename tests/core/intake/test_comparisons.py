@@ -31,6 +31,10 @@ def test_each_runtime_is_compared_with_the_one_before_whichever_has_the_ratio(jo
     ("jobs", "expected"),
     [
         ((".NET 9.0", ".NET Framework 4.8"), [(2, 1)]),
+        ((".NET10", ".NET9"), [(2, 1)]),
+        (("dotnet 10", "dotnet 9"), [(2, 1)]),
+        (("Net10_0", "Net90", "NetCoreApp31", "Net481"), [(4, 3), (3, 2), (2, 1)]),
+        ((".NET 10.0", ".NET 9.0", "Mono"), [(2, 1), (1, 3)]),
         (("Load 0.9", "Load 0.5"), [(1, 2)]),
         (("main net10.0", "pr net9.0"), [(1, 2)]),
         ((".NET 10.0", ".NET 9.0", "NativeAOT 10.0", "NativeAOT 9.0"), [(2, 1), (4, 3)]),
@@ -94,3 +98,16 @@ def test_an_alert_has_the_current_value_first_and_its_ratio_gives_the_direction(
         (CommitRange(GOOD, BAD), "Sorting")
     }
     assert len(filing.problems) == 1 and "'new'" in filing.problems[0]
+
+
+@pytest.mark.parametrize("target", ["<{}/A.B(n: 1).html>", "{}/A.B.html?counter=Time"])
+def test_a_checklists_link_may_have_brackets_or_a_query(target):
+    item = f"  - [`A.B(n: 1)`]({target.format(PAGES)}) — `Box`; +20%; 5.0 → 6.0; mark **new**"
+    assert values(read("# Main", item)) == [("A.B(n: 1)", 5, 6)]
+
+
+def test_an_alerts_commits_may_be_links():
+    current, previous = (f"[{sha}](https://x.invalid/commit/{sha})" for sha in (BAD, GOOD))
+    header = f"| Benchmark suite | Current: {current} | Previous: {previous} | Ratio |"
+    (test,) = read(header, "| `a` | `30` ms | `9` ms | `3.33` |").tests
+    assert test.range == CommitRange(GOOD, BAD)
