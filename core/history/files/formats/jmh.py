@@ -24,9 +24,9 @@ from perftriage.core.model.reading import Allocation
 
 _ALLOCATED = "gc.alloc.rate.norm"
 _HEADER = re.compile(
-    r"^[ \t]*Benchmark((?: +\(\w+\))*) +Mode +(?:Cnt +)?Score +(?:Error +)?Units *$", re.M
+    r"^(.{0,200}?)Benchmark((?: +\(\w+\))*) +Mode +(?:Cnt +)?Score +(?:Error +)?Units *$", re.M
 )
-_JVM = re.compile(r"^# VM version: (.+)", re.M)
+_JVM = re.compile(r"# VM version: (.+)", re.M)
 # JMH never groups digits, so a comma is a locale's decimal mark.
 _ROW = re.compile(
     r"(\S+) (.*?)\b(thrpt|avgt|sample|ss) +(?:\d+ +)?(\d+[.,]\d+|NaN|\S 10\S+|\S 0) .*?(\S+)"
@@ -124,11 +124,12 @@ def _from_csv(records: list[Record]) -> Iterable[ToolResult]:
 
 
 def _printed(text: str) -> Iterator[ToolResult]:
-    headers = list(_HEADER.finditer(text))
+    headers = list(_HEADER.finditer(text)) if " Units" in text else []
     for header, after in zip(headers, [*headers[1:], None], strict=False):
-        rows = text[header.end() : after.start() if after else None].splitlines()
+        lines = text[header.end() : after.start() if after else None].splitlines()
+        rows = (line.removeprefix(header[1]) for line in lines)  # a build tool's, on every line
         run = RunInfo(machine="".join(_JVM.findall(text, 0, header.start())[-1:]))
-        for result in _from_rows(_table(re.findall(r"\w+", header[1]), rows)):
+        for result in _from_rows(_table(re.findall(r"\w+", header[2]), rows)):
             yield result._replace(run=run)
 
 

@@ -96,6 +96,7 @@ GOOGLE_ROW = "BM_Sort  5.0 ns  5.0 ns  900 "
 GOOGLE_TABLE = "Benchmark Time CPU Iterations cache misses       size\n"
 FILES = {
     "sbt": ("jmh.log", lambda v, n: jmh(v, "[info] "), "B.sort"),
+    "mill": ("jmh.log", lambda v, n: jmh(v, "[62] "), "B.sort"),
     "CI's log": ("ci.txt", lambda v, n: jmh(v, "j\ts\t2026-05-01T10:00:00.5Z [INFO] "), "B.sort"),
     "JMH text": ("jmh-result.text", lambda v, n: jmh(v), "B.sort"),
     "JMH CSV": ("a.csv", lambda v, n: f'{JMH_CSV}B.a,avgt,1,5,"{v},000",NaN,ns/op,8\n', "B.a(n=8)"),
