@@ -17,7 +17,6 @@ from perftriage.core.model.evidence import Conditions, Coverage, Evidence
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.settings import Settings
-from perftriage.core.units import NANOSECONDS
 
 # Options from Go's and JMH's results. They tell benchmarks apart, and ask nothing of a build.
 _OF_THE_BENCHMARK = ("Package", "Procs", "Mode", "Threads")
@@ -98,9 +97,9 @@ def as_run_elsewhere(settings: Settings, config: Config) -> Config:
 
 def can_be_tried(settings: Settings, test: FiledTest) -> bool:
     """Whether some host could run the test, though perhaps not as it was filed."""
-    is_time = test.compare.unit in (None, NANOSECONDS)
-    needs_time = _uses_recipe(settings) and RECIPES[settings.lab.recipe].measures_only_time
-    return not why_unequipped(settings) and (is_time or not needs_time)
+    kind = RECIPES[settings.lab.recipe] if _uses_recipe(settings) else None
+    is_measured = kind is None or kind.measures(test.counter, test.compare.unit)
+    return is_measured and not why_unequipped(settings)
 
 
 def are_run_alike(settings: Settings, one: Config, other: Config) -> bool:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 class RecipeKind(Protocol):
     usual_seconds: tuple[float, float] | None  # of a run with its launch, and of a build
     needs_clone: bool
-    measures_only_time: bool
     profiler: ProfilerName | None  # None leaves the choice to the job
 
     def own_settings(self, lab: LabSettings) -> object:
@@ -31,6 +30,9 @@ class RecipeKind(Protocol):
 
     def why_not_set_up(self, lab: LabSettings) -> str:
         """What its settings lack, or ""."""
+
+    def measures(self, counter: str, unit: str | None) -> bool:
+        """Whether its sample is what a test was filed in."""
 
     def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         """What rules a configuration out on every host, or ""."""

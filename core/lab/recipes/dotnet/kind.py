@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from perftriage.core.clock import Clock
 from perftriage.core.errors import LabError
-from perftriage.core.lab.recipes.dotnet.support import why_unsupported_config
+from perftriage.core.lab.recipes.dotnet.support import measures, why_unsupported_config
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Request
 from perftriage.core.model.profile import ProfilerName
@@ -24,8 +24,10 @@ _GIT_SECONDS = 30
 class DotnetKind:
     usual_seconds: tuple[float, float] | None = 15.0, 60.0
     needs_clone = False
-    measures_only_time = True
     profiler: ProfilerName | None = None
+
+    def measures(self, counter: str, unit: str | None) -> bool:
+        return measures(counter, unit)
 
     def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         return why_unsupported_config(lab.dotnet, config)

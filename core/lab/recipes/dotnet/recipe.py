@@ -38,7 +38,7 @@ from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import JobKind, Request, Run
 from perftriage.core.model.reading import Reading
 from perftriage.core.settings.lab import LabSettings
-from perftriage.core.units import NANOSECONDS, Quantity
+from perftriage.core.units import BYTES, NANOSECONDS, Quantity
 
 _CACHED = "cached builds"
 _NOTES = "dotnet"
@@ -87,7 +87,9 @@ class DotnetRecipe:
     ) -> None:
         self._settings = settings = lab.dotnet
         self._request = request
-        self._others = [name for name in others if len(name) < _LONG_NAME][: settings.other_tests]
+        # The time of a test whose allocations are measured needs no process of its own.
+        others = [name for name in others if len(name) < _LONG_NAME and name != request.test]
+        self._others = others[: settings.other_tests]
         self._run_seconds = lab.run_timeout_minutes * MINUTE
         self._build_seconds = lab.build_timeout_minutes * MINUTE
         # Without an entry, the job ends as unsupported before anything else is asked.
@@ -118,9 +120,10 @@ class DotnetRecipe:
         request = self._request
         if reason := support.why_unsupported_config(self._settings, request.config):
             return reason
-        if request.filed_unit not in (None, NANOSECONDS):
+        if not support.measures(request.counter, request.filed_unit):
             return (
-                f"The .NET recipe measures time, and this test was filed in {request.filed_unit}. "
+                "The .NET recipe measures time and allocated bytes, and this test was filed in "
+                f"{request.filed_unit or request.counter}. "
                 "Set [lab] run to measure it with your own commands."
             )
         if request.kind is JobKind.DISASM and self._entry.archive == "mono":
@@ -203,7 +206,13 @@ class DotnetRecipe:
 
     def read(self, output: Output) -> Quantity:
         own = launch.read_processes(output, self._request.test)[0]
-        return Quantity(launch.sample_of(own, self._run_seconds), NANOSECONDS)
+        nanoseconds = launch.sample_of(own, self._run_seconds)
+        if not support.is_allocation(self._request.counter, self._request.filed_unit):
+            return Quantity(nanoseconds, NANOSECONDS)
+        allocation = launch.measured(own).allocation
+        if allocation is None or allocation.bytes is None:
+            raise UnmeasurableError("the benchmark reported no allocations", final=True)
+        return Quantity(allocation.bytes, BYTES)
 
     def readings(self, output: Output) -> tuple[Reading, ...]:
         return tuple(map(launch.measured, launch.read_processes(output, self._request.test)))

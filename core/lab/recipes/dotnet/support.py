@@ -2,9 +2,20 @@
 
 from perftriage.core.model.filing import Config
 from perftriage.core.settings.lab import DotnetConfiguration, DotnetSettings
+from perftriage.core.units import BYTES, NANOSECONDS
 
 PLAIN = "coreclr", DotnetConfiguration(options={})
 SYSTEMS = ("Linux", "macOS")
+_ALLOCATED = ("B/op", "Allocated")  # as a scan names it, and as BenchmarkDotNet does
+
+
+def is_allocation(counter: str, unit: str | None) -> bool:
+    return counter in _ALLOCATED and unit == BYTES
+
+
+def measures(counter: str, unit: str | None) -> bool:
+    """A counter without a unit is some count, and never the time."""
+    return unit == NANOSECONDS or not (counter or unit) or is_allocation(counter, unit)
 
 
 def special_options(config: Config) -> list[str]:

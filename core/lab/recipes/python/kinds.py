@@ -20,7 +20,6 @@ ASV, PYTEST_BENCHMARK = "asv", "pytest-benchmark"
 class PythonKind:
     usual_seconds: tuple[float, float] | None = 3.0, 30.0
     needs_clone = True
-    measures_only_time = False
     profiler: ProfilerName | None = ProfilerName.PY_SPY
 
     def __init__(self, tool: str) -> None:
@@ -31,6 +30,9 @@ class PythonKind:
 
     def why_not_set_up(self, lab: LabSettings) -> str:
         return ""
+
+    def measures(self, counter: str, unit: str | None) -> bool:
+        return True
 
     def why_unsupported(self, lab: LabSettings, config: Config) -> str:
         return ""

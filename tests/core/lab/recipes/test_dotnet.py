@@ -105,6 +105,14 @@ def test_a_round_keeps_its_order_and_settles_the_other_tests_too(cli, fleet, lab
     assert found == {"A.One": [50], "A.Fails": [], "B.Two": [50]}
 
 
+def test_allocated_bytes_are_measured_as_such(fleet, stop_after):
+    stop_after(3)
+    fleet.plant(100, 150)
+    fleet.start(host="local", counter="B/op", filed_unit="B")
+    *_, run = fleet.runs()  # after the warm-ups
+    assert (run.value, run.unit) == ((100, 150)[fleet.lab.commits.index(run.commit)], "B")
+
+
 def test_on_a_box_over_ssh_no_step_reaches_the_killing_of_dotnet_processes(fleet, lab, stop_after):
     stop_after(2)
     fleet.plant(100, 150, uncached=[0])
@@ -358,6 +366,7 @@ def test_a_download_shows_its_progress(fleet):
         ({"config": Config("Windows 10.0.22621", ARCH)}, "cannot run Windows"),
         ({"config": Config("ubuntu 22.04", OTHER_ARCH)}, f"Choose a Linux/{OTHER_ARCH} host"),
         ({"filed_unit": "B"}, "measures time"),
+        ({"counter": "Exceptions"}, "filed in Exceptions"),
     ],
 )
 @pytest.mark.parametrize("host", ["local", "fleet"])
