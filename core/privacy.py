@@ -49,6 +49,7 @@ _PUBLIC_VALUE = re.compile(
     r"|arm64|aarch64|gcc|clang|msvc|jdk|python|debug|release|latest)[\d.]*(?:[-_/ ][\d.]*|$))+",
     re.IGNORECASE,
 )
+_PATH_AS_NAME = "existing-py"  # asv names such an environment after its interpreter's path
 _TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{16,}|\beyJ[\w-]{8,}\.[\w.-]{16,}")
 _CREDENTIALS = re.compile(r"(?:(?<=://)|(?<=:\u200b//))[^/\s]+(?=@)")
 _SECRET = re.compile(
@@ -67,7 +68,7 @@ def measured_on(system: str, processor: str) -> str:
 def is_private_label(name: str, value: str) -> bool:
     """Whether a column or an option of a result file may name a machine, a person or a folder."""
     is_private = _PRIVATE_LABEL.fullmatch(name) and not _PUBLIC_VALUE.fullmatch(value)
-    return bool(is_private or _PATH_IN_TEST.search(value))
+    return bool(is_private or _PATH_IN_TEST.search(value) or value.startswith(_PATH_AS_NAME))
 
 
 def alias(kind: str, name: str) -> str:

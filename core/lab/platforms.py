@@ -16,6 +16,7 @@ from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
 from perftriage.core.model.evidence import Conditions, Coverage, Evidence
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.model.job import LOCAL_HOST
+from perftriage.core.privacy import alias
 from perftriage.core.settings import Settings
 
 # Options from Go's and JMH's results. They tell benchmarks apart, and ask nothing of a build.
@@ -74,7 +75,8 @@ def _coverage(settings: Settings, host: Conditions, found: str, config: Config) 
     if host.platforms is not None:
         names = (filed_platform(config), config.queue, str(config))
         named = (fnmatchcase(name.lower(), one.lower()) for one in host.platforms for name in names)
-        return Coverage.DECLARED if any(named) else Coverage.NONE
+        aliased = (alias("machine", one) == config.queue for one in host.platforms)  # in a draft
+        return Coverage.DECLARED if any(named) or any(aliased) else Coverage.NONE
     system, _, arch = found.partition("/")
     if not (found and fits(config, system, arch) and _can_build(settings, config)):
         return Coverage.NONE

@@ -240,7 +240,8 @@ def _speaks_for(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, 
     patterns = first_config.patterns_for(found.tests)
     if choices.host == LOCAL_HOST and first_config.made_here(found.tests) == patterns:
         return patterns
-    talk.tell(one_line(f"The results are from: {some_of(patterns, 3)}."))
+    names = {test.config.queue or test.config.platform or "any machine" for test in found.tests}
+    talk.tell(one_line(f"The results are from: {some_of(sorted(names), 3)}."))
     host = "this machine" if choices.host == LOCAL_HOST else choices.host
     question = f"Is {host} like their machine, so that it may close what it cannot reproduce?"
     return patterns if talk.agrees(question) else None

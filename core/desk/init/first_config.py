@@ -18,6 +18,7 @@ from perftriage.core.history.files.series import TestSeries
 from perftriage.core.home import Home, private_folder
 from perftriage.core.lab.recipes.python.kinds import ASV, PYTEST_BENCHMARK
 from perftriage.core.model.job import LOCAL_HOST
+from perftriage.core.privacy import public_config
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.settings.load import load_settings
 
@@ -57,8 +58,12 @@ def proposed(found: Survey, home: Home, recipe: str) -> Choices:
 
 
 def patterns_for(tests: Sequence[TestSeries]) -> tuple[str, ...]:
-    """What `platforms` must hold for a host to speak for the machines that made these results."""
-    names = {test.config.queue or test.config.platform for test in tests}
+    """What `platforms` must hold for a host to speak for the machines that made these results.
+
+    A machine goes by its alias, as in drafts, since the team's record gets these patterns.
+    """
+    configs = (public_config(test.config, set(test.series.machines)) for test in tests)
+    names = {config.queue or config.platform for config in configs}
     return tuple(sorted(glob.escape(name) or "*" for name in names))
 
 

@@ -1,4 +1,5 @@
 import io
+import json
 import platform
 import tomllib
 
@@ -6,12 +7,14 @@ import pytest
 
 from perftriage.core.desk.init.first_sample import fetch_trial_of_queue, take_sample
 from perftriage.core.desk.init.pip_command import pip_command
+from perftriage.core.desk.issues.queue import open_assessments
 from perftriage.core.history.files.read import no_progress
 from perftriage.core.intake.render import write_body, write_title
 from perftriage.core.lab.platforms import coverage_of
 from perftriage.core.model.evidence import Coverage, Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config, FiledTest, Filing
 from perftriage.core.model.issue import Issue
+from perftriage.core.privacy import alias
 from perftriage.core.units import Quantity
 from tests.support.fleet import ARCH, TEST
 from tests.support.lab import git
@@ -23,6 +26,7 @@ from tests.support.python_project import (
     plant_project,
     write,
 )
+from tests.support.results import stepping
 
 
 @pytest.fixture
@@ -57,7 +61,7 @@ def test_an_asv_project_is_set_up_from_its_clone_alone(cli, lab, config, monkeyp
         "github": {"issues": "demo/shop"},
         "code": {"clone": str(lab.clone)},
         "history": {"files": {"paths": [str(lab.clone / "asv/.asv/results")]}},
-        "lab": {"recipe": "asv", "host": "local", "platforms": [platform.node()]},
+        "lab": {"recipe": "asv", "host": "local", "platforms": [alias("machine", platform.node())]},
     }
     assert done.json["next"][0]["command"] == f"perftriage scan '{lab.clone}/asv/.asv/results'"
 
@@ -76,6 +80,26 @@ def test_a_history_on_the_pages_branch_is_copied_out(cli, lab, config, monkeypat
     assert "Read 1 series with 2 points" in "".join(cli("scan", *settings.history.files.paths)[1:])
     measured = Evidence(Level.MEASURED, Finding.NOT_REPRODUCED, "", host="local")
     assert coverage_of(settings, measured, Config(queue="Shop [nightly]")) is Coverage.DECLARED
+
+
+@pytest.mark.parametrize("declared", [(), ("--platforms", platform.node())])
+def test_the_machine_of_asvs_results_covers_their_drafts(cli, lab, config, declared):
+    plant_project(lab.clone)
+    for day, value in enumerate(stepping()):
+        run = {
+            "commit_hash": f"{day:02}" * 20,
+            "date": 1_760_000_000_000 + day * 86_400_000,
+            "env_name": "existing-py_home_ann_venv_bin_python",
+            "params": {"machine": platform.node()},
+            "results": {"cart.time_total": value},
+        }
+        (results := lab.folder / "results").mkdir(exist_ok=True)
+        (results / f"{day}.json").write_text(json.dumps(run))
+    cli("init", results, "--clone", lab.clone, "--run=true", "--yes", "--no-sample", *declared)
+    cli("scan", results)
+    (draft,) = open_assessments(lab.desk())
+    assert draft.tests[0].has_declared_host
+    assert "_ann_" not in draft.draft_body and platform.node() not in draft.title.split()
 
 
 def test_a_host_without_the_results_python_speaks_for_nothing(cli, lab, config):
