@@ -36,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from perftriage.core.desk.issues.queue import drafts_elsewhere
     from perftriage.core.desk.issues.stored import queue_repo
     from perftriage.tui.cli.context import open_desk
 
@@ -43,7 +44,10 @@ def _run(args: argparse.Namespace) -> int:
         raise InputError("The console has no JSON. Use `perftriage list --json` or `report`.")
     args.demo |= args.command == "demo"
     desk = open_desk(args, reset_demo=getattr(args, "reset", False), refreshed=False)
-    scope, notices = _open_files(desk, args) if args.command == "open" else (queue_repo(desk), [])
+    if args.command == "open":
+        scope, notices = _open_files(desk, args)
+    else:
+        scope, notices = queue_repo(desk), drafts_elsewhere(desk)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The console needs a terminal. Try `perftriage list`, or `ssh -t`.")
     from perftriage.tui.terminal import run_console

@@ -17,6 +17,7 @@ from perftriage.core.queue.filters import parse_filter
 from perftriage.core.queue.views import Fold, arrange
 from perftriage.core.store import facts, notes, rows
 from perftriage.core.store.notes import SyncStatus
+from perftriage.core.text import counted
 
 LONG_QUEUE = 3000  # rows; reading more would delay the first frame
 _FIRST_SCREEN = 60
@@ -92,6 +93,12 @@ def scopes(desk: Desk) -> list[str]:
     scans = notes.LAST_SCAN.names(desk.cache)
     queue = [queue_repo(desk)] if desk.settings.github.issues or not scans else []
     return [*queue, *scans]
+
+
+def drafts_elsewhere(desk: Desk) -> list[str]:
+    """A notice for the repository's console, which does not show them."""
+    count = sum(rows.count_rows(desk.cache, scan) for scan in notes.LAST_SCAN.names(desk.cache))
+    return [f"`perftriage open RESULTS` shows your {counted(count, 'draft')}."] if count else []
 
 
 def as_one(queues: Iterable[Queue]) -> Queue:

@@ -6,7 +6,12 @@ from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.investigation.control import start_investigation
 from perftriage.core.desk.investigation.status import investigation_status
 from perftriage.core.desk.issues.proposals import propose
-from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts, rows_and_drafts
+from perftriage.core.desk.issues.queue import (
+    drafts_elsewhere,
+    open_assessments,
+    queue_and_drafts,
+    rows_and_drafts,
+)
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.scan.drafts import scan_and_draft
@@ -55,6 +60,7 @@ def test_one_approval_files_one_issue_for_a_cause_that_was_several_drafts(night)
     assert (
         set(fetch_forecast(desk, Orders(whole_queue=True)).issues) == set(keys) and len(keys) == 3
     )
+    assert "3 drafts" in drafts_elsewhere(desk)[0]
     spend(night)
     (filing,) = (plan for plan in plans(night) if plan.steps)
     assert all(filing.key in plan.reason for plan in plans(night) if not plan.steps)
@@ -72,6 +78,7 @@ def test_one_approval_files_one_issue_for_a_cause_that_was_several_drafts(night)
     assert issue.title.endswith(" is 30% slower") and "Duration of" not in issue.body
     assert night.commits[CULPRIT][:7] in comment.body and "2 related changes" in comment.body
     assert not night.world.github.issues(REPO) and not rows_and_drafts(desk)
+    assert not drafts_elsewhere(desk)
     scan(night, night.culprits)
     night.world.sync()
     assert not any(plan.steps for plan in plans(night))
