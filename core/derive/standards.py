@@ -203,7 +203,10 @@ def _history_shows(test: TestAssessment, record: Evidence) -> bool:
     if test.judgement.extent is None:
         return not test.history_unread
     measured = test.worse_by(record.effect.percent) if record.effect else 0.0
-    return test.stands and min(map(test.worse_by, test.judgement.extent.now)) >= measured / 2
+    # A rise from zero has no percentage, so there may be no reading.
+    return test.stands and all(
+        test.worse_by(now) >= measured / 2 for now in test.judgement.extent.now
+    )
 
 
 def with_lab_results(test: TestAssessment, records: Sequence[Evidence], lab: Lab) -> TestAssessment:

@@ -21,6 +21,7 @@ from perftriage.core.desk.triage.decisions import override_verdict
 from perftriage.core.desk.triage.suspects import fetch_ranking
 from perftriage.core.desk.writes import apply, approve
 from perftriage.core.model.investigation import Orders
+from perftriage.core.model.job import Run
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.scan import ScanOptions
@@ -30,7 +31,7 @@ from perftriage.core.report.formats import flatten
 from perftriage.core.report.sections import Proposal, compose
 from perftriage.tui.text.jobs import issue_label
 from tests.support.lab import git
-from tests.support.night import spend
+from tests.support.night import TableHost, spend
 from tests.support.results import rows_of, stepping, table, write
 from tests.support.world import CODE, REPO
 
@@ -194,3 +195,20 @@ def test_a_queue_that_needs_no_clone_is_not_built_from_a_scans(night):
 
     start_investigation(desk := night.world.desk(), Orders(whole_queue=True))
     assert investigation_status(desk).record.orders.clone == ""
+
+
+def test_a_rise_from_zero_is_filed_with_its_culprit(night, monkeypatch):
+    def measure(host, recipe, round_):
+        for position, commit in round_.launches:
+            value = 32 * (night.commits.index(commit) >= CULPRIT)
+            host.observer.ran(Run(round_.number, position, commit, value, "B"))
+
+    monkeypatch.setattr(TableHost, "measure", measure)
+    values = [32 * (4 * at >= CULPRIT) for at in range(40)]
+    rows = rows_of("cart.allocated", values, "B", night.commits[::4])
+    scan_and_draft(
+        night.world.desk(), [write(night.lab.home / "r.csv", table(rows))], ScanOptions()
+    )
+    spend(night)
+    (plan,) = plans(night)
+    assert plan.culprits == (night.commits[CULPRIT],)
