@@ -324,6 +324,10 @@ class Assessment(Struct, frozen=True):
         """The culprits that were handed over, and that a person's word has left with no test."""
         return [one for one in self.accusations if one.against and not self._blames(one.commit.sha)]
 
+    def has_taken_back(self, sha: str) -> bool:
+        """Whether a correction, by any triager, is the thread's last word on the commit."""
+        return any(t.is_withdrawn and same_commit(t.commit.sha, sha) for t in self.accusations)
+
     def has_ruled_out(self, sha: str) -> bool:
         """Whether a person has ruled the commit out here, and no test still blames it."""
         words = (r for test in self.tests for r in test.evidence if r.level is Level.CONFIRMED)

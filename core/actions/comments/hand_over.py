@@ -53,8 +53,10 @@ class HandOverComments(Wording):
         ]
         related = [str(issue.ref) for issue in self._related(blamed) if issue.ref]
         also = f"Also in {listed(related, _MOST_ON_PULL)}." if related else ""
+        is_measured = blamed.measurement_of(blamed.tests[0]) is not None
         return self.public(
-            opening,
+            f"{opening.strip()} {self._after_all(blamed)}",
+            "" if is_measured else self._measured(blamed),
             bullets("It also shows in:", others, _MOST_ON_PULL),
             self._reasons(blamed).sentences(),
             " ".join(filter(None, (self._filed(blamed), also))),
@@ -95,9 +97,12 @@ class HandOverComments(Wording):
         )
         is_late = len(earlier) >= _MOST_UNFOLDED
         return paragraphs(
-            " ".join(filter(None, (opening.strip(), more, ping))),
+            " ".join(filter(None, (opening.strip(), self._after_all(blamed), more, ping))),
             folded("The evidence for this commit", details) if is_late else details,
         )
+
+    def _after_all(self, blamed: BlamedCommit) -> str:
+        return "We were wrong to rule it out." * self._issue.has_taken_back(blamed.commit.sha)
 
     def _head(self, blamed: BlamedCommit) -> str:
         if not any(map(blamed.measurement_of, blamed.tests)):

@@ -1,5 +1,6 @@
 """An issue as it is just before a write, and what others have done to it since the approval."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from perftriage.core.actions.outbox.markers import (
     explains_the_same_close,
     is_as_sent,
     is_marked,
+    is_worded_by_a_console,
     marked_body,
     marker_opening,
     same_text,
@@ -84,12 +86,28 @@ def posted_comments(approval: Approval, write: Write, issue: Issue) -> list[Comm
     """The write's comment, and those with which colleagues began the same close. Oldest first."""
     plan = approval.plan
     mark = marker_opening(plan, write)
-    found = {c for c in issue.comments if mark in c.body and is_ours(approval, c)}
+    found = {c for c in _not_overruled(approval, issue) if mark in c.body and is_ours(approval, c)}
     if write == closing_comment(plan):
         # A reason that the triager gave is posted, unless the colleague gave it too.
         new = (c for c in issue.comments if _is_new(approval, c) and plan.override_reason in c.body)
         found |= {comment for comment in new if explains_the_same_close(plan, comment)}
     return sorted(found, key=lambda comment: comment.id)
+
+
+def _not_overruled(approval: Approval, issue: Issue) -> Sequence[Comment]:
+    """A culprit can be named, taken back and named again, each time in the same words.
+
+    So of what was said of it before the approval, only the consoles' last word counts as said.
+    """
+    plan = approval.plan
+    marks = [marker_opening(plan, write) for write in plan.steps if write.text]
+    others = (
+        at
+        for at, comment in enumerate(issue.comments if plan.culprits or plan.withdraws else ())
+        if is_worded_by_a_console(comment) and not any(mark in comment.body for mark in marks)
+        if (comment.created_at or 0) <= approval.approved_at
+    )
+    return issue.comments[max(others, default=0) :]
 
 
 def is_ours(approval: Approval, comment: Comment) -> bool:

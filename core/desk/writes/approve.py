@@ -264,6 +264,8 @@ def _executed_before(
     done = done[max((at for at, one in enumerate(done) if one.plan.withdraws), default=0) :]
     if not done or plan.rule.traits.may_repeat:
         return None  # the executor skips what is so already
+    if assessment and any(map(assessment.has_taken_back, plan.culprits)):
+        return None  # a colleague's correction is not among our approvals
     if assessment and not assessment.is_open:
         return next((a for a in reversed(done) if _ends_its_stay(a.plan)), None)
     if not plan.steps:  # an issue that was handed over proposes nothing more

@@ -141,7 +141,8 @@ def test_a_measurement_of_another_runtime_says_so_and_its_command_repeats_it(set
 
 def test_a_persons_culprit_claims_no_measurement(settings):
     named = blamed(level=Level.CONFIRMED, by="ann", blame={"reversal": Reversal(True, pull=70)})
-    comment = comments(assessed(stepped(named)), settings())[0]
+    comment, on_pull = comments(assessed(stepped(named)), settings())
+    assert "has not been measured" in on_pull
     assert "**21% slower**" in comment and "has not been measured" in comment
     assert f"reapplies what {CODE}#70 reverted" in comment
     assert f"--commits {sha(15)}~1 {sha(15)} " in comment and "Measured on" not in comment

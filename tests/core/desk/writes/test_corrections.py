@@ -165,9 +165,38 @@ def test_a_change_of_mind_stops_the_correction_or_hands_it_over_again(triage, ev
     assert triage.github.issue(lead).assignees == (AUTHOR,) and not triage.proposal(lead).steps
 
 
-def test_confirming_another_commit_takes_the_first_back(triage, event):
-    say(triage, fetch_and_confirm, event[1], sha("other"))
+def test_a_culprit_that_is_named_again_and_again_is_cleared_each_time(triage, event):
+    lead = event[1]
+    for _ in range(2):
+        say(triage, fetch_and_rule_out, lead)
+        triage.execute(lead)
+        triage.clock.sleep(60)
+        triage.execute(triage.witness(lead))
+    say(triage, fetch_and_rule_out, lead)
+    triage.execute(lead)
 
+    for thread in (triage.github.issue(lead), triage.github.issue(PULL)):
+        assert [one.body.startswith("Correction") for one in thread.comments] == [False, True] * 3
+        assert "wrong to rule it out" in thread.comments[-2].body
+    assert not triage.proposal(lead).steps
+
+
+def test_what_a_colleague_took_back_can_be_handed_over_again(triage, event, tmp_path):
+    lead, colleague = event[1], triage.colleague(tmp_path / "colleague")
+    look_at(colleague, lead), say(colleague, fetch_and_rule_out, lead)
+    colleague.execute(lead)
+    triage.clock.sleep(60)
+    look_at(triage, lead)
+
+    triage.execute(triage.proposal(triage.witness(lead), Rule.KNOWN_REGRESSION))
+
+    assert triage.github.issue(lead).assignees == (AUTHOR,) and not triage.proposal(lead).steps
+
+
+def test_confirming_another_commit_takes_the_first_back(triage, event):
+    said = say(triage, fetch_and_confirm, event[1], sha("other"))
+
+    assert said.sequel == f"It replaces {CULPRIT.sha[:7]}, so a correction is proposed."
     triage.execute(triage.proposal(event[1], Rule.CORRECTION))
 
     assert triage.proposal(event[1], Rule.KNOWN_REGRESSION).culprits == (sha("other"),)
