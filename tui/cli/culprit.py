@@ -46,10 +46,11 @@ def run(args: argparse.Namespace) -> int:
     issues = ", ".join(result.issues) or result.assessment.label
     say(one_line(f"{commit.sha[:10]} {verb} {issues}. {commit.title}").rstrip())
     if result.sequel:
-        say(f"{result.sequel} Nothing was written to GitHub; see `perftriage plan`.")
+        say(result.sequel)
     if not args.rule_out:
         owners = ", ".join(commit.authors or commit.area_owners) or "none found"
         say(one_line(f"Owners: {owners}. Area: {commit.area_label or 'none found'}."))
+    if result.sequel or not args.rule_out:
         say("Nothing was written to GitHub. `perftriage plan` shows what is proposed now.")
     return 0
 

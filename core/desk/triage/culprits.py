@@ -22,7 +22,7 @@ from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.store import issues, rows
 from perftriage.core.store.facts import add_evidence, evidence_of
-from perftriage.core.text import counted
+from perftriage.core.text import counted, listed
 
 _MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 
@@ -32,7 +32,7 @@ class Attribution(Struct, frozen=True):
     commit: Blame
     warning: str = ""
     issues: tuple[str, ...] = ()  # the labels of those that it was recorded for, in an event
-    sequel: str = ""  # what follows from ruling out a culprit that was handed over
+    sequel: str = ""  # what follows for a culprit that was handed over
 
 
 def fetch_and_confirm(
@@ -47,7 +47,8 @@ def fetch_and_confirm(
     if tests and not test:
         warning = f"It is recorded for {counted(len(tests), 'test')}; the others' range lacks it."
     _record(desk, assessment.key, Finding.CULPRIT, blame, tests)
-    return Attribution(fresh_assessment(desk, assessment.key), blame, warning)
+    latest = fresh_assessment(desk, assessment.key)
+    return Attribution(latest, blame, warning, sequel=_replaced(latest))
 
 
 def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Attribution:
@@ -74,7 +75,8 @@ def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Att
         why = "its range lacks the commit, or other evidence stands"
         warning = f"{warning} Left out {counted(left_out, 'test')}: {why}.".strip()
     latest = fresh_assessment(desk, assessment.key)
-    return Attribution(latest, blame, warning, tuple(issue.label for issue, _ in explained))
+    labels = tuple(issue.label for issue, _ in explained)
+    return Attribution(latest, blame, warning, labels, _replaced(latest))
 
 
 def fetch_and_rule_out(
@@ -130,6 +132,12 @@ def _sequel(issue: Assessment, lead: Assessment | None, sha: str) -> str:
         return f"A correction is proposed for {teller.label}."
     where = "for every test" if teller is issue else "there"
     return f"It is still the culprit of {teller.label}. Rule it out {where} to take that back."
+
+
+def _replaced(issue: Assessment) -> str:
+    """A person who names a second cause must hear that it takes the first one's place."""
+    wrong = [told.commit.sha[:7] for told in issue.wrongly_accused if not told.is_withdrawn]
+    return f"It replaces {listed(wrong)}, so a correction is proposed." if wrong else ""
 
 
 def _in_reach(repository: CommitSource, assessment: Assessment, sha: str) -> list[TestAssessment]:
@@ -189,8 +197,8 @@ def _look_up(
     sha = sha.strip().lower()
     if not HASH.fullmatch(sha):
         raise InputError(f"{sha!r} is not a commit's hash. Give at least 7 of its hex digits.")
-    listed, all_listed = _listed(repository, assessment, test)
-    in_range = next((commit for commit in listed if same_commit(commit.sha, sha)), None)
+    ranged, all_listed = _listed(repository, assessment, test)
+    in_range = next((commit for commit in ranged if same_commit(commit.sha, sha)), None)
     clone_has_range = repository.clone is not None
     try:
         commit = repository.commit(in_range.sha if in_range else sha)
@@ -199,7 +207,7 @@ def _look_up(
             return in_range, ""
         refusal = error.__cause__ if isinstance(error, IncompleteCloneError) else error
         # "Not found" is believed only from a source that knew the range.
-        if listed and (clone_has_range or isinstance(refusal, NotFoundError | RefusedError)):
+        if ranged and (clone_has_range or isinstance(refusal, NotFoundError | RefusedError)):
             raise InputError(f"There is no commit {sha}. Check the hash.") from error
         return Commit(sha, ""), f"{sha[:7]} could not be checked, nor its author found. {error}"
     if all_listed and not in_range:

@@ -141,7 +141,8 @@ def _confirm(desk: Desk, subject: Subject, test_id: str | None) -> str:
     )
     found = result.commit
     owners = ", ".join(found.authors or found.area_owners) or "none found"
-    return result.warning or f"{found.sha[:7]} is confirmed. Owners: {owners}. See Actions."
+    then = result.sequel or f"Owners: {owners}. See Actions."
+    return result.warning or f"{found.sha[:7]} is confirmed. {then}"
 
 
 def _confirm_event(desk: Desk, subject: Subject) -> str:
@@ -149,7 +150,8 @@ def _confirm_event(desk: Desk, subject: Subject) -> str:
         desk, subject.assessment, subject.candidate.commit.sha
     )
     issues = counted(len(result.issues), "issue")
-    return f"{result.commit.sha[:7]} is confirmed for {issues}. {result.warning or 'See Ready.'}"
+    then = result.warning or result.sequel or "See Ready."
+    return f"{result.commit.sha[:7]} is confirmed for {issues}. {then}"
 
 
 def _rule_out(desk: Desk, subject: Subject, test_id: str | None) -> str:
