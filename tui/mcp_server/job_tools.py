@@ -11,7 +11,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.agents import jobs
 from perftriage.core.desk.agents.access import fetch_named_issue, issue_job
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
-from perftriage.core.desk.jobs.kinds import about_job
+from perftriage.core.desk.jobs.kinds import about_job, answer_for_others
 from perftriage.core.desk.jobs.profiles import CallPath, callers_of, find_function, profile_of
 from perftriage.core.desk.jobs.status import measured_commits, summary_for_others
 from perftriage.core.errors import InputError
@@ -132,10 +132,10 @@ def _report(desk: Desk, job: Job, offset: int = 0) -> JobReport:
             side=one.standing.side,
         )
 
-    request, answer, left = job.request, job.answer, job.progress.seconds_left
+    request, answer, left = job.request, answer_for_others(desk, job), job.progress.seconds_left
     recovery = answer.recovery if answer else None
     measured = [one for one in measured_commits(desk, job.id) if one.values or one.problem]
-    summary = about_job(desk, job, summary_for_others(desk, job))
+    summary = about_job(desk, job, answer.summary if answer else summary_for_others(desk, job))
     return JobReport(
         job=job.id,
         kind=request.kind,

@@ -86,18 +86,25 @@ def product_of(desk: Desk, job: Job) -> Any:
     return product and product.read(desk, job)
 
 
+def answer_for_others(desk: Desk, job: Job) -> Result | None:
+    """Without logs, and without culprits if its issue's standards have a reservation."""
+    if job.answer is None:
+        return None
+    answer = replace(job.answer, summary=summary_for_others(desk, job))
+    if reservation := reservation_about(desk, job)[0]:
+        return replace(answer, summary=f"{answer.summary} {reservation}", culprits=())
+    return answer
+
+
 def explanation_of(desk: Desk, job_id: int) -> str:
     """A job's answer as text for a comment."""
     job = job_of(desk, job_id)
-    if job.answer is None:
+    if (answer := answer_for_others(desk, job)) is None:
         raise InputError(f"Job {job_id} has no answer to tell. It is {job.status}.")
-    answer = replace(job.answer, summary=summary_for_others(desk, job))
     if comment := KINDS[job.request.kind].comment:
         return about_job(desk, job, comment(desk, job, answer))
     product, made = KINDS[job.request.kind].product, product_of(desk, job)
     section = product.markdown(made) if product and made else ""
-    if reservation := reservation_about(desk, job)[0]:
-        answer = replace(answer, summary=f"{answer.summary} {reservation}", culprits=())
     return about_job(desk, job, explanation(job.request, answer, section))
 
 

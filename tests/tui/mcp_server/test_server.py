@@ -242,6 +242,16 @@ async def test_commands_hosts_paths_and_what_a_job_printed_stay_private(agent, n
         assert private not in agent.heard
 
 
+async def test_a_measurement_that_decides_nothing_names_no_culprit(agent, night, monkeypatch):
+    as_filed = night.time_of
+    monkeypatch.setattr(night, "time_of", lambda test, sha: 50 * as_filed(test, sha))
+    work(night.world.desk(), str((await agent("bisect", issue="1"))["job"]))
+
+    job = await agent("job", job=1)
+
+    assert job["culprits"] == [] and "decides nothing" in job["summary"]["quoted"]
+
+
 async def test_a_job_without_an_issue_is_not_shown(agent, night):
     ends, commands = night.commits[:2], Commands(run="./secret-bench")
     spec = prepare_range(JobKind.VERIFY, str(night.lab.clone), *ends, commands, "local")
