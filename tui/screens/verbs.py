@@ -202,7 +202,10 @@ class Verbs:
         shell, issue = self.shell, self._only("vouch for the measurement of")
         if odd := next((test for test in issue.tests if test.odd), None):
             question = f"{odd_levels(odd)}. Do the commands run the test that they are given?"
-            answer, work = "Yes, vouch for them", lambda: vouch(shell.desk, issue.key)
+            answer, work = (
+                "Yes, trust their levels on every issue",
+                lambda: vouch(shell.desk, issue.key),
+            )
         elif has_vouched(shell.desk):
             question = "You have vouched for the lab's commands. Take that back?"
             answer, work = "Yes, take it back", lambda: stop_vouching(shell.desk)

@@ -36,7 +36,8 @@ class MeasureRule(BaseRule):
 
     def propose(self, case: Case) -> Plan | None:
         test = next((t for t in case.regressions if not _why_not_measure(case.issue, t)), None)
-        if test is None:
+        # The commands that measured one test far from its level would measure the next too.
+        if test is None or any(one.odd and not one.ruled_out for one in case.unexplained):
             return None
         suspect = test.culprits[0].commit if test.culprits else None
         if suspect and not any(r.level is Level.MEASURED and r.commit for r in test.evidence):

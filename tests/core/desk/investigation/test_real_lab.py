@@ -83,6 +83,14 @@ def test_a_host_that_was_not_declared_clears_no_lasting_step(night):
     assert night.runs and not plan_of(night, ref).has(WriteKind.CLOSE)
 
 
+def test_a_level_that_is_far_off_is_told_before_another_test_is_proposed(night):
+    times(night, (FIRST, 1.3), level=500_000)
+    ref = night.world.file({"A.One": STEP, "B.Two": STEP})
+    night.world.sync()
+    measure(night, ref, JobKind.VERIFY)
+    assert "vouch for it" in plan_of(night, ref).reason
+
+
 @pytest.mark.anyio
 async def test_a_person_vouches_once_for_a_level_that_is_far_off(night):
     times(night, (FIRST, 1.3), level=500_000)
