@@ -20,7 +20,12 @@ _PERIOD = 7 * DAY
 
 async def open_summary(shell: Shell) -> None:
     since = shell.desk.clock.now() - _PERIOD
-    shell.open(SummaryScreen(since, await shell.store(lambda: overview(shell.desk, since))))
+    shell.open(SummaryScreen(since, await _load(shell, since)))
+
+
+async def _load(shell: Shell, since: float) -> list[OverviewPart]:
+    columns = shell.size.width
+    return await shell.store(lambda: overview(shell.desk, since, columns))
 
 
 class SummaryScreen(Page):
@@ -55,7 +60,7 @@ class SummaryScreen(Page):
 
     async def _show(self, sentence: str) -> None:
         shell = self.shell
-        self._view.show(_lines(await shell.store(lambda: overview(shell.desk, self._since))))
+        self._view.show(_lines(await _load(shell, self._since)))
         shell.say(sentence)
 
 

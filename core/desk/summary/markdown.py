@@ -17,7 +17,7 @@ _ALWAYS_SHOWN = ("running", "waiting", "transferred", "closed")
 
 def short_summary(desk: Desk, since: float) -> str:
     """The overview: what was done is counted, and what is left is listed."""
-    parts = overview(desk, since, fitted=False)
+    parts = overview(desk, since)
     blocks = (_block(part, desk.settings.github.issues) for part in parts)
     text = paragraphs(*blocks, "`perftriage summary --all` lists what was done, too.")
     return _guarded(desk, text.removeprefix("#"), parts)

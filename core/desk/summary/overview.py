@@ -24,7 +24,7 @@ from perftriage.core.queue.views import largest, view_of
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 
-_WIDTH = 75  # of an item, in 80 columns
+_MARGIN = 5  # columns beside an item
 _STATE_WIDTH = len("#12345 ready:")
 _ITEMS = 15  # of the totals, the notes, the events and the needs together, in 24 lines
 _FEWEST_EVENTS = 3
@@ -46,22 +46,22 @@ class OverviewPart(NamedTuple):
     items: list[Bullet]
 
 
-def overview(desk: Desk, since: float, *, fitted: bool = True) -> list[OverviewPart]:
-    """If it is `fitted`, the events and the needs are cut so that they end on the first screen."""
+def overview(desk: Desk, since: float, columns: int | None = None) -> list[OverviewPart]:
+    """For a screen of `columns`, the events and the needs are cut to end on its first page."""
     repo, now = desk.settings.github.issues, desk.clock.now()
     queue = queue_and_drafts(desk)
     by_topic: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries(desk, since):
         by_topic[entry.topic].append(entry)
-    sending, width = _being_sent(desk), _WIDTH if fitted else sys.maxsize
+    sending, width = _being_sent(desk), columns - _MARGIN if columns else sys.maxsize
     needs = list(_needs(desk, queue, by_topic, sending, width)) or [Bullet("Nothing.")]
     totals, notes = _totals(desk, queue, by_topic, len(sending)), notes_part(desk, since)
     has_notes = notes.items != [_NO_NOTES]
     taken = len(totals) + len(needs) + has_notes * (2 + len(notes.items))
-    room = max(_ITEMS - taken, _FEWEST_EVENTS) if fitted else sys.maxsize
+    room = max(_ITEMS - taken, _FEWEST_EVENTS) if columns else sys.maxsize
     return [
         OverviewPart(f"Summary: {repo}, {format_date(since)} to {format_date(now)}", totals),
-        *([notes] if has_notes or not fitted else []),
+        *([notes] if has_notes or not columns else []),
         _events(desk, queue, since, room, width),
         OverviewPart("Needs a person", needs),
         _waits(repo, by_topic),

@@ -279,7 +279,9 @@ def test_the_overview_fits_one_screen_and_its_markdown_is_not_cut(world, ann):
     moved = ann.hand_over(world.file({ADD: tuple(v * v / 100 for v in values("step"))}))
     world.github.add_comment(moved, "demo-dev", "Not my change.")
     ann.sync()
-    lines = [item.text + item.quoted for part in overview(ann.desk, 0)[:3] for item in part.items]
+    lines = [
+        item.text + item.quoted for part in overview(ann.desk, 0, 80)[:3] for item in part.items
+    ]
     assert len(lines) <= 15 and max(map(len, lines)) <= 76
     assert f"Replies after a hand-over (1): {moved}" in lines
     assert any(f"→ {moved} {sha(FILED)[:7]}" in line for line in lines)
