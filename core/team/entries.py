@@ -32,11 +32,10 @@ _PATHS = {
 }
 _HOLD_PATH = re.compile(r"holds/([0-9a-f]+)\.json")
 # By a field's name, at any depth: these end up in git's arguments, in requests and in mentions.
-_COMMIT = re.compile(r"(\w[\w./+:@ -]*)?")
+_COMMIT = re.compile(r"(\w[\w./+:@~^ -]*)?")
 _LOGIN = re.compile(r"\w[\w./-]*(\[bot])?", re.ASCII)
 _SHAPES = {
-    **dict.fromkeys(("sha", "parent", "baseline", "compare", "commit"), _COMMIT),
-    **dict.fromkeys(("culprits", "withdraws"), _COMMIT),
+    **dict.fromkeys(("sha", "parent", "baseline", "compare", "culprits", "withdraws"), _COMMIT),
     **dict.fromkeys(("authors", "area_owners"), _LOGIN),
     "repo": re.compile(_REPO, re.ASCII),
 }

@@ -122,6 +122,11 @@ def why_undecided(issue: Assessment, jobs: Sequence[Job]) -> str:
     for job in jobs:
         if job.result and job.request.issue == issue.key and job.request.test_id in tests:
             return job.result.summary
+    if theirs := [
+        record for test in tests.values() for record in test.evidence if record.colleague
+    ]:
+        newest = max(theirs, key=lambda record: record.at)
+        return f"{newest.colleague} measured it. {newest.note}"
     if is_too_costly(issue, list(tests.values())):
         return f"Ruling out its {counted(len(tests), 'open test')} would take too many runs."
     return "It has no commit range, or no host covers the tests that keep it open."

@@ -92,6 +92,7 @@ class Exchange:
         self._publisher = Publisher(desk)
         self._skipped: dict[str, list[EntryFlaw]] = {}  # by path
         self._unfit: set[str] = set()
+        self._spellings: set[str] = set()  # of the repositories that were read
         self.bookmark = bookmark_of(desk)
         self.began_at = self.bookmark.commit
         self.received = self.sent = 0
@@ -160,6 +161,11 @@ class Exchange:
             yield f"Skipped {what} of the team's record, as in {first}. {_REMEDIES[flaw]}"
         if self._unfit:
             yield f"A fact about {min(self._unfit)} is too large or too odd to be shared."
+        github = self._desk.settings.github
+        ours = {github.issues, github.code}
+        for other in sorted(self._spellings - ours):
+            if other.lower() in map(str.lower, ours):
+                yield f"Facts about {other} are not used. Everyone must spell it alike in [github]."
 
     def _can_build_on_bookmark(self) -> bool:
         commit = self.bookmark.commit
@@ -177,6 +183,7 @@ class Exchange:
         paths = self._mirror.changed_paths(self.bookmark.commit if is_known else "", tip)
         holds = dict(self.bookmark.holds) if is_known else {}
         keys = {path: key for path in paths if (key := entries.key_at(path))}
+        self._spellings |= {key.partition("#")[0] for key in keys.values()}
         holders = {path: holder for path in paths if (holder := entries.holder_at(path))}
         for files in self._mirror.read(tip, [*keys, *holders], entries.LARGEST_FILE):
             with self._journal.transaction():

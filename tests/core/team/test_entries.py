@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from msgspec import Struct, inspect
+from msgspec import Struct, inspect, to_builtins
 
 from perftriage.core.model.approval import Approval
 from perftriage.core.model.job import Commands, Request, Run
@@ -34,10 +34,22 @@ def line(**changes):
     return json.dumps(fields | changes).encode()
 
 
+def holds(read, given):
+    if isinstance(given, dict):
+        return all(name in read and holds(read[name], one) for name, one in given.items())
+    if isinstance(given, list):
+        return len(read) == len(given) and all(map(holds, read, given))
+    return read == given
+
+
 def test_the_first_format_is_read_whole_and_written_back_unchanged():
     file = read_file(KEY, FORMAT_1, KINDS)
     assert not file.flaws and write_file(file, ()) == FORMAT_1
     records = {fact.kind: fact.record for fact in file.facts}
+    assert records.keys() == KINDS.keys()
+    for kind, text in records.items():  # a renamed field would be ignored, not refused
+        given = json.loads(text or "null")
+        assert text is None or holds(to_builtins(SHARED_KINDS[kind].decode(text)), given), kind
     assert EVIDENCE.decode(records["evidence"]).commit.authors == ("demo-dev",)
     assert str(DEEDS.decode(records["deed"]).became) == "demo/code#7"
     hold = b'{"format": 1, "by": "demo-ann", "until": 9, "issues": ["demo/reports#1"]}'

@@ -298,3 +298,11 @@ def test_over_smart_http_nothing_prompts_and_no_password_is_told(team, tmp_path,
             error = fetch_record(member("demo-cy", credentials).desk).error
             assert cause in error and "s3cret" not in error
     assert not (tmp_path / "asked").exists() and "s3cret" not in team.history()
+
+
+def test_a_repository_that_a_colleague_spells_otherwise_is_told(team):
+    ann, bob = team.member("demo-ann"), team.member("demo-bob")
+    facts.SNOOZES.put(ann.desk.journal, KEY.upper(), 8)
+    snooze(ann, 2), push_record(ann.desk)
+    (notice,) = fetch_record(bob.desk).notices
+    assert REPO.upper() in notice

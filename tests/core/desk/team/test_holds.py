@@ -148,7 +148,8 @@ def test_what_gave_no_answer_is_not_asked_again_by_a_colleague(night, team):
     assert [record.finding for record in facts.evidence_of(ann.desk.journal, ONE)] == [
         "inconclusive"
     ]
-    assert spend(bob).jobs == {}
+    his = spend(bob)
+    assert his.jobs == {} and his.reasons[ONE].startswith("demo-ann measured it. The ")
 
 
 def test_what_a_colleagues_earlier_commands_cleared_counts_for_nobody(night, team):

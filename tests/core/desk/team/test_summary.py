@@ -56,7 +56,7 @@ def test_the_summary_counts_everyones_work_and_names_the_noisy_tests(team, world
 def test_a_dismissed_draft_stays_dismissed_for_a_colleague(team, tmp_path):
     results = tmp_path / "results.csv"
     rows = (
-        f"{sha(n)},Cart.Total,rack7,{v},ns,{START + n * HOUR:.0f}\n"
+        f"1.{n} (rc #1),Cart.Total,rack7,{v},ns,{START + n * HOUR:.0f}\n"
         for n, v in enumerate(values("step"))
     )
     results.write_text("commit,test,machine,value,unit,date\n" + "".join(rows))
