@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from perftriage.core.clock import HOUR
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.status import START_SECONDS, is_locked, list_jobs
+from perftriage.core.desk.jobs.status import START_SECONDS, list_jobs
+from perftriage.core.locks import is_locked
 from perftriage.core.model.investigation import Investigation, IssueState
 from perftriage.core.model.job import Job, JobState
 from perftriage.core.store.investigation import INVESTIGATIONS

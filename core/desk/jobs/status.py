@@ -7,6 +7,7 @@ from pathlib import Path
 from perftriage.core.desk import Desk
 from perftriage.core.errors import InputError
 from perftriage.core.lab.pooled_runs import pooled_values, typical
+from perftriage.core.locks import is_locked
 from perftriage.core.model.job import (
     CommitStatus,
     Job,
@@ -118,19 +119,6 @@ def lock_path(desk: Desk, job_id: int) -> Path:
 
 def has_process(desk: Desk, job_id: int) -> bool:
     return is_locked(lock_path(desk, job_id))
-
-
-def is_locked(path: Path) -> bool:
-    if not path.exists():
-        return False
-    from filelock import FileLock, Timeout
-
-    try:
-        # Long enough to outlast another console that is asking the same question.
-        with FileLock(path).acquire(timeout=0.004, poll_interval=0.002):
-            return False
-    except Timeout:
-        return True
 
 
 def _is_alive(desk: Desk, job_id: int, spawned_at: float | None) -> bool:

@@ -10,6 +10,7 @@ from perftriage.core.desk.background import Task, spawn
 from perftriage.core.desk.issues.numbers import keys_of
 from perftriage.core.errors import InputError
 from perftriage.core.github.errors import ReadOnlyError
+from perftriage.core.locks import is_locked
 from perftriage.core.model.approval import Approval, ApprovalState
 from perftriage.core.store import outbox
 
@@ -44,7 +45,7 @@ def lock_path(desk: Desk) -> Path:
 def status(desk: Desk) -> OutboxStatus:
     counts, executor = outbox.counts(desk.journal), outbox.executor(desk.journal)
     pending = counts[ApprovalState.PENDING] + counts[ApprovalState.STARTED]
-    running = bool(executor.began) and _is_locked(desk)
+    running = bool(executor.began) and is_locked(lock_path(desk))
     waiting = running and executor.waiting_until > desk.clock.now()
     return OutboxStatus(
         pending,
@@ -101,7 +102,7 @@ def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
         if approval.state is ApprovalState.UNKNOWN:
             return approval
         # A plan that is being executed has a write in flight, whose outcome must be recorded.
-        at_rest = approval.state.stuck or approval.untouched or not _is_locked(desk)
+        at_rest = approval.state.stuck or approval.untouched or not is_locked(lock_path(desk))
         if word is Answer.GIVE_UP and at_rest:
             return approval
         if approval.state is ApprovalState.FAILED and word is Answer.RETRY:
@@ -112,13 +113,3 @@ def _answerable(desk: Desk, key: str, word: Answer) -> Approval:
 def check_writable(desk: Desk) -> None:
     if desk.read_only:
         raise ReadOnlyError
-
-
-def _is_locked(desk: Desk) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(lock_path(desk), blocking=False):
-            return False
-    except Timeout:
-        return True
