@@ -40,5 +40,7 @@ status=$?
 # Or the shell's "Killed", about its own clean-up, would pass for the command's last words.
 exec 2>/dev/null
 printf '\n%s end %s %s\n' "$mark" "$status" "$(date +%s%N 2>/dev/null)"
+# The job hangs up on reading that. The watcher would then list every process, to find none of ours.
+kill -KILL $!
 sweep "$tag"
 kill -KILL 0
