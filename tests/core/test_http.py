@@ -1,6 +1,11 @@
+import itertools
+import time
+from types import SimpleNamespace
+
 import httpx
 import pytest
 
+from perftriage.core import http
 from perftriage.core.errors import OfflineError
 from perftriage.core.http import open_client
 from tests.support.trickle import IN_BODY, IN_HEADERS, WHOLE, trickling
@@ -17,9 +22,11 @@ def test_a_reply_that_arrives_a_byte_at_a_time_ends_at_the_deadline(start):
             reply.read()
 
 
-def test_the_deadline_holds_on_a_connection_that_is_used_again():
-    with trickling(WHOLE, IN_HEADERS) as url, open_client(None, timeout=5, deadline=0.5) as client:
+def test_the_deadline_holds_on_a_connection_that_is_used_again(monkeypatch):
+    with trickling(WHOLE, IN_HEADERS) as url, open_client(None, timeout=5, deadline=600) as client:
         assert client.get(url).json() == {}
+        hours = itertools.count(time.monotonic(), 3600)
+        monkeypatch.setattr(http, "time", SimpleNamespace(monotonic=hours.__next__))
         with pytest.raises(httpx.ReadTimeout, match="not complete"):
             client.get(url)
 

@@ -23,7 +23,7 @@ for file in "$DOTNET_ROOT"/packs/Microsoft.NETCore.App.Ref/*/ref/*/System.Runtim
     references=${file%/*}
 done
 for compiler in "$DOTNET_ROOT"/sdk/*/Roslyn/bincore/csc.dll; do :; done
-export DOTNET_TieredPGO=0 DOTNET_EnableWriteXorExecute=0 DOTNET_gcServer=0  # a quicker start
+export DOTNET_TC_CallCounting=0 DOTNET_EnableWriteXorExecute=0 DOTNET_gcServer=0  # a quicker start
 dotnet "$compiler" -nologo -optimize -out:out/Shop.dll *.cs \\
     "-r:$references/System.Runtime.dll" "-r:$references/System.Console.dll"
 echo '{"runtimeOptions": {"rollForward": "LatestMajor",
@@ -32,16 +32,35 @@ echo '{"runtimeOptions": {"rollForward": "LatestMajor",
 """
 _PROGRAM = """using System;
 using System.Diagnostics;
+using System.Runtime.CompilerServices;
 
 namespace Shop;
 
 static class Program
 {
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static bool IsOptimised<T>()
+    {
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        _ = new object(); // which only the last tier leaves out
+        return GC.GetAllocatedBytesForCurrentThread() == before;
+    }
+
+    // The JIT's own thread may lag on a busy machine. So this goes on until the JIT has optimised
+    // one method, and then another that joined its queue behind all the rest.
+    [MethodImpl(MethodImplOptions.NoOptimization)]
+    static void WarmUp(uint[] words)
+    {
+        do _ = Checksum.Fold(words) + Ledger.Total(words);
+        while (!IsOptimised<int>() || !IsOptimised<long>());
+    }
+
     static void Main(string[] args)
     {
         int rounds = int.Parse(args[0]);
         var words = new uint[512];
         for (uint i = 0; i < words.Length; i++) words[i] = i * 2654435761;
+        WarmUp(words);
         long sum = 0, before = GC.GetAllocatedBytesForCurrentThread();
         var watch = Stopwatch.StartNew();
         for (int i = 0; i < rounds; i++) sum += Checksum.Fold(words) + Ledger.Total(words);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.lab import git, is_running
+from tests.support.lab import git, is_running, wait_for
 
 
 def fingerprint(folder):
@@ -67,7 +67,7 @@ def test_a_hung_run_times_out_and_keeps_its_log(cli, lab):
     assert (done.status, done.json["outcome"], done.json["runs"]) == (1, "failed", 4)
     assert "timed out" in done.json["summary"]
     assert (lab.home / "logs" / "job-1.log").read_text().count("stuck") == len(lab.lines("pids"))
-    assert not any(map(is_running, lab.lines("pids")))
+    wait_for(lambda: not any(map(is_running, lab.lines("pids"))), seconds=10)
 
 
 def test_a_budget_ends_without_blame_and_can_be_extended(cli, lab):

@@ -11,7 +11,7 @@ import pytest
 
 from perftriage.core.lab.helix import payload
 from perftriage.core.lab.protocols import Platform
-from tests.support.lab import git
+from tests.support.lab import git, is_running, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="work items are for Linux")
 
@@ -51,13 +51,12 @@ def test_each_launch_has_its_own_status_and_files(tmp_path, search_path):
 
 
 def test_a_launch_that_hangs_is_timed_and_ended_with_its_children(tmp_path, search_path):
-    steps = {"hangs": "sleep 20 & echo $!; wait"}
+    steps = {"hangs": "sleep 600 & echo $!; wait"}
 
     output = run_steps(tmp_path, search_path, steps, seconds=1)["hangs"]
 
     assert output.status is None and 1 <= output.seconds < 20
-    child = Path(f"/proc/{int(output.stdout)}/cmdline")
-    assert not child.exists() or not child.read_bytes()
+    wait_for(lambda: not is_running(output.stdout), seconds=10)
 
 
 @pytest.mark.parametrize("cloning", ["--no-local", "--depth=4"])

@@ -36,7 +36,7 @@ def test_a_bisection_survives_a_dropped_connection(cli, lab, box):
     done = cli("jobs", "follow", 1, "--json").json
     assert (done["outcome"], done["culprits"]) == ("culprit", [commits[3]])
     assert done["runs"] == len(lab.lines("runs")) - 1
-    assert not any(map(is_running, in_flight))
+    wait_for(lambda: not any(map(is_running, in_flight)), seconds=10)
     assert (box / "log").read_text().count("Accepted publickey") == 2
     assert len(list(box.glob("our lab/builds/*/speed"))) == done["builds"]
     assert not any(str(lab.clone) in path.read_text() for path in box.rglob("alternates"))
