@@ -7,12 +7,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from perftriage.core.environment import spare_the_cores
+from perftriage.core.store.cache import Cache
+from perftriage.core.store.journal import Journal
 from tests.support.clock import FakeClock
 
 pytest_plugins = [
     "tests.support.lab",
     "tests.support.fleet",
     "tests.support.night",
+    "tests.support.perf",
     "tests.support.runtime_repository",
     "tests.support.team",
     "tests.support.triage",
@@ -22,7 +25,9 @@ GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 
 spare_the_cores()
-gc.set_threshold(50_000)
+gc.set_threshold(1_000_000)  # garbage is collected between tests, when little else is alive
+# Only a power cut could tell. The processes that tests start, and kill, still wait for the disk.
+Journal.synchronous = Cache.synchronous = "OFF"
 
 settings.register_profile(
     "seeded",
@@ -44,6 +49,12 @@ def pytest_collection_finish():
     gc.freeze()  # what is loaded by now stays, so no collection needs to look at it
 
 
+def pytest_runtest_setup():
+    young, collections, _ = gc.get_count()
+    if young > 50_000:
+        gc.collect(0 if collections < 10 else 1)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment(tmp_path_factory):
     """No test sees the developer's tokens, proxies, git settings or colours."""
@@ -52,6 +63,8 @@ def isolated_environment(tmp_path_factory):
             if name.upper().endswith(("_PROXY", "_TOKEN")) or name in ("NO_COLOR", "VISUAL"):
                 patch.delenv(name)
         patch.delenv("PYTEST_XDIST_WORKER", raising=False)  # it turns a project's benchmarks off
+        patch.delenv("SSL_CERT_FILE", raising=False)  # no test needs one, and they are slow to load
+        patch.setenv("SSL_CERT_DIR", str(tmp_path_factory.mktemp("certificates")))
         patch.setenv("COLORTERM", "truecolor")
         patch.setenv("PYTHONPATH", str(GUARD))
         patch.setenv("GH_CONFIG_DIR", str(tmp_path_factory.mktemp("gh")))

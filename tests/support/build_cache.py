@@ -17,7 +17,7 @@ read -r speed <"${0%/*}/speed"
 read -r engine <"${0%/*}/engine"
 case $speed in crashes) exit 134 ;; hangs) exec sleep 600 ;; esac
 RUNTIME="$speed ${FACTOR:-1} $engine $MONO_ENV_OPTIONS ${DOTNET_TieredPGO:+pgo=$DOTNET_TieredPGO} \\
-    ${DOTNET_ReadyToRun:+r2r=$DOTNET_ReadyToRun}" exec python3 -IS "$@"
+    ${DOTNET_ReadyToRun:+r2r=$DOTNET_ReadyToRun}" exec sh "$@"
 """
 
 

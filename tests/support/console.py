@@ -9,10 +9,9 @@ from textual.keys import _character_to_key
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.sync import sync
-from perftriage.core.home import Home
-from perftriage.core.sandbox.demo import ensure_demo
 from perftriage.tui.app import Console
 from perftriage.tui.shell import KeyClock
+from tests.support.demo import demo_home
 
 PATIENCE_SECONDS = 90
 _POLL_SECONDS = 0.1
@@ -20,9 +19,7 @@ _POLL_SECONDS = 0.1
 
 def demo_desk(folder, clock=None, **options):
     """The demo, synced. Leave out the clock if a job or the outbox will run."""
-    home = Home.under(folder).demo()
-    ensure_demo(home, clock)
-    desk = Desk(home, clock=clock, **options)
+    desk = Desk(demo_home(folder, clock), clock=clock, **options)
     sync(desk, desk.settings.github.issues)
     return desk
 

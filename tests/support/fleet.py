@@ -3,9 +3,12 @@
 import json
 import os
 import platform
+import shutil
+import subprocess
 import sys
 import tomllib
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -119,12 +122,22 @@ class Fleet:
         return [arguments for name, *arguments in calls if name == script]
 
 
+@cache
+def _host_python():
+    """The system's own, as on a host, if it is new enough. It also starts sooner than ours."""
+    system = shutil.which("python3", path=os.defpath)
+    is_new = system and not subprocess.call([system, "-ISc", "str.removeprefix"])
+    return system if is_new else sys.executable
+
+
 @pytest.fixture
 def served_fleet(lab, monkeypatch):
     """Jobs are real processes, on the real clock."""
     if sys.platform != "linux":
         pytest.skip("the build cache and Helix's work items are for Linux")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    (tools := lab.folder / "tools").mkdir()
+    (tools / "python3").symlink_to(_host_python())
+    monkeypatch.setenv("PATH", str(tools), prepend=os.pathsep)
     monkeypatch.setenv("HELIX_TOKEN", helix.TOKEN)
     with ExitStack() as stack:
         yield Fleet(lab, stack)

@@ -4,8 +4,7 @@ import json
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.resolve import fetch_assessment
-from perftriage.core.home import Home
-from perftriage.core.sandbox.demo import ensure_demo
+from tests.support.demo import demo_home
 
 
 def read_knob(plant):
@@ -15,8 +14,7 @@ def read_knob(plant):
 
 def demo_with_issue(lab, plant, run=None):
     """The demo's desk, with one issue of this plant stored."""
-    home = Home.under(lab.home).demo()
-    ensure_demo(home)
+    home = demo_home(lab.home)
     settings = home.config.read_text().partition("[lab]")[0]
     command = json.dumps(run or read_knob(plant))
     home.config.write_text(f"{settings}[lab]\nrun = {command}\nplatforms = ['*']\n")

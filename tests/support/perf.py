@@ -75,6 +75,16 @@ def require_perf():
         pytest.skip(reason)
 
 
+@pytest.fixture
+def perf(tmp_path, monkeypatch):
+    """The real perf, without the kernel's symbols, as most users have it. They are slow to read."""
+    require_perf()
+    if os.geteuid() == 0 and shutil.which("setpriv"):
+        (folder := tmp_path / "perf").mkdir()
+        hidden = f'exec setpriv --bounding-set=-syslog {shutil.which("perf")} "$@"'
+        stand_in(monkeypatch, folder, hidden)
+
+
 def stand_in(monkeypatch, folder, script, name="perf"):
     """Puts this script ahead of the real program."""
     path = folder / "bin" / name

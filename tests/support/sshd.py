@@ -37,6 +37,7 @@ def ssh_server(folder):
     (folder / "config").write_text(
         f"Host box\nHostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/user\n"
         f"IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {folder}/known\n"
+        "KexAlgorithms curve25519-sha256\n"  # the default takes ten times as long
     )
     log = folder / "log"
     with subprocess.Popen([sshd, "-D", "-f", folder / "sshd_config", "-E", log]) as server:

@@ -7,11 +7,10 @@ import pytest
 from tests.support.console import console
 from tests.support.dotnet import BUILD, plant_shop, use_dotnet
 from tests.support.lab import git
-from tests.support.perf import require_perf
 
 pytestmark = [pytest.mark.anyio, pytest.mark.long]
-# Without the usual pause of 100 ms, a short run reaches the final tier on any machine.
-TIER_UP = ("--env", "DOTNET_TC_CallCountingDelayMs=0")
+# The usual pause is 100 ms. With none, the JIT is still printing at the exit, which can crash.
+TIER_UP = ("--env", "DOTNET_TC_CallCountingDelayMs=4")
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def shop(cli, lab, monkeypatch):
 
 
 async def test_boxing_is_bisected_and_shown_in_the_jit_s_code(shop, cli, lab):
-    found = shop("bisect", "division", "readme", "9000 bytes", *TIER_UP, "--json").json
+    found = shop("bisect", "division", "readme", "100 bytes", *TIER_UP, "--json").json
     assert found["culprits"] == [git(lab.clone, "rev-parse", "boxing")]
 
     async with console(lab.desk(), scope="demo/issues") as user:
@@ -45,14 +44,12 @@ async def test_boxing_is_bisected_and_shown_in_the_jit_s_code(shop, cli, lab):
 
     # Bytes stand in for the time, so that a busy machine cannot disturb it.
     more = ("--method", "Checksum.Fold", *TIER_UP, "--json")
-    same = shop("disasm", "division", "boxing", "9000 bytes", *more).json
+    same = shop("disasm", "division", "boxing", "100 bytes", *more).json
     assert same["disasm"]["identical"] and "points to alignment" in same["summary"]
     assert [method["good"]["tier"] for method in same["disasm"]["methods"]] == ["Tier1"]
 
 
-def test_a_profile_has_names_and_assembly_and_leaves_no_files(shop, lab):
-    require_perf()
-
+def test_a_profile_has_names_and_assembly_and_leaves_no_files(perf, shop, lab):
     def strays():
         return {path for name in ("jit*", "perf-*.map") for path in Path("/tmp").glob(name)}
 

@@ -25,6 +25,7 @@ from perftriage.core.store.investigation import INVESTIGATIONS
 from perftriage.core.store.jobs import JobRecord, add_job
 from tests.support.clock import FakeClock
 from tests.support.console import console, demo_desk
+from tests.support.demo import copy_sandbox
 
 pytestmark = pytest.mark.anyio
 THREAD_POOL = f"{places.ISSUES}#7433"
@@ -148,7 +149,7 @@ def synced_demo(tmp_path_factory):
     desk = demo_desk(tmp_path_factory.mktemp("pictures"), FakeClock())
     desk.cache.close()
     desk.journal.close()
-    return desk.home.data_dir
+    return desk.home
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,10 @@ def synced_demo(tmp_path_factory):
     [*itertools.product(SCREENS, ("80x24", "140x40")), ("queue", "160x40")],  # the README's
 )
 async def test_screen(name, size, synced_demo, tmp_path, clock, snapshot):
-    home = Home.under(shutil.copytree(synced_demo, tmp_path / "demo"), True)
+    home = Home.under(tmp_path / "demo", True)
+    shutil.copytree(synced_demo.data_dir, home.data_dir, ignore=shutil.ignore_patterns("sandbox"))
+    clones = (places.CODE_CLONE, places.BENCHMARKS_CLONE)
+    copy_sandbox(synced_demo.sandbox, home.sandbox, shared=("pages", *clones))
     home.config.write_text(home.config.read_text().replace(shlex.quote(sys.executable), "python3"))
     desk = Desk(home, clock=clock)
     if name == "profile":

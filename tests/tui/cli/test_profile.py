@@ -46,9 +46,8 @@ def test_the_planted_function_comes_first_over_ssh(cli, lab):
     assert cli("jobs", "follow", 1, "--export", lab.folder / "runs").status == 2
 
 
-def test_a_commit_against_itself_highlights_nothing(cli, lab, monkeypatch):
+def test_a_commit_against_itself_highlights_nothing(perf, cli, lab, monkeypatch):
     """Page faults stand in for instructions, since a virtual machine may count none."""
-    require_perf()
     lab.commits = plant_slow_function(lab.clone, 1000)
     swap = 'case $word in instructions:u,*) word="page-faults/name=instructions/" ;; esac'
     stand_in(
@@ -70,8 +69,7 @@ def test_a_commit_against_itself_highlights_nothing(cli, lab, monkeypatch):
     assert done["profile"]["counters"]["instructions"]["good"]["mean"] > 0
 
 
-def test_a_failed_profile_resumes_from_its_recordings(cli, lab):
-    require_perf()
+def test_a_failed_profile_resumes_from_its_recordings(perf, cli, lab):
     lab.commits = plant_slow_function(lab.clone, 100, 200, requests=500)
     run = f"{lab.tallied()}; [ $(wc -l <{lab.path('runs')}) -ne 7 ] || exit 125; ./bench >/dev/null"
 
@@ -113,8 +111,9 @@ def test_helix_is_unsupported(fleet):
     assert not fleet.helix.jobs
 
 
-def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab, monkeypatch):
-    require_perf()
+def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(
+    perf, fleet, lab, monkeypatch
+):
     fleet.plant(100, 150)
     fleet.configure("lab.max_minutes = 0.000001")
     seen = f'echo "$DOTNET_PerfMapEnabled|$PERFTRIAGE_PLAN" >>{lab.path("seen")}'
@@ -131,8 +130,7 @@ def test_the_dotnet_recipe_hands_its_variables_to_the_benchmark_alone(fleet, lab
     assert len(fleet.calls("harness")) == 1
 
 
-def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(cli, lab):
-    require_perf()
+def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(perf, cli, lab):
     lab.plant(1, 2)
     # The first run fails, so that this is also the clean-up of a job that did not finish.
     write = f"echo /tmp/perf-$$.map >>{lab.path('maps')}; sleep 0.02; : >/tmp/perf-$$.map"
@@ -145,10 +143,9 @@ def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(cli, lab):
     assert [Path(path).exists() for path in lab.lines("maps")] == [False]
 
 
-def test_python_s_functions_are_named_by_py_spy(cli, lab):
+def test_python_s_functions_are_named_by_py_spy(perf, cli, lab):
     if not shutil.which("py-spy", path=sysconfig.get_path("scripts")):
         pytest.skip("needs py-spy; install the python extra")
-    require_perf()
     lab.plant(0.12, 0.2)
     (lab.folder / "bench.py").write_text(
         "import time\ndef spin(seconds):\n"

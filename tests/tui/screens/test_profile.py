@@ -4,13 +4,12 @@ import pytest
 
 from perftriage.core.desk.jobs.status import list_jobs
 from tests.support.console import console
-from tests.support.perf import BUILD, plant_slow_function, require_perf
+from tests.support.perf import BUILD, plant_slow_function
 
 pytestmark = [pytest.mark.anyio, pytest.mark.long]
 
 
-async def test_a_culprit_is_profiled_against_its_parent(cli, lab):
-    require_perf()
+async def test_a_culprit_is_profiled_against_its_parent(perf, cli, lab):
     lab.commits = plant_slow_function(lab.clone, 200, 200, 20_000, 20_000)
     # The search reads a constant, so that a busy machine cannot disturb it.
     steps = "sed -n '/^void checksum/,/^}/s/.*i < \\([0-9]*\\);.*/\\1/p' bench.c"
