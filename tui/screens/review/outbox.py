@@ -128,7 +128,7 @@ def _row(approval: Approval, width: int) -> Text:
     line = Text.assemble(
         (fit(approval.outcome, 10), _style(approval) or look.QUIET),
         (format_time(approval.approved_at)[5:] + "  ", look.QUIET),
-        fit(f"#{plan.issue.number}" if plan.issue else "draft", 8),
+        fit(f"#{plan.issue.number}", 8) if plan.issue else f"{plan.key} ",
         fit(summarise(plan), 17),
     )
     room = width - line.cell_len

@@ -40,7 +40,7 @@ def plan_line(one: PlanPreview, row: Row | None, width: int) -> Text:
     line = Text.assemble(
         "  ",
         verdict_cell(row.verdict),
-        fit(row.label, 8),
+        fit(row.label, max(8, len(row.label) + 1)),
         (f"{format_percent(change):>6} ", look.VERDICT_STYLES[row.verdict]),
     )
     if not blame or width >= _SPARK_BESIDE_BLAME:

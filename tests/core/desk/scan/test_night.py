@@ -29,6 +29,7 @@ from perftriage.core.model.view import View
 from perftriage.core.queue.views import view_of
 from perftriage.core.report.formats import flatten
 from perftriage.core.report.sections import Proposal, compose
+from perftriage.tui.screens.review.rows import plan_line
 from perftriage.tui.text.jobs import issue_label
 from tests.support.lab import git
 from tests.support.night import TableHost, spend
@@ -71,6 +72,9 @@ def test_one_approval_files_one_issue_for_a_cause_that_was_several_drafts(night)
     assert filing.key in short_summary(desk, 0) and all(
         key in full_summary(desk, 0) for key in keys
     )
+
+    (shown,) = approve.preview(desk, [filing]).plans
+    assert filing.key in plan_line(shown, queue_and_drafts(desk).row(filing.key), 80).plain
 
     approve.approve(desk, [filing])
     apply.apply(desk)
