@@ -12,6 +12,7 @@ from perftriage.core.clock import DAY
 from perftriage.core.desk import Desk, audit
 from perftriage.core.errors import ServiceError
 from perftriage.core.model.evidence import Evidence, account_setup
+from perftriage.core.model.job import without_logs
 from perftriage.core.model.team import Fact
 from perftriage.core.privacy import known_secrets, without_private_names, without_secrets
 from perftriage.core.store import facts, issues, shared
@@ -19,7 +20,6 @@ from perftriage.core.store.jobs import JobRecord
 from perftriage.core.team.public import Guard, public_record
 
 _NO_ACCOUNT = "someone"
-_A_LOG = "(see its log)"
 
 
 def note_deeds(desk: Desk, since: float) -> None:
@@ -76,9 +76,7 @@ class Publisher:
             known = [*known, record.test, record.commit.title if record.commit else ""]
 
         def scrub(text: str) -> str:
-            for log in logs:
-                text = text.replace(log, _A_LOG)
-            if text in known:
+            if (text := without_logs(text, logs)) in known:
                 return text
             text = without_secrets(credit.sub(lambda _: self.account, text), self._secrets)
             return without_private_names(text, settings, hosts, known)
@@ -86,7 +84,7 @@ class Publisher:
         return Guard(self.account, logins, scrub)
 
     def _logs_quoted_by(self, record: Evidence) -> list[str]:
-        """A remark says why a commit was skipped, in the words of its build or its run."""
+        """The first release's remarks say why a commit was skipped, in its build's own words."""
         if record.job is None or not record.remarks:
             return []
         return JobRecord(self._desk.journal, record.job).problems()
