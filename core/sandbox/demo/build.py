@@ -93,7 +93,7 @@ def file_case(case: DemoCase, number: int, repositories: Repositories, sandbox: 
     elif case.twist is Twist.AGENT_COMMENT:
         cause = repositories.planted[plants.THREAD_POOL]
         thread = [
-            (_COLLEAGUE, _agent_comment(tests, cause, created_at + HOUR)),
+            ("demo-agent[bot]", _agent_comment(tests, cause, created_at + HOUR)),
             (_COLLEAGUE, "The same tests jumped for a day some weeks ago. Was that reverted?"),
         ]
     elif case.twist is Twist.TRANSFERRED:
