@@ -4,6 +4,7 @@ The journal has its runs, its builds and the round in progress. All else is work
 again, so it carries on from wherever it was stopped.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -33,6 +34,7 @@ from perftriage.core.model.job import (
 
 _ROUND = "round"
 _MOST_ASKED = 100  # commits of a range, each for what may have undone it
+_QUICK_BUILD_SECONDS = 20
 _RECONNECTIONS = 20
 _LONGEST_PAUSE_SECONDS = 60
 _PAUSE_STEP_SECONDS = 0.25
@@ -190,6 +192,7 @@ class _Search:
         observer, at = self.observer, results.positions(self.line)
         budget = observer.record.budget()
         built = {build.commit for build in observer.builds}
+        from_source = [build.seconds for build in observer.builds if build.commit not in cheap]
         problem = results.to_problem(self.request, self.line, cheap | built, runs)
         hung = results.timed_out(runs, skipped, good=self.line.commits[0].sha)
         return replace(
@@ -197,6 +200,7 @@ class _Search:
             unmeasurable=frozenset(at[sha] for sha in skipped),
             timed_out=frozenset(at[sha] for sha in hung).difference(problem.outside),
             min_round=self.host.min_round,
+            builds_are_quick=max(from_source, default=math.inf) < _QUICK_BUILD_SECONDS,
             cold=frozenset(at[sha] for sha in at.keys() - kept - built if self.host.warms_up),
             budget=BudgetLeft(
                 budget.runs - len(observer.runs),

@@ -27,6 +27,7 @@ class Problem(Struct, frozen=True):
     prior: dict[int, float] = {}  # position -> weight from the suspects' ranking, on any scale
     hint: Span | None = None  # the history's last good and first bad position
     cheap: frozenset[int] = frozenset()  # need no build; positions with samples count as such
+    builds_are_quick: bool = False
     unmeasurable: frozenset[int] = frozenset()  # skipped, or failed to build or run
     budget: BudgetLeft = BudgetLeft()
     min_round: int = 1  # runs; raise it where each round is slow or lands on another machine

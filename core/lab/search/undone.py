@@ -119,16 +119,19 @@ def plan_lasting_check(state: SearchState, step: Span) -> RoundPlan | None:
 def plan_sweep(state: SearchState, step: Span) -> RoundPlan | None:
     """Runs later commits, since a repair by hand may leave no trace in the repository.
 
-    It skips single commits, as one low build would prove nothing. A faint step gets fewer probes.
+    A faint step gets fewer probes. Single commits are skipped, unless a few cheap runs cover all.
     """
-    horizon = _horizon(state.problem, step)
+    problem, horizon = state.problem, _horizon(state.problem, step)
     later = sorted(at for at in state.samples.by_position if at >= step[1])
-    wanted = _LATER_BUILDS / max(4 * relative_noise(state.comparisons[step]), 1) ** 2
-    unseen = ([at for at in state.inside(gap) if at <= horizon] for gap in pairwise(later))
-    widest = max(unseen, key=len, default=[])
-    if len(widest) < 2 or len(later) > wanted:
-        return None
-    return _probe(state, step, widest[(len(widest) - 1) // 2 | 1])
+    clarity = 1 / max(4 * relative_noise(state.comparisons[step]), 1) ** 2
+    gaps = [[at for at in state.inside(gap) if at <= horizon] for gap in pairwise(later)]
+    widest, unseen = max(gaps, key=len, default=[]), [at for gap in gaps for at in gap]
+    if len(widest) >= 2 and len(later) <= clarity * _LATER_BUILDS:
+        return _probe(state, step, widest[(len(widest) - 1) // 2 | 1])
+    are_cheap = problem.builds_are_quick or problem.cheap.issuperset(unseen)
+    if are_cheap and clarity == 1 and 0 < len(unseen) <= _LATER_BUILDS:
+        return _probe(state, step, unseen[0])
+    return None
 
 
 def _horizon(problem: Problem, step: Span) -> int:

@@ -82,6 +82,13 @@ def test_a_repair_that_left_no_trace_is_found(added, repaired, lasting):
     assert blamed(search(machine, replace(BISECT, filed_percent=30))) == [lasting]
 
 
+@pytest.mark.parametrize("cheap", [{"builds_are_quick": True}, {"cheap": frozenset(range(16))}])
+@pytest.mark.parametrize(("added", "repaired"), [(2, 5), (6, 12), (11, 14)])
+def test_a_repair_that_lasted_one_commit_is_found_if_builds_are_cheap(added, repaired, cheap):
+    machine = lab({added: 0.3, repaired: 1 / 1.3 - 1, repaired + 1: 0.3})
+    assert blamed(search(machine, replace(BISECT, filed_percent=30, **cheap))) == [repaired + 1]
+
+
 @pytest.mark.parametrize(("lasting", "culprits"), [(None, []), (15, [6])])
 def test_a_step_under_half_of_the_lasting_change_is_a_suspect(lasting, culprits):
     conclusion = search(lab({6: 0.15}), replace(BISECT, filed_percent=60, step_percent=lasting))
