@@ -20,6 +20,7 @@ _REPEATS_TO_TRUST = 6
 _MOST_BUILDS = 22
 _FINE_ERROR = 0.08  # of a step: a build that is measured this well needs no more runs
 _MOST_RUNS = 40  # of one build
+_MOST_RUNS_A_ROUND = 2
 _PURPOSE = "comparing with other builds"
 
 
@@ -93,7 +94,7 @@ def plan_builds(state: SearchState, step: Span | None = None) -> RoundPlan | Non
     if not (blurred or new or near):
         return None
     probe = new[0] if new and not blurred else max(blurred or near, key=heights.error)
-    runs = min(math.ceil((heights.run_error / max(spread, 2 * fine)) ** 2), 4)
+    runs = min(math.ceil((heights.run_error / max(spread, 2 * fine)) ** 2), _MOST_RUNS_A_ROUND)
     positions = [probe]
     may_drift = heights.repeats < _REPEATS_TO_TRUST and builds_differ(state)  # it looks the same
     if heights.drifting or state.machine_varies or may_drift:

@@ -17,7 +17,7 @@ from perftriage.core.lab.search.spread import find_spread, plan_survey, stands_o
 from perftriage.core.lab.search.state import ODDS_TO_SEARCH, Compared, SearchState
 from perftriage.core.model.job import JobKind
 
-_SURE_ENOUGH = 0.97  # of a step's place, to put it to a comparison
+_SURE_ENOUGH = 0.93  # of a step's place, to put it to a comparison
 _LIKELY = 0.9  # of it, to spend the last runs on a range
 _WORTH_OF_UNBUILT = 0.5  # a probe that needs a build must split the odds twice as well
 _WORTH_BESIDE_BROKEN = 0.4  # and it is likely to fail if its neighbour did

@@ -16,6 +16,7 @@ from perftriage.core.lab.search.undone import innermost_worse, undone_steps
 from perftriage.core.model.job import JobKind, Side
 
 _TYPICAL_NOISE = 0.3  # as a multiple of the step, until it is measured
+_BUILDS_TO_BLAME = 2  # around the step and after it
 _SURE_TO_MARK = 0.95
 
 
@@ -39,7 +40,8 @@ def expected_cost(problem: Problem) -> Cost:
     if problem.kind is JobKind.BISECT and problem.last > 1:
         halvings = _bits(prior(problem))
         unbuilt = len(set(range(1, problem.last)) - problem.cheap)
-        builds += min(unbuilt, math.ceil(halvings * unbuilt / (problem.last - 1)))
+        probes = halvings + _BUILDS_TO_BLAME
+        builds += min(unbuilt, math.ceil(probes * unbuilt / (problem.last - 1)))
         runs += _narrowing_runs(problem, halvings, _TYPICAL_NOISE) + runs
     return Cost(builds, runs + min(builds, len(problem.cold)))
 

@@ -18,8 +18,8 @@ from perftriage.core.lab.search.rank_test import Comparison, find_comparisons, p
 from perftriage.core.lab.search.samples import Samples
 
 ODDS_TO_SEARCH = 20  # being wrong costs only runs
-_ODDS_TO_BLAME = 40  # on top of the odds that started the search, and of the builds around it
-_ODDS_AMONG_SEVERAL = 1000  # each further suspect is another chance of a fluke
+_ODDS_TO_BLAME = 20  # on top of the odds that started the search, and of the builds around it
+_ODDS_AMONG_SEVERAL = 400  # each further suspect is another chance of a fluke
 _ODDS_ALONE = 200  # for a claim that rests on one comparison
 _ODDS_TO_CLEAR = 0.5  # at most
 

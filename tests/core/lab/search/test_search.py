@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from statistics import median
 
 import pytest
 from hypothesis import given, settings
@@ -241,10 +242,12 @@ def test_the_view_follows_the_search():
 
 
 def test_the_expected_cost_is_near_the_real_one():
-    machine, cost = lab({20: 0.1}, gaussian(0.03)), expected_cost(BISECT)
-    search(machine, BISECT)
-    assert cost.builds == pytest.approx(len(machine.built), abs=2)
-    assert cost.runs == pytest.approx(machine.runs, rel=0.5)
+    machines = [lab({4 * seed + 3: 0.1}, gaussian(0.03), seed=seed) for seed in range(9)]
+    for machine in machines:
+        search(machine, BISECT)
+    cost = expected_cost(BISECT)
+    assert cost.builds == pytest.approx(median(len(one.built) for one in machines), abs=2)
+    assert cost.runs == pytest.approx(median(one.runs for one in machines), rel=0.25)
     assert expected_cost(replace(BISECT, cheap=frozenset(range(39)))).builds == 0
     assert expected_cost(VERIFY).builds == 2
 
