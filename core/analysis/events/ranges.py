@@ -1,7 +1,7 @@
 """Which events go to the code repository with only their range, as no host can explain them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -35,23 +35,30 @@ def with_range_causes(
         if not (present and _is_due(present)):
             continue
         present.sort(key=lambda member: _lead_first(member[0], member[1], issues_repo))
-        (lead, its_steps), *others = present
-        windows = [lead.windows[test.window] for test in its_steps]
-        shared = {test.id for test in its_steps if test.clarity or lead.was_handed_over_by_range}
-        alike = [
-            (one, tuple(test.id for test in steps))
-            for one, steps in others
-            if any(test.clarity or test.id in shared for test in steps)
-            if all(_lies_with(one.windows[test.window], windows) for test in steps)
-        ]
-        for one, tests in alike:
-            result[one.key] = replace(result[one.key], by_range=RangeCause(tests, lead.ref))
-        related = (
-            related_issue(one, one.ref, ids) for one, ids in alike[:_MOST_RELATED] if one.ref
-        )
-        own = RangeCause(tuple(test.id for test in its_steps), None, tuple(related))
-        result[lead.key] = replace(result[lead.key], by_range=own)
+        for key, cause in _range_causes(present):
+            result[key] = replace(result[key], by_range=cause)
     return result
+
+
+def _range_causes(members: _Steps) -> Iterator[tuple[str, RangeCause]]:
+    """The first member leads. So does one with a clear step outside the ranges of earlier leads."""
+    (lead, its_steps), *others = members
+    windows = [lead.windows[test.window] for test in its_steps]
+    shared = {test.id for test in its_steps if test.clarity or lead.was_handed_over_by_range}
+    alike, apart = [], []
+    for one, steps in others:
+        outside = [test for test in steps if not _lies_with(one, test, windows)]
+        if any(test.clarity is Clarity.CLEAR or one.was_handed_over_by_range for test in outside):
+            apart.append((one, steps))
+        elif not outside and any(test.clarity or test.id in shared for test in steps):
+            alike.append((one, tuple(test.id for test in steps)))
+    related = (related_issue(one, one.ref, ids) for one, ids in alike[:_MOST_RELATED])
+    yield lead.key, RangeCause(tuple(test.id for test in its_steps), None, tuple(related))
+    yield from ((one.key, RangeCause(tests, lead.ref)) for one, tests in alike)
+    # Other hosts get a few tries for the whole event, so only its own host is waited for.
+    states = {test.lab for _, steps in apart for test in steps}
+    if apart and (LabState.WAITS_FOR_ITS_HOST not in states or _is_due(apart)):
+        yield from _range_causes(apart)
 
 
 def _unexplained_steps(one: Digest, event: Event) -> list[TestDigest]:
@@ -103,9 +110,13 @@ def _lead_first(one: Digest, steps: Sequence[TestDigest], repo: str) -> tuple[ob
     return *(not claim for claim in claims), not surest, -len(steps) - unclear, -one.size, one.key
 
 
-def _lies_with(window: ChangeWindow, others: Sequence[ChangeWindow]) -> bool:
+def _lies_with(one: Digest, test: TestDigest, others: Sequence[ChangeWindow]) -> bool:
+    window = one.windows[test.window]
+    # The history knows better than the bot where a clear step is.
+    filed = None if test.clarity is Clarity.CLEAR and window.span else window.filed_span
+    mine = [span for span in (window.span, filed) if span]
+
     def overlaps(other: ChangeWindow) -> bool:
-        mine = [span for span in (window.span, window.filed_span) if span]
         theirs = [span for span in (other.span, other.filed_span) if span]
         if not (mine and theirs):
             return window.filed == other.filed

@@ -11,8 +11,8 @@ from perftriage.core.desk.writes.undo import undo_plan
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import Build, JobKind
 from perftriage.core.model.plan import Rule, WriteKind
-from tests.support.night import FIRST, STEP, TableHost, measure, plan_of, spend
-from tests.support.world import CODE, REPO
+from tests.support.night import FIRST, STEP, TableHost, issue_of, measure, plan_of, spend
+from tests.support.world import CODE, FILED, REPO, values
 
 ONE_BOX = 'platforms = ["Linux/x64"]'
 
@@ -101,6 +101,18 @@ def test_searches_for_an_issue_that_will_be_closed_leave_its_sibling_a_turn(nigh
     other = night.world.file({"B.Two": STEP, "D.Four": STEP}, arch="arm64")
     spend(night)
     assert plan_of(night, other).rule is Rule.BY_RANGE
+
+
+def test_a_sibling_with_a_clear_step_outside_the_range_goes_separately(night):
+    night.configure(more=ONE_BOX)
+    later = (*STEP[:FILED], 108, *values("step", later=23, seed=1, before=6))
+    first = night.world.file(dict.fromkeys(("A.One", "A.Two", "A.Three"), STEP), arch="arm64")
+    second = night.world.file({"A.One": STEP, "B.Other": later}, arch="x86")
+    spend(night)
+    assert issue_of(night, first).event.id == issue_of(night, second).event.id
+    assert {plan_of(night, ref).rule for ref in (first, second)} == {Rule.BY_RANGE}
+    send(night, first, second)
+    assert not any(plan_of(night, one.ref).steps for one in night.world.github.issues(CODE))
 
 
 def test_a_new_host_finds_the_culprit_and_it_follows_as_a_comment(night, sent):
