@@ -26,6 +26,7 @@ _ODDS_TO_CLEAR = 0.5  # at most
 # The change to explain is the filed one for the ends, and that of the ends for a part of the range.
 SOUGHT_SHARE = 0.5  # of it must be ruled out to call a commit no worse
 ABOUT_HALF = 0.8  # of half, will do for each of two steps
+_JUST_UNDER = 0.99
 _NEGLIGIBLE_SHARE = 0.1  # of it is not worth blaming anyone for
 _NOTABLE_PERCENT = 5.0  # is never negligible, and is sought when nothing was filed
 Z_TO_CLEAR = 2.6  # wider than 95%, because the bound is looked at after every round
@@ -58,9 +59,9 @@ class SearchState:
         self.filed = self.samples.worsening(problem.filed_percent or 0.0)
         lasting = problem.step_percent or problem.filed_percent or 0.0
         self._expected = self.samples.worsening(lasting)
-        # Just under half of the lasting change, both in percent and on the scale of levels.
-        half = min(self.samples.worsening(SOUGHT_SHARE * lasting), SOUGHT_SHARE * self._expected)
-        self.half = 0.99 * half
+        self._half_in_percent = _JUST_UNDER * self.samples.worsening(SOUGHT_SHARE * lasting)
+        # Two equal steps that multiply are each less than that.
+        self.half = min(self._half_in_percent, _JUST_UNDER * SOUGHT_SHARE * self._expected)
         if problem.limit_percent:
             self._expected = self.samples.worsening(problem.limit_percent) / SOUGHT_SHARE
         elif self._expected and self.ends in self.comparisons:
@@ -92,7 +93,8 @@ class SearchState:
         """Whether it is under half of the lasting change. Two of about half each are not."""
         rises = [self.comparisons[one].rise for one in self.confirmed if one != step]
         has_peer = max(rises, default=0.0) >= ABOUT_HALF * self.half
-        return self.comparisons[step].rise < self.half * (ABOUT_HALF if has_peer else 1)
+        least = ABOUT_HALF * self.half if has_peer else self._half_in_percent
+        return self.comparisons[step].rise < least
 
     def needs_anchors(self, span: Span) -> bool:
         """Whether a probe cannot be compared with earlier rounds, and needs the ends beside it."""

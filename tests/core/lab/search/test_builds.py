@@ -99,6 +99,11 @@ def test_a_step_under_half_of_the_lasting_change_is_a_suspect(lasting, culprits)
         assert "under half" in result.summary and "under half" in result.remarks[0]
 
 
+@pytest.mark.parametrize(("steps", "culprits"), [({6: 0.8}, []), ({6: 0.73, 9: 0.73}, [6, 9])])
+def test_one_step_needs_half_in_percent_and_two_may_multiply(steps, culprits):
+    assert sorted(blamed(search(lab(steps), replace(BISECT, filed_percent=200)))) == culprits
+
+
 def test_a_night_does_not_place_a_faint_change_that_is_far_too_small():
     machine = lab({6: 0.1}, sd=0.04)
     conclusion = search(machine, replace(BISECT, filed_percent=80, is_frugal=True))
