@@ -203,10 +203,10 @@ def _history_shows(test: TestAssessment, record: Evidence) -> bool:
     if test.judgement.extent is None:
         return not test.history_unread
     measured = test.worse_by(record.effect.percent) if record.effect else 0.0
+    # What the filed point had lost already went within the range, which the search has seen.
+    half = min(measured, abs(test.filed.change_percent or measured)) / 2
     # A rise from zero has no percentage, so there may be no reading.
-    return test.stands and all(
-        test.worse_by(now) >= measured / 2 for now in test.judgement.extent.now
-    )
+    return test.stands and all(test.worse_by(now) >= half for now in test.judgement.extent.now)
 
 
 def with_lab_results(test: TestAssessment, records: Sequence[Evidence], lab: Lab) -> TestAssessment:
