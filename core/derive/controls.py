@@ -1,5 +1,6 @@
 """Whether a host shows the steps that surely exist. If not, it may measure nothing at all."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -17,12 +18,14 @@ from perftriage.core.settings import Settings
 _SURE_CHANCE, _SURE_PERCENT = 0.8, 5.0
 # Failures in a row: on a host that has shown nothing lately, and on one that has.
 _TO_DOUBT, _TO_DOUBT_A_PROVEN_HOST = 2, 12
+_CHANCE_OF_ALL_NOISE = (1 - _SURE_CHANCE) ** _TO_DOUBT
 
 
 class _Trial(NamedTuple):
     record: Evidence
     key: str
     is_control: bool
+    chance: float  # that this host had a step to show
 
 
 def doubts(issues: Iterable[Judged], settings: Settings) -> dict[str, Doubt]:
@@ -35,10 +38,11 @@ def doubts(issues: Iterable[Judged], settings: Settings) -> dict[str, Doubt]:
         for record in judged.evidence:
             test = judged.assessment.test(record.test) if record.job_token else None
             if test and is_plausible(record, test.filed, judged.vouched):
-                is_sure = _is_sure(test) and not judged.assessment.cautions
-                is_control = is_sure and counts_for(settings, record, test.filed.config)
-                host = record.colleague, record.host, record.conditions.setup
-                by_host[host].append(_Trial(record, judged.assessment.key, is_control))
+                is_fair = counts_for(settings, record, test.filed.config) and test.stands
+                is_fair = is_fair and not judged.assessment.cautions
+                chance = test.judgement.chance if is_fair else 0.0
+                trial = _Trial(record, judged.assessment.key, is_fair and _is_sure(test), chance)
+                by_host[record.colleague, record.host, record.conditions.setup].append(trial)
     return {token: doubt for trials in by_host.values() for token, doubt in _of_one_host(trials)}
 
 
@@ -57,20 +61,30 @@ def _of_one_host(trials: list[_Trial]) -> Iterator[tuple[str, Doubt]]:
 def _doubted(
     stretch: list[_Trial], shown_at: float | None, *, goes_on: bool
 ) -> Iterator[tuple[str, Doubt]]:
-    failed = [t for t in stretch if t.is_control and t.record.finding is Finding.NOT_REPRODUCED]
+    missed = [t for t in stretch if t.chance and t.record.finding is Finding.NOT_REPRODUCED]
+    failed = [trial for trial in missed if trial.is_control]
     # One cause is filed for many tests, and one test on many machines.
     count = min(len({one.key for one in failed}), len({one.record.test for one in failed}))
     is_proven = failed and shown_at is not None and failed[-1].record.at - shown_at < DAY
-    if count >= (_TO_DOUBT_A_PROVEN_HOST if is_proven else _TO_DOUBT):
-        last = failed[-1].record
+    is_unlikely = shown_at is None and _are_hardly_all_noise(missed)
+    if is_unlikely or count >= (_TO_DOUBT_A_PROVEN_HOST if is_proven else _TO_DOUBT):
+        last = (missed if is_unlikely else failed)[-1].record
         is_ours = goes_on and not last.colleague
         doubt = Doubt(last.host if is_ours else "", last.conditions.setup, count, last.at)
         yield from ((trial.record.job_token, doubt) for trial in stretch)
 
 
+def _are_hardly_all_noise(missed: list[_Trial]) -> bool:
+    """A young step proves little, but several add up."""
+    by_issue = {one.key: one for one in sorted(missed, key=lambda one: one.chance)}
+    by_test = {one.record.test: one.chance for one in by_issue.values()}
+    all_noise = math.prod(1 - chance for chance in by_test.values())
+    return len(by_test) >= _TO_DOUBT and all_noise <= _CHANCE_OF_ALL_NOISE
+
+
 def _is_sure(test: TestAssessment) -> bool:
     judgement = test.judgement
-    if judgement.verdict is not Verdict.REGRESSION or not (judgement.size and test.stands):
+    if judgement.verdict is not Verdict.REGRESSION or not judgement.size:
         return False
     least = min(test.worse_by(judgement.size.low), test.worse_by(judgement.size.high))
     return judgement.chance >= _SURE_CHANCE and least >= _SURE_PERCENT

@@ -63,7 +63,7 @@ class Doubt(Struct, frozen=True):
 
     host: str  # "" once it has shown a step again, or if it is a colleague's
     setup: str
-    failures: int
+    failures: int  # of steps that were sure by themselves
     at: float  # of the latest
 
 

@@ -135,8 +135,9 @@ def why_odd(test: TestAssessment) -> str:
 
 
 def why_doubted(doubt: Doubt) -> str:
+    steps = f"{doubt.failures} lasting steps" if doubt.failures > 1 else "Several steps"
     return (
-        f"{counted(doubt.failures, 'lasting step')} in a row did not reproduce, so nothing closes "
+        f"{steps} in a row did not reproduce, so nothing closes "
         "on that host's word. Check that the build writes only inside its checkout, that the run "
         "uses that build, and that the host is like the lab's. Then investigate again."
     )

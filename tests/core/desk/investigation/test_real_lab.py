@@ -56,6 +56,23 @@ def test_a_host_that_shows_no_lasting_step_closes_nothing_and_is_asked_again_onc
     assert set(rules(night)) == {Rule.KNOWN_REGRESSION, Rule.DUPLICATE}
 
 
+@pytest.mark.parametrize(("culprits", "closes"), [({}, 0), ({"Real.Run": FIRST}, 5)])
+def test_young_steps_add_to_the_doubt_of_a_host_that_has_shown_nothing(night, culprits, closes):
+    night.culprits = culprits
+    night.world.file({"Real.Run": STEP})
+    for number in range(5):
+        night.world.file({f"Young{number}.Run": values("step", later=3, seed=number)})
+    spend(night)
+    assert rules(night).count(Rule.NOT_REPRODUCED) == closes
+
+
+def test_a_step_that_was_halved_within_its_range_is_still_blamed(night):
+    times(night, (FIRST, 1.7), (SECOND, 1.3))
+    ref = night.world.file({"A.One": STEP})
+    spend(night)
+    assert plan_of(night, ref).culprits == (night.commits[FIRST],)
+
+
 def test_what_other_commands_cleared_is_measured_again(night):
     ref = night.world.file({"A.One": STEP})
     spend(night)
