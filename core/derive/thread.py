@@ -7,11 +7,14 @@ from msgspec.structs import replace
 
 from perftriage.core.actions.outbox.culprit_marker import distrust_note, marked_evidence
 from perftriage.core.actions.outbox.markers import (
+    is_edited,
     is_generated,
+    is_marked,
     is_worded_by_a_console,
 )
 from perftriage.core.actions.plans import among, outside, same_repo
 from perftriage.core.derive.accusations import accusations_in
+from perftriage.core.intake.agent_comment import is_only_the_agents
 from perftriage.core.markdown import HIDDEN, without_marks
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Evidence, Finding
@@ -80,11 +83,13 @@ def with_marked_evidence(
 
 
 def _remark_in(comment: Comment, keys: Sequence[str], tests: Sequence[FiledTest]) -> Remark | None:
-    """None if a program wrote all of it. In doubt, it is a person's.
-
-    The earlier agent writes free prose under a person's account, so its comments are in doubt.
-    """
-    if _is_by_bot(comment) or is_generated(comment, filter(None, keys), tests):
+    """None if a program wrote all of it. In doubt, it is a person's."""
+    if _is_by_bot(comment):
+        return None
+    if is_marked(comment.body):
+        if is_generated(comment, filter(None, keys), tests):
+            return None
+    elif not is_edited(comment) and is_only_the_agents(comment.body):
         return None
     return Remark(RemarkKind.COMMENTED, comment.author, _excerpt(comment))
 

@@ -49,7 +49,7 @@ def visible_text(body: str) -> str:
     return without_culprit_line(body).rpartition("<!--")[0]
 
 
-def _is_edited(comment: Comment) -> bool:
+def is_edited(comment: Comment) -> bool:
     written, changed = comment.created_at, comment.updated_at
     return bool(written and changed and changed - written > _EDITED_AFTER_SECONDS)
 
@@ -69,7 +69,7 @@ def is_generated(comment: Comment, keys: Iterable[str], tests: Sequence[FiledTes
     A colleague's hand-over was marked under a key that is gone, so the issue's tests vouch for it.
     """
     found = _OWN_MARKER.search(comment.body)
-    if found is None or found[1] == _TYPED or _is_edited(comment):
+    if found is None or found[1] == _TYPED or is_edited(comment):
         return False
     return is_as_sent(comment, keys) or is_whole_hand_over(comment, tests)
 
@@ -84,7 +84,7 @@ def explains_the_same_close(plan: Plan, comment: Comment) -> bool:
 def is_worded_by_a_console(comment: Comment) -> bool:
     """For another thread than the report's, where a marker cannot be checked against its text."""
     found = _OWN_MARKER.search(comment.body)
-    return found is not None and not _is_edited(comment)
+    return found is not None and not is_edited(comment)
 
 
 def is_marked(body: str) -> bool:

@@ -13,6 +13,7 @@ from perftriage.core.model.approval import ApprovalState
 from perftriage.core.model.assessment import CloseBlocker
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.sandbox.github.api import FILER
+from tests.support import reports
 from tests.support.triage import ISSUES, series
 
 OWNER, COLLEAGUE = "demo-owner", "demo-colleague"
@@ -88,10 +89,15 @@ def test_a_comment_does_not_keep_a_regression_from_its_owners(triage):
     [
         (FILER, "Tagging subscribers.", None),
         ("EgorBot", "Results.", None),
-        ("demo-agent[bot]", AGENT, None),
-        (OWNER, AGENT.replace("Noise.", "Noise. Wrong, keep it open."), "keep it open."),
+        (OWNER, AGENT, None),
+        (OWNER, reports.AGENT, None),
         (COLLEAGUE, OURS, "This looks like noise."),
         (OWNER, "Automated Triage Analysis\n\nKeep it open.", "Keep it open."),
+        (OWNER, AGENT.partition("---")[0], "Summary: Noise."),
+        (OWNER, AGENT.replace("---", "Wait: it is real.\n---"), "Wait: it is real."),
+        (OWNER, AGENT.replace("🔍", "WRONG"), "WRONG"),
+        (OWNER, AGENT.replace(" UTC", ", wrongly, UTC"), "wrongly"),
+        (OWNER, reports.AGENT.replace("</details>", "- Wait: it is real.\n</details>"), "Summary"),
         (OWNER, f"It is wrong here.\n\n{AGENT}", "It is wrong here."),
         (OWNER, f"{AGENT}\nEdit: this is real.", "🔍 Automated"),
         (OWNER, "> Automated Triage Analysis\n\nI disagree.", "I disagree."),
@@ -150,9 +156,10 @@ def test_words_beside_a_paste_stop_an_approved_close(triage, own):
     assert entry.state is ApprovalState.SKIPPED and not triage.github.writes()
 
 
-def test_a_programs_comment_that_was_edited_is_a_persons(triage):
+@pytest.mark.parametrize("agents", [False, True])
+def test_a_programs_comment_that_was_edited_is_a_persons(triage, agents):
     ref = triage.file("noise")
-    body = our_comment(triage, ref)
+    body = AGENT if agents else our_comment(triage, ref)
     comment = triage.github.add_comment(ref, COLLEAGUE, body)
     read_again(triage, ref, comments=(replace(comment, updated_at=comment.created_at + 60),))
 
@@ -182,13 +189,13 @@ def test_a_change_since_approval_skips_the_close(triage, change, why, held):
 
 def test_a_comment_that_was_edited_since_approval_skips_this_close_and_the_next(triage):
     ref = triage.file("noise")
-    triage.github.add_comment(ref, COLLEAGUE, our_comment(triage, ref))
+    triage.github.add_comment(ref, OWNER, AGENT)
     read_again(triage, ref)
     triage.approve(ref)
 
     def edited(request):
         reply = triage.github.handle(request)
-        return type(reply)(reply.status_code, content=reply.content.replace(b"noise", b"real!"))
+        return type(reply)(reply.status_code, content=reply.content.replace(b"Noise.", b"Real!"))
 
     triage.handle = edited
 
