@@ -9,8 +9,11 @@ from msgspec import Struct
 from perftriage.core.analysis.changepoints.levels import OUTLIER_NOISES, level_of, median
 
 _BLOCKS = (4, 8, 16, 32)  # points; a level is the median of a block, and noise needs longer ones
+_STEEP_BLOCK = 2  # for a creep so short that longer blocks take it for a jump
+_FEWEST_STEEP = 11  # points; a shorter climb is judged as a step
 _FEWEST_BLOCKS = 5
 SMALLEST_CREEP = 0.10  # of the level; machines wander by less
+_ROUNDING = 1 + 1e-9  # so that a change of just that size is judged alike in every unit
 _IN_NOISES = 8  # over the root of a block's length
 _LARGEST_JUMP = 0.4  # of the whole change, over two blocks
 _LARGEST_RELAPSE = 0.25
@@ -35,14 +38,15 @@ def noise_of(values: Sequence[float]) -> float:
 
 def find_creep(values: Sequence[float]) -> Creep | None:
     """The creep from the values' first level to their last, if that is how they got there."""
-    creeps = (_creep(values, block) for block in _BLOCKS if len(values) >= block * _FEWEST_BLOCKS)
+    blocks = [block for block in _BLOCKS if len(values) >= block * _FEWEST_BLOCKS]
+    creeps = (_creep(values, block) for block in (*blocks, _STEEP_BLOCK) if blocks)
     return next(filter(None, creeps), None)
 
 
 def _creep(values: Sequence[float], block: int) -> Creep | None:
     before, after = median(values[: block + 1]), median(values[-block - 1 :])
     change = after - before
-    if abs(change) <= SMALLEST_CREEP * abs(before):
+    if abs(change) <= SMALLEST_CREEP * abs(before) * _ROUNDING:
         return None
     if abs(change) * block**0.5 <= _IN_NOISES * noise_of(values):
         return None
@@ -57,7 +61,9 @@ def _creep(values: Sequence[float], block: int) -> Creep | None:
     last = next((b for b in range(first, len(done)) if done[b] >= 1 - _EDGE), len(done) - 1)
     # A creep that is still going on ends a little early, so that points after it bear it out.
     stop = min(starts[last] + block, len(values) - 2 * _BLOCKS[0]) - 1
-    return Creep(min(starts[first] + 1, stop), stop, before, after)
+    start = min(starts[first] + 1, stop)
+    is_too_short = block == _STEEP_BLOCK and stop - start < _FEWEST_STEEP
+    return None if is_too_short else Creep(start, stop, before, after)
 
 
 def climbs_through(values: Sequence[float], steps: Sequence[int], at: int) -> bool:

@@ -30,6 +30,7 @@ _SMALLEST_REMAINDER = 0.10  # of the old level, for a regression that was mostly
 _SUDDEN_POINTS = (3, 5)  # on each side; an outlier can fake the first, and a slope the second
 _SUDDEN_IN_NOISES = 3
 _LARGEST_JUMP = 1 / 3  # of a creep that was partly repaired
+_UNACCOUNTED = 0.17  # of a creep: how far the steps in it may be from adding up to it
 _CLEAN = 3.0  # the gap between two levels, over the whole spread of either
 
 
@@ -97,7 +98,12 @@ def _with_creeps(series: Series, steps: list[LastingStep]) -> list[LastingStep]:
     between = (_creep(series, *ends) for ends in pairwise(edges)) if steps else ()
     latest = median(series.values[-FEWEST_BEFORE:]) if steps else 0.0
     lasting = (c for c in between if c and (latest - c.before) / (c.after - c.before) >= 0.5)
-    return sorted((*steps, *lasting), key=lambda step: step.index)
+    parts = sorted((*steps, *lasting), key=lambda step: step.index)
+    # Noise can make one stair look sudden, which must not hide the rest of the climb.
+    total = sum(step.after - step.before for step in parts)
+    if whole and abs(total / (whole.after - whole.before) - 1) > _UNACCOUNTED:
+        return [whole]
+    return parts
 
 
 def _with_repaired_creep(

@@ -130,3 +130,11 @@ def test_two_steps_close_together_share_the_level_between_them(levels):
     [steps] = find_lasting_steps([history(values)])
     ends = [level for step in steps for level in (step.before, step.after)]
     assert ends == pytest.approx([levels[0], levels[1], levels[1], levels[2]], rel=0.01)
+
+
+@pytest.mark.parametrize("length", [14, 18, 24])
+def test_a_steep_climb_is_reported_whole(length):
+    levels = [100 + 40 * min(max(at / length, 0), 1) for at in range(-40, 40 + length)]
+    for rng in map(random.Random, range(20)):
+        [steps] = find_lasting_steps([history([level * rng.gauss(1, 0.01) for level in levels])])
+        assert 30 < sum(step.after - step.before for step in steps) < 48
