@@ -118,7 +118,9 @@ def _from_others(
         issue = weigh(judged, settings, said, in_doubt) if said else own[key]
         tokens = (record.job_token for record in judged.evidence)
         doubted = {token: in_doubt[token] for token in tokens if token in in_doubt}
-        if any(others := _FromOthers((*said, *lenders.lend_to(issue)), doubted)):
+        is_split_off = judged.joined_to == ""
+        lent = (r for r in lenders.lend_to(issue) if r.source == key or not is_split_off)
+        if any(others := _FromOthers((*said, *lent), doubted)):
             yield judged, others
 
 
