@@ -12,7 +12,7 @@ from perftriage.core.desk.issues.refresh import fetch_lacking_ranges, refresh
 from perftriage.core.desk.snapshot import Snapshot, load_snapshot
 from perftriage.core.desk.team.status import has_news_to_share
 from perftriage.core.errors import PerftriageError
-from perftriage.core.model.job import JobState
+from perftriage.core.model.job import Job, JobState
 from perftriage.core.text import counted
 from perftriage.tui import look
 from perftriage.tui.screens.queue.status import investigation_summary, outbox_summary
@@ -122,6 +122,13 @@ class Watcher:
         if not shell.is_syncing and await shell.network(lambda: fetch_lacking_ranges(shell.desk)):
             shell.record(lambda: refresh(shell.desk))
 
+    async def _announce_end(self, ended: Job) -> None:
+        from perftriage.core.desk.jobs.reservations import as_it_counts  # not for the first frame
+
+        job = await self._shell.store(lambda: as_it_counts(self._shell.desk, ended))
+        summary = job.result.summary if job.result else "It can be resumed."
+        self._shell.say(f"Job {job.id} ended: {job.status}. {summary}", look.STRONG)
+
     def _announce(self, before: Snapshot, after: Snapshot) -> None:
         # The investigation's jobs are many, so only its end is told.
         night = after.investigation
@@ -131,8 +138,7 @@ class Watcher:
             self._shell.say(investigation_summary(self._shell, night), look.STRONG)
         for job in after.jobs:
             if job.id in was_running and job.state is not JobState.RUNNING:
-                summary = job.result.summary if job.result else "It can be resumed."
-                self._shell.say(f"Job {job.id} ended: {job.status}. {summary}", look.STRONG)
+                self._shell.start(self._announce_end(job))
 
         if after.record.notices and after.record.notices != before.record.notices:
             self._shell.complain(" ".join(after.record.notices))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs import disassemblies, fix_jobs, profiles, searches
-from perftriage.core.desk.jobs.reservations import reservation_about
+from perftriage.core.desk.jobs.reservations import as_it_counts
 from perftriage.core.desk.jobs.status import job_of, summary_for_others
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
@@ -88,12 +88,8 @@ def product_of(desk: Desk, job: Job) -> Any:
 
 def answer_for_others(desk: Desk, job: Job) -> Result | None:
     """Without logs, and without culprits if its issue's standards have a reservation."""
-    if job.answer is None:
-        return None
-    answer = replace(job.answer, summary=summary_for_others(desk, job))
-    if reservation := reservation_about(desk, job)[0]:
-        return replace(answer, summary=f"{answer.summary} {reservation}", culprits=())
-    return answer
+    job = as_it_counts(desk, job)
+    return job.answer and replace(job.answer, summary=summary_for_others(desk, job))
 
 
 def explanation_of(desk: Desk, job_id: int) -> str:

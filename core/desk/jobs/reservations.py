@@ -1,11 +1,23 @@
 """Why a job's answer decides less for its issue than it seems to."""
 
+from msgspec.structs import replace
+
 from perftriage.core.actions.rules.waits import odd_levels
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Job
+from perftriage.core.model.job import Job, Outcome
+
+
+def as_it_counts(desk: Desk, job: Job) -> Job:
+    """For showing. With a reservation, its summary says so and it names no culprit."""
+    if not (job.answer and (reservation := reservation_about(desk, job)[0])):
+        return job
+    answer = job.answer
+    outcome = Outcome.INCONCLUSIVE if answer.outcome is Outcome.CULPRIT else answer.outcome
+    summary = f"{answer.summary} {reservation}"
+    return replace(job, result=replace(answer, outcome=outcome, summary=summary, culprits=()))
 
 
 def reservation_about(desk: Desk, job: Job) -> tuple[str, str]:

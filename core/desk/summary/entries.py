@@ -8,6 +8,7 @@ from perftriage.core.desk import Desk, audit
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.queue import open_assessments, queue_and_drafts
 from perftriage.core.desk.issues.stored import issue_of
+from perftriage.core.desk.jobs.reservations import as_it_counts
 from perftriage.core.desk.jobs.status import list_jobs, summary_for_others
 from perftriage.core.desk.team.activity import snoozed_by
 from perftriage.core.desk.team.status import held_issues
@@ -101,8 +102,9 @@ def _jobs(desk: Desk, since: float) -> Iterator[Entry]:
         if job.result is None:
             yield Entry("running", request.issue, f"{what}: {job.status}.")
         elif (job.ended_at or job.created_at) >= since:
-            how = summary_for_others(desk, job)
-            yield Entry("measured", request.issue, f"{what}: {job.status}. {how}")
+            shown = as_it_counts(desk, job)
+            how = summary_for_others(desk, shown)
+            yield Entry("measured", request.issue, f"{what}: {shown.status}. {how}")
 
 
 def _colleagues_jobs(desk: Desk, since: float) -> Iterator[Entry]:

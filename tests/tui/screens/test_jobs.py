@@ -10,10 +10,11 @@ from tests.support.lab import is_running, wait_for
 from tests.support.lab_demo import demo_with_issue, read_knob
 
 pytestmark = pytest.mark.anyio
+AT_ITS_FILED_LEVEL = read_knob(plants.THREAD_POOL) + " | awk '{ print $1 * 40, $2 }'"
 
 
 async def test_a_bisection_from_launch_to_culprit(lab):
-    run = f"{{ {lab.hanging_at(7)}; }} >/dev/null 2>&1; {read_knob(plants.THREAD_POOL)}"
+    run = f"{{ {lab.hanging_at(7)}; }} >/dev/null 2>&1; {AT_ITS_FILED_LEVEL}"
     desk, issue = demo_with_issue(lab, plants.THREAD_POOL, run)
     desk.settings = replace(desk.settings, lab=replace(desk.settings.lab, max_runs=22))
     async with console(desk) as user:
@@ -27,7 +28,7 @@ async def test_a_bisection_from_launch_to_culprit(lab):
         tree = lab.hung()
         await user.until("2 builds, 6 runs")
         assert "left" in user.line_with("2 builds") and user.text.count("●") == 2
-        assert "not measured" in user.text and "200.00 ns" in user.lines[-2] + user.lines[-3]
+        assert "not measured" in user.text and "8.00 μs" in user.lines[-2] + user.lines[-3]
 
         await user.press("X")
         await user.until("ctrl+r resumes it")
@@ -70,8 +71,7 @@ async def test_the_dialog_changes_the_machine_or_says_why_nothing_can_run(lab):
 
 
 async def test_a_fix_is_measured_and_its_answer_staged(lab):
-    run = read_knob(plants.THREAD_POOL) + " | awk '{ print $1 * 40, $2 }'"  # at its filed level
-    desk, issue = demo_with_issue(lab, plants.THREAD_POOL, run)
+    desk, issue = demo_with_issue(lab, plants.THREAD_POOL, AT_ITS_FILED_LEVEL)
     async with console(desk) as user:
         await user.open_issue(issue.number, "Jobs")
         await user.press("F", *"HEAD", "enter")

@@ -12,6 +12,7 @@ from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.answers import stage_answer
 from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
 from perftriage.core.desk.jobs.kinds import KINDS, explanation_of
+from perftriage.core.desk.jobs.reservations import as_it_counts
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment
@@ -50,9 +51,21 @@ def _read(desk: Desk, issue: str | None, job_id: int | None) -> _Reading:
     if not jobs:
         return _Reading(issue, [], None, [], [])
     job = next((job for job in jobs if job.id == job_id), jobs[0])
+    # Reading every job's issue would be slow, and only a culprit shows in a row.
+    job = as_it_counts(desk, job)
+    jobs = [as_it_counts(desk, one) if one.result and one.result.culprits else one for one in jobs]
     log = log_tail(desk, job.id)[-_LOG_LINES:]
     commits = [] if KINDS[job.request.kind].product else measured_commits(desk, job.id)
+    if job.answer and not job.answer.culprits:
+        commits = [_unblamed(commit) for commit in commits]
     return _Reading(issue, jobs, job, commits, log)
+
+
+def _unblamed(commit: Measured) -> Measured:
+    is_marked = commit.standing.side is Side.CULPRIT
+    return (
+        replace(commit, standing=replace(commit.standing, side=Side.BAD)) if is_marked else commit
+    )
 
 
 class JobsPane(Pane):

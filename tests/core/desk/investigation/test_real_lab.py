@@ -11,6 +11,7 @@ from perftriage.core.desk.jobs.kinds import explanation_of
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.setups import stop_vouching
 from perftriage.core.desk.jobs.status import job_of
+from perftriage.core.desk.triage.decisions import split
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.investigation import Orders
 from perftriage.core.model.job import JobKind
@@ -141,6 +142,28 @@ def test_a_bisection_by_hand_says_what_its_issue_makes_of_it(night, capsys, leve
     comment, reservation = explanation_of(desk, job.id), document(desk, job)["reservation"]
     assert said in capsys.readouterr().out and said in comment
     assert bool(reservation) == bool(said) == ("Caused by" not in comment)
+
+
+@pytest.mark.anyio
+async def test_the_jobs_screen_names_no_culprit_that_does_not_count(night):
+    times(night, (FIRST, 1.3), level=500_000)
+    ref = night.world.file({"A.One": STEP})
+    night.world.sync()
+    measure(night, ref, JobKind.BISECT)
+    async with console(night.world.desk()) as screen:
+        await screen.open_issue(ref.number, "Jobs")
+        assert "inconclusive" in screen.line_with("bisect") and "▲ culprit" not in screen.text
+        assert "this decides nothing" in " ".join(screen.text.split())
+
+
+def test_an_issue_that_was_split_off_borrows_nothing(night):
+    night.culprits = {"A.One": FIRST}
+    lead, other = (night.world.file({"A.One": STEP}, arch=arch) for arch in ("x64", "arm64"))
+    night.world.sync()
+    measure(night, lead, JobKind.BISECT)
+    assert plan_of(night, other).rule is Rule.DUPLICATE
+    split(night.world.desk(), str(other))
+    assert plan_of(night, other).rule is Rule.NEEDS_MEASUREMENT
 
 
 def test_a_step_under_half_of_the_filed_one_is_only_a_suspect(night):
