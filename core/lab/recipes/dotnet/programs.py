@@ -12,14 +12,16 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+
+# Every run starts this anew, so it imports typing, shutil and tempfile only where it must.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Any
 
 _SCRATCH = Path(__file__).parent.parent
 _MOST_KEPT = 4  # each holds a copy of every benchmark's data
@@ -88,6 +90,8 @@ def _find(plan: dict[str, Any], store: str) -> Path | None:
 
 def keep(plan: dict[str, Any], store: str) -> int:
     """Moves the programs that were just started into the store, if the plan's test is in one."""
+    import shutil
+
     noted = _SCRATCH / "starts.json"
     starts = list(map(json.loads, noted.read_bytes().splitlines())) if noted.exists() else []
     noted.unlink(missing_ok=True)
@@ -123,6 +127,9 @@ def _project(folder: Path) -> Path | None:
 
 
 def _store(starts: list[dict[str, Any]], plan: dict[str, Any], store: Path) -> None:
+    import shutil
+    import tempfile
+
     store.mkdir(exist_ok=True)
     last_used_first = sorted(store.iterdir(), key=lambda kept: -kept.stat().st_mtime)
     for old in last_used_first[_MOST_KEPT - 1 :]:
@@ -178,7 +185,8 @@ def _run_process(
     began = time.monotonic()
     deadline, has_finished = began + seconds, False
     # Unlike a pipe, a file needs no reader to wake up beside the benchmark.
-    with tempfile.TemporaryFile(dir=_SCRATCH) as output:
+    with (_SCRATCH / "output").open("w+b") as output:
+        Path(output.name).unlink()
         try:
             words = [corerun, *start["arguments"]]
             process = subprocess.Popen(
