@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from statistics import fmean
 from urllib.parse import quote
 
@@ -34,7 +35,7 @@ def write_page(series: Series, test: str = "") -> str:
 
 def _traces(series: Series, test: str) -> str:
     """Another counter comes first, and a moving average follows the test's trace."""
-    dates, values = _dates(series, ", "), series.values
+    dates, values = _dates(series.dates, ", "), series.values
     ends = range(1, len(values) + 1)
     averages = (fmean(values[max(end - _AVERAGED_POINTS, 0) : end]) for end in ends)
     name = json.dumps(test).replace("<", "\\u003c")
@@ -56,8 +57,9 @@ def _quoted(items: Iterable[str], separator: str) -> str:
     return separator.join(f"'{item}'" for item in items)
 
 
-def _dates(series: Series, separator: str) -> str:
-    return _quoted((format_iso(date)[:-1].replace("T", " ") for date in series.dates), separator)
+@lru_cache(maxsize=1)  # a lab's pages mostly have the same dates
+def _dates(dates: tuple[float, ...], separator: str) -> str:
+    return _quoted((format_iso(date)[:-1].replace("T", " ") for date in dates), separator)
 
 
 def _document(title: str, script: str) -> str:

@@ -2,11 +2,14 @@
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -34,8 +37,15 @@ def own_commands(commands, test="", **more):
 
 def make_history(folder, values):
     """A commit for each value, which its file `speed` holds. Returns their hashes, oldest first."""
-    folder.mkdir()
-    git(folder, "init", "-q", "-b", "main")
+    original, commits = _history(tuple(map(str, values)))
+    shutil.copytree(original.name, folder)
+    return list(commits)
+
+
+@cache
+def _history(values):
+    folder = (kept := TemporaryDirectory(prefix="perftriage-history-")).name
+    git(folder, "init", "-q", "-b", "main", "--template=")
     stream = ""
     for number, value in enumerate(values):
         stream += f"commit refs/heads/main\ncommitter Demo <demo@example.invalid> {number} +0000\n"
@@ -43,7 +53,7 @@ def make_history(folder, values):
         stream += f"M 644 inline speed\ndata <<END\n{value}\nEND\n\n"
     git(folder, "fast-import", "--quiet", text=stream)
     git(folder, "checkout", "-q", "main")
-    return git(folder, "rev-list", "--reverse", "main").split()
+    return kept, git(folder, "rev-list", "--reverse", "main").split()
 
 
 def commit_speed(lab, speed, *parents, author="Demo"):

@@ -48,7 +48,8 @@ def test_the_planted_function_comes_first_over_ssh(cli, lab):
 
 def test_a_commit_against_itself_highlights_nothing(perf, cli, lab, monkeypatch):
     """Page faults stand in for instructions, since a virtual machine may count none."""
-    lab.commits = plant_slow_function(lab.clone, 1000)
+    # With so few samples, the least change that counts is far above a busy machine's swings.
+    lab.commits = plant_slow_function(lab.clone, 4000, requests=500)
     swap = 'case $word in instructions:u,*) word="page-faults/name=instructions/" ;; esac'
     stand_in(
         monkeypatch,

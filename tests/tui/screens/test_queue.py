@@ -49,23 +49,21 @@ async def test_a_row_holds_everything_needed_to_decide(desk):
         assert numbers(screen) == [1, 2, 3, 4, 5]
 
 
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("", [1, 2, 3, 4, 5, 6]),
-        ("verdict:noise arch:arm64", [4]),
-        ("os:linux delta>10 json", [3]),
-        ("-verdict:noise,unclear tests>1", [1]),
-        ("delta<10", []),
-        ("runs<4", [5]),
-        ("queue:nowhere", []),
-    ],
-)
-async def test_filters(desk, typed, expected):
+async def test_filters(desk):
+    shown = {
+        "": [1, 2, 3, 4, 5, 6],
+        "verdict:noise arch:arm64": [4],
+        "os:linux delta>10 json": [3],
+        "-verdict:noise,unclear tests>1": [1],
+        "delta<10": [],
+        "runs<4": [5],
+        "queue:nowhere": [],
+    }
     async with console(desk) as screen:
-        await screen.press("/", "ctrl+u", *typed, "enter")
+        for typed, expected in shown.items():
+            await screen.press("/", "ctrl+u", *typed, "enter")
 
-        assert numbers(screen) == expected
+            assert numbers(screen) == expected, typed
 
 
 async def test_the_cursor_keeps_its_place_when_a_decision_moves_the_issue(desk):

@@ -26,7 +26,7 @@ def write_legacy_page(series: Series, test: str = "") -> str:
 
 def write_older_page(series: Series, test: str = "") -> str:
     script = f"""var trace = {{
-"x": [{_dates(series, ",")},],
+"x": [{_dates(series.dates, ",")},],
 "y": [{",".join(map(repr, series.values))},],
 gitHashruntime: [{_quoted(series.commits, ",")}],
 }};"""
