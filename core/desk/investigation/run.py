@@ -9,16 +9,14 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from perftriage.core.actions.rules.waits import why_doubted
 from perftriage.core.clock import HOUR, MINUTE, format_iso
 from perftriage.core.desk import Desk
 from perftriage.core.desk.investigation.backlog import (
-    Backlog,
     capacity,
     hosts_in_use,
     is_cut_short,
@@ -26,22 +24,19 @@ from perftriage.core.desk.investigation.backlog import (
     why_undecided,
 )
 from perftriage.core.desk.investigation.diagnoses import RUNS, Diagnoser
+from perftriage.core.desk.investigation.hosts import NightHosts
 from perftriage.core.desk.investigation.questions import spec_for
 from perftriage.core.desk.investigation.status import deadline, lock_path, runs_made
 from perftriage.core.desk.issues.refresh import refresh
 from perftriage.core.desk.issues.sync import sync
 from perftriage.core.desk.jobs import run as job_runner
 from perftriage.core.desk.jobs.control import can_go_on, open_job
-from perftriage.core.desk.jobs.hosts_and_recipes import host_for
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.desk.team.night_holds import NightHolds
 from perftriage.core.desk.triage.ranges import fetch_suspects_to_hand_over
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_folder
 from perftriage.core.lab.investigation.planner import Agenda, Candidate, Question
-from perftriage.core.lab.observers import SilentObserver
-from perftriage.core.lab.platforms import hosts_to_ask
-from perftriage.core.lab.requirements import current_setup
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.investigation import Ending, Investigation, IssueState, Orders, Workload
 from perftriage.core.model.job import Job, JobState, Outcome
@@ -52,8 +47,6 @@ _LOCK_SECONDS = 10  # the process before this one may be on its way out
 _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
-_FAILED_EVENTS_TO_RETIRE = 6  # in a row, on one host
-_FAILURES_TO_STOP = 4  # lasting steps in a row that a host did not show
 _RETRY_HOURS = 24  # what gave no answer, in one that keeps watching
 
 
@@ -77,17 +70,16 @@ class _Assignment(Struct, frozen=True):
 class _Investigator:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._repo = desk, desk.settings.github.issues
-        self._found: dict[str, str] = {}
-        self._hosts = hosts_in_use(desk, self._record.orders)
-        self._backlog = Backlog(desk, self._hosts, self._found)
+        names = hosts_in_use(desk, self._record.orders)
+        self._hosts = NightHosts(desk, names, self._complain)
+        self._backlog = self._hosts.backlog
         self._holds = NightHolds(desk, self._complain)
         self._diagnoser = Diagnoser(desk, self._backlog.reach.hosts)
         self._busy: list[_Assignment] = []
-        self._failures: dict[str, set[str]] = {}  # the events that failed in a row, by host
         self._refused: set[Question] = set()
         self._reasons: dict[str, str] = {}  # why a job could not be made, by issue
         self._synced_at: float | None = None
-        self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in self._hosts))
+        self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in names))
 
     @property
     def _record(self) -> Investigation:
@@ -98,7 +90,7 @@ class _Investigator:
     def run(self) -> None:
         try:
             self._amend(spawned_at=None)
-            self._greet_hosts()
+            self._hosts.greet(self._doing)
             while not self._record.ending:
                 self._turn()
             refresh(self._desk)  # its last push may have brought a colleague's facts
@@ -122,7 +114,7 @@ class _Investigator:
         self._holds.before_planning()
         jobs = list_jobs(self._desk)
         issues, known = self._backlog.load(record.orders)
-        self._drop_doubted_hosts(record, known)
+        self._hosts.drop_doubted(known, since=record.started_at)
         agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs, record.orders)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
@@ -157,18 +149,6 @@ class _Investigator:
             return Ending.OUT_OF_TIME
         return None if self._backlog.hosts or record.orders.watch else Ending.FAILED
 
-    def _greet_hosts(self) -> None:
-        """Learns the platform of each host that has no `platforms`, which only connecting tells."""
-        desk = self._desk
-        for name in (name for name in self._hosts if name in hosts_to_ask(desk.settings)):
-            self._amend(activity=f"Connecting to {name}")
-            try:
-                with closing(host_for(desk, name, "", "greeting", SilentObserver())) as host:
-                    platform = host.open()
-                self._found[name] = f"{platform.os}/{platform.arch}"
-            except PerftriageError as error:
-                self._retire(name, str(error))
-
     def _is_sync_due(self, orders: Orders) -> bool:
         if not self._repo:
             return False  # there are only drafts
@@ -178,11 +158,10 @@ class _Investigator:
         return orders.watch and self._desk.clock.now() - self._synced_at >= interval
 
     def _sync(self) -> None:
-        if self._synced_at is not None and len(self._backlog.hosts) < len(self._hosts):
-            self._backlog.hosts, self._failures = list(self._hosts), {}  # they may be back
-            self._greet_hosts()
+        if self._synced_at is not None:
+            self._hosts.try_retired(self._doing)
         self._refused, self._reasons = set(), {}  # what stood in their way may be gone
-        self._amend(activity="Syncing")
+        self._doing("Syncing")
         # On a thread, so that a stop or the deadline does not wait for a slow service.
         pool = ThreadPoolExecutor(1)
         syncing = pool.submit(sync, self._desk, self._repo)
@@ -211,18 +190,6 @@ class _Investigator:
             )
         }
         return {*spent, *self._refused}
-
-    def _drop_doubted_hosts(self, record: Investigation, known: Sequence[Assessment]) -> None:
-        """Each night gives such a host one more try, as it may have been mended."""
-        setup = current_setup(self._desk.settings)
-        for doubt in {d for issue in known if issue.event for d in issue.event.doubts.values()}:
-            is_tonights = doubt.at >= record.started_at and doubt.setup == setup
-            if (
-                is_tonights
-                and doubt.failures >= _FAILURES_TO_STOP
-                and doubt.host in self._backlog.hosts
-            ):
-                self._retire(doubt.host, why_doubted(doubt))
 
     def _failed_hosts(self, record: Investigation, jobs: Sequence[Job]) -> dict[Question, set[str]]:
         failed, since = defaultdict(set), self._desk.clock.now() - _RETRY_HOURS * HOUR
@@ -324,22 +291,11 @@ class _Investigator:
 
     def _collect(self, assignment: _Assignment) -> None:
         job, question = job_of(self._desk, assignment.job), assignment.candidate.question
-        host = assignment.host
         if job.result is None:
             self._refused.add(question)
             return self._complain(f"Job {job.id} broke ({assignment.done.exception()!r}).")
         self._log(f"Job {job.id}, {job.request.kind} of {question.issue}: {job.status}")
-        if job.result.outcome is not Outcome.FAILED:
-            self._failures.pop(host, None)
-            return None
-        self._failures.setdefault(host, set()).add(assignment.candidate.event)
-        if len(self._failures[host]) >= _FAILED_EVENTS_TO_RETIRE and host in self._backlog.hosts:
-            self._retire(host, job.result.summary)
-        return None
-
-    def _retire(self, host: str, why: str) -> None:
-        self._backlog.hosts.remove(host)
-        self._complain(f"It gave up on the host {host}. {why}")
+        return self._hosts.note(assignment.host, assignment.candidate.event, job.result)
 
     def _publish(
         self, issues: Sequence[Assessment], agenda: Agenda, running: set[str], jobs: Sequence[Job]
@@ -369,7 +325,7 @@ class _Investigator:
         )
 
     def _rank_suspects(self) -> None:
-        self._amend(activity="Ranking the suspects")
+        self._doing("Ranking the suspects")
         fetch_suspects_to_hand_over(self._desk, self._repo)
 
     def _end(self, ending: Ending) -> None:
@@ -382,17 +338,13 @@ class _Investigator:
             job_runner.work(desk, str(job.id))  # to stop what it left on its host
         jobs = [job for job in list_jobs(desk) if job.id in record.jobs]
         self._holds.end()
-        self._tell_failures([job for job in jobs if job.request.kind.is_search])
+        self._hosts.tell_failures([job for job in jobs if job.request.kind.is_search])
         runs = runs_made(record, jobs)
         self._amend(ending=ending, ended_at=desk.clock.now(), runs=runs, activity="")
         self._log(f"Ended: {ending}")
 
-    def _tell_failures(self, jobs: Sequence[Job]) -> None:
-        """Other hosts may have covered for a broken one, which nothing else would then name."""
-        for host in self._backlog.hosts:
-            results = [job.result for job in jobs if job.result and job.request.host == host]
-            if results and all(result.outcome is Outcome.FAILED for result in results):
-                self._complain(f"Every job on the host {host} failed. {results[0].summary}")
+    def _doing(self, activity: str) -> None:
+        self._amend(activity=activity)
 
     def _amend(self, **changes: object) -> None:
         amend_investigation(self._desk.journal, self._repo, **changes)
