@@ -13,7 +13,7 @@ from tests.support.lab import wait_for
 
 
 @contextmanager
-def ssh_server(folder):
+def ssh_server(folder, keeps_path=False):
     """Yields an ssh configuration file in which the host `box` is this server."""
     sshd = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/usr/local/sbin")
     if not sshd or not shutil.which("ssh"):
@@ -28,10 +28,11 @@ def ssh_server(folder):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
+    path = f' "PATH={os.environ["PATH"]}"' if keeps_path else ""
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\n"
         f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nPasswordAuthentication no\n"
-        f"KbdInteractiveAuthentication no\nSetEnv HOME={folder}\n"
+        f"KbdInteractiveAuthentication no\nSetEnv HOME={folder}{path}\n"
     )
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     (folder / "config").write_text(

@@ -20,11 +20,10 @@ def arguments(lab, *more, run="./bench"):
 
 
 @pytest.mark.long
-def test_the_planted_function_comes_first_over_ssh(cli, lab):
-    require_perf()
+def test_the_planted_function_comes_first_over_ssh(perf, cli, lab):
     lab.commits = plant_slow_function(lab.clone, 200, 20_000)
     run = f'test -n "$SSH_CONNECTION" && {lab.tallied()} && ./bench'
-    with ssh_server(lab.folder / "box") as config:
+    with ssh_server(lab.folder / "box", keeps_path=True) as config:
         lab.configure(f'[lab]\nssh_command = "ssh -F {config}"\nremote_dir = "~/our lab"')
         done = cli("profile", *arguments(lab, "--host", "box", run=run)).json
 
@@ -144,9 +143,10 @@ def test_a_job_removes_the_perf_maps_that_it_caused_and_no_others(perf, cli, lab
     assert [Path(path).exists() for path in lab.lines("maps")] == [False]
 
 
-def test_python_s_functions_are_named_by_py_spy(perf, cli, lab):
+def test_python_s_functions_are_named_by_py_spy(cli, lab):
     if not shutil.which("py-spy", path=sysconfig.get_path("scripts")):
         pytest.skip("needs py-spy; install the python extra")
+    require_perf()  # with the kernel's symbols, if we may read them
     lab.plant(0.12, 0.2)
     (lab.folder / "bench.py").write_text(
         "import time\ndef spin(seconds):\n"
