@@ -7,7 +7,7 @@ from perftriage.core.desk.issues.stored import history_of, issue_of
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.filing import same_commit, short_sha
+from perftriage.core.model.filing import CommitRange, same_commit, short_sha
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.series import Series
 
@@ -23,7 +23,7 @@ def check_range_is_the_projects(
     history = history_of(desk, issue.key, test.filed.id)
     run_by_the_lab = history.commits if isinstance(history, Series) else ()
     spans = filter(None, (test.filed.range, test.range))
-    for sha in dict.fromkeys(end for span in spans for end in (span.baseline, span.compare)):
+    for sha in dict.fromkeys(end for span in spans for end in _ends_to_check(source, span)):
         if any(same_commit(sha, one) for one in run_by_the_lab):
             continue
         if not (is_users_own(source, sha) if isinstance(source, Clone) else source.is_merged(sha)):
@@ -32,3 +32,9 @@ def check_range_is_the_projects(
                 "the test's history nor on a known branch. If you trust its code, put it on a "
                 "branch of the clone that [code] names."
             )
+
+
+def _ends_to_check(source: Clone | CommitSource, span: CommitRange) -> list[str]:
+    """A baseline that a shallow clone lacks cannot be built, but the commits after it can."""
+    is_cut_off = isinstance(source, Clone) and not source.git.find_commits([span.baseline])
+    return [span.compare] if is_cut_off else [span.baseline, span.compare]
