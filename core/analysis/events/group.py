@@ -79,8 +79,9 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
         not one.culprits,
         not transferred,
         one.verdict.rank,
-        # No rule could close it as a duplicate.
-        not (one.culprits and (one.has_remarks or _has_leftovers(one))),
+        # No rule could close these as duplicates. A later job may still explain a leftover.
+        not (one.culprits and one.has_remarks),
+        not (one.culprits and _has_leftovers(one)),
         0 if transferred else -one.size if one.culprits else -one.clarity,
         0 if transferred or one.culprits else -_stepped(one),
     )

@@ -11,6 +11,7 @@ from perftriage.core.analysis.events.group import MOST_SIBLINGS
 from perftriage.core.model.evidence import Finding, Level, Override
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.judgement import Effect, Verdict
+from perftriage.core.model.thread import Remark, RemarkKind
 from perftriage.core.units import Quantity
 from tests.support.records import CODE, NAME, assessed, blamed, commits, date, grouped, judged, sha
 
@@ -123,6 +124,14 @@ def test_the_clearest_step_leads_and_the_largest_names():
     )
     event = first.event
     assert (event.lead, event.largest, event.name) == (clear.key, large.key, "Mail.Tests.Inbox")
+
+
+def test_an_issue_that_people_wrote_on_leads_before_a_larger_one_with_tests_to_explain():
+    small, large = (judged(judgement=fitted(size), evidence=[blamed()]) for size in (10, 80))
+    said = (Remark(RemarkKind.COMMENTED, "demo-ann", "This is real."),)
+    discussed = assessed(small, judged(name=COUSIN), number=1, remarks=said)
+    queue = grouped(discussed, assessed(large, judged(name=COUSIN), number=2))
+    assert {one.event.lead for one in queue} == {discussed.key}
 
 
 def test_of_two_plain_steps_the_issue_with_more_of_them_leads():
