@@ -108,17 +108,17 @@ def _as_far_as_it_counts(record: Evidence, coverage: Coverage, lab: Lab) -> Evid
     # A host in doubt is asked again. A declared one has the last word, once it is mended.
     again = record.attempt and replace(record.attempt, is_final=False)
     if coverage is Coverage.NONE:
-        note = f"{record.note} That host does not cover the test, so this clears nothing."
-        attempt = again if is_doubted else record.attempt
-        return replace(record, finding=Finding.INCONCLUSIVE, note=note, attempt=attempt)
-    if not is_doubted:
+        why, attempt = "does not cover the test", again if is_doubted else record.attempt
+    elif is_doubted:
+        why, attempt = "is in doubt", None if coverage is Coverage.DECLARED else again
+    else:
         return record
-    return replace(
-        record,
-        finding=Finding.INCONCLUSIVE,
-        note=f"{record.note} That host is in doubt, so this clears nothing.",
-        attempt=None if coverage is Coverage.DECLARED else again,
-    )
+    reservation = f"That host {why}, so this clears nothing."
+    return _weakened(replace(record, attempt=attempt), Finding.INCONCLUSIVE, reservation)
+
+
+def _weakened(record: Evidence, finding: Finding, why: str) -> Evidence:
+    return replace(record, finding=finding, note=f"{record.note} {why}", reservation=why)
 
 
 def _asked(record: Evidence, test: TestAssessment, coverage: Coverage) -> list[Attempt]:
@@ -158,11 +158,7 @@ def _blaming_only_what_lasts(
         elif missing := next((check for check in checks if check not in later), None):
             why[record] = "It has not been shown to last."
             awaited = awaited or missing
-    counted = [
-        replace(r, finding=Finding.SUSPECT, note=f"{r.note} {why[r]}") if r in why else r
-        for r in records
-    ]
-    return counted, awaited
+    return [_weakened(r, Finding.SUSPECT, why[r]) if r in why else r for r in records], awaited
 
 
 def _at_most(record: Evidence, test: TestAssessment) -> float:

@@ -153,6 +153,7 @@ class Evidence(Struct, frozen=True):
     colleague: str = ""  # who measured it, if it came from the team's record
     job_token: str = ""  # names the job in any journal, which its number does not
     source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said
+    reservation: str = ""  # why it counts for less than its job said; derived, and ends `note`
 
     @property
     def has_failed(self) -> bool:

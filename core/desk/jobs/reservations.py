@@ -35,9 +35,7 @@ def reservation_about(desk: Desk, job: Job) -> tuple[str, str]:
     found = {culprit.sha for culprit in answer.culprits}
     suspects = [r.commit.sha for r in own if r.commit and r.finding is Finding.SUSPECT]
     said = [f"{short_sha(sha)} is only a suspect." for sha in suspects if sha in found]
-    # The standards add their reasons to the job's own words.
-    notes = (record.note for record in own if record.note.startswith(answer.summary))
-    said += dict.fromkeys(note.removeprefix(answer.summary).strip() for note in notes)
+    said += dict.fromkeys(record.reservation for record in own)
     advice = f"`perftriage investigate {issue.key}` measures whether it lasts."
     reservation = " ".join(filter(None, said))
     return reservation, advice if reservation and test.awaits_check else ""
