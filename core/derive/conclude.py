@@ -20,6 +20,7 @@ from perftriage.core.model.assessment import Assessment, Judged, TestAssessment
 from perftriage.core.model.event import Event
 from perftriage.core.model.evidence import Evidence, Finding, Level, Override
 from perftriage.core.model.filing import FiledTest, same_range, short_sha
+from perftriage.core.model.issue import short_key
 from perftriage.core.model.judgement import Judgement, Verdict
 from perftriage.core.settings import Settings
 
@@ -133,7 +134,7 @@ def _direction(filed: FiledTest, record: Evidence) -> Verdict:
 def _corroborated(test: TestAssessment, sibling: str, repo: str) -> TestAssessment:
     if not (sibling and (verdict := leaning(test))):
         return test
-    name = sibling.removeprefix(repo) if sibling.startswith(f"{repo}#") else sibling
+    name = short_key(sibling, repo)
     reason = f"Unclear alone, but the same test steps at these commits in {name}."
     return replace(test, verdict=verdict, reason=reason, corroborated_by=sibling)
 

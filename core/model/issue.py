@@ -20,6 +20,11 @@ class IssueRef(Struct, frozen=True, order=True):
         return cls(found[1], int(found[2])) if found else None
 
 
+def short_key(key: str, repo: str) -> str:
+    """What an issue is called within a repository: "#12" if it is there, or else its whole key."""
+    return key.removeprefix(repo) if key.startswith(f"{repo}#") else key
+
+
 class IssueSource(StrEnum):
     GITHUB = "github"
     FILE = "file"  # never a target of writes

@@ -14,7 +14,7 @@ from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.desk.team.activity import Activity, activity_of
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import SecondOpinion
-from perftriage.core.model.issue import Comment
+from perftriage.core.model.issue import Comment, short_key
 from perftriage.core.units import format_percent
 from perftriage.tui import look
 from perftriage.tui.keys import COMMENT_TEXT
@@ -101,9 +101,7 @@ def _event(assessment: Assessment, snapshot: Snapshot) -> Iterator[Text]:
         for sibling in event.siblings:
             where = f"{sibling.platform} {words[sibling.key]}".rstrip()
             lead = "  (lead)" if sibling.key == event.lead else ""
-            name = str(sibling.ref or sibling.key)
-            if name.startswith(f"{assessment.repo}#"):
-                name = name.removeprefix(assessment.repo)
+            name = short_key(str(sibling.ref or sibling.key), assessment.repo)
             gone = "" if snapshot.queue.row(sibling.key) else "  not in the queue"
             said = f"{name}  {where}{lead}"
             yield Text.assemble("  ", verdict_cell(sibling.verdict), said, (gone, look.QUIET))

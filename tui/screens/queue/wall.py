@@ -9,6 +9,7 @@ from perftriage.core.desk.issues.stored import assessment_of, history_of
 from perftriage.core.desk.triage.calls import EyeCall, call_issue, call_on_issue, take_back_issue
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import LASTING, Assessment, TestAssessment
+from perftriage.core.model.issue import short_key
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.row import Row
 from perftriage.core.model.series import NoHistory
@@ -151,13 +152,13 @@ def _siblings_say(issue: Assessment) -> str:
     if (event := issue.event) is None:
         return ""
     if event.contradictions:
-        sibling = event.contradictions[0][1].removeprefix(issue.repo)
+        sibling = short_key(event.contradictions[0][1], issue.repo)
         return f"A test of it has a lasting step in {sibling}."
     lasting = [test for test in _likeliest_first(issue) if test.verdict in LASTING]
     if lasting and all(test.corroborated_by for test in lasting):
-        sibling = lasting[0].corroborated_by.removeprefix(issue.repo)
+        sibling = short_key(lasting[0].corroborated_by, issue.repo)
         return f"The same test steps at this point in {sibling}."
     regressed = [one.key for one in event.siblings if one.verdict is Verdict.REGRESSION]
     if regressed and issue.verdict is Verdict.UNCLEAR:
-        return f"{regressed[0].removeprefix(issue.repo)}, in its event, is a regression."
+        return f"{short_key(regressed[0], issue.repo)}, in its event, is a regression."
     return ""
