@@ -25,7 +25,7 @@ from perftriage.core.model.evidence import (
 from perftriage.core.model.filing import FiledTest, same_commit, same_range
 from perftriage.core.model.judgement import EVEN_CHANCE, CaveatKind, Verdict
 from perftriage.core.settings import Settings
-from perftriage.core.units import NANOSECONDS, PER_SECOND, format_percent
+from perftriage.core.units import NANOSECONDS, PER_SECOND, Quantity, format_percent
 
 NEGATIVE = frozenset({Finding.CLEARED, Finding.NOT_REPRODUCED, Finding.GONE})
 _POSITIVE = SHOWS_A_CHANGE | {Finding.SUSPECT}
@@ -70,15 +70,19 @@ def admit(
 
 def is_plausible(record: Evidence, filed: FiledTest, vouched: Container[str]) -> bool:
     """Whether its level could be this test's on another machine, or a person says that it is."""
-    seen, unit = record.typical, filed.baseline.unit
-    if seen is None or record.conditions.setup in vouched:
+    if record.typical is None or record.conditions.setup in vouched:
         return True
-    value = seen.value
+    return is_near(record.typical, filed.baseline, filed.compare)
+
+
+def is_near(seen: Quantity, baseline: Quantity, compare: Quantity) -> bool:
+    """Whether it is no further from these levels than machines differ."""
+    value, unit = seen.value, baseline.unit
     if {seen.unit, unit} == {NANOSECONDS, PER_SECOND} and value > 0:
         value = 1e9 / value
     elif seen.unit and unit and seen.unit != unit:
         return False
-    low, high = sorted(map(abs, (filed.baseline.value, filed.compare.value)))
+    low, high = sorted(map(abs, (baseline.value, compare.value)))
     return low / _MACHINES_DIFFER <= abs(value) <= high * _MACHINES_DIFFER
 
 

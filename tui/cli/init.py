@@ -4,13 +4,12 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from shlex import join
 
 from msgspec.structs import replace
 
 from perftriage.core.desk import Desk
 from perftriage.core.desk.init import first_config, first_sample
-from perftriage.core.desk.init.first_config import NO_PROFILE, Choices
+from perftriage.core.desk.init.first_config import NO_PROFILE, Choices, has_a_queue, next_steps
 from perftriage.core.desk.init.first_sample import FirstSample
 from perftriage.core.desk.init.survey import Survey, find_clone, github_repo, survey
 from perftriage.core.errors import InputError, PerftriageError
@@ -32,7 +31,6 @@ _SETTING_FLAGS = (
     *("paths", "clone", "profile", "recipe", "build", "run", "host", "platforms", "repo"),
     *("dates", "decimal"),
 )
-_HOW_TO_RECORD = {ASV: "asv run", PYTEST_BENCHMARK: "pytest --benchmark-autosave"}
 _SHOWN_PROBLEMS = 3
 
 
@@ -92,9 +90,9 @@ def run(args: argparse.Namespace) -> int:
         except PerftriageError as error:
             problem = str(error)
         except KeyboardInterrupt:
-            _tell_steps(_next_steps(desk, found, has_failed=False), talk)
+            _tell_steps(next_steps(desk, found, has_failed=False), talk)
             raise
-    steps = _next_steps(desk, found, has_failed=bool(problem))
+    steps = next_steps(desk, found, has_failed=bool(problem))
     if problem:
         warn(f"perftriage: No sample was taken. {problem}")
     if args.json:
@@ -120,7 +118,7 @@ def _may_replace(home: Home, args: argparse.Namespace, talk: _Dialogue) -> bool:
 
 def _survey_settings(home: Home, talk: _Dialogue) -> Survey:
     settings = Desk(home).settings
-    if _has_a_queue(settings):
+    if has_a_queue(settings):
         return Survey()
     files, clone = settings.history.files, settings.code.clone
     paths = [home.config_dir / Path(path).expanduser() for path in files.paths]
@@ -214,23 +212,13 @@ def _for_own_results(
         build = build or (run and talk.ask("Which command builds a commit? Enter for none."))
     choices = replace(choices, run=run, build=build, host=args.host or LOCAL_HOST)
     if recipe:
-        choices = replace(choices, interpreter=_interpreter(home, found, choices))
+        chosen, lacking = first_sample.interpreter_for(home, found, choices)
+        if lacking:
+            missing = some_of(lacking)
+            warn(f"The host lacks {missing}, which the project uses, so {chosen} stands in.")
+        choices = replace(choices, interpreter=chosen)
     platforms = _split(args.platforms)
     return found, replace(choices, platforms=platforms or _speaks_for(found, choices, talk))
-
-
-def _interpreter(home: Home, found: Survey, choices: Choices) -> str:
-    """It is "" where each test can have the Python that its results name."""
-    named = first_sample.interpreters_of(found.tests)
-    if not (wanted := named or (found.asv_interpreters if choices.recipe == ASV else [])):
-        return ""
-    _, lacking = first_sample.probe(Desk(home, settings=Settings()), choices.host, wanted)
-    if named and not lacking:
-        return ""
-    chosen = next((one for one in wanted if one not in lacking), "python3")
-    if named or chosen not in wanted:
-        warn(f"The host lacks {some_of(lacking)}, which the project uses, so {chosen} stands in.")
-    return chosen
 
 
 def _speaks_for(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, ...] | None:
@@ -251,16 +239,11 @@ def _split(platforms: str | None) -> tuple[str, ...] | None:
     return None if platforms is None else tuple(filter(None, map(str.strip, platforms.split(","))))
 
 
-def _has_a_queue(settings: Settings) -> bool:
-    """Whether a bot files this team's issues, so that there are no result files to start from."""
-    return settings.profile != NO_PROFILE and not settings.history.files.paths
-
-
 def _sample(desk: Desk, found: Survey, test: str, talk: _Dialogue) -> FirstSample | None:
     if reason := why_unequipped(desk.settings):
         talk.tell(f"Nothing can be measured yet. {reason}")
         return None
-    if _has_a_queue(desk.settings) or not desk.settings.code.clone:
+    if has_a_queue(desk.settings) or not desk.settings.code.clone:
         trial = first_sample.fetch_trial_of_queue(desk, test)
     else:
         trial = first_sample.trial_of_results(desk, found.tests, test)
@@ -276,29 +259,6 @@ def _sample(desk: Desk, found: Survey, test: str, talk: _Dialogue) -> FirstSampl
             "right test, run `perftriage vouch ISSUE` after the first job."
         )
     return sample
-
-
-def _next_steps(desk: Desk, found: Survey, *, has_failed: bool) -> list[tuple[str, str]]:
-    settings, steps = desk.settings, []
-    if has_failed or why_unequipped(settings):
-        steps.append(("perftriage init", "once config.toml is mended, try a sample again"))
-    if _has_a_queue(settings):
-        return [
-            *steps,
-            ("perftriage doctor", "check your token: set GH_TOKEN, or sign in with gh"),
-            ("perftriage", "open the console; I measures the queue, and ? lists the keys"),
-        ]
-    paths = [str(desk.home.config_dir / Path(p).expanduser()) for p in settings.history.files.paths]
-    if not paths:
-        if command := _HOW_TO_RECORD.get(settings.lab.recipe):
-            steps.append((command, "record results for some commits"))
-        return [*steps, ("perftriage init --force RESULTS", "start again once you have results")]
-    steps.append((f"perftriage scan {join(paths)}", "find the lasting steps, and draft issues"))
-    if not why_unequipped(settings):
-        steps.append(("perftriage investigate", "measure the drafts, to find their culprits"))
-    steps.append((f"perftriage open {join(paths)}", "look at them, and approve what to file"))
-    refreshes = first_config.refresh_commands(found, desk.home)
-    return steps + [(line, "later, after `git fetch`: copy newer results") for line in refreshes]
 
 
 def _as_json(sample: FirstSample) -> dict[str, object]:

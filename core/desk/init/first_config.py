@@ -11,19 +11,23 @@ from shlex import join
 
 from msgspec import Struct
 
+from perftriage.core.desk import Desk
 from perftriage.core.desk.init.pip_command import pip_command
 from perftriage.core.desk.init.survey import Survey, copy_out
 from perftriage.core.errors import SettingsError
 from perftriage.core.history.files.series import TestSeries
 from perftriage.core.home import Home, private_folder
 from perftriage.core.lab.recipes.python.kinds import ASV, PYTEST_BENCHMARK
+from perftriage.core.lab.requirements import why_unequipped
 from perftriage.core.model.job import LOCAL_HOST
 from perftriage.core.privacy import public_config
+from perftriage.core.settings import Settings
 from perftriage.core.settings.history import FileSettings
 from perftriage.core.settings.load import load_settings
 
 NO_PROFILE = "none"
 _COMMENT_COLUMN = 36
+_HOW_TO_RECORD = {ASV: "asv run", PYTEST_BENCHMARK: "pytest --benchmark-autosave"}
 
 
 class Choices(Struct, frozen=True):
@@ -72,7 +76,36 @@ def made_here(tests: Sequence[TestSeries]) -> tuple[str, ...]:
     return patterns_for([test for test in tests if test.config.queue == platform.node()])
 
 
-def refresh_commands(found: Survey, home: Home) -> list[str]:
+def has_a_queue(settings: Settings) -> bool:
+    """Whether a bot files this team's issues, so that there are no result files to start from."""
+    return settings.profile != NO_PROFILE and not settings.history.files.paths
+
+
+def next_steps(desk: Desk, found: Survey, *, has_failed: bool) -> list[tuple[str, str]]:
+    """Commands to run once the settings are written, each with its reason."""
+    settings, steps = desk.settings, []
+    if has_failed or why_unequipped(settings):
+        steps.append(("perftriage init", "once config.toml is mended, try a sample again"))
+    if has_a_queue(settings):
+        return [
+            *steps,
+            ("perftriage doctor", "check your token: set GH_TOKEN, or sign in with gh"),
+            ("perftriage", "open the console; I measures the queue, and ? lists the keys"),
+        ]
+    paths = [str(desk.home.config_dir / Path(p).expanduser()) for p in settings.history.files.paths]
+    if not paths:
+        if command := _HOW_TO_RECORD.get(settings.lab.recipe):
+            steps.append((command, "record results for some commits"))
+        return [*steps, ("perftriage init --force RESULTS", "start again once you have results")]
+    steps.append((f"perftriage scan {join(paths)}", "find the lasting steps, and draft issues"))
+    if not why_unequipped(settings):
+        steps.append(("perftriage investigate", "measure the drafts, to find their culprits"))
+    steps.append((f"perftriage open {join(paths)}", "look at them, and approve what to file"))
+    refreshes = _refresh_commands(found, desk.home)
+    return steps + [(line, "later, after `git fetch`: copy newer results") for line in refreshes]
+
+
+def _refresh_commands(found: Survey, home: Home) -> list[str]:
     """How to bring the copies of published results up to date, after a `git fetch`."""
     return [
         join(("git", "-C", str(found.clone), "show", f"{one.branch}:{one.path}"))

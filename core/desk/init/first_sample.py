@@ -11,9 +11,10 @@ from typing import TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from perftriage.core.derive.standards import is_plausible
+from perftriage.core.derive.standards import is_near
 from perftriage.core.desk import Desk
-from perftriage.core.desk.init.survey import series_to_try
+from perftriage.core.desk.init.first_config import Choices
+from perftriage.core.desk.init.survey import Survey, series_to_try
 from perftriage.core.desk.issues.inputs import filing_of
 from perftriage.core.desk.issues.stored import queue_repo
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
@@ -21,17 +22,18 @@ from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError, LabError
 from perftriage.core.git import Git
 from perftriage.core.history.files.series import TestSeries
-from perftriage.core.home import private_file
+from perftriage.core.home import Home, private_file
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.platforms import can_be_tried, covers
 from perftriage.core.lab.protocols import Host, Round
+from perftriage.core.lab.recipes.python.kinds import ASV
 from perftriage.core.lab.recipes.python.recipe import interpreter_named_in
 from perftriage.core.lab.requirements import recipe_and_commands, why_unsupported
 from perftriage.core.lab.systems import fits
-from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange, FiledTest, short_sha
+from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.job import Build, JobKind, Request, Run
+from perftriage.core.settings import Settings
 from perftriage.core.units import Quantity
 
 T = TypeVar("T")
@@ -47,10 +49,7 @@ class FirstSample(Struct, frozen=True):
     @property
     def is_far_off(self) -> bool:
         """Whether what these settings measure would decide nothing until a person vouches."""
-        if self.recorded is None:
-            return False
-        record = Evidence(Level.MEASURED, Finding.REPRODUCED, typical=self.value)
-        return not is_plausible(record, FiledTest(self.test, self.recorded, self.recorded), ())
+        return self.recorded is not None and not is_near(self.value, self.recorded, self.recorded)
 
 
 class Trial(Struct, frozen=True):
@@ -86,7 +85,7 @@ class _Listener(SilentObserver):
         return cast(T | None, self._notes.get(name))
 
 
-def probe(desk: Desk, host: str, pythons: Collection[str] = ()) -> tuple[str, list[str]]:
+def _probe(desk: Desk, host: str, pythons: Collection[str] = ()) -> tuple[str, list[str]]:
     """Connects. Returns the host's platform, such as "Linux/x64", and the Pythons it lacks."""
     with closing(_host(desk, host, "", SilentObserver())) as opened:
         found = opened.open()
@@ -95,7 +94,22 @@ def probe(desk: Desk, host: str, pythons: Collection[str] = ()) -> tuple[str, li
     return f"{found.os}/{found.arch}", asked.decode().split()
 
 
-def interpreters_of(tests: Sequence[TestSeries]) -> list[str]:
+def interpreter_for(home: Home, found: Survey, choices: Choices) -> tuple[str, list[str]]:
+    """One Python for every test, and those that it stands in for, as the host lacks them.
+
+    It is "" where each test can have the Python that its results name.
+    """
+    named = _interpreters_of(found.tests)
+    if not (wanted := named or (found.asv_interpreters if choices.recipe == ASV else [])):
+        return "", []
+    _, lacking = _probe(Desk(home, settings=Settings()), choices.host, wanted)
+    if named and not lacking:
+        return "", []
+    chosen = next((one for one in wanted if one not in lacking), "python3")
+    return chosen, lacking if named or chosen not in wanted else []
+
+
+def _interpreters_of(tests: Sequence[TestSeries]) -> list[str]:
     """The Pythons that made the newest results."""
     newest = max((test.series.dates[-1:] for test in tests), default=())
     current = (test for test in tests if test.series.dates[-1:] == newest)
@@ -124,7 +138,7 @@ def trial_of_results(desk: Desk, tests: Sequence[TestSeries], name: str = "") ->
 def fetch_trial_of_queue(desk: Desk, name: str = "") -> Trial:
     """A test of one of the newest reports, at its compare commit."""
     settings, repo = desk.settings, queue_repo(desk)
-    platform, _ = probe(desk, settings.lab.host)
+    platform, _ = _probe(desk, settings.lab.host)
     system, _, arch = platform.partition("/")
     issues = (issue for page in desk.github.issue_pages(repo) for issue in page)
     filings = filter(None, map(filing_of, islice(issues, _REPORTS_TO_TRY)))

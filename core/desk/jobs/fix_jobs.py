@@ -9,7 +9,7 @@ from perftriage.core.desk.jobs.status import measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe
-from perftriage.core.model.evidence import Conditions, Evidence, Finding, Level, setup_of
+from perftriage.core.model.evidence import setup_of
 from perftriage.core.model.fix import FIX_PASSES
 from perftriage.core.model.job import Budget, Estimate, Job, JobSpec, Outcome, Request, Result, Run
 from perftriage.core.report.fixes import fix_comment
@@ -48,7 +48,7 @@ def fix_task(
 
 def _why_implausible(desk: Desk, request: Request, runs: Sequence[Run]) -> str:
     """A command that runs another test would speak for that one."""
-    from perftriage.core.derive.standards import is_plausible
+    from perftriage.core.derive.standards import is_near
 
     issue = assessment_of(desk, request.issue)
     if (test := issue.test(request.test_id) if issue else None) is None:
@@ -59,9 +59,8 @@ def _why_implausible(desk: Desk, request: Request, runs: Sequence[Run]) -> str:
         if r.commit == request.range.baseline and r.value is not None
     ]
     level = Quantity(median(value for value, _ in good), good[-1][1])
-    setup = Conditions(setup_of(request.recipe, request.commands))
-    record = Evidence(Level.MEASURED, Finding.REPRODUCED, typical=level, conditions=setup)
-    if is_plausible(record, test.filed, VOUCHED.of_issue(desk.journal, LAB)):
+    is_vouched = setup_of(request.recipe, request.commands) in VOUCHED.of_issue(desk.journal, LAB)
+    if is_vouched or is_near(level, test.filed.baseline, test.filed.compare):
         return ""
     return (
         f"It measured {level} for a test that was filed at {test.filed.baseline}, so the command "
