@@ -8,7 +8,7 @@ from perftriage.core.actions.culprits import BlamedCommit, blamed_commits
 from perftriage.core.model.assessment import Assessment, CloseBlocker
 from perftriage.core.model.filing import same_commit
 from perftriage.core.model.judgement import Verdict
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Write
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
 
 
@@ -113,3 +113,15 @@ def turned_closable(plan: Plan, issue: Assessment) -> str:
     """For a plan that needs a lasting step."""
     has_turned = issue.verdict.closable and not plan.verdict.closable
     return f"its verdict is now {issue.verdict}" if has_turned else ""
+
+
+def to_its_area(case: Case, area: str, *, stays: bool) -> list[Write]:
+    """The writes that begin a hand-over. `stays` says that it needs no transfer."""
+    issue, settings = case.issue, case.settings
+    labels = [*settings.actions.regression_labels, area]
+    if stays:
+        return [*triaged(issue, settings), *plans.add_labels(labels, issue.labels)]
+    # Assignees follow a transfer, and would tell its new readers that somebody is on it.
+    mine = [Write(WriteKind.UNASSIGN, names=(issue.own_assignee,))] if issue.own_assignee else []
+    transfer = Write(WriteKind.TRANSFER, repo=settings.github.code_repo)
+    return [*mine, *triaged(issue, settings), transfer, *plans.add_labels(labels, ())]

@@ -10,6 +10,7 @@ from perftriage.core.actions.rules.case import (
     BaseRule,
     Case,
     bars_a_duplicate,
+    to_its_area,
     triaged,
     turned_closable,
 )
@@ -18,7 +19,7 @@ from perftriage.core.model.evidence import Finding, Level
 from perftriage.core.model.filing import method_of, same_commit, short_sha
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
+from perftriage.core.model.plan import CloseReason, Plan, Rule, Write
 from perftriage.core.text import counted
 
 
@@ -74,19 +75,10 @@ class HandOverRule(BaseRule):
             return case.wait(f"It was handed over, with the culprit {_hashes(shas)}.")
         repo = settings.github.code_repo
         stays = same_repo(issue.repo, repo) or same_repo(settings.github.issues, repo)
-        # Assignees follow a transfer, and would tell its new readers that somebody is on it.
-        mine = (issue.own_assignee,) if issue.own_assignee and not stays else ()
         area = (
             "" if case.is_transferred and not _lost_its_area(case) else found[0].commit.area_label
         )
-        labels = [*settings.actions.regression_labels, area]
-        writes = (
-            *([Write(WriteKind.UNASSIGN, names=mine)] if mine else ()),
-            *triaged(issue, settings),
-            *(() if stays else [Write(WriteKind.TRANSFER, repo=repo)]),
-            *plans.add_labels(labels, issue.labels if stays else ()),
-            *telling_the_authors(case),
-        )
+        writes = (*to_its_area(case, area, stays=stays), *telling_the_authors(case))
         return plan_for(issue, Rule.KNOWN_REGRESSION, whose_it_is(case), writes, culprits=shas)
 
     def recheck(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:

@@ -2,9 +2,15 @@
 
 from perftriage.core.actions import plans
 from perftriage.core.actions.plans import plan_for, same_repo
-from perftriage.core.actions.rules.case import BaseRule, Case, bars_a_duplicate, triaged
+from perftriage.core.actions.rules.case import (
+    BaseRule,
+    Case,
+    bars_a_duplicate,
+    to_its_area,
+    triaged,
+)
 from perftriage.core.model.assessment import Assessment
-from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
+from perftriage.core.model.plan import CloseReason, Plan, Rule
 from perftriage.core.text import counted
 
 
@@ -24,15 +30,8 @@ class ByRangeRule(BaseRule):
         if stays and label and not triaged(issue, settings):
             return None  # there only the label tells that a colleague has seen to it
         area = next((one.area_label for one in issue.shortlists if one.area_label), "")
-        mine = (issue.own_assignee,) if issue.own_assignee and not stays else ()
-        labels = [*settings.actions.regression_labels, area]
-        writes = (
-            *([Write(WriteKind.UNASSIGN, names=mine)] if mine else ()),
-            *triaged(issue, settings),
-            *(() if stays else [Write(WriteKind.TRANSFER, repo=repo)]),
-            *plans.add_labels(labels, issue.labels if stays else ()),
-            plans.comment(case.wording.by_range(cause)),
-        )
+        comment = plans.comment(case.wording.by_range(cause))
+        writes = (*to_its_area(case, area, stays=stays), comment)
         reason = (
             f"The step in {counted(len(cause.tests), 'test')} is clear, and no host here can name "
             "its commit. It goes with its range, and pings nobody."
