@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from perftriage.core.analysis.events.causes import with_causes
+from perftriage.core.analysis.events.causes import with_causes, with_implausible_causes
 from perftriage.core.analysis.events.digests import Digest, digest, former_keys
 from perftriage.core.analysis.events.group import Holds, into_events
-from perftriage.core.analysis.events.implausible import with_implausible_causes
 from perftriage.core.analysis.events.ranges import with_range_causes
 from perftriage.core.derive.accusations import has_taken_back, taken_back
 from perftriage.core.derive.borrowed import Lenders

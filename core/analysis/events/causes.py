@@ -4,13 +4,14 @@ It looks across events, so that a cause is handed over once however its issues w
 lead's comment and its siblings' plans both read this one answer.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from perftriage.core.analysis.events.digests import Digest, former_keys
 from perftriage.core.model.event import Cause, Event, RelatedIssue, RelatedTest
-from perftriage.core.model.evidence import Blame, Evidence
+from perftriage.core.model.evidence import Blame, Evidence, Level
+from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import IssueRef, IssueSource
 from perftriage.core.model.judgement import Verdict
 
@@ -45,10 +46,10 @@ def with_causes(
     explained = {one.key: _explained(one, result[one.key]) for one in ordered}
     members: dict[str, list[Digest]] = {}
     leads = {
-        _start(sha): ref
+        short_sha(sha): ref
         for sha, ref in handed_over.items()
         # A lead whose culprit has since been corrected stands for it no longer.
-        if str(ref) not in by_key or _start(sha) in explained.get(str(ref), ())
+        if str(ref) not in by_key or short_sha(sha) in explained.get(str(ref), ())
     }
     former = former_keys(digests, issues_repo.lower())
     for one in (one for one in ordered if one.key not in former):
@@ -90,11 +91,6 @@ def _lead_draft(drafts: Sequence[Digest], start: str) -> Digest:
     return next(named, drafts[0])
 
 
-def _start(sha: str) -> str:
-    """A person may have named the commit by as few digits as this."""
-    return sha[:7]
-
-
 def _agreed(inherited: Sequence[Evidence], sibling: Digest, lead: Digest) -> tuple[Evidence, ...]:
     """Without the tests that the lead leaves unexplained, or that the lab ruled out here."""
     doubted = {test.id for test in lead.tests if not (test.verdict.closable or test.culprits)}
@@ -108,7 +104,7 @@ def _explained(one: Digest, event: Event) -> _Explained:
     found: _Explained = {}
     for test_id, record in (*((r.test, r) for r in event.lead_culprits), *own):
         if record.commit:
-            _, tests = found.setdefault(_start(record.commit.sha), (record.commit, []))
+            _, tests = found.setdefault(short_sha(record.commit.sha), (record.commit, []))
             if test_id not in tests:
                 tests.append(test_id)
     return found
@@ -118,9 +114,31 @@ def _regressed_by(one: Digest, inherited: Sequence[Evidence]) -> Iterator[str]:
     for test in one.tests:
         if test.verdict is Verdict.REGRESSION:
             records = test.culprits or [record for record in inherited if record.test == test.id]
-            yield from (_start(record.commit.sha) for record in records if record.commit)
+            yield from (short_sha(record.commit.sha) for record in records if record.commit)
 
 
 def related_issue(one: Digest, ref: IssueRef | None, explained: Sequence[str]) -> RelatedIssue:
     tests = (RelatedTest(t.id, t.verdict, t.id in explained, t.ruled_out) for t in one.tests)
     return RelatedIssue(ref, one.platform, tuple(tests), one.configs)
+
+
+def with_implausible_causes(
+    digests: Sequence[Digest], events: Mapping[str, Event], handed_over: Iterable[str]
+) -> dict[str, Event]:
+    """Marks the causes that wait for a person, as their commits should not move a benchmark.
+
+    A person has looked once the commit is confirmed on any issue, or has been handed over.
+    """
+    records = [r for one in digests if one.culprits for t in one.tests for r in t.culprits]
+    named = [(r.commit, r.level) for r in records if r.commit]
+    seen = {short_sha(sha) for sha in handed_over}
+    seen |= {short_sha(commit.sha) for commit, level in named if level is Level.CONFIRMED}
+    unseen = {short_sha(c.sha): c.changes_only for c, _ in named if c.changes_only}
+    unseen = {sha: kinds for sha, kinds in unseen.items() if sha not in seen}
+
+    def marked(cause: Cause) -> Cause:
+        return replace(cause, implausible=unseen.get(short_sha(cause.commit.sha), ""))
+
+    if not unseen:
+        return dict(events)
+    return {key: replace(one, causes=tuple(map(marked, one.causes))) for key, one in events.items()}
