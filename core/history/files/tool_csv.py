@@ -62,17 +62,23 @@ def csv_format(
 
 
 def _rows(source: ResultText, skipped: int, delimiter: str, into: Collector) -> Iterator[Record]:
-    lines = islice(lines_of(source.text), skipped, None)
+    lines = numbered_cells(source.text, skipped, delimiter)
+    _, header = next(lines)
+    for line, cells in lines:
+        if any(cells[len(header) :]):
+            where = located(source.file.path, line)
+            into.complain(f"{where}: its cells do not match the header. Export it again.")
+        elif sum(map(bool, cells)) > 1 and cells != header:
+            yield dict(zip(header, cells, strict=False))
+
+
+def numbered_cells(text: str, skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row after the skipped lines, with the number of its last line."""
+    lines = islice(lines_of(text), skipped, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        header = [cell.strip() for cell in next(reader)]
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(header) :]):
-                where = located(source.file.path, skipped + reader.line_num)
-                into.complain(f"{where}: its cells do not match the header. Export it again.")
-            elif sum(map(bool, cells)) > 1 and cells != header:
-                yield dict(zip(header, cells, strict=False))
+            yield skipped + reader.line_num, [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(f"it is not valid CSV ({error}). Export it again.") from None
 

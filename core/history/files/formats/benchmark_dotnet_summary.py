@@ -1,6 +1,5 @@
 """BenchmarkDotNet's summary table: in CSV, in Markdown, or in what it prints."""
 
-import csv
 import html
 import re
 from collections import Counter, defaultdict
@@ -9,7 +8,6 @@ from dataclasses import replace
 from itertools import islice
 
 from perftriage.core.benchmarkdotnet import JOB_SETTINGS
-from perftriage.core.errors import InputError
 from perftriage.core.history.files.cells import find_decimal_mark, parse_number
 from perftriage.core.history.files.collector import (
     Collector,
@@ -23,6 +21,7 @@ from perftriage.core.history.files.fields import fields_in_text, with_fields
 from perftriage.core.history.files.formats.benchmark_dotnet import is_own_metric, own_job_name
 from perftriage.core.history.files.result_format import LOG_SUFFIXES, ResultFormat, ResultText
 from perftriage.core.history.files.rows import lines_of
+from perftriage.core.history.files.tool_csv import numbered_cells
 from perftriage.core.model.filing import Config
 from perftriage.core.model.reading import Allocation
 from perftriage.core.model.scan import DecimalMark
@@ -61,13 +60,7 @@ def _header(text: str) -> tuple[int, str] | None:
 def _read_csv(source: ResultText, into: Collector) -> bool:
     if (header := _header(source.text)) is None:
         return False
-    skipped, delimiter = header
-    lines = islice(lines_of(source.text), skipped, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        table = [(skipped + reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"it is not valid CSV ({error}). Export it again.") from None
+    table = numbered_cells(source.text, *header)
     _collect(dict(_rows(table, source.file, into)), _type_of(source.file), source, into)
     return True
 
