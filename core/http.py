@@ -24,7 +24,6 @@ def open_client(
     deadline: float,
     headers: Mapping[str, str] | None = None,
     auth: Callable[[httpx.Request], httpx.Request] | None = None,
-    follow_redirects: bool = False,
     certificates: Callable[[], ssl.SSLContext] | None = None,
 ) -> httpx.Client:
     """Opens a client whose every reply, headers included, must be whole within `deadline` seconds.
@@ -44,7 +43,6 @@ def open_client(
             timeout=timeout,
             headers=headers,
             auth=auth,
-            follow_redirects=follow_redirects,
             verify=certificates() if certificates and transport is None else True,
             event_hooks={"request": [start_deadline]},
         )

@@ -69,13 +69,7 @@ def close_by_hand(
     )
 
 
-def duplicate(
-    plan: Plan | None,
-    assessment: Assessment,
-    settings: Settings,
-    of: IssueRef,
-    override_reason: str = "",
-) -> Plan:
+def duplicate(plan: Plan | None, assessment: Assessment, settings: Settings, of: IssueRef) -> Plan:
     """Close as a duplicate. Naming the original is reason enough, closable or not.
 
     The original gets no comment: GitHub shows the mention in its timeline.
@@ -93,7 +87,7 @@ def duplicate(
     return replace(
         _as_seen(_merged(plan, assessment, reason, writes), assessment),
         rule=Rule.BY_HAND,
-        override_reason="" if assessment.closable else override_reason.strip() or reason,
+        override_reason="" if assessment.closable else reason,
         waits_for=str(of),
     )
 

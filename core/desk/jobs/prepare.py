@@ -20,6 +20,7 @@ from perftriage.core.lab.history_guide import with_history
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import (
     current_setup,
+    recipe_and_commands,
     suitable_host,
     why_unequipped,
     why_unsupported,
@@ -82,7 +83,7 @@ def prepare_issue(
     """
     settings = settings or desk.settings
     test = _chosen_test(assessment, test_id)
-    filed, lab = test.filed, settings.lab
+    filed = test.filed
     if reason := why_unequipped(settings):
         raise InputError(reason)
     if filed.is_improvement and (commit or not KINDS[kind].takes_improvement):
@@ -108,8 +109,7 @@ def prepare_issue(
         _absolute(settings.code.clone),
         filed.name,
         suitable_host(settings, filed.config),
-        "" if lab.run else lab.recipe,
-        Commands(lab.build, lab.run, lab.wall_clock, lab.result, lab.match),
+        *recipe_and_commands(settings),
         filed.higher_is_better,
         assessment.key,
         filed.id,
