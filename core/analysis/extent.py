@@ -9,6 +9,7 @@ from perftriage.core.model.series import Series
 from perftriage.core.units import percent_change
 
 _NEWEST_POINTS = 3
+_EARLIER_POINTS = 3
 _POINTS_AROUND = 12  # that a misplaced step may be off by
 
 
@@ -32,10 +33,14 @@ def extent(series: Series, judgement: Judgement) -> Extent | None:
     change = values[filed] - level
     between = range(max(step, filed) + 1, len(values) - 1) if commits and change else ()
     share, weakest = min((((values[at] - level) / change, at) for at in between), default=(1, 0))
+    baseline = min(step, filed) - 1
+    earlier = range(max(baseline - _EARLIER_POINTS, 0), baseline) if between else ()
+    nearest = max(earlier, key=lambda at: (values[at] - level) / change, default=baseline)
+    is_weak = share < 0.5 and commits[nearest] and commits[weakest]
     return Extent(
         newest=commits[-1] if commits else "",
         now=tuple(reading for reading in readings if reading is not None),
         is_sharp=all(len(side) == 1 for side in sides),
         wider=wider if wider and wider.baseline and wider.compare else None,
-        weakest=commits[weakest] if share < 0.5 else "",
+        weakest=CommitRange(commits[nearest], commits[weakest]) if is_weak else None,
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from perftriage.core.analysis.evidence import SHOWS_A_CHANGE
 from perftriage.core.clock import DAY
-from perftriage.core.derive.standards import NEGATIVE, is_plausible
+from perftriage.core.derive.standards import NEGATIVE, SURE_CHANCE, is_plausible
 from perftriage.core.lab.platforms import counts_for
 from perftriage.core.model.assessment import Judged, TestAssessment
 from perftriage.core.model.event import Doubt
@@ -15,10 +15,10 @@ from perftriage.core.model.evidence import Evidence, Finding
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.settings import Settings
 
-_SURE_CHANCE, _SURE_PERCENT = 0.8, 5.0
+_SURE_PERCENT = 5.0
 # Failures in a row: on a host that has shown nothing lately, and on one that has.
 _TO_DOUBT, _TO_DOUBT_A_PROVEN_HOST = 2, 12
-_CHANCE_OF_ALL_NOISE = (1 - _SURE_CHANCE) ** _TO_DOUBT
+_CHANCE_OF_ALL_NOISE = (1 - SURE_CHANCE) ** _TO_DOUBT
 
 
 class _Trial(NamedTuple):
@@ -87,4 +87,4 @@ def _is_sure(test: TestAssessment) -> bool:
     if judgement.verdict is not Verdict.REGRESSION or not judgement.size:
         return False
     least = min(test.worse_by(judgement.size.low), test.worse_by(judgement.size.high))
-    return judgement.chance >= _SURE_CHANCE and least >= _SURE_PERCENT
+    return judgement.chance >= SURE_CHANCE and least >= _SURE_PERCENT

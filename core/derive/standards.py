@@ -32,6 +32,7 @@ _POSITIVE = SHOWS_A_CHANGE | {Finding.SUSPECT}
 _MACHINES_DIFFER = 5  # in speed, by a factor of at most this
 # One 95% interval in forty lies above zero by chance, and an issue may have dozens.
 _SMALLEST_SEEN_PERCENT = 0.5
+_LEAST_CHANCE_TO_BLAME, SURE_CHANCE = 0.1, 0.8
 
 
 class Lab(NamedTuple):
@@ -151,18 +152,27 @@ def _blaming_only_what_lasts(
     culprits = [record for record in seen if record.finding is Finding.CULPRIT]
     # A commit that was measured twice explains no more for it.
     most = {r.commit.sha: _at_most(r, test) for r in culprits if r.commit and r.effect}
+    # What is left at a later commit may be any one culprit's, so it must be half of them all.
+    together = sum({r.commit.sha: _size(r, test) for r in culprits if r.commit}.values())
     why, awaited = {}, None
     for record in seen:
-        checks = _checks_needed(test, record)
+        size = together if record in culprits else _size(record, test)
+        checks = _checks_needed(test, record, size)
         if record in culprits and most and sum(most.values()) < test.lasting_percent / 2:
             lasting = format_percent(test.lasting_percent).lstrip("+")
             why[record] = f"That is under half of the lasting change of {lasting}."
-        elif any(c in later and not _holds_half(later[c], record, test) for c in checks):
+        elif any(c in later and not _holds_half(later[c], size, test) for c in checks):
             why[record] = "Most of it is gone at a later commit."
         elif missing := next((check for check in checks if check not in later), None):
             why[record] = "It has not been shown to last."
             awaited = awaited or missing
+        elif record in culprits and OuterCheck.WEAKEST in checks and _is_denied(test):
+            why[record] = "Its history says that nothing has lasted."
     return [_weakened(r, Finding.SUSPECT, why[r]) if r in why else r for r in records], awaited
+
+
+def _size(record: Evidence, test: TestAssessment) -> float:
+    return test.worse_by(record.effect.percent) if record.effect else 0.0
 
 
 def _at_most(record: Evidence, test: TestAssessment) -> float:
@@ -176,37 +186,36 @@ def _gone_if_small(record: Evidence, test: TestAssessment) -> Evidence:
     return replace(record, finding=Finding.GONE) if is_small else record
 
 
-def _checks_needed(test: TestAssessment, record: Evidence) -> list[OuterCheck]:
-    """A history without a lasting step may be right, and what the lab saw belong to a few builds.
+def _checks_needed(test: TestAssessment, record: Evidence, size: float) -> list[OuterCheck]:
+    """A history without a sure step may be right, and what the lab saw belong to a few builds.
 
-    The build that it has most against the change tells. A cause of other tests needs no such proof.
+    The builds that it has most against the change tell. A cause of other tests needs no such proof.
     """
     extent, checks = test.judgement.extent, []
-    if not _history_shows(test, record):
+    if not _history_shows(test, size):
         checks.append(OuterCheck.NEWEST)
-    is_doubted = extent and extent.weakest and test.judgement.verdict is not Verdict.REGRESSION
-    if is_doubted and record.attempt and not record.attempt.commit:
+    is_sure = test.judgement.verdict is Verdict.REGRESSION and test.judgement.chance >= SURE_CHANCE
+    if extent and extent.weakest and not is_sure and record.attempt and not record.attempt.commit:
         checks.append(OuterCheck.WEAKEST)
     return checks
 
 
-def _holds_half(later: Evidence, record: Evidence, test: TestAssessment) -> bool:
-    if later.finding is not Finding.STILL_THERE:
-        return False
-    if not (later.effect and record.effect):
-        return True
-    return test.worse_by(later.effect.percent) >= test.worse_by(record.effect.percent) / 2
+def _is_denied(test: TestAssessment) -> bool:
+    """Whether its history outweighs a few builds, as they can pass every check by their offsets."""
+    return test.judgement.chance < _LEAST_CHANCE_TO_BLAME
 
 
-def _history_shows(test: TestAssessment, record: Evidence) -> bool:
+def _holds_half(later: Evidence, size: float, test: TestAssessment) -> bool:
+    is_there = later.finding is Finding.STILL_THERE
+    return is_there and (not later.effect or _size(later, test) >= size / 2)
+
+
+def _history_shows(test: TestAssessment, size: float) -> bool:
     """Whether the newest points hold half of this change. Without any, nothing newer is known."""
     if test.judgement.extent is None:
         return not test.history_unread
-    measured = test.worse_by(record.effect.percent) if record.effect else 0.0
-    # What the filed point had lost already went within the range, which the search has seen.
-    half = min(measured, abs(test.filed.change_percent or measured)) / 2
     # A rise from zero has no percentage, so there may be no reading.
-    return test.stands and all(test.worse_by(now) >= half for now in test.judgement.extent.now)
+    return test.stands and all(test.worse_by(now) >= size / 2 for now in test.judgement.extent.now)
 
 
 def with_lab_results(test: TestAssessment, records: Sequence[Evidence], lab: Lab) -> TestAssessment:

@@ -43,7 +43,7 @@ class OuterCheck(StrEnum):
     """A measurement that reaches beyond a test's range."""
 
     NEWEST = "newest"  # its baseline against the newest commit
-    WEAKEST = "weakest"  # its baseline against the later build in which its history shows least
+    WEAKEST = "weakest"  # an earlier and a later build, between which its history shows least
     WIDER = "wider"  # a range around its own
 
 

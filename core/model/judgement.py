@@ -91,7 +91,9 @@ class Extent(Struct, frozen=True):
     now: tuple[float, ...]  # percent from the earlier level: that point, and the latest few
     is_sharp: bool  # no point near the step is in doubt
     wider: CommitRange | None = None  # where else the step could lie
-    weakest: str = ""  # the commit of a later point, not the newest, with under half of the change
+    # The points that show least of it, if a later one has under half. Neither is the baseline or
+    # the newest, as those builds may have offsets of their own.
+    weakest: CommitRange | None = None
 
 
 class Segment(Struct, frozen=True):

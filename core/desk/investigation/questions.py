@@ -40,8 +40,8 @@ def _range_of(check: OuterCheck | None, test: TestAssessment) -> CommitRange | N
     extent = test.judgement.extent
     if check is OuterCheck.NEWEST and test.range:
         return CommitRange(test.range.baseline, extent.newest if extent else "HEAD")
-    if check is OuterCheck.WEAKEST and test.range and extent:
-        return CommitRange(test.range.baseline, extent.weakest)
+    if check is OuterCheck.WEAKEST and extent:
+        return extent.weakest
     return extent.wider if check and extent else None
 
 

@@ -67,11 +67,12 @@ def test_young_steps_add_to_the_doubt_of_a_host_that_has_shown_nothing(night, cu
     assert rules(night).count(Rule.NOT_REPRODUCED) == closes
 
 
-def test_a_step_that_was_halved_within_its_range_is_still_blamed(night):
-    times(night, (FIRST, 1.7), (SECOND, 1.3))
-    ref = night.world.file({"A.One": STEP})
+@pytest.mark.parametrize(("earlier", "is_blamed"), [(1, True), (1.3, False)])
+def test_a_doubted_step_must_rise_over_earlier_builds_too(night, earlier, is_blamed):
+    times(night, (0, earlier), (FIRST - 3, 1), (FIRST, 1.3))
+    ref = night.world.file({"A.One": (*STEP[:FILED], 130, 130, 100, 130, 100, 130)})
     spend(night)
-    assert plan_of(night, ref).culprits == (night.commits[FIRST],)
+    assert bool(plan_of(night, ref).culprits) == is_blamed
 
 
 def test_what_other_commands_cleared_is_measured_again(night):
