@@ -146,7 +146,7 @@ def _facts_of(desk: Desk, issue: Issue) -> IssueFacts:
         diagnoses=tuple(facts.DIAGNOSES.among(both).values()),
         picked=facts.PICKED_RANGES.among(own).get(""),
         joined_to=facts.GROUPINGS.among(own).get(""),
-        shortlists=facts.SHORTLISTS.among(own).get("", ()),
+        shortlists=facts.SHORTLISTS.among(both).get("", ()),
         explanations=facts.EXPLANATIONS.among(both).get("", ()),
         acknowledged=facts.ACKNOWLEDGED.among(own).get(""),
         was_edited=bool(facts.EDITED.among(own)),

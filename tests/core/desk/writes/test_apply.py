@@ -12,7 +12,9 @@ from perftriage.core.errors import InputError
 from perftriage.core.model.approval import ApprovalState, WriteState
 from perftriage.core.model.evidence import Finding
 from perftriage.core.model.plan import Rule, Write, WriteKind
+from perftriage.core.model.suspects import Shortlist, Suspect
 from perftriage.core.sandbox.github.api import TRIAGER
+from perftriage.core.store.facts import SHORTLISTS
 from tests.support.github import Fault, RateLimits
 from tests.support.triage import AUTHOR, CODE, ISSUES, PULL, configure
 
@@ -218,6 +220,17 @@ def test_a_transferred_lead_still_explains_its_duplicates(triage):
     assert triage.execute(triage.proposal(duplicate, Rule.DUPLICATE)).state is ApprovalState.DONE
     assert triage.github.original_of(duplicate) == moved
     assert approve.approve(triage.desk, [triage.proposal(moved)]).already
+
+
+def test_an_issue_keeps_its_ranked_suspects_when_it_is_transferred(triage):
+    ref = triage.witness(triage.file("regression"))
+    test = triage.assessment(ref).tests[0]
+    ranked = (Shortlist(test.range, (test.filed.id,), 1, (Suspect("c0ffee1", "Rework", 1.0),)),)
+    SHORTLISTS.put(triage.desk.journal, str(ref), ranked)
+
+    moved = triage.execute(ref).ref
+
+    assert moved != ref and triage.assessment(moved).shortlists == ranked
 
 
 def test_a_duplicate_is_skipped_with_its_lead(triage):
