@@ -4,7 +4,6 @@ import argparse
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import msgspec
@@ -12,52 +11,17 @@ import msgspec
 from perftriage.core.desk import Desk
 from perftriage.core.desk.jobs.profiles import export_stacks, find_function
 from perftriage.core.errors import InputError
-from perftriage.core.markdown import code, paragraphs, plain, table
 from perftriage.core.model.disassembly import CodeChange, Disassembly
-from perftriage.core.model.filing import short_sha
-from perftriage.core.model.job import Job, JobKind, Measured, Outcome
+from perftriage.core.model.job import Job, JobKind, Measured
 from perftriage.core.model.profile import Change, Function, Profile, ProfilerName
-from perftriage.core.privacy import measured_on
-from perftriage.core.report.explanations import about_method
+from perftriage.core.report.jobs import about_method, verify_comment
 from perftriage.core.text import one_line
-from perftriage.core.units import NANOSECONDS, format_value
+from perftriage.core.units import NANOSECONDS
 from perftriage.tui.cli.context import percent
 from perftriage.tui.cli.output import say, warn
-from perftriage.tui.text import jobs, profiles
+from perftriage.tui.text import profiles
 
 _ROWS = 15
-_HEADINGS = {
-    Outcome.CONFIRMED: "Regression confirmed",
-    Outcome.NOT_REPRODUCED: "No regression",
-    Outcome.INCONCLUSIVE: "Inconclusive",
-}
-
-
-def comment_text(job: Job, commits: list[Measured]) -> str:
-    result = job.result
-    heading = _HEADINGS.get(result.outcome, "Not measured") if result else "Not finished"
-    if jobs.against_limit(job) and not job.is_over_limit:
-        heading = "Within the limit"
-    if job.request.of_improvement:
-        heading = heading.replace("Regression", "Improvement").replace("regression", "improvement")
-    rows = [
-        (
-            side,
-            f"{code(short_sha(end.commit.sha))} {plain(end.commit.title)}",
-            plain(format_value(median(end.values), end.unit) if end.values else "not measured"),
-            str(len(end.values)),
-        )
-        for side, end in (("Good", commits[0]), ("Bad", commits[-1]))
-    ]
-    where = measured_on(result.platform, result.processor) if result else measured_on("", "")
-    # A failure quotes ssh or a build, with any name. Standard error has it.
-    summary = plain(result.summary) if result and result.outcome is not Outcome.FAILED else ""
-    return paragraphs(
-        f"**{heading}:** {code(jobs.subject(job))}",
-        " ".join(filter(None, (summary, jobs.against_limit(job)))),
-        table(("", "Commit", "Median", "Samples"), rows),
-        f"Measured by perftriage on {plain(where)}, in shuffled pairs of runs.",
-    )
 
 
 def _profile_lines(profile: Profile) -> list[str]:
@@ -145,7 +109,7 @@ class KindOnCommandLine(msgspec.Struct, frozen=True):
     lines: Callable[[Any], Iterable[str]] | None = None
     document: Callable[[Any], dict[str, Any]] | None = None  # the JSON has it under the kind
     extras: Callable[[Desk, Job, Any, argparse.Namespace], None] | None = None  # once it has ended
-    comment: Callable[[Job, list[Measured]], str] | None = None  # in place of its explanation
+    comment: Callable[[Job, list[Measured]], str] | None = None  # in place of the usual one
 
 
 _COMMIT = {"--commit": {"metavar": "REV", "help": "compare this suspect of ISSUE with its parent"}}
@@ -162,7 +126,7 @@ EXTRAS: dict[str, dict[str, Any]] = {
 ON_COMMAND_LINE = {
     JobKind.VERIFY: KindOnCommandLine(
         {**_COMMIT, "--fix": _FIX, "--stage": _STAGE, "--fail-above": _FAIL_ABOVE},
-        comment=comment_text,
+        comment=verify_comment,
     ),
     JobKind.FIX: KindOnCommandLine({}),  # it is `verify --fix`
     JobKind.BISECT: KindOnCommandLine({"--into-merges": _INTO_MERGES}),

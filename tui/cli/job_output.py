@@ -7,12 +7,14 @@ import msgspec
 
 from perftriage.core.clock import format_iso
 from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.answers import about_job, comment_of
 from perftriage.core.desk.jobs.control import follow
-from perftriage.core.desk.jobs.kinds import about_job, explanation_of, product_of
+from perftriage.core.desk.jobs.kinds import product_of
 from perftriage.core.desk.jobs.reservations import reservation_about
 from perftriage.core.desk.jobs.status import job_of, log_path, measured_commits
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Culprit, Job, JobState
+from perftriage.core.report.jobs import against_limit
 from perftriage.core.text import one_line
 from perftriage.tui.cli.job_kinds import ON_COMMAND_LINE
 from perftriage.tui.cli.output import progress_bar, say, say_json, warn
@@ -48,7 +50,7 @@ def follow_to_end(desk: Desk, job: Job, args: argparse.Namespace, *, markdown: b
     if markdown and own.comment:
         say(about_job(desk, job, own.comment(job, measured_commits(desk, job.id))))
     elif markdown and job.answer:
-        say(explanation_of(desk, job.id))
+        say(comment_of(desk, job.id))
     else:
         show(desk, job, args.json)
     if own.extras and (product := product_of(desk, job)):
@@ -83,7 +85,7 @@ def show(desk: Desk, job: Job, as_json: bool) -> None:
     for remote in job.progress.remote:
         say(one_line(f"  {remote}"))
     if result := job.answer:
-        say(one_line(f"{result.summary} {jobs.against_limit(job)}".rstrip()))
+        say(one_line(f"{result.summary} {against_limit(job)}".rstrip()))
         for culprit in result.culprits:
             say(f"  {one_line(jobs.culprit_line(culprit))}")
         for line in filter(None, reservation_about(desk, job)):

@@ -7,12 +7,13 @@ from perftriage.core.desk.jobs import control
 from perftriage.core.desk.jobs.status import job_of, list_jobs
 from perftriage.core.errors import InputError
 from perftriage.core.model.job import Job, JobState
+from perftriage.core.report.jobs import subject
 from perftriage.core.text import one_line
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.job_kinds import EXTRAS, check_extras
 from perftriage.tui.cli.job_output import document, follow_to_end, positive, show, wait
 from perftriage.tui.cli.output import say, say_json
-from perftriage.tui.text.jobs import issue_label, subject
+from perftriage.tui.text.jobs import issue_label
 
 _ACTIONS = ("list", "follow", "cancel", "resume", "extend")
 

@@ -10,15 +10,15 @@ from pydantic import BaseModel, Field
 from perftriage.core.desk import Desk
 from perftriage.core.desk.agents import jobs
 from perftriage.core.desk.agents.access import fetch_named_issue, issue_job
+from perftriage.core.desk.jobs.answers import about_job, answer_for_others
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
-from perftriage.core.desk.jobs.kinds import about_job, answer_for_others
 from perftriage.core.desk.jobs.profiles import CallPath, callers_of, find_function, profile_of
 from perftriage.core.desk.jobs.status import measured_commits, summary_for_others
 from perftriage.core.errors import InputError
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.job import Job, JobKind, JobState, Measured, Side
 from perftriage.core.model.profile import Change, Function, Profile
-from perftriage.core.report.explanations import about_method
+from perftriage.core.report.jobs import about_method
 from perftriage.tui.mcp_server.answers import (
     Hash,
     IssueName,

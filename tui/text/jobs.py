@@ -14,11 +14,6 @@ def issue_label(job: Job) -> str:
     return f"#{issue.rpartition('#')[2]}" if issue else ""
 
 
-def subject(job: Job) -> str:
-    request = job.request
-    return request.test_id or request.test or request.commands.run
-
-
 def spent(job: Job) -> str:
     return f"{counted(job.progress.builds, 'build')}, {counted(job.progress.runs, 'run')}"
 
@@ -52,13 +47,6 @@ def status(job: Job) -> str:
         share = result.recovery.share
         return f"{share.value:.0%} fixed" if share.low > 0 else "not fixed"
     return job.status.replace("_", " ")
-
-
-def against_limit(job: Job) -> str:
-    limit, result = job.request.fail_above, job.result
-    if limit is None or result is None or result.outcome is not Outcome.CONFIRMED:
-        return ""
-    return f"That is {'above' if job.is_over_limit else 'within'} the limit of {limit:g}%."
 
 
 def ending(job: Job) -> str:

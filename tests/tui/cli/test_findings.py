@@ -3,7 +3,7 @@
 import pytest
 
 from perftriage.core.desk.jobs.status import job_of, measured_commits
-from perftriage.tui.cli.job_kinds import comment_text
+from perftriage.core.report.jobs import verify_comment
 from tests.support.lab import commit_speed
 
 
@@ -32,7 +32,9 @@ def test_a_pull_request_is_checked_against_a_base_that_has_moved(cli, lab):
     passed = cli("verify", *lab.arguments(), "--fail-above", "10%")
     assert (passed.status, passed.json["outcome"], passed.json["culprits"]) == (0, "confirmed", [])
     desk = lab.desk()
-    assert comment_text(job_of(desk, 2), measured_commits(desk, 2)).startswith("**Within the limit")
+    assert verify_comment(job_of(desk, 2), measured_commits(desk, 2)).startswith(
+        "**Within the limit"
+    )
 
 
 @pytest.mark.parametrize(

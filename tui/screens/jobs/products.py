@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftriage.core.desk import Desk
+from perftriage.core.desk.jobs.answers import comment_of
 from perftriage.core.desk.jobs.disassemblies import disassembly_of
-from perftriage.core.desk.jobs.kinds import explanation_of
 from perftriage.core.desk.jobs.profiles import export_stacks, profile_of
 from perftriage.core.desk.jobs.status import job_of
 from perftriage.core.errors import InputError
@@ -17,7 +17,7 @@ from perftriage.core.model.disassembly import CodeChange, MethodDiff
 from perftriage.core.model.filing import CommitRange
 from perftriage.core.model.job import Job, JobKind
 from perftriage.core.model.profile import Function, Instruction, Profile
-from perftriage.core.report.explanations import about_method
+from perftriage.core.report.jobs import about_method, subject
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Ask
 from perftriage.tui.keys import ASSEMBLY, DIFF, DISASSEMBLY, PROFILE
@@ -25,7 +25,6 @@ from perftriage.tui.screens.code_view import DiffPage
 from perftriage.tui.screens.jobs import rows
 from perftriage.tui.text import profiles
 from perftriage.tui.text.cells import fit, spread, tab_line
-from perftriage.tui.text.jobs import subject
 from perftriage.tui.text.names import short_name
 from perftriage.tui.widgets.bases import Page
 from perftriage.tui.widgets.canvas import Canvas, wrap
@@ -55,7 +54,7 @@ class ProductPage(Page, Generic[T]):
 
     async def copy_answer(self) -> None:
         shell = self.shell
-        shell.copy(await shell.store(lambda: explanation_of(shell.desk, self._job_id)))
+        shell.copy(await shell.store(lambda: comment_of(shell.desk, self._job_id)))
 
     def _read(self, desk: Desk, job: Job) -> T | None:
         """Called off the event loop."""

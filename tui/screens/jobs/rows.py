@@ -7,6 +7,7 @@ from perftriage.core.desk.investigation.status import InvestigationStatus
 from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import Job, JobState, Outcome, spell
+from perftriage.core.report.jobs import subject
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
 from perftriage.tui.keys import Keymap
@@ -46,7 +47,7 @@ def job_row(job: Job, width: int, with_issue: bool) -> Text:
     host = Text(job.request.host[:20], look.QUIET)
     if variables := job.request.env + job.request.bad_env:
         line.append(f"{fit(spell(variables), _VARIABLES_WIDTH).rstrip()} ", look.ACCENT)
-    line.append(short_name(jobs.subject(job), max(width - line.cell_len - len(host) - 1, 8)))
+    line.append(short_name(subject(job), max(width - line.cell_len - len(host) - 1, 8)))
     return spread(line, host, width)
 
 

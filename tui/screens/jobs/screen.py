@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from perftriage.core.desk import Desk
-from perftriage.core.desk.jobs.answers import stage_answer
+from perftriage.core.desk.jobs.answers import comment_of, stage_answer
 from perftriage.core.desk.jobs.control import cancel, enter_merges, extend, resume
-from perftriage.core.desk.jobs.kinds import KINDS, explanation_of
+from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.reservations import as_it_counts
 from perftriage.core.desk.jobs.status import list_jobs, log_path, log_tail, measured_commits
 from perftriage.core.errors import InputError
@@ -130,7 +130,7 @@ class JobsPane(Pane):
 
     async def action_copy_answer(self) -> None:
         job, shell = await self._loaded(), self.shell
-        shell.copy(await shell.store(lambda: explanation_of(shell.desk, job.id)))
+        shell.copy(await shell.store(lambda: comment_of(shell.desk, job.id)))
 
     async def action_stage_answer(self) -> None:
         job, shell = await self._loaded(), self.shell

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from perftriage.core.clock import DAY
 from perftriage.core.desk.investigation.backlog import fetch_forecast
 from perftriage.core.desk.jobs import run as job_runner
+from perftriage.core.desk.jobs.answers import comment_of
 from perftriage.core.desk.jobs.control import open_job
-from perftriage.core.desk.jobs.kinds import explanation_of
 from perftriage.core.desk.jobs.prepare import prepare_issue
 from perftriage.core.desk.jobs.setups import stop_vouching
 from perftriage.core.desk.jobs.status import job_of
@@ -140,7 +140,7 @@ def test_a_bisection_by_hand_says_what_its_issue_makes_of_it(night, capsys, leve
     night.world.sync()
     job, desk = measure(night, ref, JobKind.BISECT), night.world.desk()
     show(desk, job, as_json=False)
-    comment, reservation = explanation_of(desk, job.id), document(desk, job)["reservation"]
+    comment, reservation = comment_of(desk, job.id), document(desk, job)["reservation"]
     assert said in capsys.readouterr().out and said in comment
     assert bool(reservation) == bool(said) == ("Caused by" not in comment)
 

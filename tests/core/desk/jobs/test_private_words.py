@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from perftriage.core.desk.issues.proposals import propose
 from perftriage.core.desk.issues.reports import markdown_report
 from perftriage.core.desk.issues.resolve import fetch_assessment
-from perftriage.core.desk.jobs.kinds import explanation_of
+from perftriage.core.desk.jobs.answers import comment_of
 from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.summary.markdown import full_summary
 from perftriage.core.model.job import Build
@@ -36,5 +36,5 @@ def test_no_comment_report_or_summary_repeats_a_failed_build(night, monkeypatch)
     issues = [fetch_assessment(desk, str(ref)) for ref in refs]
     comments = "".join(write.text for one in issues for write in propose(desk, one).steps)
     reports = "".join(markdown_report(desk, one) for one in issues)
-    reports += "".join(explanation_of(desk, job.id) for job in list_jobs(desk) if job.answer)
+    reports += "".join(comment_of(desk, job.id) for job in list_jobs(desk) if job.answer)
     assert "was skipped" in comments and "zeus" not in comments + reports + full_summary(desk, 0)
