@@ -46,6 +46,9 @@ def steps_alike(here: TestAssessment, there: TestAssessment) -> bool:
     """Whether a step lasts there too: the same way, at these commits, and half as large or more."""
     lasting = Verdict.IMPROVEMENT if here.filed.is_improvement else Verdict.REGRESSION
     is_apart = any(one.kind is CaveatKind.OUTSIDE_FILED_RANGE for one in there.judgement.caveats)
+    # A sibling may have been filed late, for a step that lies at these very commits.
+    if is_apart and (mine := here.judgement.span) and (theirs := there.judgement.span):
+        is_apart = not (mine[0] < theirs[1] and theirs[0] < mine[1])
     is_as_large = abs(there.change_percent or 0) >= abs(here.change_percent or 0) / 2
     return there.verdict is lasting and is_as_large and not is_apart
 

@@ -7,7 +7,7 @@ from perftriage.core.analysis.elsewhere import judge_elsewhere, steps_alike
 from perftriage.core.clock import HOUR
 from perftriage.core.desk.doctor import checks
 from perftriage.core.desk.investigation.coverage import QueueCoverage
-from perftriage.core.desk.issues.elsewhere import fetch_elsewhere
+from perftriage.core.desk.issues.elsewhere import fetch_elsewhere, filed_elsewhere
 from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.history.pages.addresses import beside
 from perftriage.core.model.filing import Config
@@ -101,3 +101,12 @@ def test_doctor_gives_the_share_of_every_platform_that_is_missing(lab, tmp_path)
     )
     assert str(QueueCoverage(500, {"iOS": 1})).startswith("99% of the queue")
     assert str(QueueCoverage(500, {"iOS": 1})).endswith("iOS <1%")
+
+
+def test_a_sibling_that_was_filed_late_steps_alike(world):
+    early = values("step", later=34, before=FILED - 4)
+    world.file({ADD: early})
+    world.file({ADD: early}, arch="arm64")
+    world.sync()
+    (found,) = filed_elsewhere(world.desk(), world.rows().values(), KEY, filed_test(world))
+    assert found.steps_alike
