@@ -1,6 +1,7 @@
 """The last stage: whether the queue shows an issue, and its row."""
 
 import math
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from perftriage.core.model.assessment import Assessment, Spark, TestAssessment
 from perftriage.core.model.evidence import Level
 from perftriage.core.model.filing import Config
 from perftriage.core.model.issue import IssueSource
+from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule, WriteKind
 from perftriage.core.model.row import Row
 
@@ -41,8 +43,17 @@ def row_of(assessment: Assessment, plan: Plan, scope: str, pending: bool, now: f
     no_host = bool(waiting) and all(test.lacks_a_host for test in waiting) and not is_for_tonight
     # Whatever a person has said, or there is to send, needs somebody's attention now.
     awaited = None if plan.steps or assessment.remarks or is_for_tonight else plan.awaited
-    row = to_row(assessment, plan, pending)
-    return replace(row, is_transferred=is_back, no_host=no_host, awaited=awaited)
+    is_spent = plan.rule is Rule.WAIT and not is_for_tonight and _is_spent(assessment, waiting)
+    row = replace(to_row(assessment, plan, pending), is_transferred=is_back)
+    return replace(row, no_host=no_host, is_spent=is_spent, awaited=awaited)
+
+
+def _is_spent(issue: Assessment, waiting: Sequence[TestAssessment]) -> bool:
+    """Whether a sound lab has searched for its regression in vain."""
+    if any(test.odd for test in waiting) or (issue.event and issue.event.doubts):
+        return False
+    steps = (test for test in waiting if test.verdict is Verdict.REGRESSION)
+    return any(test.tried and not test.is_tried_again for test in steps)
 
 
 def _is_clear_and_untried(test: TestAssessment) -> bool:

@@ -131,7 +131,7 @@ def _asked(record: Evidence, test: TestAssessment, coverage: Coverage) -> list[A
         return []
     if (attempt := record.attempt) is None:
         # A host that does not cover the test may be unable to run it.
-        could_not = record.platform and coverage is Coverage.NONE and not record.commit
+        could_not = record.could_not_run and coverage is Coverage.NONE and not record.commit
         return [Attempt("bisect", is_final=False)] if could_not else []
     if record.finding is not Finding.NOT_REPRODUCED or attempt.check:
         return [attempt]

@@ -41,6 +41,10 @@ class UnmeasurableError(LabError):
         self.unclear = unclear  # the run worked, but its sample cannot be told
 
 
+class MissingTestError(LabError):
+    """The benchmarks have no such test on this host, as with one for another processor."""
+
+
 class DisconnectedError(LabError):
     """The host went away. The job waits, opens it again and repeats what was in flight."""
 

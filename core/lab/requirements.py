@@ -76,4 +76,10 @@ def recipe_and_commands(settings: Settings) -> tuple[str, Commands]:
 
 
 def current_setup(settings: Settings) -> str:
-    return setup_of(*recipe_and_commands(settings))
+    return setup_with(settings, *recipe_and_commands(settings))
+
+
+def setup_with(settings: Settings, recipe: str, commands: Commands) -> str:
+    """A recipe with another SDK or interpreter is another way of measuring."""
+    tools = RECIPES[recipe].chosen_tools(settings.lab) if recipe in RECIPES else ()
+    return setup_of(" ".join((recipe, *tools)) if any(tools) else recipe, commands)

@@ -144,10 +144,17 @@ class TestAssessment(Struct, frozen=True):
         return min(map(self.worse_by, now)) >= self.lasting_percent / 2
 
     @property
+    def is_tried_again(self) -> bool:
+        """Whether every job on it failed or was cut short, so that the next night goes on."""
+        has_begun = self.tried or any(record.has_failed for record in self.evidence)
+        return bool(has_begun) and all(one.was_cut_short for one in self.tried)
+
+    @property
     def may_lie_elsewhere(self) -> bool:
         """Whether it has a lasting step, and nothing has yet been measured around its range."""
         extent, is_a_step = self.judgement.extent, self.judgement.verdict is Verdict.REGRESSION
-        is_tried = any(one.attempt.check is OuterCheck.WIDER for one in self.tried)
+        done = (one.attempt for one in self.tried if not one.was_cut_short)
+        is_tried = any(attempt.check is OuterCheck.WIDER for attempt in done)
         return bool(is_a_step and extent and extent.wider) and not (
             self.range_is_settled or is_tried
         )

@@ -150,6 +150,7 @@ class Evidence(Struct, frozen=True):
     framework: str = ""  # that the .NET recipe built a culprit's benchmarks for
     conditions: Conditions = Conditions()
     attempt: Attempt | None = None  # None if the job failed, or ran for another test
+    could_not_run: bool = False  # its job failed by the test itself, not by a build or the host
     colleague: str = ""  # who measured it, if it came from the team's record
     job_token: str = ""  # names the job in any journal, which its number does not
     source: str = ""  # if it is borrowed, the key of the issue on which it was measured or said

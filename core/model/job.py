@@ -291,6 +291,7 @@ class Result(Struct, frozen=True):
     # Worse than their parents, but too small to be the filed change, or to tell from other builds.
     suspects: tuple[Culprit, ...] = ()
     recovery: Recovery | None = None  # of a fix
+    lacks_test: bool = False  # it failed because the host has no such test
 
     @property
     def merge_to_enter(self) -> Culprit | None:

@@ -47,6 +47,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     is_mine: bool = False  # it is assigned to the triager
     claimant: str = ""  # the colleague whose issue it is
     no_host: bool = False  # it needs a measurement that no host could cover
+    is_spent: bool = False  # the lab has searched for its culprit in vain
     hand_over: HandOver | None = None  # only while it is followed
     awaited: Awaited | None = None  # it needs no person and no host, only these points
 

@@ -47,7 +47,7 @@ def action_cell(row: Row, snapshot: Snapshot) -> Text:
     action = Text("" if row.pending else row.action, look.QUIET if row.action == "wait" else "")
     if row.awaited:
         action = Text(f"wait {_time_left(row.awaited, snapshot)}", look.QUIET)
-    elif _lacks_a_host(row, snapshot):
+    elif row.is_spent or _lacks_a_host(row, snapshot):
         action = Text("your call", look.CAUTION)
     signs = "@me " * row.is_mine + "✓ " * (row.measured_at is not None)
     return Text.assemble((signs, look.ACCENT), action)
@@ -79,8 +79,9 @@ def lab_note(row: Row, shell: Shell) -> str:
     if row.awaited:
         points = counted(row.awaited.points, "more point")
         return f"{points}, due in {_time_left(row.awaited, snapshot)}"
-    if _lacks_a_host(row, snapshot):
-        return f"no host: {key('transfer')} transfers, {key('close')} closes, {key('wall')} by eye"
+    if row.is_spent or _lacks_a_host(row, snapshot):
+        lack = "no culprit" if row.is_spent else "no host"
+        return f"{lack}: {key('transfer')} transfers, {key('close')} closes, {key('wall')} by eye"
     reasons = snapshot.investigation.record.reasons if snapshot.investigation else {}
     if row.key in reasons and _lacks_a_plan(row):
         return one_line(reasons[row.key])

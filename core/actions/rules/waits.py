@@ -10,7 +10,7 @@ from perftriage.core.actions.rules.case import BaseRule, Case
 from perftriage.core.clock import DAY, format_date
 from perftriage.core.model.assessment import Assessment, CloseBlocker, TestAssessment
 from perftriage.core.model.event import Doubt
-from perftriage.core.model.evidence import Finding, Level
+from perftriage.core.model.evidence import Coverage, Evidence, Finding, Level
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Awaited, Verdict
@@ -75,24 +75,27 @@ class WaitRule(BaseRule):
             why = _way_past(issue) or "Some tests improved for a reason that is not known."
             return case.wait(tally + why)
         plan = case.wait(tally + _what_keeps_open(issue, holdout, len(unclear)))
-        return _with_wait(case, replace(plan, about=holdout.filed.id))
+        return _with_wait(case, replace(plan, about=holdout.filed.id), _advice(issue, holdout))
 
 
-def _with_wait(case: Case, plan: Plan) -> Plan:
-    """Says which points the issue waits for, if nothing else can decide it."""
+def _with_wait(case: Case, plan: Plan, advice: str = "") -> Plan:
+    """Says which points the issue waits for, if nothing else can decide it. Or else advises."""
     issue = case.issue
     tests = [
         t for t in case.unexplained if not t.ruled_out and t.verdict is not Verdict.IMPROVEMENT
     ]
-    if issue.source is not IssueSource.GITHUB or _way_past(issue) or _is_measurable(issue, tests):
-        return plan
+    advised = replace(plan, reason=f"{plan.reason} {advice}".strip())
+    # A sibling's contradiction can wait too, as the open tests would stop a close anyway.
+    is_unread = issue.close_blocker in (CloseBlocker.UNREAD, CloseBlocker.HISTORY)
+    if issue.source is not IssueSource.GITHUB or is_unread or _is_measurable(issue, tests):
+        return advised
     paces = (test.judgement.pace for test in tests)
     if stopped := next((pace for pace in paces if pace and pace.has_stopped), None):
         said = f"Its history has had no new point since {format_date(stopped.newest_at)}."
-        return replace(plan, reason=f"{plan.reason} {said}")
+        return replace(plan, reason=f"{advised.reason} {said}")
     waits = [wait for test in tests if (wait := _awaited(test))]
     if not tests or len(waits) < len(tests):
-        return plan
+        return advised
     last = max(waits, key=lambda wait: wait.due)
     opening = "No host covers it, so it" if all(test.lacks_a_host for test in tests) else "It"
     points = counted(last.points, "more point")
@@ -102,6 +105,8 @@ def _with_wait(case: Case, plan: Plan) -> Plan:
 
 def _is_measurable(issue: Assessment, tests: Sequence[TestAssessment]) -> bool:
     """Whether a night could still decide it. One that has tried a test in vain does not go on."""
+    if any(test.is_tried_again and test.verdict is Verdict.REGRESSION for test in tests):
+        return True
     return not any(map(_after_measuring, tests)) and any(
         not (test.lacks_a_host or test.is_held or _why_not_measure(issue, test)) for test in tests
     )
@@ -147,10 +152,22 @@ def _what_keeps_open(issue: Assessment, test: TestAssessment, unclear: int) -> s
     if test.verdict is Verdict.REGRESSION:
         why = _why_not_measure(issue, test)
         return f"The regression needs a measured or confirmed culprit. {why}"
-    remedy = test.judgement.would_settle if test.judgement.verdict is test.verdict else ""
-    remedy = _after_measuring(test) or (remedy and f"What would decide it: {remedy}")
     count = f"{counted(unclear, 'test is', 'tests are')} unclear."
-    return " ".join(filter(None, (count, test.reason, remedy, _way_past(issue))))
+    return " ".join(filter(None, (count, test.reason, _after_measuring(test))))
+
+
+def _advice(issue: Assessment, test: TestAssessment) -> str:
+    """What to do about a test that no points are awaited for."""
+    if test.verdict is Verdict.REGRESSION and test.is_tried_again:
+        remedy = "The next night tries again."
+    elif test.verdict is Verdict.REGRESSION:
+        remedy = "Name its culprit, transfer it, or close it." if test.tried else ""
+    elif _after_measuring(test):
+        remedy = "Decide by its chart."
+    else:
+        settles = test.judgement.would_settle if test.judgement.verdict is test.verdict else ""
+        remedy = settles and f"What would decide it: {settles}"
+    return " ".join(filter(None, (remedy, _way_past(issue))))
 
 
 def _way_past(issue: Assessment) -> str:
@@ -168,7 +185,7 @@ def _way_past(issue: Assessment) -> str:
 def _why_not_measure(issue: Assessment, test: TestAssessment) -> str:
     """One try at a whole range counts for all its tests. A try at one suspect does not."""
     tried = (
-        _DEAD_ENDS[record.finding]
+        _in_vain(record)
         for other in (test, *issue.tests)
         if other.evidence and other.filed.range == test.filed.range
         for record in reversed(other.evidence)
@@ -185,12 +202,19 @@ def _after_measuring(test: TestAssessment) -> str:
     tries = (r for r in reversed(test.evidence) if r.level is Level.MEASURED and not r.commit)
     if (record := next(tries, None)) is None:
         return ""
-    if test.tried and not any(one.coverage for one in test.tried):
-        return "It did not reproduce on a host that does not cover it, which clears nothing."
     if record.finding is not Finding.NOT_REPRODUCED:
-        return "A measurement gave no answer. Decide by its chart, or wait for more points."
+        return _in_vain(record)
+    if all(one.coverage is not Coverage.DECLARED for one in test.tried) and test.stands:
+        return "It did not reproduce, but only a declared host can clear a step ([lab] platforms)."
     return (
-        "A measurement did not reproduce it. To close it, one must show that any change here is "
-        "less than half of what was filed, in its present range and on a host that covers it "
-        "([lab] platforms). None may have seen the change. Decide by its chart."
+        "A measurement did not reproduce it, but that does not rule out half of the filed change "
+        "in its present range."
     )
+
+
+def _in_vain(record: Evidence) -> str:
+    if record.reservation and record.finding is Finding.INCONCLUSIVE:
+        return f"It did not reproduce. {record.reservation}"
+    if record.has_failed:
+        return "A measurement failed."
+    return _DEAD_ENDS.get(record.finding, _DEAD_ENDS[Finding.INCONCLUSIVE])

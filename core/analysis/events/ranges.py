@@ -34,10 +34,20 @@ def with_range_causes(
         present = [(one, steps) for one, steps in members if steps and one.ref]
         if not (present and _is_due(present)):
             continue
+        states = {test.lab for one, _ in members for test in one.tests}
+        has_gone = any(one.was_handed_over_by_range for one, _ in present)
+        if has_gone and LabState.TRIED_ON_ITS_HOST not in states:
+            present = [member for member in present if not _may_give_the_culprit(*member)]
         present.sort(key=lambda member: _lead_first(member[0], member[1], issues_repo))
         for key, cause in _range_causes(present):
             result[key] = replace(result[key], by_range=cause)
     return result
+
+
+def _may_give_the_culprit(one: Digest, steps: Sequence[TestDigest]) -> bool:
+    """A late sibling that a host covers has its night before it closes."""
+    waits = any(test.lab is LabState.WAITS_FOR_ITS_HOST for test in steps)
+    return waits and not one.was_handed_over_by_range
 
 
 def _range_causes(members: _Steps) -> Iterator[tuple[str, RangeCause]]:

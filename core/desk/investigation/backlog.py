@@ -202,11 +202,18 @@ class Backlog:
             configs = [test.filed.config for test in open_tests(issue)]
             if not any(map(self._hosts_for, configs)):
                 why = platforms.why_no_host(self._desk.settings, configs[0], self._found)
-                found[issue.key] = why or "No host that covers it is in use."
+                why = why or "No host that covers it is in use."
+                found[issue.key] = self._way_out(issue) or why
         return found
 
+    def _way_out(self, issue: Assessment) -> str:
+        if issue.event and issue.event.by_range:
+            return "No host can explain it, so it goes with its range."
+        row = self._read[issue.key][0] if issue.key in self._read else None
+        return "No host covers it, so it waits for more points." if row and row.awaited else ""
+
     def _is_ours_again(self, row: Row) -> bool:
-        """Whether its culprit was taken back, or it went without one and now has a new host."""
+        """Whether its culprit was taken back, or it went without one and the lab has changed."""
         if not row.hand_over or row.hand_over.culprits:
             return False
         if row.hand_over.is_withdrawn:
@@ -215,7 +222,9 @@ class Backlog:
         if not (issue and issue.dealings.told_range):
             return False
         states = {lab_state(test) for test in open_tests(issue)}
-        return LabState.WAITS_FOR_ITS_HOST in states and LabState.TRIED_ON_ITS_HOST not in states
+        if LabState.WAITS_FOR_ITS_HOST in states:
+            return LabState.TRIED_ON_ITS_HOST not in states
+        return states == {LabState.WAITS_FOR_ANY_HOST}
 
     def _assessed(self, row: Row) -> Assessment | None:
         if row.key not in self._read or self._read[row.key][0] is not row:

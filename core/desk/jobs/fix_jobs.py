@@ -9,7 +9,7 @@ from perftriage.core.desk.jobs.status import measured_commits
 from perftriage.core.errors import InputError
 from perftriage.core.lab.observers import JobObserver
 from perftriage.core.lab.protocols import Host, Recipe
-from perftriage.core.model.evidence import setup_of
+from perftriage.core.lab.requirements import setup_with
 from perftriage.core.model.fix import FIX_PASSES
 from perftriage.core.model.job import Budget, Estimate, Job, JobSpec, Outcome, Request, Result, Run
 from perftriage.core.report.fixes import fix_comment
@@ -59,7 +59,8 @@ def _why_implausible(desk: Desk, request: Request, runs: Sequence[Run]) -> str:
         if r.commit == request.range.baseline and r.value is not None
     ]
     level = Quantity(median(value for value, _ in good), good[-1][1])
-    is_vouched = setup_of(request.recipe, request.commands) in VOUCHED.of_issue(desk.journal, LAB)
+    setup = setup_with(desk.settings, request.recipe, request.commands)
+    is_vouched = setup in VOUCHED.of_issue(desk.journal, LAB)
     if is_vouched or is_near(level, test.filed.baseline, test.filed.compare):
         return ""
     return (

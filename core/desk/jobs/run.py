@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import takewhile
 from statistics import median
 
 from filelock import FileLock, Timeout
@@ -15,7 +16,7 @@ from perftriage.core.desk.issues.stored import assessment_of
 from perftriage.core.desk.jobs.for_comments import submit_diagnosis, with_details
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.kinds import KINDS
-from perftriage.core.desk.jobs.status import job_of, lock_path, log_path
+from perftriage.core.desk.jobs.status import job_of, list_jobs, lock_path, log_path
 from perftriage.core.desk.sources.owners import blame
 from perftriage.core.errors import PerftriageError, StoreError
 from perftriage.core.home import private_file, private_folder
@@ -23,7 +24,8 @@ from perftriage.core.lab.free_samples import free_results, runs_of, wanted_tests
 from perftriage.core.lab.hosts.host import ShellHost
 from perftriage.core.lab.observers import JobObserver, UnreadOutputError
 from perftriage.core.lab.platforms import declared_for
-from perftriage.core.lab.protocols import CancelledError, Host, Recipe
+from perftriage.core.lab.protocols import CancelledError, Host, MissingTestError, Recipe
+from perftriage.core.lab.requirements import setup_with
 from perftriage.core.lab.search.direction import in_filed_terms
 from perftriage.core.lab.search.results import completed
 from perftriage.core.lab.search_job import on_host
@@ -35,7 +37,6 @@ from perftriage.core.model.evidence import (
     Finding,
     Level,
     OuterCheck,
-    setup_of,
 )
 from perftriage.core.model.job import Job, Outcome, Request, Result, Run
 from perftriage.core.store.facts import add_evidence, withdraw_evidence
@@ -47,6 +48,7 @@ _FINDINGS = {
     Outcome.NARROWED: Finding.NARROWED,
     Outcome.NOT_REPRODUCED: Finding.NOT_REPRODUCED,
 }
+_SHOW_A_CHANGE = (Outcome.CULPRIT, Outcome.CONFIRMED, Outcome.NARROWED)
 _AT_A_LATER_COMMIT = {Outcome.CONFIRMED: Finding.STILL_THERE, Outcome.NOT_REPRODUCED: Finding.GONE}
 
 
@@ -59,7 +61,12 @@ def submit_evidence(desk: Desk, job: Job, result: Result) -> None:
     filed = in_filed_terms(result, job.request, runs)
     own = evidence_from(job, filed, partial(blame, desk), desk.clock.now(), samples)
     attempt, conditions = _attempt_of(desk, job, result), _conditions_of(desk, job.request)
-    records = [replace(record, typical=_typical(runs), attempt=attempt) for record in own]
+    have_failed = bool(result.platform) and any(run.problem for run in runs)
+    could_not = attempt is None and (result.lacks_test or have_failed)
+    records = [
+        replace(record, typical=_typical(runs), attempt=attempt, could_not_run=could_not)
+        for record in own
+    ]
     records += _free_evidence(desk, job, result)
     records = with_details(desk, job, records)
     with desk.journal.transaction():
@@ -78,7 +85,7 @@ def _typical(runs: Sequence[Run]) -> Quantity | None:
 
 
 def _conditions_of(desk: Desk, request: Request) -> Conditions:
-    setup = setup_of(request.recipe, request.commands)
+    setup = setup_with(desk.settings, request.recipe, request.commands)
     return replace(
         declared_for(desk.settings, request.host), setup=setup, by_flags=request.by_flags
     )
@@ -195,7 +202,27 @@ def work(desk: Desk, number: str) -> None:
             # Before the job ends, so that whoever sees it end also sees what it changed.
             submit_evidence(desk, job, result)
             submit_diagnosis(desk, job, result)
+            _drop_doubted_builds(desk, job, observer)
             record.finish(result, desk.clock.now())
+
+
+def _drop_doubted_builds(desk: Desk, job: Job, observer: JobObserver) -> None:
+    """A script can be mended without a change to the command, which is all that names a build."""
+    request, token = job.request, observer.record.token()
+    issue = assessment_of(desk, request.issue) if request.issue and request.commands.build else None
+    if not (issue and issue.event and token in issue.event.doubts):
+        return
+    on_it = (one for one in list_jobs(desk) if one.request.host == request.host)
+    since = takewhile(lambda one: not (one.result and one.result.outcome in _SHOW_A_CHANGE), on_it)
+    commits = {b.commit for one in since for b in JobRecord(desk.journal, one.id).builds()}
+    with (
+        suppress(PerftriageError, CancelledError),
+        closing(host_for(desk, request.host, request.clone, token, observer)) as host,
+    ):
+        if isinstance(host, ShellHost):
+            host.open()
+            host.drop_builds(recipe_for(desk, request), commits)
+            observer.note("The host is in doubt, so its latest builds were dropped.")
 
 
 def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
@@ -211,7 +238,7 @@ def _attempt(desk: Desk, job: Job, observer: JobObserver) -> Result:
     except UnreadOutputError as error:
         return Result(Outcome.FAILED, str(error), output=error.output)
     except PerftriageError as error:
-        return Result(Outcome.FAILED, str(error))
+        return Result(Outcome.FAILED, str(error), lacks_test=isinstance(error, MissingTestError))
     except Exception as error:
         observer.log(traceback.format_exc())
         return Result(Outcome.FAILED, f"The job broke ({error!r}). Its log has the details.")

@@ -191,6 +191,12 @@ class ShellHost:
                 if commit not in failed
             }
 
+    def drop_builds(self, recipe: Recipe, commits: Collection[str]) -> None:
+        builds = self._builds()
+        with self.shell.turn():
+            for commit in builds.ready(recipe).intersection(commits):
+                builds.abandon(recipe, commit)
+
     def cancel(self) -> None:
         self.shell.connection.connect(self._observer)
         self.shell.sweep()

@@ -28,6 +28,9 @@ class RecipeKind(Protocol):
     def own_settings(self, lab: LabSettings) -> object:
         """Its part of the settings. `doctor` takes a change there as a sign that it is in use."""
 
+    def chosen_tools(self, lab: LabSettings) -> tuple[str, ...]:
+        """What its settings choose to measure with. Each is "" if the recipe is left to choose."""
+
     def why_not_set_up(self, lab: LabSettings) -> str:
         """What its settings lack, or ""."""
 

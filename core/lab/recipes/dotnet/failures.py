@@ -28,11 +28,15 @@ _EPILOGUE = re.compile(
 )
 
 
+def selected_nothing(log: str) -> bool:
+    return bool(re.search(r"^The filter .* returned 0 benchmarks", _plain(log), re.MULTILINE))
+
+
 def of_setup(log: str) -> str:
     """Why the benchmarks, or a test's program, could not be built. It is a clause."""
-    text = _LOG_PREFIX.sub("", without_colour(log))
-    if re.search(r"^The filter .* returned 0 benchmarks", text, re.MULTILINE):
+    if selected_nothing(log):
         return "its filter returned 0 benchmarks, so the test may have been renamed or removed"
+    text = _plain(log)
     if error := _BUILD_ERROR.search(text):
         return f"the build failed ({_brief(error[0])})"
     if "Unhandled exception" in text and (thrown := _exception(text)):
@@ -64,6 +68,10 @@ def of_process(status: int, output: str) -> UnmeasurableError:
     fatal = _FATAL.search(output)
     said = _brief(fatal[0]) if fatal else _last_words(output)
     return UnmeasurableError(f"the benchmark {ending}{f' ({said})' if said else ''}")
+
+
+def _plain(log: str) -> str:
+    return _LOG_PREFIX.sub("", without_colour(log))
 
 
 def _exception(text: str) -> str:

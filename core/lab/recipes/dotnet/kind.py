@@ -35,6 +35,10 @@ class DotnetKind:
     def own_settings(self, lab: LabSettings) -> object:
         return lab.dotnet
 
+    def chosen_tools(self, lab: LabSettings) -> tuple[str, ...]:
+        own = lab.dotnet
+        return own.framework, own.sdk, "" if own.benchmarks_ref == "main" else own.benchmarks_ref
+
     def why_not_set_up(self, lab: LabSettings) -> str:
         dotnet = lab.dotnet
         if dotnet.benchmarks and (dotnet.build_cache or dotnet.runtime):

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from perftriage.core.clock import format_duration
 from perftriage.core.errors import LabError
-from perftriage.core.lab.protocols import Output, UnmeasurableError
+from perftriage.core.lab.protocols import MissingTestError, Output, UnmeasurableError
 from perftriage.core.lab.recipes.dotnet import failures
 from perftriage.core.model.reading import Allocation, Reading
 from perftriage.core.text import decode
@@ -42,13 +42,15 @@ def read_processes(output: Output, test: str) -> list[Process]:
     except msgspec.DecodeError:
         pass
     found = msgspec.json.decode(_file(output, "found.json") or b"[]", type=list[str])
+    log = f"{decode(_file(output, 'setup.log'))}\n{output.stderr}"
+    is_missing = found.count(test) != 1 if found else failures.selected_nothing(log)
     if output.status is None:
         cause = f"it timed out after {format_duration(output.seconds)}"
-    elif found and found.count(test) != 1:
+    elif found and is_missing:
         cause = failures.not_found(test, found)
     else:
-        cause = failures.of_setup(f"{decode(_file(output, 'setup.log'))}\n{output.stderr}")
-    raise LabError(
+        cause = failures.of_setup(log)
+    raise (MissingTestError if is_missing else LabError)(
         f"The benchmark could not be set up: {cause}. The job's log has the whole output."
     )
 

@@ -28,6 +28,9 @@ class PythonKind:
     def own_settings(self, lab: LabSettings) -> object:
         return lab.recipe, lab.python
 
+    def chosen_tools(self, lab: LabSettings) -> tuple[str, ...]:
+        return lab.python.interpreter, lab.python.asv_conf
+
     def why_not_set_up(self, lab: LabSettings) -> str:
         return ""
 

@@ -8,8 +8,10 @@ from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.writes.apply import apply
 from perftriage.core.desk.writes.approve import approve
 from perftriage.core.desk.writes.undo import undo_plan
+from perftriage.core.errors import LabError
+from perftriage.core.lab.protocols import MissingTestError
 from perftriage.core.model.filing import Config
-from perftriage.core.model.job import Build, JobKind
+from perftriage.core.model.job import Build, JobKind, Run
 from perftriage.core.model.plan import Rule, WriteKind
 from tests.support.night import FIRST, STEP, TableHost, issue_of, measure, plan_of, spend
 from tests.support.world import CODE, FILED, REPO, values
@@ -160,3 +162,57 @@ def test_it_is_followed_where_the_queue_is_the_code_repository(night):
     spend(night)
     send(night, ref)
     assert list(load_queue(night.world.desk(), REPO).followed) == [str(ref)]
+
+
+def fail_to_build(host, recipe, round_):
+    for commit in round_.commits:
+        host.observer.built(Build(commit, 0.0, "the feed is down"))
+
+
+def fail_to_run(host, recipe, round_):
+    for position, commit in round_.launches:
+        host.observer.ran(Run(round_.number, position, commit, problem="it needs arm64"))
+
+
+def raising(error):
+    def measure_nothing(*_):
+        raise error
+
+    return measure_nothing
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_sent"),
+    [
+        (fail_to_build, False),
+        (raising(LabError("The harness crashed.")), False),
+        (fail_to_run, True),
+        (raising(MissingTestError("There is no such test.")), True),
+    ],
+)
+def test_a_failure_sends_it_only_if_the_test_itself_cannot_run(night, monkeypatch, fault, is_sent):
+    monkeypatch.setattr(TableHost, "measure", fault)
+    night.configure(more=ONE_BOX)
+    ref = night.world.file({"A.One": STEP}, arch="arm64")
+    record, plan = spend(night), plan_of(night, ref)
+    assert plan.has(WriteKind.TRANSFER) == is_sent
+    assert ("goes with its range" in record.reasons[str(ref)]) == is_sent
+    assert is_sent or plan.reason.endswith("A measurement failed. The next night tries again.")
+
+
+def test_mended_commands_find_the_culprit_of_what_has_gone(night, sent):
+    night.configure(run="true", more=ONE_BOX)
+    night.culprits = {"A.One": FIRST}
+    spend(night)
+    assert plan_of(night, sent).culprits == (night.commits[FIRST],)
+
+
+@pytest.mark.parametrize("is_shown", [True, False])
+def test_a_late_sibling_that_a_host_covers_has_its_night_before_it_closes(night, sent, is_shown):
+    night.configure(more="")
+    night.culprits = {"A.One": FIRST} if is_shown else {}
+    late = night.world.file({"A.One": STEP})
+    night.world.sync()
+    assert plan_of(night, late).rule is Rule.NEEDS_MEASUREMENT
+    spend(night)
+    assert plan_of(night, late).rule is (Rule.DUPLICATE if is_shown else Rule.SAME_RANGE)

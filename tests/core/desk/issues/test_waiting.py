@@ -92,3 +92,14 @@ def test_a_persons_comment_brings_it_back(box):
     box.github.add_comment(ref, "demo-colleague", "Is this mine?")
     box.sync()
     assert view(box) is View.UNCLEAR
+
+
+def test_a_siblings_step_in_a_closable_test_does_not_end_the_wait(box):
+    spike, young = values("spike", later=8), values("step", later=8)
+    wavering = values("spike", later=2) + (101, 116, 106, 111, 104, 116)
+    box.began = box.clock.now() - HOUR - GAP * (len(spike) - 1)
+    ref = box.file({ADD: wavering, "Mail.Inbox.Sort": spike}, arch="arm64")
+    box.file({"Mail.Inbox.Sort": young}, arch="x86")
+    box.sync()
+    assert assessment_of(box.desk(), str(ref)).event.contradictions
+    assert view_of(box.rows()[1], {}) is View.WAITING

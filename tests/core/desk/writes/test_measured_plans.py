@@ -136,7 +136,7 @@ def test_the_advice_names_the_test_that_was_measured_in_vain(triage):
     measure(triage, measure(triage, ref, ADD), SEND, Finding.INCONCLUSIVE)
     reason = triage.proposal(ref, Rule.WAIT).reason
     assert reason.startswith("The lab ruled out 1 of 3 open tests. 2 tests are unclear.")
-    assert "gave no answer" in reason and "What would decide it" not in reason
+    assert "A measurement failed." in reason and "What would decide it" not in reason
 
 
 def test_every_open_test_must_be_ruled_out_and_none_ever_seen(triage):

@@ -220,6 +220,7 @@ def test_a_test_that_cannot_be_built_says_why_after_one_launch(fleet, benchmarks
     result = fleet.start(JobKind.VERIFY, "local").result
     assert result.outcome is Outcome.FAILED and complaint in result.summary
     assert len(fleet.calls("harness")) == 1 and not fleet.runs()
+    assert result.lacks_test == (TEST not in benchmarks)
 
 
 @pytest.mark.parametrize(

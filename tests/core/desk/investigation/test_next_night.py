@@ -1,0 +1,52 @@
+"""What one night leaves for the next, or for a person."""
+
+import pytest
+from msgspec.structs import replace
+
+from perftriage.core.desk.investigation import control
+from perftriage.core.lab.requirements import current_setup
+from perftriage.core.model.job import JobKind
+from tests.support.console import console
+from tests.support.night import FIRST, STEP, Night, issue_of, measure, plan_of, spend
+from tests.support.world import values
+
+
+def test_a_build_script_that_was_mended_in_place_builds_afresh(world, lab, monkeypatch):
+    monkeypatch.setattr(control, "spawn", lambda *_, **__: None)
+    night, script = Night(world, lab, monkeypatch), lab.folder / "build.sh"
+    night.culprits = {"A.One": FIRST, "B.Two": FIRST}
+    run = night.script().replace("<speed", "<binary")
+    night.configure(run, f'platforms = ["*"]\nbuild = "sh {script}"')
+    refs = [world.file({name: STEP}) for name in night.culprits]
+    world.sync()
+    script.write_text("echo 0 >binary")
+    assert {measure(night, ref, JobKind.VERIFY).status for ref in refs} == {"not_reproduced"}
+    script.write_text("cp speed binary")
+    assert measure(night, refs[0], JobKind.VERIFY).status == "confirmed"
+
+
+def test_a_recipe_with_another_interpreter_is_another_setup(world):
+    def setup(more):
+        world.home.config.write_text(f'[lab]\nrecipe = "asv"\n{more}')
+        return current_setup(world.desk().settings)
+
+    assert setup("") == setup("max_runs = 50") != setup('[lab.python]\ninterpreter = "pypy"')
+
+
+def test_a_wider_search_that_was_cut_short_closes_nothing(night):
+    ref = night.world.file({"A.One": STEP})
+    spend(night)
+    (test,) = issue_of(night, ref).tests
+    cut_short = tuple(replace(one, was_cut_short=True) for one in test.tried)
+    assert not test.may_lie_elsewhere and replace(test, tried=cut_short).may_lie_elsewhere
+
+
+@pytest.mark.anyio
+async def test_a_regression_that_the_lab_searched_in_vain_names_its_ways_out(night):
+    night.configure(more="")
+    ref = night.world.file({"A.One": tuple(107 if v > 115 else v for v in values("step", 9))})
+    spend(night)
+    assert "Name its culprit, transfer it, or close it." in plan_of(night, ref).reason
+    async with console(night.world.desk()) as user:
+        await user.until("no culprit: t transfers")
+        assert "your call" in user.cursor_line
