@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--build", metavar="COMMAND", help="builds or installs a commit")
     add("--run", metavar="COMMAND", help="runs a benchmark, in place of a recipe")
     add("--host", metavar="USER@BOX", help="the box that measures; default: this machine")
-    add("--platforms", metavar="A,B", help="what that host speaks for, such as Linux/x64,Tiger*")
+    add("--platforms", metavar="A,B", help="what that host covers, such as Linux/x64,Tiger*")
     add("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2026 in a table")
     add("--decimal", choices=("point", "comma"), help="the decimal mark of a table's values")
     add("--test", metavar="NAME", default="", help="the test to take the sample of")
@@ -177,9 +177,9 @@ def _for_a_lab(
     platforms = args.platforms
     if platforms is None:
         talk.tell(
-            "Any box may find a culprit. It may clear a step only where it speaks for the lab."
+            "Any box may find a culprit. It may clear a step only on the platforms that it covers."
         )
-        question = "What does it speak for? Such as Linux/x64,TigerUbuntu; enter for nothing yet."
+        question = "Which does it cover? Such as Linux/x64,TigerUbuntu; enter for none yet."
         platforms = talk.ask(question) or None
     is_the_code = clone and (args.clone or github_repo(clone).lower() == _DOTNET_REPOS[0])
     return Choices(
@@ -218,10 +218,10 @@ def _for_own_results(
             warn(f"The host lacks {missing}, which the project uses, so {chosen} stands in.")
         choices = replace(choices, interpreter=chosen)
     platforms = _split(args.platforms)
-    return found, replace(choices, platforms=platforms or _speaks_for(found, choices, talk))
+    return found, replace(choices, platforms=platforms or _covered(found, choices, talk))
 
 
-def _speaks_for(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, ...] | None:
+def _covered(found: Survey, choices: Choices, talk: _Dialogue) -> tuple[str, ...] | None:
     """Only a person, or the results themselves, can say that a host is like the results' own."""
     if not (found.tests and (choices.recipe or choices.run)) or choices.interpreter:
         return None

@@ -62,7 +62,7 @@ def proposed(found: Survey, home: Home, recipe: str) -> Choices:
 
 
 def patterns_for(tests: Sequence[TestSeries]) -> tuple[str, ...]:
-    """What `platforms` must hold for a host to speak for the machines that made these results.
+    """What `platforms` must hold for a host to cover the machines that made these results.
 
     A machine goes by its alias, as in drafts, since the team's record gets these patterns.
     """
