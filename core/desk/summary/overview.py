@@ -15,7 +15,7 @@ from perftriage.core.desk.summary.noisy_tests import counted_since, noisy_tests
 from perftriage.core.desk.summary.notes import notes_since
 from perftriage.core.desk.writes import outbox
 from perftriage.core.model.hand_over import News
-from perftriage.core.model.issue import IssueRef, IssueSource
+from perftriage.core.model.issue import IssueRef, IssueSource, short_key
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.model.row import Row
@@ -89,13 +89,10 @@ def _waits(repo: str, by_topic: dict[str, list[Entry]]) -> OverviewPart:
     stories: dict[str, list[str]] = defaultdict(list)
     told = set()
     for entry in (entry for topic in _WAITS for entry in by_topic[topic]):
-        ref = IssueRef.of_key(entry.issue)
         is_draft = IssueSource.of_key(entry.issue) is IssueSource.DRAFT
-        if entry.issue not in told and (ref or is_draft):
+        if entry.issue not in told and (IssueRef.of_key(entry.issue) or is_draft):
             told.add(entry.issue)
-            stories[entry.text].append(
-                f"#{ref.number}" if ref and ref.repo == repo else entry.issue
-            )
+            stories[entry.text].append(short_key(entry.issue, repo))
     items = [Bullet(f"{', '.join(names)}: ", prose=text) for text, names in stories.items()]
     return OverviewPart("Why each issue waits", items or [Bullet("None is left.")])
 
@@ -210,7 +207,7 @@ def _needs(
     }
     for title, found in needs.items():
         if found:
-            names = [name.replace(f"{repo}#", "#") for name in found]
+            names = [short_key(name, repo) for name in found]
             yield _listed(f"{title} ({len(found):,}): ", names, width)
 
 
