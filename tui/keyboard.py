@@ -12,7 +12,8 @@ from textual import events
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from perftriage.tui.keys import GROUPS, Action, KeyGroup, Keymap
+from perftriage.tui.keymap import Keymap
+from perftriage.tui.keys import GROUPS, Action, KeyGroup
 
 
 def key_name(event: events.Key) -> str:

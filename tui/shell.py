@@ -23,7 +23,8 @@ from perftriage.core.desk.snapshot import Snapshot
 from perftriage.core.errors import PerftriageError
 from perftriage.core.text import one_line
 from perftriage.tui import keyboard, look, themes
-from perftriage.tui.keys import Action, Keymap
+from perftriage.tui.keymap import Keymap
+from perftriage.tui.keys import Action
 from perftriage.tui.style_codes import with_short_styles
 from perftriage.tui.work import Pending, WorkingApp
 

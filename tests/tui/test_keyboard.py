@@ -12,7 +12,8 @@ from textual import events
 from perftriage import tui
 from perftriage.core.desk.issues.resolve import open_saved
 from perftriage.core.errors import SettingsError
-from perftriage.tui.keys import ACTIONS, GROUPS, Keymap
+from perftriage.tui.keymap import Keymap
+from perftriage.tui.keys import ACTIONS, GROUPS
 from perftriage.tui.screens.verbs import Verbs
 from tests.support.console import console
 from tests.support.key_docs import key_docs

@@ -10,7 +10,8 @@ from perftriage.core.desk import audit
 from perftriage.core.desk.issues.queue import load_queue
 from perftriage.core.desk.writes import stage
 from perftriage.core.errors import InputError
-from perftriage.tui.keys import ACTIONS, Keymap
+from perftriage.tui.keymap import Keymap
+from perftriage.tui.keys import ACTIONS
 from tests.support.console import console, demo_desk
 from tests.support.world import values
 

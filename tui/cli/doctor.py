@@ -7,7 +7,7 @@ from perftriage.core.home import Home
 from perftriage.core.text import one_line
 from perftriage.tui.cli.context import open_desk
 from perftriage.tui.cli.output import say, say_json
-from perftriage.tui.keys import Keymap
+from perftriage.tui.keymap import Keymap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

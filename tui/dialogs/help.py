@@ -8,7 +8,8 @@ from textual.dom import DOMNode
 from perftriage.core.errors import InputError
 from perftriage.tui import look
 from perftriage.tui.dialogs.prompts import Choice, Pick
-from perftriage.tui.keys import EVERYWHERE, GROUPS, MOVING, TABS, Action, KeyGroup, Keymap
+from perftriage.tui.keymap import Keymap
+from perftriage.tui.keys import EVERYWHERE, GROUPS, MOVING, TABS, Action, KeyGroup
 from perftriage.tui.shell import Shell
 from perftriage.tui.widgets.text_view import Reader
 

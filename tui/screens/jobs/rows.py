@@ -10,7 +10,7 @@ from perftriage.core.model.job import Job, JobState, Outcome, spell
 from perftriage.core.report.jobs import subject
 from perftriage.core.text import counted, one_line
 from perftriage.tui import look
-from perftriage.tui.keys import Keymap
+from perftriage.tui.keymap import Keymap
 from perftriage.tui.text import investigation, jobs
 from perftriage.tui.text.cells import fit, rule, spread
 from perftriage.tui.text.names import short_name
