@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from perftriage.core.lab.history_guide import with_history
-from perftriage.core.lab.investigation.open_tests import family_of, open_tests
+from perftriage.core.lab.investigation.open_tests import family_of, open_tests, with_history
 from perftriage.core.lab.recipes.samples import readings_of
 from perftriage.core.lab.search.direction import in_filed_terms
 from perftriage.core.lab.search.findings import Conclusion

@@ -1,6 +1,7 @@
 """What a regression report claims, before any judgement."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -37,6 +38,10 @@ def same_commit(one: str, other: str) -> bool:
     """Whether two hashes, either of which may be shortened, name one commit."""
     shortest = min(len(one), len(other))
     return bool(one) and (one == other or shortest >= 7 and one[:shortest] == other[:shortest])
+
+
+def is_among(sha: str, others: Iterable[str]) -> bool:
+    return any(same_commit(sha, other) for other in others)
 
 
 def same_range(one: CommitRange, other: CommitRange) -> bool:

@@ -29,6 +29,8 @@ class Verdict(StrEnum):
         return _RANKS[self]
 
 
+CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
+MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 _RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 

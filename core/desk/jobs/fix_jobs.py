@@ -12,7 +12,7 @@ from perftriage.core.lab.protocols import Host, Recipe
 from perftriage.core.lab.requirements import setup_with
 from perftriage.core.model.fix import FIX_PASSES
 from perftriage.core.model.job import Budget, Estimate, Job, JobSpec, Outcome, Request, Result, Run
-from perftriage.core.report.fixes import fix_comment
+from perftriage.core.report.jobs import fix_comment
 from perftriage.core.store.facts import LAB, VOUCHED
 from perftriage.core.units import Quantity
 

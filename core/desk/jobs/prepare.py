@@ -16,7 +16,7 @@ from perftriage.core.desk.jobs.status import list_jobs
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.desk.triage.suspects import find_test
 from perftriage.core.errors import InputError
-from perftriage.core.lab.history_guide import with_history
+from perftriage.core.lab.investigation.open_tests import with_history
 from perftriage.core.lab.observers import SilentObserver
 from perftriage.core.lab.requirements import (
     current_setup,
@@ -27,7 +27,7 @@ from perftriage.core.lab.requirements import (
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
-from perftriage.core.model.filing import CommitRange, same_commit
+from perftriage.core.model.filing import CommitRange, is_among
 from perftriage.core.model.job import (
     Commands,
     Estimate,
@@ -201,7 +201,7 @@ def _along(source: Clone | CommitSource, line: tuple[Revision, ...], kind: JobKi
 
 
 def _within(commits: tuple[Revision, ...], span: CommitRange) -> CommitRange | None:
-    ends = [c.sha for c in commits if any(same_commit(c.sha, end) for end in _pair(span))]
+    ends = [c.sha for c in commits if is_among(c.sha, _pair(span))]
     return CommitRange(*ends) if len(ends) == 2 else None
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from perftriage.core.desk import Desk
 from perftriage.core.desk.issues.refresh import fetch_and_refresh
 from perftriage.core.desk.issues.stored import assessment_of
-from perftriage.core.desk.jobs.for_comments import submit_diagnosis, with_details
+from perftriage.core.desk.jobs.comment_facts import submit_diagnosis, with_details
 from perftriage.core.desk.jobs.hosts_and_recipes import host_for, recipe_for
 from perftriage.core.desk.jobs.kinds import KINDS
 from perftriage.core.desk.jobs.status import job_of, list_jobs, lock_path, log_path

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.filing import CommitRange, Config, method_of, same_commit
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.job import JobCommits
+from perftriage.core.model.judgement import MAY_BE_WORSE, Verdict
 
 LIKELY = 0.5
 _FALSE_ALARMS_A_NIGHT = 0.1  # expected, at most
@@ -38,7 +40,7 @@ def open_tests(issue: Assessment) -> list[TestAssessment]:
     found = (
         test
         for test in issue.tests
-        if test.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR) or test.filed.id in doubted
+        if test.verdict in MAY_BE_WORSE or test.filed.id in doubted
         if not (_is_answered(test) or test.filed.id in handed_over)
         if not test.is_held or test.filed.id in doubted
     )
@@ -127,3 +129,14 @@ def step_to_seek(test: TestAssessment) -> float | None:
     """
     step = test.lasting_percent
     return step if step < abs(test.filed.change_percent or 0.0) else None
+
+
+def with_history(line: JobCommits, test: TestAssessment) -> JobCommits:
+    """Adds what its history tells a job: the change that lasts, and how much builds may differ."""
+    # Each figure can only overstate the scatter: one counts old steps, and the other is in least
+    # changes, which are at most the threshold.
+    classic = test.judgement.classic
+    bounds = [test.judgement.scatter * classic.threshold_percent]
+    if classic.mean and classic.deviation:
+        bounds.append(100 * classic.deviation / abs(classic.mean))
+    return replace(line, step_percent=step_to_seek(test), scatter_percent=min(bounds) or None)
