@@ -11,7 +11,13 @@ from perftriage.core.analysis.changepoints.newest_point import stands_out
 from perftriage.core.analysis.evidence import reproduction
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.evidence import Evidence, Level
-from perftriage.core.model.judgement import Judgement, Remainder, Shape, Verdict
+from perftriage.core.model.judgement import (
+    MAY_BE_WORSE,
+    Judgement,
+    Remainder,
+    Shape,
+    Verdict,
+)
 
 FEWEST_POINTS = 6  # at one level, besides the two that raised the alert
 _FEWEST_BEFORE = 8
@@ -87,7 +93,7 @@ def _is_large(test: TestAssessment, smallest: float) -> bool:
 def _settled(test: TestAssessment, smallest: float) -> Remainder | None:
     """What remains, if nothing but its size is in question."""
     left = test.judgement.remains
-    if not (smallest and left and test.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR)):
+    if not (smallest and left and test.verdict in MAY_BE_WORSE):
         return None
     if left.may_be_rising or test.judgement.held or test.history_unread:
         return None

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import Reversal
-from perftriage.core.model.filing import same_commit, short_sha
+from perftriage.core.model.filing import is_among, short_sha
 
 _MERGED_PULL = re.compile(r"Merge pull request #(\d{1,9})\b")
 _MERGE = re.compile(r"Merge (pull request|branch|remote-tracking branch) ")
@@ -92,7 +92,7 @@ def reversal_of(commit: Commit) -> Reversal | None:
 
 def _undoes(commit: Commit, pull: int | None, other: Commit) -> bool:
     if named := _REVERTED_SHA.findall(commit.body):
-        return any(same_commit(sha, other.sha) for sha in named)
+        return is_among(other.sha, named)
     one, two = (_UNDOING_WORDS.sub("", c.title).lower() for c in (commit, other))
     shared = min(len(one), len(two))
     alike = one == two or shared >= _SHORTEST_GIST and one[:shared] == two[:shared]

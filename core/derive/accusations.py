@@ -1,6 +1,6 @@
 """The culprits that were named in public, and those of them that a person has taken back."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from perftriage.core.analysis.events.digests import Digest
 from perftriage.core.model.assessment import Assessment, Judged
 from perftriage.core.model.deed import Deed
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import is_among, same_commit
 from perftriage.core.model.hand_over import Accusation
 from perftriage.core.model.issue import Issue
 
@@ -95,23 +95,19 @@ def taken_back(
                 word
                 for word in withdrawn
                 if word.commit and word.source != one.key
-                if _is_among(word.commit.sha, rests_on) and not _is_among(word.commit.sha, own)
+                if is_among(word.commit.sha, rests_on) and not is_among(word.commit.sha, own)
             )
             if records:
                 yield judged, records
 
 
 def has_taken_back(lead: Digest, sha: str, load: Callable[[str], Judged | None]) -> bool:
-    return _is_among(sha, (commit.sha for commit, _ in _fallen(lead, load)))
+    return is_among(sha, (commit.sha for commit, _ in _fallen(lead, load)))
 
 
 def _fallen(one: Digest, load: Callable[[str], Judged | None]) -> Iterator[tuple[Blame, Evidence]]:
     """The culprits that it has named and blames no longer, each with the word against it."""
     judged = load(one.key) if one.evidence else None
     for told in judged.assessment.accusations if judged else ():
-        if told.against and not _is_among(told.commit.sha, one.culprits):
+        if told.against and not is_among(told.commit.sha, one.culprits):
             yield told.commit, told.against
-
-
-def _is_among(sha: str, others: Iterable[str]) -> bool:
-    return any(same_commit(sha, other) for other in others)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from perftriage.core.lab.recipes.dotnet.support import special_options, variant
 from perftriage.core.lab.recipes.registry import RECIPES
 from perftriage.core.lab.requirements import why_unequipped, why_unsupported
-from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
+from perftriage.core.lab.systems import fits, platform_in_name
 from perftriage.core.model.evidence import Conditions, Coverage, Evidence
 from perftriage.core.model.filing import Config, FiledTest
 from perftriage.core.model.job import LOCAL_HOST
@@ -73,7 +73,7 @@ def _coverage(settings: Settings, host: Conditions, found: str, config: Config) 
     if why_unsupported(settings, config):
         return Coverage.NONE
     if host.platforms is not None:
-        names = (filed_platform(config), config.queue, str(config))
+        names = (config.platform, config.queue, str(config))
         named = (fnmatchcase(name.lower(), one.lower()) for one in host.platforms for name in names)
         aliased = (alias("machine", one) == config.queue for one in host.platforms)  # in a draft
         return Coverage.DECLARED if any(named) or any(aliased) else Coverage.NONE
@@ -142,7 +142,7 @@ def why_no_host(settings: Settings, config: Config, found: Mapping[str, str] | N
         return reason
     if hosts_for(settings, config, found):
         return ""
-    subject = " ".join((filed_platform(config) or "its platform", *_special(config)))
+    subject = " ".join((config.platform or "its platform", *_special(config)))
     return f"No host covers {subject}. Add one, or set [lab] platforms in config.toml."
 
 
@@ -167,7 +167,7 @@ def _patterns(settings: Settings, host: str) -> tuple[str, ...] | None:
 def _known_platform(settings: Settings, name: str) -> str:
     host = settings.hosts.get(name)
     if host is None and name == LOCAL_HOST:
-        return filed_platform(Config(platform.system(), platform.machine()))
+        return Config(platform.system(), platform.machine()).platform
     if host is None or not host.helix_queue:
         return ""
     system, arch = platform_in_name(settings.lab.helix.queue(host.helix_queue))

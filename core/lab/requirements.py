@@ -3,7 +3,7 @@
 import platform
 
 from perftriage.core.lab.recipes.registry import RECIPES
-from perftriage.core.lab.systems import filed_platform, fits, platform_in_name
+from perftriage.core.lab.systems import fits, platform_in_name
 from perftriage.core.model.evidence import setup_of
 from perftriage.core.model.filing import Config
 from perftriage.core.model.job import LOCAL_HOST, Commands
@@ -16,7 +16,7 @@ def why_unmeasurable(settings: Settings, config: Config) -> str:
         return reason
     if settings.lab.run or _fits(settings, suitable_host(settings, config), config):
         return ""
-    return f"No host is {filed_platform(config)}. Add one under [hosts] in config.toml."
+    return f"No host is {config.platform}. Add one under [hosts] in config.toml."
 
 
 def why_unequipped(settings: Settings) -> str:

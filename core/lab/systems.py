@@ -9,10 +9,6 @@ def fits(config: Config, system: str, arch: str) -> bool:
     return all(filed == found for filed, found in pairs if filed and found)
 
 
-def filed_platform(config: Config) -> str:
-    return config.platform
-
-
 def platform_in_name(queue: str) -> tuple[str, str]:
     """The system of a Helix queue such as Ubuntu.2204.Arm64.Perf, and its architecture or ""."""
     words = queue.lower().split(".")

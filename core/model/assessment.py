@@ -22,6 +22,7 @@ from perftriage.core.model.filing import (
     CommitRange,
     FiledTest,
     SecondOpinion,
+    is_among,
     same_commit,
     short_sha,
 )
@@ -322,7 +323,7 @@ class Assessment(Struct, frozen=True):
             return f"It names {short_sha(sha)}, but the {level} culprit is {short_sha(culprit)}."
         records = (record for test in self.tests for record in test.evidence)
         cleared = (r.commit.sha for r in records if r.commit and r.finding is Finding.CLEARED)
-        if any(same_commit(sha, one) for one in cleared):
+        if is_among(sha, cleared):
             return f"It names {short_sha(sha)}, which was ruled out."
         return f"{short_sha(sha)} is not known to be the culprit."
 
@@ -339,7 +340,7 @@ class Assessment(Struct, frozen=True):
         """Whether a person has ruled the commit out here, and no test still blames it."""
         words = (r for test in self.tests for r in test.evidence if r.level is Level.CONFIRMED)
         cleared = (r.commit.sha for r in words if r.commit and r.finding is Finding.CLEARED)
-        return any(same_commit(sha, other) for other in cleared) and not self._blames(sha)
+        return is_among(sha, cleared) and not self._blames(sha)
 
     def _blames(self, sha: str) -> bool:
         records = (

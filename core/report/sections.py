@@ -13,7 +13,7 @@ from perftriage.core.model.evidence import Evidence, Finding, Level
 from perftriage.core.model.explanation import BY_A_MODEL
 from perftriage.core.model.filing import CommitRange, SecondOpinion
 from perftriage.core.model.issue import IssueRef
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import MAY_BE_WORSE, Verdict
 from perftriage.core.model.plan import Rule
 from perftriage.core.model.suspects import as_sentence
 from perftriage.core.report import facts
@@ -291,7 +291,7 @@ def _bisection(assessment: Assessment) -> Iterator[Item]:
             line.append(f", {record.share:.0%} of the filed change")
         job = "" if record.job is None else f" (job {record.job})"
         yield Item([*line, f"{job}. {facts.sentence(record.note)}".rstrip()], _names(tests))
-    if not measured and assessment.verdict in (Verdict.REGRESSION, Verdict.UNCLEAR):
+    if not measured and assessment.verdict in MAY_BE_WORSE:
         yield Item(["Nothing has been measured."])
 
 

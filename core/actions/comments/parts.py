@@ -22,13 +22,12 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.event import Cause
 from perftriage.core.model.evidence import Blame, Evidence
 from perftriage.core.model.filing import Config
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import MAY_BE_WORSE
 from perftriage.core.privacy import about_issue
 from perftriage.core.settings import Settings
 from perftriage.core.text import counted, one_line
 from perftriage.core.units import format_percent
 
-MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 MOST_LINKED = 25  # addresses are long, and the issue has them all
 
 

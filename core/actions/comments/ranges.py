@@ -14,7 +14,7 @@ from perftriage.core.markdown import bullets, code
 from perftriage.core.model.assessment import TestAssessment
 from perftriage.core.model.event import RangeCause
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange, same_commit, short_sha
+from perftriage.core.model.filing import CommitRange, is_among, short_sha
 from perftriage.core.text import counted
 
 _MOST_ROWS = 3
@@ -66,7 +66,7 @@ class RangeComments(Wording):
         for shortlist in (s for s in self._issue.shortlists if tests[0].filed.id in s.tests):
             for suspect in shortlist.suspects:
                 lines.setdefault(suspect.sha, _named(suspect.sha, suspect.title))
-        left = (t for sha, t in lines.items() if not any(same_commit(sha, c) for c in cleared))
+        left = (t for sha, t in lines.items() if not is_among(sha, cleared))
         return list(left)[:_MOST_SUSPECTS]
 
     def _bot_offer(self, test: TestAssessment, span: CommitRange | None) -> str:

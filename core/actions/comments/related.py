@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from perftriage.core.actions.comments.configurations import configuration_names
-from perftriage.core.actions.comments.parts import MAY_BE_WORSE
 from perftriage.core.markdown import bullets, code, folded, paragraphs, plain
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.event import RelatedIssue, RelatedTest, Sibling
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import MAY_BE_WORSE, Verdict
 from perftriage.core.settings.actions import ActionSettings
 from perftriage.core.text import counted, listed
 

@@ -6,7 +6,7 @@ from perftriage.core.actions import plans
 from perftriage.core.actions.comments import CommentWriter
 from perftriage.core.actions.culprits import BlamedCommit, blamed_commits
 from perftriage.core.model.assessment import Assessment, CloseBlocker
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import is_among
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Write, WriteKind
 from perftriage.core.settings import Settings
@@ -38,13 +38,13 @@ class Case:
         inherited = [
             record
             for record in (event.lead_culprits if event and self.is_transferred else ())
-            if record.commit and any(same_commit(record.commit.sha, sha) for sha in led)
+            if record.commit and is_among(record.commit.sha, led)
         ]
         theirs = [cause.commit.sha for cause in self.led_elsewhere]
         return [
             blamed
             for blamed in blamed_commits(self.issue, inherited)
-            if not any(same_commit(blamed.commit.sha, sha) for sha in theirs)
+            if not is_among(blamed.commit.sha, theirs)
         ]
 
     def wait(self, reason: str) -> Plan:

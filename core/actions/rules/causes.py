@@ -16,7 +16,7 @@ from perftriage.core.actions.rules.case import (
 )
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.evidence import Finding, Level
-from perftriage.core.model.filing import method_of, same_commit, short_sha
+from perftriage.core.model.filing import is_among, method_of, short_sha
 from perftriage.core.model.issue import IssueRef
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, Verdict
 from perftriage.core.model.plan import CloseReason, Plan, Rule, Write
@@ -48,7 +48,7 @@ class DuplicateRule(BaseRule):
         explained = {
             test
             for cause in (issue.event.causes if issue.event else ())
-            if _is_among(cause.commit.sha, plan.culprits) and (cause.lead or gone)
+            if is_among(cause.commit.sha, plan.culprits) and (cause.lead or gone)
             for test in cause.tests
         }
         if lead and gone:
@@ -71,7 +71,7 @@ class HandOverRule(BaseRule):
         shas = [blamed.commit.sha for blamed in found]
         # Its comment lists the related issues, so a late sibling would otherwise make a new one.
         told = (*issue.dealings.told, *(issue.hand_over.culprits if issue.hand_over else ()))
-        if all(_is_among(sha, told) for sha in shas):
+        if all(is_among(sha, told) for sha in shas):
             return case.wait(f"It was handed over, with the culprit {_hashes(shas)}.")
         repo = settings.github.code_repo
         stays = same_repo(issue.repo, repo) or same_repo(settings.github.issues, repo)
@@ -84,7 +84,7 @@ class HandOverRule(BaseRule):
     def recheck(self, plan: Plan, issue: Assessment, lead: Assessment | None) -> str:
         for cause in issue.event.causes if issue.event else ():
             is_itself = cause.lead == issue.dealings.moved_to
-            if cause.lead and not is_itself and _is_among(cause.commit.sha, plan.culprits):
+            if cause.lead and not is_itself and is_among(cause.commit.sha, plan.culprits):
                 return f"{cause.lead} now leads its cause"
         return turned_closable(plan, issue)
 
@@ -151,10 +151,6 @@ def _outside_cause_of(test: TestAssessment) -> str:
         if record.finding is Finding.NOT_REPRODUCED and (coincidence := _coincidence(test)):
             return f"A measurement did not reproduce it. {coincidence}"
     return ""
-
-
-def _is_among(sha: str, others: Sequence[str]) -> bool:
-    return any(same_commit(sha, other) for other in others)
 
 
 def _hashes(shas: Sequence[str]) -> str:

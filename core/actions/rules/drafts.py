@@ -8,7 +8,7 @@ from perftriage.core.actions.rules.causes import telling_the_authors, whose_it_i
 from perftriage.core.actions.rules.implausible import ImplausibleCulpritRule
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.evidence import Finding
-from perftriage.core.model.filing import same_commit, short_sha
+from perftriage.core.model.filing import is_among, short_sha
 from perftriage.core.model.judgement import Verdict
 from perftriage.core.model.plan import Plan, Rule, Write, WriteKind
 
@@ -29,7 +29,7 @@ class DraftRule(BaseRule):
         if issue.dealings.filed_as:
             return ""  # its comment must follow it
         for cause in issue.event.causes if issue.event else ():
-            is_told = any(same_commit(cause.commit.sha, sha) for sha in plan.culprits)
+            is_told = is_among(cause.commit.sha, plan.culprits)
             if cause.lead and (is_told or is_covered(issue)):
                 return f"{cause.lead} now leads its cause"
         return turned_closable(plan, issue)

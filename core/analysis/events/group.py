@@ -13,15 +13,14 @@ from perftriage.core.analysis.events.timeline import Timeline
 from perftriage.core.analysis.events.witnesses import LastingSteps, corroborations, regressed_in
 from perftriage.core.model.event import Event, Sibling
 from perftriage.core.model.evidence import Evidence
-from perftriage.core.model.filing import CommitRange, method_of, same_commit
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.filing import CommitRange, is_among, method_of
+from perftriage.core.model.judgement import CLOSABLE, Verdict
 
 MOST_SIBLINGS = 25
 # Whether a range holds a commit; None when that is not known.
 Holds = Callable[[CommitRange, str], bool | None]
 
 _GRADES_OF_THREE_TIMES = 13
-_CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
 
 
 def into_events(digests: Iterable[Digest], issues_repo: str, holds: Holds) -> dict[str, Event]:
@@ -73,7 +72,7 @@ def _lead_first(one: Digest, home: str) -> tuple[int, ...]:
     transferred = one.ref is not None and one.ref.repo.lower() != home
     return (
         one.verdict is Verdict.IMPROVEMENT,
-        one.verdict in _CLOSABLE,
+        one.verdict in CLOSABLE,
         one.ref is None,
         not (one.is_open or transferred),
         not one.culprits,
@@ -109,7 +108,7 @@ def _sibling(one: Digest, backed: Mapping[str, Sequence[tuple[TestDigest, str]]]
         verdict = Verdict.REGRESSION
     elif decided and all(t.filed_better for t in one.tests if t.verdict is Verdict.UNCLEAR):
         verdict = Verdict.REGRESSION if verdict is Verdict.REGRESSION else Verdict.IMPROVEMENT
-    moved = [test for test in one.tests if test.verdict not in _CLOSABLE]
+    moved = [test for test in one.tests if test.verdict not in CLOSABLE]
     ruled_out = bool(moved) and all(test.ruled_out for test in moved)
     return Sibling(one.key, one.ref, one.platform, verdict, ruled_out, one.configs)
 
@@ -137,18 +136,18 @@ class _LeadBlame:
     def explain(self, member: Member) -> Iterator[Evidence]:
         joined_by_hand = member.digest.joined_to
         for test in member.digest.tests:
-            if test.verdict in _CLOSABLE:
+            if test.verdict in CLOSABLE:
                 continue
             if test.culprits:
                 own = [record.commit.sha for record in test.culprits if record.commit]
-                known = [sha for sha in self._all if any(same_commit(sha, o) for o in own)]
+                known = [sha for sha in self._all if is_among(sha, own)]
                 if len(known) >= len(own):
                     yield from (replace(self._all[sha][0], test=test.id) for sha in known)
                 continue
             alike = self._all if joined_by_hand else self._by_method.get(method_of(test.id), {})
             alike = alike | {sha: self._all[sha] for sha in test.suspected if sha in self._all}
             for sha, (record, source) in alike.items():
-                cleared = any(same_commit(sha, other) for other in test.cleared)
+                cleared = is_among(sha, test.cleared)
                 is_alike = joined_by_hand or _stepped_alike(test, source)
                 if is_alike and not cleared and self._lies_in(sha, source.window, member, test):
                     yield replace(record, test=test.id)

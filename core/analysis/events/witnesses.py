@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from perftriage.core.analysis.events.clusters import Member
 from perftriage.core.analysis.events.digests import TestDigest
 from perftriage.core.analysis.events.timeline import Interval, IntervalIndex, Timeline, overlap
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import CLOSABLE, Verdict
 
-_CLOSABLE = frozenset(verdict for verdict in Verdict if verdict.closable)
 _MOST_WITNESSES = 8  # for each test, which keeps a huge event linear
 
 
@@ -48,7 +47,7 @@ class LastingSteps:
         self._timeline = timeline
         self._by_time: IntervalIndex[str] = IntervalIndex()
         self._by_hash: dict[str, dict[str, str]] = {}
-        closable = [t for m in members for t in m.digest.tests if t.verdict in _CLOSABLE]
+        closable = [t for m in members for t in m.digest.tests if t.verdict in CLOSABLE]
         # A gain elsewhere is no reason to keep the report of a gain open.
         doubted = {(test.id, Verdict.REGRESSION) for test in closable}
         doubted |= {(test.id, Verdict.IMPROVEMENT) for test in closable if not test.filed_better}
@@ -66,7 +65,7 @@ class LastingSteps:
     def contradictions(
         self, member: Member, in_event: Mapping[str, str]
     ) -> Iterator[tuple[str, str]]:
-        closable = (t for t in member.digest.tests if t.verdict in _CLOSABLE and not t.overridden)
+        closable = (t for t in member.digest.tests if t.verdict in CLOSABLE and not t.overridden)
         return self._witnessed(member, closable, in_event)
 
     def larger_elsewhere(

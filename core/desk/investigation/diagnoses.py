@@ -19,7 +19,7 @@ from perftriage.core.lab.investigation.planner import Question
 from perftriage.core.lab.profiling.symbols import is_dotnet_runtime
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.disassembly import LISTING_RUNS
-from perftriage.core.model.filing import CommitRange, Config, same_commit
+from perftriage.core.model.filing import CommitRange, Config, is_among, same_commit
 from perftriage.core.model.investigation import Investigation
 from perftriage.core.model.job import (
     Job,
@@ -81,7 +81,7 @@ class Diagnoser:
         for issue in (one for one in issues if any(test.firm_culprits for test in one.tests)):
             told = (*issue.dealings.told, *(issue.hand_over.culprits if issue.hand_over else ()))
             for blamed in Case(issue, self._desk.settings).own_culprits:
-                is_told = any(same_commit(blamed.commit.sha, sha) for sha in told)
+                is_told = is_among(blamed.commit.sha, told)
                 if not (is_told or (blamed.measurement or blamed.evidence).colleague):
                     yield issue, blamed
 

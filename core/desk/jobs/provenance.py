@@ -7,7 +7,7 @@ from perftriage.core.desk.issues.stored import history_of, issue_of
 from perftriage.core.desk.sources.commits import CommitSource
 from perftriage.core.errors import InputError
 from perftriage.core.model.assessment import Assessment, TestAssessment
-from perftriage.core.model.filing import CommitRange, same_commit, short_sha
+from perftriage.core.model.filing import CommitRange, is_among, short_sha
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.series import Series
 
@@ -24,7 +24,7 @@ def check_range_is_the_projects(
     run_by_the_lab = history.commits if isinstance(history, Series) else ()
     spans = filter(None, (test.filed.range, test.range))
     for sha in dict.fromkeys(end for span in spans for end in _ends_to_check(source, span)):
-        if any(same_commit(sha, one) for one in run_by_the_lab):
+        if is_among(sha, run_by_the_lab):
             continue
         if not (is_users_own(source, sha) if isinstance(source, Clone) else source.is_merged(sha)):
             raise InputError(

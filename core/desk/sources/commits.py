@@ -25,7 +25,7 @@ from perftriage.core.errors import (
     ServiceError,
 )
 from perftriage.core.model.commit import Commit, FileDiff
-from perftriage.core.model.filing import CommitRange, same_commit, short_sha
+from perftriage.core.model.filing import CommitRange, is_among, short_sha
 from perftriage.core.text import counted
 
 T = TypeVar("T")
@@ -284,7 +284,7 @@ class Containment:
                 self.lacking.append(commits)
                 del self._source  # it has set its clone aside, which may hold the next range
         listed = self._listed[commits]
-        return any(same_commit(sha, one) for one in listed) if listed else None
+        return is_among(sha, listed) if listed else None
 
     @cached_property
     def _source(self) -> CommitSource:

@@ -19,12 +19,10 @@ from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit
 from perftriage.core.model.evidence import Blame, Evidence, Finding, Level
 from perftriage.core.model.filing import same_commit
-from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.judgement import MAY_BE_WORSE
 from perftriage.core.store import issues, rows
 from perftriage.core.store.facts import add_evidence, evidence_of
 from perftriage.core.text import counted, listed
-
-_MAY_BE_WORSE = (Verdict.REGRESSION, Verdict.UNCLEAR)
 
 
 class Attribution(Struct, frozen=True):
@@ -58,7 +56,7 @@ def fetch_and_confirm_event(desk: Desk, assessment: Assessment, sha: str) -> Att
     blame = blame_commit(desk, repository, commit)
     explained, left_out = [], 0
     for issue in _issues_of_event(desk, assessment):
-        moved = [test for test in issue.tests if test.verdict in _MAY_BE_WORSE]
+        moved = [test for test in issue.tests if test.verdict in MAY_BE_WORSE]
         free = [test for test in moved if not _is_known_otherwise(test, commit.sha)]
         tests = _holding(repository, issue, free, commit.sha)
         left_out += len(moved) - len(tests)

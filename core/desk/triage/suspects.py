@@ -19,7 +19,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import Commit, Ranking
 from perftriage.core.model.evidence import Evidence, Finding, Level
-from perftriage.core.model.filing import CommitRange, merge_base_note, same_commit
+from perftriage.core.model.filing import CommitRange, is_among, merge_base_note
 from perftriage.core.model.judgement import OUTSIDE_CAUSES, CaveatKind, Verdict
 from perftriage.core.model.suspects import Shortlist
 from perftriage.core.store.facts import SHORTLISTS
@@ -149,7 +149,7 @@ def fetch_range(
         with suppress(InputError):  # the filed range may be the one that is wrong
             commits = repository.commits(filed)
             ends = [filed.baseline, *(commit.sha for commit in commits)]
-            if all(any(same_commit(e, s) for e in ends) for s in (best.baseline, best.compare)):
+            if all(is_among(s, ends) for s in (best.baseline, best.compare)):
                 return filed, commits
     best = _from_merge_base(repository, best)
     return best, repository.commits(best)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perftriage.core.errors import PerftriageError
 from perftriage.core.history.files.read import Locate, read_results
 from perftriage.core.history.files.series import TestSeries
-from perftriage.core.model.filing import Config, FiledTest, same_commit
+from perftriage.core.model.filing import Config, FiledTest, is_among
 from perftriage.core.model.series import History, NoHistory
 from perftriage.core.privacy import alias, public_config, public_test
 from perftriage.core.settings.history import FileSettings
@@ -77,9 +77,7 @@ def _choose(test: FiledTest, candidates: list[TestSeries], queues: Mapping[str, 
     names_of_config = (test.config, replace(test.config, queue=queues.get(test.config.queue, "")))
     fitting = exact or [e for e in candidates if any(fits(e.pooled, c) for c in names_of_config)]
     if len(fitting) > 1 and (span := test.range):  # of several branches, the one that it was on
-        fitting = [
-            e for e in fitting if any(same_commit(span.compare, c) for c in e.series.commits)
-        ]
+        fitting = [e for e in fitting if is_among(span.compare, e.series.commits)]
     if len(fitting) == 1:
         return fitting[0].series
     names = "; ".join(str(public_config(e.config, e.series.machines)) for e in candidates[:3])

@@ -15,7 +15,7 @@ from perftriage.core.errors import InputError, PerftriageError
 from perftriage.core.model.assessment import Assessment, TestAssessment
 from perftriage.core.model.commit import BenchmarkSource, RankedCommit
 from perftriage.core.model.evidence import Blame
-from perftriage.core.model.filing import same_commit
+from perftriage.core.model.filing import is_among
 from perftriage.core.model.job import Measured
 from perftriage.core.text import counted
 from perftriage.tui import look
@@ -60,7 +60,7 @@ class CommitActions(ConsolePart):
         subject = self.subject()
         told = (one.commit.sha for one in subject.assessment.accusations)
         # Whoever says "not mine" means the whole hand-over.
-        is_told = any(same_commit(sha, subject.candidate.commit.sha) for sha in told)
+        is_told = is_among(subject.candidate.commit.sha, told)
         self._ask_for_which_tests("Rule {} out for", _rule_out, every_first=is_told)
 
     def action_browse_commit(self) -> None:

@@ -32,7 +32,7 @@ from perftriage.core.lab.protocols import (
 )
 from perftriage.core.lab.recipes.dotnet import core_root, launch, support
 from perftriage.core.lab.recipes.dotnet.build_cache import BuildCache
-from perftriage.core.lab.systems import filed_platform, fits
+from perftriage.core.lab.systems import fits
 from perftriage.core.model.evidence import FRAMEWORK_NOTE
 from perftriage.core.model.filing import short_sha
 from perftriage.core.model.job import JobKind, Request, Run
@@ -129,7 +129,7 @@ class DotnetRecipe:
         if request.kind is JobKind.DISASM and self._entry.archive == "mono":
             return "Only CoreCLR's JIT lists its code, and this test ran on Mono."
         if not fits(request.config, platform.os, platform.arch):
-            filed = filed_platform(request.config)
+            filed = request.config.platform
             return (
                 f"The test ran on {filed}, and {request.host} is {platform.os}/{platform.arch}. "
                 f"Choose a {filed} host."
