@@ -16,6 +16,7 @@ from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.judgement import Awaited, Verdict
 from perftriage.core.model.plan import Measurement, Plan, Rule
 from perftriage.core.text import counted
+from perftriage.core.units import format_percent
 
 _DEAD_ENDS = {
     Finding.NOT_REPRODUCED: "The step lasts, but a measurement did not reproduce it.",
@@ -150,10 +151,19 @@ def why_doubted(doubt: Doubt) -> str:
 
 def _what_keeps_open(issue: Assessment, test: TestAssessment, unclear: int) -> str:
     if test.verdict is Verdict.REGRESSION:
-        why = _why_not_measure(issue, test)
+        why = _only_suspected(test) or _why_not_measure(issue, test)
         return f"The regression needs a measured or confirmed culprit. {why}"
     count = f"{counted(unclear, 'test is', 'tests are')} unclear."
     return " ".join(filter(None, (count, test.reason, _after_measuring(test))))
+
+
+def _only_suspected(test: TestAssessment) -> str:
+    suspects = (r for r in reversed(test.evidence) if r.finding is Finding.SUSPECT)
+    if (record := next(suspects, None)) is None or record.commit is None:
+        return ""
+    size = f" by {format_percent(record.effect.percent)}" if record.effect else ""
+    seen = f"{short_sha(record.commit.sha)} changes it{size}, but is only a suspect."
+    return f"{seen} {record.reservation}".strip()
 
 
 def _advice(issue: Assessment, test: TestAssessment) -> str:

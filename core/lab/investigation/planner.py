@@ -10,6 +10,7 @@ from functools import partial
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from perftriage.core.lab.investigation.open_tests import (
     LIKELY,
@@ -36,6 +37,7 @@ _CHECK_RUNS = 25
 _DEAD_ENDS_TO_GIVE_UP = 3  # in one issue
 _TRIES_ELSEWHERE = 2  # for one event, on hosts that do not cover it
 _CHANCE_ELSEWHERE = 0.4  # that a cause shows on such a host
+_CHANCE_OF_A_REPEAT = 0.2  # as a share of that, for a test that a sibling was searched for there
 _MOST_NEARBY = 3  # known culprits to try for a step that may lie outside its range
 _MOST_RUNS_FOR_A_CLOSE = 600  # a person decides by eye for less
 _TESTS_TO_GO_BY = 3
@@ -82,6 +84,7 @@ class _Leads:
         self.searches_in_vain: Counter[str] = Counter()  # by event
         # Those of them on whose word the event may go with its range.
         self.searches_enough: Counter[str] = Counter()
+        self._searched: set[tuple[str, str]] = set()  # each in vain, as its event and its test
         for issue in known:
             causes = issue.event.causes if issue.event else ()
             may_go = issue.is_open and all(cause.lead for cause in causes)
@@ -94,8 +97,14 @@ class _Leads:
                 )
                 if is_lost and not test.firm_culprits or test.odd and test.lacks_a_host:
                     self.searches_in_vain[event_of(issue)] += 1
+                    self._searched.add((event_of(issue), test.filed.id))
                     is_left = not (test.verdict.closable or test.ruled_out or test.too_small)
                     self.searches_enough[event_of(issue)] += may_go and is_left
+
+    def is_repeat(self, issue: Assessment, test: TestAssessment) -> bool:
+        """Whether a host that does not cover it would only run a sibling's search again."""
+        is_untried = test.lacks_a_host and not test.tried
+        return is_untried and (event_of(issue), test.filed.id) in self._searched
 
     def named(self, issue: Assessment, test: TestAssessment) -> list[str]:
         own = [sha for other in issue.tests for sha in _culprits_of(other)]
@@ -123,6 +132,7 @@ def plan(
     stuck, events = [], defaultdict(list)
     for issue in (issue for issue in issues if issue.key in waiting):
         tests = [test for test in waiting[issue.key] if _is_within_reach(issue, test, reach)]
+        tests.sort(key=partial(leads.is_repeat, issue))
         tests.sort(key=partial(_is_explained, issue))
         if (found := _next_question(issue, tests, leads, asked, reach)) is None:
             stuck.append(issue.key)
@@ -132,6 +142,8 @@ def plan(
         of_event = None if has_culprit else stakes[event_of(issue)]
         sharers = filed[event_of(issue), test.filed.id]
         candidate = _candidate(issue, question, test, tests, of_event, sharers, reach)
+        if question.kind is JobKind.BISECT and leads.is_repeat(issue, test):
+            candidate = replace(candidate, worth=candidate.worth * _CHANCE_OF_A_REPEAT)
         ranked.append((-candidate.worth, _difficulty(test), len(ranked), candidate))
         events[event_of(issue)].append((candidate, tests))
     candidates = tuple(candidate for *_, candidate in sorted(ranked))

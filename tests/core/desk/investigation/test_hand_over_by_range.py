@@ -216,3 +216,13 @@ def test_a_late_sibling_that_a_host_covers_has_its_night_before_it_closes(night,
     assert plan_of(night, late).rule is Rule.NEEDS_MEASUREMENT
     spend(night)
     assert plan_of(night, late).rule is (Rule.DUPLICATE if is_shown else Rule.SAME_RANGE)
+
+
+def test_an_events_second_try_goes_to_another_test(night):
+    night.configure(more=ONE_BOX)
+    night.culprits = {"A.One": FIRST}
+    large = tuple(2 * value if value > 115 else value for value in STEP)
+    ref = night.world.file({"A.One": STEP, "B.Two": large}, arch="arm64")
+    night.world.file({"B.Two": large}, arch="x86")
+    spend(night)
+    assert plan_of(night, ref).culprits == (night.commits[FIRST],)

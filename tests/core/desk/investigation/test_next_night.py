@@ -50,3 +50,11 @@ async def test_a_regression_that_the_lab_searched_in_vain_names_its_ways_out(nig
     async with console(night.world.desk()) as user:
         await user.until("no culprit: t transfers")
         assert "your call" in user.cursor_line
+
+
+def test_a_commit_that_is_only_a_suspect_is_named_as_one(night):
+    night.time_of = lambda test, commit: 110 if night.commits.index(commit) >= FIRST else 100
+    ref = night.world.file({"A.One": values("step", later=9)})
+    spend(night)
+    said = f"{night.commits[FIRST][:7]} changes it by +10%, but is only a suspect."
+    assert said in plan_of(night, ref).reason
