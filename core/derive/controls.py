@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from perftriage.core.analysis.evidence import SHOWS_A_CHANGE
 from perftriage.core.clock import DAY
-from perftriage.core.derive.standards import NEGATIVE, SURE_CHANCE, is_plausible
+from perftriage.core.derive.standards import NEGATIVE, SURE_CHANCE, is_plausible, is_undecided
 from perftriage.core.lab.platforms import counts_for
 from perftriage.core.model.assessment import Judged, TestAssessment
 from perftriage.core.model.event import Doubt
@@ -53,7 +53,7 @@ def _of_one_host(trials: list[_Trial]) -> Iterator[tuple[str, Doubt]]:
         if trial.record.finding in SHOWS_A_CHANGE or trial.record.finding is Finding.SUSPECT:
             yield from _doubted(stretch, shown_at, goes_on=False)
             stretch, shown_at = [], trial.record.at
-        elif trial.record.finding in NEGATIVE:
+        elif trial.record.finding in NEGATIVE or is_undecided(trial.record):
             stretch.append(trial)
     yield from _doubted(stretch, shown_at, goes_on=True)
 

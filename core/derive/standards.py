@@ -106,10 +106,15 @@ def _was_overruled(record: Evidence, records: Sequence[Evidence]) -> bool:
     )
 
 
+def is_undecided(record: Evidence) -> bool:
+    """Whether its job ran and named nothing. One binary can differ a little from itself."""
+    return record.finding is Finding.INCONCLUSIVE and record.attempt is not None
+
+
 def _as_far_as_it_counts(record: Evidence, coverage: Coverage, lab: Lab) -> Evidence:
-    if record.finding not in NEGATIVE:
-        return record
     is_doubted = record.job_token in lab.doubted
+    if record.finding not in NEGATIVE and not (is_doubted and is_undecided(record)):
+        return record
     # A host in doubt is asked again. A declared one has the last word, once it is mended.
     again = record.attempt and replace(record.attempt, is_final=False)
     if coverage is Coverage.NONE:

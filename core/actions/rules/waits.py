@@ -224,7 +224,7 @@ def _after_measuring(test: TestAssessment) -> str:
 
 def _in_vain(record: Evidence) -> str:
     if record.reservation and record.finding is Finding.INCONCLUSIVE:
-        return f"It did not reproduce. {record.reservation}"
+        return f"A host did not reproduce it. {record.reservation}"
     if record.has_failed:
         return "A measurement failed."
     return _DEAD_ENDS.get(record.finding, _DEAD_ENDS[Finding.INCONCLUSIVE])

@@ -1,6 +1,6 @@
 """Gathers what the planner needs from the stores, and says what its plan would cost."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,12 +22,14 @@ from perftriage.core.lab import platforms
 from perftriage.core.lab.investigation.open_tests import Reach, open_tests
 from perftriage.core.lab.investigation.planner import Agenda, Question, is_too_costly, plan
 from perftriage.core.lab.requirements import why_unequipped
+from perftriage.core.model.approval import WATCHED_AFTER_CLOSE
 from perftriage.core.model.assessment import Assessment
 from perftriage.core.model.filing import Config
 from perftriage.core.model.investigation import Orders, Workload
 from perftriage.core.model.issue import IssueSource
 from perftriage.core.model.job import LOCAL_HOST, Job
-from perftriage.core.model.plan import WriteKind
+from perftriage.core.model.judgement import Verdict
+from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.core.model.row import Row
 from perftriage.core.store import notes
 from perftriage.core.text import counted
@@ -140,6 +142,8 @@ class Backlog:
         self.hosts = list(hosts)  # a host that fails is taken out
         self._queues: dict[str, Queue] = {}  # by scope
         self._read: dict[str, tuple[Row, Assessment | None]] = {}
+        self._back: set[str] = set()  # the issues that had left the queue, and need the lab again
+        self._closes: set[str] = set()  # those that were looked at
         self._covers = cache(partial(platforms.may_cover, desk.settings))
         self._is_declared = cache(partial(platforms.is_declared, desk.settings))
         self._costs = Costs(desk)
@@ -167,7 +171,12 @@ class Backlog:
             for key, row in {**queue.rows, **back}.items()
             if (found := self._assessed(row))
         }
-        keys = [*orders.issues, *(self._untriaged(queue, known) if orders.whole_queue else ())]
+        keys = list(orders.issues)
+        if orders.whole_queue:
+            keys += self._untriaged(queue, known)
+            # Once back, it stays for the night, though its first answer takes the reason away.
+            self._back |= {*(key for key in keys if key in back), *self._closed_in_error()}
+            keys += sorted(self._back)
         leads = [known[key].event for key in keys if key in known]
         for key in {*keys, *(event.lead for event in leads if event)} - known.keys():
             if found := assessment_of(desk, key):
@@ -221,10 +230,25 @@ class Backlog:
         issue = self._assessed(row)
         if not (issue and issue.dealings.told_range):
             return False
+        doubts = issue.event.doubts.values() if issue.event else ()
+        if doubts and not any(doubt.host for doubt in doubts):
+            return not any(t.attempt.is_final for test in issue.tests for t in test.tried)
         states = {lab_state(test) for test in open_tests(issue)}
         if LabState.WAITS_FOR_ITS_HOST in states:
             return LabState.TRIED_ON_ITS_HOST not in states
         return states == {LabState.WAITS_FOR_ANY_HOST}
+
+    def _closed_in_error(self) -> Iterator[str]:
+        """The lasting steps that were closed on a measurement which no longer counts."""
+        watched = audit.closed_as_noise(self._desk, self._desk.clock.now() - WATCHED_AFTER_CLOSE)
+        for key in watched.keys() - self._closes:
+            self._closes.add(key)
+            issue = assessment_of(self._desk, key)
+            close = issue and not issue.is_open and issue.dealings.watched_close
+            if issue and close and close.rule is Rule.NOT_REPRODUCED:
+                steps = (test for test in open_tests(issue) if test.verdict is Verdict.REGRESSION)
+                if any(not (test.ruled_out or test.tried) for test in steps):
+                    yield key
 
     def _assessed(self, row: Row) -> Assessment | None:
         if row.key not in self._read or self._read[row.key][0] is not row:

@@ -3,12 +3,17 @@
 import pytest
 from msgspec.structs import replace
 
+from perftriage.core.clock import DAY
 from perftriage.core.desk.investigation import control
+from perftriage.core.desk.writes.apply import apply
+from perftriage.core.desk.writes.approve import approve
 from perftriage.core.lab.requirements import current_setup
+from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobKind
+from perftriage.core.model.plan import Rule
 from tests.support.console import console
 from tests.support.night import FIRST, STEP, Night, issue_of, measure, plan_of, spend
-from tests.support.world import values
+from tests.support.world import CODE, values
 
 
 def test_a_build_script_that_was_mended_in_place_builds_afresh(world, lab, monkeypatch):
@@ -58,3 +63,47 @@ def test_a_commit_that_is_only_a_suspect_is_named_as_one(night):
     spend(night)
     said = f"{night.commits[FIRST][:7]} changes it by +10%, but is only a suspect."
     assert said in plan_of(night, ref).reason
+
+
+def accept(night, *refs):
+    desk = night.world.desk()
+    assert len(approve(desk, [plan_of(night, ref) for ref in refs]).approved) == len(refs)
+    apply(desk)
+    night.world.clock.sleep(DAY)
+
+
+def test_a_close_is_measured_again_once_the_commands_change(night, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "test-token")
+    ref = night.world.file({"A.One": STEP})
+    spend(night)
+    accept(night, ref)
+    assert not spend(night).jobs
+    night.configure(run="true")
+    night.culprits = {"A.One": FIRST}
+    assert spend(night).issues == {str(ref): IssueState.MEASURED}
+    assert plan_of(night, ref).rule is Rule.REOPEN
+
+
+def test_what_went_by_range_in_doubt_gets_its_culprit_once_the_host_shows_one(night, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "test-token")
+    night.configure(more="")
+    refs = [night.world.file({name: STEP}) for name in ("A.One", "B.Two")]
+    spend(night)
+    accept(night, *refs)
+    night.culprits = dict.fromkeys(("A.One", "B.Two", "C.Three"), FIRST)
+    night.world.file({"C.Three": STEP})
+    spend(night)
+    gone = night.world.github.issues(CODE)
+    assert [issue_of(night, one.ref).firm_culprit_hashes for one in gone] == [
+        [night.commits[FIRST]]
+    ] * 2
+
+
+def test_a_slight_difference_on_a_host_in_doubt_is_measured_again(night):
+    def time_of(test, commit):
+        return 102 if test == "A.One" and night.commits.index(commit) >= FIRST else 100
+
+    night.time_of = time_of
+    ref, *_ = (night.world.file({name: STEP}) for name in ("A.One", "B.Two", "C.Three"))
+    spend(night)
+    assert not (issue_of(night, ref).tests[0].tried or plan_of(night, ref).steps)
