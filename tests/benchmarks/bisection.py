@@ -52,13 +52,13 @@ class Row:
 
 ROWS = [
     Row("30%, sd 2%", (0.3,), gaussian(0.02), required=True, most_runs=42),
-    Row("10%, sd 5%", (0.1,), gaussian(0.05), required=True, most_runs=70),
+    Row("10%, sd 5%", (0.1,), gaussian(0.05), required=True, most_runs=66),
     Row(
         "10%, sd 3%, 8% slow outliers",
         (0.1,),
         disturbed(0.03, 0.08, 0.1, 0.6),
         required=True,
-        most_runs=56,
+        most_runs=48,
     ),
     Row(
         "20%, sd 2%, +16% in 30% of launches",
