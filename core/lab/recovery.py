@@ -22,9 +22,9 @@ from perftriage.core.lab.search.rank_test import Comparison
 from perftriage.core.lab.search.results import unmeasurable
 from perftriage.core.lab.search.samples import Samples
 from perftriage.core.model.filing import CommitRange, short_sha
-from perftriage.core.model.fix import FIX_PASSES, Fix, Recovery, Share, with_interval
+from perftriage.core.model.fix import FIX_PASSES, Fix, Recovery, Share
 from perftriage.core.model.job import JobKind, Outcome, Request, Result, Run
-from perftriage.core.model.judgement import Effect
+from perftriage.core.model.judgement import Effect, with_interval
 
 _ROUND = "round"
 _ODDS = 20  # that the regression is there

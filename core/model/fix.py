@@ -4,18 +4,10 @@ from msgspec import Struct
 
 from perftriage.core.model.filing import CommitRange, short_sha
 from perftriage.core.model.judgement import Effect
-from perftriage.core.units import format_percent
 
 FIX_PASSES = 8  # of a round, in each of which every commit runs once
 USUAL_FIX_RUNS = 120
 _MOST_OF_IT = 0.5
-
-
-def with_interval(effect: Effect | None) -> str:
-    if effect is None:
-        return "a move away from zero"
-    percent, low, high = map(format_percent, (effect.percent, effect.low, effect.high))
-    return percent if low == high else f"{percent} ({low} to {high})"
 
 
 class Fix(Struct, frozen=True):

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from perftriage.core.model.filing import CommitRange
+from perftriage.core.units import format_percent
 
 EVEN_CHANCE = 0.5
 RISK = 0.08  # by default, a test is closable when its chance is under this
@@ -53,6 +54,13 @@ class Effect(Struct, frozen=True):
     percent: float
     low: float
     high: float
+
+
+def with_interval(effect: Effect | None) -> str:
+    if effect is None:
+        return "a move away from zero"
+    percent, low, high = map(format_percent, (effect.percent, effect.low, effect.high))
+    return percent if low == high else f"{percent} ({low} to {high})"
 
 
 class Remainder(Struct, frozen=True):

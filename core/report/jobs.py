@@ -15,8 +15,8 @@ from perftriage.core.markdown import (
 )
 from perftriage.core.model.disassembly import CodeChange, Disassembly, MethodDiff, Pointer
 from perftriage.core.model.filing import short_sha
-from perftriage.core.model.fix import with_interval
 from perftriage.core.model.job import Job, Measured, Outcome, Request, Result, spell
+from perftriage.core.model.judgement import with_interval
 from perftriage.core.model.profile import Function, Profile
 from perftriage.core.privacy import measured_on
 from perftriage.core.units import NANOSECONDS, format_value

@@ -7,7 +7,7 @@ from perftriage.core.lab.search.findings import Conclusion, Found, SearchFinding
 from perftriage.core.lab.search.model import Problem
 from perftriage.core.model.filing import CommitRange, merge_base_note, short_sha
 from perftriage.core.model.job import Culprit, JobCommits, JobKind, Outcome, Request, Result, spell
-from perftriage.core.model.judgement import Effect
+from perftriage.core.model.judgement import Effect, with_interval
 from perftriage.core.model.reading import AllocationChange
 from perftriage.core.units import format_percent
 
@@ -25,7 +25,7 @@ def summary(conclusion: Conclusion, culprits: Sequence[Culprit], merge: str = ""
 
 
 def _of_culprits(problem: Problem, culprits: Sequence[Culprit]) -> str:
-    steps = " and ".join(_describe(culprit.effect) for culprit in culprits)
+    steps = " and ".join(with_interval(culprit.effect) for culprit in culprits)
     share = sum(culprit.share or 0.0 for culprit in culprits)
     whole = "the filed change" if problem.filed_percent else "the change between the ends"
     if len(culprits) == 1:
@@ -51,7 +51,7 @@ def _sentences(conclusion: Conclusion) -> Iterator[str]:
 
 
 def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
-    change, ran_out = _describe(ends.effect), f"The budget of {conclusion.shortage} ran out"
+    change, ran_out = with_interval(ends.effect), f"The budget of {conclusion.shortage} ran out"
     if ends.kind is Found.UNDECIDED:
         yield f"{ran_out} before the ends could be told apart or shown to be alike."
     elif ends.kind is Found.TOO_NOISY:
@@ -69,8 +69,8 @@ def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
     elif conclusion.having(Found.CULPRIT, Found.GAP):
         for gap in conclusion.having(Found.GAP)[:1]:
             yield (
-                f"A step of {_describe(gap.effect)} lies within {gap.span[1] - gap.span[0]} commits"
-                " that cannot be told apart, because all but the last could not be measured."
+                f"A step of {with_interval(gap.effect)} lies within {gap.span[1] - gap.span[0]} "
+                "commits that cannot be told apart, because all but the last could not be measured."
             )
         if conclusion.shortage:
             yield f"{ran_out} before the rest of the range was checked."
@@ -85,7 +85,7 @@ def _of_samples(conclusion: Conclusion, ends: SearchFinding) -> Iterator[str]:
     elif ends.kind is Found.FALLS_SHORT:
         yield f"The ends differ by {change}, which is under half of the lasting change."
     elif narrowed := conclusion.having(Found.NARROWED):
-        count, step = narrowed[0].span[1] - narrowed[0].span[0], _describe(narrowed[0].effect)
+        count, step = narrowed[0].span[1] - narrowed[0].span[0], with_interval(narrowed[0].effect)
         where = "one commit, not yet confirmed" if count == 1 else f"{count} commits"
         yield f"{ran_out} with the change narrowed to {where}: that range measured {step}."
     elif conclusion.shortage:
@@ -115,12 +115,12 @@ def of_suspect(sha: str, effect: Effect | None, *, is_small: bool) -> str:
         if is_small
         else "that could not be told from how much builds differ anyway"
     )
-    step = _describe(effect)
+    step = with_interval(effect)
     return f"{short_sha(sha)} differs from its parent by {step}, but is not blamed: {why}."
 
 
 def _instead(problem: Problem, ends: SearchFinding) -> str:
-    change, seen = _describe(ends.effect), ends.detectable_percent
+    change, seen = with_interval(ends.effect), ends.detectable_percent
     if ends.effect is None:
         return f"the later end is no {'better' if problem.of_improvement else 'worse'}"
     if ends.kind is Found.BETTER and problem.of_improvement:
@@ -205,7 +205,7 @@ def full_summary(result: Result, request: Request, allocation: AllocationChange 
     is_compared = result.outcome in (Outcome.CONFIRMED, Outcome.NOT_REPRODUCED)
     if request.bad_env and request.kind is JobKind.VERIFY and effect and is_compared:
         worse = "worse" if result.outcome is Outcome.CONFIRMED else "no worse"
-        sentences = [f"It is {worse}: {_describe(effect)}."]
+        sentences = [f"It is {worse}: {with_interval(effect)}."]
     if result.outcome is Outcome.FAILED and request.kind.is_search:
         check = "Check the commands against the job's log; their checkout has only committed files."
         sentences.append("The job's log has the whole output." if request.recipe else check)
@@ -216,10 +216,3 @@ def full_summary(result: Result, request: Request, allocation: AllocationChange 
         by = f" of a branch by {merge.author}" if merge.author else ""
         sentences.append(f"{short_sha(merge.sha)} is a merge{by}.")
     return " ".join([*sentences, *([allocation.sentence] if allocation else []), *result.remarks])
-
-
-def _describe(effect: Effect | None) -> str:
-    if effect is None:
-        return "a move away from zero"
-    percent, low, high = map(format_percent, (effect.percent, effect.low, effect.high))
-    return percent if low == high else f"{percent} ({low} to {high})"
