@@ -8,9 +8,11 @@ from perftriage.core.desk.investigation import control
 from perftriage.core.desk.writes.apply import apply
 from perftriage.core.desk.writes.approve import approve
 from perftriage.core.lab.requirements import current_setup
+from perftriage.core.model.evidence import Attempt, Finding
 from perftriage.core.model.investigation import IssueState
 from perftriage.core.model.job import JobKind
 from perftriage.core.model.plan import Rule
+from perftriage.core.store.facts import add_evidence
 from tests.support.console import console
 from tests.support.night import FIRST, STEP, Night, issue_of, measure, plan_of, spend
 from tests.support.world import CODE, values
@@ -99,11 +101,10 @@ def test_what_went_by_range_in_doubt_gets_its_culprit_once_the_host_shows_one(ni
     ] * 2
 
 
-def test_a_slight_difference_on_a_host_in_doubt_is_measured_again(night):
-    def time_of(test, commit):
-        return 102 if test == "A.One" and night.commits.index(commit) >= FIRST else 100
-
-    night.time_of = time_of
-    ref, *_ = (night.world.file({name: STEP}) for name in ("A.One", "B.Two", "C.Three"))
+def test_a_slight_difference_on_a_host_in_doubt_is_not_its_last_word(night):
+    ref, _ = (night.world.file({name: STEP}) for name in ("A.One", "B.Two"))
     spend(night)
-    assert not (issue_of(night, ref).tests[0].tried or plan_of(night, ref).steps)
+    (record,) = (one for one in issue_of(night, ref).tests[0].evidence if one.job_token)
+    slight = replace(record, finding=Finding.INCONCLUSIVE, attempt=Attempt("bisect"), job_token="x")
+    add_evidence(night.world.desk().journal, str(ref), slight)
+    assert not issue_of(night, ref).tests[0].tried
