@@ -17,7 +17,8 @@ FULL_RISK_RUNS = 12
 _YOUNGEST_RUNS = 5  # up to here, scatter counts in full against a close
 _QUIET = 0.75  # the scatter, as a height, that three runs can see a step through
 _FADE = 0.9  # each run weighs this much of the one after it
-_SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8)  # the steps that are tried, besides a larger one that is seen
+_SHIFTS = (1, 1.5, 2.2, 3.3, 5, 8)  # the steps that are tried, besides the one that is seen
+_RUNS_TO_SIZE = 8
 _DOUBLING = 20  # the height of twice the level
 
 
@@ -33,13 +34,13 @@ class Features(NamedTuple):
 
 # Printed by `python -m tests.benchmarks.fit_chance`.
 WEIGHTS = Features(
-    constant=-3.71,
+    constant=-3.75,
     height=2.71,
-    fit=0.57,
-    stands=0.85,
-    fewness=-0.86,
-    length=-1.74,
-    long_height=3.05,
+    fit=0.56,
+    stands=0.86,
+    fewness=-0.81,
+    length=-1.81,
+    long_height=3.02,
 )
 
 
@@ -107,7 +108,9 @@ def _log_odds_of_shift(past: Sequence[float], latest: Sequence[float]) -> float:
             likelihood *= close + about / 3 + seldom
         return math.log(likelihood)
 
-    shifts, unmoved = (*_SHIFTS, max(median(latest), _SHIFTS[-1])), log_likelihood(0)
+    # A quiet step can fall between the others. With few runs, this one would flatter any bad patch.
+    seen = max(median(latest), _SHIFTS[0 if len(latest) >= _RUNS_TO_SIZE else -1])
+    shifts, unmoved = (*_SHIFTS, seen), log_likelihood(0)
     return math.log(sum(math.exp(log_likelihood(s) - unmoved) for s in shifts) / len(shifts))
 
 
