@@ -22,7 +22,7 @@ _PLAIN = 32  # margins of error: a step gets no clearer beyond this
 _LEAST_CHANCE = 0.2  # below it, a test's own history speaks against a sibling's step
 # The fewest points, the least size in percent by its interval, and the least chance.
 CLEAR_STEPS = ((5, 7.5, 0.85), (12, 5.0, 0.85), (25, 3.0, 0.9))
-_POINTS_AGAINST_THE_LAB = 25
+_POINTS_AGAINST_OTHERS = 25  # for a history to outweigh the lab, or a sibling
 LIKELY_STEP = (4, 3.5, 0.8)
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
@@ -74,6 +74,7 @@ class TestDigest(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fa
     size: int = 0  # as in `Digest`
     lacks_history: bool = False
     suspected: tuple[str, ...] = ()  # commits that the lab saw slow it, by too little to blame
+    is_long_quiet: bool = False  # noise, by so many points that few siblings could tell more
 
 
 class Digest(Struct, frozen=True, array_like=True, gc=False):
@@ -172,7 +173,7 @@ def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
     if is_outside or test.worse_by(size.percent) < smallest:
         return Clarity.NONE
     least, points = min(map(test.worse_by, (size.low, size.high))), judgement.later_points
-    if points < _POINTS_AGAINST_THE_LAB and _is_missed_by_its_host(test):
+    if points < _POINTS_AGAINST_OTHERS and _is_missed_by_its_host(test):
         return Clarity.NONE
     if judgement.verdict is Verdict.REGRESSION and any(
         points >= fewest and least >= percent and judgement.chance >= chance
@@ -271,6 +272,7 @@ def _trace(test: TestAssessment, window: int, smallest: float) -> TestDigest:
         0 if test.verdict.closable else _size(test),
         not test.points,
         tuple(e.commit.sha for e in test.evidence if e.finding is Finding.SUSPECT and e.commit),
+        test.verdict is Verdict.NOISE and test.judgement.later_points >= _POINTS_AGAINST_OTHERS,
     )
 
 

@@ -29,7 +29,7 @@ def into_events(digests: Iterable[Digest], issues_repo: str, holds: Holds) -> di
     timeline = Timeline([window for one in ordered for window in one.windows])
     members = [Member(one, timeline) for one in ordered]
     home = (issues_repo or _commonest_repo(ordered)).lower()
-    steps = LastingSteps(members, timeline)
+    steps = LastingSteps(members, timeline, home)
     former = former_keys(ordered, home)
     events = {}
     for issues in cluster(members):

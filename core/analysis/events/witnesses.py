@@ -43,10 +43,18 @@ def corroborations(issues: Sequence[Member]) -> dict[str, list[tuple[TestDigest,
 class LastingSteps:
     """Every lasting step that matters, in a test that some issue would close, in any event."""
 
-    def __init__(self, members: Sequence[Member], timeline: Timeline) -> None:
+    def __init__(self, members: Sequence[Member], timeline: Timeline, home: str) -> None:
         self._timeline = timeline
         self._by_time: IntervalIndex[str] = IntervalIndex()
         self._by_hash: dict[str, dict[str, str]] = {}
+        # The tests with a likely step whose cause has reached nobody yet.
+        self._pressing = {
+            test.id
+            for one in (member.digest for member in members)
+            if one.is_open and not one.is_transferred(home)
+            for test in one.tests
+            if test.clarity or test.culprits
+        }
         closable = [t for m in members for t in m.digest.tests if t.verdict in CLOSABLE]
         # A gain elsewhere is no reason to keep the report of a gain open.
         doubted = {(test.id, Verdict.REGRESSION) for test in closable}
@@ -66,7 +74,8 @@ class LastingSteps:
         self, member: Member, in_event: Mapping[str, str]
     ) -> Iterator[tuple[str, str]]:
         closable = (t for t in member.digest.tests if t.verdict in CLOSABLE and not t.overridden)
-        return self._witnessed(member, closable, in_event)
+        doubted = (t for t in closable if not t.is_long_quiet or t.id in self._pressing)
+        return self._witnessed(member, doubted, in_event)
 
     def larger_elsewhere(
         self, member: Member, in_event: Mapping[str, str]

@@ -117,6 +117,26 @@ def test_a_sibling_with_a_clear_step_outside_the_range_goes_separately(night):
     assert not any(plan_of(night, one.ref).steps for one in night.world.github.issues(CODE))
 
 
+@pytest.mark.parametrize(("later", "closes"), [(15, False), (30, True)])
+def test_long_noise_closes_once_its_siblings_step_is_handed_over(night, later, closes):
+    night.configure(more=ONE_BOX)
+    step = night.world.file({"A.One": STEP}, arch="arm64")
+    noise = night.world.file({"A.One": values("spike", later)}, arch="x86")
+    spend(night)
+    assert not plan_of(night, noise).has(WriteKind.CLOSE)
+    send(night, step)
+    assert plan_of(night, noise).has(WriteKind.CLOSE) == closes
+
+
+@pytest.mark.parametrize("percent", range(10, 60, 7))
+def test_a_clean_step_of_any_size_is_clear(night, percent):
+    night.configure(more=ONE_BOX)
+    history = (*STEP[:FILED], *(one * (100 + percent) / 130 for one in STEP[FILED : FILED + 10]))
+    ref = night.world.file({"A.One": history}, arch="arm64")
+    spend(night)
+    assert plan_of(night, ref).rule is Rule.BY_RANGE
+
+
 def test_a_new_host_finds_the_culprit_and_it_follows_as_a_comment(night, sent):
     assert spend(night).jobs == {}
     night.configure(more=f'{ONE_BOX}\n[hosts.arm]\nplatforms = ["Linux/arm64"]')
