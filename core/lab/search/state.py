@@ -145,7 +145,9 @@ class SearchState:
         return not comparison or comparison.rise >= SOUGHT_SHARE * self.change_to_explain(span)
 
     def _in_doubt(self) -> bool:
-        """A search that has come up empty may have been started by a fluke."""
+        """A change far too small, or one that the search cannot find, may be a fluke."""
+        if self.ends in self.comparisons and self.whole.interval()[1] < self.half:
+            return True
         parts = (its for span, its in self.comparisons.items() if span != self.ends)
         return any(map(_shows_nothing, parts)) and not self.confirmed
 

@@ -104,6 +104,12 @@ def test_one_step_needs_half_in_percent_and_two_may_multiply(steps, culprits):
     assert sorted(blamed(search(lab(steps), replace(BISECT, filed_percent=200)))) == culprits
 
 
+def test_a_fluke_of_the_ends_does_not_pass_for_a_small_change():
+    problem = replace(BISECT, filed_percent=10, is_frugal=True)
+    outcomes = [search(lab({}, seed=seed), problem).outcome for seed in range(150)]
+    assert outcomes.count(Outcome.NOT_REPRODUCED) >= 149
+
+
 def test_a_night_does_not_place_a_faint_change_that_is_far_too_small():
     machine = lab({6: 0.1}, sd=0.04)
     conclusion = search(machine, replace(BISECT, filed_percent=80, is_frugal=True))
