@@ -80,6 +80,7 @@ ROWS = [
     Row("30%, 15% and 10%, sd 2%", (0.3, 0.15, 0.1), gaussian(0.02)),
     Row("10%, sd 5%, a right guess", (0.1,), gaussian(0.05), guess="right"),
     Row("10%, sd 5%, a wrong guess", (0.1,), gaussian(0.05), guess="wrong"),
+    Row("8%, sd 0.4%, 35% slow outliers", (0.08,), disturbed(0.004, 0.35, 0.05, 1.5), last=20),
     Row("3%, sd 2%", (0.03,), gaussian(0.02)),
 ]
 

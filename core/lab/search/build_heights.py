@@ -12,7 +12,7 @@ from statistics import fmean, median
 import numpy as np
 from msgspec import Struct
 
-from perftriage.core.lab.search.samples import Batch, Floats
+from perftriage.core.lab.search.samples import Batch, Floats, noise_of
 
 _LEAST_NOISE = 1 / 50
 _FARTHEST = 1e3
@@ -67,7 +67,7 @@ def measure_heights(batches: Sequence[Batch], good: int, unit: float) -> Heights
             groups.append(_Group(at, clock + len(batch.runs) / 2, batch.machine, runs))
         clock += len(batch.runs)
     gaps = [abs(a - b) for group in groups for a, b in combinations(group.runs, 2)]
-    noise = max(1.05 * median(gaps), _LEAST_NOISE)
+    noise = max(noise_of(gaps), _LEAST_NOISE)
     # A disturbed run lies far from its fellows, whichever of a pair it is.
     slips = sorted(gap for gap in gaps if gap > _Z_DISTURBED * noise)
     apart = (len(slips) + 1) / (len(gaps) + 10) / 2

@@ -13,7 +13,7 @@ from statistics import fmean, median
 import numpy as np
 
 from perftriage.core.lab.search.model import Span
-from perftriage.core.lab.search.samples import Floats, Samples
+from perftriage.core.lab.search.samples import Floats, Samples, noise_of
 from perftriage.core.lab.search.shift_test import Sides, odds_against_shift, odds_of_shift
 
 _Levels = tuple[float, ...]
@@ -86,7 +86,7 @@ class Comparison:
             for index, a in enumerate(side)
             for b in side[:index]
         ]
-        return 1.05 * median(gaps)
+        return noise_of(gaps)
 
 
 def find_comparisons(samples: Samples) -> dict[Span, Comparison]:

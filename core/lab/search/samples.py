@@ -15,6 +15,7 @@ from perftriage.core.lab.search.model import Problem, Sample
 Floats = NDArray[np.float64]
 
 _LARGEST_LOG = 700.0  # exp() overflows beyond it
+_GAPS_FOR_A_QUARTILE, _LEEWAY = 20, 1.5
 _COLD_SPREADS = 2.5  # by which a first run must exceed the later ones
 
 
@@ -111,6 +112,18 @@ class Samples:
             return 100 * math.expm1(min(self._sign * rise, _LARGEST_LOG))
         base = abs(median(self.by_position[since]))
         return 100 * self._sign * rise / base + 0.0 if base else None
+
+
+def noise_of(gaps: Sequence[float]) -> float:
+    """A run's standard deviation, outliers aside, from the gaps between runs of one build.
+
+    Once a third of the runs are disturbed, so are most gaps, and only the smallest still tell.
+    """
+    usual = 1.05 * median(gaps)
+    if len(gaps) < _GAPS_FOR_A_QUARTILE:
+        return usual
+    of_smallest = 2.22 * sorted(gaps)[len(gaps) // 4]
+    return min(usual, _LEEWAY * of_smallest) or usual
 
 
 def _within(batch: Batch, problem: Problem) -> Batch:

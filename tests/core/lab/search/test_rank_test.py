@@ -51,3 +51,9 @@ def test_a_round_of_the_advised_size_can_win_and_a_smaller_one_cannot():
 
     pairs = pairs_to_reach(100)
     assert best(pairs - 1) < 100 <= best(pairs)
+
+
+def test_the_noise_of_a_run_stays_small_when_many_are_disturbed():
+    rng = random.Random(0)
+    runs = [rng.gauss(0, 0.01) + rng.uniform(0.1, 1) * (number % 5 < 2) for number in range(40)]
+    assert 0.005 < Comparison([(tuple(runs[:20]), tuple(runs[20:]))]).noise < 0.1
