@@ -47,6 +47,7 @@ _LOCK_SECONDS = 10  # the process before this one may be on its way out
 _LOOK_SECONDS = 0.25
 _REPLAN_SECONDS = 10.0  # when no job has ended
 _FEWEST_RUNS = 16  # less than this answers nothing
+_RUNS_TO_TIME = 3  # as the first may set up the others
 _RETRY_HOURS = 24  # what gave no answer, in one that keeps watching
 
 
@@ -77,6 +78,8 @@ class _Investigator:
         self._diagnoser = Diagnoser(desk, self._backlog.reach.hosts)
         self._busy: list[_Assignment] = []
         self._refused: set[Question] = set()
+        self._made_way: set[Question] = set()  # each does so once a night
+        self._put_off: set[Question] = set()  # those of them that have not gone on yet
         self._reasons: dict[str, str] = {}  # why a job could not be made, by issue
         self._synced_at: float | None = None
         self._pool = ThreadPoolExecutor(sum(capacity(desk, host) for host in names))
@@ -115,7 +118,8 @@ class _Investigator:
         jobs = list_jobs(self._desk)
         issues, known = self._backlog.load(record.orders)
         self._hosts.drop_doubted(known, since=record.started_at)
-        agenda = self._backlog.plan(issues, known, self._asked(record, jobs), jobs, record.orders)
+        asked = self._asked(record, jobs) - self._put_off
+        agenda = self._backlog.plan(issues, known, asked, jobs, record.orders)
         # Whatever a person has started on an issue may answer for it, so that issue waits.
         running = {job.request.issue for job in jobs if job.state is JobState.RUNNING}
         available = self._holds.available(agenda.candidates)
@@ -140,7 +144,7 @@ class _Investigator:
             self._holds.end()  # here, as the journal must not be locked during a push
             with self._desk.journal.transaction():  # unless more was asked for meanwhile
                 return self._end(ending) if self._record.orders == record.orders else None
-        return self._wait(record.orders)
+        return self._wait(record.orders, free, is_timed=agenda.workload.seconds is not None)
 
     def _interruption(self, record: Investigation) -> Ending | None:
         if record.stopping:
@@ -209,7 +213,11 @@ class _Investigator:
         # Near the end of the night, what can still be finished goes first.
         end = deadline(record) if left.seconds else None
         seconds = end - self._desk.clock.now() if end else math.inf
-        for candidate in sorted(free, key=lambda c: (c.question not in begun, c.cost > seconds)):
+
+        def order(one: Candidate) -> tuple[bool, ...]:
+            return one.question in self._put_off, one.question not in begun, one.cost > seconds
+
+        for candidate in sorted(free, key=order):
             if not (idle := self._idle_hosts()):
                 return
             if any(candidate.overlaps(one.candidate) for one in self._busy):
@@ -240,6 +248,7 @@ class _Investigator:
         self, candidate: Candidate, host: str, runs: int, jobs: Sequence[Job], comparisons: int
     ) -> None:
         desk, question = self._desk, candidate.question
+        self._put_off.discard(question)
         try:
             spec = spec_for(desk, question, host, comparisons)
         except StoreError:
@@ -275,7 +284,7 @@ class _Investigator:
         self._refused.add(question)
         self._reasons[question.issue] = why
 
-    def _wait(self, orders: Orders) -> None:
+    def _wait(self, orders: Orders, free: Sequence[Candidate], *, is_timed: bool) -> None:
         """Returns when a job has ended, or when there may be something else to do."""
         for _ in range(round(_REPLAN_SECONDS / _LOOK_SECONDS)):
             if not self._busy:
@@ -285,16 +294,34 @@ class _Investigator:
             record = self._record
             if record.orders != orders or self._interruption(record):
                 break
+            if end := deadline(record):
+                left = end - self._desk.clock.now()
+                self._make_way([one for one in free if not is_timed or one.cost <= left], left)
         for assignment in [one for one in self._busy if one.done.done()]:
             self._busy.remove(assignment)
             self._collect(assignment)
+
+    def _make_way(self, fitting: Sequence[Candidate], seconds_left: float) -> None:
+        """A job that cannot end tonight goes last, if one waits that can. It keeps its samples."""
+        for busy in (one for one in self._busy if one.candidate.question not in self._made_way):
+            waiting = (one for one in fitting if one.question not in self._made_way)
+            if any(busy.host in one.hosts and not one.overlaps(busy.candidate) for one in waiting):
+                job = job_of(self._desk, busy.job)
+                is_known = job.progress.runs >= _RUNS_TO_TIME and not (job.result or job.cancelling)
+                if is_known and (job.progress.seconds_left or 0) > seconds_left:
+                    JobRecord(self._desk.journal, job.id).ask_to_cancel()
+                    self._made_way.add(busy.candidate.question)
+                    self._put_off.add(busy.candidate.question)
 
     def _collect(self, assignment: _Assignment) -> None:
         job, question = job_of(self._desk, assignment.job), assignment.candidate.question
         if job.result is None:
             self._refused.add(question)
             return self._complain(f"Job {job.id} broke ({assignment.done.exception()!r}).")
-        self._log(f"Job {job.id}, {job.request.kind} of {question.issue}: {job.status}")
+        if job.result.outcome is not Outcome.CANCELLED:
+            self._put_off.discard(question)  # it ended before it heard
+        ending = "put off, as it cannot end tonight" if question in self._put_off else job.status
+        self._log(f"Job {job.id}, {job.request.kind} of {question.issue}: {ending}")
         return self._hosts.note(assignment.host, assignment.candidate.event, job.result)
 
     def _publish(

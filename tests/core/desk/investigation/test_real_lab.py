@@ -1,5 +1,7 @@
 """A night in a lab that does not oblige: a stale build, a wrong test, one box for every machine."""
 
+from itertools import groupby
+
 import pytest
 from msgspec.structs import replace
 
@@ -18,8 +20,8 @@ from perftriage.core.model.job import JobKind
 from perftriage.core.model.plan import Rule, WriteKind
 from perftriage.tui.cli.job_output import document, show
 from tests.support.console import console
-from tests.support.lab import commit_speed, git
-from tests.support.night import FIRST, SECOND, STEP, issue_of, measure, plan_of, spend
+from tests.support.lab import commit_speed, git, wait_for
+from tests.support.night import FIRST, SECOND, STEP, TableHost, issue_of, measure, plan_of, spend
 from tests.support.world import FILED, REPO, values
 
 ONE_BOX = 'platforms = ["Linux/x64"]'
@@ -244,6 +246,27 @@ def test_a_night_in_hours_starts_with_what_has_been_quick(night):
     night.world.sync()
     forecast = fetch_forecast(night.world.desk(), Orders(whole_queue=True, hours=11))
     assert forecast.issues == (str(quick), str(slow)) and forecast.workload.seconds > 40 * 20
+
+
+def test_a_job_that_cannot_end_tonight_makes_way_and_goes_on_last(night, monkeypatch):
+    run, stopped = TableHost.measure, []
+
+    def measure_until_stopped(host, recipe, round_):
+        run(host, recipe, round_)
+        if host.test == "A.Slow" and not stopped:
+            stopped.append(True)
+            wait_for(host.observer.check)  # which raises once the job is cancelled
+
+    monkeypatch.setattr(TableHost, "measure", measure_until_stopped)
+    night.culprits, night.seconds = {"A.Slow": FIRST, "B.Quick": SECOND}, {"A.Slow": 900.0}
+    refs = night.world.file({"A.Slow": scaled(2)}), night.world.file({"B.Quick": scaled(1.2)})
+    spend(night, hours=2)
+    assert [test for test, _ in groupby(test for _, test in night.runs)][:3] == [
+        "A.Slow",
+        "B.Quick",
+        "A.Slow",
+    ]
+    assert plan_of(night, refs[1]).culprits == (night.commits[SECOND],)
 
 
 def test_a_night_builds_no_fork_that_a_stranger_names(night):
