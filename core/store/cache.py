@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 # Raise this when a table or a stored type changes shape, or when a reader reads the same text
 # differently. The old cache is then dropped.
-_FORMAT = 33
+_FORMAT = 34
 _SCHEMA = """
 CREATE TABLE notes (
     namespace TEXT,

@@ -23,7 +23,7 @@ _LEAST_CHANCE = 0.2  # below it, a test's own history speaks against a sibling's
 # The fewest points, the least size in percent by its interval, and the least chance.
 CLEAR_STEPS = ((5, 7.5, 0.85), (12, 5.0, 0.85), (25, 3.0, 0.9))
 _POINTS_AGAINST_OTHERS = 25  # for a history to outweigh the lab, or a sibling
-LIKELY_STEP = (4, 3.5, 0.8)
+_LIKELY_STEPS = ((4, 3.5, 0.8), (4, 15.0, 0.6))
 _PULL_NUMBERS = re.compile(r"\s*\(#\d+\)")
 
 
@@ -175,14 +175,16 @@ def clarity_of(test: TestAssessment, smallest: float) -> Clarity:
     least, points = min(map(test.worse_by, (size.low, size.high))), judgement.later_points
     if points < _POINTS_AGAINST_OTHERS and _is_missed_by_its_host(test):
         return Clarity.NONE
-    if judgement.verdict is Verdict.REGRESSION and any(
-        points >= fewest and least >= percent and judgement.chance >= chance
-        for fewest, percent, chance in CLEAR_STEPS
-    ):
+
+    def reaches(limits: Sequence[tuple[int, float, float]]) -> bool:
+        return any(
+            points >= fewest and least >= percent and judgement.chance >= chance
+            for fewest, percent, chance in limits
+        )
+
+    if judgement.verdict is Verdict.REGRESSION and reaches(CLEAR_STEPS):
         return Clarity.CLEAR
-    fewest, percent, chance = LIKELY_STEP
-    is_likely = points >= fewest and least >= percent and judgement.chance >= chance
-    return Clarity.LIKELY if is_likely else Clarity.NONE
+    return Clarity.LIKELY if reaches(_LIKELY_STEPS) else Clarity.NONE
 
 
 def _is_missed_by_its_host(test: TestAssessment) -> bool:

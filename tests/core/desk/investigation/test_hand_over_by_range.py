@@ -137,6 +137,15 @@ def test_a_clean_step_of_any_size_is_clear(night, percent):
     assert plan_of(night, ref).rule is Rule.BY_RANGE
 
 
+@pytest.mark.parametrize(("machines", "is_sent"), [(["arm64"], False), (["arm64", "x86"], True)])
+def test_a_young_large_step_goes_once_two_machines_show_it(night, machines, is_sent):
+    night.configure(more=ONE_BOX)
+    history = (*STEP[:FILED], *(one * 139 / 130 for one in STEP[FILED : FILED + 6]))
+    refs = [night.world.file({"A.One": history}, arch=arch) for arch in machines]
+    spend(night)
+    assert any(plan_of(night, ref).rule is Rule.BY_RANGE for ref in refs) == is_sent
+
+
 def test_a_new_host_finds_the_culprit_and_it_follows_as_a_comment(night, sent):
     assert spend(night).jobs == {}
     night.configure(more=f'{ONE_BOX}\n[hosts.arm]\nplatforms = ["Linux/arm64"]')
