@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 from perftriage.core.analysis.evidence import SHOWS_A_CHANGE
 from perftriage.core.clock import DAY
-from perftriage.core.derive.standards import NEGATIVE, SURE_CHANCE, is_plausible, is_undecided
+from perftriage.core.derive.standards import (
+    NEGATIVE,
+    SURE_CHANCE,
+    has_a_sure_step,
+    is_plausible,
+    is_undecided,
+)
 from perftriage.core.lab.platforms import counts_for
 from perftriage.core.model.assessment import Judged, TestAssessment
 from perftriage.core.model.event import Doubt
 from perftriage.core.model.evidence import Evidence, Finding
-from perftriage.core.model.judgement import Verdict
 from perftriage.core.settings import Settings
 
 _SURE_PERCENT = 5.0
@@ -41,7 +46,7 @@ def doubts(issues: Iterable[Judged], settings: Settings) -> dict[str, Doubt]:
                 is_fair = counts_for(settings, record, test.filed.config) and test.stands
                 is_fair = is_fair and not judged.assessment.cautions
                 chance = test.judgement.chance if is_fair else 0.0
-                trial = _Trial(record, judged.assessment.key, is_fair and _is_sure(test), chance)
+                trial = _Trial(record, judged.assessment.key, is_fair and _is_control(test), chance)
                 by_host[record.colleague, record.host, record.conditions.setup].append(trial)
     return {token: doubt for trials in by_host.values() for token, doubt in _of_one_host(trials)}
 
@@ -82,9 +87,7 @@ def _are_hardly_all_noise(missed: list[_Trial]) -> bool:
     return len(by_test) >= _TO_DOUBT and all_noise <= _CHANCE_OF_ALL_NOISE
 
 
-def _is_sure(test: TestAssessment) -> bool:
-    judgement = test.judgement
-    if judgement.verdict is not Verdict.REGRESSION or not judgement.size:
+def _is_control(test: TestAssessment) -> bool:
+    if not (has_a_sure_step(test) and (size := test.judgement.size)):
         return False
-    least = min(test.worse_by(judgement.size.low), test.worse_by(judgement.size.high))
-    return judgement.chance >= SURE_CHANCE and least >= _SURE_PERCENT
+    return min(test.worse_by(size.low), test.worse_by(size.high)) >= _SURE_PERCENT

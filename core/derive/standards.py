@@ -199,10 +199,14 @@ def _checks_needed(test: TestAssessment, record: Evidence, size: float) -> list[
     extent, checks = test.judgement.extent, []
     if not _history_shows(test, size):
         checks.append(OuterCheck.NEWEST)
-    is_sure = test.judgement.verdict is Verdict.REGRESSION and test.judgement.chance >= SURE_CHANCE
-    if extent and extent.weakest and not is_sure and record.attempt and not record.attempt.commit:
+    is_doubted = extent and extent.weakest and not has_a_sure_step(test)
+    if is_doubted and record.attempt and not record.attempt.commit:
         checks.append(OuterCheck.WEAKEST)
     return checks
+
+
+def has_a_sure_step(test: TestAssessment) -> bool:
+    return test.judgement.verdict is Verdict.REGRESSION and test.judgement.chance >= SURE_CHANCE
 
 
 def _is_denied(test: TestAssessment) -> bool:
